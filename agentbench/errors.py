@@ -1,0 +1,88 @@
+"""Errors with a position and a next step."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+KeyPath = tuple[str | int, ...]
+
+ErrorKind = Literal[
+    "crash",  # the agent raised or exited
+    "budget",  # it used up `max_requests`
+    "context",  # it overflowed the model's context
+    "timeout",
+    "script",  # the fake model had no step left, or one left over
+    "cassette",  # missing or stale
+    "unreadable",  # a cassette is damaged, or of a newer format
+    "outage",  # a model or judge gave no usable answer
+    "auth",  # a provider turned the key down, which stops the run
+    "refused",  # the offline guard stopped a connection
+    "unobserved",  # a check asks about something that was not seen
+    "setup",  # a fixture, stub, `given` or `python` check is broken
+]
+AGENTS_OWN: frozenset[ErrorKind] = frozenset({"crash", "budget", "context"})
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A place in a user's file. Lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+    last_line: int = 0  # where the quoted part ends, if it spans lines
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class AgentbenchError(Exception):
+    """Something to tell the user, without a traceback of ours."""
+
+    def __init__(
+        self, message: str, *, position: Position | None = None, hint: str = "", detail: str = ""
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+        self.hint = hint  # the next step
+        self.detail = detail  # lines shown as they are: a difference, or the user's traceback
+
+
+class UsageError(AgentbenchError):
+    """Bad usage or bad input, found before anything runs."""
+
+
+class InvalidInputError(UsageError):
+    """Every problem that was found in the user's files."""
+
+    def __init__(self, problems: Sequence[AgentbenchError]) -> None:
+        super().__init__("\n".join(f"{p.position or 'error'}: {p.message}" for p in problems))
+        self.problems = problems
+
+
+class CaseError(AgentbenchError):
+    """The reason why a case cannot be judged."""
+
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        *,
+        position: Position | None = None,
+        hint: str = "",
+        detail: str = "",
+    ) -> None:
+        super().__init__(message, position=position, hint=hint, detail=detail)
+        self.kind = kind
+
+
+def did_you_mean(word: object, known: Iterable[object]) -> str:
+    """A next step for a name that is not among the known ones."""
+    from difflib import get_close_matches
+
+    names = {str(name).casefold(): str(name) for name in known}
+    if close := get_close_matches(str(word).casefold(), names, n=1):
+        return f"Did you mean `{names[close[0]]}`?"
+    shown = ", ".join(list(names.values())[:20]) + (", …" if len(names) > 20 else "")
+    return f"Choose from: {shown}." if names else ""

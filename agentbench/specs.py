@@ -1,0 +1,109 @@
+"""The base of all that users write in suites and settings, and its errors in plain words."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from agentbench.errors import KeyPath, did_you_mean
+
+
+class Spec(BaseModel):
+    """No unknown key, and no value bent into another type."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+S = TypeVar("S", bound=Spec)
+
+
+class Flaw(NamedTuple):
+    """A problem at a path of keys, which the reader of the file turns into a position."""
+
+    path: KeyPath
+    message: str
+    hint: str = ""
+
+
+class FlawsError(ValueError):
+    """Raised by a validator to report several flaws, at paths below its own value."""
+
+    def __init__(self, flaws: Iterable[Flaw]) -> None:
+        self.flaws = list(flaws)
+        super().__init__("; ".join(flaw.message for flaw in self.flaws))
+
+
+def _whole_number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+# `user: 4` is a fine answer to "how many?". Other numbers lose their spelling in YAML, so they need quotes.
+Text = Annotated[str, BeforeValidator(_whole_number_as_text, json_schema_input_type=str | int)]
+
+
+def validate(spec: type[S], data: object) -> S:
+    """Raises FlawsError with everything that is wrong."""
+    try:
+        return spec.model_validate(data)
+    except ValidationError as error:
+        raise FlawsError(flaw for found in error.errors() for flaw in _flaws(spec, found)) from None
+
+
+_WANTED = {
+    "string_type": "text",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "a list",
+    "dict_type": "a mapping",
+    "model_type": "a mapping",
+}
+
+
+def _flaws(spec: type[Spec], found: ErrorDetails) -> Iterator[Flaw]:
+    path, kind, value = found["loc"], found["type"], found["input"]
+    key = next((f"`{part}`" for part in reversed(path) if isinstance(part, str)), "this")
+    subject = f"an item of {key}" if path and isinstance(path[-1], int) else key
+    cause = found.get("ctx", {}).get("error")
+    if isinstance(cause, FlawsError):
+        yield from (flaw._replace(path=path + flaw.path) for flaw in cause.flaws)
+    elif cause is not None:
+        yield Flaw(path, str(cause))
+    elif kind == "extra_forbidden":
+        yield Flaw(path, f"unknown key {key}", did_you_mean(path[-1], _keys_at(spec, path[:-1])))
+    elif kind == "missing":
+        yield Flaw(path[:-1], f"{key} is missing")
+    elif kind in _WANTED:
+        quotes = kind == "string_type" and value is not None and not isinstance(value, list)
+        hint = "If it is meant as text, put it in quotes." if quotes else ""
+        yield Flaw(path, f"{subject} must be {_WANTED[kind]}, not {_describe(value)}", hint)
+    elif kind == "literal_error":
+        choices = [word.strip("', ") for word in found["ctx"]["expected"].split() if word != "or"]
+        yield Flaw(path, f"{subject} cannot be {_describe(value)}", did_you_mean(value, choices))
+    elif kind in ("too_short", "string_too_short"):
+        yield Flaw(path, f"{subject} is empty")
+    else:
+        yield Flaw(path, f"{subject} {found['msg'].removeprefix('Input ')}")
+
+
+def _describe(value: object) -> str:
+    if value is None:
+        return "empty"
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return json.dumps(value, ensure_ascii=False, default=str)[:60]
+
+
+def _keys_at(spec: type[Spec], path: KeyPath) -> list[str]:
+    for part in path:
+        if isinstance(part, str) and (field := spec.model_fields.get(part)):
+            spec = _spec_within(field.annotation) or spec
+    return [field.alias or name for name, field in spec.model_fields.items()]
+
+
+def _spec_within(annotation: Any) -> type[Spec] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Spec):
+        return annotation
+    return next(filter(None, map(_spec_within, get_args(annotation))), None)
