@@ -30,7 +30,6 @@ class Position:
     file: str
     line: int = 1
     column: int = 1
-    last_line: int = 0  # where the quoted part ends, if it spans lines
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"

@@ -1,7 +1,10 @@
 """What happened in a case, as plain records. Every value is a JSON copy."""
 
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from math import inf, isfinite
 from typing import Any, Final, Literal
 
 
@@ -103,3 +106,54 @@ class Transcript:
     @property
     def reply(self) -> str | None:
         return self.turns[-1].reply if self.turns else None
+
+
+MAX_DEPTH = 100
+
+
+def to_json(value: object, _depth: int = 0) -> Any:
+    """A JSON copy, also of models, dataclasses, dates and enums. Raises ValueError if there is none."""
+    if value is None or type(value) in (str, bool):
+        return value
+    if type(value) is int and value.bit_length() < 14_000:  # Python refuses to print longer ones
+        return value
+    if type(value) is float and isfinite(value):
+        return value
+    if _depth > MAX_DEPTH:
+        raise ValueError(f"it holds itself, or is nested more than {MAX_DEPTH} levels deep")
+    if isinstance(value, Mapping):
+        return {_key(key): to_json(item, _depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json(item, _depth + 1) for item in value]
+    if isinstance(value, set | frozenset):  # their own order changes from run to run
+        return sorted((to_json(item, _depth + 1) for item in value), key=_sort_key)
+    return to_json(_simplified(value), _depth + 1)
+
+
+def as_text(value: object) -> str:
+    """How a JSON value is written for a model or a reader: text as it is, anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _key(key: object) -> str:
+    return key if type(key) is str else as_text(to_json(key))
+
+
+def _sort_key(item: object) -> tuple[float, str]:
+    return (item, "") if isinstance(item, int | float) else (inf, as_text(item))
+
+
+def _simplified(value: object) -> object:
+    from pydantic_core import to_jsonable_python
+
+    if type(value) in (int, float):
+        raise ValueError(f"{value if isinstance(value, float) else 'a number this long'} is not JSON")
+    if isinstance(value, Iterator):  # reading it would use it up, and might never end
+        raise ValueError(f"a value of type {type(value).__name__} is not JSON")
+    return to_jsonable_python(value, fallback=_from_array)
+
+
+def _from_array(value: Any) -> object:
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise ValueError(f"a value of type {type(value).__name__} is not JSON")

@@ -1,0 +1,175 @@
+"""Builds plain data from libyaml's events, which is several times faster than any YAML loader."""
+
+import io
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
+
+from agentbench.documents.document import Marks
+from agentbench.documents.scalars import resolve
+from agentbench.errors import AgentbenchError, Position, UsageError
+from agentbench.transcript import MAX_DEPTH
+
+# Aliases and `$file` may repeat this many characters, or this many times the files' own.
+MAX_REPEATED, MAX_GROWTH = 5_000_000, 100
+_TAG = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {_TAG + name for name in ("int", "float", "bool", "null", "seq", "map")}
+
+
+class Part(NamedTuple):
+    """A value that may stand in several places, with what each use adds."""
+
+    value: Any
+    characters: int
+    depth: int
+    written: int = 0  # how many of the characters really stand in a file that was not counted before
+
+
+class Builder:
+    """Reads one file. Problems that leave the rest readable are collected; others are raised."""
+
+    def __init__(
+        self,
+        text: str,
+        name: str,
+        marks: Marks,
+        problems: list[AgentbenchError],
+        include: Callable[[object, Position], Part] | None,
+    ) -> None:
+        stream = io.StringIO(text)
+        stream.name = name  # the parser puts it in each mark
+        self._next: Callable[[], Any] = yaml.CBaseLoader(stream).get_event
+        self._text, self._marks, self._problems, self._include = text, marks, problems, include
+        self._anchors: dict[str, Part | None] = {}
+        self._written, self._repeated, self._deepest = len(text), 0, 0
+        self._end: Any = None  # the last event of the latest list or mapping
+
+    def build(self) -> Part:
+        values = []
+        self._next()
+        while isinstance(self._next(), yaml.DocumentStartEvent):
+            event = self._next()
+            if (value := self._value(event, 1)) is not None:
+                if values:
+                    raise _error(event, "a second YAML document starts here", "Give each its own file.")
+                values.append(value)
+            self._next()
+        characters = len(self._text) + self._repeated
+        return Part(values[0] if values else None, characters, self._deepest, self._written)
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is AliasEvent:
+            return self._alias(event, depth)
+        if event.anchor:
+            return self._anchored(event, depth)
+        if kind is ScalarEvent:
+            return event.value if event.style and not event.tag else self._scalar(event)
+        if depth > self._deepest:
+            self._reach(depth, event)
+        if event.tag and event.tag not in _PLAIN_TAGS:
+            self._problems.append(_error(event, f"the tag `{event.tag}` is not supported"))
+        return self._mapping(event, depth) if kind is MappingStartEvent else self._list(depth)
+
+    def _scalar(self, event: Any) -> Any:
+        if event.tag and event.tag not in _PLAIN_TAGS:
+            if event.tag != _TAG + "str":
+                hint = "Text that starts with `!` needs quotes."
+                self._problems.append(_error(event, f"the tag `{event.tag}` is not supported", hint))
+            return event.value
+        try:
+            return resolve(event.value)
+        except ValueError as error:
+            self._problems.append(_error(event, str(error), "If it is meant as text, put it in quotes."))
+            return event.value
+
+    def _list(self, depth: int) -> list[Any]:
+        items, marks = [], []
+        while type(event := self._next()) is not SequenceEndEvent:
+            marks.append(event.start_mark)
+            items.append(self._value(event, depth + 1))
+        self._marks[id(items)], self._end = marks, event
+        return items
+
+    def _mapping(self, start: Any, depth: int) -> Any:
+        items: dict[str, Any] = {}
+        marks: dict[str, Any] = {}
+        merge = None
+        while type(event := self._next()) is not MappingEndEvent:
+            key = event.value if type(event) is ScalarEvent and not event.anchor else self._odd_key(event)
+            if key in items:
+                hint = f"It is also on line {marks[key].line + 1}."
+                self._problems.append(_error(event, f"duplicate key `{key}`", hint))
+            marks[key] = event.start_mark
+            items[key] = value = self._value(first := self._next(), depth + 1)
+            if value is None and start.flow_style:
+                self._require_colon(event, first)
+            if key == "<<" and not event.style:
+                merge = event
+        self._marks[id(items)], self._end = marks, event
+        if merge:
+            self._merge(items, merge)
+        if self._include and "$file" in items:
+            return self._repeat(self._include(items, _position(start)), start, depth)
+        return items
+
+    def _odd_key(self, event: Any) -> str:
+        if type(event) in (ScalarEvent, AliasEvent) and isinstance(key := self._value(event, 1), str):
+            return key
+        raise _error(event, "a key must be text", 'A value that starts with `{{` needs quotes: "{{ name }}".')
+
+    def _require_colon(self, key: Any, value: Any) -> None:
+        """YAML reads `{city: Paris, France}` as two keys, which nobody means."""
+        if ":" not in self._text[key.end_mark.index : value.start_mark.index]:
+            hint = "Inside { }, text with a comma needs quotes, and a colon needs a space after it."
+            self._problems.append(_error(key, f"`{key.value}` is read as a key without a value", hint))
+
+    def _merge(self, items: dict[str, Any], event: Any) -> None:
+        marks, sources = self._marks[id(items)], items.pop("<<")
+        for source in sources if isinstance(sources, list) else [sources]:
+            if not isinstance(source, dict):
+                raise _error(event, "`<<` takes a mapping, or a list of mappings")
+            for key in [key for key in source if key not in items]:
+                items[key], marks[key] = source[key], self._marks[id(source)][key]
+
+    def _anchored(self, event: Any, depth: int) -> Any:
+        name, event.anchor = event.anchor, None
+        repeated, deepest = self._repeated, self._deepest
+        self._anchors[name], self._deepest, self._end = None, depth, event
+        value = self._value(event, depth)
+        characters = self._end.end_mark.index - event.start_mark.index + self._repeated - repeated
+        self._anchors[name] = Part(value, characters, self._deepest - depth + 1)
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            hint = "Text that starts with `*` needs quotes."
+            raise _error(event, f"no anchor `&{event.anchor}` comes before this alias", hint)
+        if (part := self._anchors[event.anchor]) is None:
+            raise _error(event, f"the alias `*{event.anchor}` holds itself, and would expand without end")
+        return self._repeat(part, event, depth)
+
+    def _repeat(self, part: Part, event: Any, depth: int) -> Any:
+        self._repeated += part.characters
+        self._written += part.written
+        if self._repeated > (limit := max(MAX_REPEATED, MAX_GROWTH * self._written)):
+            raise _error(event, f"aliases and `$file` expand past the limit of {limit:,} characters")
+        self._reach(depth + part.depth - 1, event)
+        return part.value
+
+    def _reach(self, depth: int, event: Any) -> None:
+        if depth > MAX_DEPTH:
+            raise _error(event, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
+        self._deepest = max(depth, self._deepest)
+
+
+def _position(event: Any) -> Position:
+    mark = event.start_mark
+    return Position(mark.name, mark.line + 1, mark.column + 1)
+
+
+def _error(event: Any, message: str, hint: str = "") -> UsageError:
+    return UsageError(message, position=_position(event), hint=hint)

@@ -1,0 +1,36 @@
+"""Loaded data, and the way back from a path of keys to a line in a file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agentbench.errors import KeyPath, Position
+
+# For each list and mapping, by its id: the parser's mark of each item. The data itself stays plain.
+Marks = dict[int, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    data: Any
+    start: Position
+    marks: Marks
+
+    def locate(self, path: KeyPath) -> Position:
+        return self.at(path).start
+
+    def at(self, path: KeyPath) -> "Document":
+        """The part at this path. Steps that are not there are skipped, since short forms leave some out."""
+        data, start = self.data, None
+        for step in path:
+            if _has(data, step):
+                if marks := self.marks.get(id(data)):
+                    start = marks[step]
+                data = data[step]
+        position = Position(start.name, start.line + 1, start.column + 1) if start else self.start
+        return Document(data, position, self.marks)
+
+
+def _has(data: object, step: str | int) -> bool:
+    if isinstance(data, list):
+        return isinstance(step, int) and step < len(data)
+    return isinstance(data, dict) and step in data

@@ -1,0 +1,140 @@
+"""`file.py:Name` and `module:Name`, and tracebacks that start in the user's code."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+from types import ModuleType
+from typing import Any
+
+from agentbench.errors import Position, UsageError, did_you_mean
+from agentbench.files import missing, shown
+
+_OURS = str(Path(__file__).parent)
+_LIBRARIES = (str(Path(traceback.__file__).parent), "<frozen")
+_MAX_FRAMES = 12
+
+_lock = RLock()
+_by_path: dict[Path, ModuleType] = {}
+_by_folder: dict[Path, dict[str, ModuleType]] = {}  # the modules that each suite's folder holds
+
+
+def resolve(reference: str, folder: Path) -> Any:
+    """What a reference in a file of this folder names. Raises UsageError."""
+    target, _, names = (
+        reference.partition(":") if reference[1:3] not in (":\\", ":/") else (reference, "", "")
+    )
+    found: Any = import_target(target, folder)
+    for name in filter(None, names.split(".")):
+        if not hasattr(found, name):
+            hint = did_you_mean(name, (known for known in dir(found) if not known.startswith("_")))
+            raise UsageError(f"{target} has no `{name}`", hint=hint)
+        found = getattr(found, name)
+    return found
+
+
+def import_target(target: str, folder: Path) -> ModuleType:
+    """A file or a module, imported once however it is named."""
+    path = (folder / target).resolve() if target.endswith(".py") else None
+    if path and not path.is_file():
+        raise missing(path)
+    with _lock:
+        if path in _by_path:
+            return _by_path[path]
+        try:
+            with _importing_from(path.parent if path else folder):
+                return _import_file(path) if path else importlib.import_module(target)
+        except (Exception, SystemExit) as error:
+            message = f"cannot import {target}: {describe(error)}"
+            raise UsageError(message, position=user_position(error), detail=user_trace(error)) from None
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        return describe(error.exceptions[0])
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def user_trace(error: BaseException) -> str:
+    """The traceback from the user's first frame on; empty if none of it is theirs."""
+    return format_frames(traceback.extract_tb(error.__traceback__))
+
+
+def format_frames(frames: list[traceback.FrameSummary]) -> str:
+    first = next((index for index, frame in enumerate(frames) if _is_users(frame.filename)), len(frames))
+    kept = [frame for frame in frames[first:] if not frame.filename.startswith((_OURS, "<frozen"))]
+    if len(kept) > _MAX_FRAMES:
+        kept = kept[: _MAX_FRAMES // 2] + kept[-_MAX_FRAMES // 2 :]
+    return "\n".join(f"{shown(f.filename)}:{f.lineno} in {f.name}\n  {f.line}".rstrip() for f in kept)
+
+
+def user_position(error: BaseException) -> Position | None:
+    """The last line of the user's own that the error passed through."""
+    if isinstance(error, SyntaxError) and error.filename and _is_users(error.filename):
+        return Position(error.filename, error.lineno or 1, error.offset or 1)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    return (
+        Position(frames[-1].filename, frames[-1].lineno or 1, (frames[-1].colno or 0) + 1) if frames else None
+    )
+
+
+def _is_users(file: str) -> bool:
+    return not file.startswith((_OURS, *_LIBRARIES, "<")) and "site-packages" not in file
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Under its natural name where that is free, so that the user's own `import` finds the same module."""
+    top, name = path.parent, path.stem
+    while (top / "__init__.py").exists():
+        top, name = top.parent, f"{top.name}.{name}"
+    with _importing_from(top):
+        if _origin(name) == path:
+            module = importlib.import_module(name)
+        else:
+            spec = importlib.util.spec_from_file_location(f"{path.stem}_{len(_by_path)}", path)
+            assert spec and spec.loader
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+    _by_path[path] = module
+    return module
+
+
+def _origin(name: str) -> Path | None:
+    try:
+        spec = (
+            importlib.util.find_spec(name) if name.partition(".")[0] not in sys.stdlib_module_names else None
+        )
+    except (ImportError, ValueError):
+        return None
+    return Path(spec.origin).resolve() if spec and spec.origin else None
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Suites in different folders may each have a `plugins.py` or a `helpers.py` of their own."""
+    for other, modules in _by_folder.items():
+        for name in modules if other != folder else ():
+            top = name.partition(".")[0]
+            if (folder / f"{top}.py").exists() or (folder / top / "__init__.py").exists():
+                sys.modules.pop(name, None)
+    own = _by_folder.setdefault(folder, {})
+    sys.modules.update(own)
+    before = set(sys.modules)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # for imports inside functions, which come later
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in sys.modules.keys() - before:
+            top = folder / name.partition(".")[0]
+            file = getattr(sys.modules[name], "__file__", None) or ""
+            if file == f"{top}.py" or Path(file).is_relative_to(top):
+                own[name] = sys.modules[name]

@@ -1,0 +1,65 @@
+"""The one Jinja sandbox. Where Jinja would guess, it raises: a guess could make a check pass."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from jinja2 import StrictUndefined, Undefined
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+MAX_REPEATED = 10_000_000
+MAX_EXPONENT = 1000
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, Mapping) and attribute in obj:  # `order.items` is the key, not the method
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**" and (abs(right) > MAX_EXPONENT or abs(left) > MAX_REPEATED):
+            raise OverflowError("the power is too large")
+        for items, times in ((left, right), (right, left)):
+            if isinstance(items, str | list | tuple) and len(items) * times > MAX_REPEATED:
+                raise OverflowError(f"the result is longer than the limit of {MAX_REPEATED:,}")
+        return super().call_binop(context, operator, left, right)
+
+
+def _number(kind: type[int] | type[float]) -> Callable[..., Any]:
+    """Jinja's own `int` and `float` turn a mistyped cell into 0."""
+
+    def convert(value: Any, default: Any = None) -> Any:
+        try:
+            if kind is int and isinstance(value, str):
+                whole, _, decimals = value.strip().partition(".")
+                return int(value if decimals.strip("0") else whole)  # spreadsheets write 4 as 4.0
+            return kind(value)
+        except (TypeError, ValueError):
+            if default is None:
+                raise ValueError(f"{value!r} is not a {'whole ' * (kind is int)}number") from None
+            return default
+
+    return convert
+
+
+_SANDBOX = _Sandbox(undefined=StrictUndefined)
+_SANDBOX.filters.update(int=_number(int), float=_number(float))
+_SANDBOX.globals = {"range": _SANDBOX.globals["range"], "dict": dict}
+
+
+def compile_expression(source: str) -> Callable[[Mapping[str, Any]], Any]:
+    expression = _SANDBOX.compile_expression(source, undefined_to_none=False)
+    return lambda variables: _defined(expression(variables))
+
+
+def _defined(value: Any) -> Any:
+    if isinstance(value, Undefined):
+        value._fail_with_undefined_error()
+    if isinstance(value, list | tuple | range | Iterator):
+        return [_defined(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _defined(item) for key, item in value.items()}
+    return str(value) if isinstance(value, str) else value  # `tojson` gives a subclass
