@@ -63,7 +63,7 @@ class SuiteSummary(Summary):
 
 
 class ModelSummary(Summary):
-    model: str  # the contestant's label
+    model: str  # the contestant's label: the model's name, with its run's if several runs have it
     suites: list[SuiteSummary]
 
 

@@ -1,0 +1,119 @@
+"""Tests and intervals for the mean of bounded values, one value for each case.
+
+All rest on Gaffke's test: add one value at the far end of the range, for the case that has not been seen
+yet, and weigh the values at random. It assumes nothing of their distribution, so neither correlated trials
+nor a sample without spread can fool it. On single trials it is exactly the Clopper-Pearson interval and
+McNemar's exact test.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import exp, lgamma, log, log1p
+
+ALPHA = 0.05
+
+Sample = Mapping[float, float]  # how many cases had each value
+
+
+def mean(sample: Sample) -> float:
+    return sum(value * count for value, count in sample.items()) / sum(sample.values())
+
+
+def mirrored(sample: Sample) -> Sample:
+    return {-value: count for value, count in sample.items()}
+
+
+def p_above(sample: Sample, null: float, floor: float = -1.0) -> float:
+    """The one-sided p-value for "the mean is above `null`", where no value can be below `floor`."""
+    gain = gain_squares = 0.0
+    loss, loss_squares = null - floor, (null - floor) ** 2
+    for value, count in sample.items():
+        if (distance := value - null) > 0:
+            gain += count * distance
+            gain_squares += count * distance * distance
+        else:
+            loss -= count * distance
+            loss_squares += count * distance * distance
+    if not gain or not loss:
+        return 0.0 if gain else 1.0
+    # Under exponential weights each side is close to a gamma variable (Satterthwaite), and exactly one
+    # if it holds a single value. The chance that one gamma is below another is a beta integral.
+    gain_scale, loss_scale = gain_squares / gain, loss_squares / loss
+    return beta_cdf(loss_scale / (gain_scale + loss_scale), gain / gain_scale, loss / loss_scale)
+
+
+def p_different(differences: Sample) -> float:
+    """The two-sided p-value for "the mean difference is not zero"."""
+    return min(1.0, 2 * p_above(differences, 0.0), 2 * p_above(mirrored(differences), 0.0))
+
+
+def interval(sample: Sample, floor: float) -> list[float]:
+    """The 95% interval for the mean of values from `floor` to 1."""
+    return [_lower_bound(sample, floor), 0.0 - _lower_bound(mirrored(sample), -1.0)]
+
+
+def _lower_bound(sample: Sample, floor: float) -> float:
+    if not sample or max(sample) == floor:
+        return floor
+    return crossing(lambda null: p_above(sample, null, floor) > ALPHA / 2, floor, mean(sample))
+
+
+def crossing(holds: Callable[[float], bool], low: float, high: float) -> float:
+    """Where a condition starts to hold, to a billionth of the range."""
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down correction, in the order given."""
+    adjusted, highest = list(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[index] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[index]))
+    return adjusted
+
+
+def all_of_k(cases: Mapping[tuple[int, int], int]) -> list[float]:
+    """For k from 1, the unbiased estimate that k trials of a case are all hits.
+
+    `cases` counts the cases by (hits, trials). A case takes part for each k up to its number of trials.
+    """
+    most = max((trials for _, trials in cases), default=0)
+    sums, counts = [0.0] * most, [0] * most
+    for (hits, trials), count in cases.items():
+        chance = 1.0
+        for drawn in range(trials):
+            chance *= max(hits - drawn, 0) / (trials - drawn)
+            sums[drawn] += count * chance
+            counts[drawn] += count
+    return [total / count for total, count in zip(sums, counts, strict=True)]
+
+
+def percentile(ordered: Sequence[float], share: float) -> float:
+    """With linear interpolation between neighbours."""
+    index, part = divmod(share * (len(ordered) - 1), 1)
+    below = ordered[int(index)]
+    return below + part * (ordered[int(index) + 1] - below) if part else below
+
+
+def beta_cdf(x: float, a: float, b: float) -> float:
+    """The regularised incomplete beta function, by its continued fraction (DLMF 8.17.22)."""
+    if not 0 < x < 1:
+        return float(x >= 1)
+    if x > (a + 1) / (a + b + 2):
+        return 1 - _beta_tail(1 - x, b, a)
+    return _beta_tail(x, a, b)
+
+
+def _beta_tail(x: float, a: float, b: float) -> float:
+    front = exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) / a
+    c, d = 1.0, 1 / (1 - (a + b) * x / (a + 1))
+    fraction, m = d, 0
+    while m == 0 or abs(c * d - 1) > 1e-12:  # Lentz's method
+        m += 1
+        even = m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        for term in (even, odd):
+            c, d = 1 + term / c, 1 / (1 + term * d)
+            fraction *= c * d
+    return front * fraction

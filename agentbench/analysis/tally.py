@@ -1,0 +1,77 @@
+"""One pass over a run's results, which keeps only what the statistics need."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from agentbench.errors import AGENTS_OWN, UsageError
+from agentbench.results import Result
+
+# Plain tuples, since there is one for each result and the garbage collector soon stops looking at them.
+Score = tuple[int, int, int]  # a case's trials: passed, judged, left unjudged by an error or the fake
+Spent = tuple[int | None, int | None, float | None, float | None]  # tokens in and out, cost, seconds
+_Trial = tuple[str, tuple[str, ...], str | None, bool, Spent]  # outcome, failures, fingerprint, replay
+
+_NOTHING: Any = {}
+
+
+class Tally:
+    """One model's trials in one suite."""
+
+    def __init__(self, trials: dict[tuple[str, int], _Trial]) -> None:
+        self.scores: dict[str, Score] = {}
+        self.fingerprints: dict[str, str | None] = {}
+        self.spent: list[Spent] = []
+        self.failures: list[str] = []
+        self.apart: Counter[str] = Counter()
+        self.replayed = False
+        for (case, _), (outcome, failures, fingerprint, replayed, spent) in trials.items():
+            passed, judged, unjudged = self.scores.get(case, (0, 0, 0))
+            if outcome == "judged":
+                self.scores[case] = (passed + (not failures), judged + 1, unjudged)
+                self.spent.append(spent)
+                self.failures += failures
+                self.replayed |= replayed
+            else:
+                self.apart[outcome] += 1
+                if outcome == "skipped":
+                    continue
+                self.scores[case] = (passed, judged, unjudged + 1)
+            self.fingerprints[case] = fingerprint
+
+
+Suites = dict[str, Tally]
+
+
+def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
+    """By model, in order of first appearance. Of a trial that is there twice, the later result counts."""
+    trials: defaultdict[tuple[str, str], dict[tuple[str, int], _Trial]] = defaultdict(dict)
+    for number, result in enumerate(results, 1):
+        try:
+            trials[result["model"], result["suite"]][result["case"], result["trial"]] = _trial(result)
+        except (KeyError, TypeError, AttributeError) as error:
+            fault = f"lacks {error}" if isinstance(error, KeyError) else "has a value of the wrong type"
+            raise UsageError(f"result {number} of {run} {fault}") from None
+    models: dict[str, Suites] = {}
+    for model, suite in list(trials):
+        models.setdefault(model, {})[suite] = Tally(trials.pop((model, suite)))
+    return models
+
+
+def _trial(result: Result) -> _Trial:
+    verdict, source = result["verdict"], result["source"]
+    outcome = "judged"
+    failures: tuple[str, ...] = ()
+    if verdict == "skipped":
+        outcome = "skipped"
+    elif source == "fake":
+        outcome = "fake"
+    elif verdict == "failed":
+        kinds = {check.get("kind", "other") for check in result.get("checks", ()) if not check["passed"]}
+        failures = tuple(kinds) or ("other",)
+    elif verdict != "passed":
+        kind = (result.get("error_info") or _NOTHING).get("kind")
+        outcome, failures = ("judged", (kind,)) if kind in AGENTS_OWN else ("errors", ())
+    used: Any = (result.get("usage") or _NOTHING).get
+    spent = (used("input_tokens"), used("output_tokens"), used("cost"), used("seconds"))
+    return outcome, failures, (result.get("fingerprints") or _NOTHING).get("case"), source == "replay", spent

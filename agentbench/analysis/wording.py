@@ -1,0 +1,90 @@
+"""A comparison's verdicts and caveats, in sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from agentbench.analysis.records import CaseName, ModelSummary, Pair
+from agentbench.analysis.stats import ALPHA
+
+USUAL_MARGIN = 0.05  # what we suggest to a user who gave none
+
+
+def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
+    a, b, difference = pair["a"], pair["b"], pair["difference"]
+    if difference is None:
+        return f"{a} and {b} cannot be compared: {_why_not(pair)}."
+    low, high = (f"{100 * end:+.1f}" for end in pair["interval"])
+    p = "p < 0.001" if pair["p_value"] < 0.001 else f"p = {pair['p_value']:.3f}"
+    grounds = (
+        f"{100 * difference:+.1f} points on {count(pair['cases'], 'case')} (95% interval {low} to {high}"
+    )
+    if pair["verdict"] == "no_worse":
+        lower = difference < 0 and pair["p_value"] <= ALPHA
+        aside = " It is measurably lower, but within the margin." if lower else ""
+        return f"{b} is no worse than {a} by more than {_points(margin or 0)}: {grounds}).{aside}"
+    if pair["verdict"] != "inconclusive":
+        return f"{b} is {pair['verdict']} than {a}: {grounds}, {p})."
+    step = _next_step(pair, margin, unjudged, more_with_margin)
+    return f"{b} against {a} is inconclusive: {grounds}, {p}). {step}"
+
+
+def _why_not(pair: Pair) -> str:
+    if pair["left_out"]:
+        return "no case was judged for both, since errors and fake results are left out"
+    return (
+        "every case that they share was edited in between"
+        if pair["edited"]
+        else "they have no case in common"
+    )
+
+
+def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
+    if pair["could_turn"]:
+        return f"The {count(unjudged, 'trial')} left out for errors or the fake could turn it."
+    if more := pair["more_cases"]:
+        return f"About {count(more, 'more case')} would settle it."
+    if margin is not None:
+        return "The difference is too close to the margin for more cases to settle it."
+    more_cases = f" and about {count(more_with_margin, 'more case')}" if more_with_margin else ""
+    return (
+        f"More cases cannot prove a tie, but --margin {USUAL_MARGIN}{more_cases}"
+        f" would show that it is no worse by more than {_points(USUAL_MARGIN)}."
+    )
+
+
+def notes(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> list[str]:
+    return [
+        *(n for model in models for n in _on_model(model)),
+        *(n for pair in pairs for n in _on_pair(pair)),
+    ]
+
+
+def _on_model(summary: ModelSummary) -> Iterator[str]:
+    model, apart = summary["model"], summary["apart"]
+    if apart["errors"]:
+        yield f"{model}: left out {count(apart['errors'], 'error')} that the agent did not cause."
+    if apart["fake"]:
+        yield f"{model}: left out {count(apart['fake'], 'fake result')}: a script is no model."
+    if not summary["cases"]:
+        yield f"{model} has no pass rate, since no case was judged."
+
+
+def _on_pair(pair: Pair) -> Iterator[str]:
+    a, b = pair["a"], pair["b"]
+    if edited := pair["edited"]:
+        yield f"Not compared, since edited between {a} and {b}: {_some(edited)}."
+    for alone, ran, other in ((pair["only_a"], a, b), (pair["only_b"], b, a)):
+        if alone:
+            yield f"Not compared: {count(alone, 'case')} that {ran} ran and {other} did not."
+
+
+def _some(cases: Sequence[CaseName], most: int = 5) -> str:
+    names = ", ".join(f"{case['suite']} › {case['case']}" for case in cases[:most])
+    return names + (f" and {len(cases) - most:,} more" if len(cases) > most else "")
+
+
+def _points(share: float) -> str:
+    return count(round(100 * share, 6), "point")
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"

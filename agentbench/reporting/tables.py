@@ -1,0 +1,163 @@
+"""A comparison as text, for terminals and Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from agentbench.analysis.records import Comparison, ModelSummary, Pair, Summary
+
+MOST_ROWS = 10  # of a list of cases; the JSON has them all
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|:(?=//)|(?<=www)\.")
+_LIST_MARK = re.compile(r"^(\d*)([-+.)])")
+
+
+def comparison_text(comparison: Comparison, markdown: bool = False) -> str:
+    """The answer first, then what to know before trusting it, then the figures."""
+    return "\n\n".join(_blocks(comparison, _Page(markdown))) + "\n"
+
+
+class _Page:
+    """Lays out blocks. All text passes through `plain`, so that a name is never markup."""
+
+    def __init__(self, markdown: bool) -> None:
+        self.markdown = markdown
+
+    def plain(self, text: str) -> str:
+        text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+        return _MARKUP.sub(r"\\\g<0>", text.strip()) if self.markdown else text
+
+    def lines(self, lines: Sequence[str]) -> str:
+        if not self.markdown:
+            return "\n".join(map(self.plain, lines))
+        return "\n\n".join(_LIST_MARK.sub(r"\1\\\2", self.plain(line)) for line in lines)
+
+    def table(self, title: str, rows: Sequence[dict[str, str]], names: int = 1) -> str:
+        """The first `names` columns are aligned left, and the figures after them right."""
+        from tabulate import tabulate
+
+        body = tabulate(
+            [[self.plain(cell) for cell in row.values()] for row in rows],
+            headers=[self.plain(header) for header in rows[0]],
+            tablefmt="pipe" if self.markdown else "simple",
+            colalign=["left" if column < names else "right" for column in range(len(rows[0]))],
+            disable_numparse=True,
+        )
+        return f"{'### ' if self.markdown else ''}{self.plain(title)}\n\n{body}"
+
+    def some(self, title: str, rows: Sequence[dict[str, str]], total: int) -> str:
+        rest = f"\n\n… and {total - len(rows):,} more in the JSON." if total > len(rows) else ""
+        return self.table(title, rows, names=len(rows[0]) - 2) + rest
+
+
+def _blocks(comparison: Comparison, page: _Page) -> Iterator[str]:
+    models = comparison["models"]
+    answer = [pair["statement"] for pair in comparison["pairs"]] or [_alone(model) for model in models]
+    yield from (page.lines(lines) for lines in (answer, comparison["notes"]) if lines)
+    if judged := [model for model in models if model["cases"]]:
+        yield from _figures(judged, page)
+    for pair in comparison["pairs"]:
+        yield from _flipped(pair, page)
+    flaky = [
+        {
+            "Model": model["model"],
+            "Case": _name(case["suite"], case["case"]),
+            "Passed": str(case["passed"]),
+            "Of": str(case["trials"]),
+        }
+        for model in models
+        for case in model["flaky"][:MOST_ROWS]
+    ]
+    if flaky:
+        yield page.some("Flaky cases", flaky, sum(len(model["flaky"]) for model in models))
+
+
+def _alone(model: ModelSummary) -> str:
+    rate = f" passes {_percent(model['pass_rate'])} (95% interval {_interval(model)}), and" * bool(
+        model["cases"]
+    )
+    return f"{model['model']}{rate} has nothing to be compared with: give a second model or run."
+
+
+def _figures(models: Sequence[ModelSummary], page: _Page) -> Iterator[str]:
+    k = min(len(model["pass_hat_k"]) for model in models)
+    yield page.table("Pass rates", [{"Model": model["model"], **_rates(model, k)} for model in models])
+    yield page.table("Tokens, cost and latency", [{"Model": m["model"], **_spent(m)} for m in models])
+    if replayed := [m["model"] for m in models if m["latency"] and m["latency"]["recorded"]]:
+        yield page.lines([f"Replays report the recorded latency: {', '.join(replayed)}."])
+    parts = sorted(((s, m["model"]) for m in models for s in m["suites"]), key=lambda part: part[0]["suite"])
+    if len({suite["suite"] for suite, _ in parts}) > 1:
+        rows = [({"Suite": suite["suite"], "Model": model}, suite) for suite, model in parts]
+        yield page.table("Pass rates by suite", [names | _rates(suite, k) for names, suite in rows], names=2)
+        yield page.table("Tokens, cost and latency by suite", [n | _spent(s) for n, s in rows], names=2)
+    if failing := [model for model in models if model["failures"]]:
+        kinds = [{"Model": model["model"], "Trials that failed by": _failures(model)} for model in failing]
+        yield page.table("Commonest failures", kinds, names=2)
+
+
+def _rates(summary: Summary, k: int) -> dict[str, str]:
+    row = {
+        "Cases": f"{summary['cases']:,}",
+        "Trials": f"{summary['trials']:,}",
+        "Pass rate": _percent(summary["pass_rate"]),
+        "95% interval": _interval(summary),
+    }
+    if k > 1:
+        row[f"pass@{k}"] = _percent(summary["pass_at_k"].get(str(k)))
+        row[f"pass^{k}"] = _percent(summary["pass_hat_k"].get(str(k)))
+    return row
+
+
+def _spent(summary: Summary) -> dict[str, str]:
+    latency = summary["latency"]
+    return {
+        "Tokens in": _known("{:,}", summary["input_tokens"]),
+        "Tokens out": _known("{:,}", summary["output_tokens"]),
+        "Cost": _dollars(summary["cost"]),
+        "Per trial": _dollars(summary["cost_per_trial"]),
+        "p50": _known("{:.2f} s", latency["p50"] if latency else None),
+        "p95": _known("{:.2f} s", latency["p95"] if latency else None),
+    }
+
+
+def _failures(summary: Summary) -> str:
+    commonest = list(summary["failures"].items())[:5]
+    return ", ".join(f"{kind.replace('_', ' ')} {trials:,}" for kind, trials in commonest)
+
+
+def _flipped(pair: Pair, page: _Page) -> Iterator[str]:
+    for word, cases in (("worse", pair["regressed"]), ("better", pair["improved"])):
+        rows = [
+            {
+                "Case": _name(case["suite"], case["case"]),
+                f"{pair['a']} ": f"{case['a']:.0%}",
+                f" {pair['b']}": f"{case['b']:.0%}",
+            }
+            for case in cases[:MOST_ROWS]
+        ]
+        if rows:
+            yield page.some(f"Where {pair['b']} did {word} than {pair['a']}", rows, len(cases))
+
+
+def _name(suite: str, case: str) -> str:
+    return f"{suite} › {case}"
+
+
+def _known(form: str, value: float | None) -> str:
+    return "unknown" if value is None else form.format(value)
+
+
+def _percent(share: float | None) -> str:
+    return _known("{:.1%}", share)
+
+
+def _interval(summary: Summary) -> str:
+    return " to ".join(map(_percent, summary["interval"]))
+
+
+def _dollars(cost: float | None) -> str:
+    """With enough places that a small cost does not read as none."""
+    places = 2
+    while cost and cost * 10**places < 10:
+        places += 1
+    return _known(f"${{:,.{places}f}}", cost)
