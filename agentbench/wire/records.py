@@ -18,7 +18,7 @@ class Request:
 class Event:
     """One server-sent event."""
 
-    data: Any  # parsed if it is JSON
+    data: Any  # parsed if it is a JSON object or array, else text
     name: str | None = None
 
 
@@ -52,7 +52,7 @@ class Reply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     model: str | None = None
-    finish: str | None = None
+    finish: str | None = None  # in the words of Chat Completions: stop, tool_calls, length…
     extra: dict[str, Any] = field(default_factory=dict)
 
 

@@ -1,0 +1,63 @@
+"""A call's arguments: JSON text that a model wrote, and so anything at all."""
+
+import json
+from functools import lru_cache
+from math import isfinite
+from typing import Any
+
+from agentbench.wire.bodies import to_json
+
+MAX_NESTING = 100
+
+
+def _finite(text: str) -> float:
+    if not isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a JSON number")
+    return number
+
+
+_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
+_sorted_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+
+
+def parse_arguments(text: str) -> Any:
+    """The value of this JSON text, `{}` for none at all. Raises ValueError for what is not JSON."""
+    if not text or text.isspace():
+        return {}
+    try:
+        value = _decode(text)
+        if len(text) <= 2 * MAX_NESTING or _nesting(value) <= MAX_NESTING:
+            return value
+    except RecursionError:
+        pass
+    raise ValueError(f"nested more than {MAX_NESTING} levels deep")
+
+
+def _nesting(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+        depth += 1
+    return depth
+
+
+def is_object(text: str) -> bool:
+    """Whether the text is one whole JSON object."""
+    try:
+        return text.rstrip().endswith("}") and isinstance(parse_arguments(text), dict)
+    except ValueError:
+        return False
+
+
+def as_text(arguments: Any) -> str:
+    """Some servers send an object where its JSON text belongs."""
+    return arguments if isinstance(arguments, str) else "" if arguments is None else to_json(arguments)
+
+
+@lru_cache(maxsize=1024)  # each request repeats the calls of the one before
+def respaced(text: str) -> str:
+    """One spelling for all that differ only in spacing, escapes and key order."""
+    try:
+        return _sorted_json(parse_arguments(text))
+    except ValueError:
+        return text

@@ -1,0 +1,162 @@
+"""OpenAI's Chat Completions, and the servers that call themselves compatible."""
+
+from typing import Any
+
+from agentbench.transcript import Tool
+from agentbench.wire import chat_stream, failures, parts
+from agentbench.wire.arguments import as_text, is_object, respaced
+from agentbench.wire.matching import CallNumbers, without_cache_key
+from agentbench.wire.parts import Json, objects
+from agentbench.wire.records import Event, Reply, Response, ToolCall, ToolResult
+
+NAME = "chat"
+PATH = "/chat/completions"
+
+_MESSAGE_FIELDS = frozenset({"role", "content", "tool_calls", "function_call"})
+_CALL_FIELDS = frozenset({"id", "index", "type", "function", "custom"})
+
+
+def read_reply(response: Response) -> Reply:
+    return failures.read(response, _read_body, chat_stream.assemble)
+
+
+def _read_body(body: Json) -> Reply:
+    choice = body["choices"][0]
+    finish = choice.get("finish_reason")
+    if finish == "error" or choice.get("error"):
+        raise failures.server_error(choice.get("error"))
+    said = choice["message"]
+    calls = [_read_call(position, call) for position, call in enumerate(chat_stream.calls_in(said))]
+    if finish == "length" and calls and not calls[-1].arguments:
+        calls[-1].arguments = "{"  # cut off before its arguments, which must not read as having none
+    usage = body.get("usage") or {}
+    return Reply(
+        parts.text_of(said.get("content") or said.get("refusal")),
+        calls,
+        *parts.tokens(usage.get("prompt_tokens"), usage.get("completion_tokens")),
+        body.get("model"),
+        finish,
+        _extra(said, _MESSAGE_FIELDS),
+    )
+
+
+def _read_call(position: int, sent: Json) -> ToolCall:
+    function = sent.get("function") or sent["custom"]
+    arguments = function.get("arguments", function.get("input"))
+    call = parts.make_call(position, sent.get("id"), function.get("name"), arguments)
+    call.extra = _extra(sent, _CALL_FIELDS)
+    return call
+
+
+def _extra(fields: Json, known: frozenset[str]) -> Json:
+    if known.issuperset(fields):
+        return {}
+    return {key: value for key, value in fields.items() if key not in known and value is not None}
+
+
+def text_delta(event: Event) -> str:
+    choices = objects(event.data.get("choices")) if isinstance(event.data, dict) else []
+    for choice in choices:
+        if not choice.get("index") and isinstance(delta := choice.get("delta"), dict):
+            return parts.text_of(delta.get("content") or delta.get("refusal"))
+    return ""
+
+
+def message(reply: Reply) -> Json:
+    """The reply as the history holds it. Servers refuse a history whose arguments are no JSON object."""
+    return _message(reply, [(c.id, c.arguments if is_object(c.arguments) else "{}") for c in reply.calls])
+
+
+def _message(reply: Reply, ids_and_arguments: list[tuple[str, str]]) -> Json:
+    said = {"role": "assistant", "content": reply.text, **reply.extra}
+    if reply.calls:
+        said["content"] = reply.text or None
+        said["tool_calls"] = [
+            parts.chat_call(call_id, call.name, arguments) | call.extra
+            for call, (call_id, arguments) in zip(reply.calls, ids_and_arguments, strict=True)
+        ]
+    return said
+
+
+def write_reply(reply: Reply, request_body: Json) -> Response:
+    key = parts.reply_id(reply, request_body.get("messages"))
+    ids = parts.call_ids(reply, key)
+    said = _message(reply, [(i, call.arguments) for i, call in zip(ids, reply.calls, strict=True)])
+    finish = reply.finish or ("tool_calls" if reply.calls else "stop")
+    if len(ids) == 1 and "functions" in request_body:  # the API's older form
+        said["function_call"], finish = said.pop("tool_calls")[0]["function"], "function_call"
+    body = {
+        "id": f"chatcmpl-{key}",
+        "object": "chat.completion",
+        "created": 1,
+        "model": reply.model or request_body.get("model") or "fake",
+        "choices": [{"index": 0, "message": said, "finish_reason": finish}],
+    }
+    if reply.input_tokens is not None and reply.output_tokens is not None:
+        body["usage"] = {
+            "prompt_tokens": reply.input_tokens,
+            "completion_tokens": reply.output_tokens,
+            "total_tokens": reply.input_tokens + reply.output_tokens,
+        }
+    if not request_body.get("stream"):
+        return parts.whole_response(body)
+    options = request_body.get("stream_options")
+    if not (isinstance(options, dict) and options.get("include_usage")):
+        body.pop("usage", None)
+    return parts.stream_response(chat_stream.disassemble(body))
+
+
+def write_error(status: int, message: str) -> Response:
+    return parts.error_response(status, message)
+
+
+def tools(body: Json) -> list[Tool]:
+    offered = [tool.get("function") or tool.get("custom") for tool in objects(body.get("tools"))]
+    functions = objects(offered) + objects(body.get("functions"))
+    return [parts.make_tool(function.get("name"), function.get("parameters")) for function in functions]
+
+
+def results(body: Json) -> list[ToolResult]:
+    return [
+        ToolResult(as_text(said.get("tool_call_id")), parts.result_text(said.get("content")))
+        for said in objects(body.get("messages"))
+        if said.get("role") in ("tool", "function")
+    ]
+
+
+def canonical(body: Json) -> Any:
+    copy = without_cache_key(body)
+    if isinstance(history := body.get("messages"), list):
+        numbers, messages = CallNumbers("tool_call_id"), []
+        for said in history:
+            if isinstance(said, dict):
+                if said.get("role") == "tool":
+                    said = numbers.result(said)
+                elif isinstance(calls := said.get("tool_calls"), list):
+                    said = {**said, "tool_calls": [_canonical_call(call, numbers) for call in calls]}
+            messages.append(said)
+        copy["messages"] = numbers.ordered(messages)
+    return copy
+
+
+def _canonical_call(call: Any, numbers: CallNumbers) -> Any:
+    if not isinstance(call, dict):
+        return call
+    copy = {**call, "id": numbers.call(call.get("id"))}
+    if isinstance(function := call.get("function"), dict):
+        copy["function"] = {**function, "arguments": respaced(as_text(function.get("arguments")))}
+    return copy
+
+
+def to_chat(messages: list[Any]) -> list[Json]:
+    converted = []
+    for said in objects(messages):
+        plain = {"role": said.get("role"), "content": parts.chat_content(said.get("content"))}
+        if sent := objects(chat_stream.calls_in(said)):
+            calls = [(call.get("id") or "", _read_call(0, call)) for call in sent]
+            plain["content"] = plain["content"] or None
+            plain["tool_calls"] = [parts.chat_call(i, call.name, call.arguments) for i, call in calls]
+        if plain["role"] in ("tool", "function"):
+            plain |= {"role": "tool", "tool_call_id": said.get("tool_call_id") or ""}
+        converted.append(plain)
+    return converted

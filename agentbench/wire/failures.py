@@ -1,0 +1,107 @@
+"""The ways in which a model fails to answer."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from agentbench.errors import CaseError, ErrorKind
+from agentbench.wire.records import Event, Reply, Response
+
+MAX_BODY_BYTES = 64 * 1024 * 1024
+
+_ABOUT_THE_KEY = r"(?i)api.?key|\bkey\b|\btoken\b|authenticat|credential"
+_OVERFLOW = (
+    r"(?i)context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    r"|exceeds? (the )?(available )?context (window|size|limit|length)|input token count.{0,30}exceeds"
+)
+_HINTS = {
+    "auth": "Check the provider's key, in the environment or in `.env`.",
+    "context": "Shorten the conversation or the tools' results, or use a model with a larger context.",
+}
+
+
+class ModelError(CaseError):
+    """A model gave no usable answer. `status` is that of an HTTP error, and `code` the server's name for it."""
+
+    def __init__(self, message: str, status: int | None = None, *, code: str = "", hint: str = "") -> None:
+        kind = _kind(status, f"{code} {message}")
+        super().__init__(kind, message, hint=hint or _HINTS.get(kind, ""))
+        self.status = status
+
+
+def _kind(status: int | None, words: str) -> ErrorKind:
+    if status == 401 or (status == 403 and re.search(_ABOUT_THE_KEY, words)):
+        return "auth"
+    return "context" if status != 429 and re.search(_OVERFLOW, words) else "outage"
+
+
+def check_size(size: int) -> None:
+    """Refuses a response that has grown past the limit."""
+    if size > MAX_BODY_BYTES:
+        raise ModelError(f"The response is larger than the limit of {MAX_BODY_BYTES >> 20} MB.")
+
+
+def server_error(said: Any, status: int | None = None) -> ModelError:
+    """The error that a server reported, in a body or an event."""
+    if isinstance(said, list) and said:  # Gemini wraps it in a list
+        said = said[0]
+    if isinstance(said, dict):
+        said = said.get("error") or said
+    code = ""
+    if isinstance(said, dict):
+        code = f"{said.get('code')} {said.get('type')}"
+        said = said.get("message") or said.get("detail") or said
+    opening = f"The model answered HTTP {status}" if status else "The model reported an error"
+    return ModelError(f"{opening}: {_excerpt(said)}" if said else f"{opening}.", status, code=code)
+
+
+def cut_short() -> ModelError:
+    return ModelError("The model's stream stopped before the end of the reply.")
+
+
+def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[list[Event]], Any]) -> Reply:
+    """A format's `read_reply`, given how it reads a body and how it makes one from a stream."""
+    if not 200 <= response.status < 300:
+        said = response.events[-1].data if response.events else response.body
+        raise server_error(said, response.status)
+    body = response.body
+    try:
+        if response.events is not None:
+            body = assemble(response.events)
+        if body.get("error") or body.get("object") == "error":
+            raise server_error(body)
+        return whole(body)
+    except (AttributeError, LookupError, RecursionError, TypeError) as error:
+        # A server may send any shape at all: one net here spares the readers a test at every step.
+        shown = (
+            "a stream of another kind" if body is None and response.events else _excerpt(body or "nothing")
+        )
+        raise ModelError(
+            f"The model's answer is not a reply: {shown}", hint="Check the model's base URL."
+        ) from error
+
+
+def payloads(events: list[Event]) -> Iterator[dict[str, Any]]:
+    """The objects in a stream. A garbled one raises, since skipping it would change the reply."""
+    for event in events:
+        data = event.data
+        if isinstance(data, dict):
+            if data.get("error") or "error" in (event.name, data.get("type"), data.get("object")):
+                raise server_error(data)
+            yield data
+        elif event.name == "error":
+            raise server_error(data)
+        elif data not in ("", "[DONE]") and event.name != "ping":
+            raise ModelError(f"The model's stream has an unreadable event: {_excerpt(data)}")
+
+
+def _excerpt(value: Any) -> str:
+    # Whole words only: the redactor would not know half a key.
+    import reprlib
+
+    shorten = reprlib.Repr()
+    shorten.maxstring, shorten.maxdict = MAX_BODY_BYTES, 10
+    text = value if isinstance(value, str) else shorten.repr(value)
+    if len(text) > 500:
+        text = text[:500].rpartition(" ")[0] + " …"
+    return " ".join(text.split())
