@@ -1,0 +1,5 @@
+"""The HTML report: one file that works offline."""
+
+from agentbench.reporting.html.page import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,27 @@
+"""Data as elements of the page, which the browser decodes only when it needs them."""
+
+import base64
+import json
+import zlib
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
+).encode
+
+
+def encode(value: object) -> bytes:
+    """One line of JSON that any browser can parse."""
+    try:
+        text = _encode(value)
+    except ValueError:  # NaN or Infinity
+        text = _encode(json.loads(json.dumps(value), parse_constant=str))
+    return text.encode(errors="backslashreplace")  # gives a lone surrogate its JSON escape
+
+
+def block(name: str, data: bytes, *, packed: bool) -> bytes:
+    """An element that holds lines of JSON: as text that grep can search, or packed."""
+    if packed:
+        kind, content = b"application/zlib", base64.b64encode(zlib.compress(data))
+    else:
+        kind, content = b"application/json", data.replace(b"<", b"\\u003c")
+    return b'<script type="%b" id="%b">\n%b\n</script>\n' % (kind, name.encode(), content)

@@ -1,0 +1,134 @@
+"""Gather a stream of results into cases, in the order in which the report lists them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any, NamedTuple
+
+from agentbench.reporting.html.blocks import block, encode
+from agentbench.results import Result, Verdict
+
+CHUNK_BYTES = 400_000  # what the browser decodes to show one case
+PLAIN_BYTES = 8_000_000  # a report with more data than this is packed
+MOST_CHOICES = 1_000  # in one filter's menu
+
+
+class _Trial(NamedTuple):
+    number: int
+    verdict: Verdict
+    offset: int
+    size: int
+
+
+@dataclass(slots=True)
+class _Case:
+    """The trials of one case on one model."""
+
+    suite: str
+    name: str
+    model: str
+    file: str
+    line: int
+    tags: tuple[str, ...]
+    min_pass_rate: float
+    tools: tuple[str, ...]
+    trials: list[_Trial]
+    verdict: Verdict = "skipped"
+    passed: int = 0
+    flaky: bool = False
+
+    def settle(self) -> None:
+        verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
+        self.passed = verdicts.count("passed")
+        self.flaky = 0 < self.passed < len(verdicts)
+        if verdicts and self.passed / len(verdicts) >= self.min_pass_rate:
+            self.verdict = "passed"
+        elif verdicts:
+            self.verdict = "failed" if "failed" in verdicts else "error"
+
+    def order(self) -> tuple[object, ...]:
+        return self.verdict in ("passed", "skipped"), self.file, self.line, self.name, self.model
+
+
+class Catalogue:
+    """Transcripts wait in the spool file. Memory holds only what sorting and filtering need."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._size = 0
+        self._cases: dict[tuple[str, str, str], _Case] = {}
+        self._trials: Counter[str] = Counter()
+        self._sources: Counter[str] = Counter()
+        self._shared: dict[Any, Any] = {}
+
+    @property
+    def large(self) -> bool:
+        return self._size > PLAIN_BYTES
+
+    def add(self, result: Result) -> None:
+        share = self._share
+        key = share(result["suite"]), result["case"], share(result["model"])
+        if (case := self._cases.get(key)) is None:
+            place = share(result["file"]), result["line"]
+            case = _Case(*key, *place, share(tuple(result["tags"])), result.get("min_pass_rate", 1), (), [])
+            self._cases[key] = case
+        called = {call["name"] for turn in result["turns"] for call in turn["calls"]}
+        case.tools = share(tuple(sorted(called.union(case.tools))))
+        self._trials[result["verdict"]] += 1
+        if result["verdict"] != "skipped":
+            self._sources[result["source"]] += 1
+
+        shown: dict[str, Any] = dict(result)
+        del shown["fingerprints"]  # nothing to read, and they would be most of a packed report
+        size = self._spool.write(encode(shown))
+        case.trials.append(_Trial(result["trial"], share(result["verdict"]), self._size, size))
+        self._size += size
+
+    def _share(self, value: Any) -> Any:
+        return self._shared.setdefault(value, value)
+
+    def summary(self) -> dict[str, Any]:
+        cases = self._cases.values()
+        choices = {
+            "suite": Counter(case.suite for case in cases),
+            "model": Counter(case.model for case in cases),
+            "tag": Counter(tag for case in cases for tag in case.tags),
+            "tool": Counter(tool for case in cases for tool in case.tools),
+        }
+        return {
+            "cases": Counter(case.verdict for case in cases),
+            "trials": self._trials,
+            "flaky": sum(case.flaky for case in cases),
+            "sources": self._sources,
+            "choices": {name: sorted(dict(seen.most_common(MOST_CHOICES))) for name, seen in choices.items()},
+        }
+
+    def chunks(self) -> list[list[_Case]]:
+        for case in self._cases.values():
+            case.settle()
+        chunks: list[list[_Case]] = []
+        size = CHUNK_BYTES
+        for case in sorted(self._cases.values(), key=_Case.order):
+            if size >= CHUNK_BYTES:
+                chunks.append([])
+                size = 0
+            chunks[-1].append(case)
+            size += sum(trial.size for trial in case.trials)
+        return chunks
+
+    def blocks(self, chunks: list[list[_Case]]) -> Iterator[bytes]:
+        """For each chunk, an index for the filters, and a line of trials for each case."""
+        for number, cases in enumerate(chunks):
+            index = [
+                (c.suite, c.name, c.model, c.verdict, c.passed, len(c.trials), c.flaky, c.tags, c.tools)
+                for c in cases
+            ]
+            yield block(f"index-{number}", encode(index), packed=self.large)
+            yield block(f"cases-{number}", b"\n".join(map(self._line, cases)), packed=self.large)
+
+    def _line(self, case: _Case) -> bytes:
+        return b"[%b]" % b",".join(map(self._read, sorted(case.trials)))
+
+    def _read(self, trial: _Trial) -> bytes:
+        self._spool.seek(trial.offset)
+        return self._spool.read(trial.size)

@@ -1,0 +1,56 @@
+"""The first thing a report says. It is green only for a whole run in which every case passed."""
+
+from collections import Counter
+from typing import Literal, TypedDict
+
+from agentbench.results import Run
+
+
+class Headline(TypedDict):
+    tone: Literal["passed", "failed", "error"]
+    text: str
+    caveats: list[str]
+
+
+def headline(run: Run, cases: Counter[str], trials: Counter[str]) -> Headline:
+    """`cases` and `trials` are counts by verdict, of the results that the report holds."""
+    judged = cases.total() - cases["skipped"]
+    wrong = cases["failed"] + cases["error"]
+    caveats = _unfinished(run, trials.total())
+    if caveats:
+        text = "Incomplete run" + (f": {_wrong(cases, judged)}" if wrong else "")
+    elif wrong:
+        text = _wrong(cases, judged)
+        if run["exit_code"] == 0:
+            caveats = ["The command exited with 0, so these did not fail the run."]
+    elif not judged:
+        text = "No case ran"
+    elif run["exit_code"]:
+        text = f"The run ended with exit code {run['exit_code']}"
+        caveats = ["No case in this report failed. The command's output gives the cause."]
+    else:
+        everything = "All " if judged > 1 and not cases["skipped"] else ""
+        return {"tone": "passed", "text": f"{everything}{_cases(judged)} passed", "caveats": []}
+    return {"tone": "failed" if cases["failed"] else "error", "text": text, "caveats": caveats}
+
+
+def _unfinished(run: Run, trials: int) -> list[str]:
+    caveats = []
+    if run["stopped"]:
+        caveats.append(f"Stopped early: {run['stopped']}.")
+    elif run["exit_code"] is None:
+        caveats.append("The run is still going, or it was killed.")
+    if trials < run["planned"]:
+        caveats.append(f"Only {trials:,} of {run['planned']:,} planned trials have a result.")
+    return caveats
+
+
+def _wrong(cases: Counter[str], judged: int) -> str:
+    failed, errors = cases["failed"], cases["error"]
+    if not failed:
+        return f"{errors:,} of {_cases(judged)} could not be judged"
+    return f"{failed:,} of {_cases(judged)} failed" + (f", {errors:,} could not be judged" if errors else "")
+
+
+def _cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count:,} cases"

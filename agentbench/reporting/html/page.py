@@ -1,0 +1,79 @@
+"""Put the template, styles, scripts and data together in one file."""
+
+import base64
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from agentbench.analysis import Coverage
+from agentbench.reporting.html.blocks import block, encode
+from agentbench.reporting.html.catalogue import Catalogue
+from agentbench.reporting.html.headline import headline
+from agentbench.results import Result, Run
+
+_HERE = Path(__file__).parent
+# The scripts share one scope, and `main` starts the page.
+_SCRIPTS = "dom route data values conversation diverge case overview list coverage main"
+_STYLES = "base overview case pages"
+
+
+def write_report(
+    path: Path,
+    results: Iterable[Result],
+    run: Run,
+    *,
+    comparison: Mapping[str, object] | None = None,
+    mutation: Mapping[str, object] | None = None,
+) -> None:
+    """Write the report, whole or not at all. `results` is read once, and may come in any order."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        # The spool lies beside the report because the system's temporary folder may be in memory.
+        with tempfile.TemporaryFile(dir=path.parent) as spool, partial.open("wb") as page:
+            catalogue, coverage = Catalogue(spool), Coverage()
+            for result in results:
+                catalogue.add(result)
+                coverage.add(result)
+            chunks = catalogue.chunks()
+            summary = catalogue.summary()
+            verdict = headline(run, summary["cases"], summary["trials"])
+            pages = {"coverage": coverage.rows(), "comparison": comparison, "mutation": mutation}
+            pages = {name: data for name, data in pages.items() if data is not None}
+            report = {"run": run, "headline": verdict, "pages": list(pages), "chunks": list(map(len, chunks))}
+
+            page.write(_shell(verdict["text"], encode(report | summary)))
+            page.writelines(catalogue.blocks(chunks))
+            page.writelines(block(name, encode(data), packed=catalogue.large) for name, data in pages.items())
+            page.write(b"</body>\n</html>\n")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _shell(title: str, report: bytes) -> bytes:
+    """All that the page needs to start. `title` holds none of the user's text."""
+    script = '"use strict";\n' + "".join(_source(f"scripts/{name}.js") for name in _SCRIPTS.split())
+    style = "".join(_source(f"styles/{name}.css") for name in _STYLES.split())
+    return (
+        _source("page.html")
+        .format(
+            title=title,
+            style=style,
+            style_hash=_hash(style),
+            script=script,
+            script_hash=_hash(script),
+            report=block("report", report, packed=False).decode(),
+        )
+        .encode()
+    )
+
+
+def _source(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

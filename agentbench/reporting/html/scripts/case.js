@@ -1,0 +1,91 @@
+// The page of one case: its models and trials, the conversation, and the facts beside it.
+
+const WRONG = ["failed", "error"];
+
+/** The trial that explains a case: the first that went wrong, if any did. */
+const telling = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
+const pickTrial = (results, trial) => results.find((result) => String(result.trial) === trial) ?? telling(results);
+
+function flakyBadge(entry) {
+  return entry.flaky && h("span.badge.flaky", `Flaky: ${entry.passed} of ${entry.trials} passed`);
+}
+
+function switcher(label, choices) {
+  const link = ({ text, verdict, target, current }) =>
+    h("a", { href: target, "aria-current": current && "true", "data-focus": `${label} ${text}` }, icon(verdict), text);
+  return choices.length > 1 && h("nav.switcher", { "aria-label": label }, h("span.where", label), choices.map(link));
+}
+
+function shellWord(word) {
+  return /^[\w./:@+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+function rerunCommand(result) {
+  const option = (name, value) => (value.startsWith("-") ? [`${name}=${value}`] : [name, value]);
+  // A comparison of runs gives its contestants labels that are no model's name.
+  const named = report.run.models.includes(result.model) ? option("--model", result.model) : [];
+  const file = result.file.replace(/^-/, "./-");
+  return ["agentbench", "run", file, ...option("-k", result.case), ...named].map(shellWord).join(" ");
+}
+
+function factsView(result) {
+  const { usage } = result;
+  const tags = result.tags.map((tag) => h("a.badge", { href: href({ tag }) }, tag));
+  return h("aside.about", { "aria-label": "About this trial" },
+    facts([
+      ["Model", result.model],
+      ["Source", sourceBadge(result.source)],
+      [result.source === "replay" ? "Time, as recorded" : "Time", duration(usage.seconds)],
+      ["Model calls", number(usage.model_calls)],
+      ["Tool calls", number(usage.tool_calls)],
+      ["Input tokens", known(usage.input_tokens, number)],
+      ["Output tokens", known(usage.output_tokens, number)],
+      ["Cost", known(usage.cost, dollars)],
+      result.min_pass_rate < 1 && ["Must pass", `${percent(result.min_pass_rate)} of trials`],
+      tags.length > 0 && ["Tags", tags],
+    ]),
+    h("h2.where", "Run it again"), copyable(rerunCommand(result)));
+}
+
+/** Every other trial of the case, on any model, to set beside the one that is shown. */
+function rivalMenu(cases, shown, rival) {
+  const others = cases.flatMap((entry) => entry.results).filter((result) => result !== shown);
+  const label = (result) => `Beside ${result.model}, trial ${result.trial} (${result.verdict})`;
+  const choices = [[undefined, "Side by side with…"], ...others.map((result) => [result, label(result)])];
+  return others.length > 0
+    && menu("Side by side with", choices, rival, (result) => go({ vs: result?.model, vs_trial: result?.trial }));
+}
+
+async function stepper(state, position) {
+  const positions = state.page ? [] : listed.get(filterKey(state)) ?? [];
+  const at = positions.indexOf(position);
+  const link = async (to, text, key) => at >= 0 && to in positions
+    && h("a.button", { href: caseHref(await loadCase(positions[to])), "data-key": key, "aria-keyshortcuts": key }, text);
+  return h(".stepper", await link(at - 1, "Previous", "k"), await link(at + 1, "Next", "j"));
+}
+
+async function casePage(state) {
+  const back = h("a.back", { href: href(withoutCase(state)), "data-key": "Escape" }, "← Back");
+  const entries = (await wholeIndex()).filter((entry) => entry.suite === state.in && entry.case === state.case);
+  if (!entries.length) return [back, h("h1", "No such case"), h("p.lead", "This report has no case of that name.")];
+  entries.sort((a, b) => (a.model < b.model ? -1 : 1));
+  const cases = await Promise.all(entries.map((entry) => loadCase(entry.position)));
+  const entry = cases.find(({ model }) => model === state.on) ?? cases[0];
+  const shown = pickTrial(entry.results, state.trial);
+  const other = cases.find(({ model }) => model === state.vs);
+  const rival = other && pickTrial(other.results, state.vs_trial);
+
+  const models = cases.map((each) =>
+    ({ text: each.model, verdict: each.verdict, target: caseHref(each), current: each === entry }));
+  const trials = entry.results.map((each) =>
+    ({ text: each.trial, verdict: each.verdict, target: caseHref(entry, { trial: each.trial }), current: each === shown }));
+  return [
+    h(".toolbar", back, await stepper(state, entry.position)),
+    h("header.case-head",
+      h("h1", icon(entry.verdict), h("span", entry.case)),
+      h("p.meta", h("a", { href: href({ suite: entry.suite }) }, entry.suite), h("code", `${shown.file}:${shown.line}`), flakyBadge(entry))),
+    h(".switchers", switcher("Model", models), switcher("Trial", trials), rivalMenu(cases, shown, rival)),
+    shown.notes?.map((note) => h("p.note", sentence(note))),
+    rival ? sideBySide(shown, rival) : h(".case", conversationView(shown), factsView(shown)),
+  ];
+}

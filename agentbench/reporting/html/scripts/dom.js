@@ -1,0 +1,101 @@
+// Building blocks. Nothing in this report parses a string as markup, so text stays text.
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value == null || value === false) continue;
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.assign(node.style, value);
+    else node.setAttribute(name, value === true ? "" : value);
+  }
+  for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
+  return node;
+}
+
+/** An element: `h("p.muted", {title: "…"}, "text", [more])`. The attributes may be left out. */
+function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag || "div");
+  if (classes.length) node.className = classes.join(" ");
+  return fill(node, children[0]?.constructor === Object ? children.shift() : {}, children);
+}
+
+function svg(tag, attributes, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function replace(node, ...children) {
+  node.replaceChildren();
+  return fill(node, {}, children);
+}
+
+const ICONS = {
+  passed: "M4.5 8.4l2.3 2.3 4.7-5.2",
+  failed: "M5.3 5.3l5.4 5.4m0-5.4l-5.4 5.4",
+  error: "M8 4.3v4.4m0 2.8v.1",
+  skipped: "M5 8h6",
+  flaky: "M4 8.8c1.3-3 2.7-2 4-.8s2.7 2.2 4-.8",
+};
+
+/** A verdict as a shape, so that it reads without colour. */
+function icon(verdict, label = verdict) {
+  const role = label ? { role: "img", "aria-label": label } : { "aria-hidden": "true" };
+  return svg("svg", { class: `icon ${verdict}`, viewBox: "0 0 16 16", ...role },
+    svg("circle", { cx: 8, cy: 8, r: 8 }), svg("path", { d: ICONS[verdict] }));
+}
+
+// Building a locale's formatter takes longer than drawing the first screen.
+const number = (n) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
+const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const known = (value, format) => (value == null ? "unknown" : format(value));
+const dollars = (x) => `$${x === 0 || x >= 0.1 ? x.toFixed(2) : Number(x.toPrecision(2))}`;
+
+/** Rounding never makes "nearly all" read as 100%, nor "a few" as 0%. */
+function percent(share) {
+  const rounded = Math.round(share * 100);
+  return rounded === 100 && share < 0.999999 ? ">99%" : rounded === 0 && share > 0.000001 ? "<1%" : `${rounded}%`;
+}
+
+function duration(seconds) {
+  if (seconds < 0.001) return "<1 ms";
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+function section(title, lead, ...content) {
+  return h("section.section", h("h2", title), lead && h("p.lead", lead), content);
+}
+
+function facts(pairs) {
+  return h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+}
+
+/** A table that scrolls sideways by itself on a narrow screen, and is drawn a page at a time. */
+function table(label, headings, items, cells) {
+  const body = h("tbody");
+  const row = (item) => h("tr", cells(item).map((cell, i) => (i ? h("td", cell) : h("th", { scope: "row" }, cell))));
+  const head = h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading))));
+  const region = { role: "region", "aria-label": label, tabindex: 0 };
+  return [h(".card.scroll", region, h("table", head, body)), paged(body, items, row)];
+}
+
+/** Draws the first items into `parent`, and returns the button that draws more. */
+function paged(parent, items, draw, size = 50) {
+  let shown = 0;
+  const button = h("button.more", { onclick: more });
+  function more() {
+    fill(parent, {}, items.slice(shown, (shown += size)).map(draw));
+    button.hidden = shown >= items.length;
+    button.textContent = `Show more (${number(Math.max(0, items.length - shown))} left)`;
+  }
+  more();
+  return button;
+}
+
+function menu(label, choices, chosen, choose) {
+  const options = choices.map(([value, text]) => h("option", { selected: value === chosen }, text));
+  const onchange = (event) => choose(choices[event.target.selectedIndex][0]);
+  return h("select", { "aria-label": label, "data-focus": label, onchange }, options);
+}
