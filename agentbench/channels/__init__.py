@@ -1,0 +1,22 @@
+"""The one seam for a case's traffic: answered by the fake, played from a cassette, or forwarded."""
+
+from agentbench.channels.channel import Channel, Exchange, Refused, current
+from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
+from agentbench.channels.scribe import Asker, Scribe
+from agentbench.channels.script import FakeRule, Script, Step
+
+__all__ = [
+    "Asker",
+    "Channel",
+    "Exchange",
+    "FakeRule",
+    "Hosts",
+    "HttpRule",
+    "Refused",
+    "Routes",
+    "Scribe",
+    "Script",
+    "Step",
+    "Target",
+    "current",
+]

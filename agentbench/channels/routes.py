@@ -1,0 +1,84 @@
+"""Where a case's requests may go."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from urllib.parse import urlsplit
+
+from agentbench.wire import Reply, Request, Response
+
+if TYPE_CHECKING:
+    from agentbench.providers import Model
+
+Target: TypeAlias = "Model | Literal['fake', 'own']"
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MODEL_SDKS = ("OpenAI/", "Anthropic/")
+_PROVIDERS = ("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com")
+
+
+@dataclass(frozen=True, slots=True)
+class Hosts:
+    """Entries are `host` or `host:port`, and a host may start with `*.`."""
+
+    record: Sequence[str] = ()
+    allow: Sequence[str] = ()
+
+    def records(self, host: str, port: int | None) -> bool:
+        return any(_covers(entry, host, port) for entry in self.record)
+
+    def allows(self, host: str, port: int | None) -> bool:
+        return any(_covers(entry, host, port) for entry in self.allow)
+
+
+@dataclass(frozen=True, slots=True)
+class HttpRule:
+    """A fixed answer to a tool's requests."""
+
+    fits: Callable[[Request], bool]
+    response: Response
+
+
+class Meter(Protocol):
+    """Paces live requests, and prices replies."""
+
+    def pause(self, model: Target) -> float: ...
+
+    def observe(self, model: Target, response: Response) -> None: ...
+
+    def cost(self, model: Target, reply: Reply, response: Response, *, live: bool) -> float | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Routes:
+    model: Target = "fake"  # who answers the model requests that come as HTTP
+    hosts: Hosts = field(default_factory=Hosts)
+    rules: Sequence[HttpRule] = ()
+    max_requests: int = 100
+    meter: Meter | None = None
+
+
+def address(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def is_for_provider(request: Request) -> bool:
+    """Whether it goes to one of a model provider's endpoints, such as /embeddings."""
+    return (
+        any(sdk in request.headers.get("user-agent", "") for sdk in _MODEL_SDKS)
+        or any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
+        or (is_for_embeddings(request) and isinstance(request.body, dict) and "model" in request.body)
+    )
+
+
+def is_for_embeddings(request: Request) -> bool:
+    return request.method == "POST" and urlsplit(request.url).path.endswith("/embeddings")
+
+
+def _covers(entry: str, host: str, port: int | None) -> bool:
+    wanted = urlsplit(entry if "//" in entry else f"//{entry}")
+    name, host = wanted.hostname or "", host.lower().rstrip(".")
+    same_host = fnmatchcase(host, name) or (name in _LOOPBACK and host in _LOOPBACK)
+    return same_host and (port is None or wanted.port in (None, port))
