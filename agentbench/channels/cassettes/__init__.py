@@ -1,0 +1,8 @@
+"""Recorded traffic: where it is kept, how it is written, and when a request may be replayed."""
+
+from agentbench.channels.cassettes.codec import dumps, loads
+from agentbench.channels.cassettes.player import Player
+from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.store import cassette_path, load, survey
+
+__all__ = ["Cassette", "Interaction", "Kind", "Player", "cassette_path", "dumps", "load", "loads", "survey"]

@@ -1,0 +1,185 @@
+"""A cassette as text: indented JSON in vcrpy's `interactions` layout."""
+
+import json
+import re
+from base64 import b64decode, b64encode
+from pathlib import Path
+from typing import Any, get_args
+
+from agentbench.channels.cassettes.deltas import Decoder, Encoder
+from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.scrubbing import scrub
+from agentbench.errors import CaseError
+from agentbench.files import MAX_FILE_BYTES, shown
+from agentbench.redaction import Redactor
+from agentbench.wire.records import Event, Request, Response
+
+FORMAT = 1
+GENERATOR = "agentbench"
+_KINDS = get_args(Kind)
+_RESTORE = "Restore it from version control, or delete it and record the case again."
+_WIDTH = 120
+_one_line = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def dumps(cassette: Cassette, redactor: Redactor) -> str:
+    """The same cassette always gives the same text. Refuses to write what `load` would refuse to read."""
+    encoder = Encoder()
+    document = {
+        "version": 1,  # of vcrpy's layout
+        "metadata": {"generator": GENERATOR, "format": FORMAT} | redactor.data(cassette.metadata),
+        "interactions": [
+            {
+                "kind": interaction.kind,
+                "request": _write_request(interaction.request, index, encoder),
+                "response": _write_response(interaction.response),
+            }
+            for index, interaction in enumerate(scrub(cassette.interactions, redactor))
+        ],
+    }
+    content = _indented(document).encode(errors="backslashreplace")  # half a surrogate pair, as JSON has it
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large("of this case")
+    return content.decode() + "\n"
+
+
+def loads(text: str | bytes, name: str | Path) -> Cassette:
+    """`name` is the file's, for messages."""
+    try:
+        text = text if isinstance(text, str) else text.decode()
+        document = json.loads(text.removeprefix("\ufeff"))
+        metadata = document["metadata"]
+        if metadata["format"] > FORMAT:
+            problem = f"has the newer format {metadata['format']}; this agentbench reads format {FORMAT}"
+            raise unreadable(name, problem, "Upgrade agentbench.")
+        return Cassette(_read_interactions(_typed(document["interactions"], list)), metadata)
+    except json.JSONDecodeError as error:
+        raise _not_json(error, name) from None
+    except UnicodeDecodeError:
+        raise unreadable(name, "is not UTF-8") from None
+    except RecursionError:
+        raise unreadable(name, "is nested too deeply") from None
+    except KeyError as error:
+        raise unreadable(name, f"is damaged, or not agentbench's: {error} is missing") from None
+    except (AttributeError, IndexError, TypeError):
+        raise unreadable(name, "is damaged, or not agentbench's: a value has the wrong shape") from None
+    except ValueError as error:
+        raise unreadable(name, f"is damaged: {error}") from None
+
+
+def unreadable(name: str | Path, problem: str, hint: str = _RESTORE) -> CaseError:
+    return CaseError("unreadable", f"the cassette {shown(name)} {problem}", hint=hint)
+
+
+def too_large(name: str | Path) -> CaseError:
+    hint = "Split the case, or answer its largest downloads with `http:` or `stubs:`."
+    return unreadable(name, f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB", hint)
+
+
+def _not_json(error: json.JSONDecodeError, name: str | Path) -> CaseError:
+    if mark := re.search(r"^(<{7}|={7}|>{7})", error.doc, re.MULTILINE):
+        line = error.doc.count("\n", 0, mark.start()) + 1
+        hint = "Keep one side whole (`git checkout --ours` or `--theirs`), or delete it and record it again."
+        return unreadable(name, f"has merge-conflict marks at line {line}", hint)
+    if error.doc.startswith("version https://git-lfs"):
+        return unreadable(name, "is a Git LFS pointer", "Fetch its content with `git lfs pull`.")
+    return unreadable(name, f"is not valid JSON at line {error.lineno}, column {error.colno}")
+
+
+def _write_request(request: Request, index: int, encoder: Encoder) -> dict[str, Any]:
+    edit = encoder.encode(index, request.body) if isinstance(request.body, dict) else None
+    body = edit or _write_body(request.body)
+    return {"method": request.method, "uri": request.url, "headers": request.headers, "body": body}
+
+
+def _write_response(response: Response) -> dict[str, Any]:
+    return {
+        "status": {"code": response.status},
+        "headers": response.headers,
+        "seconds": round(response.seconds, 3),
+        "body": _write_body(response.body) if response.events is None else _write_events(response.events),
+    }
+
+
+def _write_body(body: Any) -> dict[str, Any] | None:
+    if isinstance(body, bytes):
+        return {"base64": b64encode(body).decode()}
+    return None if body is None else {"string" if isinstance(body, str) else "json": body}
+
+
+def _write_events(events: list[Event]) -> dict[str, Any]:
+    """What every chunk repeats, such as its id and model, is written once."""
+    chunks = [event.data for event in events if isinstance(event.data, dict)]
+    first = chunks[0] if len(chunks) > 1 else {}
+    shared = {k: v for k, v in first.items() if all(k in c and repr(c[k]) == repr(v) for c in chunks)}
+    lines = []
+    for event in events:
+        data = event.data
+        own = {k: v for k, v in data.items() if k not in shared} if isinstance(data, dict) else data
+        lines.append(_Line({"data": own} if event.name is None else {"event": event.name, "data": own}))
+    return {"shared": shared, "events": lines}
+
+
+class _Line(dict[str, Any]):
+    """A mapping that stays on one line, however long."""
+
+
+def _indented(value: Any, margin: str = "") -> str:
+    line = _one_line(value)
+    if len(margin) + len(line) <= _WIDTH or isinstance(value, _Line) or not isinstance(value, dict | list):
+        return line
+    inner = margin + "  "
+    if isinstance(value, list):
+        rows, brackets = [_indented(item, inner) for item in value], "[]"
+    else:
+        keys = (key if isinstance(key, str) else _one_line(key) for key in value)
+        pairs = zip(keys, value.values(), strict=True)
+        rows, brackets = [f"{_one_line(key)}: {_indented(item, inner)}" for key, item in pairs], "{}"
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(rows) + f"\n{margin}{brackets[1]}"
+
+
+def _read_interactions(entries: list[Any]) -> list[Interaction]:
+    interactions: list[Interaction] = []
+    decoder = Decoder()
+    for entry in entries:
+        sent, body = entry["request"], entry["request"]["body"]
+        if body is None or "extends" not in body:
+            body = _read_body(body)
+        elif 0 <= body["extends"] < len(interactions):
+            body = decoder.apply(interactions[body["extends"]].request.body, body)
+        else:
+            raise ValueError("a request extends one that does not come before it")
+        if entry["kind"] not in _KINDS:
+            raise ValueError(f"`{entry['kind']}` is no kind of interaction")
+        request = Request(_typed(sent["method"], str), _typed(sent["uri"], str), body, _read_headers(sent))
+        interactions.append(Interaction(request, _read_response(entry["response"]), entry["kind"]))
+    return interactions
+
+
+def _read_response(entry: dict[str, Any]) -> Response:
+    response = Response(_typed(entry["status"]["code"], int), None, _read_headers(entry))
+    response.seconds, body = float(entry["seconds"]), entry["body"]
+    if body is None or "events" not in body:
+        response.body = _read_body(body)
+    else:
+        events = ((line["data"], line.get("event")) for line in body["events"])
+        response.events = [Event(body["shared"] | d if isinstance(d, dict) else d, n) for d, n in events]
+    return response
+
+
+def _read_headers(entry: dict[str, Any]) -> dict[str, str]:
+    return {name: _typed(value, str) for name, value in entry["headers"].items()}
+
+
+def _read_body(body: dict[str, Any] | None) -> Any:
+    if body is None:
+        return None
+    if "base64" in body:
+        return b64decode(body["base64"], validate=True)
+    return _typed(body["string"], str) if "string" in body else body["json"]
+
+
+def _typed(value: Any, expected: type) -> Any:
+    if not isinstance(value, expected):
+        raise TypeError
+    return value

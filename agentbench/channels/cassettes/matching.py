@@ -1,0 +1,164 @@
+"""When two requests are equal, and where they are not."""
+
+import json
+import marshal
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from agentbench import patterns
+from agentbench.channels.cassettes.records import Kind
+from agentbench.channels.cassettes.scrubbing import kept_headers, without_boundary
+from agentbench.errors import KeyPath
+from agentbench.redaction import PLACEHOLDER, is_credential
+from agentbench.wire import format_of
+from agentbench.wire.records import Request
+
+_PROVIDER_PREFIX = (
+    r"^.*(?=/(chat/completions|responses|embeddings)$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)"
+)
+
+
+class Absent(Enum):
+    ABSENT = "absent"
+
+
+ABSENT = Absent.ABSENT
+
+
+class Difference(NamedTuple):
+    path: KeyPath
+    recorded: Any
+    sent: Any
+
+
+def identical(one: Any, other: Any) -> bool:
+    """Equal down to types and key order, at the speed of C. False may also mean "cannot tell"."""
+    try:  # `==` alone takes true for 1; version 2 of marshal does not depend on objects' identities
+        return bool(one == other) and marshal.dumps(one, 2) == marshal.dumps(other, 2)
+    except ValueError:
+        return False
+
+
+def essence(request: Request, kind: Kind) -> dict[str, Any]:
+    """The parts of a request that count, as one JSON value."""
+    if kind == "stub":
+        return {"stub": request.url.removeprefix("stub://"), "arguments": _as_json(request.body)}
+    request = without_boundary(request)
+    method, body = request.method.upper(), _as_json(request.body)
+    if kind == "model":
+        if isinstance(body, dict) and (wire_format := format_of(request)):
+            body = wire_format.canonical(body)
+        return {"method": method, **endpoint(request.url), "body": body}
+    url = urlsplit(request.url)
+    path, query = unquote(url.path) or "/", _parameters(url.query)
+    headers = kept_headers(request.headers, kind)
+    media_type = headers.pop("content-type", "").partition(";")[0].strip().lower()
+    if media_type == "application/x-www-form-urlencoded" and re.fullmatch(r"[^\s=]+=\S*", str(body)):
+        body = _parameters(body)
+    headers = {name: value for name, value in headers.items() if value not in ("*/*", "*")}
+    if body is not None:
+        headers["content-type"] = media_type
+    host = url.netloc.rpartition("@")[2].lower().removesuffix(":443" if url.scheme == "https" else ":80")
+    return {"method": method, "host": host, "path": path, "query": query, "headers": headers, "body": body}
+
+
+@lru_cache(maxsize=256)
+def endpoint(url: str) -> dict[str, Any]:
+    """What a model's URL asks for, whoever serves it."""
+    parts = urlsplit(url)
+    query = {
+        name: value
+        for name, value in _parameters(parts.query).items()
+        if name not in ("api-version", "key", "code") and not is_credential(name, str(value), in_body=False)
+    }
+    return {"endpoint": re.sub(_PROVIDER_PREFIX, "", unquote(parts.path)), "query": query}
+
+
+def _as_json(body: Any) -> Any:
+    if isinstance(body, bytes):
+        body = body.decode(errors="surrogateescape")
+    return (body or None) if isinstance(body, str) else json.loads(json.dumps(body, default=str))
+
+
+def _parameters(query: str) -> dict[str, Any]:
+    """The values of a repeated name keep their order, which may be that of a route's stops."""
+    values: dict[str, list[str]] = {}
+    for name, value in parse_qsl(query, keep_blank_values=True, errors="surrogateescape"):
+        values.setdefault(name, []).append(value)
+    return {name: items[0] if len(items) == 1 else items for name, items in values.items()}
+
+
+class Matcher:
+    """Compares by JSON types, apart from volatile text and what was redacted in the recording."""
+
+    def __init__(self, volatile: Sequence[str]) -> None:
+        self._volatile = volatile
+        self._masked: dict[str, str] = {}  # every request repeats the texts of the one before
+
+    def equal(self, recorded: Any, sent: Any) -> bool:
+        return next(self.differences(recorded, sent), None) is None
+
+    def differences(self, recorded: Any, sent: Any, path: KeyPath = ()) -> Iterator[Difference]:
+        """Lists of unequal length are one difference."""
+        if isinstance(recorded, dict) and isinstance(sent, dict):
+            if not identical(recorded, sent):
+                yield from self._in_mappings(recorded, sent, path)
+        elif isinstance(recorded, list) and isinstance(sent, list) and len(recorded) == len(sent):
+            if not identical(recorded, sent):
+                for index, (old, new) in enumerate(zip(recorded, sent, strict=True)):
+                    yield from self.differences(old, new, (*path, index))
+        elif not self._same(recorded, sent):
+            yield Difference(path, recorded, sent)
+
+    def mask(self, text: str) -> str:
+        """The text with a mark in place of what is volatile."""
+        if (masked := self._masked.get(text)) is None:
+            masked = text
+            for pattern in self._volatile:
+                masked = patterns.replace(pattern, "\0", masked)
+            self._masked[text] = masked
+        return masked
+
+    def _in_mappings(self, recorded: Any, sent: Any, path: KeyPath) -> Iterator[Difference]:
+        added = {key: value for key, value in sent.items() if key not in recorded}
+        for key, value in recorded.items():
+            if key not in sent and PLACEHOLDER.search(key):
+                twin = next((new for new in added if _fits(PLACEHOLDER.split(key), new)), None)
+                yield from self.differences(value, added.pop(twin, ABSENT), (*path, key))
+            else:
+                yield from self.differences(value, sent.get(key, ABSENT), (*path, key))
+        yield from (Difference((*path, key), ABSENT, added[key]) for key in sorted(added))
+
+    def _same(self, recorded: Any, sent: Any) -> bool:
+        if not isinstance(recorded, str):
+            both_nan = recorded != recorded and sent != sent
+            return (recorded == sent or both_nan) and isinstance(recorded, bool) == isinstance(sent, bool)
+        if recorded == sent or PLACEHOLDER.fullmatch(recorded):
+            return True
+        if not isinstance(sent, str):
+            return False
+        parts = PLACEHOLDER.split(recorded)
+        if _fits(parts, sent):
+            return True
+        masked = self.mask(sent)  # volatile text may lie between the placeholders, or around one
+        return _fits([*map(self.mask, parts)], masked) or _fits(
+            PLACEHOLDER.split(self.mask(recorded)), masked
+        )
+
+
+def _fits(parts: list[str], text: str) -> bool:
+    """Whether the text is these parts, with anything between them."""
+    if len(parts) == 1:
+        return parts[0] == text
+    at, end = len(parts[0]), len(text) - len(parts[-1])
+    if at > end or not text.startswith(parts[0]) or not text.endswith(parts[-1]):
+        return False
+    for part in parts[1:-1]:
+        if (found := text.find(part, at, end)) < 0:
+            return False
+        at = found + len(part)
+    return True

@@ -1,0 +1,90 @@
+"""Answers a case's requests from its cassette."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agentbench.channels.cassettes.matching import Matcher, endpoint, essence, identical
+from agentbench.channels.cassettes.records import Cassette, Kind
+from agentbench.channels.cassettes.scrubbing import scrub_request
+from agentbench.errors import CaseError
+from agentbench.redaction import PLACEHOLDER, Redactor
+from agentbench.wire.records import Request, Response
+
+_STALE = "the cassette is stale: "
+_NOUNS = {
+    "model": "request to the model",
+    "http": "HTTP request of a tool",
+    "stub": "call of a recorded stub",
+}
+
+
+class Player:
+    """Plays each recording once. The case's channel holds the lock."""
+
+    def __init__(self, cassette: Cassette | None, volatile: Sequence[str], redactor: Redactor) -> None:
+        self._is_missing = cassette is None
+        self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
+        self._essences: dict[int, dict[str, Any]] = {}
+        self._matcher = Matcher(volatile)
+        self._redactor = redactor
+
+    def play(self, request: Request, kind: Kind) -> Response:
+        if kind == "http":  # the redactor learns the request's credentials, as it did while recording
+            scrub_request(request, kind, self._redactor)
+        index = self._next_in_line(request, kind)
+        if index is None:
+            index = self._search(request, kind)
+        self._essences.pop(index, None)
+        return self._unplayed.pop(index).response
+
+    def check_finished(self) -> None:
+        for index, recording in self._unplayed.items():
+            from agentbench.channels.cassettes.explaining import summary
+
+            message = f"{_STALE}a recorded {_NOUNS[recording.kind]} never came"
+            raise CaseError("cassette", message, detail=summary(self._essence(index), self._redactor))
+
+    def _next_in_line(self, request: Request, kind: Kind) -> int | None:
+        """The usual case, which needs no canonical form: the model is asked just what it was asked next."""
+        if kind == "model":
+            for index, recording in self._unplayed.items():
+                if recording.kind == kind:
+                    old = recording.request
+                    same_place = old.method == request.method and endpoint(old.url) == endpoint(request.url)
+                    return index if same_place and identical(old.body, request.body) else None
+        return None
+
+    def _search(self, request: Request, kind: Kind) -> int:
+        sent, first = essence(request, kind), None
+        for index in self._waiting(kind):
+            recorded = self._essence(index)
+            if self._matcher.equal(recorded, sent):
+                if not PLACEHOLDER.search(repr(recorded)):
+                    return index
+                if first is None:  # a placeholder fits anything, so a recording without one goes before it
+                    first = index
+        if first is None:
+            raise self._miss(request, kind)
+        return first
+
+    def _waiting(self, kind: Kind) -> list[int]:
+        return [index for index, recording in self._unplayed.items() if recording.kind == kind]
+
+    def _essence(self, index: int) -> dict[str, Any]:
+        if index not in self._essences:
+            self._essences[index] = essence(self._unplayed[index].request, self._unplayed[index].kind)
+        return self._essences[index]
+
+    def _miss(self, request: Request, kind: Kind) -> CaseError:
+        if self._is_missing:
+            return CaseError("cassette", "no cassette has been recorded")
+        from agentbench.channels.cassettes.explaining import explain, summary
+
+        sent = essence(scrub_request(request, kind, self._redactor), kind)
+        candidates = [self._essence(index) for index in self._waiting(kind)]
+        if not candidates:
+            message = f"{_STALE}there was one more {_NOUNS[kind]} than was recorded"
+            return CaseError("cassette", message, detail=summary(sent, self._redactor))
+        detail, hint = explain(candidates, sent, self._matcher, self._redactor)
+        message = f"{_STALE}this {_NOUNS[kind]} differs from the recorded one"
+        return CaseError("cassette", message, detail=detail, hint=hint)

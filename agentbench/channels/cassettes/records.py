@@ -1,0 +1,27 @@
+"""A cassette in memory."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agentbench.wire.records import Request, Response
+
+Kind = Literal[
+    "model",  # any endpoint of a provider
+    "http",  # a tool's own request
+    "stub",  # CALL stub://NAME with the arguments, answered by {"returns": …} or {"raises": …}
+]
+
+
+@dataclass(slots=True)
+class Interaction:
+    request: Request
+    response: Response
+    kind: Kind = "model"
+
+
+@dataclass(slots=True)
+class Cassette:
+    """`metadata` names the model, suite, case and trial. Writing adds `generator` and `format`."""
+
+    interactions: list[Interaction] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)

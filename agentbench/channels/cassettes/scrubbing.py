@@ -1,0 +1,133 @@
+"""What of an interaction may be written down: listed headers only, and no secret."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from agentbench.channels.cassettes.records import Interaction, Kind
+from agentbench.redaction import Redactor
+from agentbench.wire.records import Event, Request, Response
+
+# These choose what a server answers. Other request headers carry credentials, tracing or transport.
+_REQUEST_HEADERS = (
+    r"accept|accept-language|content-type|prefer|range|if-match|if-none-match|soapaction|x-amz-target"
+    r"|x-http-method-override|(.*-)?api-version|(accept|notion|stripe|x-ms)-version"
+)
+_MODEL_HEADERS = r"content-type|location|retry-after|x-should-retry"
+_RESPONSE_HEADERS = (
+    rf"{_MODEL_HEADERS}|allow|content-(disposition|language|range)|etag|last-modified|link"
+    r"|operation-location|x-(total(-count|-pages)?|(next-|per-)?page|next-cursor|ratelimit-(limit|remaining))"
+)
+_POSITIONS = ("index", "output_index", "content_index")
+
+
+def scrub(interactions: list[Interaction], redactor: Redactor) -> list[Interaction]:
+    # Fields go first, in all interactions: a secret may be seen before the field that gives it away.
+    named = [
+        (scrub_request(i.request, i.kind, redactor), _scrub_fields(i.response, i.kind, redactor), i.kind)
+        for i in interactions
+    ]
+    return [
+        Interaction(_redact_request(request, redactor), _redact_response(response, redactor), kind)
+        for request, response, kind in named
+    ]
+
+
+def scrub_request(request: Request, kind: Kind, redactor: Redactor) -> Request:
+    """Redacts by field name, which a model's body and a stub's arguments never are."""
+    if kind == "stub":
+        return request
+    request = without_boundary(request)
+    headers = kept_headers(redactor.headers(request.headers), kind)
+    body = redactor.fields(request.body) if kind == "http" else request.body
+    return Request(request.method, redactor.url(request.url), body, headers)
+
+
+def kept_headers(headers: dict[str, str], kind: Kind) -> dict[str, str]:
+    return _listed(headers, _REQUEST_HEADERS if kind == "http" else "content-type")
+
+
+def without_boundary(request: Request) -> Request:
+    """Gives a multipart body a fixed boundary in place of its random one."""
+    content_type, body = request.headers.get("content-type", ""), request.body
+    found = re.match(r'(?i)(multipart/.*boundary=)"?([^";]+)"?', content_type)
+    if not found or not isinstance(body, str | bytes):
+        return request
+    old, new = f"--{found[2]}", "--agentbench-boundary"
+    body = body.replace(old, new) if isinstance(body, str) else body.replace(old.encode(), new.encode())
+    return replace(request, body=body, headers=request.headers | {"content-type": found[1] + new[2:]})
+
+
+def _listed(headers: dict[str, str], names: str) -> dict[str, str]:
+    return {name: value for name, value in sorted(headers.items()) if re.fullmatch(names, name)}
+
+
+def _scrub_fields(response: Response, kind: Kind, redactor: Redactor) -> Response:
+    if kind != "http":
+        return replace(response, headers=redactor.headers(_listed(response.headers, _MODEL_HEADERS)))
+    headers = _listed(redactor.headers(response.headers), _RESPONSE_HEADERS)
+    events = response.events and [Event(redactor.fields(event.data), event.name) for event in response.events]
+    return Response(response.status, redactor.fields(response.body), headers, events, response.seconds)
+
+
+def _redact_request(request: Request, redactor: Redactor) -> Request:
+    return Request(request.method, *redactor.data([request.url, request.body, request.headers]))
+
+
+def _redact_response(response: Response, redactor: Redactor) -> Response:
+    body, events, headers = response.body, response.events, redactor.data(response.headers)
+    if events:
+        chunks = _redact_chunks([event.data for event in events], redactor)
+        events = [Event(chunk, event.name) for chunk, event in zip(chunks, events, strict=True)]
+    elif isinstance(body, str) and re.search("ndjson|jsonl", headers.get("content-type", "")):
+        body = _redact_lines(body, redactor)
+    else:
+        [body] = _redact_chunks([body], redactor)
+    return Response(response.status, body, headers, events, response.seconds)
+
+
+def _redact_lines(body: str, redactor: Redactor) -> str:
+    try:
+        chunks = [json.loads(line) for line in body.split("\n") if line.strip()]
+    except ValueError:
+        return redactor.text(body)
+    redacted = _redact_chunks(chunks, redactor)
+    return body if redacted == chunks else "".join(json.dumps(chunk) + "\n" for chunk in redacted)
+
+
+def _redact_chunks(chunks: list[Any], redactor: Redactor) -> list[Any]:
+    """Texts at the same place in successive chunks are redacted as one, since a secret may span them."""
+    redacted = deepcopy(chunks)
+    places: defaultdict[Any, list[tuple[Any, Any]]] = defaultdict(list)
+    for path, positions, holder, key in _texts(redacted, (), ()):
+        places[path, positions].append((holder, key))  # parallel calls may be interleaved
+        places[path, None].append((holder, key))  # some servers number their deltas badly, or not at all
+    for _, slots in sorted(places.items(), key=lambda place: place[0][1] is None):
+        pieces = redactor.pieces([holder[key] for holder, key in slots])
+        for (holder, key), piece in zip(slots, pieces, strict=True):
+            holder[key] = piece
+    redacted = redactor.data(redacted)
+    return chunks if repr(redacted) == repr(chunks) else _without_logprobs(redacted)
+
+
+def _texts(value: Any, path: tuple[Any, ...], positions: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+    is_mapping = isinstance(value, dict)
+    if is_mapping:
+        positions += tuple(str(value[key]) for key in _POSITIONS if key in value)
+    for key, item in value.items() if is_mapping else enumerate(value):
+        inner = (*path, key) if is_mapping else path
+        if isinstance(item, str):
+            yield inner, positions, value, key
+        elif isinstance(item, dict | list):
+            yield from _texts(item, inner, positions)
+
+
+def _without_logprobs(value: Any) -> Any:
+    """They spell the reply out once more, token by token and byte by byte."""
+    if isinstance(value, dict):
+        return {key: None if key == "logprobs" else _without_logprobs(item) for key, item in value.items()}
+    return [_without_logprobs(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,65 @@
+"""The codec as a vcrpy serializer: `VCR().register_serializer("agentbench", serializer)`."""
+
+import os
+from http.client import responses as reasons
+from typing import Any
+
+from agentbench.channels.cassettes.codec import dumps, loads
+from agentbench.channels.cassettes.records import Cassette, Interaction
+from agentbench.redaction import Redactor
+from agentbench.wire import EventParser, Request, Response, decode_body, encode_body, encode_event, format_of
+
+
+def deserialize(text: str) -> dict[str, Any]:
+    cassette = loads(text, "given to vcrpy")
+    interactions = [_to_vcr(i.request, i.response) for i in cassette.interactions]
+    return {"version": 1, "metadata": cassette.metadata, "interactions": interactions}
+
+
+def serialize(document: dict[str, Any]) -> str:
+    interactions = [_from_vcr(entry["request"], entry["response"]) for entry in document["interactions"]]
+    return dumps(Cassette(interactions, document.get("metadata", {})), Redactor(os.environ))
+
+
+def _to_vcr(request: Request, response: Response) -> dict[str, Any]:
+    events = response.events
+    content = encode_body(response.body) if events is None else b"".join(map(encode_event, events))
+    headers = {"content-type": "application/json" if events is None else "text/event-stream"}
+    headers = (headers if events or isinstance(response.body, dict | list) else {}) | response.headers
+    return {
+        "request": {
+            "method": request.method,
+            "uri": request.url,
+            "body": encode_body(request.body) or None,
+            "headers": request.headers,
+        },
+        "response": {
+            "status": {"code": response.status, "message": reasons.get(response.status, "")},
+            "headers": {name: [value] for name, value in headers.items()},
+            "body": {"string": content},
+        },
+    }
+
+
+def _from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
+    from vcr.filters import decode_response  # type: ignore[import-untyped]
+
+    received = decode_response(received | {"body": {"string": encode_body(received["body"]["string"])}})
+    request = Request(sent["method"], sent["uri"], decode_body(_bytes(sent["body"])), _headers(sent))
+    response = Response(received["status"]["code"], None, _headers(received))
+    content = encode_body(received["body"]["string"])
+    if response.headers.get("content-type", "").startswith("text/event-stream"):
+        response.events = EventParser().feed(content + b"\n\n")
+    else:
+        response.body = decode_body(content)
+    kind = "stub" if request.method == "CALL" else "model" if format_of(request) else "http"
+    return Interaction(request, response, kind)
+
+
+def _bytes(body: Any) -> bytes:
+    """vcrpy hands a streamed upload over as a file or an iterator."""
+    return encode_body(body) if body is None or isinstance(body, str | bytes) else b"".join(body)
+
+
+def _headers(message: dict[str, Any]) -> dict[str, str]:
+    return {name.lower(): ", ".join(map(str, values)) for name, values in message["headers"].items()}

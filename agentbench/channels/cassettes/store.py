@@ -1,0 +1,65 @@
+"""Cassettes on disk."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from agentbench.channels.cassettes.codec import GENERATOR, loads, too_large, unreadable
+from agentbench.channels.cassettes.records import Cassette
+from agentbench.errors import CaseError
+from agentbench.files import MAX_FILE_BYTES
+
+_WINDOWS_DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(10))}
+
+
+def cassette_path(root: Path, model: str, suite: str, case: str, trial: int, part: str = "") -> Path:
+    """The slugs are for people. The digest of the exact names is what keeps two cassettes apart."""
+    digest = blake2b(ascii((model, suite, case, part)).encode(), digest_size=8).hexdigest()
+    ending = f"{trial}.{_slug(part, 12)}" if part else trial
+    return root / f"cassettes/{_slug(model, 32)}/{_slug(suite, 32)}/{_slug(case, 48)}-{digest}.{ending}.json"
+
+
+def load(path: Path) -> Cassette | None:
+    """None if there is no such file."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large(path)
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise unreadable(path, f"cannot be read: {error.strerror}", "") from None
+    return loads(content, path)
+
+
+def survey(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
+    """Every cassette that was recorded for a case, with its metadata, or None if it is unreadable."""
+    for path in sorted((root / "cassettes").rglob("*.json")):
+        if not _is_ours(path):
+            continue
+        try:
+            cassette = load(path)
+        except CaseError:
+            yield path, None
+            continue
+        if cassette and {"model", "suite", "case", "trial"} <= cassette.metadata.keys():
+            yield path, cassette.metadata
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return f'"generator": "{GENERATOR}"'.encode() in file.read(512)
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=256)
+def _slug(name: str, length: int) -> str:
+    plain = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain))[:length].rstrip("-")
+    return slug if slug and slug not in _WINDOWS_DEVICES else f"{slug}_"

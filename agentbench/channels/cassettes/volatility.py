@@ -1,0 +1,46 @@
+"""Recognises differences that recording again would not mend: dates, times and random ids."""
+
+import re
+from typing import Any
+
+from agentbench.channels.cassettes.matching import Matcher
+
+_UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_HEX_ID = r"\b[0-9a-f]{32}\b"
+_MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_WEEKDAY = r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+_EPOCH = r"\b[12]\d{9}(\d{3}|\.\d+)?\b"
+_CLOCK = (
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?",
+    r"\d{4}-\d\d-\d\d",
+    r"\b(\d\d?[/.]\d\d?[/.]\d{2,4}|\d{4}/\d\d?/\d\d?)\b",
+    r"\b\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm]\b)?",
+    rf"\b{_WEEKDAY}({_MONTH} +\d\d?(st|nd|rd|th)?|\d\d? {_MONTH})(,? \d{{4}})?\b",
+    r"\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b",
+    _EPOCH,
+)
+
+
+def suggest(changes: list[tuple[Any, Any]], matcher: Matcher) -> str:
+    """A hint for the changed values that nothing but such text sets apart, or no hint."""
+    needed = {pattern for old, new in changes for pattern in _patterns(old, new, matcher)}
+    fix_clock = "Fix the clock with `now:` in the suite"
+    if not needed:
+        is_epoch = any(all(re.fullmatch(_EPOCH, str(value)) for value in change) for change in changes)
+        return f"This looks like a time. {fix_clock}." if is_epoch else ""
+    listed = ", ".join(f"'{pattern}'" for pattern in (_UUID, _HEX_ID, *_CLOCK) if pattern in needed)
+    if needed.isdisjoint(_CLOCK):
+        return f"This looks like a random id. Leave it aside with `volatile: [{listed}]` in the suite."
+    return f"This looks like a date or a time. {fix_clock}, or leave it aside with `volatile: [{listed}]`."
+
+
+def _patterns(old: Any, new: Any, matcher: Matcher) -> list[str]:
+    """The patterns that make two texts equal, tried out; none if they would still differ."""
+    if not (isinstance(old, str) and isinstance(new, str)):
+        return []
+    old, new, used = matcher.mask(old), matcher.mask(new), []
+    for pattern in (_UUID, _HEX_ID, *_CLOCK):
+        if [m[0] for m in re.finditer(pattern, old)] != [m[0] for m in re.finditer(pattern, new)]:
+            old, new = re.sub(pattern, "\0", old), re.sub(pattern, "\0", new)
+            used.append(pattern)
+    return used if matcher.equal(old, new) else []
