@@ -1,11 +1,12 @@
 """A comparison as text, for terminals and Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from agentbench.analysis.records import Comparison, ModelSummary, Pair, Summary
+from agentbench.analysis.records import CaseName, Comparison, ModelSummary, Pair, Summary
 
-MOST_ROWS = 10  # of a list of cases; the JSON has them all
+MOST_ROWS = 15  # of a list of cases; the JSON has them all
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|:(?=//)|(?<=www)\.")
@@ -47,29 +48,33 @@ class _Page:
 
     def some(self, title: str, rows: Sequence[dict[str, str]], total: int) -> str:
         rest = f"\n\n… and {total - len(rows):,} more in the JSON." if total > len(rows) else ""
-        return self.table(title, rows, names=len(rows[0]) - 2) + rest
+        return self.table(title, rows) + rest
 
 
 def _blocks(comparison: Comparison, page: _Page) -> Iterator[str]:
-    models = comparison["models"]
-    answer = [pair["statement"] for pair in comparison["pairs"]] or [_alone(model) for model in models]
-    yield from (page.lines(lines) for lines in (answer, comparison["notes"]) if lines)
-    if judged := [model for model in models if model["cases"]]:
+    models, pairs = comparison["models"], comparison["pairs"]
+    judged = [model for model in models if model["cases"]]
+    lead = [_leader(judged, pairs)] if len(judged) > 2 else []
+    answer = [pair["statement"] for pair in pairs] or [_alone(model) for model in models]
+    yield from (page.lines(lines) for lines in (lead, answer, comparison["notes"]) if lines)
+    if judged:
         yield from _figures(judged, page)
-    for pair in comparison["pairs"]:
-        yield from _flipped(pair, page)
-    flaky = [
-        {
-            "Model": model["model"],
-            "Case": _name(case["suite"], case["case"]),
-            "Passed": str(case["passed"]),
-            "Of": str(case["trials"]),
-        }
-        for model in models
-        for case in model["flaky"][:MOST_ROWS]
-    ]
-    if flaky:
-        yield page.some("Flaky cases", flaky, sum(len(model["flaky"]) for model in models))
+    yield from (_flipped(pair, page) for pair in pairs if pair["regressed"] or pair["improved"])
+    yield from (_flaky(model, page) for model in models if model["flaky"])
+
+
+def _leader(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> str:
+    wins = Counter(
+        p["b" if p["verdict"] == "better" else "a"] for p in pairs if p["verdict"] in ("better", "worse")
+    )
+    if not wins:
+        return f"None of the {len(models)} is shown to be better than another."
+    name, beaten = wins.most_common(1)[0]
+    if beaten == len(models) - 1:
+        return f"{name} is better than each of the others."
+    return (
+        f"None is shown to be better than all the others: {wins.total()} of {len(pairs)} pairs have a winner."
+    )
 
 
 def _alone(model: ModelSummary) -> str:
@@ -125,22 +130,28 @@ def _failures(summary: Summary) -> str:
     return ", ".join(f"{kind.replace('_', ' ')} {trials:,}" for kind, trials in commonest)
 
 
-def _flipped(pair: Pair, page: _Page) -> Iterator[str]:
-    for word, cases in (("worse", pair["regressed"]), ("better", pair["improved"])):
-        rows = [
-            {
-                "Case": _name(case["suite"], case["case"]),
-                f"{pair['a']} ": f"{case['a']:.0%}",
-                f" {pair['b']}": f"{case['b']:.0%}",
-            }
-            for case in cases[:MOST_ROWS]
-        ]
-        if rows:
-            yield page.some(f"Where {pair['b']} did {word} than {pair['a']}", rows, len(cases))
+def _flipped(pair: Pair, page: _Page) -> str:
+    worse, better = pair["regressed"], pair["improved"]
+    rows = [
+        {"Case": _name(case), "From": f"{case['a']:.0%}", "To": f"{case['b']:.0%}"}
+        for case in worse[:MOST_ROWS] + better[:MOST_ROWS]
+    ]
+    title = (
+        f"Cases that flipped from {pair['a']} to {pair['b']}: {len(worse):,} worse, {len(better):,} better"
+    )
+    return page.some(title, rows, len(worse) + len(better))
 
 
-def _name(suite: str, case: str) -> str:
-    return f"{suite} › {case}"
+def _flaky(model: ModelSummary, page: _Page) -> str:
+    rows = [
+        {"Case": _name(case), "Passed": str(case["passed"]), "Trials": str(case["trials"])}
+        for case in model["flaky"][:MOST_ROWS]
+    ]
+    return page.some(f"Flaky cases of {model['model']}", rows, len(model["flaky"]))
+
+
+def _name(case: CaseName) -> str:
+    return f"{case['suite']} › {case['case']}"
 
 
 def _known(form: str, value: float | None) -> str:
