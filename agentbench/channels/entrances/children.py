@@ -1,0 +1,66 @@
+"""The environment of a process that a case starts."""
+
+import os
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from agentbench.channels.channel import Channel, current
+from agentbench.channels.entrances.keys import NO_TRACING, dummies_for
+from agentbench.channels.entrances.patching import Function, wrap
+
+_ENV_POSITION = 10  # among Popen's arguments
+
+
+def child_environment(base: Mapping[str, str], channel: Channel | None) -> dict[str, str]:
+    """`base` with dummy keys, and with a proxy that lets through only what the channel does."""
+    from agentbench.channels.entrances.server import loopback_server
+
+    server = loopback_server()
+    # NO_PROXY writes "*.example.com" as ".example.com", and has no schemes and no sockets.
+    allowed = [entry.rpartition("//")[2].lstrip("*") for entry in (channel.hosts.allow if channel else ())]
+    direct = ",".join([server.authority, *(entry for entry in allowed if entry and "/" not in entry)])
+    proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), server.proxy_url(channel))
+    proxies["NO_PROXY"] = direct
+    return {
+        **base,
+        **dummies_for(base),
+        **NO_TRACING,
+        **proxies,
+        **{name.lower(): value for name, value in proxies.items()},
+        "NODE_USE_ENV_PROXY": "1",  # Node's fetch ignores the others without it
+    }
+
+
+def install_popen(subprocess: ModuleType) -> None:
+    wrap(subprocess.Popen, "__init__", _popen)
+
+
+def install_system(module: ModuleType) -> None:
+    wrap(module, "system", _system)
+
+
+def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
+    if current.get() is None:
+        init(process, *args, **kwargs)
+    elif len(args) > _ENV_POSITION:
+        before, (env, *after) = args[:_ENV_POSITION], args[_ENV_POSITION:]
+        init(process, *before, _guarded(env), *after, **kwargs)
+    else:
+        init(process, *args, **kwargs | {"env": _guarded(kwargs.get("env"))})
+
+
+def _guarded(env: Mapping[Any, Any] | None) -> dict[str, str]:
+    base = os.environ if env is None else {os.fsdecode(name): os.fsdecode(env[name]) for name in env}
+    return child_environment(base, current.get())
+
+
+def _system(system: Function, command: Any) -> Any:
+    if current.get() is None:
+        return system(command)
+    import subprocess
+
+    code = subprocess.call(command, shell=True)
+    if os.name == "nt":
+        return code
+    return code << 8 if code >= 0 else -code  # a wait status

@@ -1,0 +1,44 @@
+"""Turning interception on."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agentbench.channels.entrances.patching import ImportWatcher, mend
+from agentbench.channels.entrances.scope import exclusive_holds
+
+_INSTALLERS = {
+    "socket": "guard:install",
+    "threading": "threads:install_thread",
+    "concurrent.futures.thread": "threads:install_executor",
+    "multiprocessing.pool": "threads:install_pool",
+    "subprocess": "children:install_popen",
+    "os": "children:install_system",
+    "http.client": "hook_http_client:install",
+    "urllib3": "hook_urllib3:install",
+    "httpcore": "hook_httpcore:install",
+    "httpcore2": "hook_httpcore:install",
+    "aiohttp": "hook_aiohttp:install",
+}
+_watcher = ImportWatcher(_INSTALLERS)
+_lock = threading.Lock()
+
+
+@contextmanager
+def intercepting(*, exclusive: bool) -> Iterator[None]:
+    """Send each case's traffic through its channel, and refuse its other connections.
+
+    With `exclusive`, code that has no case is refused too, unless it is inside `own_traffic()`.
+    The hooks outlast the block, because the thread of a case that timed out may do so as well.
+    They do nothing to code that has no case.
+    """
+    with _lock:
+        _watcher.watch()
+        mend()
+    if exclusive:
+        exclusive_holds.append(None)
+    try:
+        yield
+    finally:
+        if exclusive:
+            exclusive_holds.pop()

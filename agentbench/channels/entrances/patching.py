@@ -1,0 +1,82 @@
+"""Wrapping other libraries' functions, without importing those libraries."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import wraps
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+Function = Callable[..., Any]
+
+_hooks: dict[tuple[object, str], Function] = {}
+_wrappers: set[Function] = set()
+
+
+def wrap(owner: object, name: str, hook: Function) -> None:
+    """From now on, `owner.name(…)` calls `hook(original, …)`."""
+    original = getattr(owner, name)
+
+    @wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return hook(original, *args, **kwargs)
+
+    _hooks[owner, name] = hook
+    _wrappers.add(wrapper)
+    setattr(owner, name, wrapper)
+
+
+def mend() -> None:
+    """Put back any hook that was lost, as when a mock that lay under it was undone."""
+    for (owner, name), hook in list(_hooks.items()):
+        if getattr(owner, name) not in _wrappers:
+            wrap(owner, name, hook)
+
+
+class ImportWatcher:
+    """An import finder that has each listed module patched as soon as it is loaded."""
+
+    def __init__(self, installers: dict[str, str]) -> None:
+        self._installers = installers  # a module's name → "our_module:function", which is given that module
+        self._patched: set[ModuleType] = set()
+
+    def watch(self) -> None:
+        """Patch the listed modules that are loaded, and the others when they are."""
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        for name in self._installers:
+            if module := sys.modules.get(name):
+                self.install(name, module)
+
+    def install(self, name: str, module: ModuleType) -> None:
+        if module not in self._patched:
+            self._patched.add(module)
+            ours, function = self._installers[name].split(":")
+            getattr(import_module(f"{__package__}.{ours}"), function)(module)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in self._installers:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if spec := finder.find_spec(name, path, target):
+                if spec.loader:
+                    spec.loader = _PatchingLoader(spec, self)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+class _PatchingLoader:
+    def __init__(self, spec: ModuleSpec, watcher: ImportWatcher) -> None:
+        self._spec, self._watcher = spec, watcher
+        self._loader: Any = spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._spec.loader = module.__loader__ = self._loader
+        self._loader.exec_module(module)
+        self._watcher.install(self._spec.name, module)
