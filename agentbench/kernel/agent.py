@@ -1,0 +1,119 @@
+"""An agent: a name, instructions, and a history as its memory."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from typing import Annotated
+
+from agentbench.errors import UsageError
+from agentbench.kernel import telemetry
+from agentbench.kernel.core import Kernel
+from agentbench.kernel.function import Function, fitted
+from agentbench.kernel.loop import Answer, Loop, RoundLimitError
+from agentbench.kernel.plugins import functions_of, kernel_function
+from agentbench.kernel.scope import current_agent, holding
+from agentbench.kernel.services import Message, OnText, Service, Settings
+
+_DEFAULTS = Settings()
+
+
+class Agent:
+    """Answers with the kernel's functions. `service` is a service, or the id of one of the kernel's."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        name: str = "Assistant",
+        instructions: str = "",
+        *,
+        description: str = "",
+        service: Service | str | None = None,
+        settings: Settings = _DEFAULTS,
+        history: Iterable[Message] | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.name = name
+        self.instructions = instructions
+        self.description = description
+        self.service = service
+        self.settings = settings
+        self.history = list(history or ())  # without the system message
+        self._busy = False
+
+    async def ask(self, text: str, on_text: OnText | None = None) -> Answer:
+        """Takes a turn. With `on_text`, the model streams, and each piece of its text is passed there."""
+        with self._turn():
+            context = await self.kernel.filter_prompt(text)
+            if context.result is not None:
+                # The message stays out of the history, where the model would read it in the next turn.
+                if on_text:
+                    on_text(context.result)
+                return Answer(context.result, agent=self.name)
+            question = {"role": "user", "content": context.prompt}
+            self.history.append(question)
+            try:
+                return await self.respond(on_text)
+            finally:
+                if self.history and self.history[-1] is question:  # nothing came of it: it can be asked again
+                    self.history.pop()
+
+    async def respond(self, on_text: OnText | None = None) -> Answer:
+        """Takes a turn on the history as it stands."""
+        with telemetry.turn(self) as record, holding(current_agent, self.name):
+            service = self.kernel.service(self.service)
+            loop = Loop(self.kernel, service, self.settings, self.history, True, self.instructions, on_text)
+            answer = Answer(*await loop.run(), agent=self.name)
+            record(answer)
+        return answer
+
+    async def stream(self, text: str) -> AsyncIterator[str]:
+        """Takes a turn, and yields its text as it comes. Raises RoundLimitError if rounds run out."""
+        import asyncio
+
+        pieces: asyncio.Queue[str | None] = asyncio.Queue()
+        turn = asyncio.ensure_future(self.ask(text, pieces.put_nowait))
+        turn.add_done_callback(lambda _: pieces.put_nowait(None))
+        try:
+            while (piece := await pieces.get()) is not None:
+                yield piece
+        finally:
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+        _finished(turn.result(), self)
+
+    def as_function(self, name: str | None = None, description: str | None = None) -> Function:
+        """The agent as another agent's tool. Each call is a conversation of its own."""
+        [function] = functions_of(_Delegate(self))
+        description = description or self.description or f"Asks the agent {self.name}."
+        return replace(function, name=name or fitted(self.name), description=description)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if self._busy:
+            hint = "An agent has one history. Make one agent for each conversation: they can share a kernel."
+            raise UsageError(f"{self.name} is still answering another message", hint=hint)
+        self._busy = True
+        try:
+            yield
+        finally:
+            self._busy = False
+
+
+class _Delegate:
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+
+    @kernel_function
+    async def ask(
+        self, message: Annotated[str, "The request, with all that the agent needs to know."]
+    ) -> str:
+        agent = copy(self.agent)
+        agent.history, agent._busy = list(agent.history), False
+        return _finished(await agent.ask(message), agent)
+
+
+def _finished(answer: Answer, agent: Agent) -> str:
+    if answer.stop != "done":
+        raise RoundLimitError(agent.name, agent.settings.max_rounds)
+    return answer.text

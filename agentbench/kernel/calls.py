@@ -1,0 +1,149 @@
+"""Runs one function through its filters, and tells the model how it went."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from agentbench.errors import AgentbenchError, CaseError, did_you_mean
+from agentbench.kernel import telemetry
+from agentbench.kernel.filters import AutoInvocationContext, FunctionContext, through
+from agentbench.kernel.function import Function
+from agentbench.kernel.scope import current_call, current_kernel, holding
+from agentbench.kernel.services import Message
+from agentbench.kernel.validation import Arguments
+from agentbench.transcript import UNOBSERVED, as_text, to_json
+from agentbench.wire import parse_arguments
+from agentbench.wire.records import ToolCall
+
+if TYPE_CHECKING:
+    from agentbench.kernel.core import Kernel
+
+# What differs between two runs of the same code, and so would make a cassette stale.
+_UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+")
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What became of a call that the model asked for."""
+
+    call: ToolCall
+    function: Function | None = None
+    received: Any = UNOBSERVED  # a JSON copy of the arguments as the tool got them, if it ran
+    result: Any = UNOBSERVED  # a JSON copy of what went back to the model
+    error: str | None = None
+    exception: BaseException | None = None  # None also if the call was rejected
+    terminate: bool = False  # a filter ended the turn
+
+    @property
+    def text(self) -> str:
+        """The content of the tool message."""
+        return as_text(self.result) if self.error is None else f"Error: {self.error}"
+
+
+@dataclass(slots=True)
+class Invocation:
+    """A function with valid arguments, on its way through the function filters."""
+
+    function: Function
+    given: Arguments
+    valid: Arguments = field(init=False)
+    received: Any = UNOBSERVED
+
+    def __post_init__(self) -> None:
+        # Before any filter, so that a guard cannot be passed by spelling 500 as "500".
+        self.valid = self.function.validate(self.given)
+
+    async def run(self, outer: FunctionContext) -> None:
+        context = FunctionContext(outer.kernel, outer.function, outer.arguments)
+        await through(outer.kernel.filters["function"], self._invoke, context)
+        outer.arguments, outer.result = context.arguments, context.result
+
+    async def _invoke(self, context: FunctionContext) -> None:
+        arguments = self._checked(context.arguments)
+        self.received = {name: _json_or_type(value) for name, value in arguments.items()}
+        with holding(current_kernel, context.kernel):
+            context.result = await context.kernel.run(context.function.invoke, **arguments)
+
+    def _checked(self, arguments: Arguments) -> Arguments:
+        """Validates what filters have set. The rest stays, since coercing twice may change a value."""
+        kept = {name: value for name, value in arguments.items() if value is self.valid.get(name, UNOBSERVED)}
+        if len(kept) == len(arguments) == len(self.valid):
+            return arguments
+        changed = {name: value for name, value in arguments.items() if name not in kept}
+        as_given = {name: value for name, value in self.given.items() if name in kept}
+        return self.function.validate(as_given | changed) | kept
+
+
+async def answer_call(
+    kernel: "Kernel", call: ToolCall, allowed: bool, history: list[Message], round: int
+) -> Outcome:
+    """Runs or rejects a call, and tells the kernel's observers."""
+    outcome = Outcome(call, kernel.wire_names.get(call.name))
+    with telemetry.tool(outcome), holding(current_call, call):
+        try:
+            invocation = _admit(outcome, kernel, allowed)
+            if invocation is not None:
+                await _run(outcome, invocation, kernel, history, round)
+        except CaseError:  # a model failed or the test is broken, which the model cannot mend
+            raise
+        except (Exception, SystemExit) as error:
+            outcome.error, outcome.exception = _describe(error), error
+    for observer in kernel.observers:
+        observer(outcome)
+    return outcome
+
+
+def _admit(outcome: Outcome, kernel: "Kernel", allowed: bool) -> Invocation | None:
+    name = outcome.call.name
+    if not allowed:
+        outcome.error = "No function may be called now. Answer in text."
+    elif outcome.function is None:
+        outcome.error = f"There is no function `{name}`. {did_you_mean(name, kernel.wire_names)}".strip()
+    elif (arguments := _object_in(outcome.call.arguments)) is None:
+        outcome.error = f"The arguments of `{name}` are not a valid JSON object. Call it again with one."
+    else:
+        try:
+            return Invocation(outcome.function, arguments)
+        except ValueError as error:
+            outcome.error = f"Wrong arguments for `{name}`: {error}. Mend them and call it again."
+    return None
+
+
+def _object_in(text: str) -> Arguments | None:
+    try:
+        value = parse_arguments(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+async def _run(
+    outcome: Outcome, invocation: Invocation, kernel: "Kernel", history: list[Message], round: int
+) -> None:
+    arguments = dict(invocation.valid)
+    context = AutoInvocationContext(kernel, invocation.function, arguments, history=history, round=round)
+    try:
+        await through(kernel.filters["auto_invocation"], invocation.run, context)
+    finally:
+        outcome.received, outcome.terminate = invocation.received, context.terminate
+    try:
+        outcome.result = to_json(context.result)
+    except ValueError as error:
+        raise AgentbenchError(f"`{outcome.call.name}` returned something that is not JSON: {error}") from None
+
+
+def _json_or_type(value: object) -> Any:
+    try:
+        return to_json(value)
+    except ValueError:  # a default, such as a sentinel
+        return f"<{type(value).__name__}>"
+
+
+def _describe(error: BaseException) -> str:
+    text = str(error)
+    if isinstance(error, OSError) and isinstance(error.filename, str):
+        text = f"{error.strerror}: {PurePath(error.filename).name}"
+    if not isinstance(error, AgentbenchError):
+        text = f"{type(error).__name__}: {text}".removesuffix(": ")
+    return _UNSTABLE.sub("", text)

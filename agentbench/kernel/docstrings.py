@@ -1,0 +1,65 @@
+"""Reads descriptions and types from Google, NumPy and Sphinx docstrings."""
+
+import datetime
+import re
+import typing
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+
+# Importing the parser takes longer than many a whole case, so it waits for a docstring that needs it.
+_LISTS_PARAMETERS = re.compile(
+    r"^\s*((Args|Arguments|Parameters|Params):?\s*$|[:@](param|arg))", re.MULTILINE
+)
+_WORDS = {
+    **{name: getattr(typing, name) for name in typing.__all__},
+    **{name: getattr(datetime, name) for name in ("date", "datetime", "time", "timedelta")},
+    **dict.fromkeys(["string", "strings", "text"], str),
+    **dict.fromkeys(["integer", "integers", "ints"], int),
+    **dict.fromkeys(["number", "numbers", "floats"], float),
+    "boolean": bool,
+    "array": list,
+}
+_SPELLINGS = [
+    (r",\s*(optional|required|default).*|:\w+:|[`~]", ""),
+    (r"^\{(.*)\}$", r"Literal[\1]"),
+    (r"\b(list|set|array) of ([\w.]+)", r"\1[\2]"),
+    (r" or ", " | "),
+]
+
+
+class Documented(NamedTuple):
+    """What a docstring says about a parameter."""
+
+    description: str = ""
+    type_name: str = ""
+
+
+def read(docstring: str) -> tuple[str, dict[str, Documented]]:
+    """The function's description, and its parameters by name."""
+    if not _LISTS_PARAMETERS.search(docstring):
+        return docstring, {}
+    from docstring_parser import parse
+
+    parsed = parse(f"\n{docstring}")  # the parser would take a first line as unindented
+    parameters = {
+        name.strip(): Documented(" ".join((found.description or "").split()), found.type_name or "")
+        for found in parsed.params
+        for name in found.arg_name.split(",")
+    }
+    return ((parsed.description or "").strip() if parameters else docstring), parameters
+
+
+def type_named(text: str, namespace: dict[str, Any]) -> Any:
+    """The type that a docstring means. Prose that names none, such as `array_like`, allows anything."""
+    for spelling, meaning in _SPELLINGS:
+        text = re.sub(spelling, meaning, text)
+    if not text or "(" in text:  # nothing in a docstring is ever called
+        return Any
+    types = {name: value for name, value in namespace.items() if isinstance(value, type)}
+    try:
+        meant = eval(text, {**namespace, **_WORDS, **types})
+        TypeAdapter(meant).json_schema()
+    except Exception:
+        return Any
+    return meant

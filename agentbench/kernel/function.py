@@ -1,0 +1,66 @@
+"""A function that a model can call, and the name under which it sees it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from zlib import crc32
+
+from agentbench.errors import UsageError
+from agentbench.kernel.validation import schema_validator
+
+_LONGEST_NAME = 64
+_UNFIT = re.compile(r"[^A-Za-z0-9_-]")
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A tool. `dataclasses.replace(function, invoke=other)` swaps what it does and keeps the rest."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+    invoke: Callable[..., Any]  # sync or async, called with keyword arguments
+    plugin: str | None = None
+    # Gives the arguments as the tool receives them, or raises a ValueError that says what to mend.
+    validate: Callable[[dict[str, Any]], dict[str, Any]] = dict
+
+    @classmethod
+    def from_schema(
+        cls,
+        name: str,
+        description: str,
+        parameters: dict[str, Any],
+        invoke: Callable[..., Any],
+        plugin: str | None = None,
+    ) -> "Function":
+        """A declared function: the schema alone decides what is valid, and nothing is coerced."""
+        if not name:
+            raise UsageError("a function needs a name")
+        parameters = parameters or {"type": "object", "properties": {}}
+        return cls(name, description, parameters, invoke, plugin, schema_validator(name, parameters))
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.plugin}.{self.name}" if self.plugin else self.name
+
+
+def fitted(name: str) -> str:
+    """The nearest name that model servers accept."""
+    return _UNFIT.sub("_", name)[:_LONGEST_NAME]
+
+
+def by_wire_name(functions: Sequence[Function]) -> dict[str, Function]:
+    """Gives each function a name of its own that fits, whatever the order in which they were added."""
+    shared = Counter([function.name for function in functions])
+    wanted = [f"{f.plugin}-{f.name}" if f.plugin and shared[f.name] > 1 else f.name for f in functions]
+    nearest = [fitted(name) for name in wanted]
+    claims = Counter(nearest)
+    named = {}
+    for function, wish, name in zip(functions, wanted, nearest, strict=True):
+        if claims[name] > 1 and (name != wish or wanted.count(wish) > 1):
+            digest = crc32(ascii((function.plugin, function.name)).encode())
+            name = f"{name[: _LONGEST_NAME - 9]}_{digest:08x}"
+        named[name] = function
+    return named

@@ -1,0 +1,179 @@
+"""Agents that take turns in one conversation."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Literal
+
+from agentbench.errors import AgentbenchError, UsageError, did_you_mean
+from agentbench.kernel import telemetry
+from agentbench.kernel.agent import Agent
+from agentbench.kernel.core import Kernel
+from agentbench.kernel.function import fitted
+from agentbench.kernel.loop import Answer
+from agentbench.kernel.scope import current_agent, holding
+from agentbench.kernel.services import Message, OnText, Service
+from agentbench.transcript import Stop
+
+Selection = Callable[[list[Agent], list[Message]], Agent | str | Awaitable[Agent | str]]
+Termination = Callable[[Agent, list[Message]], bool | Awaitable[bool]]
+
+_SELECTOR_PROMPT = """\
+You lead a conversation between these participants:
+{{ participants }}
+
+The conversation so far:
+{{ conversation }}
+
+Which participant should speak next? Answer with the name alone."""
+
+
+class GroupChat:
+    """Picks an agent, lets it speak, and tests whether that ends the turn.
+
+    `kernel` and `service` serve `selection="model"`; by default they are the first agent's.
+    """
+
+    def __init__(
+        self,
+        agents: Iterable[Agent],
+        selection: Literal["round_robin", "model"] | Selection = "round_robin",
+        termination: Termination | None = None,
+        terminators: Iterable[str] | None = None,
+        max_iterations: int = 10,
+        *,
+        kernel: Kernel | None = None,
+        service: Service | str | None = None,
+        history: Iterable[Message] | None = None,
+    ) -> None:
+        self.agents = list(agents)
+        self.selection = selection
+        self.termination = termination
+        self.terminators = None if terminators is None else list(terminators)
+        self.max_iterations = max_iterations
+        self._check()
+        self.kernel = kernel or self.agents[0].kernel
+        self.service = self.agents[0].service if service is None and kernel is None else service
+        self.history = list(history or ())  # what was said aloud; an agent's message has its `name`
+        self._heard = {agent.name: 0 for agent in self.agents}  # how much of the history each one has
+        self._spoken = 0
+
+    async def ask(self, text: str, on_text: OnText | None = None) -> Answer:
+        """Lets the agents talk. The answer is the last message, and `messages` has them all."""
+        question = {"role": "user", "content": text}
+        self.history.append(question)
+        said: list[Answer] = []
+        stop: Stop = "max_iterations"
+        with telemetry.group():
+            for _ in range(self.max_iterations):
+                agent = await self._select()
+                said.append(await self._let_speak(agent, question, on_text))
+                if said[-1].stop != "done" or await self._ends(agent):
+                    stop = said[-1].stop
+                    break
+        return Answer(said[-1].text, stop, said[-1].agent, said)
+
+    def _check(self) -> None:
+        names = [agent.name for agent in self.agents]
+        if not names:
+            raise UsageError("a group needs at least one agent")
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(
+                f"two agents of the group are named `{twice[0]}`", hint="Give each its own name."
+            )
+        if self.selection not in ("round_robin", "model") and not callable(self.selection):
+            hint = "Use `round_robin`, `model` or a function."
+            raise UsageError(f"unknown selection `{self.selection}`", hint=hint)
+        if self.terminators is not None and self.termination is None:
+            raise UsageError("`terminators` needs a `termination` to apply")
+        if unknown := [name for name in self.terminators or () if name not in names]:
+            raise UsageError(f"the group has no agent `{unknown[0]}`", hint=did_you_mean(unknown[0], names))
+        if self.max_iterations < 1:
+            raise UsageError("`max_iterations` must be at least 1")
+
+    async def _select(self) -> Agent:
+        if self.selection == "round_robin":
+            return self.agents[self._spoken % len(self.agents)]
+        if self.selection == "model":
+            return _named_in(await self._ask_selector(), self.agents)
+        choice = await self.kernel.run(self.selection, list(self.agents), list(self.history))
+        for agent in self.agents:
+            if choice is agent or choice == agent.name:
+                return agent
+        name = getattr(choice, "name", choice)
+        hint = did_you_mean(name, self._heard)
+        raise AgentbenchError(f"the selection gave `{name}`, which is no agent of the group", hint=hint)
+
+    async def _ask_selector(self) -> str:
+        participants = [f"- {agent.name}: {agent.description}".removesuffix(": ") for agent in self.agents]
+        # Quoted, so that no message can pose as another speaker's.
+        conversation = [
+            f"{message.get('name', message['role'])}: {json.dumps(message['content'], ensure_ascii=False)}"
+            for message in self.history
+            if message.get("content")
+        ]
+        with holding(current_agent, None):
+            return await self.kernel.invoke_prompt(
+                _SELECTOR_PROMPT,
+                service=self.service,
+                participants="\n".join(participants),
+                conversation="\n".join(conversation),
+            )
+
+    async def _let_speak(self, agent: Agent, question: Message, on_text: OnText | None) -> Answer:
+        with holding(current_agent, agent.name):
+            instead = await self._catch_up(agent, question)
+            if instead is not None:
+                answer = Answer(instead, agent=agent.name)
+                if on_text:
+                    on_text(instead)
+            else:
+                # Some servers refuse a request that ends with the model's own message, or continue it.
+                if not agent.history or agent.history[-1]["role"] == "assistant":
+                    agent.history.append({"role": "user", "content": "Go on."})
+                answer = await agent.respond(on_text)
+        self.history.append({"role": "assistant", "name": agent.name, "content": answer.text})
+        self._heard[agent.name] = len(self.history)
+        self._spoken += 1
+        return answer
+
+    async def _catch_up(self, agent: Agent, question: Message) -> str | None:
+        """Tells the agent what it has not heard. Gives its prompt filters' answer to the question, if any."""
+        instead = None
+        for message in self.history[self._heard[agent.name] :]:
+            speaker, content = message.get("name", agent.name), message.get("content")
+            if message["role"] == "user" and isinstance(content, str):
+                context = await agent.kernel.filter_prompt(content)
+                if context.result is None:
+                    agent.history.append({**message, "content": context.prompt})
+                elif message is question:
+                    instead = context.result
+            elif message["role"] == "assistant" and speaker != agent.name:
+                # Local servers drop `name`, so the text says it too.
+                agent.history.append(
+                    {"role": "user", "name": fitted(speaker), "content": f"{speaker}: {content}"}
+                )
+            else:
+                agent.history.append(message)
+            self._heard[agent.name] += 1
+        return instead
+
+    async def _ends(self, agent: Agent) -> bool:
+        if self.termination is None or (self.terminators is not None and agent.name not in self.terminators):
+            return False
+        return bool(await self.kernel.run(self.termination, agent, list(self.history)))
+
+
+def _named_in(answer: str, agents: list[Agent]) -> Agent:
+    """The one agent that the selector names. "Art Director" does not also name "Director"."""
+    names = sorted((agent.name for agent in agents), key=len, reverse=True)
+    pattern = rf"(?<![^\W_])(?:{'|'.join(map(re.escape, names))})(?![^\W_])"
+    mentions = {mention.casefold() for mention in re.findall(pattern, answer, re.IGNORECASE)}
+    exact = [agent for agent in agents if agent.name == answer.strip()]
+    named = exact or [agent for agent in agents if agent.name.casefold() in mentions]
+    if len(named) == 1:
+        return named[0]
+    raise AgentbenchError(
+        f"the model was to choose the next speaker, and named {'several' if named else 'nobody'}: {answer[:200]!r}",
+        hint=f"It may name one of: {', '.join(agent.name for agent in agents)}. Descriptions help it choose.",
+    )

@@ -1,0 +1,130 @@
+"""Marks a plugin's functions, and finds them again."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from agentbench.errors import UsageError
+from agentbench.kernel.function import Function, fitted
+from agentbench.kernel.scope import current_kernel
+
+if TYPE_CHECKING:
+    from agentbench.kernel.signatures import Signature
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_MARK = "__agentbench_function__"
+
+
+@dataclass(slots=True)
+class _Mark:
+    name: str
+    description: str | None
+    signature: "Signature | None" = None  # read on first use, and shared by all instances of the plugin
+
+
+@overload
+def kernel_function(function: F, /, *, name: str | None = None, description: str | None = None) -> F: ...
+@overload
+def kernel_function(*, name: str | None = None, description: str | None = None) -> Callable[[F], F]: ...
+def kernel_function(
+    function: Any = None, /, *, name: str | None = None, description: str | None = None
+) -> Any:
+    """Marks a function as a tool. Its name and docstring serve unless others are given."""
+    if function is None:
+        return partial(kernel_function, name=name, description=description)
+    if inspect.ismethod(function) or inspect.isbuiltin(function):  # these take no attribute
+        name, function = name or function.__name__, partial(function)
+    target = _unwrapped(function)
+    if not callable(target):
+        raise UsageError(
+            f"`kernel_function` marks functions, not {function!r}",
+            hint='Write @kernel_function or @kernel_function(name="…", description="…").',
+        )
+    name = name or getattr(target, "__name__", "")
+    if not name or fitted(name) != name:
+        raise UsageError(
+            f"`{name}` cannot be the name of a function: models take 1 to 64 of A-Z, a-z, 0-9, _ and -",
+            hint='Choose another with @kernel_function(name="…").',
+        )
+    setattr(target, _MARK, _Mark(name, description))
+    return function
+
+
+def functions_of(plugin: object, name: str | None = None) -> list[Function]:
+    """The functions of an instance, a class, a module, one marked function or a collection of functions."""
+    if isinstance(plugin, Function):
+        return [replace(plugin, plugin=name or plugin.plugin)]
+    if mark := _mark_of(plugin.__func__ if inspect.ismethod(plugin) else plugin):
+        return [_function(plugin, mark, name)]
+    if isinstance(plugin, type):
+        plugin = plugin()
+    marks = _class_marks(type(plugin)) | dict(_marks(getattr(plugin, "__dict__", {})))  # type: ignore[arg-type]
+    distinct = {
+        id(mark): (attribute, mark) for attribute, mark in marks.items()
+    }  # an alias is no second tool
+    functions = [_function(getattr(plugin, attribute), mark, name) for attribute, mark in distinct.values()]
+    if not functions and isinstance(plugin, Iterable) and not isinstance(plugin, str | bytes | Mapping):
+        functions = [function for member in plugin for function in functions_of(member, name)]
+    if not functions:
+        raise UsageError(
+            f"the plugin `{name or default_name(plugin) or getattr(plugin, '__name__', plugin)}` has no function",
+            hint="Mark its functions with @kernel_function, imported from agentbench.",
+        )
+    return functions
+
+
+def default_name(plugin: object) -> str | None:
+    """A class or a module lends its name to its functions. Loose functions need none."""
+    if inspect.ismodule(plugin) or inspect.isclass(plugin):
+        return plugin.__name__.rpartition(".")[2]
+    return type(plugin).__name__ if _class_marks(type(plugin)) else None  # type: ignore[arg-type]
+
+
+def _unwrapped(member: Any) -> Any:
+    return member.__func__ if type(member) in (staticmethod, classmethod) else member
+
+
+def _mark_of(member: object) -> _Mark | None:
+    member = _unwrapped(member)
+    # Statically, since a proxy or a mock would answer to any attribute.
+    return inspect.getattr_static(member, _MARK, None) if callable(member) else None
+
+
+def _marks(namespace: Mapping[str, object]) -> Iterator[tuple[str, _Mark]]:
+    return ((attribute, mark) for attribute, member in namespace.items() if (mark := _mark_of(member)))
+
+
+@lru_cache(maxsize=1024)
+def _class_marks(owner: type) -> dict[str, _Mark]:
+    members = {key: member for base in reversed(owner.__mro__[:-1]) for key, member in vars(base).items()}
+    return dict(_marks(members))
+
+
+def _function(member: Any, mark: _Mark, plugin: str | None) -> Function:
+    if mark.signature is None:
+        from agentbench.kernel.signatures import signature_of
+
+        mark.signature = signature_of(member, mark.name)
+    signature = mark.signature
+    description = signature.description if mark.description is None else mark.description
+    invoke = (
+        _by_keyword(member, signature) if signature.kernel_names or signature.positional_names else member
+    )
+    return Function(mark.name, description, signature.parameters, invoke, plugin, signature.validate)
+
+
+def _by_keyword(member: Callable[..., Any], signature: "Signature") -> Callable[..., Any]:
+    """The function as one that takes the model's arguments alone, all by keyword."""
+
+    def invoke(**arguments: Any) -> Any:
+        arguments |= {name: current_kernel.get() for name in signature.kernel_names}
+        positional = [arguments.pop(name) for name in signature.positional_names]
+        return member(*positional, **arguments)
+
+    async def invoke_async(**arguments: Any) -> Any:
+        return await invoke(**arguments)
+
+    return invoke_async if inspect.iscoroutinefunction(member) else invoke

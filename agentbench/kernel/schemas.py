@@ -1,0 +1,40 @@
+"""Makes pydantic's JSON Schemas fit for a model: short, and whole for servers that ignore `$ref`."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+_NOISE = {"title", "discriminator", "$defs"}
+_HOLDS_SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf"}
+_HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties"}
+
+
+def tidy_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
+    """The schema without titles, and with every definition in its place unless it refers to itself."""
+    root = adapter.json_schema()
+    kept: dict[str, Any] = {}
+
+    def tidy(schema: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(schema, list):
+            return [tidy(member, inside) for member in schema]
+        if not isinstance(schema, dict):
+            return schema
+        result = {key: value for key, value in schema.items() if key not in _NOISE}
+        for key in [key for key in result if key in _HOLDS_SCHEMAS]:
+            result[key] = tidy(result[key], inside)
+        for key in [key for key in result if key in _HOLDS_NAMED_SCHEMAS]:
+            result[key] = {name: tidy(member, inside) for name, member in result[key].items()}
+        name = result.get("$ref", "").removeprefix("#/$defs/")
+        if name in inside:
+            kept[name] = None
+        elif name in root.get("$defs", ()) and name not in kept:
+            definition = tidy(root["$defs"][name], (*inside, name))
+            if name in kept:
+                kept[name] = definition
+            else:
+                del result["$ref"]
+                return definition | result
+        return result
+
+    tidied: dict[str, Any] = tidy(root, ())
+    return {**tidied, "$defs": kept} if kept else tidied
