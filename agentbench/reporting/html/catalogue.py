@@ -1,5 +1,6 @@
 """Gather a stream of results into cases, in the order in which the report lists them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from agentbench.results import Result, Verdict
 CHUNK_BYTES = 400_000  # what the browser decodes to show one case
 PLAIN_BYTES = 8_000_000  # a report with more data than this is packed
 MOST_CHOICES = 1_000  # in one filter's menu
+
+_DIGITS = re.compile(r"\d+")
 
 
 class _Trial(NamedTuple):
@@ -36,6 +39,7 @@ class _Case:
     verdict: Verdict = "skipped"
     passed: int = 0
     flaky: bool = False
+    rank: int = 0  # by file and line
 
     def settle(self) -> None:
         verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
@@ -46,8 +50,17 @@ class _Case:
         elif verdicts:
             self.verdict = "failed" if "failed" in verdicts else "error"
 
-    def order(self) -> tuple[object, ...]:
-        return self.verdict in ("passed", "skipped"), self.file, self.line, self.name, self.model
+    def place(self) -> tuple[object, ...]:
+        return self.file, self.line, _DIGITS.sub(_padded, self.name), self.model
+
+    def index(self) -> tuple[object, ...]:
+        outcome = self.verdict, self.passed, len(self.trials), self.flaky
+        return self.rank, self.suite, self.name, self.model, *outcome, self.tags, self.tools
+
+
+def _padded(digits: re.Match[str]) -> str:
+    """The rows of one `each` share a line, and row 2 comes before row 10."""
+    return digits[0].zfill(12)
 
 
 class Catalogue:
@@ -104,11 +117,14 @@ class Catalogue:
         }
 
     def chunks(self) -> list[list[_Case]]:
-        for case in self._cases.values():
+        """The cases that went wrong and then the others, each by file and line."""
+        cases = sorted(self._cases.values(), key=_Case.place)
+        for rank, case in enumerate(cases):
+            case.rank = rank
             case.settle()
         chunks: list[list[_Case]] = []
         size = CHUNK_BYTES
-        for case in sorted(self._cases.values(), key=_Case.order):
+        for case in sorted(cases, key=lambda case: case.verdict in ("passed", "skipped")):
             if size >= CHUNK_BYTES:
                 chunks.append([])
                 size = 0
@@ -119,11 +135,7 @@ class Catalogue:
     def blocks(self, chunks: list[list[_Case]]) -> Iterator[bytes]:
         """For each chunk, an index for the filters, and a line of trials for each case."""
         for number, cases in enumerate(chunks):
-            index = [
-                (c.suite, c.name, c.model, c.verdict, c.passed, len(c.trials), c.flaky, c.tags, c.tools)
-                for c in cases
-            ]
-            yield block(f"index-{number}", encode(index), packed=self.large)
+            yield block(f"index-{number}", encode([case.index() for case in cases]), packed=self.large)
             yield block(f"cases-{number}", b"\n".join(map(self._line, cases)), packed=self.large)
 
     def _line(self, case: _Case) -> bytes:

@@ -21,8 +21,6 @@ def headline(run: Run, cases: Counter[str], trials: Counter[str]) -> Headline:
         text = "Incomplete run" + (f": {_wrong(cases, judged)}" if wrong else "")
     elif wrong:
         text = _wrong(cases, judged)
-        if run["exit_code"] == 0:
-            caveats = ["The command exited with 0, so these did not fail the run."]
     elif not judged:
         text = "No case ran"
     elif run["exit_code"]:

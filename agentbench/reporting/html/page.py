@@ -15,8 +15,10 @@ from agentbench.results import Result, Run
 
 _HERE = Path(__file__).parent
 # The scripts share one scope, and `main` starts the page.
-_SCRIPTS = "dom route data values conversation diverge case overview list coverage main"
-_STYLES = "base overview case pages"
+_SCRIPTS = (
+    "dom route data values conversation diverge case overview list coverage charts grid comparison main"
+)
+_STYLES = "base overview case pages charts"
 
 
 def write_report(

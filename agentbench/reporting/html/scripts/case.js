@@ -4,7 +4,14 @@ const WRONG = ["failed", "error"];
 
 /** The trial that explains a case: the first that went wrong, if any did. */
 const telling = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
-const pickTrial = (results, trial) => results.find((result) => String(result.trial) === trial) ?? telling(results);
+const passShare = (entry) => entry.passed / entry.trials;
+
+/** The trial that was asked for. Else, beside a case that did worse, one that passed. */
+function pickTrial(entry, trial, beside) {
+  const better = beside && passShare(entry) > passShare(beside);
+  return entry.results.find((result) => String(result.trial) === trial)
+    ?? (better ? entry.results.find((result) => result.verdict === "passed") : telling(entry.results));
+}
 
 function flakyBadge(entry) {
   return entry.flaky && h("span.badge.flaky", `Flaky: ${entry.passed} of ${entry.trials} passed`);
@@ -53,7 +60,7 @@ function rivalMenu(cases, shown, rival) {
   const label = (result) => `Beside ${result.model}, trial ${result.trial} (${result.verdict})`;
   const choices = [[undefined, "Side by side with…"], ...others.map((result) => [result, label(result)])];
   return others.length > 0
-    && menu("Side by side with", choices, rival, (result) => go({ vs: result?.model, vs_trial: result?.trial }));
+    && menu("Side by side with", choices, rival, (result) => go({ trial: shown.trial, vs: result?.model, vs_trial: result?.trial }));
 }
 
 async function stepper(state, position) {
@@ -71,9 +78,9 @@ async function casePage(state) {
   entries.sort((a, b) => (a.model < b.model ? -1 : 1));
   const cases = await Promise.all(entries.map((entry) => loadCase(entry.position)));
   const entry = cases.find(({ model }) => model === state.on) ?? cases[0];
-  const shown = pickTrial(entry.results, state.trial);
   const other = cases.find(({ model }) => model === state.vs);
-  const rival = other && pickTrial(other.results, state.vs_trial);
+  const shown = pickTrial(entry, state.trial, other);
+  const rival = other && pickTrial(other, state.vs_trial, entry);
 
   const models = cases.map((each) =>
     ({ text: each.model, verdict: each.verdict, target: caseHref(each), current: each === entry }));

@@ -40,8 +40,8 @@ const pageData = remembered(Infinity, async (name) => parse(await readBlock(name
 const chunkLines = remembered(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
 const chunkIndex = remembered(Infinity, async (chunk) =>
   JSON.parse(await readBlock(`index-${chunk}`)).map(
-    ([suite, name, model, verdict, passed, trials, flaky, tags, tools], i) =>
-      ({ position: chunkStarts[chunk] + i, suite, case: name, model, verdict, passed, trials, flaky, tags, tools }),
+    ([rank, suite, name, model, verdict, passed, trials, flaky, tags, tools], i) =>
+      ({ position: chunkStarts[chunk] + i, rank, suite, case: name, model, verdict, passed, trials, flaky, tags, tools }),
   ));
 
 const wholeIndex = async () => (await Promise.all(report.chunks.map((_, chunk) => chunkIndex(chunk)))).flat();

@@ -51,7 +51,7 @@ function sideBySide(...results) {
     h("h3.rule.parting", parting ? `They part in turn ${parting}` : "The two conversations are the same"),
     h(".sides.heads", heads),
     rows,
-    results.some((result) => rest(result).some(Boolean)) && row("Whole conversation", rest));
+    results.some((result) => rest(result).some(Boolean)) && row("Other checks", rest));
 }
 
 function isWrong(result, turn) {

@@ -48,7 +48,7 @@ const number = (n) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const known = (value, format) => (value == null ? "unknown" : format(value));
-const dollars = (x) => `$${x === 0 || x >= 0.1 ? x.toFixed(2) : Number(x.toPrecision(2))}`;
+const dollars = (x) => `$${x === 0 || x >= 0.1 ? x.toFixed(2) : x.toFixed(1 - Math.floor(Math.log10(x))).replace(/(\.\d\d+?)0$/, "$1")}`;
 
 /** Rounding never makes "nearly all" read as 100%, nor "a few" as 0%. */
 function percent(share) {
@@ -97,5 +97,5 @@ function paged(parent, items, draw, size = 50) {
 function menu(label, choices, chosen, choose) {
   const options = choices.map(([value, text]) => h("option", { selected: value === chosen }, text));
   const onchange = (event) => choose(choices[event.target.selectedIndex][0]);
-  return h("select", { "aria-label": label, "data-focus": label, onchange }, options);
+  return h("span.menu", h("select", { "aria-label": label, "data-focus": label, onchange }, options));
 }

@@ -10,8 +10,10 @@ let latestSearch;
 
 function reasonsView(entry) {
   const result = telling(entry.results);
+  const asked = (user) => `“${user.length > 90 ? `${user.slice(0, 80)}…` : user}”`;
   const place = (turn) => [
-    entry.trials > 1 && `trial ${result.trial}`, turn != null && result.turns.length > 1 && `turn ${turn}`,
+    entry.trials > 1 && `trial ${result.trial}`,
+    result.turns[turn - 1] && `turn ${turn} · ${asked(result.turns[turn - 1].user)}`,
   ].filter(Boolean).join(" · ") || null;
   const failed = result.checks.filter((check) => !check.passed);
   const rest = failed.length - MOST_REASONS;

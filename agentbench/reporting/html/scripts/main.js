@@ -2,6 +2,7 @@
 
 const PAGES = [
   { name: undefined, title: "Results", draw: resultsPage },
+  { name: "comparison", title: "Comparison", draw: comparisonPage },
   { name: "coverage", title: "Tools", draw: coveragePage },
 ].filter(({ name }) => !name || report.pages.includes(name));
 

@@ -3,13 +3,13 @@
 const VERDICTS = ["failed", "error", "passed", "skipped"];
 
 function hero() {
-  const { run, headline, sources, choices } = report;
-  const mixed = Object.keys(sources).length > 1;
+  const { run, headline, choices } = report;
   const trials = sum(Object.values(report.trials));
   const about = [
-    choices.model.length > 3 ? count(choices.model.length, "model") : choices.model.join(", "),
+    choices.model.length > 1 ? `${choices.model.length} models (a case counts once on each)` : choices.model[0],
     trials > caseCount && count(trials, "trial"),
     run.shard && `shard ${run.shard.join(" of ")}`,
+    run.exit_code === 0 && headline.tone !== "passed" && "exit code 0",
     duration(run.seconds),
     run.started.replace("T", " ").replace(/:\d\d(\.\d+)?(Z|\+00:00)$/, " UTC").replace(/:\d\d(\.\d+)?(?=[+-])/, " "),
   ];
@@ -18,9 +18,8 @@ function hero() {
   return h(`header.hero.${headline.tone}`,
     h("h1", icon(headline.tone, null), h("span", headline.text)),
     headline.caveats.length > 0 && h("p.caveats", headline.caveats.join(" ")),
-    h("p.meta",
-      Object.entries(sources).map(([source, n]) => sourceBadge(source, mixed && ` · ${number(n)}`)),
-      about.filter(Boolean).map((text) => h("span", text))),
+    h("p.meta", sourceBadges(), about.filter(Boolean).map((text) => h("span", text)),
+      report.pages.includes("comparison") && h("a", { href: href({ page: "comparison" }) }, "See the comparison →")),
     h(".bar", { "aria-hidden": "true" },
       segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } }))));
 }

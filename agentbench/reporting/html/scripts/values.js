@@ -22,26 +22,38 @@ function highlighted(json) {
 /** A value on one line if it is short. Quotes always show, since "4" is not 4. */
 function valueView(value) {
   if (typeof value === "string") return clipped("code.value.string", `"${value}"`, 8);
-  const indented = JSON.stringify(value, null, 2);
-  const line = indented.replace(/,\n */g, ", ").replace(/\n */g, "");
-  return clipped("code.value", line.length <= 100 ? line : indented, 12, highlighted);
+  return clipped("code.value", laidOut(value, ""), 12, highlighted);
 }
 
-/** A sentence of ours, in which `backticks` mark code. */
+function laidOut(value, indent) {
+  if (!isContainer(value)) return JSON.stringify(value);
+  const [open, close] = Array.isArray(value) ? "[]" : "{}";
+  const inner = `${indent}  `;
+  const items = Object.entries(value).map(([key, item]) => (open === "{" ? `${JSON.stringify(key)}: ` : "") + laidOut(item, inner));
+  const short = sum(items.map((item) => item.length + 2)) <= 80;
+  return open + (short ? items.join(", ") : `\n${inner}${items.join(`,\n${inner}`)}\n${indent}`) + close;
+}
+
+/** A sentence of ours, in which `backticks` mark code. A quoted value keeps its own. */
 function sentence(text) {
-  return text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
+  const parts = text.split(/("(?:[^"\\]|\\.)*"|`[^`\n]+`)/);
+  return parts.map((part, i) => (i % 2 && part[0] === "`" ? h("code", part.slice(1, -1)) : part));
+}
+
+function dedented(lines) {
+  const indent = lines.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
+  return lines.map((line) => line.slice(indent));
 }
 
 /** A message's first line is a sentence. Further lines are laid out in columns. */
 function messageView(message) {
   const [first, ...rest] = message.split("\n");
-  const indent = rest.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
-  const detail = rest.map((line) => line.slice(indent)).join("\n");
+  const detail = dedented(rest).join("\n");
   return [clipped("p.message", first, 6, sentence), detail.trim() !== "" && clipped("pre.detail", detail)];
 }
 
 function quoteView({ file, line, column, lines }) {
-  const numbered = lines.map((text, i) => h("span.line", h("span.gutter", { "aria-hidden": "true" }, line + i), h("span", text)));
+  const numbered = dedented(lines).map((text, i) => h("span.line", h("span.gutter", { "aria-hidden": "true" }, line + i), h("span", text)));
   return h("figure.quote", h("figcaption", `${file}:${line}:${column}`), lines.length > 0 && h("pre", numbered));
 }
 
@@ -53,7 +65,7 @@ function checkView(check, label) {
 
 function errorView({ error, error_info: info }, label) {
   return h(".check.error", icon("error"), h(".body",
-    h("p.where", [label, info?.kind ?? "error"].filter(Boolean).join(" · ")),
+    h("p.where", [info ? `error: ${info.kind}` : "error", label].filter(Boolean).join(" · ")),
     messageView(error),
     info?.detail ? clipped("pre.detail", info.detail, 24) : null,
     info?.quote && quoteView(info.quote),
@@ -82,4 +94,9 @@ const SOURCES = {
 
 function sourceBadge(source, ...more) {
   return h(`span.badge.${source}`, { title: SOURCES[source][1] }, SOURCES[source][0], more);
+}
+
+function sourceBadges() {
+  const sources = Object.entries(report.sources);
+  return sources.map(([source, trials]) => sourceBadge(source, sources.length > 1 && ` · ${number(trials)}`));
 }

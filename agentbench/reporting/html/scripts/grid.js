@@ -1,0 +1,51 @@
+// The grid of cases by models, and the two transcripts of a case on which they disagree.
+
+async function gridRows() {
+  const rows = new Map();
+  for (const entry of await wholeIndex()) {
+    const key = JSON.stringify([entry.suite, entry.case]);
+    if (!rows.has(key)) rows.set(key, []);
+    rows.get(key).push(entry);
+  }
+  return [...rows.values()].sort(([a], [b]) => a.rank - b.rank);
+}
+
+/** The entry of the row that differs most from this one, if any differs. */
+function opposite(row, entry) {
+  const distance = (other) => Math.abs(passShare(other) - passShare(entry));
+  const ran = row.filter((other) => other.verdict !== "skipped");
+  return ran.includes(entry) ? ran.filter(distance).sort((a, b) => distance(b) - distance(a))[0] : undefined;
+}
+
+const disputed = (row) => row.some((entry) => opposite(row, entry));
+
+function gridCell(row, entry) {
+  if (!entry) return h("span.muted", "not run");
+  const kind = entry.flaky ? "flaky" : entry.verdict;
+  const text = entry.trials > 1 && kind !== "skipped" ? `${entry.passed} of ${entry.trials}` : kind;
+  const link = { href: caseHref(entry, { vs: opposite(row, entry)?.model }), "data-focus": `case ${entry.position}` };
+  return h(`a.cell.${kind}`, link, icon(kind, text === kind ? null : kind), text);
+}
+
+function gridSection(rows, models, state) {
+  const differing = rows.filter(disputed);
+  const tab = (only, text, n) =>
+    h("a", { href: href({ ...state, only }), "aria-current": state.only === only && "true", "data-focus": text }, text, h("b", number(n)));
+  const cells = (row) => [
+    [h("span.muted", row[0].suite, " › "), row[0].case],
+    ...models.map((model) => gridCell(row, row.find((entry) => entry.model === model))),
+  ];
+  return section("Cases by model", "Open a cell to read its conversation beside another model's.",
+    h("nav.tabs", { "aria-label": "Cases in the grid" }, tab(undefined, "All cases", rows.length), tab("different", "Where they differ", differing.length)),
+    h(".grid", table("Cases by model", ["Case", ...models.map(modelLabel)], state.only ? differing : rows, cells)));
+}
+
+async function exampleSection(rows) {
+  const row = rows.find(disputed);
+  if (!row) return null;
+  const first = row.find((entry) => opposite(row, entry));
+  const [a, b] = await Promise.all([first, opposite(row, first)].map((entry) => loadCase(entry.position)));
+  const link = h("a", { href: caseHref(a, { vs: b.model }) }, a.suite, " › ", a.case);
+  return section("Side by side", ["The first case on which they differ: ", link],
+    sideBySide(pickTrial(a, null, b), pickTrial(b, null, a)));
+}
