@@ -1,0 +1,87 @@
+"""Walks an OpenAPI document, always knowing the place, so that a fault can name it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from agentbench.errors import KeyPath
+
+T = TypeVar("T")
+
+_KINDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text", bool: "true or false"}
+
+
+class UnusableError(Exception):
+    """A part of the document is broken, or asks for what cannot be sent."""
+
+    def __init__(self, node: "Node", reason: str) -> None:
+        super().__init__(reason)
+        self.path = node.path
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A value in the document. One that is absent is `None`."""
+
+    value: Any
+    path: KeyPath
+    root: Any
+
+    def __getitem__(self, key: str) -> "Node":
+        return self._child(key, self.read(dict, {}).get(key))
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def __iter__(self) -> Iterator["Node"]:
+        return (self._child(index, item) for index, item in enumerate(self.read(list, [])))
+
+    def items(self) -> list[tuple[str, "Node"]]:
+        return [(key, self._child(key, item)) for key, item in self.read(dict, {}).items()]
+
+    def read(self, kind: type[T], default: T | None = None) -> T:
+        """The value, which must be of this kind, and be there unless it has a default."""
+        if isinstance(self.value, kind):
+            return self.value
+        if self.value is None and default is not None:
+            return default
+        raise self.fault("is missing" if self.value is None else f"must be {_KINDS[kind]}")
+
+    def fault(self, complaint: str) -> UnusableError:
+        key = next((f"`{part}`" for part in reversed(self.path) if isinstance(part, str)), "the document")
+        subject = f"an item of {key}" if self.path and isinstance(self.path[-1], int) else key
+        return UnusableError(self, f"{subject} {complaint}")
+
+    def target(self) -> "Node":
+        """Where this node's `$ref` points. It is never a file or a host."""
+        place = self["$ref"]
+        reference = place.read(str)
+        if not reference.startswith("#"):
+            shown = reference.partition("?")[0]
+            raise place.fault(f"points outside the document, at {shown}; bundle the document into one file")
+        anchor, *keys = unquote(reference[1:]).split("/")
+        node = Node(None if anchor else self.root, (), self.root)
+        for key in keys:
+            node = node._step(key.replace("~1", "/").replace("~0", "~"))
+        if not node:
+            raise place.fault(f"points at {reference}, which is not in the document")
+        return node
+
+    def resolved(self) -> "Node":
+        """The node itself, or the end of its chain of `$ref`s."""
+        node, seen = self, set()
+        while node["$ref"]:
+            if node.path in seen:
+                raise self["$ref"].fault("leads round in a circle")
+            seen.add(node.path)
+            node = node.target()
+        return node
+
+    def _step(self, key: str) -> "Node":
+        if isinstance(self.value, list):
+            return next((item for item in self if str(item.path[-1]) == key), self._child(key, None))
+        return self._child(key, self.value.get(key) if isinstance(self.value, dict) else None)
+
+    def _child(self, key: str | int, value: Any) -> "Node":
+        return Node(value, (*self.path, key), self.root)

@@ -1,0 +1,183 @@
+"""Turns the schemas of every OpenAPI version into JSON Schema 2020-12 that stands alone."""
+
+import re
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from agentbench.errors import KeyPath
+from agentbench.kernel.openapi.nodes import Node, UnusableError
+
+Schema = dict[str, Any]
+
+MAX_SCHEMAS = 20_000  # in one operation
+# A model reads a schema best in place. Past these, a `$ref` goes to `$defs`, where it is written only once.
+_INLINE_SCHEMAS = 1_000
+_INLINE_DEPTH = 8
+
+_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+_NOTES = ("title", "description", "default", "format", "readOnly", "nullable")
+_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_KEPT: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(_NUMBERS, (int, float)),
+    **dict.fromkeys(_COUNTS, (int,)),
+    **dict.fromkeys(("title", "description", "format", "pattern"), (str,)),
+    **dict.fromkeys(("uniqueItems", "readOnly", "nullable"), (bool,)),
+    "enum": (list,),
+}
+
+
+class Schemas:
+    """Converts the schemas of one operation, which share their `$defs`."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._names: dict[KeyPath, str] = {}
+        self._targets: dict[str, Node] = {}
+        self._open: list[KeyPath] = []  # the `$ref`s that are being written in place
+
+    def convert(self, node: Node) -> Schema:
+        return _finished(self._gather(node, ()))
+
+    def definitions(self) -> dict[str, Schema]:
+        """What the schemas converted so far refer to."""
+        done: dict[str, Schema] = {}
+        while waiting := [name for name in self._targets if name not in done]:
+            done |= {name: _finished(self._inline(self._targets[name], ())) for name in waiting}
+        return done
+
+    def _gather(self, node: Node, applied: tuple[KeyPath, ...]) -> Schema:
+        """The schema with `$ref` and `allOf` merged in. `applied`: the `$ref`s that led to this value."""
+        self._count += 1
+        if self._count > MAX_SCHEMAS:
+            raise UnusableError(node, f"its arguments take more than {MAX_SCHEMAS:,} schemas")
+        if isinstance(node.value, bool):
+            return {} if node.value else {"not": {}}
+        parts = [self._referred(node.target(), applied)] if node["$ref"] else []
+        parts += [self._gather(part, applied) for part in node["allOf"]]
+        own = _constraints(node) | self._choices(node, applied) | self._members(node)
+        return reduce(_merged, [*parts, own])
+
+    def _referred(self, target: Node, applied: tuple[KeyPath, ...]) -> Schema:
+        if target.path in applied:  # Pet is one of Cat and Dog, and Cat is all of Pet: that adds nothing
+            return {}
+        crowded = self._count > _INLINE_SCHEMAS or len(self._open) > _INLINE_DEPTH
+        # Only a member of a value may be put off, so that no circle in `$defs` can hang a validator.
+        if len(self._open) > len(applied) and (crowded or target.path in self._open):
+            return {"$ref": f"#/$defs/{self._name(target)}"}
+        return self._inline(target, applied)
+
+    def _inline(self, target: Node, applied: tuple[KeyPath, ...]) -> Schema:
+        self._open.append(target.path)
+        schema = self._gather(target, (*applied, target.path))
+        self._open.pop()
+        return schema
+
+    def _name(self, target: Node) -> str:
+        if target.path not in self._names:
+            name = re.sub(r"\W", "_", str(target.path[-1]) if target.path else "root", flags=re.ASCII)
+            while name in self._targets:
+                name += "_"
+            self._names[target.path], self._targets[name] = name, target
+        return self._names[target.path]
+
+    def _choices(self, node: Node, applied: tuple[KeyPath, ...]) -> Schema:
+        def convert(part: Node) -> Schema:
+            return _finished(self._gather(part, applied))
+
+        schema: Schema = {key: convert(node[key]) for key in ("not", "if", "then", "else") if node[key]}
+        schema |= {key: list(map(convert, node[key])) for key in ("anyOf", "oneOf") if node[key].value}
+        if (
+            node["discriminator"] and "oneOf" in schema
+        ):  # the choices may overlap, as a field tells them apart
+            schema["anyOf"] = schema.pop("oneOf")
+        return schema
+
+    def _members(self, node: Node) -> Schema:
+        def single(part: Node) -> Schema | bool:
+            return part.value if isinstance(part.value, bool) else self.convert(part)
+
+        def listed(parts: Node) -> list[Schema]:
+            return [self.convert(part) for part in parts]
+
+        def named(parts: Node) -> Schema:
+            return {name: self.convert(part) for name, part in parts.items()}
+
+        readers: dict[str, Callable[[Node], Any]] = {
+            **dict.fromkeys(("properties", "patternProperties"), named),
+            **dict.fromkeys(("items", "contains", "additionalProperties", "propertyNames"), single),
+            "prefixItems": listed,
+        }
+        return {key: readers[key](part) for key, part in node.items() if key in readers and part}
+
+
+def _constraints(node: Node) -> Schema:
+    """The keywords that hold no schema. What only OpenAPI knows (`xml`, `example`, `x-…`) is left out."""
+    given = {key: value for key, value in node.read(dict, {}).items() if value is not None}
+    if "x-nullable" in given:
+        given["nullable"] = given["x-nullable"]
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(given.get(exclusive), bool) and given.pop(exclusive) and bound in given:
+            given[exclusive] = given.pop(bound)  # before 3.1, it is a flag on the bound
+    schema = _type(node["type"]) | {key: given[key] for key in given if key in _KEPT}
+    for key, value in schema.items():
+        if key in _KEPT and type(value) not in _KEPT[key]:
+            raise node[key].fault(f"cannot be {value!r:.60}")
+    schema |= {key: value for key, value in node.read(dict, {}).items() if key in ("const", "default")}
+    if isinstance(given.get("required"), list):  # on a Swagger 2.0 parameter, it is a flag
+        schema["required"] = list(dict.fromkeys(name.read(str) for name in node["required"]))
+    if "pattern" in schema and not _compiles(schema["pattern"]):
+        del schema["pattern"]  # such as \p{L}, which is left to the server
+    return schema
+
+
+def _type(node: Node) -> Schema:
+    if node.value == "file":
+        return {"type": "string", "format": "binary"}
+    for name in node.value if isinstance(node.value, list) else [node.value]:
+        if node and name not in _TYPES:
+            raise node.fault(f"cannot be {name!r:.60}; the types are {', '.join(_TYPES)}")
+    return {"type": node.value} if node else {}
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError):
+        return False
+    return True
+
+
+def _merged(first: Schema, second: Schema) -> Schema:
+    """One schema for both. The second one's notes win; constraints that differ stay in an `allOf`."""
+    both, apart = dict(first), {}
+    for key, value in second.items():
+        if key not in both or key in _NOTES:
+            both[key] = value
+        elif key == "properties":
+            merged = {name: _merged(first[key].get(name, {}), part) for name, part in value.items()}
+            both[key] = first[key] | merged
+        elif key in ("required", "allOf"):
+            both[key] = first[key] + [item for item in value if item not in first[key]]
+        elif value != both[key]:
+            apart[key] = value
+    apart.pop("additionalProperties", None)  # on its own, it would count every property as a further one
+    return both | {"allOf": [*both.get("allOf", []), apart]} if apart else both
+
+
+def _finished(schema: Schema) -> Schema:
+    """Applies `readOnly` and `nullable`, which speak of the schema with all its parts merged."""
+    if read_only := {name for name, part in schema.get("properties", {}).items() if part.get("readOnly")}:
+        schema["properties"] = {n: part for n, part in schema["properties"].items() if n not in read_only}
+        schema["required"] = [name for name in schema.get("required", []) if name not in read_only]
+    if not schema.pop("nullable", False):
+        return schema
+    if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
+        notes = {key: schema.pop(key) for key in _NOTES if key in schema}
+        return {**notes, "anyOf": [schema, {"type": "null"}]}
+    if isinstance(schema.get("type"), str) and schema["type"] != "null":
+        schema["type"] = [schema["type"], "null"]
+    if None not in schema.get("enum", [None]):
+        schema["enum"] = [*schema["enum"], None]
+    return schema

@@ -1,0 +1,49 @@
+"""Takes URLs apart, and fills in the environment variables that the user wrote."""
+
+import os
+import re
+from urllib.parse import quote, unquote_plus, urlsplit
+
+Query = dict[str, str]  # by name, the text as it is sent: a signature must not be spelled anew
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_IN_QUERY_VALUE = re.compile(r"[?&][^&=]*=[^&]*$")
+_PORTS = {"http": 80, "https": 443}
+
+
+def expand(text: str) -> str:
+    """Fills in each `${VARIABLE}`. One that is not set stays as it is, since a replay needs no secret."""
+    return _VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), text)
+
+
+def expand_url(url: str) -> str:
+    def value(found: re.Match[str]) -> str:
+        text = expand(found[0]).strip()
+        return quote(text, safe="%") if _IN_QUERY_VALUE.search(url, 0, found.start()) else text
+
+    return _VARIABLE.sub(value, url)
+
+
+def split_query(url: str) -> tuple[str, Query]:
+    rest, _, text = url.partition("#")[0].partition("?")
+    query: Query = {}
+    for pair in filter(None, text.split("&")):
+        name = unquote_plus(pair.partition("=")[0])
+        query[name] = f"{query[name]}&{pair}" if name in query else pair
+    return rest, query
+
+
+def origin(url: str) -> tuple[str, str, int] | None:
+    """`None` for anything but a whole HTTP URL."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in _PORTS and parts.hostname and "{" not in parts.hostname:
+            return parts.scheme, parts.hostname, parts.port or _PORTS[parts.scheme]
+    except ValueError:
+        pass
+    return None
+
+
+def shown(url: str) -> str:
+    """Without the parts that may hold a credential."""
+    return re.sub(r"(?<=//)[^/]*@", "", split_query(url)[0])
