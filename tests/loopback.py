@@ -38,7 +38,7 @@ class Status:
 
 @dataclass
 class Cut:
-    """The answer stops after so many events, or halfway through a body. A `clean` stream ends as valid HTTP."""
+    """The answer stops after so many events, or halfway through a body. `clean` keeps the HTTP valid."""
 
     events: int = 1
     clean: bool = False

@@ -9,6 +9,7 @@ from agentbench.wire.records import Event, Reply, Response
 
 MAX_BODY_BYTES = 64 * 1024 * 1024
 
+_MOVED = range(300, 400)
 _ABOUT_THE_KEY = r"(?i)api.?key|\bkey\b|\btoken\b|authenticat|credential"
 _OVERFLOW = (
     r"(?i)context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
@@ -21,7 +22,7 @@ _HINTS = {
 
 
 class ModelError(CaseError):
-    """A model gave no usable answer. `status` is that of an HTTP error, and `code` the server's name for it."""
+    """A model gave no usable answer. `status` is that of an HTTP error; `code` is the server's own."""
 
     def __init__(self, message: str, status: int | None = None, *, code: str = "", hint: str = "") -> None:
         kind = _kind(status, f"{code} {message}")
@@ -52,7 +53,8 @@ def server_error(said: Any, status: int | None = None) -> ModelError:
         code = f"{said.get('code')} {said.get('type')}"
         said = said.get("message") or said.get("detail") or said
     opening = f"The model answered HTTP {status}" if status else "The model reported an error"
-    return ModelError(f"{opening}: {_excerpt(said)}" if said else f"{opening}.", status, code=code)
+    hint = "Redirects are not followed: set the final address as the base URL." if status in _MOVED else ""
+    return ModelError(f"{opening}: {_excerpt(said)}" if said else f"{opening}.", status, code=code, hint=hint)
 
 
 def cut_short() -> ModelError:

@@ -39,7 +39,7 @@ class CallNumbers:
             return items
         ordered: list[Any] = []
         for are_results, run in groupby(items, self._is_result):
-            ordered += sorted(run, key=self._rank) if are_results else run
+            ordered += sorted(run, key=self._rank if are_results else lambda _: 0)
         return ordered
 
     def _is_result(self, item: Any) -> bool:

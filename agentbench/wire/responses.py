@@ -127,7 +127,7 @@ def _write_usage(reply: Reply) -> Json | None:
 
 
 def _disassemble(body: Json) -> Iterator[tuple[str, Json]]:
-    begun = body | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+    begun: Json = body | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
     yield "created", {"response": begun}
     yield "in_progress", {"response": begun}
     for index, item in enumerate(body["output"]):

@@ -1,0 +1,95 @@
+"""Sends requests to a live model, and tries again where that can help."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
+
+from agentbench.providers import retries
+from agentbench.providers.model import Model
+from agentbench.wire import Event, ModelError, Request, Response, encode_body, format_of
+
+if TYPE_CHECKING:
+    from agentbench.providers.connection import Connection
+
+
+class Pace(Protocol):
+    """A rate limit that several clients may share."""
+
+    async def wait(self) -> None:
+        """Returns when the next attempt may start."""
+
+    def slow_down(self, seconds: float) -> None:
+        """The server answered 429, and should be left alone for so long."""
+
+
+class Client:
+    """One model's connections, for use on one event loop."""
+
+    def __init__(self, model: Model, pace: Pace | None = None) -> None:
+        self.model = model
+        self._pace = pace
+        self._connection: Connection | None = None
+
+    async def send(
+        self, path: str, body: dict[str, Any], on_event: Callable[[Event], None] | None = None
+    ) -> Response:
+        """Posts the body as it is, and gives the last attempt's response, whatever its status.
+
+        Raises ModelError if the connection fails or breaks off. Nothing is tried again once `on_event` has
+        had an event, since that cannot be taken back.
+        """
+        connection = self._connect()
+        request = Request("POST", self.model.url(path, body.get("model")), body)
+        content, handed_on, attempt = encode_body(body), False, 0
+
+        def hand_on(event: Event) -> None:
+            nonlocal handed_on
+            if on_event:
+                handed_on = True
+                on_event(event)
+
+        while True:
+            if self._pace:
+                await self._pace.wait()
+            outcome = await connection.post(request.url, content, hand_on)
+            delay = None if handed_on else self._delay(attempt, request, outcome)
+            attempt += 1
+            if delay is None or delay > retries.MAX_DELAY or attempt == retries.ATTEMPTS:
+                if isinstance(outcome, ModelError):
+                    raise outcome
+                return outcome
+            await asyncio.sleep(delay)
+
+    async def aclose(self) -> None:
+        if connection := self._connection:
+            self._connection = None
+            await connection.aclose()
+
+    def _connect(self) -> "Connection":
+        if self._connection is None:
+            self.model.require_ready()
+
+            from agentbench.providers.connection import Connection
+
+            self._connection = Connection(self.model)
+        return self._connection
+
+    def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
+        """Seconds until the next attempt, or None if the outcome stands."""
+        if isinstance(outcome, ModelError) or _is_broken_stream(request, outcome):
+            return retries.delay(attempt, None)
+        if not retries.is_passing_trouble(outcome):
+            return None
+        delay = retries.delay(attempt, outcome)
+        if self._pace and outcome.status == 429:
+            self._pace.slow_down(min(delay, retries.MAX_DELAY))
+        return delay
+
+
+def _is_broken_stream(request: Request, response: Response) -> bool:
+    if response.events is not None and (form := format_of(request)):
+        try:
+            form.read_reply(response)
+        except ModelError as error:
+            return error.kind == "outage"
+    return False

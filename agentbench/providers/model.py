@@ -1,0 +1,164 @@
+"""From a model's name to its address, credential and request bodies, with no connection made."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from agentbench.config import ModelAlias, Price, Settings
+from agentbench.errors import UsageError, did_you_mean
+from agentbench.providers.registry import PROVIDERS, Env, Provider, find_provider, first_set
+from agentbench.wire import chat
+
+_REASONING = re.compile(r"(?i)(^|[-_:])(o\d|gpt-?[5-9])\b")
+_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """A live model. All but `require_ready` works without its key."""
+
+    name: str  # as the user typed it
+    provider: str
+    id: str  # its name on the wire
+    settings: dict[str, Any]
+    price: Price | None
+    requests_per_minute: float | None
+    fingerprint: str  # of what shapes its answers, so never of its host or key
+    base_url: str = field(repr=False)  # may hold a password
+    credential: str = field(repr=False)
+    key_variable: str  # which holds the credential, or ought to; empty if none is needed
+    _url_source: str = field(repr=False)
+    _headers: dict[str, str] = field(repr=False)
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).netloc.rpartition("@")[2]
+
+    def require_ready(self) -> None:
+        """Raises UsageError if it cannot be called, naming the variable to set."""
+        hint = "Set it in the environment, or in the project's `.env`."
+        if not self.base_url:
+            raise UsageError(f"The model `{self.name}` needs {self._url_source}.", hint=hint)
+        if not _is_url(self.base_url):
+            raise UsageError(f"{self._url_source} is not an address such as https://example.com/v1.")
+        if self.key_variable and not self.credential:
+            raise UsageError(f"The model `{self.name}` needs a key in {self.key_variable}.", hint=hint)
+        for name, value in self._headers.items():
+            if not (value.isascii() and value.isprintable()):
+                source = self.key_variable if self.credential and self.credential in value else f"`{name}`"
+                raise UsageError(f"{source} has a character that no header can hold.", hint="Copy it again.")
+
+    def require_format(self, path: str) -> None:
+        """Raises UsageError if its provider has no such endpoint."""
+        if (only := PROVIDERS[self.provider].only_path) and not path.startswith(only):
+            raise UsageError(
+                f"The model `{self.name}` answers only {only}, but the agent asks for {path}.",
+                hint="Formats are never translated: choose a model that speaks the agent's.",
+            )
+
+    def url(self, path: str, model_id: str | None = None) -> str:
+        """Of an endpoint, such as `/responses`. Azure's names the model, which for embeddings is another."""
+        return PROVIDERS[self.provider].url(self.base_url, path, model_id or self.id)
+
+    def headers(self) -> dict[str, str]:
+        """The credential and whatever else the provider wants, with names in lower case."""
+        return self._headers.copy()
+
+    def body(self, request: dict[str, Any]) -> dict[str, Any]:
+        """What to send for the kernel's Chat Completions request. It never depends on the host or key."""
+        body = self.redirected(request, chat.PATH)
+        if "stream" in self.settings:
+            body["stream"] = self.settings["stream"]
+        if body.get("stream"):
+            body.setdefault("stream_options", {"include_usage": True})
+        return body
+
+    def redirected(self, request: dict[str, Any], path: str) -> dict[str, Any]:
+        """What to send for an outside agent's request. The answer keeps the shape that the agent expects."""
+        body = {"model": self.id, **request}
+        body["model"] = self.id
+        if self.settings:
+            ours = {key: value for key, value in self.settings.items() if key != "stream"}
+            if not ours.keys().isdisjoint(_LIMITS):
+                body = {key: value for key, value in body.items() if key not in _LIMITS}
+            body |= ours
+        if "max_tokens" in body:
+            if path == "/responses":
+                body["max_output_tokens"] = body.pop("max_tokens")
+            elif path == chat.PATH and self.provider in ("openai", "azure") and _REASONING.search(self.id):
+                body.setdefault("max_completion_tokens", body.pop("max_tokens"))
+        return body
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and text.isprintable()
+    except ValueError:
+        return False
+
+
+def resolve(name: str, settings: Settings, env: Env) -> Model:
+    """The model of this name: an alias, `provider:NAME`, or a provider whose variable names the model."""
+    from hashlib import sha256
+
+    alias = settings.models.get(name) or ModelAlias(name)
+    provider_name, _, model_id = alias.model.partition(":")
+    provider = find_provider(provider_name)
+    if provider is None:
+        raise _unknown(alias.model, settings)
+    model_id = model_id.strip() or _model_in(env, provider_name, provider)
+    url_source, base_url = first_set(provider.url_variables, env)
+    if alias.base_url:
+        url_source, base_url = f"`base_url` of `{name}`", alias.base_url
+    if base_url := base_url or provider.base_url:
+        base_url = provider.complete_url(base_url, env)
+    key_variable, key = _credential(alias, provider, env)
+    headers = {**provider.headers, **({} if alias.base_url else provider.account_headers(env))}
+    if key:
+        headers |= provider.key_headers(key, key_variable, base_url)
+    prices = (settings.prices.get(known) for known in (name, f"{provider_name}:{model_id}", model_id))
+    identity = json.dumps([provider_name, model_id, alias.settings], sort_keys=True)
+    return Model(
+        name=name,
+        provider=provider_name,
+        id=model_id,
+        settings=alias.settings,
+        price=alias.price or next(filter(None, prices), None),
+        requests_per_minute=alias.requests_per_minute,
+        fingerprint=sha256(identity.encode()).hexdigest()[:12],
+        base_url=base_url,
+        credential=key,
+        key_variable=key_variable,
+        _url_source=url_source,
+        _headers=headers,
+    )
+
+
+def _credential(alias: ModelAlias, provider: Provider, env: Env) -> tuple[str, str]:
+    if alias.api_key_env:
+        return first_set((alias.api_key_env,), env)
+    if alias.base_url:  # the provider's key was not set up for this address
+        return "", ""
+    variable, key = first_set(provider.key_variables, env)
+    return (variable, key) if key or provider.needs_key else ("", "")
+
+
+def _model_in(env: Env, name: str, provider: Provider) -> str:
+    variable, model_id = first_set(provider.model_variables, env)
+    if not model_id:
+        or_set = f", or set {variable}" if variable else ""
+        raise UsageError(f"`{name}` is a provider, and names no model.", hint=f"Write `{name}:NAME`{or_set}.")
+    return model_id
+
+
+def _unknown(name: str, settings: Settings) -> UsageError:
+    provider, colon, _ = name.partition(":")
+    if colon:
+        return UsageError(
+            f"Unknown provider `{provider}` in `{name}`.", hint=did_you_mean(provider, PROVIDERS)
+        )
+    hint = did_you_mean(name, ["fake", "own", *settings.models, *(f"{known}:NAME" for known in PROVIDERS)])
+    return UsageError(f"Unknown model `{name}`.", hint=hint)

@@ -1,0 +1,154 @@
+"""The providers: where each is reached, and how it takes its key."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from agentbench.errors import UsageError
+
+Env = Mapping[str, str]
+
+
+def first_set(variables: tuple[str, ...], env: Env) -> tuple[str, str]:
+    """The first of these variables that has a value, and the value. Else the first one, and no value."""
+    found = ((name, value) for name in variables if (value := env.get(name, "").strip()))
+    return next(found, (variables[0] if variables else "", ""))
+
+
+def _join(base_url: str, path: str, model_id: str) -> str:
+    base, mark, query = base_url.partition("?")
+    return base.rstrip("/") + path + mark + query
+
+
+def _bearer(key: str, variable: str, base_url: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"}
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    """Packages add one through the entry-point group `agentbench.providers`.
+
+    Of each list of variables, the first that is set counts.
+    """
+
+    base_url: str = ""  # where no variable or alias gives one
+    url_variables: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    model_variables: tuple[str, ...] = ()  # name the model where the user names only the provider
+    needs_key: bool = True
+    only_path: str | None = None  # the one format that it speaks
+    headers: Mapping[str, str] = field(default_factory=dict)
+    complete_url: Callable[[str, Env], str] = lambda base_url, env: base_url
+    url: Callable[[str, str, str], str] = _join
+    key_headers: Callable[[str, str, str], dict[str, str]] = _bearer
+    account_headers: Callable[[Env], dict[str, str]] = lambda env: {}  # kept from an alias's own base URL
+
+
+def _openai_account(env: Env) -> dict[str, str]:
+    custom = (line.partition(":") for line in env.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    headers = {name.strip().lower(): value for name, _, value in custom}
+    headers |= {"openai-organization": env.get("OPENAI_ORG_ID", "")}
+    headers |= {"openai-project": env.get("OPENAI_PROJECT_ID", "")}
+    return {name: value.strip() for name, value in headers.items() if value.strip()}
+
+
+def _azure_base(base_url: str, env: Env) -> str:
+    """From a resource's address, or any address below it that the portal shows."""
+    address, _, query = base_url.partition("?")
+    resource = re.sub(r"(?<!/)/openai(/(v1|deployments|responses)\b.*)?$", "", address.rstrip("/"))
+    in_url = re.search(r"api-version=([^&]+)", query)
+    version = in_url[1] if in_url else first_set(("AZURE_OPENAI_API_VERSION", "OPENAI_API_VERSION"), env)[1]
+    dated = version[:1].isdigit() and "/openai/v1" not in address
+    return f"{resource}/openai?api-version={version}" if dated else f"{resource}/openai/v1"
+
+
+def _azure_url(base_url: str, path: str, model_id: str) -> str:
+    from urllib.parse import quote
+
+    if "?" in base_url and not path.startswith("/responses"):
+        path = f"/deployments/{quote(model_id, safe='')}{path}"
+    return _join(base_url, path, model_id)
+
+
+def _azure_key(key: str, variable: str, base_url: str) -> dict[str, str]:
+    dated_with_key = "?" in base_url and variable != "AZURE_OPENAI_AD_TOKEN"
+    return {"api-key": key} if dated_with_key else _bearer(key, variable, base_url)
+
+
+def _ollama_base(base_url: str, env: Env) -> str:
+    """OLLAMA_HOST may lack a scheme, a host or a port, and may be the address that the server listens on."""
+    if "://" not in base_url:
+        host, slash, path = base_url.partition("/")
+        host = re.sub(r"^(0\.0\.0\.0|(?=:\d+$))", "127.0.0.1", host)
+        port = "" if re.search(r":\d+$", host) else ":11434"
+        base_url = f"http://{host}{port}{slash}{path}"
+    return _with_v1(base_url, env)
+
+
+def _with_v1(base_url: str, env: Env) -> str:
+    return base_url.rstrip("/").removesuffix("/v1") + "/v1"
+
+
+def _anthropic_key(key: str, variable: str, base_url: str) -> dict[str, str]:
+    return _bearer(key, variable, base_url) if variable == "ANTHROPIC_AUTH_TOKEN" else {"x-api-key": key}
+
+
+PROVIDERS: dict[str, Provider] = {
+    "openai": Provider(
+        "https://api.openai.com/v1",
+        url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        key_variables=("OPENAI_API_KEY",),
+        model_variables=("OPENAI_CHAT_MODEL_ID",),
+        account_headers=_openai_account,
+    ),
+    "azure": Provider(
+        url_variables=("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_BASE_URL"),
+        key_variables=("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+        model_variables=("AZURE_OPENAI_CHAT_DEPLOYMENT_NAME", "AZURE_OPENAI_DEPLOYMENT_NAME"),
+        complete_url=_azure_base,
+        url=_azure_url,
+        key_headers=_azure_key,
+    ),
+    "ollama": Provider(
+        "http://127.0.0.1:11434",
+        url_variables=("OLLAMA_BASE_URL", "OLLAMA_HOST"),
+        key_variables=("OLLAMA_API_KEY",),
+        model_variables=("OLLAMA_CHAT_MODEL_ID",),
+        needs_key=False,
+        complete_url=_ollama_base,
+    ),
+    "huggingface": Provider(
+        "https://router.huggingface.co/v1",
+        url_variables=("HF_BASE_URL",),
+        key_variables=("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"),
+        model_variables=("HF_CHAT_MODEL_ID",),
+    ),
+    "anthropic": Provider(
+        "https://api.anthropic.com",
+        url_variables=("ANTHROPIC_BASE_URL",),
+        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        model_variables=("ANTHROPIC_CHAT_MODEL_ID",),
+        only_path="/messages",
+        headers={"anthropic-version": "2023-06-01"},
+        complete_url=_with_v1,
+        key_headers=_anthropic_key,
+    ),
+}
+
+
+def find_provider(name: str) -> Provider | None:
+    """Only an unknown name pays for a look at the installed packages."""
+    if name not in PROVIDERS:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group="agentbench.providers", name=name):
+            try:
+                provider = entry.load()
+            except Exception as error:
+                raise UsageError(f"The provider `{name}` ({entry.value}) failed to load: {error}") from error
+            if not isinstance(provider, Provider):
+                raise UsageError(
+                    f"The provider `{name}` ({entry.value}) is no agentbench.providers.Provider."
+                )
+            PROVIDERS[name] = provider
+    return PROVIDERS.get(name)
