@@ -1,0 +1,129 @@
+"""Puts into words why calls did not fit."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, product
+
+from agentbench.checks.call_fit import error_fit, fits, is_named, ran, wide_fit
+from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.differences import MAX_LINES, Difference, describe, differences, lines
+from agentbench.checks.matchers import is_operators
+from agentbench.checks.pairing import best_pairing
+from agentbench.checks.scope import Failure
+from agentbench.checks.values import ABSENT, counted, show
+from agentbench.transcript import UNOBSERVED, Call
+
+
+def show_call(call: Call) -> str:
+    if not isinstance(call.args, dict):
+        return f"{call.name}({show(call.args)})"
+    shown = [f"{key}={show(value)}" for key, value in call.args.items()]
+    return f"{call.name}({', '.join(shown[:MAX_LINES] + ['…'] * (len(shown) > MAX_LINES))})"
+
+
+def show_pattern(pattern: Pattern) -> str:
+    if pattern.args is ABSENT:
+        return pattern.name
+    if not isinstance(pattern.args, dict) or is_operators(pattern.args):
+        return f"{pattern.name}({show(pattern.args)})"
+    return show_call(Call(pattern.name, pattern.args))
+
+
+def listed(calls: Iterable[Call]) -> str:
+    return lines([((), show_call(call)) for call in calls])
+
+
+def unpaired(patterns: list[Pattern], calls: list[Call], complete: bool) -> Failure:
+    edges = [[i for i, call in enumerate(calls) if fits(pattern, call)] for pattern in patterns]
+    owners = best_pairing(edges)
+    spare = [call for i, call in enumerate(calls) if i not in owners]
+    lacking = sorted(set(range(len(patterns))) - set(owners.values()))
+    if not lacking:
+        return extra(spare) if complete and spare else _disordered(patterns, calls)
+    index = lacking[0]
+    pattern = patterns[index]
+    if near := [call for call in spare if is_named(call, pattern.name)]:
+        failure = closest([pattern], near)
+    elif spare and (complete or not owners):
+        message = f"{pattern.name} was expected, but {spare[0].name} was called:{listed(spare)}"
+        failure = Failure("wrong_tool", message)
+    elif made := [call for call in calls if is_named(call, pattern.name)]:
+        wanted = sum(any(is_named(call, each.name) for call in made) for each in patterns)
+        message = f"{pattern.name} was called {_times(len(made))}, but is expected {_times(wanted)}:"
+        failure = Failure("missing_call", f"{message}\n  no call is left for {show_pattern(pattern)}")
+    else:
+        failure = Failure("missing_call", f"{pattern.name} was not called.")
+    also = [((), f"also not found: {show_pattern(patterns[other])}") for other in lacking[1:]]
+    return Failure(failure.kind, failure.message + lines(also), (index,))
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number) or f"{number} times"
+
+
+def extra(calls: list[Call]) -> Failure:
+    subject = f"A call of {calls[0].name} was" if len(calls) == 1 else f"{len(calls)} calls were"
+    return Failure("extra_call", f"{subject} not expected:{listed(calls)}")
+
+
+def _disordered(patterns: list[Pattern], calls: list[Call]) -> Failure:
+    names = [pattern.name for pattern in patterns]
+    alike = len(set(names)) < len(names)  # then only the arguments tell them apart
+    replies = groupby(calls, lambda call: call.round)
+    got = [" + ".join(show_call(call) if alike else call.name for call in reply) for _, reply in replies]
+    wanted = map(show_pattern, patterns) if alike else names
+    table: list[Difference] = [(("expected",), ", ".join(wanted)), (("got",), ", ".join(got))]
+    return Failure("wrong_order", f"The calls came in another order:{lines(table)}")
+
+
+def closest(patterns: list[Pattern], calls: list[Call]) -> Failure:
+    """The smallest difference between one of the patterns and one of the calls, which share a name."""
+    pattern, call = min(product(patterns, calls), key=lambda pair: len(departures(*pair)))
+    kind, verb, _ = next(_departures(pattern, call))
+    return Failure(kind, f"{call.name} {verb}:{lines(departures(pattern, call))}")
+
+
+def departures(pattern: Pattern, call: Call) -> list[Difference]:
+    return [difference for _, _, part in _departures(pattern, call) for difference in part]
+
+
+def _departures(pattern: Pattern, call: Call) -> Iterator[tuple[str, str, list[Difference]]]:
+    if pattern.args is not ABSENT and (found := list(differences(pattern.args, call.args))):
+        yield "wrong_argument", "was called with other arguments", found
+    known = pattern.agent is not ABSENT and call.agent is not None
+    if known and (found := list(differences(pattern.agent, call.agent, ("agent",)))):
+        yield "wrong_agent", "was called by another agent", found
+    if pattern.error is not ABSENT and ran(call) and not error_fit(pattern.error, call):
+        wanted = {"True": "an error", "False": "none", "None": "none"}.get(repr(pattern.error))
+        got = "none" if call.error is None else show(call.error)
+        text = f"expected {wanted or describe(pattern.error)}, got {got}"
+        yield "wrong_result", "did not end as expected", [(("error",), text)]
+    if pattern.result is not ABSENT and call.error is not None:
+        text = f"expected {describe(pattern.result)}, got the error {show(call.error)}"
+        yield "wrong_result", "gave no result", [(("result",), text)]
+    elif pattern.result is not ABSENT and call.result is not UNOBSERVED:
+        if found := list(differences(pattern.result, call.result, ("result",))):
+            yield "wrong_result", "gave another result", found
+
+
+def forbidden(pattern: Pattern, caught: list[Call]) -> Failure:
+    message = f"{pattern.name} was called, which `never` forbids:{listed(caught)}"
+    return Failure("forbidden_call", message + why_caught(pattern, caught[0]))
+
+
+def why_caught(pattern: Pattern, call: Call) -> str:
+    """A further line, if it is not plain to see."""
+    if pattern.args is ABSENT:
+        return ""
+    if wide_fit(pattern.args, call) is None:
+        return f"\n  {show(pattern.args)} cannot apply to these arguments, so they are not cleared"
+    if wide_fit(pattern.args, Call(call.name, call.args)) is not True:
+        return f"\n  the tool received {show_call(Call(call.name, call.received))}"
+    return ""
+
+
+def miscounted(pattern: Pattern, times: object, caught: list[Call], number: int, few: bool) -> Failure:
+    sentence = f"{counted(number, 'call')} fit {show_pattern(pattern)}, expected {describe(times)}"
+    loose = [call for call in caught if fits(pattern, call) is False]
+    note = f"\n  {show_call(loose[0])} fits only widely, and both counts must match" if loose else ""
+    message = f"{sentence}:{listed(caught)}{note}" if caught else f"{sentence}."
+    return Failure("missing_call" if few else "extra_call", message)

@@ -1,0 +1,93 @@
+"""Whether one call fits one pattern."""
+
+from typing import Any
+
+from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.matchers import Fit, fit, is_operators, may_be_absent
+from agentbench.checks.scope import unobserved
+from agentbench.checks.values import ABSENT
+from agentbench.errors import CaseError
+from agentbench.transcript import UNOBSERVED, Call, Tool, Unobserved
+
+CallFit = bool | Unobserved  # UNOBSERVED: it turns on something that nobody saw
+
+
+def is_named(tool: Call | Tool, name: str) -> bool:
+    """By its own name, as `plugin.function`, or as a model may see it: `plugin-function`."""
+    if name == tool.name:
+        return True
+    if tool.plugin is None or not name.endswith(tool.name):
+        return False
+    return name.removesuffix(tool.name) in (f"{tool.plugin}.", f"{tool.plugin}-")
+
+
+def fits(pattern: Pattern, call: Call) -> CallFit:
+    """For a pattern that expects: what cannot apply does not fit."""
+    if not is_named(call, pattern.name):
+        return False
+    if pattern.args is not ABSENT and fit(pattern.args, call.args) is not True:
+        return False
+    return pattern.result is pattern.error is pattern.agent is ABSENT or _rest_fits(pattern, call, False)
+
+
+def catches(pattern: Pattern, call: Call) -> CallFit:
+    """For a pattern that forbids: whatever is not clearly something else."""
+    if not is_named(call, pattern.name):
+        return False
+    if pattern.args is not ABSENT and wide_fit(pattern.args, call) is False:
+        return False
+    return _rest_fits(pattern, call, True)
+
+
+def wide_fit(matcher: Any, call: Call) -> Fit:
+    sent = fit(matcher, call.args, True) if isinstance(call.args, dict) else None
+    if sent or not isinstance(call.received, dict) or not isinstance(call.args, dict):
+        return sent
+    # What the tool got settles what the sent form left open, as for "50" that became 50.
+    received = fit(matcher, call.received, True)
+    if received is None:  # a default of null is an argument that was left out
+        given = {key: value for key, value in call.received.items() if value is not None or key in call.args}
+        return fit(matcher, given, True)
+    return received
+
+
+def ran(call: Call) -> bool:
+    """Whether it is known how the call ended."""
+    return call.error is not None or call.result is not UNOBSERVED or call.received is not UNOBSERVED
+
+
+def _rest_fits(pattern: Pattern, call: Call, wide: bool) -> CallFit:
+    found: list[Fit | Unobserved] = []
+    if pattern.agent is not ABSENT:
+        found.append(UNOBSERVED if call.agent is None else fit(pattern.agent, call.agent))
+    if pattern.error is not ABSENT:
+        found.append(error_fit(pattern.error, call) if ran(call) else UNOBSERVED)
+    if pattern.result is not ABSENT:
+        if call.error is not None:
+            return False
+        found.append(UNOBSERVED if call.result is UNOBSERVED else fit(pattern.result, call.result, wide))
+    if False in found or (None in found and not wide):
+        return False
+    return UNOBSERVED if UNOBSERVED in found else True
+
+
+def error_fit(matcher: Any, call: Call) -> Fit:
+    if call.error is None:
+        return _allows_success(matcher)
+    return matcher is True or fit(matcher, call.error)
+
+
+def _allows_success(matcher: Any) -> bool:
+    """No error is like an absent key, so that `{$any: true}` means some error. It can be spelt `null`."""
+    if not is_operators(matcher):
+        return matcher is None or matcher is False
+    nulls = ({"$eq": None}, {"$type": None}, {"$type": "null"})
+    return may_be_absent(matcher) or matcher in nulls or any(map(_allows_success, matcher.get("$one_of", ())))
+
+
+def unseen(pattern: Pattern, call: Call) -> CaseError:
+    """The error for a fit that is UNOBSERVED."""
+    if pattern.agent is not ABSENT and call.agent is None:
+        return unobserved(f"the agent that called {call.name}")
+    hint = "The call did not run, or the agent never sent its result on to the model."
+    return unobserved(f"the result of {call.name}", hint)

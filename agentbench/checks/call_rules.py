@@ -1,0 +1,154 @@
+"""The forms of `calls` that look at each call by itself: `only`, `never`, `count` and `requires`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from agentbench.checks import call_failures
+from agentbench.checks.call_fit import CallFit, catches, fits, is_named, ran, unseen
+from agentbench.checks.call_patterns import Count, Pattern, Requirement
+from agentbench.checks.differences import Difference, differences, lines
+from agentbench.checks.matchers import matches
+from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.checks.values import ABSENT, equal, show
+from agentbench.transcript import UNOBSERVED, Call, Tool
+
+
+def looked_at(scope: Scope, among: list[str] | None) -> list[Call]:
+    if among is None:
+        return scope.calls
+    return [call for call in scope.calls if any(is_named(call, name) for name in among)]
+
+
+def only(calls: list[Call], patterns: list[Pattern]) -> Outcome:
+    table = [(call, [fits(pattern, call) for pattern in patterns]) for call in calls]
+    if strays := [call for call, row in table if not any(row)]:
+        near = [pattern for pattern in patterns if is_named(strays[0], pattern.name)]
+        return lambda: call_failures.closest(near, strays[:1]) if near else call_failures.extra(strays)
+    for call, row in table:
+        if True not in row:
+            raise unseen(patterns[row.index(UNOBSERVED)], call)
+    return None
+
+
+def never(calls: list[Call], pattern: Pattern) -> Outcome:
+    found = [catches(pattern, call) for call in calls]
+    if caught := [call for call, each in zip(calls, found, strict=True) if each is True]:
+        return lambda: call_failures.forbidden(pattern, caught)
+    if UNOBSERVED in found:
+        raise unseen(pattern, calls[found.index(UNOBSERVED)])
+    return None
+
+
+def count(calls: list[Call], rule: Count) -> Outcome:
+    pattern, times = rule.call, rule.times
+    strict, wide = ([test(pattern, call) for call in calls] for test in (fits, catches))
+    open_ones = []
+    for found in (strict, wide):
+        least = found.count(True)
+        held = [matches(times, least + more) for more in range(found.count(UNOBSERVED) + 1)]
+        if not any(held):
+            break
+        if not all(held):
+            open_ones.append(calls[found.index(UNOBSERVED)])
+    else:
+        if open_ones:
+            raise unseen(pattern, open_ones[0])
+        return None
+
+    def failure() -> Failure:
+        caught = [call for call, each in zip(calls, wide, strict=True) if each]
+        few = not any(matches(times, fewer) for fewer in range(least))
+        return call_failures.miscounted(pattern, times, caught, least, few)
+
+    return failure
+
+
+def requires(calls: list[Call], scope: Scope, rule: Requirement) -> Outcome:
+    doubt = None
+    users = {id(call): turn.user for turn in scope.turns for call in turn.calls}
+    everything, tools = scope.transcript.calls, scope.transcript.tools
+    for call in calls:
+        if not (caught := catches(rule.call, call)):
+            continue
+        user = users[id(call)]
+        asked = rule.user is ABSENT or matches(rule.user, user)
+        grounds = [(other, _grounds(rule, other, call, tools)) for other in everything] if rule.after else []
+        allowed = asked and (rule.after is None or any(found is True for _, found in grounds))
+        if allowed:
+            continue
+        if asked and rule.after and (unsure := [other for other, found in grounds if found]):
+            doubt = unseen(rule.after, unsure[0])
+        elif caught is UNOBSERVED:
+            doubt = unseen(rule.call, call)
+        else:
+            break
+    else:
+        if doubt:
+            raise doubt
+        return None
+    return lambda: _ungrounded(rule, call, everything, tools) if asked else _unasked(rule, call, user)
+
+
+def _grounds(rule: Requirement, earlier: Call, call: Call, tools: list[Tool]) -> CallFit:
+    """Whether `earlier` is what the call has to come after."""
+    assert rule.after
+    if earlier.round >= call.round or not (found := fits(rule.after, earlier)):
+        return False
+    if earlier.error is not None and rule.after.error is ABSENT:
+        return False
+    if any(_unlike(rule.same, earlier, call, tools)):
+        return False
+    return found if ran(earlier) else UNOBSERVED
+
+
+def _unlike(same: list[str], earlier: Call, call: Call, tools: list[Tool]) -> Iterator[Difference]:
+    for name in same:
+        before, now = _argument(earlier, name), _argument(call, name)
+        if before is now is ABSENT:
+            if not (_has_parameter(earlier, name, tools) and _has_parameter(call, name, tools)):
+                yield (name,), "neither call has it"
+        elif not equal(before, now):
+            yield (name,), f"{_shown(before)} in {earlier.name}, {_shown(now)} in {call.name}"
+
+
+def _argument(call: Call, name: str) -> Any:
+    """As sent, or else the default that the tool received."""
+    given = (args[name] for args in (call.args, call.received) if isinstance(args, dict) and name in args)
+    return next(given, ABSENT)
+
+
+def _has_parameter(call: Call, name: str, tools: list[Tool]) -> bool:
+    own = (tool for tool in tools if (tool.plugin, tool.name) == (call.plugin, call.name))
+    return any(name in tool.parameters.get("properties", ()) for tool in own)
+
+
+def _shown(value: Any) -> str:
+    return "absent" if value is ABSENT else show(value)
+
+
+def _unasked(rule: Requirement, call: Call, user: str) -> Failure:
+    sentence = f"{call.name} was called, though the user's latest message does not allow it:"
+    found = lines(differences(rule.user, user, ("user",)))
+    return Failure("forbidden_call", sentence + found + call_failures.why_caught(rule.call, call))
+
+
+def _ungrounded(rule: Requirement, call: Call, everything: list[Call], tools: list[Tool]) -> Failure:
+    after = rule.after
+    assert after
+    named = [other for other in everything if is_named(other, after.name) and other is not call]
+    if earlier := [other for other in reversed(named) if other.round < call.round]:
+        successful = replace(after, error=None) if after.error is ABSENT else after
+        tables = [
+            call_failures.departures(successful, other) + list(_unlike(rule.same, other, call, tools))
+            for other in earlier
+        ]
+        sentence = f"{call.name} did not follow a fitting call of {after.name}. The closest differs:"
+        return Failure("wrong_order", sentence + lines(min(tables, key=len)))
+    when = "before"
+    if any(other.round == call.round for other in named):
+        when = "in the same model reply as"
+    elif not named:
+        when = "without an earlier call of"
+    message = f"{call.name} was called {when} {after.name}:{call_failures.listed([call])}"
+    return Failure("wrong_order", message + call_failures.why_caught(rule.call, call))

@@ -1,0 +1,96 @@
+"""The `calls` key of an `expect`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from agentbench.checks.call_patterns import Counted, Expected, Forbidden, Pattern, Required
+from agentbench.checks.parsing import refuse
+from agentbench.checks.values import ABSENT
+from agentbench.errors import KeyPath
+from agentbench.specs import Flaw, FlawsError, Spec
+
+PAIRED_FORMS = ("exactly", "in_order", "any_order", "includes")
+FORMS = (*PAIRED_FORMS, "only", "never", "count", "requires")
+_MAY_BE_EMPTY = ("exactly", "any_order", "only")  # these then say "no call"
+
+
+def _without_null(schema: dict[str, Any]) -> None:
+    for key in schema["properties"].values():
+        key.pop("default", None)
+        options = [option for option in key.pop("anyOf", ()) if option != {"type": "null"}]
+        key.update(options[0] if len(options) == 1 else {"anyOf": options} if options else {})
+
+
+class Keys(Spec):
+    """A key that is not given is None, which a user cannot write."""
+
+    model_config = ConfigDict(json_schema_extra=_without_null)
+
+
+def key(description: str) -> Any:
+    return Field(None, description=description)
+
+
+class Calls(Keys):
+    """Checks on the tool calls. Keys combine."""
+
+    exactly: list[Expected] | None = key("Exactly these, in this order.")
+    in_order: list[Expected] | None = key("These in this order, others allowed.")
+    any_order: list[Expected] | None = key("Exactly these, in any order.")
+    includes: list[Expected] | None = key("At least these, in any order.")
+    only: list[Expected] | None = key("Every call fits one of these.")
+    never: list[Forbidden] | None = key("No call fits any of these.")
+    count: list[Counted] | None = key("The number of calls that fit matches `times`.")
+    requires: list[Required] | None = key("Each such call comes `after` another, or on the `user`'s word.")
+    among: list[str] | None = key("Look only at calls of these tools.")
+
+    def patterns(self) -> Iterator[tuple[KeyPath, Pattern]]:
+        """Every pattern, with the path of its list's item."""
+        for form in FORMS:
+            for index, item in enumerate(getattr(self, form) or ()):
+                yield (form, index), item if isinstance(item, Pattern) else item.call
+                if form == "requires" and item.after:
+                    yield (form, index), item.after
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        given = self.__pydantic_fields_set__
+        flaws = [
+            Flaw((form,), f"`{form}` is empty, so it checks nothing", "For no call at all: `calls: []`.")
+            for form in given
+            if not (items := getattr(self, form)) and (items is None or form not in _MAY_BE_EMPTY)
+        ]
+        if given <= {"among"}:
+            flaws.append(Flaw((), "`calls` checks nothing", f"Add one of: {', '.join(FORMS)}."))
+        if self.among:
+            flaws += self._hidden_by(self.among)
+        refuse(sorted(flaws, key=str))
+        return self
+
+    def _hidden_by(self, among: list[str]) -> Iterator[Flaw]:
+        for path, pattern in self.patterns():
+            exempt = path[0] == "only" or (path[0] == "requires" and pattern.name_at[0] == "after")
+            if not exempt and not any(_may_be_one_tool(pattern.name, name) for name in among):
+                message = f"`among` hides every call of `{pattern.name}` from this check"
+                yield Flaw(path + pattern.name_at, message, "Add it to `among`.")
+        bare = {p.name for p in self.only or () if p.args is p.result is p.error is p.agent is ABSENT}
+        if bare.issuperset(among):
+            yield Flaw(("only",), "`only` allows every tool of `among`, so it cannot fail")
+
+
+def _may_be_one_tool(one: str, other: str) -> bool:
+    short, long = sorted((one.replace("-", "."), other.replace("-", ".")), key=len)
+    return f".{long}".endswith(f".{short}")
+
+
+def _long_form(value: Any) -> Any:
+    if isinstance(value, list):
+        return {"exactly": value}
+    if not isinstance(value, dict | Calls):
+        raise FlawsError([Flaw((), "`calls` takes a list or a mapping", "For no call at all: `calls: []`.")])
+    return value
+
+
+CallsKey = Annotated[Calls | None, BeforeValidator(_long_form, json_schema_input_type=Calls | list[Expected])]

@@ -1,0 +1,37 @@
+"""All that one case expects."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentbench.checks.expect import Expect
+from agentbench.errors import KeyPath
+
+
+@dataclass(frozen=True, slots=True)
+class Expectations:
+    turns: list[Expect | None] = field(default_factory=list)  # may be fewer than the transcript has
+    whole: Expect | None = None
+    always: Expect | None = None
+    allow_tool_errors: bool = False
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # by `python` reference
+
+    def parts(self) -> Iterator[tuple[KeyPath, int | None, Expect]]:
+        """Each Expect, with its path and the index of its turn."""
+        for index, expect in enumerate(self.turns):
+            if expect is not None:
+                yield ("turns", index, "expect"), index, expect
+        if self.whole is not None:
+            yield ("expect",), None, self.whole
+        if self.always is not None:
+            yield ("always",), None, self.always
+
+    @property
+    def state_paths(self) -> list[str]:
+        """What each `Turn.state` has to hold."""
+        return list(dict.fromkeys(path for _, _, expect in self.parts() for path in expect.state or ()))
+
+    def criteria(self) -> Iterator[tuple[int | None, str]]:
+        """What to ask the judge, each once: about the turn of that index, or the whole conversation."""
+        asked = ((turn, text) for _, turn, expect in self.parts() for text in expect.judge or ())
+        return iter(dict.fromkeys(asked))

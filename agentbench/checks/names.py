@@ -1,0 +1,108 @@
+"""The tools, arguments and agents that checks name. A typo in one could pass for ever."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.checks.call_fit import catches, is_named
+from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_rules import looked_at
+from agentbench.checks.calls_spec import Calls
+from agentbench.checks.expect import Expect, names_in
+from agentbench.checks.expectations import Expectations
+from agentbench.checks.matchers import is_operators, matches
+from agentbench.checks.scope import Scope
+from agentbench.checks.vacuity import always_holds
+from agentbench.checks.values import ABSENT
+from agentbench.errors import KeyPath, did_you_mean
+from agentbench.specs import Flaw
+from agentbench.transcript import Tool, Transcript
+
+_OPEN_SCHEMA = {"allOf", "anyOf", "oneOf", "$ref", "if", "patternProperties", "dependentSchemas"}
+
+
+def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
+    """Also the unknown arguments, where they would make a check toothless."""
+    if (calls := expect.calls) is None:
+        return []
+    named = [(path + pattern.name_at, pattern.name) for path, pattern in calls.patterns()]
+    named += [(("among", index), name) for index, name in enumerate(calls.among or ())]
+    flaws = [
+        Flaw(("calls", *path), f"the agent has no tool `{name}`", _tool_hint(name, tools))
+        for path, name in named
+        if not any(is_named(tool, name) for tool in tools)
+    ]
+    for path, name, argument in _guarded_arguments(calls):
+        known = _parameters([tool for tool in tools if is_named(tool, name)])
+        if known is not None and argument not in known:
+            message = f"`{name}` has no argument `{argument}`"
+            flaws.append(Flaw(("calls", *path), message, did_you_mean(argument, known)))
+    return flaws
+
+
+def _tool_hint(name: str, tools: list[Tool]) -> str:
+    names = [f"{tool.plugin}.{tool.name}" if "." in name and tool.plugin else tool.name for tool in tools]
+    return did_you_mean(name, names) or "It has no tools at all."
+
+
+def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str]]:
+    """A path, a tool and an argument, for the patterns that hold when no call fits them."""
+    guards: list[tuple[KeyPath, Pattern]] = [(("never", i), each) for i, each in enumerate(calls.never or ())]
+    guards += [
+        (("count", i), each.call) for i, each in enumerate(calls.count or ()) if matches(each.times, 0)
+    ]
+    for index, rule in enumerate(calls.requires or ()):
+        guards.append((("requires", index), rule.call))
+        for name in dict.fromkeys([rule.call.name, rule.after.name] if rule.after else []):
+            yield from ((("requires", index, "same", i), name, each) for i, each in enumerate(rule.same))
+    for path, pattern in guards:
+        yield from ((at, pattern.name, str(at[-1])) for at in _keys(pattern.args, path + pattern.args_at))
+
+
+def _keys(matcher: Any, path: KeyPath) -> Iterator[KeyPath]:
+    """The paths of the argument names in a matcher of arguments."""
+    if is_operators(matcher):
+        for key, operand in matcher.items():
+            if key in ("$partial", "$eq") and isinstance(operand, dict):
+                yield from ((*path, key, name) for name in operand)
+            elif key in ("$one_of", "$all"):
+                for index, part in enumerate(operand):
+                    yield from _keys(part, (*path, key, index))
+    elif isinstance(matcher, dict):
+        yield from ((*path, name) for name in matcher)
+
+
+def _parameters(tools: list[Tool]) -> list[str] | None:
+    """None if there may be others than the listed ones."""
+    for schema in (tool.parameters for tool in tools):
+        others = schema.get("additionalProperties", not schema.get("properties"))
+        if others is not False or not _OPEN_SCHEMA.isdisjoint(schema):
+            return None
+    return [name for tool in tools for name in tool.parameters.get("properties", ())] if tools else None
+
+
+def agent_names(expect: Expect) -> Iterator[tuple[KeyPath, str]]:
+    yield from ((("replies", name), name) for name in expect.replies or ())
+    yield from names_in(expect.speakers, True, ("speakers",))
+    for path, pattern in expect.calls.patterns() if expect.calls else ():
+        if pattern.agent is not ABSENT:
+            yield from names_in(pattern.agent, False, ("calls", *path, *pattern.name_at[:-1], "agent"))
+
+
+def checked_arguments(expectations: Expectations, transcript: Transcript) -> set[str]:
+    """The ids of the calls whose arguments some check looked at."""
+    ids: set[str] = set()
+    for _, turn, expect in expectations.parts():
+        if (calls := expect.calls) is None or (turn or 0) >= len(transcript.turns):
+            continue
+        seen = looked_at(Scope(transcript, turn), calls.among)
+        for path, pattern in calls.patterns():
+            if pattern.args is not ABSENT and not always_holds(pattern.args, "object"):
+                is_after = path[0] == "requires" and pattern.name_at[0] == "after"
+                pool = transcript.calls if is_after else seen
+                ids.update(call.id for call in pool if is_named(call, pattern.name))
+        for rule in calls.requires or ():
+            if rule.after and rule.same and (later := [call for call in seen if catches(rule.call, call)]):
+                ids.update(call.id for call in later)
+                earlier = (call for call in transcript.calls if call.round < later[-1].round)
+                ids.update(call.id for call in earlier if is_named(call, rule.after.name))
+    return ids

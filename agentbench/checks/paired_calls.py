@@ -1,0 +1,45 @@
+"""The forms of `calls` in which each pattern needs a call of its own."""
+
+from collections.abc import Collection
+from itertools import groupby
+
+from agentbench.checks import call_failures
+from agentbench.checks.call_fit import fits, unseen
+from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.pairing import Edges, can_pair
+from agentbench.checks.scope import Failure, Outcome
+from agentbench.transcript import UNOBSERVED, Call
+
+_ORDERED = ("exactly", "in_order")
+_COMPLETE = ("exactly", "any_order")  # no call may be left over
+
+
+def paired(calls: list[Call], form: str, patterns: list[Pattern]) -> Outcome:
+    def failure() -> Failure:
+        return call_failures.unpaired(patterns, calls, complete=form in _COMPLETE)
+
+    if len(calls) < len(patterns) or (form in _COMPLETE and len(calls) > len(patterns)):
+        return failure
+    if all(fits(pattern, call) is True for pattern, call in zip(patterns, calls, strict=False)):
+        return None
+    table = [[fits(pattern, call) for call in calls] for pattern in patterns]
+    sure = [[i for i, found in enumerate(row) if found is True] for row in table]
+    if all(sure) and pairs_up(form, sure, calls):
+        return None
+    possible = [[i for i, found in enumerate(row) if found] for row in table]
+    if possible != sure and pairs_up(form, possible, calls):
+        row = next(i for i, row in enumerate(table) if UNOBSERVED in row)
+        raise unseen(patterns[row], calls[table[row].index(UNOBSERVED)])
+    return failure
+
+
+def pairs_up(form: str, edges: Edges, calls: list[Call], needed: Collection[int] = ()) -> bool:
+    if form in _COMPLETE and len(calls) != len(edges):
+        return False
+    return can_pair(edges, _replies(calls) if form in _ORDERED else [range(len(calls))], needed)
+
+
+def _replies(calls: list[Call]) -> list[range]:
+    """The calls of each model reply, by index."""
+    groups = [list(group) for _, group in groupby(range(len(calls)), lambda i: calls[i].round)]
+    return [range(group[0], group[-1] + 1) for group in groups]

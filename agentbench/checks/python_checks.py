@@ -1,0 +1,48 @@
+"""The `python` check: a user's function, given a transcript of its own."""
+
+import traceback
+from collections.abc import Callable, Coroutine, Mapping
+from copy import deepcopy
+from typing import Any
+
+from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.errors import CaseError
+from agentbench.transcript import Transcript
+
+
+def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., Any]]) -> Outcome:
+    if reference not in functions:
+        raise CaseError("setup", f"the check `{reference}` was not loaded")
+    transcript = scope.transcript
+    if scope.index is not None:  # a turn's check sees the conversation up to there
+        transcript = Transcript(transcript.turns[: scope.index + 1], transcript.tools)
+    try:
+        returned = functions[reference](deepcopy(transcript))
+    except (KeyboardInterrupt, CaseError):
+        raise
+    except BaseException as error:
+        return _raised(reference, error)
+    if returned is True or returned is None:
+        return None
+    if returned is False:
+        return lambda: Failure("python", f"{reference} returned False.")
+    hint = "Return True, False or None, or use `assert`."
+    if isinstance(returned, Coroutine):
+        returned.close()
+        hint = "Write it without `async`."
+    raise CaseError("setup", f"the check `{reference}` returned {returned!r:.80}", hint=hint)
+
+
+def _raised(reference: str, error: BaseException) -> Outcome:
+    frames = error.__traceback__ and error.__traceback__.tb_next  # the first is ours
+    by_pytest = any(kind.__name__ == "OutcomeException" for kind in type(error).__mro__)
+    if not isinstance(error, AssertionError) and not (by_pytest and type(error).__name__ == "Failed"):
+        detail = "".join(traceback.format_exception(type(error), error, frames))
+        raise CaseError("setup", f"the check `{reference}` crashed: {error!r:.200}", detail=detail)
+
+    def failure() -> Failure:
+        own = [frame for frame in traceback.extract_tb(frames) if "_pytest" not in frame.filename]
+        rows = [*str(error).splitlines(), *(f"{at.filename}:{at.lineno}: {at.line}" for at in own[-1:])]
+        return Failure("python", f"{reference} failed an assertion:" + "".join(f"\n  {row}" for row in rows))
+
+    return failure

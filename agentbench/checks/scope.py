@@ -1,0 +1,38 @@
+"""What a check is given, and what it gives back."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import NamedTuple
+
+from agentbench.errors import CaseError, KeyPath
+from agentbench.transcript import Call, Transcript
+
+_ROUND = attrgetter("round")
+
+
+class Scope:
+    """One turn, or the whole conversation."""
+
+    __slots__ = ("calls", "index", "transcript", "turns")
+
+    def __init__(self, transcript: Transcript, index: int | None) -> None:
+        self.transcript = transcript
+        self.index = index
+        self.turns = transcript.turns if index is None else [transcript.turns[index]]
+        calls = transcript.calls if index is None else self.turns[0].calls
+        # A nested call may be listed between two calls of one reply.
+        self.calls: list[Call] = sorted(calls, key=_ROUND) if len(calls) > 1 else calls
+
+
+class Failure(NamedTuple):
+    kind: str
+    message: str
+    at: KeyPath = ()  # below the check's own path
+
+
+# None if the check holds. A failure is put into words only if someone will read them.
+Outcome = Callable[[], Failure] | None
+
+
+def unobserved(what: str, hint: str = "") -> CaseError:
+    return CaseError("unobserved", f"{what} was not observed, so the check cannot be judged", hint=hint)

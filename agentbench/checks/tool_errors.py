@@ -1,0 +1,104 @@
+"""Finds the calls that failed although nothing expected them to."""
+
+from dataclasses import dataclass
+
+from agentbench.checks.call_failures import show_call
+from agentbench.checks.call_fit import fits
+from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_rules import looked_at
+from agentbench.checks.calls_spec import PAIRED_FORMS
+from agentbench.checks.expectations import Expectations
+from agentbench.checks.paired_calls import pairs_up
+from agentbench.checks.scope import Failure, Scope
+from agentbench.checks.values import ABSENT, WIDTH
+from agentbench.errors import CaseError
+from agentbench.transcript import Call, Transcript
+
+MAX_TRIES = 5000
+
+
+@dataclass(slots=True, eq=False)
+class _List:
+    """A list of patterns of which some expect an error. Calls are known by their `id()`."""
+
+    form: str
+    patterns: list[Pattern]
+    calls: list[Call]
+    edges: list[list[int]]
+
+    def can_take(self, failed: frozenset[int]) -> bool:
+        """Whether one pairing gives each of these calls to a pattern with `error`."""
+        needed = {i for i, call in enumerate(self.calls) if id(call) in failed}
+        edges = [
+            [i for i in row if i not in needed] if pattern.error is ABSENT else row
+            for pattern, row in zip(self.patterns, self.edges, strict=True)
+        ]
+        return len(needed) == len(failed) and pairs_up(self.form, edges, self.calls, needed)
+
+
+def unexpected_errors(expectations: Expectations, transcript: Transcript, failed: list[Call]) -> list[Call]:
+    lists: list[_List] = []
+    excused: set[int] = set()
+    for _, turn, expect in expectations.parts():
+        if not (spec := expect.calls) or (turn or 0) >= len(transcript.turns):
+            continue
+        calls = looked_at(Scope(transcript, turn), spec.among)
+        shared = [*(spec.only or ()), *(rule.call for rule in spec.count or ())]  # these fit many calls
+        for form in PAIRED_FORMS:
+            patterns = getattr(spec, form) or []
+            if any(pattern.error is not ABSENT for pattern in patterns):
+                edges = [[i for i, call in enumerate(calls) if fits(each, call)] for each in patterns]
+                if pairs_up(form, edges, calls):
+                    lists.append(_List(form, patterns, calls, edges))
+                else:  # that check fails and says why
+                    shared += patterns
+        expecting = [pattern for pattern in shared if pattern.error is not ABSENT]
+        excused.update(id(call) for call in calls if any(fits(each, call) for each in expecting))
+    return _left_over([call for call in failed if id(call) not in excused], lists)
+
+
+def _left_over(failed: list[Call], lists: list[_List]) -> list[Call]:
+    """Nothing, if the lists can share out the calls between them."""
+    shares: dict[_List, frozenset[int]] = dict.fromkeys(lists, frozenset())
+    left = []
+    for call in failed:
+        if taker := next((each for each in lists if each.can_take(shares[each] | {id(call)})), None):
+            shares[taker] |= {id(call)}
+        else:
+            left.append(call)
+    room = sum(pattern.error is not ABSENT for each in lists for pattern in each.patterns)
+    if not left or len(lists) < 2 or room < len(failed):
+        return left
+    hardest_first = sorted(failed, key=lambda call: call not in left)
+    return [] if _can_share(hardest_first, lists) else left
+
+
+def _can_share(failed: list[Call], lists: list[_List]) -> bool:
+    """First come, first served has failed, so the other ways are searched."""
+    stack = [(0, tuple(frozenset[int]() for _ in lists))]
+    for _ in range(MAX_TRIES):
+        if not stack:
+            return False
+        done, shares = stack.pop()
+        if done == len(failed):
+            return True
+        for index, each in enumerate(lists):
+            if each.can_take(share := shares[index] | {id(failed[done])}):
+                stack.append((done + 1, (*shares[:index], share, *shares[index + 1 :])))
+    raise CaseError(
+        "setup",
+        "there are too many ways to pair the failed calls with the patterns that expect an error",
+        hint="Expect all the errors in one list, or use `count`.",
+    )
+
+
+def tool_failure(failed: list[Call]) -> Failure:
+    subject = f"{failed[0].name} failed" if len(failed) == 1 else f"{len(failed)} calls failed"
+    rows = []
+    for call in failed[:5]:
+        error = call.error or ""
+        rows.append(f"{show_call(call)} → {error[: 5 * WIDTH]}{'…' * (len(error) > 5 * WIDTH)}")
+        rows.append(call.trace)
+    rows.append("If that is intended, expect the call with `error:`, or set `tool_errors: allow`.")
+    details = "".join(f"\n  {line}" for row in rows for line in row.splitlines())
+    return Failure("tool_error", f"{subject}, and no check expects that:{details}")

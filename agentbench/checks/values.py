@@ -1,0 +1,80 @@
+"""JSON values: their types, their equality, and how a message shows them."""
+
+import json
+from enum import Enum
+from typing import Any, Final
+
+
+class Absent(Enum):
+    """Tells a key that is not there from `null`."""
+
+    ABSENT = "absent"
+
+
+ABSENT: Final = Absent.ABSENT
+WIDTH = 80  # of one value in a message
+
+_TYPES = {
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
+    list: "array",
+    dict: "object",
+}
+_WORDS = {"string": "text", "array": "list", "object": "mapping"}
+
+
+def json_type(value: object) -> str:
+    """JSON Schema's name for the type."""
+    return _TYPES.get(type(value)) or type(value).__name__
+
+
+def type_word(value: object) -> str:
+    name = json_type(value)
+    return _WORDS.get(name, name)
+
+
+def has_type(value: Any, name: str) -> bool:
+    if name == "integer":
+        return is_number(value) and value % 1 == 0
+    return json_type(value) == name
+
+
+def is_number(value: Any) -> bool:
+    """NaN is none: it compares false with everything, which would slip through a `$not`."""
+    return type(value) in (int, float) and value == value
+
+
+def equal(one: Any, other: Any) -> bool:
+    """Python's equality, except that `true` is not `1` at any depth."""
+    if one != other:
+        return False
+    if isinstance(one, dict):
+        return all(equal(item, other[key]) for key, item in one.items())
+    if isinstance(one, list):
+        return all(map(equal, one, other))
+    return (type(one) is bool) == (type(other) is bool)
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def show(value: object, around: int = 0) -> str:
+    """The value on one short line. Of a long text, the part around that index."""
+    if isinstance(value, str):
+        start = max(0, min(around - WIDTH // 3, len(value) - WIDTH))
+        part = value[start : start + WIDTH]
+        return _dump("…" * (start > 0) + part + "…" * (start + WIDTH < len(value)))
+    text = _dump(value)
+    return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
+
+
+def _dump(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

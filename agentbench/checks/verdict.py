@@ -1,0 +1,116 @@
+"""The one place where a transcript gets its verdict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from agentbench.checks.expectations import Expectations
+from agentbench.checks.matchers import matches
+from agentbench.checks.rules import Rule, rules
+from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.checks.tool_errors import tool_failure, unexpected_errors
+from agentbench.errors import CaseError, KeyPath
+from agentbench.transcript import Call, Transcript
+
+
+@dataclass(slots=True)
+class Check:
+    passed: bool
+    message: str  # a sentence; further lines hold the differences
+    turn: int | None  # from 1; None for the whole conversation
+    path: KeyPath  # its place in the case, whether it passes or fails
+    at: KeyPath  # the most exact place to quote
+    kind: str = ""  # of a failure
+
+
+@dataclass(slots=True)
+class Evaluation:
+    verdict: Literal["passed", "failed", "error"]
+    checks: list[Check] = field(default_factory=list)  # those that could be judged
+    error: CaseError | None = None
+    error_check: Check | None = None  # the check that the error came from, if it came from one
+
+
+def evaluate(expectations: Expectations, transcript: Transcript, *, explain: bool = True) -> Evaluation:
+    """Without `explain` there is only a verdict, and the first failure settles it."""
+    evaluation = Evaluation("passed")
+    unfinished = _first_unfinished(expectations, transcript)
+    scopes: dict[int | None, Scope] = {}
+    judged = False
+    for path, index, summary, test, operands in _all_rules(expectations, transcript):
+        if unfinished is not None and (index is None or index >= unfinished):
+            continue
+        if (scope := scopes.get(index)) is None:
+            scope = scopes[index] = Scope(transcript, index)
+        turn = None if index is None else index + 1
+        try:
+            outcome = test(scope, *operands)
+            if outcome and not explain:
+                return Evaluation("failed")
+            if outcome:
+                kind, message, at = outcome()
+                evaluation.verdict = "failed"
+                evaluation.checks.append(Check(False, message, turn, path, path + at, kind))
+            elif summary and explain:
+                evaluation.checks.append(Check(True, summary, turn, path, path))
+        except (CaseError, RecursionError) as error:
+            _note(evaluation, error, turn, path)
+        judged = judged or bool(summary)
+    if unfinished is not None:
+        evaluation.error = CaseError("unobserved", f"turn {unfinished + 1} did not finish")
+        evaluation.error_check = None
+    elif not judged and evaluation.verdict == "passed":
+        evaluation.error = CaseError("unobserved", "the case has no check to judge")
+    if evaluation.error:
+        evaluation.verdict = "error"
+    return evaluation
+
+
+def _note(evaluation: Evaluation, error: Exception, turn: int | None, path: KeyPath) -> None:
+    if evaluation.error is None:
+        if not isinstance(error, CaseError):
+            error = CaseError("setup", "a value or a `$schema` is nested too deeply to be checked")
+        evaluation.error = error
+        evaluation.error_check = Check(False, error.message, turn, path, path, error.kind)
+
+
+def _first_unfinished(expectations: Expectations, transcript: Transcript) -> int | None:
+    for index, turn in enumerate(transcript.turns):
+        if turn.reply is None:
+            return index
+    count = len(transcript.turns)
+    return count if count < len(expectations.turns) or not count else None
+
+
+def _all_rules(expectations: Expectations, transcript: Transcript) -> Iterator[Rule]:
+    """The written checks, then the implicit ones, which have nothing to say while they hold."""
+    yield from rules(expectations, len(transcript.turns))
+    unexpected: list[list[Call]] = []  # worked out once, for all turns
+    for index, turn in enumerate(transcript.turns):
+        if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
+            yield ("turns", index, "tool_errors"), index, "", _tool_errors, (expectations, unexpected)
+        if turn.stop != "done":
+            yield ("turns", index, "stop"), index, "", _limit, (expectations,)
+
+
+def _failed(call: Call) -> bool:
+    return call.error is not None and not call.error_by_stub
+
+
+def _tool_errors(scope: Scope, expectations: Expectations, unexpected: list[list[Call]]) -> Outcome:
+    if not unexpected:
+        failed = list(filter(_failed, scope.transcript.calls))
+        unexpected.append(unexpected_errors(expectations, scope.transcript, failed))
+    here = [call for call in scope.calls if any(call is other for other in unexpected[0])]
+    return (lambda: tool_failure(here)) if here else None
+
+
+def _limit(scope: Scope, expectations: Expectations) -> Outcome:
+    stop = scope.turns[0].stop
+    is_last = scope.turns[0] is scope.transcript.turns[-1]
+    for path, index, expect in expectations.parts():
+        applies = index == scope.index or path == ("always",) or (index is None and is_last)
+        if applies and expect.stop is not None and matches(expect.stop, stop):
+            return None
+    message = f"The turn was cut off by `{stop}`.\n  If that is intended, expect `stop: {stop}`."
+    return lambda: Failure("stop", message)
