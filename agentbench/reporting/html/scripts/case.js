@@ -74,7 +74,7 @@ async function stepper(state, position) {
 async function casePage(state) {
   const back = h("a.back", { href: href(withoutCase(state)), "data-key": "Escape" }, "← Back");
   const entries = (await wholeIndex()).filter((entry) => entry.suite === state.in && entry.case === state.case);
-  if (!entries.length) return [back, h("h1", "No such case"), h("p.lead", "This report has no case of that name.")];
+  if (!entries.length) return [pageHead("No such case", "This report has no case of that name."), back];
   entries.sort((a, b) => (a.model < b.model ? -1 : 1));
   const cases = await Promise.all(entries.map((entry) => loadCase(entry.position)));
   const entry = cases.find(({ model }) => model === state.on) ?? cases[0];

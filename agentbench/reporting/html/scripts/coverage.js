@@ -35,8 +35,8 @@ function tile(label, done, total) {
 
 async function coveragePage() {
   const rows = await pageData("coverage");
-  const head = h("header.page-head", h("h1", "Tool coverage"),
-    h("p.lead", "What the cases made each tool do, and what their checks looked at. A gap is a place where a bug can hide."));
+  const head = pageHead("Tool coverage",
+    "What the cases made each tool do, and what their checks looked at. A gap is a place where a bug can hide.");
   if (!rows.length) return [head, h("p.empty", "No tool was offered or called in this run.")];
   const offered = rows.filter((row) => row.offered);
   const enums = offered.flatMap((row) => row.enums);

@@ -5,7 +5,7 @@
 function parse(text) {
   if (!JSON.rawJSON || !/\d{16}/.test(text.replace(/\.\d+/g, ""))) return JSON.parse(text);
   const exact = (_, value, { source }) =>
-    typeof value === "number" && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value;
+    typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value;
   return JSON.parse(text, exact);
 }
 

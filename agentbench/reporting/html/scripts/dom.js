@@ -64,6 +64,8 @@ function duration(seconds) {
   return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+const pageHead = (title, lead) => h("header.page-head", h("h1", title), h("p.lead", lead));
+
 function section(title, lead, ...content) {
   return h("section.section", h("h2", title), lead && h("p.lead", lead), content);
 }

@@ -17,7 +17,7 @@ async function render() {
   const page = PAGES.find(({ name }) => name === state.page) ?? PAGES[0];
   main.ariaBusy = "true";
   const content = await (state.case != null ? casePage : page.draw)(state)
-    .catch((error) => [h("h1", "This report cannot be read"), h("p.lead", error.message)]);
+    .catch((error) => pageHead("This report cannot be read", error.message));
   if (latestRender !== state) return;
 
   const first = onShow === undefined;
