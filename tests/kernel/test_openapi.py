@@ -352,7 +352,17 @@ def test_an_operation_may_have_its_own_server(load, api, other):
     assert (len(api.requests), len(other.requests)) == (2, 0)
 
 
+def test_a_document_cannot_read_the_environment(load, api, monkeypatch):
+    monkeypatch.setenv("API_TEST_VALUE", "private")
+    call(
+        load(top={"servers": [{"url": api.origin + "/${API_TEST_VALUE}?${API_TEST_VALUE}=1"}]}, base_url=None)
+    )
+    assert "private" not in api.requests[0].path
+
+
 def test_no_address(load, api):
+    with pytest.raises(UsageError, match="is not a whole HTTP URL"):
+        load(top={"servers": [{"url": "http://[oops"}]}, base_url=None)
     with pytest.raises(UsageError, match="is not a whole HTTP URL") as error:
         load(base_url=None)
     assert "base_url" in error.value.hint

@@ -164,6 +164,7 @@ def test_a_clash_without_namespacing_is_an_error(load):
         (post({"$ref": "other.json#/a"}), "outside the document", '"$ref"'),
         (post({"type": "int"}), "`type` cannot be 'int'", '"type"'),
         (post({"minimum": "1"}), "`minimum` cannot be '1'", '"minimum"'),
+        (post({"multipleOf": 0}), "`multipleOf` cannot be 0", '"multipleOf"'),
         (post({"properties": []}), "`properties` must be a mapping", '"properties"'),
         (post({"type": "string", "format": "binary"}, "image/png"), "its body is image/png", '"post"'),
         (post(fields(a=TEXT), "application/xml"), "its body is application/xml", '"post"'),

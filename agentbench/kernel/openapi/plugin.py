@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -57,12 +58,12 @@ def load_openapi(
         file = str(source)
         text = read_text(Path(source))
     operations, skipped = read_operations(text, file, namespacing)
-    if base_url is None:
-        homes = [api.url(operation) for operation in operations.values()]
+    if not base_url:
+        homes = Counter(split_query(api.url(operation))[0] for operation in operations.values())
         if (lacking := next((home for home in homes if not origin(home)), None)) is not None:
             message = f"the document's server, {shown(lacking)}, is not a whole HTTP URL"
             raise UsageError(message, position=Position(file), hint="Set `base_url`.")
-        api = replace(api, home=api.home or max(homes, key=homes.count))
+        api = replace(api, home=api.home or homes.most_common(1)[0][0])
     return OpenApiPlugin([_function(name, op, api) for name, op in operations.items()], tuple(skipped))
 
 
@@ -76,7 +77,12 @@ class _Api:
     served_at: str = "https:"  # what a relative server is relative to
 
     def url(self, operation: Operation) -> str:
-        return expand_url(self.base_url) if self.base_url else urljoin(self.served_at, operation.server)
+        if self.base_url:
+            return expand_url(self.base_url)
+        try:
+            return urljoin(self.served_at, operation.server)
+        except ValueError:
+            return operation.server  # which is reported as no URL
 
     def query(self, operation: Operation, url: str) -> Query:
         """The part of the query that the model neither sees nor sets."""

@@ -122,7 +122,7 @@ def _constraints(node: Node) -> Schema:
             given[exclusive] = given.pop(bound)  # before 3.1, it is a flag on the bound
     schema = _type(node["type"]) | {key: given[key] for key in given if key in _KEPT}
     for key, value in schema.items():
-        if key in _KEPT and type(value) not in _KEPT[key]:
+        if key in _KEPT and (type(value) not in _KEPT[key] or (key == "multipleOf" and value <= 0)):
             raise node[key].fault(f"cannot be {value!r:.60}")
     schema |= {key: value for key, value in node.read(dict, {}).items() if key in ("const", "default")}
     if isinstance(given.get("required"), list):  # on a Swagger 2.0 parameter, it is a flag
@@ -138,7 +138,7 @@ def _type(node: Node) -> Schema:
     for name in node.value if isinstance(node.value, list) else [node.value]:
         if node and name not in _TYPES:
             raise node.fault(f"cannot be {name!r:.60}; the types are {', '.join(_TYPES)}")
-    return {"type": node.value} if node else {}
+    return {"type": node.value} if node.value else {}
 
 
 def _compiles(pattern: str) -> bool:
