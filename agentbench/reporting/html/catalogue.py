@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
+from agentbench.errors import AGENTS_OWN
 from agentbench.reporting.html.blocks import block, encode
 from agentbench.results import Result, Verdict
 
@@ -38,13 +39,14 @@ class _Case:
     trials: list[_Trial]
     verdict: Verdict = "skipped"
     passed: int = 0
+    at_fault: bool = False  # in some trial; an outage does not make a case flaky
     flaky: bool = False
     rank: int = 0  # by file and line
 
     def settle(self) -> None:
         verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
         self.passed = verdicts.count("passed")
-        self.flaky = 0 < self.passed < len(verdicts)
+        self.flaky = self.at_fault and self.passed > 0
         if verdicts and self.passed / len(verdicts) >= self.min_pass_rate:
             self.verdict = "passed"
         elif verdicts:
@@ -87,6 +89,8 @@ class Catalogue:
             self._cases[key] = case
         called = {call["name"] for turn in result["turns"] for call in turn["calls"]}
         case.tools = share(tuple(sorted(called.union(case.tools))))
+        kind = result["error_info"]["kind"] if "error_info" in result else None
+        case.at_fault |= result["verdict"] == "failed" or kind in AGENTS_OWN
         self._trials[result["verdict"]] += 1
         if result["verdict"] != "skipped":
             self._sources[result["source"]] += 1

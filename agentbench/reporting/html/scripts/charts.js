@@ -85,7 +85,7 @@ function costChart(models) {
     chart("plot", judged.map(describe).join("; "),
       unpriced.length > 0 && [
         svg("rect", { class: "band", x: at(band), width: at(1 - band), height: "100%" }),
-        tick((1 + band) / 2, 1, "price unknown", { dy: 24 }),
+        tick((1 + band) / 2, 0, "price unknown", { dy: -14 }),
       ],
       QUARTERS.map((y) => [
         svg("line", { class: "grid", x1: 0, x2: "100%", y1: at(y), y2: at(y) }),

@@ -30,13 +30,9 @@ function sideBySide(...results) {
 
   const common = a.slice(0, shared).map((step) => step.view());
   const latest = common.splice(-2);
-  const heads = results.map((result) =>
-    h("h3.side", icon(result.verdict), result.model, h("span.muted", `trial ${result.trial}`)));
-  const row = (title, side) => {
-    const cells = results.map(side).map((content, i) =>
-      h(".side", h("p.narrow.where", `${results[i].model}, trial ${results[i].trial}`), content));
-    return [title && h("h3.rule", title), h(".sides", cells)];
-  };
+  const head = (result) => h("h3", icon(result.verdict), result.model, h("span.muted", `trial ${result.trial}`));
+  const row = (title, side) =>
+    [title && h("h2.rule", title), h(".sides", results.map((result, i) => h(".side", head(result), side(result, i))))];
   const rows = [];
   for (let turn = parting; turn <= lastTurn; turn++) {
     const steps = (i) => [a, b][i].slice(shared).filter((step) => step.turn === turn).map((step) => step.view());
@@ -48,8 +44,7 @@ function sideBySide(...results) {
   return h(".conversation.split",
     common.length > 0 && h("details.shared", h("summary", `${count(common.length, "earlier step")}, the same in both`), common),
     latest,
-    h("h3.rule.parting", parting ? `They part in turn ${parting}` : "The two conversations are the same"),
-    h(".sides.heads", heads),
+    h("h2.rule.parting", parting ? `They part in turn ${parting}` : "The two conversations are the same"),
     rows,
     results.some((result) => rest(result).some(Boolean)) && row("Other checks", rest));
 }
