@@ -3,8 +3,9 @@
 import json
 import marshal
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -15,30 +16,34 @@ _CREDENTIAL = "<redacted:credential>"  # for a secret that no variable holds
 _ANCHOR = 6  # the shortest secret, and how much of each end is looked for first
 
 # Names are matched in snake case. The other patterns are text, compiled by `re` only if they are needed.
-_VARIABLE = r"(^|_)(key|pass|pwd|pat|auth|credentials?)(_|$)|(apikey|token|secret|passw(or)?d|phrase)(_|\d|$)"
+_VARIABLE = (
+    r"((^|_)(keys?|pat|credentials?)|apikey|token|secrets?|passw(or)?d|passphrase)\d*(_|$)|_(pass|pwd|auth)$"
+)
 _NOT_A_VARIABLE = (
-    r"(^|_)(public|partition|sort|cache|idempotency)_key|(^|_)(page|eos|bos|pad|stop)_token"
-    r"|_(file|path|dir|sock|url|uri|endpoint|host|domain|name|env|type|mode|method|provider|header|prefix"
-    r"|scopes?|region|user|username|email|version|model)$"
+    r"(^|_)(public|partition|sort|cache|idempotency|config)_key|(^|_)(page|eos|bos|pad|stop)_token"
+    r"|_(file|path|dir|url|uri|endpoint|host|domain|name|env|type|mode|method|provider|backend|header|prefix"
+    r"|scopes?|region|user|username|email|version|model|encoding|format|algorithm|audience|issuer|field)$"
 )
 _FIELD = (
-    r"(^|_)(authorization|cookie|credentials?|passphrase|pwd|pass|jwt|bearer|client_assertion|amz_signature"
+    r"(^|_)(authorization|passphrase|pwd|jwt|client_assertion|amz_(signature|credential)"
     r"|(api|access|secret|private|auth|app|account|subscription|functions|license|master|client)_?keys?"
     r"|(api|access|refresh|id|auth|bearer|session|security|private|oauth|bot|user|app|csrf)_?token)$"
-    r"|(secret|passw(or)?d|apikey)$"
+    r"|(secret|passw(or)?d|apikey|^pass)$"
 )
-_CURSOR = r"(page|next|prev|previous|continuation|cursor|sync|pagination|idempotency|partition|sort|public)_"
+_CURSOR = (
+    r"(page|next|prev|previous|resume|continuation|cursor|sync|pagination|idempotency|partition|sort|public)_"
+)
 _TRIVIAL = (
     r"(?i)ollama|unused|empty|none|null|undefined|false|(en|dis)abled|default|required|optional|redacted"
     r"|(agentbench-|sk-)?(dummy|fake|placeholder)([-_](api[-_])?key)?|lm-studio|not[-_](needed|used|set)"
     r"|(sk-)?no-key(-required)?|your[-_](api[-_])?key([-_]here)?|change[-_]?me|password|postgres|anything"
-    r"|[-+]?[\d.,]{1,19}|(?P<one>.)(?P=one)*"
+    r"|[-+]?[\d.,]{1,19}|(?P<one>.)(?P=one){3,}"
 )
-_PATH = r"(~|\.\.?)?/[\w./@ -]*|[A-Za-z]:[\\/].*"
-_USERINFO = r"(?<=://)([^/?#@:\s]*)(?::([^/?#\s]*))?@"
-_PAIR = r"(?<![^?&#;])([^?&#;=\s]+)=([^&#\s]*)"
+_PATH = r"(~|\.\.?|/[\w.-]+)/.*|/.*\.[a-z]{2,4}|[A-Za-z]:[\\/].*"
+_USERINFO = r"(?<=://)([^/?#@:\s<]*)(?::([^/?#\s]*))?@"
+_PAIR = r"(?<![^?&#;])([^?&#;=\s]+)=(<redacted:\w+>|[^&#\s>]*)"
 _TEXT_FIELDS = (
-    r'(; name="([^"]+)"\r\n(?:[^\r\n]+\r\n)*\r\n)([^\r]*)(?=\r\n--)',  # multipart
+    r'(; name="([^"]+)"\r\n(?:[^\r\n]+\r\n){0,4}\r\n)([^\r]*)(?=\r\n--)',  # multipart
     r"(<(?:\w+:)?(\w+)(?: [^<>]*)?>)([^<]+)(?=</)",  # XML
 )
 
@@ -48,7 +53,9 @@ class Redactor:
 
     def __init__(self, env: Mapping[str, str], also: Iterable[str] = ()) -> None:
         self._placeholders: dict[str, str] = {}  # by each spelling of each secret
-        self._spellings: dict[str, list[str]] = {}  # by their first and their last characters
+        self._by_start: dict[str, list[str]] = {}  # the spellings, by their first characters
+        self._by_end: dict[str, list[str]] = {}
+        self._spared: set[str] = set()
         self._lock = Lock()
         named = set(also)
         for name, value in sorted(env.items()):
@@ -58,6 +65,14 @@ class Redactor:
     def learn(self, value: str) -> None:
         """From now on, also replace this value, unless it is too short or common to be told from prose."""
         self._add(value.strip(), _CREDENTIAL)
+
+    def spare(self, arguments: Any) -> None:
+        """Never learn these texts: a model's arguments stay as they are, wherever a tool then sends them."""
+        if isinstance(arguments, str):
+            self._spared.add(arguments.strip())
+        elif isinstance(arguments, dict | list):
+            for item in arguments.values() if isinstance(arguments, dict) else arguments:
+                self.spare(item)
 
     def text(self, text: str) -> str:
         """Also catches a secret of which `…` or `...` has cut off the start or the end."""
@@ -81,7 +96,7 @@ class Redactor:
 
     def data(self, value: Any) -> Any:
         """Redacts every text, key and byte string in a JSON value."""
-        if not self._spellings:
+        if not self._placeholders:
             return value
         try:  # by far the fastest way to lay all of a value's strings side by side
             if not self._suspects(marshal.dumps(value).decode(errors="ignore")):
@@ -103,7 +118,7 @@ class Redactor:
     def url(self, url: str) -> str:
         """Redacts a URL's user and password, and its credential-named parameters."""
         if "@" in url:
-            url = re.sub(_USERINFO, lambda m: self._hide(unquote(m[2] or m[1])) + "@", url)
+            url = re.sub(_USERINFO, lambda found: self._hide(_password(found)) + "@", url)
         return self.text(re.sub(_PAIR, self._pair, url) if "=" in url else url)
 
     def fields(self, body: Any) -> Any:
@@ -123,8 +138,12 @@ class Redactor:
                     self.learn(crumb)
             return _CREDENTIAL
         if not is_credential(name, value, in_body=False):
-            return self.url(value) if "://" in value else self.text(value)
+            return self.url(value)
         scheme, space, token = value.partition(" ")
+        if scheme.lower() == "basic":
+            with suppress(ValueError):
+                user, _, password = b64decode(token).decode().partition(":")
+                self.learn(password or user)
         return f"{scheme} {self._hide(token)}" if space and scheme.isalpha() else self._hide(value)
 
     def _pair(self, pair: re.Match[str]) -> str:
@@ -132,7 +151,8 @@ class Redactor:
         if not is_credential(unquote_plus(pair[1]), value, in_body=False):
             return pair[0]
         placeholder = self._hide(value)
-        self._add(pair[2], placeholder)  # as this client spells it
+        if value in self._placeholders:
+            self._add(pair[2], placeholder)  # as this client spells it
         return f"{pair[1]}={placeholder}"
 
     def _field(self, name: str, value: Any) -> Any:
@@ -151,28 +171,27 @@ class Redactor:
         return value if PLACEHOLDER.fullmatch(value) else self._placeholders.get(value, _CREDENTIAL)
 
     def _add(self, secret: str, placeholder: str) -> None:
-        if secret in self._placeholders or _is_trivial(secret):
+        if secret in self._placeholders or secret in self._spared or _is_trivial(secret):
             return
         with self._lock:
-            for spelling in _spell(secret) - self._placeholders.keys():
-                self._placeholders[spelling] = placeholder
-                for anchor in {spelling[:_ANCHOR], spelling[-_ANCHOR:]}:
-                    self._spellings.setdefault(anchor, []).append(spelling)
+            for spelling in _spell(secret):
+                if spelling not in self._placeholders:
+                    self._placeholders[spelling] = placeholder
+                    self._by_start.setdefault(spelling[:_ANCHOR], []).append(spelling)
+                    self._by_end.setdefault(spelling[-_ANCHOR:], []).append(spelling)
 
     def _suspects(self, text: str) -> list[str]:
-        """The anchors in the text. With many secrets, the cost depends on the text alone."""
-        if len(self._spellings) < 200:
-            return [anchor for anchor in tuple(self._spellings) if anchor in text]
-        return list(self._spellings.keys() & (text[i : i + _ANCHOR] for i in range(len(text))))
+        """The spellings that may be in the text, whole or cut off."""
+        found = _anchored(self._by_end, text)
+        return found + _anchored(self._by_start, text) if "…" in text or "..." in text else found
 
     def _spans(self, text: str) -> Iterator[tuple[int, int, str]]:
-        for secret in {secret for anchor in self._suspects(text) for secret in self._spellings[anchor]}:
+        for secret in set(self._suspects(text)):
             placeholder, start = self._placeholders[secret], text.find(secret)
             while start >= 0:
                 yield start, start + len(secret), placeholder
                 start = text.find(secret, start + len(secret))
-            if "…" in text or "..." in text:
-                yield from ((start, stop, placeholder) for start, stop in _cut_off(secret, text))
+            yield from ((start, stop, placeholder) for start, stop in _cut_off(secret, text))
 
 
 def is_credential(name: str, value: str, *, in_body: bool = True) -> bool:
@@ -185,8 +204,9 @@ def is_credential(name: str, value: str, *, in_body: bool = True) -> bool:
     last = name.rpartition("_")[2]
     if re.search(_CURSOR, name):
         return False
-    if last in ("token", "auth"):
-        return not in_body or (len(value) >= 8 and " " not in value and not value.isalpha())
+    if last in ("token", "auth", "bearer", "cookie", "credential", "credentials"):
+        word = value.removeprefix("Bearer ").removeprefix("Basic ")
+        return " " not in word and len(word) >= (12 if word.isalpha() else _ANCHOR)
     if not in_body and (last in ("key", "appid", "signature") or name == "sessionid"):
         return _is_opaque(value, 8) or bool(re.fullmatch(r"[\w-]{16,}", value))
     return (name in ("key", "sig") or (name == "code" and not in_body)) and _is_opaque(value, 20)
@@ -199,7 +219,7 @@ def _snake(name: str) -> str:
 
 def _secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
     if "://" in value:
-        yield from (unquote(m[2] or (m[1] if len(m[1]) >= 16 else "")) for m in re.finditer(_USERINFO, value))
+        yield from map(_password, re.finditer(_USERINFO, value))
         if "HOOK" in name.upper():
             yield from (part for part in value.split("/")[3:] if _is_opaque(part, 20))
     if "=" in value and ("://" in value or ";" in value or "HEADERS" in name):  # also connection strings
@@ -209,8 +229,21 @@ def _secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
     words = _snake(name)
     if is_named or (re.search(_VARIABLE, words) and not re.search(_NOT_A_VARIABLE, words)):
         is_path = re.fullmatch(_PATH, value) and not re.fullmatch(r"(?=.*\d)(?=.*[A-Z])[^._ -]{32,}", value)
-        if not is_path:  # a key in base64 may start with a slash too
-            yield value.removeprefix("Bearer ")
+        if is_named or not is_path:  # a key in base64 may start with a slash too
+            yield from value.split(",") if words.endswith("keys") else [value.removeprefix("Bearer ")]
+
+
+def _password(userinfo: re.Match[str]) -> str:
+    """A long user's name without a password is a token."""
+    return unquote(userinfo[2] or (userinfo[1] if len(userinfo[1]) >= 16 else ""))
+
+
+def _anchored(spellings: dict[str, list[str]], text: str) -> list[str]:
+    if len(spellings) < 200:
+        return [spelling for anchor in tuple(spellings) if anchor in text for spelling in spellings[anchor]]
+    # With a token for every case, the cost must depend on the text alone.
+    anchors = spellings.keys() & (text[i : i + _ANCHOR] for i in range(len(text)))
+    return [spelling for anchor in anchors for spelling in spellings[anchor]]
 
 
 def _is_dummy(value: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from base64 import b64decode, b64encode
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes.deltas import Decoder, Encoder
 from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
@@ -18,14 +19,26 @@ FORMAT = 1
 GENERATOR = "agentbench"
 _KINDS = get_args(Kind)
 _RESTORE = "Restore it from version control, or delete it and record the case again."
+_SHRINK = "Split the case, or answer its largest downloads with `http:` or `stubs:`."
 _WIDTH = 120
-_one_line = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def dumps(cassette: Cassette, redactor: Redactor) -> str:
-    """The same cassette always gives the same text. Refuses to write what `load` would refuse to read."""
+    """The same cassette always gives the same text. Raises CaseError past the limits of size and nesting."""
+    try:
+        text = _indented(_document(cassette, redactor))
+    except RecursionError:
+        raise unreadable("of this case", "is nested too deeply", _SHRINK) from None
+    content = text.encode(errors="backslashreplace")  # half a surrogate pair, as JSON has it
+    if len(content) >= MAX_FILE_BYTES:
+        raise too_large("of this case")
+    return content.decode() + "\n"
+
+
+def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
     encoder = Encoder()
-    document = {
+    return {
         "version": 1,  # of vcrpy's layout
         "metadata": {"generator": GENERATOR, "format": FORMAT} | redactor.data(cassette.metadata),
         "interactions": [
@@ -37,10 +50,6 @@ def dumps(cassette: Cassette, redactor: Redactor) -> str:
             for index, interaction in enumerate(scrub(cassette.interactions, redactor))
         ],
     }
-    content = _indented(document).encode(errors="backslashreplace")  # half a surrogate pair, as JSON has it
-    if len(content) > MAX_FILE_BYTES:
-        raise too_large("of this case")
-    return content.decode() + "\n"
 
 
 def loads(text: str | bytes, name: str | Path) -> Cassette:
@@ -61,7 +70,7 @@ def loads(text: str | bytes, name: str | Path) -> Cassette:
         raise unreadable(name, "is nested too deeply") from None
     except KeyError as error:
         raise unreadable(name, f"is damaged, or not agentbench's: {error} is missing") from None
-    except (AttributeError, IndexError, TypeError):
+    except (AttributeError, IndexError, OverflowError, TypeError):
         raise unreadable(name, "is damaged, or not agentbench's: a value has the wrong shape") from None
     except ValueError as error:
         raise unreadable(name, f"is damaged: {error}") from None
@@ -72,8 +81,7 @@ def unreadable(name: str | Path, problem: str, hint: str = _RESTORE) -> CaseErro
 
 
 def too_large(name: str | Path) -> CaseError:
-    hint = "Split the case, or answer its largest downloads with `http:` or `stubs:`."
-    return unreadable(name, f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB", hint)
+    return unreadable(name, f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB", _SHRINK)
 
 
 def _not_json(error: json.JSONDecodeError, name: str | Path) -> CaseError:
@@ -151,7 +159,8 @@ def _read_interactions(entries: list[Any]) -> list[Interaction]:
             raise ValueError("a request extends one that does not come before it")
         if entry["kind"] not in _KINDS:
             raise ValueError(f"`{entry['kind']}` is no kind of interaction")
-        request = Request(_typed(sent["method"], str), _typed(sent["uri"], str), body, _read_headers(sent))
+        urlsplit(_typed(sent["uri"], str))  # raises for what is no URL
+        request = Request(_typed(sent["method"], str), sent["uri"], body, _read_headers(sent))
         interactions.append(Interaction(request, _read_response(entry["response"]), entry["kind"]))
     return interactions
 

@@ -32,7 +32,9 @@ def explain(candidates: list[Any], sent: Any, matcher: Matcher, redactor: Redact
     """The detail and the hint of a miss."""
     options = (list(islice(_changes(recorded, sent, matcher), 50)) for recorded in candidates)
     changes = min(options, key=lambda option: sum(_weight(old, new) for _, old, new in option))
-    described = (_describe(place, *redactor.data([old, new]), matcher) for place, old, new in changes)
+    described = (
+        _describe(place, redactor.data(old), redactor.data(new), matcher) for place, old, new in changes
+    )
     lines = list(dict.fromkeys(described))
     shown = lines[:_SHOWN] + ["and further differences"] * (len(lines) > _SHOWN)
     return redactor.text("\n".join(shown)), suggest([(old, new) for _, old, new in changes], matcher)

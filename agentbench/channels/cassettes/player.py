@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentbench.channels.cassettes.matching import Matcher, endpoint, essence, identical
-from agentbench.channels.cassettes.records import Cassette, Kind
-from agentbench.channels.cassettes.scrubbing import scrub_request
+from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.scrubbing import scrub_request, spare_arguments
 from agentbench.errors import CaseError
 from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.wire.records import Request, Response
@@ -14,7 +14,7 @@ _STALE = "the cassette is stale: "
 _NOUNS = {
     "model": "request to the model",
     "http": "HTTP request of a tool",
-    "stub": "call of a recorded stub",
+    "stub": "call of a stub",
 }
 
 
@@ -24,18 +24,22 @@ class Player:
     def __init__(self, cassette: Cassette | None, volatile: Sequence[str], redactor: Redactor) -> None:
         self._is_missing = cassette is None
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
+        self._played: list[Interaction] = []  # since the last request of a tool
         self._essences: dict[int, dict[str, Any]] = {}
         self._matcher = Matcher(volatile)
         self._redactor = redactor
 
     def play(self, request: Request, kind: Kind) -> Response:
         if kind == "http":  # the redactor learns the request's credentials, as it did while recording
+            while self._played:
+                spare_arguments(self._played.pop(), self._redactor)
             scrub_request(request, kind, self._redactor)
         index = self._next_in_line(request, kind)
         if index is None:
             index = self._search(request, kind)
         self._essences.pop(index, None)
-        return self._unplayed.pop(index).response
+        self._played.append(self._unplayed.pop(index))
+        return self._played[-1].response
 
     def check_finished(self) -> None:
         for index, recording in self._unplayed.items():

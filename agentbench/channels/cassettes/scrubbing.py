@@ -4,13 +4,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 from agentbench.channels.cassettes.records import Interaction, Kind
 from agentbench.redaction import Redactor
-from agentbench.wire.records import Event, Request, Response
+from agentbench.wire import Event, ModelError, Request, Response, format_of, parse_arguments
 
 # These choose what a server answers. Other request headers carry credentials, tracing or transport.
 _REQUEST_HEADERS = (
@@ -27,10 +28,12 @@ _POSITIONS = ("index", "output_index", "content_index")
 
 def scrub(interactions: list[Interaction], redactor: Redactor) -> list[Interaction]:
     # Fields go first, in all interactions: a secret may be seen before the field that gives it away.
-    named = [
-        (scrub_request(i.request, i.kind, redactor), _scrub_fields(i.response, i.kind, redactor), i.kind)
-        for i in interactions
-    ]
+    named, has_http = [], any(interaction.kind == "http" for interaction in interactions)
+    for interaction in interactions:
+        request, response, kind = interaction.request, interaction.response, interaction.kind
+        named.append((scrub_request(request, kind, redactor), _scrub_fields(response, kind, redactor), kind))
+        if has_http:
+            spare_arguments(interaction, redactor)
     return [
         Interaction(_redact_request(request, redactor), _redact_response(response, redactor), kind)
         for request, response, kind in named
@@ -45,6 +48,15 @@ def scrub_request(request: Request, kind: Kind, redactor: Redactor) -> Request:
     headers = kept_headers(redactor.headers(request.headers), kind)
     body = redactor.fields(request.body) if kind == "http" else request.body
     return Request(request.method, redactor.url(request.url), body, headers)
+
+
+def spare_arguments(interaction: Interaction, redactor: Redactor) -> None:
+    """Keeps what a model passed to a tool from being learned from the field in which the tool sends it on."""
+    if interaction.kind == "model" and (wire_format := format_of(interaction.request)):
+        with suppress(ModelError):
+            for call in wire_format.read_reply(interaction.response).calls:
+                with suppress(ValueError):
+                    redactor.spare(parse_arguments(call.arguments))
 
 
 def kept_headers(headers: dict[str, str], kind: Kind) -> dict[str, str]:

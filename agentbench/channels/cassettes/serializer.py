@@ -5,7 +5,7 @@ from http.client import responses as reasons
 from typing import Any
 
 from agentbench.channels.cassettes.codec import dumps, loads
-from agentbench.channels.cassettes.records import Cassette, Interaction
+from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
 from agentbench.redaction import Redactor
 from agentbench.wire import EventParser, Request, Response, decode_body, encode_body, encode_event, format_of
 
@@ -24,21 +24,25 @@ def serialize(document: dict[str, Any]) -> str:
 def _to_vcr(request: Request, response: Response) -> dict[str, Any]:
     events = response.events
     content = encode_body(response.body) if events is None else b"".join(map(encode_event, events))
-    headers = {"content-type": "application/json" if events is None else "text/event-stream"}
-    headers = (headers if events or isinstance(response.body, dict | list) else {}) | response.headers
+    headers = _json_type(response.body) if events is None else {"content-type": "text/event-stream"}
     return {
         "request": {
             "method": request.method,
             "uri": request.url,
             "body": encode_body(request.body) or None,
-            "headers": request.headers,
+            "headers": _json_type(request.body) | request.headers,
         },
         "response": {
             "status": {"code": response.status, "message": reasons.get(response.status, "")},
-            "headers": {name: [value] for name, value in headers.items()},
+            "headers": {name: [value] for name, value in (headers | response.headers).items()},
             "body": {"string": content},
         },
     }
+
+
+def _json_type(body: Any) -> dict[str, str]:
+    """The kernel's exchanges never were HTTP, and may have no headers."""
+    return {"content-type": "application/json"} if isinstance(body, dict | list) else {}
 
 
 def _from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
@@ -52,7 +56,7 @@ def _from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
         response.events = EventParser().feed(content + b"\n\n")
     else:
         response.body = decode_body(content)
-    kind = "stub" if request.method == "CALL" else "model" if format_of(request) else "http"
+    kind: Kind = "stub" if request.method == "CALL" else "model" if format_of(request) else "http"
     return Interaction(request, response, kind)
 
 

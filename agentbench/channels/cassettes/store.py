@@ -53,7 +53,7 @@ def survey(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
 def _is_ours(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return f'"generator": "{GENERATOR}"'.encode() in file.read(512)
+            return bool(re.search(rf'"generator":\s*"{GENERATOR}"'.encode(), file.read(MAX_FILE_BYTES)))
     except OSError:
         return False
 
