@@ -1,7 +1,6 @@
 """An agent: a name, instructions, and a history as its memory."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable
 from copy import copy
 from dataclasses import replace
 from typing import Annotated
@@ -43,28 +42,34 @@ class Agent:
 
     async def ask(self, text: str, on_text: OnText | None = None) -> Answer:
         """Takes a turn. With `on_text`, the model streams, and each piece of its text is passed there."""
-        with self._turn():
-            context = await self.kernel.filter_prompt(text)
-            if context.result is not None:
-                # The message stays out of the history, where the model would read it in the next turn.
-                if on_text:
-                    on_text(context.result)
-                return Answer(context.result, agent=self.name)
-            question = {"role": "user", "content": context.prompt}
-            self.history.append(question)
-            try:
-                return await self.respond(on_text)
-            finally:
-                if self.history and self.history[-1] is question:  # nothing came of it: it can be asked again
-                    self.history.pop()
+        context = await self.kernel.filter_prompt(text)
+        if context.result is not None:
+            # The message stays out of the history, where the model would read it in the next turn.
+            if on_text:
+                on_text(context.result)
+            return Answer(context.result, agent=self.name)
+        question = {"role": "user", "content": context.prompt}
+        self.history.append(question)
+        try:
+            return await self.respond(on_text)
+        finally:
+            if self.history and self.history[-1] is question:  # nothing came of it: it can be asked again
+                self.history.pop()
 
     async def respond(self, on_text: OnText | None = None) -> Answer:
         """Takes a turn on the history as it stands."""
-        with telemetry.turn(self) as record, holding(current_agent, self.name):
-            service = self.kernel.service(self.service)
-            loop = Loop(self.kernel, service, self.settings, self.history, True, self.instructions, on_text)
-            answer = Answer(*await loop.run(), agent=self.name)
-            record(answer)
+        if self._busy:
+            hint = "An agent has one history. Make one agent for each conversation: they can share a kernel."
+            raise UsageError(f"{self.name} is still answering another message", hint=hint)
+        service = self.kernel.service(self.service)
+        loop = Loop(self.kernel, service, self.settings, self.history, self.instructions, on_text)
+        self._busy = True
+        try:
+            with telemetry.turn(self.name) as record, holding(current_agent, self.name):
+                answer = Answer(*await loop.run(), agent=self.name)
+                record(answer)
+        finally:
+            self._busy = False
         return answer
 
     async def stream(self, text: str) -> AsyncIterator[str]:
@@ -88,28 +93,18 @@ class Agent:
         description = description or self.description or f"Asks the agent {self.name}."
         return replace(function, name=name or fitted(self.name), description=description)
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        if self._busy:
-            hint = "An agent has one history. Make one agent for each conversation: they can share a kernel."
-            raise UsageError(f"{self.name} is still answering another message", hint=hint)
-        self._busy = True
-        try:
-            yield
-        finally:
-            self._busy = False
-
 
 class _Delegate:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
+        self.history = list(agent.history)  # where each conversation starts
 
     @kernel_function
     async def ask(
         self, message: Annotated[str, "The request, with all that the agent needs to know."]
     ) -> str:
         agent = copy(self.agent)
-        agent.history, agent._busy = list(agent.history), False
+        agent.history, agent._busy = list(self.history), False
         return _finished(await agent.ask(message), agent)
 
 

@@ -8,7 +8,7 @@ from agentbench.errors import AgentbenchError, UsageError, did_you_mean
 from agentbench.kernel.calls import Invocation, Outcome
 from agentbench.kernel.filters import Filter, FilterKind, FunctionContext, PromptContext, through
 from agentbench.kernel.function import Function, by_wire_name
-from agentbench.kernel.loop import Loop, RoundLimitError
+from agentbench.kernel.loop import complete_prompt
 from agentbench.kernel.plugins import default_name, functions_of
 from agentbench.kernel.services import Service, Settings
 
@@ -125,18 +125,13 @@ class Kernel:
         settings: Settings | None = None,
         **variables: Any,
     ) -> str:
-        """Fills in a Jinja template, and gives the model's answer. The model is offered no tools."""
+        """Fills in each `{{ expression }}`, and gives the model's answer. The model is offered no tools."""
         from agentbench.templates import render_text
 
         context = await self.filter_prompt(render_text(template, variables))
         if context.result is not None:
             return context.result
-        settings = settings or Settings()
-        history = [{"role": "user", "content": context.prompt}]
-        text, stop = await Loop(self, self.service(service), settings, history, offers_tools=False).run()
-        if stop != "done":
-            raise RoundLimitError("the prompt", settings.max_rounds)
-        return text
+        return await complete_prompt(self, service, settings or Settings(), context.prompt)
 
     async def filter_prompt(self, prompt: str) -> PromptContext:
         """The prompt as the prompt filters leave it, or their answer to it."""

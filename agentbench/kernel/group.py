@@ -1,7 +1,5 @@
 """Agents that take turns in one conversation."""
 
-import json
-import re
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal
 
@@ -12,20 +10,12 @@ from agentbench.kernel.core import Kernel
 from agentbench.kernel.function import fitted
 from agentbench.kernel.loop import Answer
 from agentbench.kernel.scope import current_agent, holding
+from agentbench.kernel.selector import ModelSelector
 from agentbench.kernel.services import Message, OnText, Service
 from agentbench.transcript import Stop
 
 Selection = Callable[[list[Agent], list[Message]], Agent | str | Awaitable[Agent | str]]
 Termination = Callable[[Agent, list[Message]], bool | Awaitable[bool]]
-
-_SELECTOR_PROMPT = """\
-You lead a conversation between these participants:
-{{ participants }}
-
-The conversation so far:
-{{ conversation }}
-
-Which participant should speak next? Answer with the name alone."""
 
 
 class GroupChat:
@@ -53,7 +43,9 @@ class GroupChat:
         self.max_iterations = max_iterations
         self._check()
         self.kernel = kernel or self.agents[0].kernel
-        self.service = self.agents[0].service if service is None and kernel is None else service
+        if service is None and kernel is None:
+            service = self.agents[0].service
+        self._model_selector = ModelSelector(self.kernel, service)
         self.history = list(history or ())  # what was said aloud; an agent's message has its `name`
         self._heard = {agent.name: 0 for agent in self.agents}  # how much of the history each one has
         self._spoken = 0
@@ -64,14 +56,16 @@ class GroupChat:
         self.history.append(question)
         said: list[Answer] = []
         stop: Stop = "max_iterations"
-        with telemetry.group():
+        with telemetry.turn(None) as record:
             for _ in range(self.max_iterations):
                 agent = await self._select()
                 said.append(await self._let_speak(agent, question, on_text))
                 if said[-1].stop != "done" or await self._ends(agent):
                     stop = said[-1].stop
                     break
-        return Answer(said[-1].text, stop, said[-1].agent, said)
+            answer = Answer(said[-1].text, stop, said[-1].agent, said)
+            record(answer)
+        return answer
 
     def _check(self) -> None:
         names = [agent.name for agent in self.agents]
@@ -95,7 +89,7 @@ class GroupChat:
         if self.selection == "round_robin":
             return self.agents[self._spoken % len(self.agents)]
         if self.selection == "model":
-            return _named_in(await self._ask_selector(), self.agents)
+            return await self._model_selector(self.agents, self.history)
         choice = await self.kernel.run(self.selection, list(self.agents), list(self.history))
         for agent in self.agents:
             if choice is agent or choice == agent.name:
@@ -103,22 +97,6 @@ class GroupChat:
         name = getattr(choice, "name", choice)
         hint = did_you_mean(name, self._heard)
         raise AgentbenchError(f"the selection gave `{name}`, which is no agent of the group", hint=hint)
-
-    async def _ask_selector(self) -> str:
-        participants = [f"- {agent.name}: {agent.description}".removesuffix(": ") for agent in self.agents]
-        # Quoted, so that no message can pose as another speaker's.
-        conversation = [
-            f"{message.get('name', message['role'])}: {json.dumps(message['content'], ensure_ascii=False)}"
-            for message in self.history
-            if message.get("content")
-        ]
-        with holding(current_agent, None):
-            return await self.kernel.invoke_prompt(
-                _SELECTOR_PROMPT,
-                service=self.service,
-                participants="\n".join(participants),
-                conversation="\n".join(conversation),
-            )
 
     async def _let_speak(self, agent: Agent, question: Message, on_text: OnText | None) -> Answer:
         with holding(current_agent, agent.name):
@@ -162,18 +140,3 @@ class GroupChat:
         if self.termination is None or (self.terminators is not None and agent.name not in self.terminators):
             return False
         return bool(await self.kernel.run(self.termination, agent, list(self.history)))
-
-
-def _named_in(answer: str, agents: list[Agent]) -> Agent:
-    """The one agent that the selector names. "Art Director" does not also name "Director"."""
-    names = sorted((agent.name for agent in agents), key=len, reverse=True)
-    pattern = rf"(?<![^\W_])(?:{'|'.join(map(re.escape, names))})(?![^\W_])"
-    mentions = {mention.casefold() for mention in re.findall(pattern, answer, re.IGNORECASE)}
-    exact = [agent for agent in agents if agent.name == answer.strip()]
-    named = exact or [agent for agent in agents if agent.name.casefold() in mentions]
-    if len(named) == 1:
-        return named[0]
-    raise AgentbenchError(
-        f"the model was to choose the next speaker, and named {'several' if named else 'nobody'}: {answer[:200]!r}",
-        hint=f"It may name one of: {', '.join(agent.name for agent in agents)}. Descriptions help it choose.",
-    )

@@ -49,9 +49,9 @@ class Loop:
     service: Service
     settings: Settings
     history: list[Message]
-    offers_tools: bool = True
     instructions: str = ""
     on_text: OnText | None = None
+    offers_tools: bool = True
 
     async def run(self) -> tuple[str, Stop]:
         for round in range(self.settings.max_rounds):
@@ -101,8 +101,8 @@ class Loop:
             self.history.append(chat.message(reply))
             return []
         stored = _with_distinct_ids(reply.calls, len(self.history))
-        self.history.append(chat.message(replace(reply, calls=stored)))
-        end = len(self.history)
+        message = chat.message(replace(reply, calls=stored))
+        self.history.append(message)
         allowed = self.offers_tools and self.settings.function_choice != "none"
         outcomes: dict[ToolCall, Outcome] = {}
 
@@ -117,12 +117,23 @@ class Loop:
                 "Error: The call was interrupted." if self.settings.invoke else "The call was not run."
             )
             texts = [outcomes[call].text if call in outcomes else unanswered for call in reply.calls]
-            # Results follow their calls directly, also if a filter has added a message.
-            self.history[end:end] = [
+            results = [
                 {"role": "tool", "tool_call_id": call.id, "content": text}
                 for call, text in zip(stored, texts, strict=True)
             ]
+            _insert_after(message, results, self.history)
         return [outcomes[call] for call in reply.calls if call in outcomes]
+
+
+async def complete_prompt(
+    kernel: "Kernel", service: Service | str | None, settings: Settings, prompt: str
+) -> str:
+    """The model's answer to one message, with no tools on offer."""
+    history = [{"role": "user", "content": prompt}]
+    text, stop = await Loop(kernel, kernel.service(service), settings, history, offers_tools=False).run()
+    if stop != "done":
+        raise RoundLimitError("the prompt", settings.max_rounds)
+    return text
 
 
 def _tool(name: str, function: Function) -> dict[str, Any]:
@@ -138,6 +149,14 @@ def _with_distinct_ids(calls: Sequence[ToolCall], place: int) -> list[ToolCall]:
             call = replace(call, id=f"{call.id or 'call'}_{place}_{index}")
         distinct[call.id] = call
     return list(distinct.values())
+
+
+def _insert_after(message: Message, results: list[Message], history: list[Message]) -> None:
+    """Results must follow their calls directly, also where a filter has added or dropped messages."""
+    for place in range(len(history), 0, -1):
+        if history[place - 1] is message:
+            history[place:place] = results
+            return
 
 
 async def _for_each(

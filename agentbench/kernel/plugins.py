@@ -69,8 +69,9 @@ def functions_of(plugin: object, name: str | None = None) -> list[Function]:
     if not functions and isinstance(plugin, Iterable) and not isinstance(plugin, str | bytes | Mapping):
         functions = [function for member in plugin for function in functions_of(member, name)]
     if not functions:
+        name = name or getattr(plugin, "__name__", type(plugin).__name__)
         raise UsageError(
-            f"the plugin `{name or default_name(plugin) or getattr(plugin, '__name__', plugin)}` has no function",
+            f"the plugin `{name}` has no function",
             hint="Mark its functions with @kernel_function, imported from agentbench.",
         )
     return functions

@@ -58,7 +58,8 @@ def signature_of(function: Callable[..., Any], name: str) -> Signature:
             detail=error.message.partition(". ")[0],
         ) from None
     shown = {
-        key: _shown(schema["properties"][key], notes[key], defaults, key) for key in schema["properties"]
+        key: _shown(schema["properties"][key], notes.get(key, ""), defaults, key)
+        for key in schema["properties"]
     }
     offered = {key: value for key, value in schema.items() if is_open or key != "additionalProperties"}
     return Signature(
