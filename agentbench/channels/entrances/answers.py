@@ -2,9 +2,8 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
-from agentbench.wire import Request, decode_body
+from agentbench.wire import Request, Response, decode_body, encode_body, encode_event
 
 Headers = list[tuple[str, str]]
 
@@ -19,6 +18,10 @@ _OF_THE_HOP = {
     "proxy-connection",
     "transfer-encoding",
 }
+
+
+class Broken(ConnectionError):
+    """A forward failed on our side, so the agent's library has raised no error of its own."""
 
 
 @dataclass(slots=True)
@@ -68,6 +71,36 @@ def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
     return f"{scheme}://{host}{shown_port}{target}"
 
 
-def address_of(url: str) -> tuple[str, int]:
-    parts = urlsplit(url)
-    return parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme, 0)
+def served(response: Response, method: str) -> Answer:
+    """A response that we hold whole, as an answer."""
+    headers = end_to_end(response.headers.items(), "content-encoding")
+    if response.events is not None:
+        kind, chunks = "text/event-stream", [encode_event(event) for event in response.events]
+    else:
+        kind = "application/json" if isinstance(response.body, dict | list) else "text/plain; charset=utf-8"
+        chunks = [encode_body(response.body)]
+    if not header(headers, "content-type"):
+        headers.append(("content-type", kind))
+    if response.events is not None:
+        return Answer(response.status, headers, iter(chunks), lambda: None)
+    return whole(response.status, headers, chunks[0], method, response.headers.get("content-length", ""))
+
+
+def whole(status: int, headers: Headers, content: bytes, method: str, stated_length: str) -> Answer:
+    """An answer of known length. That to a HEAD request only states it."""
+    length = (method == "HEAD" and stated_length) or str(len(content))
+    chunks = [] if method == "HEAD" else [content]
+    return Answer(status, [*headers, ("content-length", length)], iter(chunks), lambda: None)
+
+
+def as_async(answer: Answer) -> AsyncAnswer:
+    """For an answer that is in memory, and so never blocks."""
+
+    async def chunks() -> AsyncIterator[bytes]:
+        for chunk in answer.chunks:
+            yield chunk
+
+    async def close() -> None:
+        answer.close()
+
+    return AsyncAnswer(answer.status, answer.headers, chunks(), close)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from agentbench.channels.channel import Channel, current
@@ -40,6 +40,10 @@ def install_system(module: ModuleType) -> None:
     wrap(module, "system", _system)
 
 
+def install_process(process: ModuleType) -> None:
+    wrap(process.BaseProcess, "start", _start_process)
+
+
 def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
     if current.get() is None:
         init(process, *args, **kwargs)
@@ -56,7 +60,7 @@ def _guarded(env: Mapping[Any, Any] | None) -> dict[str, str]:
 
 
 def _system(system: Function, command: Any) -> Any:
-    if current.get() is None:
+    if current.get() is None or not isinstance(system, BuiltinFunctionType):  # a mock must stay one
         return system(command)
     import subprocess
 
@@ -64,3 +68,24 @@ def _system(system: Function, command: Any) -> Any:
     if os.name == "nt":
         return code
     return code << 8 if code >= 0 else -code  # a wait status
+
+
+def _start_process(start: Function, process: Any) -> None:
+    """`multiprocessing` takes no environment, but pickles the process for a child that it does not fork."""
+    if current.get() is not None:
+        process._agentbench_environment = _Environment(_guarded(None))
+    start(process)
+
+
+class _Environment:
+    """Becomes the environment of the process that unpickles it."""
+
+    def __init__(self, variables: dict[str, str]) -> None:
+        self._variables = variables
+
+    def __reduce__(self) -> tuple[Function, tuple[dict[str, str]]]:
+        return _adopt, (self._variables,)
+
+
+def _adopt(variables: dict[str, str]) -> None:
+    os.environ.update(variables)

@@ -24,7 +24,8 @@ _PROVIDERS = (
     _Provider(
         ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
         "https://api.anthropic.com",
-        {"x-api-key": ("ANTHROPIC_API_KEY",), "authorization": ("ANTHROPIC_AUTH_TOKEN",)},
+        # The SDK's versions differ in the header that they send the key in.
+        {"x-api-key": ("ANTHROPIC_API_KEY",), "authorization": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")},
     ),
     _Provider(
         ("AZURE_OPENAI_ENDPOINT",),

@@ -11,11 +11,12 @@ from typing import Any
 
 from agentbench.channels.channel import Channel, Refused, current
 from agentbench.channels.entrances import upstream
-from agentbench.channels.entrances.answers import Answer, address_of, end_to_end, request_of, url_of
+from agentbench.channels.entrances.answers import Answer, end_to_end, request_of, served, url_of
 from agentbench.channels.entrances.framing import as_bytes, read_body
 from agentbench.channels.entrances.keys import DUMMY_KEY
-from agentbench.channels.entrances.relay import relay, served
+from agentbench.channels.entrances.relay import relay
 from agentbench.channels.entrances.scope import own_traffic
+from agentbench.channels.routes import address
 from agentbench.wire import ModelError, Response
 
 _NO_CASE = "agentbench refused this request: it belongs to no running case"
@@ -52,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_CONNECT(self) -> None:
         channel = self._proxied_channel()
         try:
-            host, port = address_of(f"https://{self.path}")
+            host, port = address(f"https://{self.path}")
         except ValueError:
             self._refuse(400, "CONNECT needs a host and a port.")
             return
@@ -79,7 +80,7 @@ class Handler(BaseHTTPRequestHandler):
             self._refuse(403, _NO_CASE)
             return
         try:
-            address_of(url)
+            address(url)
             content = read_body(self.headers, self.rfile)
         except (ValueError, ModelError) as error:
             channel.refuse(f"a child process's unreadable request ({error})")
@@ -106,7 +107,7 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(piece)
 
     def _refuse(self, status: int, message: str) -> None:
-        answer = served(Response(status, {"error": {"message": message}}))
+        answer = served(Response(status, {"error": {"message": message}}), self.command)
         answer.headers.append(("connection", "close"))
         self.close_connection = True
         self._write(answer)

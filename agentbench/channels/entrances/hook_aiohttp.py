@@ -7,7 +7,8 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from agentbench.channels.entrances.answers import AsyncAnswer, as_text, request_of, url_of
+from agentbench.channels.channel import Refused
+from agentbench.channels.entrances.answers import AsyncAnswer, Broken, as_text, request_of, url_of
 from agentbench.channels.entrances.framing import Framing
 from agentbench.channels.entrances.guard import check_connection
 from agentbench.channels.entrances.patching import Function, wrap
@@ -22,10 +23,10 @@ def install(aiohttp: ModuleType) -> None:
         wrap(aiohttp.ClientSession, "_request", partial(_request, aiohttp))
 
 
-def _connect(connect: Function, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
+async def _connect(connect: Function, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
     """What went round the middleware must not find an open connection either."""
     check_connection(req.url.raw_host, req.url.port)
-    return connect(connector, req, *args, **kwargs)
+    return await connect(connector, req, *args, **kwargs)
 
 
 async def _request(aiohttp: ModuleType, request: Function, session: Any, *args: Any, **options: Any) -> Any:
@@ -55,9 +56,7 @@ async def _middleware(aiohttp: ModuleType, decompresses: bool, request: Any, han
     url = url_of(request.url.scheme, request.url.raw_host, request.url.port, request.url.raw_path_qs)
     try:
         answer = await relay_async(request_of(request.method, url, request.headers.items(), body), send)
-    except aiohttp.ClientError:
-        raise
-    except ConnectionError as error:
+    except (Refused, Broken) as error:
         reason = ConnectionRefusedError(errno.ECONNREFUSED, str(error))
         raise aiohttp.ClientConnectorError(request.connection_key, reason) from error
     if answer is None:
@@ -120,7 +119,7 @@ class _Playback(asyncio.Transport):
     def is_closing(self) -> bool:
         return False
 
-    def _ignore(self, data: object = None) -> None:
+    def _ignore(self, *args: Any, **kwargs: Any) -> None:
         pass
 
     abort = close

@@ -23,6 +23,7 @@ def install(client: ModuleType) -> None:
 
 
 def _request(request: Function, connection: Any, *args: Any, **kwargs: Any) -> None:
+    vars(connection).pop(_ANSWER, None)  # one that was never fetched
     if not watched():
         request(connection, *args, **kwargs)
         return

@@ -4,14 +4,14 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from agentbench.channels.entrances.answers import Answer, as_text, request_of, url_of
+from agentbench.channels.channel import Refused
+from agentbench.channels.entrances.answers import Answer, Broken, as_text, request_of, url_of
 from agentbench.channels.entrances.hook_http_client import as_response
 from agentbench.channels.entrances.patching import Function, wrap
 from agentbench.channels.entrances.relay import relay
 from agentbench.channels.entrances.scope import own_traffic, watched
 
 _TUNNEL = "_agentbench_tunnel"  # on a connection: opens its proxy tunnel, once the request is known to leave
-_UNREAD = {"preload_content": False, "decode_content": True}
 
 
 def install(urllib3: ModuleType) -> None:
@@ -44,7 +44,7 @@ def _make_request(
         return make(pool, connection, method, url, **options | changes)
 
     def send() -> Answer:
-        real = really(response_conn=None, **_UNREAD)
+        real = really(response_conn=None, preload_content=False, decode_content=True)
 
         def close() -> None:
             if not real.isclosed():  # what is left unread would be taken for the next response
@@ -57,7 +57,7 @@ def _make_request(
     headers = as_text((options.get("headers") or {}).items())
     try:
         answer = relay(request_of(method, address, headers, body), send)
-    except ConnectionError as error:
+    except (Refused, Broken) as error:
         raise urllib3.exceptions.NewConnectionError(connection, str(error)) from error
     if answer is None:
         with own_traffic():
@@ -65,7 +65,7 @@ def _make_request(
     response = as_response(answer, method)
     return urllib3.HTTPResponse(
         response,
-        headers=urllib3.HTTPHeaderDict(answer.headers),
+        headers=urllib3.HTTPHeaderDict(response.getheaders()),
         status=answer.status,
         version=11,
         reason=response.reason,

@@ -13,6 +13,7 @@ _INSTALLERS = {
     "concurrent.futures.thread": "threads:install_executor",
     "multiprocessing.pool": "threads:install_pool",
     "subprocess": "children:install_popen",
+    "multiprocessing.process": "children:install_process",
     "os": "children:install_system",
     "http.client": "hook_http_client:install",
     "urllib3": "hook_urllib3:install",

@@ -1,37 +1,51 @@
 """Wrapping other libraries' functions, without importing those libraries."""
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 Function = Callable[..., Any]
 
-_hooks: dict[tuple[object, str], Function] = {}
-_wrappers: set[Function] = set()
+_hooks: dict[tuple[Any, str], Function] = {}
 
 
 def wrap(owner: object, name: str, hook: Function) -> None:
     """From now on, `owner.name(…)` calls `hook(original, …)`."""
     original = getattr(owner, name)
 
-    @wraps(original)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: Any, **kwargs: Any) -> Any:
         return hook(original, *args, **kwargs)
 
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return await hook(original, *args, **kwargs)
+
+    # Mocking libraries look at what they replace, so the wrapper has to look the same.
+    wrapper: Any = wraps(original)(call_async if inspect.iscoroutinefunction(original) else call)
+    with suppress(TypeError, ValueError):  # C functions may have none
+        wrapper.__signature__ = inspect.signature(original)
     _hooks[owner, name] = hook
-    _wrappers.add(wrapper)
     setattr(owner, name, wrapper)
 
 
 def mend() -> None:
     """Put back any hook that was lost, as when a mock that lay under it was undone."""
     for (owner, name), hook in list(_hooks.items()):
-        if getattr(owner, name) not in _wrappers:
+        if _is_stock(getattr(owner, name), owner):
             wrap(owner, name, hook)
+
+
+def _is_stock(function: Any, owner: Any) -> bool:
+    """Whether it is the library's own function, and neither our wrapper nor somebody's mock."""
+    if type(function) is not FunctionType:
+        return isinstance(function, BuiltinFunctionType | MethodDescriptorType)
+    library = getattr(owner, "__module__", owner.__name__).partition(".")[0]
+    return bool(function.__globals__.get("__name__", "").partition(".")[0] == library)
 
 
 class ImportWatcher:

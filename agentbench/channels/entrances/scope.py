@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from agentbench.channels.channel import current
+from agentbench.channels.channel import Refused, current
 
 own: ContextVar[bool] = ContextVar("agentbench_own_traffic", default=False)
 exclusive_holds: list[None] = []  # one item for each open `intercepting(exclusive=True)`
@@ -30,8 +30,8 @@ def watched() -> bool:
     return current.get() is not None or (bool(exclusive_holds) and not own.get())
 
 
-def refusal(what: str) -> ConnectionError:
+def refusal(what: str) -> Refused:
     """The error for a connection that may not be made, latched on the case if there is one."""
     if channel := current.get():
         return channel.refuse(what)
-    return ConnectionRefusedError(f"agentbench refused {what}: it belongs to no case")
+    return Refused(f"agentbench refused {what}: it belongs to no case")

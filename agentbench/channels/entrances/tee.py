@@ -1,11 +1,14 @@
 """Keeping a copy of a forwarded response for the channel, as it passes to the agent."""
 
+import asyncio
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from agentbench.channels.channel import Channel, Exchange
-from agentbench.channels.entrances.answers import Headers, end_to_end, header
-from agentbench.wire import Event, EventParser, Response, check_size, decode_body, format_of
+from agentbench.channels.entrances.answers import Answer, Broken, Headers, end_to_end, header, whole
+from agentbench.wire import Event, EventParser, ModelError, Response, check_size, decode_body, format_of
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.failed", "response.incomplete")
@@ -17,7 +20,7 @@ class Tee:
     def __init__(self, channel: Channel, exchange: Exchange) -> None:
         self._channel, self._exchange = channel, exchange
         self._asks_model = format_of(exchange.outgoing) is not None
-        self._started = time.perf_counter()
+        self._started = 0.0
         self._response = Response()
         self._parser = EventParser()
         self._settled = False
@@ -25,12 +28,37 @@ class Tee:
         self.headers: Headers = []
         self.streams = False
 
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Tell the channel of whatever goes wrong in the block."""
+        try:
+            yield
+        except ModelError as error:  # too large
+            self._fail(error)
+            raise Broken(str(error)) from error
+        except BaseException as error:
+            if self.streams and isinstance(error, asyncio.CancelledError):
+                self.stop()
+            self._fail(error)
+            raise
+
+    def start(self) -> None:
+        if self._channel.ended:
+            raise Broken("the case ended while this request waited for a rate limit")
+        self._started = time.perf_counter()
+
     def open(self, status: int, headers: Headers) -> None:
         self.headers = end_to_end(headers, "content-encoding")
         kind = header(headers, "content-type").lower()
         events: list[Event] | None = [] if kind.startswith("text/event-stream") else None
         self.streams = events is not None or any(word in kind for word in _OTHER_STREAMS)
         self._response = Response(status, None, {name.lower(): value for name, value in self.headers}, events)
+        if self._exchange.outgoing.method == "HEAD":
+            self._response.headers["content-length"] = header(headers, "content-length")
+
+    def whole(self) -> Answer:
+        status, stated = self._response.status, self._response.headers.get("content-length", "")
+        return whole(status, self.headers, bytes(self._content), self._exchange.outgoing.method, stated)
 
     def feed(self, chunk: bytes | None) -> bytes | None:
         """Take note of a chunk, or of the end, and hand it on."""
@@ -58,7 +86,7 @@ class Tee:
             self._response.seconds = time.perf_counter() - self._started
             self._channel.finish(self._exchange, self._response)
 
-    def fail(self, error: BaseException) -> None:
+    def _fail(self, error: BaseException) -> None:
         if not self._settled:
             self._settled = True
             self._channel.abandon(self._exchange, error)
@@ -66,7 +94,7 @@ class Tee:
     def stop(self) -> None:
         """The agent reads no further. What it took of a tool's stream is all that a replay needs."""
         if self._asks_model:
-            self.fail(ConnectionAbortedError("the agent closed the stream before its end"))
+            self._fail(ConnectionAbortedError("the agent closed the stream before its end"))
         else:
             self._finish()
 

@@ -8,7 +8,15 @@ from contextlib import AsyncExitStack, ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-from agentbench.channels.entrances.answers import Answer, AsyncAnswer, Headers, as_text, end_to_end, header
+from agentbench.channels.entrances.answers import (
+    Answer,
+    AsyncAnswer,
+    Broken,
+    Headers,
+    as_text,
+    end_to_end,
+    header,
+)
 from agentbench.wire import Request, encode_body
 
 _TIMEOUT_SECONDS = 600  # as in the SDKs
@@ -18,7 +26,7 @@ def send(request: Request, content: bytes | None = None) -> Answer:
     """Send the request, with `content` if its body has to stay the same to the byte."""
     import httpx2
 
-    with ExitStack() as stack, _as_connection_error():
+    with ExitStack() as stack, _as_broken():
         client = stack.enter_context(httpx2.Client(**_settings()))
         real = stack.enter_context(client.stream(**_arguments(request, content)))
         return Answer(real.status_code, as_text(real.headers.raw), _chunks(real), stack.pop_all().close)
@@ -28,7 +36,7 @@ async def send_async(request: Request) -> AsyncAnswer:
     import httpx2
 
     async with AsyncExitStack() as stack:
-        with _as_connection_error():
+        with _as_broken():
             client = await stack.enter_async_context(httpx2.AsyncClient(**_settings()))
             real = await stack.enter_async_context(client.stream(**_arguments(request, None)))
         return AsyncAnswer(
@@ -69,22 +77,22 @@ def _arguments(request: Request, content: bytes | None) -> dict[str, Any]:
 
 
 def _chunks(real: Any) -> Iterator[bytes]:
-    with _as_connection_error():
+    with _as_broken():
         yield from real.iter_bytes()
 
 
 async def _chunks_async(real: Any) -> AsyncIterator[bytes]:
-    with _as_connection_error():
+    with _as_broken():
         async for chunk in real.aiter_bytes():
             yield chunk
 
 
 @contextmanager
-def _as_connection_error() -> Iterator[None]:
+def _as_broken() -> Iterator[None]:
     """The agent's library does not know httpx2's errors."""
     import httpx2
 
     try:
         yield
     except httpx2.RequestError as error:
-        raise ConnectionError(str(error) or type(error).__name__) from error
+        raise Broken(str(error) or type(error).__name__) from error
