@@ -3,6 +3,7 @@
 import datetime
 import re
 import typing
+from textwrap import indent
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -10,6 +11,10 @@ from pydantic import TypeAdapter
 # Importing the parser takes longer than many a whole case, so it waits for a docstring that needs it.
 _LISTS_PARAMETERS = re.compile(
     r"^\s*((Args|Arguments|Parameters|Params):?\s*$|[:@](param|arg))", re.MULTILINE
+)
+# People often list parameters flush with their heading, or with bullets. The parser wants them indented.
+_FLUSH_LIST = re.compile(
+    r"^((?:Args|Arguments|Parameters|Params|Returns|Raises):\n+)(\S.*(?:\n(?!\w+:$).+)*)", re.MULTILINE
 )
 _WORDS = {
     **{name: getattr(typing, name) for name in typing.__all__},
@@ -41,9 +46,10 @@ def read(docstring: str) -> tuple[str, dict[str, Documented]]:
         return docstring, {}
     from docstring_parser import parse
 
-    parsed = parse(f"\n{docstring}")  # the parser would take a first line as unindented
+    indented = _FLUSH_LIST.sub(lambda found: found[1] + indent(found[2], "    "), docstring)
+    parsed = parse(f"\n{indented}")  # the parser would take a first line as unindented
     parameters = {
-        name.strip(): Documented(" ".join((found.description or "").split()), found.type_name or "")
+        name.strip("-* `"): Documented(" ".join((found.description or "").split()), found.type_name or "")
         for found in parsed.params
         for name in found.arg_name.split(",")
     }

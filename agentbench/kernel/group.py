@@ -117,22 +117,22 @@ class GroupChat:
 
     async def _catch_up(self, agent: Agent, question: Message) -> str | None:
         """Tells the agent what it has not heard. Gives its prompt filters' answer to the question, if any."""
-        instead = None
+        instead, speaker = None, agent.name
         for message in self.history[self._heard[agent.name] :]:
-            speaker, content = message.get("name", agent.name), message.get("content")
-            if message["role"] == "user" and isinstance(content, str):
+            role, content = message["role"], message.get("content")
+            if role != "tool":  # a result belongs to whoever made the call
+                speaker = message.get("name", agent.name) if role == "assistant" else agent.name
+            if role == "user" and isinstance(content, str):
                 context = await agent.kernel.filter_prompt(content)
                 if context.result is None:
                     agent.history.append({**message, "content": context.prompt})
                 elif message is question:
                     instead = context.result
-            elif message["role"] == "assistant" and speaker != agent.name:
-                # Local servers drop `name`, so the text says it too.
-                agent.history.append(
-                    {"role": "user", "name": fitted(speaker), "content": f"{speaker}: {content}"}
-                )
-            else:
+            elif speaker == agent.name:
                 agent.history.append(message)
+            elif role == "assistant" and content:
+                told = f"{speaker}: {content}"  # local servers drop `name`, so the text says it too
+                agent.history.append({"role": "user", "name": fitted(speaker), "content": told})
             self._heard[agent.name] += 1
         return instead
 

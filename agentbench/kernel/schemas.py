@@ -3,15 +3,24 @@
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import DecimalSchema
 
 _NOISE = {"title", "discriminator", "$defs"}
 _HOLDS_SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf"}
 _HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties"}
 
 
+class _Steady(GenerateJsonSchema):
+    """Leaves out what differs between versions of pydantic, and so would make cassettes stale."""
+
+    def decimal_schema(self, schema: DecimalSchema) -> dict[str, Any]:
+        return {"anyOf": [super().decimal_schema(schema)["anyOf"][0], {"type": "string"}]}
+
+
 def tidy_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
     """The schema without titles, and with every definition in its place unless it refers to itself."""
-    root = adapter.json_schema()
+    root = adapter.json_schema(schema_generator=_Steady)
     kept: dict[str, Any] = {}
 
     def tidy(schema: Any, inside: tuple[str, ...]) -> Any:
