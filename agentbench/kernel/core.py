@@ -11,6 +11,7 @@ from agentbench.kernel.function import Function, by_wire_name
 from agentbench.kernel.loop import complete_prompt
 from agentbench.kernel.plugins import default_name, functions_of
 from agentbench.kernel.services import Service, Settings
+from agentbench.transcript import as_text, to_json
 
 F = TypeVar("F", bound=Filter)
 RunSync = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -142,7 +143,9 @@ class Kernel:
             passed = True
 
         await through(self.filters["prompt"], let_pass, context)
-        if not passed and context.result is None:
+        if context.result is not None:
+            context.result = as_text(to_json(context.result))
+        elif not passed:
             raise AgentbenchError("a prompt filter neither awaited `next(context)` nor set `context.result`")
         return context
 

@@ -6,6 +6,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core.core_schema import DecimalSchema
 
+from agentbench.transcript import to_json
+
 _NOISE = {"title", "discriminator", "$defs"}
 _HOLDS_SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf"}
 _HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties"}
@@ -16,6 +18,9 @@ class _Steady(GenerateJsonSchema):
 
     def decimal_schema(self, schema: DecimalSchema) -> dict[str, Any]:
         return {"anyOf": [super().decimal_schema(schema)["anyOf"][0], {"type": "string"}]}
+
+    def encode_default(self, dft: Any) -> Any:
+        return to_json(dft) if isinstance(dft, set | frozenset) else super().encode_default(dft)
 
 
 def tidy_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:

@@ -14,9 +14,10 @@ from typing_extensions import TypedDict  # pydantic refuses the standard one bef
 
 from agentbench.errors import Position, UsageError
 from agentbench.kernel import docstrings
+from agentbench.kernel.coercion import typed_validator
 from agentbench.kernel.core import Kernel
 from agentbench.kernel.schemas import tidy_schema
-from agentbench.kernel.validation import Arguments, typed_validator
+from agentbench.kernel.validation import Arguments
 from agentbench.transcript import to_json
 
 

@@ -108,6 +108,13 @@ def test_a_recursive_model_keeps_its_definition():
     assert schema["$defs"]["Tree"]["properties"]["children"]["items"] == {"$ref": "#/$defs/Tree"}
 
 
+def test_a_set_default_has_one_order():
+    class Tagged(BaseModel):
+        tags: set[str] = set("fedcba")
+
+    assert taking(Tagged).parameters["properties"]["x"]["properties"]["tags"]["default"] == list("abcdef")
+
+
 def test_a_decimal_has_no_pattern_of_pydantic_s():
     assert taking(Decimal).parameters["properties"]["x"] == {
         "anyOf": [{"type": "number"}, {"type": "string"}]
@@ -148,6 +155,7 @@ def test_coercion(hint, given, received):
         (list[int], [1, True], "`x[1]` must be a whole number"),
         (dict[str, float], {"a": True}, "`x.a` must be a number"),
         (Literal[1, 2], True, "`x` must be a whole number"),
+        (Literal[1, "a"], True, '`x` must be one of [1, "a"]'),
         (Guest, {"age": True}, "`x.age` must be a whole number"),
         (Guest, {}, "`x.age` is missing"),
         (Guest | None, {"age": "old"}, "`x.age` must be a whole number"),
