@@ -1,0 +1,122 @@
+"""Google ADK eval sets as suites."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.alias_generators import to_snake
+
+from agentbench.importers import rouge
+from agentbench.importers.adk_formats import (
+    Config,
+    Content,
+    Criteria,
+    EvalCase,
+    Invocation,
+    ToolUse,
+    eval_cases,
+)
+from agentbench.importers.draft import Draft
+from agentbench.importers.literals import call_pattern, guessed_tools, matcher_for
+from agentbench.importers.sources import read_values
+from agentbench.suite import AgentSpec
+
+_DEFAULT_CRITERIA = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}
+_FORMS = {"IN_ORDER": "in_order", 1: "in_order", "ANY_ORDER": "includes", 2: "includes"}
+# Keys that have no bearing on a verdict.
+_BOOKKEEPING = {
+    "id",
+    "invocation_id",
+    "creation_timestamp",
+    "role",
+    "author",
+    "thought_signature",
+    "app_name",
+    "user_id",
+}
+
+
+def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
+    criteria = _criteria(file.with_name("test_config.json"), draft)
+    cases = [case for source in read_values(file) for case in eval_cases(source, draft.name)]
+    for case in cases:
+        _add(case, criteria, draft)
+    if any("reply" in turn.get("expect", ()) for case in draft.cases.values() for turn in case["turns"]):
+        draft.notes.append(
+            "each reply must reach the ROUGE-1 threshold, where ADK stems words and averages the turns"
+        )
+    if agent is None:
+        uses = [use for case in cases for turn in case.conversation or () for use in _tool_uses(turn)]
+        draft.options["agent"] = {"tools": guessed_tools((use.name, use.args) for use in uses)}
+        draft.notes.append(
+            "the file has no agent, so tools are guessed from the calls: name yours with --agent"
+        )
+
+
+def _criteria(path: Path, draft: Draft) -> Criteria:
+    if not path.is_file():
+        return Criteria.model_validate(_DEFAULT_CRITERIA)
+    criteria = read_values(path)[0].read(Config).criteria
+    for name in criteria.model_extra or ():
+        draft.note(path.name, f"the criterion `{name}` was not carried over")
+    if (calls := criteria.tool_trajectory_avg_score) and 0 < calls.threshold < 1:
+        draft.note(path.name, f"the calls of every turn must be right, not a share of {calls.threshold}")
+    return criteria
+
+
+def _add(case: EvalCase, criteria: Criteria, draft: Draft) -> None:
+    turns = [_turn(invocation, criteria) for invocation in case.conversation or ()]
+    if not turns:
+        draft.note(case.eval_id, "left out, since it has no fixed conversation: see `simulate` for scenarios")
+    elif not any("expect" in turn for turn in turns):
+        draft.note(case.eval_id, "left out, since none of its checks could be carried over")
+    else:
+        draft.add({"name": case.eval_id, "turns": turns})
+        if unread := sorted(set(_unread(case))):
+            draft.note(case.eval_id, f"not carried over: {', '.join(unread)}")
+
+
+def _turn(invocation: Invocation, criteria: Criteria) -> dict[str, Any]:
+    expect: dict[str, Any] = {}
+    if (calls := criteria.tool_trajectory_avg_score) and calls.threshold:
+        patterns = [call_pattern(use.name, matcher_for(use.args or {})) for use in _tool_uses(invocation)]
+        if calls.match_type not in _FORMS:
+            expect["calls"] = patterns
+        elif patterns:
+            expect["calls"] = {_FORMS[calls.match_type]: patterns}
+    reference = _text(invocation.final_response)
+    if (reply := criteria.response_match_score) and reply.threshold and rouge.words(reference):
+        expect["reply"] = {"$rouge1": {"at_least": reply.threshold, "text": reference}}
+    return {"user": _text(invocation.user_content)} | ({"expect": expect} if expect else {})
+
+
+def _tool_uses(invocation: Invocation) -> list[ToolUse]:
+    if (data := invocation.intermediate_data) is None:
+        return []
+    parts = [part for event in data.invocation_events if event.content for part in event.content.parts or ()]
+    return data.tool_uses + [part.function_call for part in parts if part.function_call]
+
+
+def _text(content: Content | None) -> str:
+    parts = content.parts if content and content.parts else []
+    return "\n".join(part.text for part in parts if part.text and not part.thought)
+
+
+def _unread(record: Any) -> Iterator[str]:
+    """The keys, at any depth, that hold something and that no field of ours reads."""
+    if isinstance(record, list):
+        for item in record:
+            yield from _unread(item)
+    elif isinstance(record, BaseModel):
+        yield from (key for key, value in (record.model_extra or {}).items() if _matters(key, value))
+        for name in type(record).model_fields:
+            yield from _unread(getattr(record, name))
+
+
+def _matters(key: str, value: Any) -> bool:
+    if key in _BOOKKEEPING or to_snake(key) in _BOOKKEEPING:
+        return False
+    if to_snake(key) in ("session_input", "initial_session", "initial_state") and isinstance(value, dict):
+        return any(_matters(*item) for item in value.items())
+    return value not in (None, "", [], {})

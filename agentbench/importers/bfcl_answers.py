@@ -1,0 +1,79 @@
+"""A BFCL answer's lists of allowed values, as matchers."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+from agentbench.importers.bfcl_rules import fits, normalised
+
+Expected = tuple[str, dict[str, Any]]  # a function, and the matcher of its arguments
+
+
+def arguments(
+    allowed: dict[str, list[Any]], kinds: dict[str, str], required: list[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """The matcher, and the reasons why nothing can fit it."""
+    matcher: dict[str, Any] = {}
+    faults = []
+    for name in dict.fromkeys([*allowed, *required]):
+        options = allowed.get(name, [])
+        wanted = {kinds[name]: options} if name in kinds else {"any": []}
+        if "" in options and name not in required:
+            if name in kinds:
+                matcher[name] = {"$optional": {"$bfcl": wanted}}
+            continue
+        matcher[name] = {"$bfcl": wanted}
+        if name not in allowed:
+            faults.append(f"`{name}` is required, and the answer does not have it")
+        elif name not in kinds:
+            faults.append(f"the answer wants `{name}`, which the function does not have")
+        elif not any(fits(wanted, value) for option in options for value in _examples(option)):
+            faults.append(f"the answer allows no value for `{name}`")
+    return matcher, faults
+
+
+def _examples(option: Any) -> Iterator[Any]:
+    yield option
+    yield (
+        []
+        if option == ""
+        else [_chosen(item) for item in option]
+        if isinstance(option, list)
+        else _chosen(option)
+    )
+
+
+def _chosen(option: Any) -> Any:
+    """A dict in an answer has a list of allowed values for each key."""
+    if not isinstance(option, dict):
+        return option
+    return {key: each[0] if each and isinstance(each, list) else each for key, each in option.items()}
+
+
+def may_compete(expected: list[Expected]) -> bool:
+    """Whether one call might fit two different expected ones. If none can, the way of pairing is moot."""
+    return any(
+        one_name == other_name
+        and repr(one) != repr(other)
+        and not any(_apart(one.get(k), other.get(k)) for k in one | other)
+        for (one_name, one), (other_name, other) in combinations(expected, 2)
+    )
+
+
+def _apart(one: Any, other: Any) -> bool:
+    """Whether one parameter surely tells two expected calls apart."""
+    if all(matcher is None or "$optional" in matcher for matcher in (one, other)):
+        return False
+    if one is None or other is None:
+        return True
+    ours, theirs = (next(iter(each.get("$optional", each)["$bfcl"].values())) for each in (one, other))
+    return not any(_alike(a, b) for a in ours for b in theirs)
+
+
+def _alike(one: Any, other: Any) -> bool:
+    """Errs towards yes."""
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_alike, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return True
+    return bool((normalised(one) or None) == (normalised(other) or None))

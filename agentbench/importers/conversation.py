@@ -1,0 +1,168 @@
+"""A conversation that happened, as a case that plays it again."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentbench.errors import UsageError
+from agentbench.importers.literals import call_pattern, matcher_for, untemplated, writable
+from agentbench.kernel.validation import ArgumentsError, schema_validator
+from agentbench.wire import parse_arguments
+from agentbench.wire.parts import text_of
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str
+    name: str
+    args: Any  # the text itself, unless it is a JSON object
+    answer: Json | None = None
+
+
+@dataclass(slots=True)
+class _Reply:
+    text: str = ""
+    calls: list[_Call] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Turn:
+    user: str
+    replies: list[_Reply] = field(default_factory=list)
+
+
+def conversation_case(
+    name: str, messages: list[Json], *, stubs: bool = True, schemas: Mapping[str, Json] | None = None
+) -> tuple[Json, list[str]]:
+    """A case from Chat Completions messages, and what it leaves out. System messages are the agent's affair.
+
+    With `stubs`, tools give their logged results and never run. A tool message with `is_error` is a failure.
+    `schemas` has the tools' parameters where they are known, to tell which calls never reached their tool.
+    """
+    notes: list[str] = []
+    history, turns = _split([said for said in messages if said["role"] not in ("system", "developer")], notes)
+    if turns and not turns[-1].replies:
+        turns.pop()
+        notes.append("the last user message was left out, since nothing answers it")
+    if not turns:
+        raise UsageError("this conversation has no user message that the assistant answered")
+    calls = [call for turn in turns for reply in turn.replies for call in reply.calls]
+    accepted = [call for call in calls if _is_valid(call.args, (schemas or {}).get(call.name))]
+    case = {
+        "name": name,
+        "history": history,
+        "turns": [_turn(turn, notes) for turn in turns],
+        "stubs": _stubs(accepted, notes) if stubs else {},
+    }
+    if len(accepted) < len(calls) or (
+        not stubs and any(call.answer and call.answer.get("is_error") for call in calls)
+    ):
+        case["tool_errors"] = "allow"
+    return {key: value for key, value in case.items() if value}, list(dict.fromkeys(notes))
+
+
+def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_Turn]]:
+    """What came before the user's first message, and the turns."""
+    start = next((index for index, said in enumerate(messages) if said["role"] == "user"), len(messages))
+    turns: list[_Turn] = []
+    for said in messages[start:]:
+        text = text_of(said.get("content"))
+        if isinstance(said.get("content"), list):
+            notes.append("only the text of messages was kept, without images, audio or files")
+        if said["role"] == "assistant":
+            _add_reply(turns[-1].replies, text, said.get("tool_calls") or [])
+        elif said["role"] == "tool":
+            _add_answer(turns, said, notes)
+        elif turns and not turns[-1].replies:
+            turns[-1].user += f"\n\n{text}"
+            notes.append("user messages in a row were joined into one")
+        else:
+            turns.append(_Turn(text))
+    return messages[:start], turns
+
+
+def _add_reply(replies: list[_Reply], text: str, calls: list[Json]) -> None:
+    """Messages with no tool result between them are parts of one reply."""
+    if not replies or any(call.answer for call in replies[-1].calls):
+        replies.append(_Reply())
+    reply = replies[-1]
+    reply.text = "\n\n".join(filter(None, [reply.text, text]))
+    for call in calls:
+        arguments = call["function"]["arguments"]
+        parsed = _parsed(arguments)
+        reply.calls.append(
+            _Call(call["id"], call["function"]["name"], parsed if isinstance(parsed, dict) else arguments)
+        )
+
+
+def _add_answer(turns: list[_Turn], said: Json, notes: list[str]) -> None:
+    """Ids may be empty or come again, so it goes to the first call with its id in the latest reply."""
+    replies = (reply for turn in reversed(turns) for reply in reversed(turn.replies))
+    waiting = (call for reply in replies for call in reply.calls if call.answer is None)
+    if call := next((call for call in waiting if (call.id or "") == (said.get("tool_call_id") or "")), None):
+        call.answer = said
+    else:
+        notes.append("a tool result was left out, since no call asked for it")
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return parse_arguments(text)
+    except ValueError:
+        return None
+
+
+def _is_valid(args: Any, schema: Json | None) -> bool:
+    if not isinstance(args, dict):
+        return False
+    try:
+        schema_validator("a logged tool", schema or {})(args)
+    except ArgumentsError:
+        return False
+    return True
+
+
+def _turn(turn: _Turn, notes: list[str]) -> Json:
+    steps = [_step(reply) for reply in turn.replies]
+    calls = [call for reply in turn.replies for call in reply.calls]
+    expect: Json = {"calls": [_pattern(call) for call in calls]}
+    if turn.replies[-1].calls:
+        steps.append({"say": "(The log has no reply here.)"})
+        notes.append("a turn ends without a reply, so the fake gives a placeholder")
+    elif turn.replies[-1].text.strip():
+        # A real model words its reply anew each time, so the wording is no part of the check.
+        expect["reply"] = {"$regex": r"\S"}
+    return {"user": turn.user, "fake": untemplated(steps), "expect": expect}
+
+
+def _pattern(call: _Call) -> Json | str:
+    return call_pattern(call.name, matcher_for(call.args)) if isinstance(call.args, dict) else call.name
+
+
+def _step(reply: _Reply) -> Json:
+    calls = [
+        {"call": call.name, "args": call.args if writable(call.args) else json.dumps(call.args)}
+        for call in reply.calls
+    ]
+    said = {"say": reply.text} if reply.text or not calls else {}
+    return said | (calls[0] if len(calls) == 1 else {"calls": calls} if calls else {})
+
+
+def _stubs(calls: list[_Call], notes: list[str]) -> Json:
+    stubs: dict[str, list[Json]] = {}
+    for call in calls:
+        if call.answer is None:
+            notes.append(f"a call of {call.name} has no logged result, so it returns null")
+        stubs.setdefault(call.name, []).append(_stub(call.answer) if call.answer else {"returns": None})
+    return {name: each[0] if len(each) == 1 else each for name, each in stubs.items()}
+
+
+def _stub(answer: Json) -> Json:
+    text = text_of(answer.get("content"))
+    if answer.get("is_error"):
+        return {"raises": text or "failed"}
+    value = _parsed(text) if text.strip() else None
+    return {"returns": value if isinstance(value, dict | list | bool) and writable(value) else text}

@@ -1,0 +1,105 @@
+"""From the files that a user names to suites on disk."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from agentbench import documents
+from agentbench.errors import InvalidInputError, Position, UsageError
+from agentbench.files import read_text, shown, write_whole
+from agentbench.importers import adk, bfcl, logs
+from agentbench.importers.draft import Draft, unused
+from agentbench.specs import FlawsError, validate
+from agentbench.suite import AgentSpec
+
+_READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": logs.read}
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    files: list[Path]
+    cases: int
+    notes: list[str]  # whatever could not be carried over, each starting with its file
+
+
+def import_files(
+    kind: Literal["bfcl", "adk", "conversation"], files: list[Path], out: Path, agent: Path | None = None
+) -> Imported:
+    """Writes a suite for each file. On bad input it raises UsageError, and writes nothing."""
+    if agent and kind == "bfcl":
+        raise UsageError("BFCL cases bring their own tools, so they take no --agent")
+    spec, agent_line = _agent(agent, out) if agent else (None, "")
+    texts: dict[Path, str] = {}
+    notes, cases = [], 0
+    names: set[str] = set()
+    for file in {file.resolve(): file for file in files}.values():
+        draft = Draft(_name_for(file, names))
+        try:
+            _READERS[kind](file, draft, spec)
+            texts[out / f"{draft.name}.yaml"] = _text(draft, agent_line, file)
+        except RecursionError:
+            raise UsageError("this is nested too deep for a suite", position=Position(str(file))) from None
+        if draft.python:
+            texts[out / draft.python_file] = draft.python
+        notes += [f"{shown(file)}: {note}" for note in dict.fromkeys(draft.notes)]
+        cases += len(draft.cases)
+    _write(texts)
+    return Imported(list(texts), cases, notes)
+
+
+def _name_for(file: Path, taken: set[str]) -> str:
+    """A name that a run will find, and that no file system takes for another."""
+    stem = re.sub(r"(\.(test|evalset))?\.\w+$", "", file.name).lstrip("_.") or "imported"
+    folded = stem.casefold().replace(".", "_")
+    taken.add(free := unused(folded, taken))
+    return stem + free.removeprefix(folded)
+
+
+def _agent(path: Path, out: Path) -> tuple[AgentSpec, str]:
+    """The agent in a file of its own or in a suite, and the line by which a suite in `out` gets it."""
+    hint = "--agent takes a YAML file that holds what `agent:` does, such as `python: app.py:agent`."
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        raise UsageError(f"{shown(path)} is not a YAML file", hint=hint)
+    reader = documents.Reader()
+    source = reader.read(path)
+    if reader.problems:
+        raise InvalidInputError(reader.problems)
+    is_suite = isinstance(source.data, dict) and "agent" in source.data
+    source = source.at(("agent",))
+    try:
+        spec = validate(AgentSpec, source.data)
+    except FlawsError as error:
+        raise InvalidInputError(
+            [UsageError(f.message, position=source.locate(f.path), hint=f.hint or hint) for f in error.flaws]
+        ) from None
+    relative = json.dumps(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix(), ensure_ascii=False)
+    return spec, f"{'<<' if is_suite else 'agent'}: {{$file: {relative}}}\n"
+
+
+def _text(draft: Draft, agent_line: str, file: Path) -> str:
+    if not draft.cases:
+        detail = "\n".join(draft.notes[:10])
+        raise UsageError("nothing here could be imported", position=Position(str(file)), detail=detail)
+    rest = documents.dump(draft.options | {"cases": list(draft.cases.values())})
+    text = documents.dump({"name": draft.name}) + agent_line + rest
+    try:
+        documents.parse(text, draft.name)
+    except UsageError as error:
+        raise UsageError(f"no suite can hold this: {error.message}", position=Position(str(file))) from None
+    return text
+
+
+def _write(texts: dict[Path, str]) -> None:
+    if changed := [path for path, text in texts.items() if path.exists() and read_text(path) != text]:
+        raise UsageError(
+            f"this would overwrite other content in {', '.join(map(shown, changed))}",
+            hint="Remove what you no longer want, or choose another folder with -o.",
+        )
+    for path, text in texts.items():
+        try:
+            write_whole(path, text)
+        except OSError as error:
+            raise UsageError(f"cannot write {shown(path)}: {error.strerror}") from None

@@ -1,0 +1,78 @@
+"""Foreign values, written so that a suite reads them as data and never as its own syntax."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
+
+def keys_in(value: Any) -> Iterator[str]:
+    """At any depth."""
+    if isinstance(value, dict):
+        yield from value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from keys_in(item)
+
+
+def writable(value: Any) -> bool:
+    """No suite can hold the key `$file` as data: it is read before anything else."""
+    return "$file" not in keys_in(value)
+
+
+def matcher_for(value: Any) -> Any:
+    """A matcher that only this value fits."""
+    if not writable(value):
+        return {"$schema": _schema_for(value)}
+    return {"$eq": value} if any(key.startswith("$") for key in keys_in(value)) else value
+
+
+def _schema_for(value: Any) -> dict[str, Any]:
+    if writable(value):
+        return {"const": value}
+    if isinstance(value, list):
+        items = [_schema_for(item) for item in value]
+        return {"type": "array", "prefixItems": items, "minItems": len(items), "maxItems": len(items)}
+    properties = {f"^{re.escape(key)}$": _schema_for(item) for key, item in value.items()}
+    return {
+        "type": "object",
+        "required": list(value),
+        "maxProperties": len(value),
+        "patternProperties": properties,
+    }
+
+
+def untemplated(value: Any) -> Any:
+    """For a `fake` step, in which `{{` would start an expression."""
+    if isinstance(value, str):
+        return re.sub(r"\{{2,}", r"{{ '\g<0>' }}", value)
+    if isinstance(value, dict):
+        return {untemplated(key): untemplated(item) for key, item in value.items()}
+    return [untemplated(item) for item in value] if isinstance(value, list) else value
+
+
+def call_pattern(name: str, args: Any) -> dict[str, Any]:
+    """In the short form, unless the tool is named like a key of the long one."""
+    if name in ("call", "args", "result", "error", "agent"):
+        return {"call": name, "args": args}
+    return {name: args}
+
+
+def guessed_tools(calls: Iterable[tuple[str, Any]]) -> list[dict[str, Any]]:
+    """Declarations for tools that are known only by their calls."""
+    kinds: dict[str, dict[str, set[str]]] = {}
+    for name, args in calls:
+        seen = kinds.setdefault(name, {})
+        for key, value in args.items() if isinstance(args, dict) else ():
+            seen.setdefault(key, set()).add(_TYPES.get(type(value), "null"))
+    return [{"name": name, "parameters": _guessed_schema(seen)} for name, seen in kinds.items()]
+
+
+def _guessed_schema(seen: dict[str, set[str]]) -> dict[str, Any]:
+    properties = {
+        key: {"type": next(iter(kinds))} if len(kinds) == 1 and kinds != {"null"} else {}
+        for key, kinds in seen.items()
+        if key != "$file"
+    }
+    return {"type": "object", "properties": properties}

@@ -1,0 +1,154 @@
+"""Logged conversations in any of the three model formats: a list, a request body, or lines of either."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from agentbench.errors import CaseError, UsageError
+from agentbench.importers.conversation import conversation_case
+from agentbench.importers.draft import Draft
+from agentbench.importers.literals import guessed_tools, writable
+from agentbench.importers.sources import Foreign, Name, Source, read_values
+from agentbench.redaction import Redactor
+from agentbench.suite import AgentSpec
+from agentbench.wire import Format, anthropic, chat, responses
+from agentbench.wire.parts import Json, objects, text_of
+
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
+_RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
+
+
+class _Function(Foreign):
+    name: Name
+
+
+class _ToolCall(Foreign):
+    function: _Function
+
+
+class _Message(Foreign):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    tool_calls: list[_ToolCall] | None = None
+    function_call: _Function | None = None
+
+
+def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
+    values = read_values(file)
+    if all(_is_item(source.data) for source in values):
+        logs: list[tuple[Source, Json, list[Source]]] = [(values[0], {}, values)]
+    else:
+        logs = [(source, *_body_and_items(source)) for source in values]
+    redactor = Redactor(os.environ)
+    for number, (source, body, items) in enumerate(logs, 1):
+        name = draft.name if len(logs) == 1 else f"{draft.name} {number}"
+        try:
+            case, notes = _case(name, body, items, agent)
+        except (CaseError, UsageError) as error:
+            if error.position:
+                raise
+            draft.note(f"line {source.start.line}", f"left out, since {error.message}")
+            continue
+        if (redacted := redactor.data(case)) != case:
+            notes.append("the values of secret variables were redacted")
+        draft.add(redacted)
+        for note in notes:
+            draft.note(name, note)
+
+
+def _is_item(value: Any) -> bool:
+    return isinstance(value, dict) and "messages" not in value and ("role" in value or "type" in value)
+
+
+def _body_and_items(source: Source) -> tuple[Json, list[Source]]:
+    match source.data:
+        case list():
+            return {}, source.items()
+        case {"messages": list()}:
+            return source.data, source.at("messages").items()
+        case {"input": list()}:
+            return source.data, source.at("input").items()
+        case {"input": str()}:
+            return source.data, []
+    hint = "Give a list of messages, a request body with `messages` or `input`, or one message on each line."
+    raise source.error("this is not a conversation", hint=hint)
+
+
+def _case(name: str, body: Json, items: list[Source], agent: AgentSpec | None) -> tuple[Json, list[str]]:
+    messages, notes = _chat_messages(items)
+    tools = _offered(body)
+    on_kernel = agent is None or agent.kind in ("kernel", "group")
+    schemas = {tool["name"]: tool["parameters"] for tool in tools}
+    case, left_out = conversation_case(name, messages, stubs=on_kernel, schemas=schemas)
+    system = [body.get("system") or body.get("instructions")]
+    system += [said["content"] for said in messages if said["role"] in ("system", "developer")]
+    instructions = "\n\n".join(filter(None, map(text_of, system)))
+    if agent is None:
+        case["agent"] = _declared_agent(instructions, tools, case)
+    elif instructions and instructions.strip() != agent.instructions.strip():
+        notes.append("the logged system prompt gives way to the agent's own")
+    if agent and "stubs" in case:
+        case["stubs"] = {_stub_name(tool, agent): stub for tool, stub in case["stubs"].items()}
+    if not on_kernel and any(said["role"] == "tool" for said in messages):
+        notes.append("the agent's real tools will run: stub those with side effects by import path")
+    if body.get("previous_response_id") or body.get("conversation"):
+        notes.append("the earlier turns are stored by the provider, and are not in the log")
+    return case, notes + left_out
+
+
+def _stub_name(tool: str, agent: AgentSpec) -> str:
+    """What a model sees as `plugin-function` is stubbed as `plugin.function`."""
+    plugin, dash, function = tool.partition("-")
+    return f"{plugin}.{function}" if dash and plugin in agent.plugins else tool
+
+
+def _chat_messages(items: list[Source]) -> tuple[list[Json], list[str]]:
+    kept, notes = [], []
+    for item in items:
+        kind = item.data.get("type") if isinstance(item.data, dict) and "role" not in item.data else None
+        if kind is None:
+            item.read(_Message)
+        elif kind == "function_call":
+            item.read(_Function)
+        elif kind not in _RESPONSES_ITEMS:
+            notes.append(f"`{kind}` items were left out")
+            continue
+        kept.append(item.data)
+    blocks = [block for said in kept for block in objects(said.get("content"))]
+    wire: Format = chat
+    if any(block.get("type") in _ANTHROPIC_BLOCKS for block in blocks):
+        wire = anthropic
+        if any(block.get("type") == "server_tool_use" for block in blocks):
+            notes.append("calls of tools that the provider runs were left out")
+    elif any("role" not in said for said in kept):
+        wire = responses
+    failed = {result.id for result in anthropic.results({"messages": kept}) if result.is_error}
+    messages = wire.to_chat(kept)
+    return [
+        said | {"is_error": True} if said.get("tool_call_id") in failed else said for said in messages
+    ], notes
+
+
+def _offered(body: Json) -> list[Json]:
+    """Each format keeps a function's name, description and schema in a slightly different place."""
+    functions = objects([tool.get("function", tool) for tool in objects(body.get("tools"))])
+    return [
+        {"name": function["name"], "description": text_of(function.get("description")), "parameters": schema}
+        for function in functions + objects(body.get("functions"))
+        if isinstance(function.get("name"), str)
+        and isinstance(schema := function.get("parameters") or function.get("input_schema") or {}, dict)
+        and writable(schema)
+    ]
+
+
+def _declared_agent(instructions: str, tools: list[Json], case: Json) -> Json:
+    steps = [step for turn in case["turns"] for step in turn["fake"]]
+    calls = [call for step in steps for call in step.get("calls", [step]) if "call" in call]
+    guessed = guessed_tools((call["call"], call["args"]) for call in calls)
+    by_name = {tool["name"]: {key: value for key, value in tool.items() if value} for tool in guessed + tools}
+    agent: Json = {"instructions": instructions, "tools": list(by_name.values())}
+    if (
+        rounds := max(len(turn["fake"]) for turn in case["turns"])
+    ) > AgentSpec.model_construct().settings.max_rounds:
+        agent["settings"] = {"max_rounds": rounds}
+        case["max_requests"] = max(rounds, 100)
+    return {key: value for key, value in agent.items() if value}

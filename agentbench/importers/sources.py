@@ -1,0 +1,87 @@
+"""Other people's JSON, read so that a fault is told with its file and line."""
+
+import json
+import re
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from agentbench import documents
+from agentbench.errors import InvalidInputError, KeyPath, Position, UsageError
+from agentbench.files import read_text
+from agentbench.specs import FlawsError, Spec, validate
+
+_SPACE = re.compile(r"\s*")
+
+Name = Annotated[str, Field(min_length=1)]
+
+
+class Foreign(Spec):
+    """A record of another tool, whose format may gain keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+F = TypeVar("F", bound=Foreign)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One JSON value of a file, or a part of one."""
+
+    data: Any
+    start: Position  # of the whole value
+    text: str
+    path: KeyPath = ()
+
+    def at(self, step: str | int) -> "Source":
+        return Source(self.data[step], self.start, self.text, (*self.path, step))
+
+    def items(self) -> list["Source"]:
+        return [self.at(index) for index in range(len(self.data))]
+
+    def read(self, record: type[F]) -> F:
+        try:
+            return validate(record, self.data)
+        except FlawsError as error:
+            raise InvalidInputError([self.error(f.message, f.path) for f in error.flaws]) from None
+
+    def error(self, message: str, path: KeyPath = (), hint: str = "") -> UsageError:
+        try:
+            inner = documents.parse(self.text, self.start.file).locate(self.path + path)
+        except UsageError:  # JSON that YAML does not take, such as with a key twice
+            inner = Position(self.start.file)
+        position = Position(inner.file, self.start.line + inner.line - 1, inner.column)
+        return UsageError(message, position=position, hint=hint)
+
+
+def read_values(path: Path) -> list[Source]:
+    """The one value of a JSON file, or all those of a JSON Lines file."""
+    text, values, line, start = read_text(path), [], 1, 0
+    decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+    end = 0
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        line += text.count("\n", start, space.end())
+        start, position = space.end(), Position(str(path), line)
+        try:
+            data, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            position = Position(str(path), error.lineno, error.colno)
+            raise UsageError(f"this is not valid JSON: {error.msg}", position=position) from None
+        except ValueError as error:
+            raise UsageError(f"this is not valid JSON: {error}", position=position) from None
+        except RecursionError:
+            raise UsageError("this is nested too deep to be read", position=position) from None
+        values.append(Source(data, position, text[start:end]))
+    if not values:
+        raise UsageError("this file is empty", position=Position(str(path)))
+    return values
+
+
+def _finite(text: str) -> float:
+    if not isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a JSON number")
+    return number
