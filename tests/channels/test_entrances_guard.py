@@ -107,7 +107,6 @@ def names(monkeypatch):
 
     def getaddrinfo(host, port, *rest):
         if str(host).endswith(".test"):
-            sys.audit("socket.getaddrinfo", host, port, *rest[:3])  # as the real one does first
             asked.append(host)
             host = "127.0.0.1"
         return real(host, port, *rest)
@@ -134,13 +133,35 @@ def test_any_other_name_is_not_even_looked_up(way, names, port):
     assert (names, f"secret.test:{port}" in channel.fault.message) == ([], True)
 
 
-def test_a_name_given_straight_to_connect_is_refused_before_its_look_up():
-    from agentbench.channels.entrances.guard import _before_look_up
+def test_exclusive_sees_even_the_bare_socket_type(listener, port):
+    with intercepting(exclusive=True), case() as channel, closing(socket.SocketType()) as sock:
+        with pytest.raises(Refused):
+            sock.connect(("127.0.0.1", port))
+        assert (channel.fault.kind, was_reached(listener)) == ("refused", False)
 
-    calls = []
-    with case() as channel, socket.socket() as sock, pytest.raises(Refused):
-        _before_look_up(lambda *args: calls.append(args), sock, ("secret.test", 1))
-    assert (calls, channel.fault.kind) == ([], "refused")
+
+def test_other_tests_pay_for_no_audit_hook(listener, port, pytestconfig):
+    command = [sys.executable, "-c", WITHOUT_AUDIT, str(port)]
+    subprocess.run(command, cwd=pytestconfig.rootpath / "tests", check=True)
+    assert not was_reached(listener)
+
+
+WITHOUT_AUDIT = """
+import socket, sys
+from contextlib import suppress
+from entrance_kit import case
+del sys.addaudithook
+address = ("127.0.0.1", int(sys.argv[1]))
+for attempt in [
+    lambda: socket.create_connection(address),
+    lambda: socket.socket().connect_ex(("localhost", address[1])),
+    lambda: socket.socket().sendto(b"x", 0, address),
+    lambda: socket.socket().sendmsg([b"x"], [], 0, address),
+]:
+    with case() as channel, suppress(OSError):
+        attempt()
+    assert channel.fault.kind == "refused"
+"""
 
 
 def test_a_datagram_is_refused():

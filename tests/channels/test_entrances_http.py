@@ -235,7 +235,12 @@ def secure_aiohttp(url, certificate, proxy):
     async def ask():
         context = ssl.create_default_context(cafile=certificate)
         async with aiohttp.request("GET", url, ssl=context, proxy=proxy) as response:
-            return await response.json()
+            answer = await response.json()
+        # aiohttp does not wait for a TLS connection through a proxy to close.
+        async with asyncio.timeout(20):
+            while len(asyncio.get_running_loop()._selector.get_map()) > 1:
+                await asyncio.sleep(0.005)
+        return answer
 
     return asyncio.run(ask())
 
@@ -258,7 +263,7 @@ def test_the_agents_tls_and_proxy_settings_serve_a_forward_and_nothing_else(ask,
     monkeypatch.setenv("no_proxy", "")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
-    server = ModelServer(lambda body: Response(200, WEATHER, {"connection": "close"}))
+    server = ModelServer(lambda body: Response(200, WEATHER))
     server._server.socket = context.wrap_socket(server._server.socket, server_side=True)
     url = f"https://127.0.0.1:{server.port}/weather"
     tunnels = new_channel(allow=[f"127.0.0.1:{server.port}"])

@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,10 +20,26 @@ _names_at: dict[str, set[str]] = {}  # an address → the names that were seen t
 
 
 def install(module: ModuleType) -> None:
-    sys.addaudithook(_audit)
     wrap(module, "getaddrinfo", _getaddrinfo)
-    for method in ("connect", "connect_ex", "sendto"):
-        wrap(module.socket, method, _before_look_up)
+    for name in ("gethostbyname", "gethostbyname_ex"):
+        wrap(module, name, partial(_checked, _check_look_up))
+    for name in ("gethostbyaddr", "getnameinfo"):
+        wrap(module, name, partial(_checked, _check_reverse_look_up))
+    for name in ("connect", "connect_ex", "sendto"):
+        wrap(module.socket, name, partial(_checked, lambda sock, *args: _check_address(sock, *args[-1:])))
+    if hasattr(module.socket, "sendmsg"):
+        wrap(module.socket, "sendmsg", partial(_checked, lambda sock, *args: _check_address(sock, *args[3:])))
+
+
+@cache
+def install_audit_hook() -> None:
+    """Catch what goes round the wrappers too.
+
+    The hook cannot be removed, and it slows every audited operation, even `id()`: `deepcopy` takes twice as
+    long. So it is only for a process that is all ours. Nor is it enough alone, since `connect` looks a name
+    up before it is audited, and is never audited if the name is unknown.
+    """
+    sys.addaudithook(_audit)
 
 
 def check_connection(host: str, port: int) -> None:
@@ -47,13 +64,18 @@ def _allows(hosts: Hosts, host: str, port: int) -> bool:
     return by_any_name()
 
 
+def _checked(check: Callable[..., None], function: Function, /, *args: Any) -> Any:
+    if watched():
+        check(*args)
+    return function(*args)
+
+
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    # Called for every audited operation of the process, for good, so it must cost next to nothing.
     if event in _CHECKS and watched():
         _CHECKS[event](*args)
 
 
-def _check_address(sock: Any, address: Any) -> None:
+def _check_address(sock: Any, address: Any = None) -> None:
     if address is None or _is_plumbing():  # None: a connected socket
         return
     if sock.family in (socket.AF_INET, socket.AF_INET6):
@@ -85,14 +107,6 @@ def _check_name(name: str, port: Any) -> None:
         raise refusal(f"a connection to {name}:{number}" if number else f"a look-up of {name}")
 
 
-def _check_http_send(connection: Any, data: object) -> None:
-    """http.client's lower-level calls may find a connection that is open already."""
-    if connection.sock.family in (socket.AF_INET, socket.AF_INET6):
-        check_connection(
-            connection._tunnel_host or connection.host, connection._tunnel_port or connection.port
-        )
-
-
 _CHECKS: dict[str, Callable[..., None]] = {
     "socket.connect": _check_address,
     "socket.sendto": _check_address,
@@ -101,27 +115,16 @@ _CHECKS: dict[str, Callable[..., None]] = {
     "socket.gethostbyname": _check_look_up,
     "socket.gethostbyaddr": _check_reverse_look_up,
     "socket.getnameinfo": _check_reverse_look_up,
-    "http.client.send": _check_http_send,
 }
 
 
-def _before_look_up(method: Function, sock: socket.socket, *args: Any) -> Any:
-    """Given a name, these methods look it up before they are audited, and never are if it is unknown."""
-    if (
-        watched()
-        and args
-        and isinstance(args[-1], tuple)
-        and sock.family in (socket.AF_INET, socket.AF_INET6)
-    ):
-        _check_look_up(*args[-1])
-    return method(sock, *args)
-
-
-def _getaddrinfo(getaddrinfo: Function, host: Any, *args: Any, **kwargs: Any) -> Any:
-    found = getaddrinfo(host, *args, **kwargs)
-    if host and watched():
-        for *_, address in found:
-            _names_at.setdefault(address[0], set()).add(_text(host))
+def _getaddrinfo(getaddrinfo: Function, host: Any, port: Any, *args: Any, **kwargs: Any) -> Any:
+    if not watched():
+        return getaddrinfo(host, port, *args, **kwargs)
+    _check_look_up(host, port)
+    found = getaddrinfo(host, port, *args, **kwargs)
+    for *_, address in found:
+        _names_at.setdefault(address[0], set()).add(_text(host))
     return found
 
 

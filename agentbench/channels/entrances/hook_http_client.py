@@ -3,11 +3,13 @@
 import http.client
 import io
 from collections.abc import Iterator
+from socket import AF_INET, AF_INET6
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from agentbench.channels.entrances.answers import Answer, request_of, url_of
 from agentbench.channels.entrances.framing import AnswerFile, read_body
+from agentbench.channels.entrances.guard import check_connection
 from agentbench.channels.entrances.patching import Function, wrap
 from agentbench.channels.entrances.relay import relay
 from agentbench.channels.entrances.scope import own_traffic, watched
@@ -20,6 +22,18 @@ _ANSWER = "_agentbench_answer"  # kept on a connection from `request` until `get
 def install(client: ModuleType) -> None:
     wrap(client.HTTPConnection, "request", _request)
     wrap(client.HTTPConnection, "getresponse", _getresponse)
+    wrap(client.HTTPConnection, "send", _send)
+
+
+def _send(send: Function, connection: Any, data: Any) -> None:
+    """The lower-level calls are not relayed, and must not find an open connection either."""
+    if watched() and getattr(connection.sock, "family", None) in (AF_INET, AF_INET6):
+        check_connection(*_destination(connection))
+    send(connection, data)
+
+
+def _destination(connection: Any) -> tuple[str, int]:
+    return connection._tunnel_host or connection.host, connection._tunnel_port or connection.port
 
 
 def _request(request: Function, connection: Any, *args: Any, **kwargs: Any) -> None:
@@ -71,8 +85,7 @@ def _parse(connection: Any, written: io.BytesIO) -> Request:
     headers = http.client.parse_headers(written)
     if url.startswith("/"):  # a proxy is sent the whole URL
         scheme = "https" if connection.default_port == 443 else "http"
-        host, port = connection._tunnel_host or connection.host, connection._tunnel_port or connection.port
-        url = url_of(scheme, host, port, url)
+        url = url_of(scheme, *_destination(connection), url)
     return request_of(method, url, headers.items(), read_body(headers, written))
 
 

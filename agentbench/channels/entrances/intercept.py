@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from agentbench.channels.entrances.guard import install_audit_hook
 from agentbench.channels.entrances.patching import ImportWatcher, mend
 from agentbench.channels.entrances.scope import exclusive_holds
 
@@ -36,8 +37,9 @@ def intercepting(*, exclusive: bool) -> Iterator[None]:
     with _lock:
         _watcher.watch()
         mend()
-    if exclusive:
-        exclusive_holds.append(None)
+        if exclusive:
+            install_audit_hook()
+            exclusive_holds.append(None)
     try:
         yield
     finally:

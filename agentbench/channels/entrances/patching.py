@@ -3,7 +3,6 @@
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -27,7 +26,7 @@ def wrap(owner: object, name: str, hook: Function) -> None:
 
     # Mocking libraries look at what they replace, so the wrapper has to look the same.
     wrapper: Any = wraps(original)(call_async if inspect.iscoroutinefunction(original) else call)
-    with suppress(TypeError, ValueError):  # C functions may have none
+    if type(original) is FunctionType:
         wrapper.__signature__ = inspect.signature(original)
     _hooks[owner, name] = hook
     setattr(owner, name, wrapper)
