@@ -41,11 +41,10 @@ def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
     redactor = Redactor(os.environ)
     for number, (source, body, items) in enumerate(logs, 1):
         name = draft.name if len(logs) == 1 else f"{draft.name} {number}"
+        messages, notes = _chat_messages(items)
         try:
-            case, notes = _case(name, body, items, agent)
+            case = _case(name, body, messages, agent, notes)
         except (CaseError, UsageError) as error:
-            if error.position:
-                raise
             draft.note(f"line {source.start.line}", f"left out, since {error.message}")
             continue
         if (redacted := redactor.data(case)) != case:
@@ -67,14 +66,13 @@ def _body_and_items(source: Source) -> tuple[Json, list[Source]]:
             return source.data, source.at("messages").items()
         case {"input": list()}:
             return source.data, source.at("input").items()
-        case {"input": str()}:
+        case {"input": str()}:  # one user message, which nothing answers
             return source.data, []
     hint = "Give a list of messages, a request body with `messages` or `input`, or one message on each line."
     raise source.error("this is not a conversation", hint=hint)
 
 
-def _case(name: str, body: Json, items: list[Source], agent: AgentSpec | None) -> tuple[Json, list[str]]:
-    messages, notes = _chat_messages(items)
+def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, notes: list[str]) -> Json:
     tools = _offered(body)
     on_kernel = agent is None or agent.kind in ("kernel", "group")
     schemas = {tool["name"]: tool["parameters"] for tool in tools}
@@ -92,7 +90,8 @@ def _case(name: str, body: Json, items: list[Source], agent: AgentSpec | None) -
         notes.append("the agent's real tools will run: stub those with side effects by import path")
     if body.get("previous_response_id") or body.get("conversation"):
         notes.append("the earlier turns are stored by the provider, and are not in the log")
-    return case, notes + left_out
+    notes += left_out
+    return case
 
 
 def _stub_name(tool: str, agent: AgentSpec) -> str:
@@ -106,7 +105,7 @@ def _chat_messages(items: list[Source]) -> tuple[list[Json], list[str]]:
     for item in items:
         kind = item.data.get("type") if isinstance(item.data, dict) and "role" not in item.data else None
         if kind is None:
-            item.read(_Message)
+            _check_message(item)
         elif kind == "function_call":
             item.read(_Function)
         elif kind not in _RESPONSES_ITEMS:
@@ -124,8 +123,15 @@ def _chat_messages(items: list[Source]) -> tuple[list[Json], list[str]]:
     failed = {result.id for result in anthropic.results({"messages": kept}) if result.is_error}
     messages = wire.to_chat(kept)
     return [
-        said | {"is_error": True} if said.get("tool_call_id") in failed else said for said in messages
+        said | {"is_error": True} if str(said.get("tool_call_id")) in failed else said for said in messages
     ], notes
+
+
+def _check_message(item: Source) -> None:
+    item.read(_Message)
+    for block in item.at("content").items() if isinstance(item.data.get("content"), list) else ():
+        if isinstance(block.data, dict) and block.data.get("type") == "tool_use":
+            block.read(_Function)
 
 
 def _offered(body: Json) -> list[Json]:
