@@ -18,6 +18,7 @@ ErrorKind = Literal[
     "auth",  # a provider turned the key down, which stops the run
     "refused",  # the offline guard stopped a connection
     "unobserved",  # a check asks about something that was not seen
+    "storage",  # a cassette could not be written, which stops the run
     "setup",  # a fixture, stub, `given` or `python` check is broken
 ]
 AGENTS_OWN: frozenset[ErrorKind] = frozenset({"crash", "budget", "context"})

@@ -134,7 +134,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
     finally:
         sys.path.remove(str(folder))
         for name in sys.modules.keys() - before:
-            top = folder / name.partition(".")[0]
+            home = folder / name.partition(".")[0]
             file = getattr(sys.modules[name], "__file__", None) or ""
-            if file == f"{top}.py" or Path(file).is_relative_to(top):
+            if file == f"{home}.py" or Path(file).is_relative_to(home):
                 own[name] = sys.modules[name]

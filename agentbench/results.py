@@ -1,10 +1,21 @@
 """The files of a run: `results.jsonl`, a line for each trial, and `run.json`."""
 
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
-from agentbench.errors import ErrorKind
+from agentbench import __version__
+from agentbench.errors import ErrorKind, Position, UsageError
+from agentbench.files import read_text, shown
 
 FORMAT = 1
+JOURNAL, RUN, REPORT = "results.jsonl", "run.json", "report.html"
+_NEEDED = {"suite", "case", "model", "trial", "source", "verdict", "checks", "turns"}
 
 Verdict = Literal["passed", "failed", "error", "skipped"]
 Source = Literal["fake", "replay", "live"]
@@ -26,6 +37,7 @@ class CheckResult(TypedDict):
     turn: int | None  # from 1; None for the whole conversation
     kind: NotRequired[str]  # of a failure: wrong_tool, wrong_argument, missing_call, extra_call, reply…
     quote: NotRequired[Quote]  # of a failure
+    rule: NotRequired[str]  # of a failure: a fingerprint of the check as it is written
 
 
 class CallResult(TypedDict):
@@ -74,6 +86,12 @@ class ErrorInfo(TypedDict):
     quote: NotRequired[Quote]
 
 
+class ToolResult(TypedDict):
+    name: str
+    plugin: NotRequired[str]
+    enums: NotRequired[dict[str, list[Any]]]  # by argument
+
+
 class Fingerprints(TypedDict):
     case: str
     agent: str
@@ -103,6 +121,8 @@ class Result(TypedDict):
     min_pass_rate: NotRequired[float]
     output: NotRequired[str]  # what the agent printed
     notes: NotRequired[list[str]]  # things to know that leave the verdict as it is
+    paid: NotRequired[bool]  # its judge or its simulated user was live, though its agent was not
+    tools: NotRequired[list[ToolResult]]  # the agent's, unless an earlier line of its suite has them
 
 
 class Run(TypedDict):
@@ -120,3 +140,84 @@ class Run(TypedDict):
     stopped: str | None  # why it ended early: "interrupted", "first failure"…
     exit_code: int | None  # None while it runs
     shard: NotRequired[list[int]]  # [I, N]
+    notes: NotRequired[list[str]]
+
+
+def new_run(models: list[str], planned: int, *, live: bool = False) -> Run:
+    return {
+        "format": FORMAT,
+        "version": __version__,
+        "command": ["agentbench", *sys.argv[1:]],
+        "started": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "seconds": 0.0,
+        "live": live,
+        "models": models,
+        "planned": planned,
+        "counts": {},
+        "stopped": None,
+        "exit_code": None,
+    }
+
+
+def quote(position: Position) -> Quote:
+    """The line at this position, with what is indented below it."""
+    lines = _lines_of(position.file)[position.line - 1 : position.line + 5]
+    margin = len(lines[0]) - len(lines[0].lstrip(" -")) if lines else 0
+    is_item = lines and lines[0].lstrip().startswith("-") and position.column <= margin + 1
+    below = takewhile(lambda line: len(line) - len(line.lstrip()) > margin - bool(is_item), lines[1:])
+    shortened = [line if len(line) <= 200 else line[:200] + "…" for line in (*lines[:1], *below)]
+    return {
+        "file": shown(position.file),
+        "line": position.line,
+        "column": position.column,
+        "lines": shortened,
+    }
+
+
+def read_run(folder: Path) -> Run:
+    try:
+        run: Run = json.loads(read_text(folder / RUN))
+        _require_known_format(run, folder / RUN)
+    except (ValueError, AttributeError):
+        raise UsageError(f"{shown(folder / RUN)} is damaged") from None
+    return run
+
+
+def read_results(folder: Path) -> Iterator[Result]:
+    """Raises UsageError at once if the folder holds no run."""
+    if not (folder / JOURNAL).is_file():
+        raise UsageError(f"{shown(folder)} holds no {JOURNAL}", hint="Name the folder that a run wrote.")
+    return (result for _, result in read_lines(folder / JOURNAL))
+
+
+def read_lines(path: Path) -> Iterator[tuple[bytes, Result]]:
+    """A last line that a crash has torn is left out. Any other damage is an error."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                result = json.loads(line.decode("utf-8-sig" if number == 1 else "utf-8"))
+            except ValueError:
+                if not line.strip() or not any(rest.strip() for rest in file):
+                    continue
+                result = None
+            if type(result) is not dict or not result.keys() >= _NEEDED:
+                raise UsageError("this line is not a result", position=Position(str(path), number))
+            _require_known_format(result, path)
+            yield line if line.endswith(b"\n") else line + b"\n", result  # type: ignore[misc]
+
+
+def _require_known_format(record: Mapping[str, Any], path: Path) -> None:
+    if record.get("format", FORMAT) > FORMAT:
+        raise UsageError(f"{shown(path)} has the newer format {record['format']}", hint="Upgrade agentbench.")
+
+
+def _lines_of(file: str) -> list[str]:
+    try:
+        return _lines_as_of(file, Path(file).stat().st_mtime_ns)
+    except OSError:
+        return []
+
+
+@lru_cache(maxsize=8)
+def _lines_as_of(file: str, _modified: int) -> list[str]:
+    return Path(file).read_text(encoding="utf-8-sig", errors="replace").split("\n")

@@ -3,7 +3,7 @@
 from agentbench.channels.channel import Channel, Exchange, Refused, current
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
 from agentbench.channels.scribe import Asker, Scribe
-from agentbench.channels.script import FakeRule, Script, Step
+from agentbench.channels.script import FakeRule, Regex, Script, Step
 
 __all__ = [
     "Asker",
@@ -13,6 +13,7 @@ __all__ = [
     "Hosts",
     "HttpRule",
     "Refused",
+    "Regex",
     "Routes",
     "Scribe",
     "Script",

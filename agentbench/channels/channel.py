@@ -3,16 +3,28 @@
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING
 
-from agentbench.channels.cassettes import Interaction, Player
+from agentbench.channels.cassettes import Interaction, Kind, Player
 from agentbench.channels.routes import Hosts, Routes, Target, address, is_for_embeddings, is_for_provider
 from agentbench.channels.scribe import Asker, Scribe
 from agentbench.channels.script import Script
-from agentbench.errors import CaseError
+from agentbench.errors import CaseError, UsageError
 from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED
 from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, format_of
+
+if TYPE_CHECKING:
+    from agentbench.providers import Model
+
+_HEADERS_OF_THE_FORMAT = {
+    "accept",
+    "content-type",
+    "user-agent",
+    "anthropic-version",
+    "anthropic-beta",
+    "openai-beta",
+}
 
 
 class Refused(ConnectionError):
@@ -24,7 +36,7 @@ class Exchange:
     """A request on its way. While `response` is None, an entrance has to forward `outgoing`."""
 
     outgoing: Request
-    kind: Any = "http"
+    kind: Kind = "http"
     response: Response | None = None
     passthrough: bool = False  # always real, never recorded
     model: Target = "own"
@@ -41,11 +53,10 @@ class Channel:
         self.routes, self.script, self.scribe = routes, script, Scribe()
         self.fault: CaseError | None = None  # the first one is kept, since agents swallow errors
         self.ended = False
-        self.replayed = False
-        self._player = player
+        self.player = player
         self._forwarded: list[Exchange] = []
         self._failed: list[Exchange] = []
-        self._requests = 0
+        self._requests = self._spared = 0
         self._lock = RLock()
 
     @property
@@ -62,6 +73,8 @@ class Channel:
         wire = format_of(request)
         if not wire and not is_for_provider(request):
             return self._begin_tool_request(request)
+        if self.routes.redactor:
+            self.routes.redactor.headers(request.headers)
         try:
             with self._lock:
                 return self._begin_model_request(request, wire)
@@ -130,22 +143,33 @@ class Channel:
 
     def check(self) -> None:
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
-        if error := self.fault or next((exchange.error for exchange in self._failed), None):
+        if error := self._trouble():
             raise error
+
+    def cause_of(self, error: CaseError) -> CaseError:
+        """An agent that crashes after a request failed has not crashed by its own fault."""
+        return self._trouble() or error
 
     def check_finished(self) -> None:
         self.check()
-        if self._player:
-            self._player.check_finished()
+        if self.player:
+            self.player.check_finished()
         if any(exchange.response is None for exchange in self._forwarded):
             raise CaseError("outage", "the case ended while a request was still waiting for its answer")
+
+    def _trouble(self) -> CaseError | None:
+        return self.fault or next((exchange.error for exchange in self._failed), None)
 
     def _begin_model_request(self, request: Request, wire: Format | None) -> Exchange:
         model = self.routes.model
         if not wire:
             return self._begin_other_endpoint(request)
         asker = self.scribe.read_request(wire, request.body)
-        exchange = self.ask(request if isinstance(model, str) else _redirected(request, model), model, asker, wire)
+        try:
+            outgoing = request if isinstance(model, str) else _redirected(request, wire.PATH, model)
+        except CaseError as error:
+            raise self.fail(error) from None
+        exchange = self.ask(outgoing, model, asker, wire)
         if exchange.reply and not exchange.response:
             exchange.response = wire.write_reply(exchange.reply, request.body)
         return exchange
@@ -162,26 +186,39 @@ class Channel:
 
     def _begin_tool_request(self, request: Request) -> Exchange:
         host, port = address(request.url)
-        if self.hosts.allows(host, port) and not any(rule.fits(request) for rule in self.routes.rules):
-            return Exchange(request, passthrough=True)
+        rule = next((rule for rule in self.routes.rules if rule.fits(request)), None)
         with self._lock:
-            if rule := next((rule for rule in self.routes.rules if rule.fits(request)), None):
+            url = self._learn(request)
+            if rule:
                 return Exchange(request, response=rule.response)
+            if self.hosts.allows(host, port):
+                return Exchange(request, passthrough=True)
             if self.ended or not self.hosts.records(host, port):
-                raise self.refuse(f"{request.method} {request.url}")
+                raise self.refuse(f"{request.method} {url}")
             try:
                 return self._from_tape(Exchange(request))
             except CaseError as error:
                 raise Refused(error.message) from None
 
+    def _learn(self, request: Request) -> str:
+        """A key that a tool sends may turn up in its result or its exception. Gives the URL without it."""
+        if not (redactor := self.routes.redactor):
+            return request.url.partition("?")[0]
+        for call in self.scribe.calls[self._spared :]:
+            redactor.spare(call.args)
+        self._spared = len(self.scribe.calls)
+        redactor.headers(request.headers)
+        redactor.fields(request.body)
+        return redactor.url(request.url)
+
     def _admit(self, request: Request) -> None:
         if self.ended or not self.scribe.transcript.turns:
             raise CaseError("refused", "a model request was made outside of any turn of a case")
-        self.check_budget()
+        self._count_request()
         if self.scribe.turn.request is UNOBSERVED:
             self.scribe.turn.request = request.body
 
-    def check_budget(self) -> None:
+    def _count_request(self) -> None:
         if self.fault:  # nothing more is paid for in a case that cannot be judged
             raise self.fault
         self._requests += 1
@@ -192,17 +229,16 @@ class Channel:
     def _from_tape(self, exchange: Exchange) -> Exchange:
         if self.ended:
             raise CaseError("refused", "a request was made after its case had ended")
-        if not self._player:
+        if not self.player:
             for failed in [e for e in self._failed if _same(e.outgoing, exchange.outgoing)][:1]:
                 self._failed.remove(failed)
                 self._forwarded.remove(failed)
             self._forwarded.append(exchange)
             return exchange
         try:
-            response = self._player.play(exchange.outgoing, exchange.kind)
+            response = self.player.play(exchange.outgoing, exchange.kind)
         except CaseError as error:
             raise self.fail(error) from None
-        self.replayed = True
         if self.scribe.transcript.turns:
             self.scribe.turn.usage.seconds += response.seconds
         self._settle(exchange, response)
@@ -210,6 +246,8 @@ class Channel:
 
     def _settle(self, exchange: Exchange, response: Response) -> None:
         exchange.response = response
+        if exchange.kind == "http" and self.routes.redactor:
+            self.routes.redactor.fields(response.body)
         if exchange.kind != "model" or not (exchange.wire or response.status >= 400):
             return
         try:
@@ -219,7 +257,7 @@ class Channel:
             self._failed.append(exchange)
             return
         meter = self.routes.meter
-        cost = meter.cost(exchange.model, reply, response, live=not self._player) if meter else None
+        cost = meter.cost(exchange.model, reply, response, live=not self.player) if meter else None
         self.scribe.note_reply(reply, exchange.asker, cost)
 
 
@@ -227,8 +265,14 @@ def _same(one: Request, other: Request) -> bool:
     return (one.method, one.url, one.body) == (other.method, other.url, other.body)
 
 
-def _redirected(request: Request, model: Any) -> Request:
-    raise NotImplementedError
+def _redirected(request: Request, path: str, model: "Model") -> Request:
+    """To the model that the user chose, with its credential and none of the agent's."""
+    try:
+        model.require_format(path)
+    except UsageError as error:
+        raise CaseError("setup", error.message, hint=error.hint) from None
+    headers = {name: request.headers[name] for name in _HEADERS_OF_THE_FORMAT & request.headers.keys()}
+    return Request("POST", model.url(path), model.redirected(request.body, path), headers | model.headers())
 
 
 current: ContextVar[Channel | None] = ContextVar("channel", default=None)

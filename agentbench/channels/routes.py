@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
+from agentbench.redaction import Redactor
 from agentbench.wire import Reply, Request, Response
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Routes:
     rules: Sequence[HttpRule] = ()
     max_requests: int = 100
     meter: Meter | None = None
+    redactor: Redactor | None = None  # which learns the credentials in tools' requests
 
 
 def address(url: str) -> tuple[str, int]:

@@ -1,6 +1,6 @@
 """Builds the transcript from the model's replies. Adapters add what the wire lacks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,7 +41,8 @@ class Scribe:
         """Notes the tools and results in a request that came as HTTP."""
         asker = self.identify({tool.name: tool for tool in wire.tools(body)})
         known = {(tool.plugin, tool.name) for tool in self.transcript.tools}
-        self.transcript.tools += [t for t in asker.tools.values() if (t.plugin, t.name) not in known]
+        if new := [tool for tool in asker.tools.values() if (tool.plugin, tool.name) not in known]:
+            self.transcript.tools = self.transcript.tools + new  # cases may share the old list
         for result in reversed(wire.results(body)):  # some servers use one id again and again
             if calls := self._waiting.get(result.id):
                 call = calls.pop()
@@ -53,16 +54,16 @@ class Scribe:
 
     def note_reply(self, reply: Reply, asker: Asker, cost: float | None) -> None:
         self._round += 1
-        turn, agent, parent = self.turn, asker.agent, asker.parent
+        turn, agent = self.turn, asker.agent
+        parent = asker.parent.id if asker.parent else None
         if reply.text:
             # An agent that serves as a tool has answered once it stops calling.
-            final = bool(parent and agent != parent.agent and not reply.calls)
-            turn.messages.append(Message(reply.text, self._round, agent, parent and parent.id, final))
+            final = bool(asker.parent and agent != asker.parent.agent and not reply.calls)
+            turn.messages.append(Message(reply.text, self._round, agent, parent, final))
         for asked in reply.calls:
             tool = asker.tools.get(asked.name) or Tool(asked.name)
             number = f"c{len(self.calls) + 1}"
-            call = Call(tool.name, _parsed(asked.arguments), self._round, number, tool.plugin, agent)
-            call.parent = parent and parent.id
+            call = Call(tool.name, _parsed(asked.arguments), self._round, number, tool.plugin, agent, parent)
             self._heard[asked] = call
             self._waiting.setdefault(asked.id, []).append(call)
             self.calls.append(call)
@@ -73,18 +74,33 @@ class Scribe:
         usage.output_tokens = _sum(usage.output_tokens, reply.output_tokens)
         usage.cost = _sum(usage.cost, cost)
 
-    def note_answer(self, agent: str | None, text: str) -> None:
-        """An agent has finished speaking. A filter or its own code may have changed what the model said."""
-        messages = self.turn.messages
-        last = messages[-1] if messages else None
-        if last and not last.final and (last.text, last.agent, last.parent) == (text, agent, None):
-            last.final = True
-        else:
-            self._round += 1
-            messages.append(Message(text, self._round, agent, final=True))
+    def note_answers(self, answers: Iterable[tuple[str | None, str]]) -> None:
+        """Who gave which answer in this turn, in order. A filter or the agent's code may have made one."""
+        messages, asking = self.turn.messages, {call.round for call in self.turn.calls}
+        place = 0
+        for agent, text in answers:
+            fitting = [
+                index
+                for index, message in enumerate(messages[place:], place)
+                if (message.text, message.agent, message.parent) == (text, agent, None)
+            ]
+            if fitting:
+                place = next((i for i in fitting if messages[i].round not in asking), fitting[-1])
+            else:
+                place = next(
+                    (i for i in range(place, len(messages)) if _by_another(messages[i], agent)), len(messages)
+                )
+                later = messages[place].round if place < len(messages) else self._round + 1
+                messages.insert(place, Message(text, later, agent))
+            messages[place].final = True
+            place += 1
 
     def end_turn(self, reply: str, stop: Stop) -> None:
         self.turn.reply, self.turn.stop = reply, stop
+
+
+def _by_another(message: Message, agent: str | None) -> bool:
+    return message.parent is None and message.agent not in (agent, None)
 
 
 def _parsed(text: str) -> Any:

@@ -73,9 +73,12 @@ class Script:
     """`locate` finds a path in the case, or in the suite if it starts with `rules`."""
 
     def __init__(
-        self, rules: Sequence[FakeRule], row: Mapping[str, Any], locate: Callable[[KeyPath], Position | None]
+        self,
+        rules: Sequence[FakeRule] = (),
+        row: Mapping[str, Any] | None = None,
+        locate: Callable[[KeyPath], Position | None] = lambda _: None,
     ) -> None:
-        self._rules, self._row, self._locate = rules, row, locate
+        self._rules, self._row, self._locate = rules, row or {}, locate
         self._steps: Sequence[Step] = ()
         self._variables: dict[str, Any] = {}
         self._path: KeyPath = ()
@@ -101,7 +104,9 @@ class Script:
         variables = self._variables | _results(calls)
         try:
             asked = [step] if step.call else step.calls or ()
-            return Reply(render_text(step.say or "", variables), [self._call(c, variables, tools) for c in asked])
+            return Reply(
+                render_text(step.say or "", variables), [self._call(c, variables, tools) for c in asked]
+            )
         except TemplateError as error:
             position = self._locate((*self._path, self._played - 1))
             raise CaseError("script", error.message, position=position, hint=error.hint) from None

@@ -47,7 +47,7 @@ class Builder:
         self._end: Any = None  # the last event of the latest list or mapping
 
     def build(self) -> Part:
-        values = []
+        values: list[Any] = []
         self._next()
         while isinstance(self._next(), yaml.DocumentStartEvent):
             event = self._next()

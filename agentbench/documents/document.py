@@ -29,6 +29,15 @@ class Document:
         position = Position(start.name, start.line + 1, start.column + 1) if start else self.start
         return Document(data, position, self.marks)
 
+    def reach(self, path: KeyPath) -> int:
+        """How many of the path's first steps are there."""
+        data = self.data
+        for count, step in enumerate(path):
+            if not _has(data, step):
+                return count
+            data = data[step]
+        return len(path)
+
 
 def _has(data: object, step: str | int) -> bool:
     if isinstance(data, list):

@@ -14,7 +14,7 @@ from agentbench.files import read_text, shown
 MAX_FILE_CHAIN = 8
 
 _HINTS = {
-    "mapping values are not allowed": "Text that holds `: ` needs quotes. If that is not it, check the indentation.",
+    "mapping values are not allowed": "Text that holds `: ` needs quotes. Or else check the indentation.",
     "tab character": "Indent with spaces.",
     "cannot start any token": "Indent with spaces, not tabs. Text that starts with @, % or ` needs quotes.",
     "unknown escape character": "Inside double quotes, write a backslash twice; or use single quotes.",

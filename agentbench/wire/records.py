@@ -31,6 +31,7 @@ class Response:
     headers: dict[str, str] = field(default_factory=dict)
     events: list[Event] | None = None
     seconds: float = 0.0  # how long the server took
+    cost: float | None = None  # in dollars, by the listed price of that day
 
 
 @dataclass(slots=True, eq=False)

@@ -105,6 +105,7 @@ def _write_response(response: Response) -> dict[str, Any]:
         "status": {"code": response.status},
         "headers": response.headers,
         "seconds": round(response.seconds, 3),
+        **({} if response.cost is None else {"cost": response.cost}),
         "body": _write_body(response.body) if response.events is None else _write_events(response.events),
     }
 
@@ -168,6 +169,7 @@ def _read_interactions(entries: list[Any]) -> list[Interaction]:
 def _read_response(entry: dict[str, Any]) -> Response:
     response = Response(_typed(entry["status"]["code"], int), None, _read_headers(entry))
     response.seconds, body = float(entry["seconds"]), entry["body"]
+    response.cost = float(entry["cost"]) if "cost" in entry else None
     if body is None or "events" not in body:
         response.body = _read_body(body)
     else:

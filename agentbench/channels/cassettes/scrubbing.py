@@ -83,7 +83,7 @@ def _scrub_fields(response: Response, kind: Kind, redactor: Redactor) -> Respons
         return replace(response, headers=redactor.headers(_listed(response.headers, _MODEL_HEADERS)))
     headers = _listed(redactor.headers(response.headers), _RESPONSE_HEADERS)
     events = response.events and [Event(redactor.fields(event.data), event.name) for event in response.events]
-    return Response(response.status, redactor.fields(response.body), headers, events, response.seconds)
+    return Response(response.status, redactor.fields(response.body), headers, events, response.seconds, response.cost)
 
 
 def _redact_request(request: Request, redactor: Redactor) -> Request:
@@ -99,7 +99,7 @@ def _redact_response(response: Response, redactor: Redactor) -> Response:
         body = _redact_lines(body, redactor)
     else:
         [body] = _redact_chunks([body], redactor)
-    return Response(response.status, body, headers, events, response.seconds)
+    return Response(response.status, body, headers, events, response.seconds, response.cost)
 
 
 def _redact_lines(body: str, redactor: Redactor) -> str:

@@ -1,0 +1,25 @@
+"""One small adapter for each kind of agent, and what surrounds an agent in a case."""
+
+from agentbench.agents.blueprints import blueprint_of
+from agentbench.agents.lanes import EventLoop, Lane, drive
+from agentbench.agents.service import ChannelService
+from agentbench.agents.stage import Blueprint, Driver, Listener, Network, Stage
+from agentbench.agents.state import enter_fixture, give, snapshot
+from agentbench.agents.stubs import stub_flaws
+
+__all__ = [
+    "Blueprint",
+    "ChannelService",
+    "Driver",
+    "EventLoop",
+    "Lane",
+    "Listener",
+    "Network",
+    "Stage",
+    "blueprint_of",
+    "drive",
+    "enter_fixture",
+    "give",
+    "snapshot",
+    "stub_flaws",
+]

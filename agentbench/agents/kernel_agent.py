@@ -1,0 +1,189 @@
+"""Drives an agent on the built-in kernel, or a group of them."""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from agentbench.agents.lanes import drive
+from agentbench.agents.members import Member, member_of
+from agentbench.agents.service import ChannelService
+from agentbench.agents.stage import Blueprint, Stage
+from agentbench.agents.stubs import StandIn, names_of, raised_by_stub
+from agentbench.channels import Asker
+from agentbench.checks import matches
+from agentbench.errors import UsageError
+from agentbench.kernel import (
+    Agent,
+    Answer,
+    Function,
+    GroupChat,
+    Kernel,
+    Outcome,
+    current_agent,
+    current_call,
+    functions_of,
+)
+from agentbench.refs import user_trace
+from agentbench.suite import Case, GroupSpec, Problems
+from agentbench.transcript import Stop, Tool, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class _Team:
+    members: list[Member]
+    group: GroupSpec | None
+    selection: Any
+    termination: Any
+    tools: list[Tool] | None
+    needs_loop: bool
+
+
+def kernel_blueprint(case: Case) -> Blueprint:
+    spec, group, problems = case.agent, case.agent.group, Problems()
+    members = [
+        member_of(agent, case, ("agent", "group", "agents", index) if group else ("agent",), problems)
+        for index, agent in enumerate(group.agents if group else [spec])
+    ]
+    selection = termination = None
+    with problems.collecting(partial(case.locate, ("agent", "group"))):
+        selection, termination = _rules_of(group, case)
+    everyone = [relative for member in members for relative in member.family()]
+    _check_plugin_names(everyone, case, problems)
+    problems.raise_any()
+
+    plugins = [plugin for member in everyone for plugin in member.plugins.values()]
+    offered = [member.functions() for member in everyone]
+    known = None if None in offered else [function for functions in offered for function in functions or ()]
+    filters = [function for member in everyone for _, function in member.filters]
+    user_code = [f.invoke for plugin in plugins for f in plugin.functions or ()] + [selection, termination]
+    needs_loop = (
+        known is None
+        or bool(filters)
+        or any(member.settings.concurrent_calls for member in everyone)
+        or any(inspect.iscoroutinefunction(inspect.unwrap(code)) for code in user_code if callable(code))
+    )
+    tools = None if known is None else _distinct([_tool(function) for function in known])
+    models = [member.spec.model or spec.model for member in everyone]
+    return Blueprint(
+        partial(_Driver, _Team(members, group, selection, termination, tools, needs_loop)),
+        tools=tools,
+        agents=[member.name for member in everyone],
+        roots=[name for member in everyone for name in member.plugins],
+        models=[*models, spec.model] if selection == "model" else models,
+        shared=any(plugin.shared for plugin in plugins),
+        code=[*(plugin.code for plugin in plugins), *filters, selection, termination],
+        notes=[note for plugin in plugins for note in plugin.notes],
+    )
+
+
+def _rules_of(group: GroupSpec | None, case: Case) -> tuple[Any, Any]:
+    if group is None:
+        return None, None
+    selection, end = group.selection, group.termination
+    if ":" in selection:
+        selection = case.resolve(selection, ("agent", "group", "selection"))
+    if end is None or end.python:
+        return selection, end and case.resolve(end.python or "", ("agent", "group", "termination"))
+    return selection, lambda _, history: matches(end.reply, history[-1]["content"])
+
+
+def _check_plugin_names(members: list[Member], case: Case, problems: Problems) -> None:
+    """Agents that name the same plugin share its instance, and `state` finds it by that name."""
+    first: dict[str, object] = {}
+    for member in members:
+        for name, plugin in member.plugins.items():
+            if first.setdefault(name, plugin.code) != plugin.code:
+                message = f"two agents have different plugins that are both named `{name}`"
+                problems.add(UsageError(message, position=case.locate(("agent",)), hint="Rename one."))
+
+
+class _Driver:
+    def __init__(self, team: _Team, stage: Stage) -> None:
+        self.root: dict[str, Any] = {}
+        self._stage, self._scribe = stage, stage.channel.scribe
+        self._run: Callable[[Coroutine[Any, Any, Answer]], Answer] = (
+            stage.lane.run if team.needs_loop else drive
+        )
+        self._stand_ins = {
+            name: StandIn(name, stubs, stage.channel) for name, stubs in stage.case.stubs.items()
+        }
+        self._tools: list[Tool] = []
+        agents = [self._agent(member) for member in team.members]
+        self._scribe.transcript.tools = _distinct(self._tools) if team.tools is None else team.tools
+        self._scribe.identify = self._asker
+        self._speaker = self._group(team, team.group, agents) if team.group else agents[0]
+        self._speaker.history += to_json(stage.case.option("history", []))
+
+    def respond(self, text: str) -> tuple[str, Stop]:
+        answer = self._run(self._speaker.ask(text, self._on_text if self._stage.listener else None))
+        self._scribe.note_answers([(said.agent, said.text) for said in answer.messages or [answer]])
+        return answer.text, answer.stop
+
+    def _agent(self, member: Member) -> Agent:
+        kernel = Kernel(run_sync=self._stage.lane.run_sync)
+        for name, plugin in member.plugins.items():
+            if name not in self.root:
+                self.root[name] = plugin.open(self._stage)
+        functions = [function for name in member.plugins for function in functions_of(self.root[name], name)]
+        functions += [self._agent(helper).as_function(name) for name, helper in member.helpers.items()]
+        for function in functions + member.declared:
+            kernel.add_function(self._stubbed(function, kernel) if self._stand_ins else function)
+        for kind, filter in member.filters:
+            kernel.add_filter(kind, filter)
+        tools = {name: _tool(function) for name, function in kernel.wire_names.items()}
+        self._tools += tools.values()
+        kernel.add_service(self._service(member.spec.model, tools))
+        kernel.observers.append(self._observe)
+        spec = member.spec
+        return Agent(
+            kernel, member.name, spec.instructions, description=spec.description, settings=member.settings
+        )
+
+    def _group(self, team: _Team, group: GroupSpec, agents: list[Agent]) -> GroupChat:
+        kernel = Kernel(self._service(None, {}), run_sync=self._stage.lane.run_sync)
+        kernel.filters["prompt"] += agents[0].kernel.filters["prompt"]  # the selector reads the user too
+        terminators = (group.termination and group.termination.agents) or None
+        return GroupChat(
+            agents, team.selection, team.termination, terminators, group.max_iterations, kernel=kernel
+        )
+
+    def _service(self, model: str | None, tools: dict[str, Tool]) -> ChannelService:
+        stage = self._stage
+        target = stage.models(model or stage.case.agent.model)
+        return ChannelService(stage.channel, stage.network, target, partial(self._asker, tools))
+
+    def _asker(self, tools: dict[str, Tool]) -> Asker:
+        asked = current_call.get()
+        return Asker(tools, current_agent.get(), self._scribe.call_of(asked) if asked else None)
+
+    def _stubbed(self, function: Function, kernel: Kernel) -> Function:
+        stand_in = next(filter(None, map(self._stand_ins.get, names_of(_tool(function)))), None)
+        if stand_in is None:
+            return function
+
+        async def invoke(**arguments: Any) -> Any:
+            return await stand_in.play(partial(kernel.run, function.invoke, **arguments), arguments)
+
+        return replace(function, invoke=invoke)
+
+    def _on_text(self, text: str) -> None:
+        if self._stage.listener:
+            self._stage.listener.on_text(current_agent.get(), text)
+
+    def _observe(self, outcome: Outcome) -> None:
+        call = self._scribe.call_of(outcome.call)
+        call.received, call.result, call.error = outcome.received, outcome.result, outcome.error
+        if outcome.exception:
+            call.error_by_stub, call.trace = raised_by_stub(outcome.exception), user_trace(outcome.exception)
+        if self._stage.listener:
+            self._stage.listener.on_call(call)
+
+
+def _tool(function: Function) -> Tool:
+    return Tool(function.name, function.plugin, function.parameters)
+
+
+def _distinct(tools: list[Tool]) -> list[Tool]:
+    return list({(tool.plugin, tool.name): tool for tool in tools}.values())

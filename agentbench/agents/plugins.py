@@ -1,0 +1,82 @@
+"""The plugins that a suite names: Python, OpenAPI and MCP."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentbench.agents.stage import Stage
+from agentbench.errors import KeyPath, UsageError
+from agentbench.kernel import Function, functions_of
+from agentbench.suite import Case, PluginSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    open: Callable[[Stage], Any]  # gives one case its instance
+    functions: list[Function] | None = None  # None if only an instance can tell
+    code: object = None
+    shared: bool = False
+    notes: Sequence[str] = ()
+
+
+def plugin_of(name: str, spec: PluginSpec, case: Case, path: KeyPath) -> Plugin:
+    try:
+        if spec.python:
+            return _python(name, case.resolve(spec.python, path))
+        return _openapi(name, spec, case.folder(path)) if spec.openapi else _mcp(spec, case.folder(path))
+    except UsageError as error:
+        error.position = error.position or case.locate(path)
+        raise
+
+
+def _python(name: str, target: Any) -> Plugin:
+    if not isinstance(target, type):
+        functions = functions_of(target, name)
+        return Plugin(lambda _: target, functions, target, shared=not inspect.isfunction(target))
+    try:
+        inspect.signature(target).bind()
+    except TypeError as error:
+        hint = "Give its parameters defaults, and set other values with `given`."
+        raise UsageError(f"each case calls {target.__name__}(), which fails: {error}", hint=hint) from None
+    if hasattr(target, "__iter__") or target.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
+        return Plugin(lambda _: target(), None, target)
+    # Not `target()`: its constructor may need the case's fixture.
+    return Plugin(lambda _: target(), functions_of(object.__new__(target), name), target)
+
+
+def _openapi(name: str, spec: PluginSpec, folder: Path) -> Plugin:
+    from agentbench.kernel.openapi import OpenApiPlugin, load_openapi
+
+    def load(source: Path | str) -> OpenApiPlugin:
+        return load_openapi(
+            source, base_url=spec.base_url, headers=spec.headers, namespacing=spec.namespacing
+        )
+
+    def notes(plugin: OpenApiPlugin) -> list[str]:
+        return [f"plugin `{name}`: {skipped}" for skipped in plugin.skipped]
+
+    def fetch(stage: Stage) -> OpenApiPlugin:
+        plugin = load(source)
+        stage.notes += notes(plugin)
+        return plugin
+
+    source = spec.openapi or ""
+    if source.lower().startswith(("http://", "https://", "${")):
+        return Plugin(fetch)
+    plugin = load(folder / source)
+    return Plugin(lambda _: plugin, functions_of(plugin, name), folder / source, notes=notes(plugin))
+
+
+def _mcp(spec: PluginSpec, folder: Path) -> Plugin:
+    from agentbench.kernel.mcp import McpPlugin
+
+    def start(stage: Stage) -> McpPlugin:
+        server = McpPlugin(spec.mcp or (), cwd=folder, env=spec.env, timeout=stage.timeout + 1)
+        stage.last_words.append(server.last_output)
+        stage.lane.run(server.__aenter__())
+        stage.exits.push(lambda *ending: stage.lane.run(server.__aexit__(*ending)))
+        return server
+
+    return Plugin(start, code=[folder / word for word in spec.mcp or ()])

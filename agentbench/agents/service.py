@@ -1,0 +1,47 @@
+"""The kernel's entrance to a case's channel: no HTTP, unless the request goes live."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agentbench.agents.lanes import wait
+from agentbench.agents.stage import Network
+from agentbench.channels import Asker, Channel, Exchange, Target
+from agentbench.errors import CaseError
+from agentbench.wire import Event, Reply, Request, chat
+
+OnText = Callable[[str], None] | None
+
+
+class ChannelService:
+    def __init__(
+        self, channel: Channel, network: Network, target: Target, asker: Callable[[], Asker] = Asker
+    ) -> None:
+        self._channel, self._network, self._target, self._asker = channel, network, target, asker
+        self.model = None if isinstance(target, str) else target  # for telemetry
+
+    async def complete(self, request: dict[str, Any], on_text: OnText = None) -> Reply:
+        if self.model:
+            outgoing = Request("POST", self.model.url(chat.PATH), self.model.body(request))
+        else:
+            outgoing = Request("POST", chat.PATH, {"model": "fake", **request})
+        exchange = self._channel.ask(outgoing, self._target, self._asker())
+        if exchange.reply is None and exchange.response is None:
+            await self._forward(exchange, on_text)
+        if exchange.error:
+            raise exchange.error
+        assert exchange.reply
+        return exchange.reply
+
+    async def _forward(self, exchange: Exchange, on_text: OnText) -> None:
+        def on_event(event: Event) -> None:
+            if on_text and (text := chat.text_delta(event)):
+                on_text(text)
+
+        assert self.model
+        future = self._network.send(self.model, exchange.outgoing.body, on_event if on_text else None)
+        try:
+            self._channel.finish(exchange, await wait(future))
+        except CaseError as error:
+            self._channel.abandon(exchange, error)
+        finally:
+            future.cancel()

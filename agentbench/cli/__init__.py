@@ -1,0 +1,33 @@
+"""The `agentbench` command. Each command's module is imported only when it is asked for."""
+
+import gc
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from agentbench.cli.arguments import parser
+from agentbench.errors import AgentbenchError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = parser().parse_args(arguments)
+    gc.disable()  # imports and loading make much that lasts and little garbage; `loaded()` turns it on again
+    try:
+        return int(import_module(f"agentbench.cli.{options.module}").main(options))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        sys.stdout = io.StringIO()
+        return 1
+    except (AgentbenchError, OSError) as error:
+        from agentbench.cli.common import complain
+
+        complain(error)
+        return 2 if isinstance(error, AgentbenchError) else 1
+    finally:
+        gc.freeze()  # or the interpreter would spend its last moments looking for garbage
+        gc.enable()

@@ -1,0 +1,117 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from math import isfinite
+from pathlib import Path
+
+from agentbench import __version__
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser("agentbench", description="The test harness for LLM agents.", allow_abbrev=False)
+    top.add_argument("--version", action="version", version=f"agentbench {__version__}")
+    commands = top.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, help: str) -> ArgumentParser:
+        sub = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
+        sub.set_defaults(module=module)
+        return sub
+
+    run = command("run", "run", "Run suites, offline unless --live is given.")
+    _running(run)
+    run.add_argument("--live", action="store_true", help="call real models, and save no cassette")
+
+    record = command("record", "run", "Run suites, and record the cassettes that are missing or stale.")
+    _running(record)
+    record.add_argument("--all", action="store_true", help="record every case anew")
+
+    compare = command("compare", "compare", "Compare the models or runs in result folders.")
+    compare.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    compare.add_argument("--margin", type=float, metavar="X", help="how much lower a pass rate is no worse")
+    form = compare.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--markdown", action="store_true", help="print Markdown")
+    compare.add_argument("-o", "--out", type=Path, metavar="DIR", help="write the HTML comparison here")
+
+    mutate = command("mutate", "mutate", "List the wrong behaviours that the suites would not notice.")
+    _choosing(mutate)
+    mutate.add_argument("--json", action="store_true", help="print JSON")
+    mutate.add_argument("--fail-under", type=_share, metavar="PERCENT", help="exit 1 if fewer are caught")
+    mutate.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: reports/mutation")
+
+    importing = command("import", "importing", "Write suites from benchmarks, eval sets or logs.")
+    importing.add_argument("kind", choices=("bfcl", "adk", "conversation"))
+    importing.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    importing.add_argument("-o", "--out", type=Path, metavar="DIR", required=True)
+    importing.add_argument("--agent", type=Path, metavar="FILE", help="a YAML file that describes the agent")
+
+    init = command("init", "init", "Start a project, with a suite that passes.")
+    init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+
+    _choosing(command("list", "listing", "List the cases."))
+    command("schema", "schema", "Print the JSON Schema of a suite, for editors.")
+
+    prune = command("prune", "prune", "List the cassettes of cases that are gone from the project.")
+    prune.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="anything in the project")
+    prune.add_argument("--yes", action="store_true", help="remove them")
+    return top
+
+
+def _choosing(sub: ArgumentParser) -> None:
+    sub.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files or folders; default: suites/")
+    sub.add_argument(
+        "-k", action="append", default=[], metavar="TEXT", help="only cases whose name has this text"
+    )
+    sub.add_argument("--tag", action="append", default=[], metavar="T", help="only cases with this tag")
+    sub.add_argument(
+        "--model", action="append", default=[], metavar="M", help="in place of each suite's; repeatable"
+    )
+    sub.add_argument("--shard", type=_shard, metavar="I/N", help="only the I-th of N parts, from 1")
+
+
+def _running(sub: ArgumentParser) -> None:
+    _choosing(sub)
+    sub.add_argument("--repeat", type=_count, default=1, metavar="N", help="trials of each case")
+    sub.add_argument("-j", "--jobs", type=_count, metavar="N", help="cases at once; default: 8, or 1 with -x")
+    sub.add_argument("--timeout", type=_amount, metavar="S", help="seconds for each case")
+    sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
+    sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
+    sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
+    folder = sub.add_mutually_exclusive_group()
+    folder.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")
+    folder.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"`{text}` is not a whole number above 0")
+    return int(text)
+
+
+def _amount(text: str) -> float:
+    if not (number := _number(text)) > 0:
+        raise ArgumentTypeError(f"`{text}` is not a number above 0")
+    return number
+
+
+def _share(text: str) -> float:
+    """95, 95% and 0.95 are the same."""
+    if not 0 <= (number := _number(text.removesuffix("%"))) <= 100:
+        raise ArgumentTypeError(f"`{text}` is not between 0 and 100")
+    return number if number <= 1 and not text.endswith("%") else number / 100
+
+
+def _number(text: str) -> float:
+    try:
+        if isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"`{text}` is not a number")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, total = text.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise ArgumentTypeError(f"`{text}` is not I/N with I from 1 to N, such as 1/4")
+    return int(index), int(total)

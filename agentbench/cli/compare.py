@@ -1,0 +1,50 @@
+"""`agentbench compare`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentbench import analysis
+from agentbench.errors import UsageError
+from agentbench.files import shown
+from agentbench.results import REPORT, RUN, Result, Run, new_run, read_results, read_run
+
+
+def main(args: Namespace) -> int:
+    folders = {shown(folder): folder for folder in args.folders}
+    if len({folder.resolve() for folder in args.folders}) < len(args.folders):
+        raise UsageError("a folder is named twice, and a run cannot be compared with itself")
+    runs = [read_run(folder) for folder in args.folders if (folder / RUN).exists()]
+    order = [model for run in runs for model in run.get("models", ())]
+    comparison = analysis.compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)
+    if args.json:
+        print(json.dumps(comparison, indent=2))
+    else:
+        from agentbench.reporting.tables import comparison_text
+
+        print(comparison_text(comparison, args.markdown))
+    if args.out:
+        from agentbench.reporting.html import write_report
+
+        results = _relabelled(folders, comparison)
+        write_report(args.out / REPORT, results, _together(runs, comparison), comparison=comparison)
+        if not (args.json or args.markdown):
+            print(f"Report: {shown(args.out / REPORT)}")
+    return 0
+
+
+def _relabelled(folders: dict[str, Path], comparison: "analysis.Comparison") -> Iterator[Result]:
+    for name, folder in folders.items():
+        for result in read_results(folder):
+            yield {**result, "model": analysis.label_of(comparison, name, result)}
+
+
+def _together(runs: list[Run], comparison: "analysis.Comparison") -> Run:
+    together = new_run(
+        [model["model"] for model in comparison["models"]], sum(r.get("planned", 0) for r in runs)
+    )
+    together["stopped"] = next(filter(None, (run.get("stopped") for run in runs)), None)
+    together["seconds"] = sum(run.get("seconds", 0) for run in runs)
+    together["exit_code"] = 0
+    return together

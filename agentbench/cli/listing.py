@@ -1,0 +1,18 @@
+"""`agentbench list`."""
+
+from argparse import Namespace
+
+from agentbench.cli.common import loaded
+from agentbench.reporting.text import one_line
+from agentbench.runner import Selection, jobs_for
+
+
+def main(args: Namespace) -> int:
+    with loaded(args.paths) as (harness, entries):
+        selection = Selection(args.model, args.k, args.tag, shard=args.shard)
+        chosen = dict.fromkeys(job.entry for job in jobs_for(entries, selection))
+    for entry in chosen:
+        tags = f"  [{', '.join(entry.tags)}]" if entry.tags else ""
+        skip = f"  (skipped: {entry.skip})" if entry.skip else ""
+        print(one_line(harness.redactor.text(f"{entry.suite.name} › {entry.name}{tags}{skip}")))
+    return 0

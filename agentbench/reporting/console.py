@@ -1,0 +1,121 @@
+"""A run as it happens: a progress bar on a terminal, plain lines anywhere else."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
+
+from agentbench.reporting.failures import explain, explain_stale, origin, title
+from agentbench.reporting.text import Paint, is_terminal, one_line, plural
+from agentbench.results import Result, Run
+
+_MOST_LINES = 200  # a longer run gets a line for each tenth
+_COLOURS = {"passed": "green", "failed": "red", "error": "yellow", "skipped": "dim"}
+
+
+class Console:
+    """`flags` are those of the run that it takes to get a result again."""
+
+    def __init__(self, stream: TextIO, flags: Sequence[str] = ()) -> None:
+        self._stream, self._flags, self.paint = stream, flags, Paint(stream)
+        self._bar: Any = None
+        self._total = self._done = 0
+        self._stale: dict[object, list[Result]] = {}
+        self._sources: Counter[str] = Counter()
+        self._spent: Counter[str] = Counter()
+
+    def say(self, text: str = "") -> None:
+        try:
+            if self._bar:
+                self._bar.write(text, file=self._stream)
+            else:
+                self._stream.write(text + "\n")
+                self._stream.flush()
+        except BrokenPipeError:  # nobody reads on, but the run still counts
+            pass
+
+    def note(self, text: str) -> None:
+        self.say(one_line(text))
+
+    def start(self, trials: int, done: int) -> None:
+        self._total, self._done = trials, done
+        if done:
+            self.say(f"Resuming: {done:,} of {plural(trials, 'trial')} are done.")
+        if is_terminal(self._stream):
+            from tqdm import tqdm
+
+            tqdm.monitor_interval = 0
+            form = "{bar:30} {n_fmt}/{total_fmt}  {elapsed}<{remaining}"
+            self._bar = tqdm(total=trials, initial=done, file=self._stream, bar_format=form, leave=False)
+
+    def going_live(self, models: Mapping[str, int]) -> None:
+        on = ", ".join(
+            f"{count:,} on {name}" if len(models) > 1 else f"on {name}" for name, count in models.items()
+        )
+        self.say(one_line(f"{plural(sum(models.values()), 'case')} will go live{' ' * bool(on)}{on}."))
+
+    def add(self, result: Result) -> None:
+        self._done += 1
+        self._count(result)
+        verdict, info = result["verdict"], result.get("error_info")
+        if info and info["kind"] == "cassette":
+            key = (result["model"], result["error"], info["detail"], info["hint"])
+            self._stale.setdefault(key, []).append({**result, "turns": [], "checks": []})
+        elif verdict in ("failed", "error"):
+            self.say("\n" + explain(result, self.paint, self._flags))
+        elif result["source"] == "live" or (not self._bar and self._total <= _MOST_LINES):
+            self.say(self._line(result))
+        if self._bar:
+            self._bar.update()
+        elif self._total > _MOST_LINES and self._done % (self._total // 10) == 0:
+            self.say(f"{self._done:,} of {self._total:,} done")
+
+    def finish(self, run: Run, notes: Sequence[str] = (), table: str | None = None) -> None:
+        if bar := self._bar:
+            self._bar = None
+            bar.close()
+        for results in self._stale.values():
+            self.say("\n" + explain_stale(results, self.paint, self._flags))
+        for note in [*run.get("notes", ()), *notes]:
+            self.note(note)
+        if table:
+            self.say("\n" + table)
+        if run["stopped"]:
+            left = run["planned"] - sum(run["counts"].values())
+            self.say(self.paint(one_line(f"Stopped with {left:,} not run: {run['stopped']}"), "yellow"))
+        if self._spent:
+            self.say(f"Live: {self._usage()}")
+        self.say("\n" + self._totals(run))
+
+    def _line(self, result: Result) -> str:
+        verdict, usage = result["verdict"], result["usage"]
+        line = f"{self.paint(verdict.ljust(7), _COLOURS[verdict])} {title(result)}"
+        if "skip" in result:
+            return f"{line}: {one_line(result['skip'])}"
+        if result["source"] == "live":
+            tokens = (usage["input_tokens"] or 0) + (usage["output_tokens"] or 0)
+            line += f"  {plural(tokens, 'token') + ', ' if tokens else ''}{usage['seconds']:.1f} s"
+        return (
+            line if result["source"] == "fake" else f"{line}  {self.paint(one_line(origin(result)), 'dim')}"
+        )
+
+    def _count(self, result: Result) -> None:
+        self._sources[result["source"]] += result["verdict"] != "skipped"
+        if result["source"] == "live":
+            usage: Mapping[str, Any] = result["usage"]
+            self._spent.update({name: amount for name, amount in usage.items() if amount is not None})
+            self._spent.update(f"unknown {name}" for name, amount in usage.items() if amount is None)
+
+    def _usage(self) -> str:
+        spent = self._spent
+        tokens = f"{spent['input_tokens']:,} tokens in and {spent['output_tokens']:,} out"
+        tokens = f"at least {tokens}" if spent["unknown input_tokens"] else tokens
+        cost = "cost unknown" if spent["unknown cost"] else f"${spent['cost']:.4f}"
+        return f"{plural(spent['model_calls'], 'request')}, {tokens}, {cost}"
+
+    def _totals(self, run: Run) -> str:
+        words = {"error": "errors" if run["counts"].get("error", 0) > 1 else "error"}
+        counts = [self.paint(f"{n} {words.get(v, v)}", _COLOURS[v]) for v, n in run["counts"].items() if n]
+        used = +self._sources
+        sources = ", ".join(f"{n:,} {source}" if len(used) > 1 else source for source, n in used.items())
+        summary = ", ".join(counts) or self.paint("No case ran", "yellow")
+        return f"{summary} in {run['seconds']:.2f} s" + (f" ({sources})" if sources else "")

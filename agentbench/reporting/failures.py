@@ -1,0 +1,155 @@
+"""A failure as it should read: the user's own lines, the smallest difference, and the next step."""
+
+from collections.abc import Iterator, Sequence
+
+from agentbench.errors import AgentbenchError, InvalidInputError
+from agentbench.reporting.text import (
+    Paint,
+    indented,
+    one_line,
+    plural,
+    quoted,
+    safe,
+    shell_word,
+    short,
+    value,
+)
+from agentbench.results import CallResult, Result, TurnResult, quote
+
+_PLAIN = Paint()
+_WIDTH = 88
+_MOST_EVENTS, _MOST_OUTPUT_LINES, _MOST_PROBLEMS = 24, 20, 200
+
+
+def title(result: Result) -> str:
+    trial = f" (trial {result['trial']})" if result["trial"] > 1 else ""
+    return one_line(f"{result['suite']} › {result['case']}{trial}")
+
+
+def origin(result: Result) -> str:
+    return (
+        "[fake]"
+        if result["model"] == "fake" == result["source"]
+        else f"[{result['model']}, {result['source']}]"
+    )
+
+
+def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = ()) -> str:
+    """`flags` are those of the run that it takes to get this result again."""
+    info, failed = result.get("error_info"), [check for check in result["checks"] if not check["passed"]]
+    turns = sorted({place["turn"] or 0 for place in [*failed, *filter(None, [info])]})
+    blocks = [_heading(result, turns, paint)]
+    for check in failed:
+        blocks += [quoted(check["quote"], paint) if "quote" in check else "", indented(check["message"])]
+    if info:
+        blocks += [quoted(info["quote"], paint) if "quote" in info else ""]
+        blocks += [_said(result["error"] or "", info["detail"], info["hint"])]
+    shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
+    blocks += [_conversation(shown, paint), _output(result.get("output", ""), paint)]
+    blocks += [indented(note) for note in result.get("notes", ())]
+    blocks += [f"  Run it again: {command('run', [result], flags)}"]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Sequence[str] = ()) -> str:
+    """Once for all the trials that share a missing cassette or one difference, on one model."""
+    first, info = results[0], results[0]["error_info"]
+    names = [f"  {title(result)}" for result in results[:5]] if len(results) > 1 else []
+    names += [f"  … and {len(results) - 5:,} more"] * (len(results) > 5)
+    subject = plural(len(results), "case") if names else title(first)
+    blocks = [
+        f"{paint('ERROR', 'yellow')} {paint(subject, 'bold')}  {one_line(origin(first))}",
+        "\n".join(names),
+        _said(first["error"] or "", info["detail"], info["hint"]),
+        f"  Record {'them' if names else 'it'}: {command('record', results, flags)}",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def explain_usage(error: AgentbenchError, paint: Paint = _PLAIN) -> str:
+    """What kept a command from starting."""
+    problems = error.problems if isinstance(error, InvalidInputError) else [error]
+    blocks = []
+    for problem in problems[:_MOST_PROBLEMS]:
+        place = quote(problem.position) if problem.position else None
+        where = f"{place['file']}:{place['line']}:{place['column']}: " if place else ""
+        excerpt = quoted({**place, "lines": place["lines"][:1]}, paint).partition("\n")[2] if place else ""
+        lines = [f"{one_line(where)}{paint('error:', 'red')} {safe(problem.message)}", excerpt]
+        blocks.append(
+            "\n".join(filter(None, [*lines, indented(problem.detail, "    "), indented(problem.hint)]))
+        )
+    if len(problems) > 1:
+        hidden = f", of which the first {_MOST_PROBLEMS} are shown" if len(problems) > _MOST_PROBLEMS else ""
+        blocks.append(f"{len(problems):,} problems{hidden}. Nothing was run.")
+    return "\n\n".join(blocks) + "\n"
+
+
+def command(verb: str, results: Sequence[Result], flags: Sequence[str]) -> str:
+    words = ["agentbench", verb, *dict.fromkeys(result["file"] for result in results)]
+    model, name = results[0]["model"], results[0]["case"]
+    if len({result["case"] for result in results}) == 1:
+        words += [f"-k{name}"] if name.startswith("-") else ["-k", name]
+    if model != "fake" or "--model" in flags:
+        words += ["--model", model.partition("+")[0]]
+    words += [flag for flag in flags if flag != "--model"]
+    return one_line(" ".join(map(shell_word, words)))
+
+
+def _heading(result: Result, turns: list[int], paint: Paint) -> str:
+    word, colour = ("FAILED", "red") if result["verdict"] == "failed" else ("ERROR", "yellow")
+    has_several = len(result["turns"]) > 1 and 0 not in turns
+    where = title(result) + (f" › turn {', '.join(map(str, turns))}" if has_several else "")
+    tag = one_line(origin(result))
+    gap = " " * max(2, _WIDTH - len(word) - len(where) - len(tag) - 1)
+    return f"{paint(word, colour)} {paint(where, 'bold')}{gap}{paint(tag, 'dim')}"
+
+
+def _said(message: str, detail: str, hint: str) -> str:
+    return "\n".join(
+        filter(None, [indented(message[:1].upper() + message[1:]), indented(detail, "    "), indented(hint)])
+    )
+
+
+def _conversation(turns: Sequence[TurnResult], paint: Paint) -> str:
+    events = [event for turn in turns for event in _events(turn)]
+    if (hidden := len(events) - _MOST_EVENTS) > 1:
+        events[_MOST_EVENTS // 2 : -_MOST_EVENTS // 2] = [("…", f"{hidden} more, which the report shows")]
+    width = max([7, *(len(who) + 1 for who, _ in events)])
+    return "\n".join(f"  {paint(one_line(who).ljust(width), 'dim')} {one_line(what)}" for who, what in events)
+
+
+def _events(turn: TurnResult) -> Iterator[tuple[str, str]]:
+    yield "user", short(turn["user"])
+    yield from _below(None, turn, "")
+    if turn["reply"] is not None and "messages" not in turn:
+        yield "reply", short(turn["reply"])
+
+
+def _below(parent: str | None, turn: TurnResult, margin: str) -> Iterator[tuple[str, str]]:
+    messages = [message for message in turn.get("messages", ()) if message.get("parent") == parent]
+    calls = [call for call in turn["calls"] if call.get("parent") == parent]
+    several = len({message.get("agent") for message in turn.get("messages", ())}) > 1
+    for round in sorted({said["round"] for said in messages} | {call["round"] for call in calls}):
+        for message in (message for message in messages if message["round"] == round):
+            who = message.get("agent", "model") if several else "model" if parent else "reply"
+            yield who, margin + short(message["text"])
+        for call in (call for call in calls if call["round"] == round):
+            yield "call", margin + call_text(call)
+            yield from _below(call["id"], turn, margin + "  ")
+
+
+def call_text(call: CallResult) -> str:
+    args = call["args"]
+    listed = (
+        ", ".join(f"{name}={value(item)}" for name, item in args.items())
+        if isinstance(args, dict)
+        else value(args)
+    )
+    if call["error"] is not None:
+        return f"{call['name']}({listed}) ✗ {short(call['error'])}"
+    return f"{call['name']}({listed})" + ("" if call.get("unobserved") else f" → {value(call['result'])}")
+
+
+def _output(text: str, paint: Paint) -> str:
+    lines = [short(line) for line in text.rstrip().split("\n")[-_MOST_OUTPUT_LINES:]]
+    return f"  {paint('It printed:', 'dim')}\n" + indented("\n".join(lines), "    ") if text.strip() else ""

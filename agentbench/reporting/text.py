@@ -1,0 +1,65 @@
+"""Small pieces of terminal output. All of it reads without colour."""
+
+import json
+import os
+import re
+import shlex
+from typing import TextIO
+
+from agentbench.results import Quote
+
+_CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "1;32", "yellow": "1;33"}
+# What could move the cursor, reorder a line or fail to encode.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_VALUE = 300
+
+
+class Paint:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        wanted = bool(stream) and (os.environ.get("FORCE_COLOR", "0") != "0" or is_terminal(stream))
+        self.is_on = wanted and not os.environ.get("NO_COLOR")
+
+    def __call__(self, text: str, style: str) -> str:
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.is_on and text else text
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return bool(stream and stream.isatty()) and os.environ.get("TERM") != "dumb" and not os.environ.get("CI")
+
+
+def safe(text: str) -> str:
+    """A user's or a model's text stays text: also for CI runners, which take `::` and `##[` as commands."""
+    text = _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text).replace("##[", "##\\[")
+    return re.sub(r"(?m)^(\s*)::", r"\1\\::", text) if "::" in text else text
+
+
+def one_line(text: str) -> str:
+    return safe(text).replace("\n", "\\n")
+
+
+def short(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+
+
+def value(data: object) -> str:
+    return short(json.dumps(data, ensure_ascii=False))
+
+
+def indented(text: str, margin: str = "  ") -> str:
+    return "\n".join(margin + line if line else "" for line in safe(text).split("\n"))
+
+
+def quoted(quote: Quote, paint: Paint) -> str:
+    width = len(str(quote["line"] + len(quote["lines"]))) + 3
+    place = f"  {one_line(quote['file'])}:{quote['line']}:{quote['column']}"
+    numbered = enumerate(quote["lines"], quote["line"])
+    return "\n".join([place, *(paint(f"{n:>{width}} | ", "dim") + one_line(line) for n, line in numbered)])
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shell_word(word: str) -> str:
+    is_plain = re.fullmatch(r"[\w@%+=:,./-]+", word, re.ASCII)
+    return word if is_plain else shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'

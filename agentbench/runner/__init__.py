@@ -1,0 +1,21 @@
+"""Plans trials, runs them through the one harness, and keeps the journal."""
+
+from agentbench.runner.harness import Harness
+from agentbench.runner.jobs import Entry, Job, Outcome
+from agentbench.runner.selection import Selection, jobs_for, last_failed, suite_files
+from agentbench.runner.session import Options, Progress, Summary, execute
+
+__all__ = [
+    "Entry",
+    "Harness",
+    "Job",
+    "Options",
+    "Outcome",
+    "Progress",
+    "Selection",
+    "Summary",
+    "execute",
+    "jobs_for",
+    "last_failed",
+    "suite_files",
+]

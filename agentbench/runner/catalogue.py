@@ -1,0 +1,73 @@
+"""Loads suites into entries, and reports all that is wrong before anything runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentbench.channels import Channel, Hosts, Routes, Script, current
+from agentbench.documents import Reader
+from agentbench.errors import UsageError
+from agentbench.files import shown
+from agentbench.runner import vetting
+from agentbench.runner.jobs import Entry
+from agentbench.runner.project import Project
+from agentbench.runner.subjects import Subjects
+from agentbench.suite import Case, Problems, Suite, cases_of, invalid, load_suite
+
+
+def load_entries(files: Sequence[Path], project_of: Callable[[Path], Project]) -> list[Entry]:
+    reader, problems, subjects = Reader(), Problems(), Subjects()
+    entries: list[Entry] = []
+    suites: dict[str, Suite] = {}
+    for file in files:
+        project = project_of(file)
+        with problems.collecting(), _offline(project):
+            suite = load_suite(file, reader, problems)
+            if (first := suites.setdefault(suite.name, suite)) is not suite:
+                problems.add(_same_name(suite, first))
+            for name in suite.spec.model:
+                with problems.collecting(lambda: suite.source.locate(("model",))):  # noqa: B023 - used at once
+                    project.model(name)
+            for case, load in cases_of(suite, reader, problems):
+                try:
+                    entries.append(_entry(case, load, project, subjects))
+                except UsageError as error:
+                    problems.add(error)
+    for problem in reader.problems:
+        problems.add(problem)
+    problems.raise_any()
+    return entries
+
+
+def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Subjects) -> Entry:
+    subject, expectations = subjects.of(case), vetting.expectations_of(case)
+    if flaws := list(vetting.flaws_of(case, expectations, subject.blueprint, project)):
+        raise invalid(flaws, case.locate)
+    shares = subject.blueprint.shared or case.option("fixture") is not None
+    serial = shares and not case.suite.spec.concurrent
+    helpers = tuple(name for _, name in vetting.helpers_of(case, expectations))
+    records = bool(project.hosts.record) or any(
+        stub.recorded for stubs in case.stubs.values() for stub in stubs
+    )
+    skip = case.option("skip")
+    return Entry(project, case.suite, case.name, case.tags, skip, serial, helpers, records, subject, load)
+
+
+@contextmanager
+def _offline(project: Project) -> Iterator[None]:
+    """While the user's modules are imported, they reach nothing but `allow_hosts`."""
+    channel = Channel(Routes(hosts=Hosts(allow=project.hosts.allow)), Script(), None)
+    channel.ended = True
+    token = current.set(channel)
+    try:
+        yield
+    finally:
+        current.reset(token)
+
+
+def _same_name(suite: Suite, first: Suite) -> UsageError:
+    return UsageError(
+        f"duplicate suite name `{suite.name}`",
+        position=suite.source.locate(("name",)),
+        hint=f"It is also the name of {shown(first.path)}. Give one of them another `name:`.",
+    )

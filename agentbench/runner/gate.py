@@ -1,0 +1,90 @@
+"""From the verdicts of trials to a run's exit code."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agentbench.errors import AGENTS_OWN
+from agentbench.results import CheckResult, Result, Verdict
+
+CaseKey = tuple[str, str, str]  # suite, case, model
+
+
+class Baseline:
+    """The checks that failed in an earlier run. One that was edited since is another check."""
+
+    def __init__(self, results: Iterable[Result]) -> None:
+        self._models: set[str] = set()
+        self._failed: dict[tuple[str, str, object, object], set[str]] = {}
+        for result in results:
+            self._models.add(result["model"])
+            for check in result["checks"]:
+                if not check["passed"]:
+                    self._failed.setdefault(_identity(result, check), set()).add(result["model"])
+
+    def excuses(self, result: Result) -> bool:
+        """Against the same model; or against the baseline's only one, to try a change of model."""
+        model = next(iter(self._models)) if len(self._models) == 1 else result["model"]
+        failed = [check for check in result["checks"] if not check["passed"]]
+        return result["verdict"] == "failed" and all(
+            model in self._failed.get(_identity(result, c), ()) for c in failed
+        )
+
+
+def _identity(result: Result, check: CheckResult) -> tuple[str, str, object, object]:
+    return result["suite"], result["case"], check.get("id"), check.get("rule")
+
+
+@dataclass(slots=True)
+class _Trials:
+    needed: float  # the share that must pass
+    passed: int = 0
+    failed: int = 0
+
+
+class Gate:
+    def __init__(self, repeat: int = 1, baseline: Baseline | None = None) -> None:
+        self.counts: Counter[Verdict] = Counter()
+        self.stale = 0
+        self.excused = 0
+        self._repeat, self._baseline = repeat, baseline
+        self._unjudged = 0
+        self._cases: dict[CaseKey, _Trials] = {}
+
+    def add(self, result: Result) -> bool:
+        """Whether this result, with those before it, keeps the run from passing."""
+        verdict = result["verdict"]
+        self.counts[verdict] += 1
+        if verdict == "skipped" or (verdict == "passed" and self._repeat == 1):
+            return False
+        kind = result["error_info"]["kind"] if "error_info" in result else None
+        if verdict == "error" and kind not in AGENTS_OWN:  # no pass rate makes up for what was not judged
+            self.stale += kind == "cassette"
+            self._unjudged += kind != "cassette" or not all(check["passed"] for check in result["checks"])
+            return True
+        if self._baseline and self._baseline.excuses(result):
+            self.excused += 1
+            return False
+        key = (result["suite"], result["case"], result["model"])
+        trials = self._cases.setdefault(key, _Trials(result.get("min_pass_rate", 1)))
+        trials.passed += verdict == "passed"
+        trials.failed += verdict != "passed"
+        return verdict != "passed" and self._fails(trials)
+
+    @property
+    def flaky(self) -> dict[CaseKey, tuple[int, int]]:
+        """How many trials passed, and of how many, for each case that did both."""
+        return {
+            key: (t.passed, t.passed + t.failed) for key, t in self._cases.items() if t.passed and t.failed
+        }
+
+    @property
+    def exit_code(self) -> int:
+        if self._unjudged or any(map(self._fails, self._cases.values())):
+            return 1
+        if self.stale:
+            return 3
+        return 0 if self.counts.total() > self.counts["skipped"] else 5
+
+    def _fails(self, trials: _Trials) -> bool:
+        return (self._repeat - trials.failed) / self._repeat < trials.needed - 1e-9

@@ -1,0 +1,96 @@
+"""The one harness: the command line, pytest and workers all run their trials through it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from agentbench.agents import EventLoop
+from agentbench.channels.entrances import dummy_keys, intercepting
+from agentbench.config import find_root
+from agentbench.redaction import Redactor
+from agentbench.runner import printing
+from agentbench.runner.catalogue import load_entries
+from agentbench.runner.jobs import Entry, Job
+from agentbench.runner.meter import Meter
+from agentbench.runner.network import Network
+from agentbench.runner.project import Project
+from agentbench.runner.scheduler import Scheduler, Sink
+from agentbench.runner.trial import Services
+
+
+class Harness:
+    """Serves the projects that these suite files belong to. `exclusive` says that the process is ours."""
+
+    def __init__(self, files: Sequence[Path], *, exclusive: bool, timeout: float | None = None) -> None:
+        self._root_of, self._exclusive = cache(find_root), exclusive
+        roots = dict.fromkeys(self._root_of(file.parent) for file in files) or [find_root(Path.cwd())]
+        self.projects = {root: Project(root) for root in roots}
+        self.redactor = _redactor(list(self.projects.values()))
+        meter = Meter()
+        self.services = Services(self.redactor, meter, Network(meter), EventLoop(), timeout)
+        self.import_output = printing.Printed()
+        self.abandoned = False  # a thread that runs the user's code may never end
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.services.network.close()
+        self.services.loop.close()
+
+    @property
+    def root(self) -> Path:
+        return next(iter(self.projects))
+
+    def load(self, files: Sequence[Path]) -> list[Entry]:
+        """Imports the user's code. Raises InvalidInputError with all that is wrong."""
+        with self.active():
+            token = printing.printed.set(self.import_output)
+            try:
+                return load_entries(files, lambda file: self.projects[self._root_of(file.parent)])
+            finally:
+                printing.printed.reset(token)
+
+    def run(self, jobs: Iterable[Job], sink: Sink, concurrency: int = 1) -> None:
+        scheduler = Scheduler(jobs, self.services, concurrency, sink)
+        try:
+            with self.active():
+                scheduler.run()
+        finally:
+            self.abandoned = self.abandoned or scheduler.abandoned
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """What the user's code needs around it. Outside this block the process is as it was."""
+        with ExitStack() as stack:
+            if len(self.projects) == 1:  # one project's `.env` is not for another's code
+                stack.enter_context(_laid_over(self.projects[self.root].dotenv))
+            stack.enter_context(dummy_keys())
+            stack.enter_context(intercepting(exclusive=self._exclusive))
+            stack.enter_context(printing.switching())
+            yield
+
+
+def _redactor(projects: list[Project]) -> Redactor:
+    aliases = [alias for project in projects for alias in project.settings.models.values()]
+    env: dict[str, str] = {}
+    for number, project in enumerate(projects):
+        env |= {
+            f"{name}_{number}" if env.get(name, value) != value else name: value
+            for name, value in project.env.items()
+        }
+    return Redactor(env, also=[alias.api_key_env for alias in aliases if alias.api_key_env])
+
+
+@contextmanager
+def _laid_over(variables: Mapping[str, str]) -> Iterator[None]:
+    added = [name for name in variables if name not in os.environ]
+    os.environ.update({name: variables[name] for name in added})
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)

@@ -1,0 +1,25 @@
+"""A project: its settings, its environment and the models that it can name."""
+
+import os
+from pathlib import Path
+
+from agentbench.channels import Hosts, Target
+from agentbench.config import load_settings, read_env
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.settings = load_settings(root)
+        self.env = read_env(root)
+        self.dotenv = {name: value for name, value in self.env.items() if name not in os.environ}
+        self.hosts = Hosts(self.settings.record_hosts, self.settings.allow_hosts)
+        self._models: dict[str, Target] = {"fake": "fake", "own": "own"}
+
+    def model(self, name: str) -> Target:
+        """Raises UsageError for an unknown name. No key is needed."""
+        if name not in self._models:
+            from agentbench.providers import resolve
+
+            self._models[name] = resolve(name, self.settings, self.env)
+        return self._models[name]

@@ -1,0 +1,50 @@
+"""A trial's cassettes: opened for replay, and stored after recording."""
+
+from pathlib import Path
+
+from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
+from agentbench.errors import AGENTS_OWN, CaseError
+from agentbench.files import shown, write_whole
+from agentbench.redaction import Redactor
+from agentbench.runner.jobs import Job, Outcome, Recording
+
+
+class Tape:
+    """The conversation has one, and the judge another, so that editing a criterion re-records no agent."""
+
+    def __init__(self, job: Job, redactor: Redactor, part: str = "") -> None:
+        self._job, self._redactor, self._part = job, redactor, part
+
+    @property
+    def path(self) -> Path:
+        suite, case, model, trial = self._job.key
+        return cassette_path(self._job.entry.project.root, model, suite, case, trial, self._part)
+
+    def player(self) -> Player:
+        cassette = load(self.path) if self._job.has_tape else None
+        return Player(cassette, self._job.entry.suite.spec.volatile, self._redactor)
+
+    def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
+        if not interactions and (error or not self.path.exists()):
+            return []
+        suite, case, model, trial = self._job.key
+        metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
+        text = dumps(
+            Cassette(interactions, metadata | ({"part": self._part} if self._part else {})), self._redactor
+        )
+        return [Recording(self.path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
+
+
+def store(outcome: Outcome, root: Path, aside: Path) -> None:
+    """A recording that ended in an error replaces nothing."""
+    result = outcome.result
+    for recording in outcome.recordings:
+        path = recording.path
+        if not (recording.is_whole or (recording.fills_a_gap and not path.exists())):
+            path = aside / path.relative_to(root / "cassettes")
+            result.setdefault("notes", []).append(f"The recording was set aside in {shown(path)}.")
+        try:
+            write_whole(path, recording.text)
+        except OSError as error:
+            result["verdict"], result["error"] = "error", f"cannot write {shown(path)}: {error.strerror}"
+            result["error_info"] = {"kind": "storage", "detail": "", "hint": "", "turn": None}

@@ -1,0 +1,101 @@
+"""What can be wrong with a case once its agent and its project are known."""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from agentbench.agents import Blueprint, stub_flaws
+from agentbench.checks import Expectations, agent_names, unknown_tools
+from agentbench.errors import KeyPath, UsageError, did_you_mean
+from agentbench.runner.project import Project
+from agentbench.specs import Flaw
+from agentbench.suite import Case
+from agentbench.transcript import Tool
+
+
+def expectations_of(case: Case) -> Expectations:
+    """Raises UsageError if a `python` check cannot be imported."""
+    functions: dict[str, Any] = {}
+    expectations = Expectations(
+        [turn.expect for turn in case.spec.turns or ()],
+        case.spec.expect,
+        case.suite.spec.always,
+        allow_tool_errors=case.option("tool_errors") == "allow",
+        functions=functions,
+    )
+    for path, _, expect in expectations.parts():
+        for reference in expect.python or ():
+            functions[reference] = case.resolve(reference, (*path, "python"))
+    return expectations
+
+
+def fixture_of(case: Case) -> Any:
+    return case.resolve(reference, ("fixture",)) if (reference := case.option("fixture")) else None
+
+
+def flaws_of(
+    case: Case, expectations: Expectations, blueprint: Blueprint, project: Project
+) -> Iterator[Flaw]:
+    if blueprint.tools is not None:
+        yield from tool_flaws(case, expectations, blueprint.tools)
+    for path, _, expect in expectations.parts():
+        if blueprint.agents is not None:
+            yield from agent_flaws(path, agent_names(expect), blueprint.agents)
+        yield from _root_flaws((*path, "state"), expect.state or {}, blueprint, case)
+        if expect.judge and not case.suite.spec.judge_model:
+            yield Flaw((*path, "judge"), "`judge` needs a model", "Name one in the suite's `judge_model`.")
+        for reference in expect.python or ():
+            if not callable(expectations.functions[reference]):
+                yield Flaw((*path, "python"), f"`{reference}` is not a function")
+    yield from _root_flaws(("given",), case.given, blueprint, case)
+    if (fixture := fixture_of(case)) is not None and not _is_generator(inspect.unwrap(fixture)):
+        yield Flaw(("fixture",), "a fixture must be a generator", "Set up, `yield` once, then tear down.")
+    for path, name in helpers_of(case, expectations):
+        yield from _model_flaws(path, name, project, may_be_fake=False)
+    for name in filter(None, blueprint.models):
+        yield from _model_flaws(("agent", "model"), name, project, may_be_fake=True)
+
+
+def tool_flaws(case: Case, expectations: Expectations, tools: list[Tool]) -> Iterator[Flaw]:
+    for path, _, expect in expectations.parts():
+        yield from (flaw._replace(path=path + flaw.path) for flaw in unknown_tools(expect, tools))
+    yield from stub_flaws(case.stubs, tools)
+
+
+def agent_flaws(path: KeyPath, names: Iterator[tuple[KeyPath, str]], known: Sequence[str]) -> Iterator[Flaw]:
+    for at, name in names:
+        if name not in known:
+            yield Flaw(path + at, f"no agent is named `{name}`", did_you_mean(name, known))
+
+
+def helpers_of(case: Case, expectations: Expectations) -> Iterator[tuple[KeyPath, str]]:
+    """The models that judge the case or play its user."""
+    if (judge := case.suite.spec.judge_model) and any(expectations.criteria()):
+        yield ("judge_model",), judge
+    if case.spec.simulate:
+        yield ("simulate", "model"), case.spec.simulate.model
+
+
+def _root_flaws(path: KeyPath, dotted: dict[str, Any], blueprint: Blueprint, case: Case) -> Iterator[Flaw]:
+    if blueprint.roots is None:
+        if dotted and not case.option("fixture"):
+            yield Flaw(path, f"`{path[-1]}` needs a `fixture`, since an outside agent has no plugins")
+        return
+    for key in dotted:
+        if (root := key.partition(".")[0]) not in blueprint.roots:
+            yield Flaw((*path, key), f"the agent has no plugin `{root}`", did_you_mean(root, blueprint.roots))
+        elif root == key and path == ("given",):
+            yield Flaw((*path, key), "`given` takes dotted paths", f"Write `{root}.NAME: VALUE`.")
+
+
+def _model_flaws(path: KeyPath, name: str, project: Project, *, may_be_fake: bool) -> Iterator[Flaw]:
+    if name == "own" or (name == "fake" and not may_be_fake):
+        yield Flaw(path, f"this must be a real model, not `{name}`")
+    try:
+        project.model(name)
+    except UsageError as error:
+        yield Flaw(path, error.message, error.hint)
+
+
+def _is_generator(function: object) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)

@@ -1,0 +1,25 @@
+"""Suite files, loaded into cases that know where they stand."""
+
+from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec, Termination
+from agentbench.suite.cases import Case, Suite, fingerprint
+from agentbench.suite.loading import cases_of, find_suites, load_suite
+from agentbench.suite.problems import Problems, invalid
+from agentbench.suite.spec import HttpSpec, Stub, json_schema
+
+__all__ = [
+    "AgentSpec",
+    "Case",
+    "GroupSpec",
+    "HttpSpec",
+    "PluginSpec",
+    "Problems",
+    "Stub",
+    "Suite",
+    "Termination",
+    "cases_of",
+    "find_suites",
+    "fingerprint",
+    "invalid",
+    "json_schema",
+    "load_suite",
+]

@@ -1,0 +1,110 @@
+"""A loaded suite, and a case with its suite's options folded in."""
+
+import json
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from agentbench import refs
+from agentbench.documents import Document
+from agentbench.errors import KeyPath, Position, UsageError
+from agentbench.suite.agent_spec import AgentSpec
+from agentbench.suite.spec import CaseSpec, HttpSpec, Stub, SuiteSpec
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Suite:
+    name: str
+    path: Path
+    spec: SuiteSpec
+    agent: AgentSpec | None  # None if it is invalid
+    source: Document
+    fingerprint: str  # of what it adds to each case
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    suite: Suite
+    name: str
+    spec: CaseSpec
+    agent: AgentSpec
+    source: Document
+    row: dict[str, Any] | None = None
+
+    def option(self, key: str, default: Any = None) -> Any:
+        """The case's own value, else its suite's."""
+        value = getattr(self.spec, key)
+        if value is None:
+            value = getattr(self.suite.spec, key)
+        return default if value is None else value
+
+    @property
+    def line(self) -> int:
+        return self.source.start.line
+
+    @property
+    def max_requests(self) -> int:
+        return self.option("max_requests", 100)  # type: ignore[no-any-return]
+
+    @property
+    def timeout(self) -> float:
+        return self.option("timeout", 300.0)  # type: ignore[no-any-return]
+
+    @property
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys([*(self.suite.spec.tags or ()), *(self.spec.tags or ())]))
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return (self.suite.spec.given or {}) | (self.spec.given or {})
+
+    @property
+    def stubs(self) -> dict[str, list[Stub]]:
+        return (self.suite.spec.stubs or {}) | (self.spec.stubs or {})
+
+    @property
+    def http(self) -> list[HttpSpec]:
+        return [*(self.spec.http or ()), *(self.suite.spec.http or ())]
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([self.suite.fingerprint, self.row, essentials(self.source.data)])
+
+    def locate(self, path: KeyPath) -> Position:
+        return locate(self.source, self.suite.source, path)
+
+    def written_at(self, path: KeyPath, default: object) -> object:
+        """The value as it stands in the file. A path may have steps that a short form leaves out."""
+        source = self.suite.source if path[0] == "always" else self.source
+        return source.at(path).data if {"always", "expect"} & set(path) else default
+
+    def folder(self, path: KeyPath) -> Path:
+        """Files that are named at this path lie beside the file that names them."""
+        return Path(self.locate(path).file).parent
+
+    def resolve(self, reference: str, path: KeyPath) -> Any:
+        """The Python object that the reference at this path names."""
+        try:
+            return refs.resolve(reference, self.folder(path))
+        except UsageError as error:
+            error.position = error.position or self.locate(path)
+            raise
+
+
+def locate(case: Document, suite: Document, path: KeyPath) -> Position:
+    """In the case, unless what the path names comes from the suite."""
+    if path and path[0] == "rules":
+        return suite.locate(("fake", *path[1:]))
+    inherited = path and path[0] not in ("name", "fake") and suite.reach(path) > case.reach(path)
+    return (suite if inherited else case).locate(path)
+
+
+def fingerprint(data: object) -> str:
+    return blake2b(json.dumps(data, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def essentials(data: dict[str, Any]) -> dict[str, Any]:
+    """Less what has a fingerprint of its own, or no bearing on a trial."""
+    aside = ("agent", "model", "cases", "each", "name", "description", "tags", "intended", "concurrent")
+    return {key: value for key, value in data.items() if key not in aside}

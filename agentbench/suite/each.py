@@ -1,0 +1,73 @@
+"""Makes a case from each row. Every expression is read once: what a row brings stays data."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from agentbench.suite.cases import fingerprint
+from agentbench.suite.rows import Row
+from agentbench.templates import TemplateError, render, render_text
+from agentbench.transcript import as_text
+
+_LONGEST_LABEL = 60
+_OPEN = "{{ '{{' }}"
+
+
+@dataclass(frozen=True, slots=True)
+class _Held:
+    """A part of a fake step, which the fake model fills in when it plays it."""
+
+    value: Any
+
+
+def fill(template: dict[str, Any], row: Row) -> Any:
+    held = _map_steps({key: value for key, value in template.items() if key != "each"}, _Held)
+    return _map_steps(render(held, row), _release)
+
+
+def names(template: object, rows: list[Row]) -> Iterator[str]:
+    """The case's name as each row fills it in, with the row's label unless that alone tells them apart."""
+    filled = [_filled_name(as_text(template), row) for row in rows]
+    counts = Counter(filled)
+    for name, row in zip(filled, rows, strict=True):
+        yield name if counts[name] == 1 and name != template else f"{name} [{label(row)}]"
+
+
+def label(row: Row) -> str:
+    """A row is known by its `id`, else by its content, never by its position."""
+    if row.get("id") not in (None, ""):
+        return as_text(row["id"])
+    content = ", ".join(f"{key}={as_text(value)}" for key, value in sorted(row.items()))
+    if len(content) <= _LONGEST_LABEL and content.isprintable():
+        return content
+    return f"{' '.join(content[: _LONGEST_LABEL - 10].split())}… {fingerprint(row)[:10]}"
+
+
+def _filled_name(template: str, row: Row) -> str:
+    try:
+        return render_text(template, row)
+    except TemplateError:  # reported when the whole case is filled in
+        return template
+
+
+def _map_steps(part: Any, change: Callable[[Any], Any], in_steps: bool = False) -> Any:
+    if isinstance(part, list):
+        return [_map_steps(item, change, in_steps) for item in part]
+    if not isinstance(part, dict):
+        return part
+    changed = dict(part)
+    for key in part.keys() & (("say", "call", "args", "calls") if in_steps else ("turns", "fake")):
+        is_leaf = key in ("say", "call", "args")
+        changed[key] = change(part[key]) if is_leaf else _map_steps(part[key], change, key != "turns")
+    return changed
+
+
+def _release(value: Any) -> Any:
+    if isinstance(value, _Held):
+        return value.value
+    if isinstance(value, dict):
+        return {_release(key): _release(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_release(item) for item in value]
+    return value.replace("{{", _OPEN) if isinstance(value, str) else value

@@ -1,0 +1,166 @@
+"""Finds suite files, and reads each into cases."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agentbench.documents import Document, Reader
+from agentbench.errors import KeyPath, UsageError
+from agentbench.files import missing, read_text
+from agentbench.specs import Flaw, FlawsError, validate
+from agentbench.suite import each
+from agentbench.suite.agent_spec import AgentSpec, merged
+from agentbench.suite.cases import Case, Suite, essentials, fingerprint, locate
+from agentbench.suite.problems import Problems, invalid
+from agentbench.suite.rows import Row, read_rows
+from agentbench.suite.spec import CaseSpec, SuiteSpec
+from agentbench.templates import TemplateError
+
+# The key at the start of a line, or first in a flow mapping.
+_OPENAPI = re.compile(r"""(?:\A\s*\{\s*|^)["']?(?:openapi|swagger)["']? *: *["']?\d""", re.M)
+
+
+def find_suites(paths: Iterable[Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise missing(path)
+        for file in sorted(_files_under(path)) if path.is_dir() else [path]:
+            found.setdefault(file.resolve(), Path(os.path.normpath(file.absolute())))
+    return list(found.values())
+
+
+def is_suite(path: Path) -> bool:
+    """For a file that was found under a folder of suites."""
+    if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith(("_", ".")):
+        return False
+    try:
+        text = read_text(path)
+    except UsageError:  # to be reported along with all else
+        return True
+    return not (("openapi" in text or "swagger" in text) and _OPENAPI.search(text))
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        seen.add(os.path.realpath(parent))
+        folders[:] = [
+            f for f in folders if f[0] not in "_." and os.path.realpath(Path(parent, f)) not in seen
+        ]
+        yield from filter(is_suite, (Path(parent, name) for name in files))
+
+
+def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
+    """Raises UsageError if the file cannot be read at all. Lesser problems are collected."""
+    source = reader.read(path)
+    data = {} if source.data is None else source.data
+    if not isinstance(data, dict):
+        hint = "If it is not a suite, start the file's name with `_`."
+        raise UsageError("a suite is a mapping with `agent` and `cases`", position=source.start, hint=hint)
+    try:
+        spec = validate(SuiteSpec, data)
+    except FlawsError as error:
+        problems.add(invalid(error.flaws, source.locate))
+        spec = validate(SuiteSpec, _without(data, error.flaws))  # its cases may have problems too
+    agent = None
+    try:
+        agent = _agent(data.get("agent"), source.locate)
+    except UsageError as error:
+        problems.add(error)
+    return Suite(spec.name or path.stem, path, spec, agent, source, fingerprint(essentials(data)))
+
+
+def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple[Case, Callable[[], Case]]]:
+    """Each valid case, and a way to get it back: a case from a row is too big to keep 100,000 of."""
+    seen: dict[str, Document] = {}
+    for source in _case_sources(suite.source.at(("cases",))) if suite.spec.cases else ():
+        try:
+            variants = _variants(source, reader)
+        except UsageError as error:
+            problems.add(error)
+            continue
+        for name, row in variants:
+            if name is not None and (first := seen.get(name)):
+                problems.add(_duplicate(name, source, first))
+            seen.setdefault(name, source)
+            try:
+                case = _case(suite, source, name, row)
+            except UsageError as error:
+                problems.add(error)
+                continue
+            if case:
+                yield case, partial(_same, case) if row is None else partial(_case, suite, source, name, row)
+
+
+def _same(case: Case) -> Case:
+    return case
+
+
+def _case_sources(cases: Document) -> Iterator[Document]:
+    """A `$file` among the cases may hold a list of them."""
+    if isinstance(cases.data, list):
+        for index in range(len(cases.data)):
+            yield from _case_sources(cases.at((index,)))
+    else:
+        yield cases
+
+
+def _variants(source: Document, reader: Reader) -> Iterable[tuple[Any, Row | None]]:
+    data = source.data
+    if not isinstance(data, dict):
+        raise UsageError(
+            "a case is a mapping with `name`, `user` or `turns`, and `expect`", position=source.start
+        )
+    if "each" not in data:
+        return [(str(data["name"]) if "name" in data else None, None)]
+    rows = read_rows(source.at(("each",)), reader.source_of(data["each"]))
+    return zip(each.names(data.get("name"), rows), rows, strict=True)
+
+
+def _case(suite: Suite, source: Document, name: str, row: Row | None) -> Any:
+    """None if the case is valid in itself, but its suite's agent is not."""
+    data, find = source.data, partial(locate, source, suite.source)
+    try:
+        if row is not None:
+            data = each.fill(data, row)
+            data |= {"name": name} if "name" in data else {}
+        spec = validate(CaseSpec, data)
+    except TemplateError as error:
+        raise invalid([Flaw(error.path, error.message, error.hint)], source.locate, _in(row)) from None
+    except FlawsError as error:
+        raise invalid(error.flaws, source.locate, _in(row)) from None
+    expects = [spec.expect, *(turn.expect for turn in spec.turns or ())]
+    if all(expect is None or expect.is_empty for expect in expects) and not suite.source.data.get("always"):
+        hint = "Add `expect:`, for example `expect: {calls: []}`."
+        raise UsageError("this case has no check", position=source.start, hint=hint)
+    agent = suite.agent if spec.agent is None else _agent(merged(suite.spec.agent, spec.agent), find)
+    return Case(suite, name, spec, agent, source, row) if agent else None
+
+
+def _agent(data: object, find: Callable[[KeyPath], Any]) -> AgentSpec:
+    try:
+        return validate(AgentSpec, {} if data is None else data)
+    except FlawsError as error:
+        raise invalid(error.flaws, lambda path: find(("agent", *path))) from None
+
+
+def _without(data: dict[str, Any], flaws: list[Flaw]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if all(flaw.path[:1] != (key,) for flaw in flaws)}
+
+
+def _in(row: Row | None) -> str:
+    return "" if row is None else f" (in the row {each.label(row)})"
+
+
+def _duplicate(name: str, source: Document, first: Document) -> UsageError:
+    if first is source:
+        message = f"duplicate row (in `{name}`)"
+        return UsageError(
+            message, position=source.locate(("each",)), hint="Give each row an `id` of its own."
+        )
+    hint = f"It is also the name of the case on line {first.start.line}."
+    return UsageError(f"duplicate case name `{name}`", position=source.locate(("name",)), hint=hint)

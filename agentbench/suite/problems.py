@@ -1,0 +1,43 @@
+"""Collects what is wrong with the suites, so that it is all reported at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from agentbench.errors import AgentbenchError, InvalidInputError, KeyPath, Position, UsageError
+from agentbench.specs import Flaw
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._found: dict[object, AgentbenchError] = {}
+
+    def add(self, error: AgentbenchError) -> None:
+        """One mistake is told once, however many cases or rows share it."""
+        for problem in error.problems if isinstance(error, InvalidInputError) else [error]:
+            self._found.setdefault((problem.position, problem.message.partition(" (in ")[0]), problem)
+
+    @contextmanager
+    def collecting(self, locate: Callable[[], Position] | None = None) -> Iterator[None]:
+        """`locate` says where a problem lies that does not know it."""
+        try:
+            yield
+        except UsageError as error:
+            error.position = error.position or (locate() if locate else None)
+            self.add(error)
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise InvalidInputError(sorted(self._found.values(), key=_place))
+
+
+def invalid(
+    flaws: Iterable[Flaw], locate: Callable[[KeyPath], Position], suffix: str = ""
+) -> InvalidInputError:
+    return InvalidInputError(
+        [UsageError(f.message + suffix, position=locate(f.path), hint=f.hint) for f in flaws]
+    )
+
+
+def _place(problem: AgentbenchError) -> tuple[str, int, int]:
+    position = problem.position or Position("")
+    return position.file, position.line, position.column

@@ -1,0 +1,111 @@
+"""The rows of `each`: a list in the suite, a CSV file or a JSON Lines file."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from agentbench.documents import Document
+from agentbench.errors import Position, UsageError
+from agentbench.files import read_text
+from agentbench.transcript import to_json
+
+Row = dict[str, Any]
+
+MAX_ROWS = 1_000_000
+
+
+def read_rows(each: Document, included_from: Path | None) -> list[Row]:
+    if isinstance(each.data, str):
+        path = included_from or Path(each.start.file).parent / each.data
+        rows = list(islice(_from_file(path, each.start), MAX_ROWS + 1))
+    elif isinstance(each.data, list):
+        rows = [_mapping(row, each, index) for index, row in enumerate(each.data)]
+    else:
+        raise UsageError("`each` must be a list of rows, or a CSV or JSON Lines file", position=each.start)
+    if not rows:
+        raise UsageError("`each` has no rows", position=each.start)
+    if len(rows) > MAX_ROWS:
+        raise UsageError(f"`each` has more than the limit of {MAX_ROWS:,} rows", position=each.start)
+    return rows
+
+
+def _mapping(row: object, each: Document, index: int) -> Row:
+    if not isinstance(row, dict):
+        raise UsageError("a row must be a mapping, such as {people: 4}", position=each.locate((index,)))
+    return row
+
+
+def _from_file(path: Path, named_at: Position) -> Iterator[Row]:
+    readers = {".csv": _from_csv, ".tsv": _from_csv, ".jsonl": _from_lines, ".ndjson": _from_lines}
+    if not (read := readers.get(path.suffix.lower())):
+        hint = "For a list in a YAML or JSON file, write `each: {$file: rows.yaml}`."
+        raise UsageError("a file of rows must end in .csv, .tsv or .jsonl", position=named_at, hint=hint)
+    try:
+        return read(read_text(path), str(path))
+    except UsageError as error:
+        error.position = error.position or named_at
+        raise
+
+
+def _from_lines(text: str, file: str) -> Iterator[Row]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            row = to_json(json.loads(line, object_pairs_hook=_unique)) if line.strip() else None
+        except (ValueError, RecursionError) as error:
+            position = Position(file, number, getattr(error, "colno", 1))
+            message = f"this line is not a JSON object: {getattr(error, 'msg', error)}"
+            raise UsageError(message, position=position, hint="Each line holds one whole row.") from None
+        if isinstance(row, dict):
+            yield row
+        elif line.strip():
+            raise UsageError("this line is not a JSON object", position=Position(file, number))
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> Row:
+    if len(row := dict(pairs)) < len(pairs):
+        raise ValueError("it has a key twice")
+    return row
+
+
+def _from_csv(text: str, file: str) -> Iterator[Row]:
+    records = _records(text, file)
+    line, header = next(records, (1, []))
+    names = [name.strip() for name in header]
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise UsageError(f"duplicate column `{twice[0]}`", position=Position(file, line))
+    width = max((index + 1 for index, name in enumerate(names) if name), default=0)
+    for line, cells in records:
+        nameless = [
+            cell for index, cell in enumerate(cells) if cell and not "".join(names[index : index + 1])
+        ]
+        if nameless or len(cells) < width:
+            raise UsageError(
+                f"this row's {len(cells)} cells do not fit the columns {', '.join(filter(None, names))}",
+                position=Position(file, line),
+                hint="The first row names the columns. A cell that holds the separator needs quotes.",
+            )
+        if cells != header:  # files that were joined repeat it
+            yield {name: cell for name, cell in zip(names, cells, strict=False) if name}
+
+
+def _records(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank. Spreadsheets separate by comma, semicolon or tab, and may say which."""
+    first = text.lstrip("\n").partition("\n")[0]
+    delimiter = max(",;\t", key=first.count)
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells) and cells != ["sep=", ""]:
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        hint = 'Close each quote, and write a quote inside a cell twice: "".'
+        raise UsageError(
+            f"this is not valid CSV: {error}", position=Position(file, line), hint=hint
+        ) from None

@@ -1,0 +1,177 @@
+"""What a suite file may hold."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, model_validator
+
+from agentbench.channels import FakeRule, Regex, Step
+from agentbench.checks import Expect, Intended, Matcher
+from agentbench.errors import did_you_mean
+from agentbench.specs import Flaw, FlawsError, Spec, Text
+from agentbench.suite.agent_spec import AgentSpec
+from agentbench.suite.short_forms import Name, Names, listed
+
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real"}, {"recorded"})
+
+
+class Stub(Spec):
+    """What happens in place of one call."""
+
+    returns: Any = None
+    raises: Name | None = None
+    real: bool = Field(False, description="The real function runs.")
+    recorded: bool = Field(False, description="It runs while recording, and is played back after.")
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if {
+            key for key in self.model_fields_set if key == "returns" or getattr(self, key)
+        } not in _STUB_FORMS:
+            raise ValueError(
+                "a stub is {returns: …}, {raises: …}, {real: true, raises: …}, `real` or `recorded`"
+            )
+        return self
+
+
+def _stub(value: Any) -> Any:
+    if isinstance(value, str) and value not in ("real", "recorded"):
+        raise FlawsError(
+            [Flaw((), f"a stub cannot be `{value}`", f"To return it, write {{returns: {value}}}.")]
+        )
+    return {value: True} if isinstance(value, str) else value
+
+
+_Stub = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=Stub | Literal["real", "recorded"])]
+_Stubs = Annotated[
+    list[_Stub], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=_Stub | list[_Stub])
+]
+
+
+class HttpSpec(Spec):
+    """An answer to a tool's requests."""
+
+    url: Matcher
+    method: Name | None = None
+    status: int = Field(200, ge=200, le=599)
+    json_body: Any = Field(None, alias="json")
+    text: str | None = None
+    headers: dict[str, Text] = {}
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if {"json_body", "text"} <= self.model_fields_set:
+            raise ValueError("an answer takes `json` or `text`, not both")
+        return self
+
+
+class Simulation(Spec):
+    """A model plays the user."""
+
+    goal: Name
+    model: Name
+    max_turns: int = Field(10, ge=1)
+
+
+class TurnSpec(Spec):
+    user: Text
+    fake: list[Step] | None = Field(None, description="The fake model's answers, one for each request.")
+    expect: Expect | None = None
+
+
+def _moment(text: str) -> str:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        hint = "Write it as 2027-01-02T21:30, with a zone if you like: 2027-01-02T21:30+01:00."
+        raise FlawsError([Flaw((), f"`{text}` is not a date and time", hint)]) from None
+    return text
+
+
+def _message(message: dict[str, Any]) -> dict[str, Any]:
+    if (role := message.get("role")) not in _ROLES:
+        raise FlawsError(
+            [Flaw(("role",), "a message needs one of the known roles", did_you_mean(role, _ROLES))]
+        )
+    if "content" not in message and "tool_calls" not in message:
+        raise ValueError("a message needs `content`")
+    return message
+
+
+class Options(Spec):
+    """What a suite sets for all its cases, and a case for itself."""
+
+    description: str = ""
+    agent: SkipValidation[AgentSpec | None] = None  # validated once a case's is merged over the suite's
+    tags: Annotated[list[Text], BeforeValidator(listed, json_schema_input_type=str | list[str])] | None = None
+    skip: Name | None = Field(None, description="The reason to skip.")
+    given: dict[str, Any] | None = Field(None, description="Starting values, by dotted path.")
+    history: list[Annotated[dict[str, Any], AfterValidator(_message)]] | None = None
+    stubs: dict[str, _Stubs] | None = Field(None, description="By tool name, or by `module:function`.")
+    http: list[HttpSpec] | None = None
+    now: Annotated[str, AfterValidator(_moment)] | None = Field(None, description="Fixes the wall clock.")
+    fixture: Name | None = Field(None, description="A generator that runs around each case.")
+    timeout: float | None = Field(None, gt=0, description="Seconds for a case: 300 by default.")
+    max_requests: int | None = Field(None, ge=1, description="Model requests in a turn: 100 by default.")
+    tool_errors: Literal["allow", "fail"] | None = None
+    min_pass_rate: float | None = Field(None, gt=0, le=1, description="The share of trials that must pass.")
+    intended: Intended | None = None
+
+
+class CaseSpec(Options):
+    name: Annotated[Text, Field(min_length=1)]
+    each: list[dict[str, Any]] | str | None = Field(None, description="Rows, or a CSV or JSON Lines file.")
+    turns: list[TurnSpec] | None = Field(None, min_length=1)
+    user: Text | None = Field(None, description="The message of a case with one turn.")
+    fake: list[Step] | None = None
+    simulate: Simulation | None = None
+    expect: Expect | None = Field(None, description="Checks over the whole conversation.")
+
+    @model_validator(mode="after")
+    def _has_one_conversation(self) -> Self:
+        if (self.turns is not None) + (self.user is not None) + (self.simulate is not None) != 1:
+            raise ValueError("a case takes exactly one of `user`, `turns` and `simulate`")
+        if self.fake is not None and self.user is None:
+            raise FlawsError(
+                [Flaw(("fake",), "`fake` steps belong beside the `user` message that they answer")]
+            )
+        return self
+
+
+class SuiteSpec(Options):
+    """An agent, and the conversations that it is tested with."""
+
+    name: Annotated[Text, Field(min_length=1)] | None = None
+    model: Annotated[Names, Field(min_length=1)] = ["fake"]
+    judge_model: Name | None = None
+    always: Expect | None = Field(None, description="Checks that hold in every case.")
+    fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")
+    volatile: list[Regex] = Field([], description="Text that may differ from a recorded request.")
+    concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
+    cases: SkipValidation[list[CaseSpec]] = []  # validated one by one, once their rows are filled in
+
+
+def json_schema() -> dict[str, Any]:
+    """The suite format for editors, where any value may also be a `$file` or an expression."""
+    schema = SuiteSpec.model_json_schema()
+    definitions = schema["$defs"]
+    for model in [schema, *definitions.values()]:
+        for key, field in model.get("properties", {}).items():
+            notes = {note: field.pop(note) for note in ("title", "description", "default") if note in field}
+            model["properties"][key] = notes | _or_later(field)
+    definitions["Later"] = {
+        "anyOf": [
+            {"type": "object", "properties": {"$file": {"type": "string"}}, "required": ["$file"]},
+            {"type": "string", "pattern": r"^\{\{.*\}\}$"},
+        ]
+    }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "agentbench suite"}
+
+
+def _or_later(schema: dict[str, Any]) -> dict[str, Any]:
+    for option in schema.get("anyOf", [schema]):
+        for inner in ("items", "additionalProperties"):
+            if isinstance(option.get(inner), dict):
+                option[inner] = _or_later(option[inner])
+    return {"anyOf": [schema, {"$ref": "#/$defs/Later"}]}
