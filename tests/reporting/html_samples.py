@@ -61,3 +61,23 @@ def run_of(results, **more):
         "stopped": None,
         "exit_code": int(bool(counts["failed"] or counts["error"])),
     } | more
+
+
+QUOTE = {"file": "suites/booking.yaml", "line": 41, "column": 17, "lines": ["  - call: book", "    args: {}"]}
+STALE = {"kind": "cassette", "detail": "recorded 1, now 2", "hint": "Record it again.", "turn": None}
+BOOK = {"name": "book", "enums": {"place": ["indoor", "dehor"]}}
+MIXED = [
+    result("row 10", line=9),
+    result("stale", "error", line=20, error="the cassette is stale", error_info=STALE, source="fake"),
+    result("row 2", line=9, tags=["smoke"], turns=[turn(reply="Buongiorno, SIGNORÈ <3")]),
+    result("later", "skipped", line=30, skip="not built yet", turns=[], checks=[]),
+    result("first", line=2, model="large"),
+    result(
+        "books",
+        "failed",
+        suite="booking",
+        tools=[BOOK, {"name": "cancel"}],
+        turns=[turn(calls=[call("book", {"place": "dehor"}, args_checked=True)])],
+        checks=[check('book had other arguments:\n  people  expected 4, got "4"', quote=QUOTE)],
+    ),
+]

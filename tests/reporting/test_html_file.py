@@ -51,6 +51,8 @@ def test_only_a_whole_passing_run_is_green(tmp_path, verdicts, run, tone, text):
         ("passed failed", {}, "failed", 1),
         ("passed error", {"error_info": {"kind": "crash"}}, "error", 1),
         ("passed error", {"error_info": {"kind": "outage"}}, "error", 0),
+        ("passed error", {"error_info": {"kind": "crash"}, "min_pass_rate": 0.5}, "passed", 1),
+        ("passed error", {"error_info": {"kind": "outage"}, "min_pass_rate": 0.5}, "error", 0),
         ("error failed", {}, "failed", 0),
         ("passed passed failed", {"min_pass_rate": 0.6}, "passed", 1),
         ("passed failed failed", {"min_pass_rate": 0.6}, "failed", 1),

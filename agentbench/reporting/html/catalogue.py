@@ -37,20 +37,23 @@ class _Case:
     min_pass_rate: float
     tools: tuple[str, ...]
     trials: list[_Trial]
-    verdict: Verdict = "skipped"
     passed: int = 0
-    at_fault: bool = False  # in some trial; an outage does not make a case flaky
-    flaky: bool = False
+    failed: int = 0  # by a check, or by the agent's own error
     rank: int = 0  # by file and line
 
-    def settle(self) -> None:
+    @property
+    def flaky(self) -> bool:
+        return self.passed > 0 and self.failed > 0
+
+    @property
+    def verdict(self) -> Verdict:
+        """As for the exit code: no pass rate makes up for a trial that was not judged."""
         verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
-        self.passed = verdicts.count("passed")
-        self.flaky = self.at_fault and self.passed > 0
-        if verdicts and self.passed / len(verdicts) >= self.min_pass_rate:
-            self.verdict = "passed"
-        elif verdicts:
-            self.verdict = "failed" if "failed" in verdicts else "error"
+        if not verdicts:
+            return "skipped"
+        if 1 - self.failed / len(verdicts) < self.min_pass_rate - 1e-9:
+            return "failed" if "failed" in verdicts else "error"
+        return "passed" if self.passed + self.failed == len(verdicts) else "error"
 
     def place(self) -> tuple[object, ...]:
         return self.file, self.line, _DIGITS.sub(_padded, self.name), self.model
@@ -81,22 +84,24 @@ class Catalogue:
         return self._size > PLAIN_BYTES
 
     def add(self, result: Result) -> None:
+        shown: dict[str, Any] = {"file": "", "line": 0, "tags": (), "usage": {}, **result}
+        for unread in ("fingerprints", "tools"):  # they would be most of a packed report
+            shown.pop(unread, None)
         share = self._share
         key = share(result["suite"]), result["case"], share(result["model"])
         if (case := self._cases.get(key)) is None:
-            place = share(result["file"]), result["line"]
-            case = _Case(*key, *place, share(tuple(result["tags"])), result.get("min_pass_rate", 1), (), [])
+            place = share(shown["file"]), shown["line"]
+            case = _Case(*key, *place, share(tuple(shown["tags"])), result.get("min_pass_rate", 1), (), [])
             self._cases[key] = case
         called = {call["name"] for turn in result["turns"] for call in turn["calls"]}
         case.tools = share(tuple(sorted(called.union(case.tools))))
-        kind = result["error_info"]["kind"] if "error_info" in result else None
-        case.at_fault |= result["verdict"] == "failed" or kind in AGENTS_OWN
+        own_error = "error_info" in result and result["error_info"]["kind"] in AGENTS_OWN
+        case.passed += result["verdict"] == "passed"
+        case.failed += result["verdict"] == "failed" or (result["verdict"] == "error" and own_error)
         self._trials[result["verdict"]] += 1
         if result["verdict"] != "skipped":
             self._sources[result["source"]] += 1
 
-        shown: dict[str, Any] = dict(result)
-        del shown["fingerprints"]  # nothing to read, and they would be most of a packed report
         size = self._spool.write(encode(shown))
         case.trials.append(_Trial(result["trial"], share(result["verdict"]), self._size, size))
         self._size += size
@@ -125,7 +130,6 @@ class Catalogue:
         cases = sorted(self._cases.values(), key=_Case.place)
         for rank, case in enumerate(cases):
             case.rank = rank
-            case.settle()
         chunks: list[list[_Case]] = []
         size = CHUNK_BYTES
         for case in sorted(cases, key=lambda case: case.verdict in ("passed", "skipped")):

@@ -42,9 +42,9 @@ function factsView(result) {
     facts([
       ["Model", result.model],
       ["Source", sourceBadge(result.source)],
-      [result.source === "replay" ? "Time, as recorded" : "Time", duration(usage.seconds)],
-      ["Model calls", number(usage.model_calls)],
-      ["Tool calls", number(usage.tool_calls)],
+      [result.source === "replay" ? "Time, as recorded" : "Time", known(usage.seconds, duration)],
+      ["Model calls", known(usage.model_calls, number)],
+      ["Tool calls", known(usage.tool_calls, number)],
       ["Input tokens", known(usage.input_tokens, number)],
       ["Output tokens", known(usage.output_tokens, number)],
       ["Cost", known(usage.cost, dollars)],

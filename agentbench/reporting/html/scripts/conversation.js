@@ -6,11 +6,7 @@ function stepsOf(turn, parent) {
   // An item whose parent is unknown stands at the top, so that nothing is hidden.
   const belongs = (item) => (item.parent !== item.id && ids.has(item.parent) ? item.parent : undefined) === parent;
   const steps = (turn.messages ?? []).filter(belongs).map((message) => ({ round: message.round, message }));
-  const rounds = new Map();
-  for (const call of turn.calls.filter(belongs)) {
-    if (!rounds.has(call.round)) rounds.set(call.round, []);
-    rounds.get(call.round).push(call);
-  }
+  const rounds = Map.groupBy(turn.calls.filter(belongs), (call, i) => call.round ?? i);
   for (const [round, calls] of rounds) steps.push({ round, calls });
   steps.sort((a, b) => a.round - b.round);
   const replied = steps.some((step) => step.message?.text === turn.reply);
@@ -47,7 +43,7 @@ function callView(turn, call) {
 }
 
 function hasChildren(turn, call) {
-  const isChild = (item) => item.parent === call.id;
+  const isChild = (item) => item.parent != null && item.parent === call.id;
   return turn.calls.some(isChild) || turn.messages?.some(isChild);
 }
 

@@ -24,13 +24,14 @@ function coverageCells(row) {
   ];
 }
 
-function tile(label, done, total) {
+function tile(label, done, total, ...more) {
   return total > 0 && h(".card.tile",
     h("p.where", label),
     h("p.figure", number(done), h("span.muted", ` of ${number(total)}`)),
     h(".bar", { "aria-hidden": "true" },
       done > 0 && h("span.accent", { style: { flexGrow: done } }),
-      done < total && h("span.missing", { style: { flexGrow: total - done } })));
+      done < total && h("span.missing", { style: { flexGrow: total - done } })),
+    more);
 }
 
 async function coveragePage() {

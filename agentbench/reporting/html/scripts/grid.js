@@ -1,12 +1,7 @@
 // The grid of cases by models, and the two transcripts of a case on which they disagree.
 
 async function gridRows() {
-  const rows = new Map();
-  for (const entry of await wholeIndex()) {
-    const key = JSON.stringify([entry.suite, entry.case]);
-    if (!rows.has(key)) rows.set(key, []);
-    rows.get(key).push(entry);
-  }
+  const rows = Map.groupBy(await wholeIndex(), (entry) => JSON.stringify([entry.suite, entry.case]));
   return [...rows.values()].sort(([a], [b]) => a.rank - b.rank);
 }
 

@@ -36,7 +36,7 @@ function rowView(entry) {
       flakyBadge(entry) || (entry.trials > 1 && h("span", `${entry.passed} of ${entry.trials} passed`)),
       !wrong && entry.tools.length > 0 && h("code.tools", entry.tools.join(", ")),
       report.choices.model.length > 1 && h("span.badge", entry.model),
-      entry.verdict !== "skipped" && h("span.time", duration(seconds))));
+      entry.verdict !== "skipped" && seconds >= 0 && h("span.time", duration(seconds))));
   return wrong ? h(`article.card.wrong.${entry.verdict}`, h("h2", link), reasonsView(entry)) : h("li", link);
 }
 

@@ -4,6 +4,7 @@ const PAGES = [
   { name: undefined, title: "Results", draw: resultsPage },
   { name: "comparison", title: "Comparison", draw: comparisonPage },
   { name: "coverage", title: "Tools", draw: coveragePage },
+  { name: "mutation", title: "Mutation", draw: mutationPage },
 ].filter(({ name }) => !name || report.pages.includes(name));
 
 const nav = h("nav", { "aria-label": "Pages" });

@@ -19,7 +19,8 @@ function hero() {
     h("h1", icon(headline.tone, null), h("span", headline.text)),
     headline.caveats.length > 0 && h("p.caveats", headline.caveats.join(" ")),
     h("p.meta", sourceBadges(), about.filter(Boolean).map((text) => h("span", text)),
-      report.pages.includes("comparison") && h("a", { href: href({ page: "comparison" }) }, "See the comparison →")),
+      report.pages.includes("comparison") && h("a", { href: href({ page: "comparison" }) }, "See the comparison →"),
+      report.pages.includes("mutation") && h("a", { href: href({ page: "mutation" }) }, "See what the checks would miss →")),
     h(".bar", { "aria-hidden": "true" },
       segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } }))));
 }
@@ -62,7 +63,7 @@ async function resultsPage(state) {
   });
   await showList(list, status, state);
   return [
-    hero(), tabs,
+    hero(), report.run.notes?.map((note) => h("p.note", sentence(note))), tabs,
     h(".filters", { role: "search" }, box, Object.keys(report.choices).map((name) => filterMenu(name, state))),
     status, list,
   ];

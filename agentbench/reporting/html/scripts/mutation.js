@@ -1,0 +1,76 @@
+// The wrong behaviour that the suites would let through, by cause, with the YAML that would catch it.
+
+const CAUSES = new Map([
+  ["dropped", "A call is left out"],
+  ["repeated", "A call is made twice"],
+  ["reordered", "Calls come in another order"],
+  ["early", "A call comes a turn early"],
+  ["replaced", "Another tool is called"],
+  ["added", "A call that nobody asked for"],
+  ["missing_argument", "An argument is missing"],
+  ["other_type", "An argument has another type"],
+  ["other_value", "An argument has another value"],
+  ["swapped", "Two arguments are swapped"],
+  ["empty_reply", "The reply is empty"],
+  ["other_number", "The reply has another number"],
+]);
+
+const distinct = (items) => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+
+function scoreTile(label, { caught, survived, intended, unjudged }) {
+  const rest = [
+    `${number(survived)} survived`,
+    intended > 0 && `${number(intended)} intended`,
+    unjudged > 0 && `${number(unjudged)} could not be judged`,
+  ];
+  return tile(label, caught, caught + survived, h("p.where", rest.filter(Boolean).join(" · ")));
+}
+
+function suggestionView({ path, yaml, replaces }) {
+  const turn = path[0] === "turns" ? `turn ${path[1] + 1}` : "the case";
+  const place = path.at(-1) === "expect" ? `the \`expect\` of ${turn}` : turn;
+  const words = replaces ? `To catch it, replace the key of this name in ${place}:` : `To catch it, add to ${place}:`;
+  return [h("p.where", sentence(words)), copyable(yaml.trimEnd())];
+}
+
+function mutatedCase(each) {
+  return [
+    h("a", { href: caseHref(each) }, h("span.muted", each.suite, " › "), each.case),
+    each.file && h("code.muted", `${each.file}:${each.line}`),
+    report.choices.model.length > 1 && each.model && h("span.badge", each.model),
+  ];
+}
+
+/** The survivors of one cause in one case. */
+function survivorsView(survivors) {
+  const suggestions = distinct(survivors.map((each) => each.suggestion).filter(Boolean));
+  const freedoms = distinct(survivors.map((each) => each.intended));
+  const finding = (each) => h("li.message", sentence(each.mutation), !each.suggestion && h("span.muted", " No check was found that catches this."));
+  return h("article.card.survivors",
+    h("h3.meta", mutatedCase(survivors[0])),
+    h(".words", h("ul", survivors.map(finding)),
+      h("details", h("summary", "If this is intended"), copyable(["intended:", ...freedoms].join("\n  - ")))),
+    h(".words", suggestions.map(suggestionView)));
+}
+
+function causeSection([cause, survivors]) {
+  const cases = [...Map.groupBy(survivors, (each) => JSON.stringify([each.suite, each.case, each.model])).values()];
+  const rows = h(".rows");
+  return section([CAUSES.get(cause) ?? cause, " ", h("span.badge", number(survivors.length))], null,
+    rows, paged(rows, cases, survivorsView, 5));
+}
+
+async function mutationPage() {
+  const { cases, mutants, calls, replies, survivors, not_mutated: notMutated } = await pageData("mutation");
+  const scored = calls.score != null || replies.score != null;
+  const title = survivors.length ? `${count(survivors.length, "wrong behaviour")} would pass`
+    : scored ? "No wrong behaviour got through" : "Nothing was scored";
+  const left = notMutated.length ? ` ${count(notMutated.length, "case")} could not be mutated.` : "";
+  return [
+    pageHead(title, `${count(mutants, "mutant")} of ${count(cases, "passing case")}: each is the real conversation with one thing gone wrong.${left}`),
+    h(".tiles", scoreTile("Calls: mutants caught", calls), scoreTile("Replies: mutants caught", replies)),
+    [...Map.groupBy(survivors, (each) => each.cause)].map(causeSection),
+    notMutated.length > 0 && section("Not mutated", "These cases are in no score.",
+      table("Not mutated", ["Case", "Reason"], notMutated, (each) => [h("p.meta", mutatedCase(each)), each.reason])),
+  ];
+}
