@@ -100,9 +100,9 @@ def _departures(pattern: Pattern, call: Call) -> Iterator[tuple[str, str, list[D
     if pattern.result is not ABSENT and call.error is not None:
         text = f"expected {describe(pattern.result)}, got the error {show(call.error)}"
         yield "wrong_result", "gave no result", [(("result",), text)]
-    elif pattern.result is not ABSENT and call.result is not UNOBSERVED:
-        if found := list(differences(pattern.result, call.result, ("result",))):
-            yield "wrong_result", "gave another result", found
+    known = pattern.result is not ABSENT and call.error is None and call.result is not UNOBSERVED
+    if known and (found := list(differences(pattern.result, call.result, ("result",)))):
+        yield "wrong_result", "gave another result", found
 
 
 def forbidden(pattern: Pattern, caught: list[Call]) -> Failure:

@@ -144,7 +144,8 @@ def _ungrounded(rule: Requirement, call: Call, everything: list[Call], tools: li
             for other in earlier
         ]
         sentence = f"{call.name} did not follow a fitting call of {after.name}. The closest differs:"
-        return Failure("wrong_order", sentence + lines(min(tables, key=len)))
+        closest = min(tables, key=len)
+        return Failure("wrong_order", sentence + lines(closest))
     when = "before"
     if any(other.round == call.round for other in named):
         when = "in the same model reply as"

@@ -1,6 +1,6 @@
 """Says where a value departs from a matcher. Runs only after a failure."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -48,7 +48,7 @@ def differences(matcher: Any, value: Any, path: KeyPath = ()) -> Iterator[Differ
         yield path, unequal(matcher, value)
 
 
-def lines(found: Iterator[Difference] | list[Difference]) -> str:
+def lines(found: Iterable[Difference]) -> str:
     """The differences as a table, to follow a sentence."""
     rows = [(_label(path), text) for path, text in islice(found, MAX_LINES + 1)]
     width = max((len(label) for label, _ in rows[:MAX_LINES]), default=0)
@@ -66,7 +66,7 @@ def describe(matcher: Any) -> str:
 
 
 def _asks(key: str, operand: Any) -> str:
-    worded = {
+    worded: dict[str, Callable[[], str]] = {
         "$eq": lambda: show(operand),
         "$any": lambda: "any value",
         "$optional": lambda: describe(operand),

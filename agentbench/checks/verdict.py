@@ -56,6 +56,10 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
         except (CaseError, RecursionError) as error:
             _note(evaluation, error, turn, path)
         judged = judged or bool(summary)
+    return _concluded(evaluation, unfinished, judged)
+
+
+def _concluded(evaluation: Evaluation, unfinished: int | None, judged: bool) -> Evaluation:
     if unfinished is not None:
         evaluation.error = CaseError("unobserved", f"turn {unfinished + 1} did not finish")
         evaluation.error_check = None

@@ -1,0 +1,7 @@
+"""Tests the tests: changes a passing transcript as agents go wrong, and sees whether a check notices."""
+
+from agentbench.mutation.engine import CaseMutations, Counts, Survivor, mutate
+from agentbench.mutation.suggestions import Suggestion
+from agentbench.mutation.summary import summarise
+
+__all__ = ["CaseMutations", "Counts", "Suggestion", "Survivor", "mutate", "summarise"]

@@ -1,0 +1,160 @@
+"""The ways in which agents get their calls wrong."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from agentbench.checks.values import ABSENT, equal, show
+from agentbench.mutation import wrong_values
+from agentbench.mutation.edits import Editor, Mutant
+from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript
+
+MAX_REPLACEMENTS = 3  # of one call, by the tools that are most like its own
+MAX_ADDED = 50  # tools, in one turn
+
+
+def name_of(tool: Call | Tool, tools: list[Tool]) -> str:
+    """The shortest name by which a check can tell it from the others."""
+    shared = tool.plugin and any(each.name == tool.name and each.plugin != tool.plugin for each in tools)
+    return f"{tool.plugin}.{tool.name}" if shared else tool.name
+
+
+def call_mutants(editor: Editor) -> Iterator[Mutant]:
+    transcript = editor.transcript
+    tools = {(tool.plugin, tool.name): tool for tool in transcript.tools}
+    for index, turn in enumerate(transcript.turns):
+        for call in turn.calls:
+            tool = tools.get((call.plugin, call.name))
+            # A call of a tool that does not exist is wrong already, and no check can name it.
+            if tool or call.error is None:
+                site = _Site(editor, index, call, tool or Tool(call.name, call.plugin))
+                yield from site.whole_call()
+                yield from site.arguments()
+        yield from _added(editor, index)
+
+
+def _last_round(transcript: Transcript, index: int) -> int:
+    return max((call.round for turn in transcript.turns[: index + 1] for call in turn.calls), default=-1)
+
+
+def _added(editor: Editor, index: int) -> Iterator[Mutant]:
+    transcript = editor.transcript
+    turn = transcript.turns[index]
+    called = {call.name for call in turn.calls}
+    round = _last_round(transcript, index) + 1
+    agent = next((message.agent for message in reversed(turn.messages)), None)
+    for tool in [tool for tool in transcript.tools if tool.name not in called][:MAX_ADDED]:
+        args = wrong_values.arguments_for(tool, {})
+        call = Call(tool.name, args, round, "added", tool.plugin, agent, received=args)
+        change = f"`{name_of(tool, transcript.tools)}` could be called unasked"
+        yield Mutant("added", change, index, editor.with_calls(index, [*turn.calls, call]), call)
+
+
+class _Site:
+    """One real call, and its mutants."""
+
+    def __init__(self, editor: Editor, index: int, call: Call, tool: Tool) -> None:
+        self.editor, self.index, self.call, self.tool = editor, index, call, tool
+        self.tools = editor.transcript.tools
+        self.siblings = editor.transcript.turns[index].calls
+        self.family = [call]  # with the calls that it led to
+        for other in self.siblings:
+            if other.parent is not None and any(other.parent == each.id for each in self.family):
+                self.family.append(other)
+        self.before, self.after = editor.around(index, call.round, [call])
+        alike = [id(other) for other in self.siblings if other.name == call.name]
+        self.subject = f"`{name_of(call, self.tools)}`"
+        if len(alike) > 1:
+            self.subject += f" (call {alike.index(id(call)) + 1} of {len(alike)})"
+
+    def _mutant(self, cause: str, change: str, calls: list[Call], *arguments: str) -> Mutant:
+        transcript = self.editor.with_calls(self.index, calls)
+        return Mutant(cause, f"{self.subject} could {change}", self.index, transcript, self.call, arguments)
+
+    def whole_call(self) -> Iterator[Mutant]:
+        editor, call = self.editor, self.call
+        before, after = editor.around(self.index, call.round, self.family)
+        yield self._mutant("dropped", "be left out", before + after)
+
+        again = editor.rerun(call, call.round + 1)
+        again.id += " again"
+        yield self._mutant("repeated", "be called twice", [*self.before, call, again, *self.after])
+
+        yield from self._reordered()
+        if self.index and call.parent is None:
+            yield self._early()
+
+        for tool in self._rivals():
+            args = wrong_values.arguments_for(tool, call.args)
+            other = Call(tool.name, args, call.round, call.id, tool.plugin, call.agent, call.parent, args)
+            change = f"be replaced by `{name_of(tool, self.tools)}`"
+            yield self._mutant("replaced", change, [*before, other, *after])
+
+    def _reordered(self) -> Iterator[Mutant]:
+        call = self.call
+        earlier = [each for each in self.siblings if each.round < call.round and each.parent == call.parent]
+        if not earlier:
+            return
+        round = max(each.round for each in earlier)
+        passed = [each for each in self.siblings if round <= each.round < call.round]
+        if any(each.name == call.name and equal(each.args, call.args) for each in passed):
+            return  # passing its own twin may leave the order as it reads
+        before, after = self.editor.around(self.index, round - 1, [call])
+        change = f"come before `{name_of(earlier[-1], self.tools)}`"
+        yield self._mutant("reordered", change, [*before, self.editor.rerun(call, round), *after])
+
+    def _early(self) -> Mutant:
+        editor, previous = self.editor, self.index - 1
+        round = _last_round(editor.transcript, previous)
+        moved = [editor.rerun(each, round + 1) for each in self.family]
+        _, rest = editor.around(self.index, round, self.family)
+        transcript = editor.with_calls(previous, editor.transcript.turns[previous].calls + moved, rest)
+        change = f"{self.subject} could be called a turn early"
+        return Mutant("early", change, self.index, transcript, self.call)
+
+    def _rivals(self) -> list[Tool]:
+        own = self.tool.parameters.get("properties", {}).keys()
+        others = [tool for tool in self.tools if tool.name != self.call.name]
+        others.sort(key=lambda tool: -len(own & tool.parameters.get("properties", {}).keys()))
+        return others[:MAX_REPLACEMENTS]
+
+    def arguments(self) -> Iterator[Mutant]:
+        args = self.call.args if isinstance(self.call.args, dict) else {}
+        for name, value in args.items():
+            schema = wrong_values.parameter(self.tool, name)
+            if self._is_required(name) or not equal(value, schema.get("default")):
+                yield self._sent("missing_argument", f"be called without `{name}`", {name: ABSENT})
+            other = wrong_values.other_type(value)
+            change = f"get {show(other)} in place of {show(value)} for `{name}`"
+            yield self._sent("other_type", change, {name: other})
+            for other in wrong_values.other_values(value, schema, self.tool.parameters):
+                change = f"get {show(other)} in place of {show(value)} for `{name}`"
+                yield self._sent("other_value", change, {name: other})
+        for one, two in pairwise(args):
+            if not equal(args[one], args[two]):
+                change = f"get `{one}` and `{two}` the wrong way round"
+                yield self._sent("swapped", change, {one: args[two], two: args[one]})
+
+    def _is_required(self, name: str) -> bool:
+        return name in self.tool.parameters.get("required", ())
+
+    def _sent(self, cause: str, change: str, changes: dict[str, Any]) -> Mutant:
+        call = self.call
+        validated = isinstance(call.received, dict)  # so bad arguments would be rejected, and seen to be
+        received = UNOBSERVED
+        if validated and cause != "other_type":  # another type is converted back, if it is taken at all
+            received = _merged(call.received, changes)
+        other = self.editor.rerun(call, call.round, _merged(call.args, changes), received)
+        if validated and any(self._is_refused(name, value) for name, value in changes.items()):
+            other.received, other.result, other.error_by_stub = UNOBSERVED, UNOBSERVED, False
+            other.error = "invalid arguments"
+        return self._mutant(cause, change, [*self.before, other, *self.after], *changes)
+
+    def _is_refused(self, name: str, value: Any) -> bool:
+        if value is ABSENT:
+            return self._is_required(name)
+        return wrong_values.is_refused(wrong_values.parameter(self.tool, name), value)
+
+
+def _merged(args: dict[str, Any], changes: dict[str, Any]) -> Any:
+    return {name: value for name, value in (args | changes).items() if value is not ABSENT}

@@ -1,0 +1,154 @@
+"""Tighter values for `calls` and `reply` that may catch a mutant, as plain data, the likeliest first."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.checks.call_fit import fits, is_named
+from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.calls_spec import FORMS, PAIRED_FORMS, Calls
+from agentbench.checks.matchers import is_operators
+from agentbench.checks.values import ABSENT, json_type
+from agentbench.mutation.call_mutants import name_of
+from agentbench.mutation.edits import Mutant
+from agentbench.transcript import Call, Tool
+
+Draft = dict[str, list[Any]]
+
+
+def reply_drafts(matcher: Any, mutant: Mutant) -> Iterator[Any]:
+    """They ask for some text, or for a number, and never for words."""
+    number = re.escape(mutant.number)
+    for regex in (rf"\b{number}\b", rf"(?<![\d.,:]){number}(?![.,:]?\d)") if number else (r"\S",):
+        added = {"$regex": regex}
+        if matcher is None:
+            yield added
+        elif is_operators(matcher) and "$regex" not in matcher and "$all" not in matcher:
+            yield matcher | added
+        else:
+            parts = matcher["$all"] if is_operators(matcher) and [*matcher] == ["$all"] else [matcher]
+            yield {"$all": [*parts, added]}
+
+
+def call_drafts(
+    spec: Calls | None, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
+) -> Iterator[Any]:
+    """`calls` are the real ones that the key sees; `loose` the arguments of the mutant's call to pin."""
+    if spec is None:
+        yield [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
+        spec = Calls.model_construct()
+    draft = {
+        form: [item.source for item in items] for form in FORMS if (items := getattr(spec, form)) is not None
+    }
+    bases = [draft]
+    if spec.among:
+        bases = [draft | {"among": spec.among}, *_without_among(draft, spec.among, calls, tools)]
+    for base in bases:
+        if mutant.arguments:
+            changes = _for_arguments(base, spec, mutant, calls, tools, loose)
+        else:
+            changes = _for_call(base, mutant, calls, tools)
+        for change in changes:
+            merged = base | change
+            yield merged["exactly"] if [*merged] == ["exactly"] else merged
+
+
+def _without_among(draft: Draft, among: list[str], calls: list[Call], tools: list[Tool]) -> Iterator[Draft]:
+    """The same demands, put so that other tools can be spoken of."""
+    if {"exactly", "in_order"} <= draft.keys() or {"any_order", "includes"} <= draft.keys():
+        return
+    opened = {"exactly": "in_order", "any_order": "includes"}
+    wider = {opened.get(form, form): items for form, items in draft.items() if items}
+    if not draft.keys().isdisjoint(opened) or draft.get("only") == []:
+        wider |= _plus(wider, "count", *({"call": name, "times": _times(name, calls)} for name in among))
+    if draft.get("only"):
+        others = [tool for tool in tools if not any(is_named(tool, name) for name in among)]
+        wider |= _plus(wider, "only", *(name_of(tool, tools) for tool in others))
+    yield wider
+
+
+def _plus(draft: Draft, form: str, *items: Any) -> Draft:
+    return {form: [*draft.get(form, ()), *items]}
+
+
+def _times(name: str, calls: list[Call]) -> int:
+    return sum(is_named(call, name) for call in calls)
+
+
+def _for_call(draft: Draft, mutant: Mutant, calls: list[Call], tools: list[Tool]) -> Iterator[Draft]:
+    assert mutant.call
+    name = name_of(mutant.call, tools)
+    names = [name_of(call, tools) for call in calls]
+    if mutant.cause == "added":
+        if "only" not in draft:
+            yield {"only": list(dict.fromkeys(names))}
+        yield _plus(draft, "never", name)
+    if mutant.cause == "reordered":
+        if "in_order" not in draft:
+            yield {"in_order": names}
+        for earlier in reversed([call for call in calls if call.round < mutant.call.round]):
+            yield _plus(draft, "requires", {"call": name, "after": name_of(earlier, tools)})
+        full = [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
+        yield from ({form: full} for form in ("in_order", "exactly") if form not in draft)
+    else:
+        times = _times(name, calls)
+        for matcher in (times, {"$lte" if mutant.cause in ("repeated", "added") else "$gte": times}):
+            yield _plus(draft, "count", {"call": name, "times": matcher})
+
+
+def _for_arguments(
+    draft: Draft, spec: Calls, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
+) -> Iterator[Draft]:
+    call = mutant.call
+    assert call
+    name = name_of(call, tools)
+    exact = {key: _literal(value) for key, value in call.args.items() if key in loose}
+    pins = [exact]
+    if mutant.cause in ("missing_argument", "other_type"):  # the value itself may be meant to be free
+        pins.append({key: {"$type": json_type(call.args[key])} for key in mutant.arguments})
+    for pinned in pins:
+        for form in PAIRED_FORMS:
+            for index, pattern in enumerate(getattr(spec, form) or () if form in draft else ()):
+                if fits(pattern, call) is True:
+                    items = draft[form]
+                    yield {form: [*items[:index], _tightened(pattern, call, pinned), *items[index + 1 :]]}
+        args = _arguments(call, pinned)
+        yield _plus(draft, "includes", {name: args})
+        twins = sum(fits(Pattern(name, None, args=args), other) is True for other in calls)
+        yield _plus(draft, "count", {"call": name, "args": args, "times": {"$gte": twins}})
+
+
+def _tightened(pattern: Pattern, call: Call, pinned: dict[str, Any]) -> Any:
+    old = pattern.args
+    if old is ABSENT:
+        args = _arguments(call, pinned)
+    elif not is_operators(old):
+        args = old | pinned
+    elif "$partial" in old:
+        args = old | {"$partial": old["$partial"] | pinned}
+    else:
+        args = old | {"$partial": pinned}
+    rest = {
+        key: value for key in ("result", "error", "agent") if (value := getattr(pattern, key)) is not ABSENT
+    }
+    return {"call": pattern.name, "args": args, **rest} if rest else {pattern.name: args}
+
+
+def _arguments(call: Call, pinned: dict[str, Any]) -> Any:
+    whole = pinned.keys() == call.args.keys() and not any(key.startswith("$") for key in pinned)
+    return pinned if whole else {"$partial": pinned}
+
+
+def _pattern(name: str, args: Any) -> Any:
+    return {name: args} if isinstance(args, dict) else {"call": name, "args": args}
+
+
+def _literal(value: Any) -> Any:
+    """A matcher of just this value, whose keys might otherwise be read as matchers."""
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if any(key.startswith("$") for key in value):
+        return {"$eq": value}
+    return {key: _literal(item) for key, item in value.items()}

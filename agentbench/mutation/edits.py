@@ -1,0 +1,72 @@
+"""Copies of a transcript with one thing changed, which claim nothing about what would have followed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentbench.checks.call_fit import ran
+from agentbench.transcript import UNOBSERVED, Call, Transcript, Turn
+
+
+@dataclass(slots=True)
+class Mutant:
+    cause: str
+    change: str  # "`refund` could be called twice"
+    turn: int  # the index of the turn whose checks could catch it
+    transcript: Transcript
+    call: Call | None = None  # the real call that was changed, or the one that was added
+    arguments: tuple[str, ...] = ()
+    number: str = ""  # the one that was changed in the reply
+
+
+class Editor:
+    """With `forget`, the results and the state that a change may have altered are unobserved."""
+
+    def __init__(self, transcript: Transcript, forget: bool) -> None:
+        self.transcript = transcript
+        self.forget = forget
+        # A round later, to leave room for a call that is put before them.
+        self._later = {id(call): self.rerun(call, call.round + 1) for call in transcript.calls}
+        self._later_turns = [
+            self._turn(turn, [self._later[id(call)] for call in turn.calls], first=False)
+            for turn in transcript.turns
+        ]
+
+    def rerun(self, call: Call, round: int, args: Any = UNOBSERVED, received: Any = UNOBSERVED) -> Call:
+        """The call made again. That it ends as it did is assumed; what it returns is not."""
+        args = call.args if args is UNOBSERVED else args
+        if received is UNOBSERVED and ran(call) and call.error is None:
+            received = args if call.received is UNOBSERVED else call.received
+        result = UNOBSERVED if self.forget else call.result
+        origin = call.id, call.plugin, call.agent, call.parent
+        return Call(call.name, args, round, *origin, received, result, call.error, call.error_by_stub)
+
+    def around(self, index: int, round: int, without: list[Call]) -> tuple[list[Call], list[Call]]:
+        """The turn's calls up to that round, and those after it."""
+        gone = set(map(id, without))
+        calls = [call for call in self.transcript.turns[index].calls if id(call) not in gone]
+        before = [call for call in calls if call.round <= round]
+        return before, [self._later[id(call)] for call in calls if call.round > round]
+
+    def with_calls(self, index: int, *calls: list[Call]) -> Transcript:
+        """Other calls in the turn of that index, and in as many after it as are given."""
+        real = self.transcript
+        turns = real.turns[:index] + [
+            self._turn(real.turns[index + i], each, first=not i) for i, each in enumerate(calls)
+        ]
+        return Transcript(turns + self._later_turns[len(turns) :], real.tools)
+
+    def with_reply(self, index: int, reply: str) -> Transcript:
+        turns = self.transcript.turns
+        turn = turns[index]
+        said = [replace(m, text=reply) if m.final and m.text == turn.reply else m for m in turn.messages]
+        changed = replace(turn, reply=reply, messages=said, findings={})
+        later = [replace(each, request=self._request(each), findings={}) for each in turns[index + 1 :]]
+        return Transcript([*turns[:index], changed, *later], self.transcript.tools)
+
+    def _turn(self, turn: Turn, calls: list[Call], first: bool) -> Turn:
+        request = turn.request if first else self._request(turn)
+        state = dict.fromkeys(turn.state, UNOBSERVED) if self.forget else turn.state
+        return Turn(turn.user, turn.reply, calls, turn.messages, turn.stop, request, turn.usage, state)
+
+    def _request(self, turn: Turn) -> Any:
+        return UNOBSERVED if self.forget else turn.request

@@ -1,0 +1,99 @@
+"""Judges every mutant of one case."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from agentbench.checks import Expectations, Intended, evaluate
+from agentbench.checks.call_fit import is_named
+from agentbench.checks.intended import MUTATIONS
+from agentbench.mutation.call_mutants import call_mutants, name_of
+from agentbench.mutation.edits import Editor, Mutant
+from agentbench.mutation.reply_mutants import reply_mutants
+from agentbench.mutation.suggestions import Suggestion, suggest
+from agentbench.transcript import Transcript
+
+
+@dataclass(slots=True)
+class Counts:
+    caught: int = 0
+    survived: int = 0
+    intended: int = 0  # it passed, and the case says that it may
+    unjudged: int = 0  # no check failed, and one could not be judged
+
+
+@dataclass(frozen=True, slots=True)
+class Survivor:
+    cause: str
+    sentence: str
+    turn: int  # from 1
+    tool: str | None
+    suggestion: Suggestion | None  # None if nothing was found that passes the real transcript
+    intended: str  # the item of `intended:` that would accept it, as YAML
+
+
+@dataclass(slots=True)
+class CaseMutations:
+    calls: Counts = field(default_factory=Counts)
+    replies: Counts = field(default_factory=Counts)
+    survivors: list[Survivor] = field(default_factory=list)  # by cause, calls first
+    not_mutated: str | None = None  # the reason
+
+
+def mutate(expectations: Expectations, transcript: Transcript, intended: Intended) -> CaseMutations:
+    real = evaluate(expectations, transcript, explain=False)
+    if real.verdict != "passed":
+        return CaseMutations(not_mutated=real.error.message if real.error else "the case fails")
+    result = CaseMutations()
+    survivors, accepted = [], []
+    for mutant, verdict in _judged(expectations, transcript):
+        counts = result.calls if mutant.call else result.replies
+        if verdict == "failed":
+            counts.caught += 1
+        elif verdict == "error":
+            counts.unjudged += 1
+        elif _is_intended(mutant, intended):
+            counts.intended += 1
+            accepted.append(mutant)
+        else:
+            counts.survived += 1
+            survivors.append(mutant)
+    survivors.sort(key=lambda mutant: MUTATIONS.index(mutant.cause))
+    suggestions = suggest(expectations, transcript, survivors, accepted)
+    result.survivors = [_survivor(*pair, transcript) for pair in zip(survivors, suggestions, strict=True)]
+    return result
+
+
+def _mutants(transcript: Transcript, forget: bool) -> Iterator[Mutant]:
+    editor = Editor(transcript, forget)
+    yield from call_mutants(editor)
+    yield from reply_mutants(editor)
+
+
+def _judged(expectations: Expectations, transcript: Transcript) -> Iterator[tuple[Mutant, str]]:
+    # A `python` check may trip over a forgotten result. Its word counts if it is the same with the old ones.
+    twins = _mutants(transcript, forget=False) if expectations.functions else None
+    for mutant in _mutants(transcript, forget=True):
+        verdict = evaluate(expectations, mutant.transcript, explain=False).verdict
+        if twins and evaluate(expectations, next(twins).transcript, explain=False).verdict != verdict:
+            verdict = "error"
+        yield mutant, verdict
+
+
+def _is_intended(mutant: Mutant, intended: Intended) -> bool:
+    return any(
+        not freedom.targets or any(_is_target(mutant, target) for target in freedom.targets)
+        for freedom in intended
+        if freedom.mutation == mutant.cause
+    )
+
+
+def _is_target(mutant: Mutant, target: str) -> bool:
+    names = [target, *(target.removesuffix(f".{argument}") for argument in mutant.arguments)]
+    return mutant.call is not None and any(is_named(mutant.call, name) for name in names)
+
+
+def _survivor(mutant: Mutant, suggestion: Suggestion | None, transcript: Transcript) -> Survivor:
+    tool = name_of(mutant.call, transcript.tools) if mutant.call else None
+    freedom = f"{mutant.cause}: {'.'.join([tool, *mutant.arguments[:1]])}" if tool else mutant.cause
+    sentence = f"{mutant.change} and this case would still pass."
+    return Survivor(mutant.cause, sentence, mutant.turn + 1, tool, suggestion, freedom)

@@ -1,0 +1,29 @@
+"""The ways in which agents get their replies wrong."""
+
+import re
+from collections.abc import Iterator
+
+from agentbench.mutation.edits import Editor, Mutant
+
+MAX_NUMBERS = 3  # of one reply
+_NUMBER = re.compile(r"[0-9]+(?:[.,:][0-9]+)*")
+_LIST_MARK = re.compile(r"^\s*[0-9]+[.)] ", re.MULTILINE)
+
+
+def reply_mutants(editor: Editor) -> Iterator[Mutant]:
+    given: set[str] = set()  # the numbers that came from the user or a tool
+    for index, turn in enumerate(editor.transcript.turns):
+        given.update(_NUMBER.findall(f"{turn.user} {[(call.args, call.result) for call in turn.calls]}"))
+        if not (reply := turn.reply or "").strip():
+            continue
+        yield Mutant("empty_reply", "The reply could be empty", index, editor.with_reply(index, ""))
+        numbers = list(dict.fromkeys(_NUMBER.findall(_LIST_MARK.sub("", reply))))
+        for number in [each for each in numbers if each in given][:MAX_NUMBERS] or numbers[:1]:
+            other = number[:-1] + ("8" if number[-1] == "9" else str(int(number[-1]) + 1))
+            transcript = editor.with_reply(index, _exchanged(reply, number, other))
+            change = f"The reply could say {other} in place of {number}"
+            yield Mutant("other_number", change, index, transcript, number=number)
+
+
+def _exchanged(text: str, number: str, other: str) -> str:
+    return _NUMBER.sub(lambda found: other if found[0] == number else found[0], text)

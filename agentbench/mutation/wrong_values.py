@@ -1,0 +1,101 @@
+"""Wrong arguments that a tool would still take, as far as its schema tells."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from math import inf
+from typing import Any
+
+from agentbench.checks.values import as_list, equal, has_type, is_number
+from agentbench.transcript import Tool
+
+MAX_LEAVES = 5  # of one nested argument
+Schema = dict[str, Any]
+
+_SAMPLES = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
+
+
+def parameter(tool: Tool, name: str) -> Schema:
+    return _part(tool.parameters, name, tool.parameters)
+
+
+def _part(schema: Schema, key: str | int, root: Schema) -> Schema:
+    """The schema of a property or an item, seen through a reference and an "or null"."""
+    part = schema.get("items") if isinstance(key, int) else schema.get("properties", {}).get(key)
+    if not isinstance(part, dict):
+        return {}
+    options = [each for each in part.get("anyOf", ()) if each != {"type": "null"}]
+    if len(options) == 1 and isinstance(options[0], dict):
+        part = options[0] | part
+    named = root.get("$defs", {}).get(str(part.get("$ref")).rpartition("/")[2])
+    return named | part if isinstance(named, dict) else dict(part)
+
+
+def is_refused(schema: Schema, value: Any) -> bool:
+    """Text that spells a number or a boolean is taken: most tools convert it."""
+    types = as_list(schema.get("type", []))
+    if isinstance(value, str) and "string" not in types:
+        if re.fullmatch(r"-?\d+(\.\d+)?", value):
+            value = float(value)
+        elif value in ("true", "false"):
+            value = value == "true"
+    if "enum" in schema:
+        return not any(equal(value, option) for option in schema["enum"])
+    return bool(types) and value is not None and not any(has_type(value, name) for name in types)
+
+
+def other_type(value: Any) -> Any:
+    """The same thing in the type that a careless model would send."""
+    if isinstance(value, str):
+        return int(value) if re.fullmatch(r"[1-9][0-9]{0,15}", value) else [value]
+    if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], list):
+        return value[0]
+    return json.dumps(value, ensure_ascii=False)
+
+
+def other_values(value: Any, schema: Schema, root: Schema) -> Iterator[Any]:
+    """Values of the same type. In a mapping, each leaf is changed in turn."""
+    if isinstance(value, dict):
+        changed = (
+            value | {key: other}
+            for key, item in value.items()
+            for other in other_values(item, _part(schema, key, root), root)
+        )
+        yield from islice(changed, MAX_LEAVES)
+    elif isinstance(value, list):
+        for other in other_values(value[0], _part(schema, 0, root), root) if value else ():
+            yield [other, *value[1:]]
+    else:
+        yield from islice((other for other in _scalars(value, schema) if not equal(other, value)), 1)
+
+
+def _scalars(value: Any, schema: Schema) -> list[Any]:
+    if "enum" in schema or "const" in schema:
+        return list(schema.get("enum", ()))
+    if isinstance(value, bool):
+        return [not value]
+    if is_number(value):
+        low, high = schema.get("minimum", -inf), schema.get("maximum", inf)
+        return [round(other, 10) for other in (value + 1, value - 1, value / 2) if low <= other <= high]
+    if value is None:
+        return [sample(schema)]
+    if " " not in value and (found := re.search(r"[0-9](?=[^0-9]*$)", value)):  # an id or a date
+        return [value[: found.start()] + ("2" if found[0] == "1" else "1") + value[found.end() :]]
+    return [] if "pattern" in schema or "format" in schema else ["something else", "another thing"]
+
+
+def sample(schema: Schema) -> Any:
+    if schema.get("enum"):
+        return schema["enum"][0]
+    return _SAMPLES.get(next(iter(as_list(schema.get("type"))), ""), "something")
+
+
+def arguments_for(tool: Tool, given: Any) -> dict[str, Any]:
+    """Arguments that the tool would take, made from those of another call where they fit."""
+    known = tool.parameters.get("properties", {})
+    args = {name: sample(parameter(tool, name)) for name in tool.parameters.get("required", ())}
+    for name, value in given.items() if isinstance(given, dict) else ():
+        if name in known and not is_refused(parameter(tool, name), value):
+            args[name] = value
+    return args
