@@ -15,7 +15,7 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
 def comparison_text(comparison: Comparison, markdown: bool = False) -> str:
     """The answer first, then what to know before trusting it, then the figures."""
-    return "\n\n".join(_blocks(comparison, _Page(markdown))) + "\n"
+    return "\n\n".join(_blocks(comparison, _Page(markdown)))
 
 
 class _Page:
@@ -159,7 +159,8 @@ def _known(form: str, value: float | None) -> str:
 
 
 def _percent(share: float | None) -> str:
-    return _known("{:.1%}", share)
+    """Only all is 100%, and only none is 0%."""
+    return _known("{:.1%}", min(max(share, 0.001), 0.999) if share and share < 1 else share)
 
 
 def _interval(summary: Summary) -> str:

@@ -38,6 +38,10 @@ def test_a_small_cost_does_not_read_as_none():
     assert "$0.0000031" in text(results("a", "p", usage=usage(cost=0.0000031)))
 
 
+def test_one_failure_in_thousands_is_not_rounded_away():
+    assert text(results("a", "p " * 3000 + "f")).startswith("a passes 99.9%")
+
+
 def test_each_suite_has_rows_of_its_own():
     assert "t a 1 1 0.0% 0.0% to 97.5%" in rows(text(results("a", "p"), results("a", "f", suite="t")))
 
