@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -73,7 +74,7 @@ def test_a_real_server_from_start_to_death(monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "secret")
 
     async def main():
-        async with McpPlugin(SERVER, env={"GIVEN": "yes"}) as plugin:
+        async with McpPlugin(SERVER, env={"GIVEN": "a ${SOME_API_KEY}"}) as plugin:
             call = kernel_with(plugin).invoke
             add = next(iter(plugin))
             assert (add.name, add.description, add.parameters["required"]) == (
@@ -85,7 +86,7 @@ def test_a_real_server_from_start_to_death(monkeypatch):
             assert await call("tables.book", people=None) == {"result": "booked for None"}
             assert await call("photo") == "The terrace:\n[image/png]"
             assert [await call("variable", name=name) for name in ("GIVEN", "SOME_API_KEY")] == [
-                "yes",
+                "a secret",
                 "unset",
             ]
             with pytest.raises(McpToolError, match="No table is that large"):
@@ -136,6 +137,19 @@ def test_pages_stray_output_and_a_child_left_behind(tmp_path):
 
     with pytest.raises(KeyError):
         asyncio.run(main())
+    assert are_gone(tmp_path)
+
+
+def test_a_server_does_not_outlive_a_client_that_is_killed(tmp_path):
+    client = """
+import asyncio, os, sys
+from agentbench.kernel.mcp import McpPlugin
+async def main():
+    async with McpPlugin(["python", "-c", sys.argv[1]]):
+        os.kill(os.getpid(), 9)
+asyncio.run(main())
+"""
+    assert subprocess.run([sys.executable, "-c", client, PAGED], cwd=tmp_path).returncode == -9
     assert are_gone(tmp_path)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from agentbench.errors import AgentbenchError, CaseError, UsageError
 from agentbench.kernel.function import Function
+from agentbench.kernel.openapi.urls import expand
 
 if TYPE_CHECKING:
     from agentbench.kernel.mcp.server import Server
@@ -26,7 +27,7 @@ class McpToolError(AgentbenchError):
 class McpPlugin:
     """Inside `async with`, a running server and an iterable of its tools.
 
-    `env` is added to the few variables that the SDK lets a server inherit.
+    `env` is added to the few variables that the SDK lets a server inherit, and may hold `${VARIABLE}`.
     `timeout` is the most seconds that the server may take over any one answer.
     """
 
@@ -62,8 +63,9 @@ class McpPlugin:
         self._failed = False
         program, *words = self._command
         program = sys.executable if program in ("python", "python3") else program
+        env = {name: expand(value) for name, value in self._env.items()}
         try:
-            await server.start([program, *words], self._cwd, self._env)
+            await server.start([program, *words], self._cwd, env)
             tools = await self._answer(server, "the request for its tools", server.list_tools())
             self._functions = [self._function(server, tool) for tool in tools]
         except BaseException as error:

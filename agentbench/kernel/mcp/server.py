@@ -8,6 +8,7 @@ import asyncio
 import math
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -33,6 +34,7 @@ class Server(asyncio.SubprocessProtocol):
 
     def __init__(self) -> None:
         self._process: asyncio.SubprocessTransport | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
         self._talk: asyncio.Task[None] | None = None
         self._line, self._output = bytearray(), bytearray()
         self._fault = ""  # why no more can be read
@@ -103,6 +105,12 @@ class Server(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast("asyncio.SubprocessTransport", transport)
+        if sys.platform != "win32":
+            # If we are killed, none of our code runs, but this shell's input ends.
+            command = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{self._process.get_pid()}"]
+            self._watchdog = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+            )
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
@@ -123,6 +131,9 @@ class Server(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self._signal(_KILL)  # its children would hold the pipes open
+        if self._watchdog:
+            with self._watchdog:
+                self._watchdog.kill()
         self._exited.set()
 
     def connection_lost(self, exc: Exception | None) -> None:

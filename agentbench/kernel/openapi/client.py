@@ -84,7 +84,7 @@ def send(request: Request, credentials: Mapping[str, str], limit: int) -> Answer
                         hop.headers.pop(name, None)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         reason = str(error) if isinstance(error, httpx2.NetworkError) else type(error).__name__
-        raise RequestError(f"no answer from {shown(request.url)}: {reason}") from None
+        raise RequestError(f"no answer from {shown(request.url)}: {reason.partition('?')[0]}") from None
     raise RequestError(f"{shown(request.url)} redirects more than {MAX_REDIRECTS} times")
 
 
