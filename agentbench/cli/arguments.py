@@ -39,6 +39,16 @@ def parser() -> ArgumentParser:
     mutate.add_argument("--fail-under", type=_share, metavar="PERCENT", help="exit 1 if fewer are caught")
     mutate.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: reports/mutation")
 
+    report = command("report", "report", "Merge result folders, and render the reports again.")
+    report.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    report.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the merged run goes")
+    report.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+
+    chat = command("chat", "chat", "Talk to a suite's agent.")
+    chat.add_argument("suite", type=Path, metavar="SUITE")
+    chat.add_argument("--model", metavar="M", help="in place of the suite's")
+    chat.add_argument("--save", metavar="NAME", help="add the talk to the suite, as a case of this name")
+
     importing = command("import", "importing", "Write suites from benchmarks, eval sets or logs.")
     importing.add_argument("kind", choices=("bfcl", "adk", "conversation"))
     importing.add_argument("files", nargs="+", type=Path, metavar="FILE")
@@ -77,6 +87,8 @@ def _running(sub: ArgumentParser) -> None:
     sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
     sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
     sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
+    sub.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    sub.add_argument("--watch", action="store_true", help="run again whenever a file changes")
     folder = sub.add_mutually_exclusive_group()
     folder.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")
     folder.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")

@@ -1,8 +1,10 @@
 """`agentbench run` and `agentbench record`."""
 
+import os
 import sys
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 
 from agentbench import analysis
 from agentbench.cli.common import leave, loaded
@@ -15,6 +17,10 @@ from agentbench.runner import Options, Selection, Summary, execute, jobs_for, la
 
 
 def main(args: Namespace) -> int:
+    if args.watch:
+        from agentbench.cli.watch import watch
+
+        return watch(args)
     options = _options(args)
     console = Console(sys.stdout, _flags(args))
     with loaded(args.paths, args.timeout) as (harness, entries):
@@ -25,7 +31,7 @@ def main(args: Namespace) -> int:
         jobs = list(jobs_for(entries, selection))
         for note in dict.fromkeys(note for job in jobs for note in job.entry.subject.blueprint.notes):
             console.note(harness.redactor.text(note))
-        code = execute(harness, jobs, selection, options, console, partial(_finish, console))
+        code = execute(harness, jobs, selection, options, console, partial(_finish, console, args.junit))
     return leave(harness, code)
 
 
@@ -50,7 +56,7 @@ def _flags(args: Namespace) -> list[str]:
     return flags + (["--timeout", f"{args.timeout:g}"] if args.timeout else [])
 
 
-def _finish(console: Console, summary: Summary) -> None:
+def _finish(console: Console, junit: Path | None, summary: Summary) -> None:
     folder, run, gate = summary.folder, summary.run, summary.gate
     notes = [
         f"Flaky: {s} › {c} passed {n} of {of} trials on {m}." for (s, c, m), (n, of) in gate.flaky.items()
@@ -63,4 +69,12 @@ def _finish(console: Console, summary: Summary) -> None:
         comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
     console.finish(run, notes, comparison and comparison_text(comparison))
     write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
+    if junit:
+        from agentbench.reporting.junit import write_junit
+
+        write_junit(junit, read_results(folder), run)
+    if os.environ.get("GITHUB_ACTIONS"):
+        from agentbench.reporting.github import tell_github
+
+        tell_github(read_results(folder), run, comparison)
     console.say(f"Report: {shown(folder / REPORT)}")

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Self
 
 from agentbench.agents import EventLoop
-from agentbench.channels.entrances import dummy_keys, intercepting
+from agentbench.channels.entrances import dummy_keys, intercepting, own_traffic
 from agentbench.config import find_root
+from agentbench.kernel import telemetry
 from agentbench.redaction import Redactor
 from agentbench.runner import printing
 from agentbench.runner.catalogue import load_entries
@@ -32,14 +33,20 @@ class Harness:
         meter = Meter()
         self.services = Services(self.redactor, meter, Network(meter), EventLoop(), timeout)
         self.import_output = printing.Printed()
+        self._exits = ExitStack()
         self.abandoned = False  # a thread that runs the user's code may never end
 
     def __enter__(self) -> Self:
+        if self._exclusive:  # in another's process, telemetry is theirs to set up
+            with _laid_over(self.projects[self.root].dotenv), intercepting(exclusive=False), own_traffic():
+                self._exits.enter_context(telemetry.export_from_env(self.redactor))
         return self
 
     def __exit__(self, *_: object) -> None:
         self.services.network.close()
         self.services.loop.close()
+        with own_traffic():
+            self._exits.close()
 
     @property
     def root(self) -> Path:
