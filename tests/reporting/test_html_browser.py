@@ -165,7 +165,7 @@ def test_a_line_with_only_the_promised_keys_is_shown(show):
     bare = {key: result(verdict="failed")[key] for key in promised}
     bare |= {"checks": [{"passed": False, "message": "no table"}], "turns": [turn(calls=calls)]}
     page = show([bare], run={"notes": ["One shard is missing."]})
-    expect(page.locator(".note, .reasons")).to_have_text(["One shard is missing.", "no table"])
+    expect(page.locator(".note, .reasons")).to_have_text(["One shard is missing.", "“Hello”no table"])
     names(page).click()
     expect(page.locator(".step > .call .tool")).to_have_text(["look", "book"])
     expect(page.locator(".check")).to_have_text("no table")

@@ -57,6 +57,18 @@ def test_the_comparison_gives_the_verdict_and_its_grounds(show):
     expect(page.locator(".side .argument")).to_have_text(['people: "4"', "people: 4"])
 
 
+def test_side_by_side_loses_no_step_and_no_reason(show):
+    silent = result(model="a", turns=[turn(reply=None), turn("Again")])
+    results = [silent, result(model="b", turns=[turn(reply="Only b says this"), turn("Again")])]
+    results.append(silent | {"model": "c", "verdict": "failed", "checks": [check("too slow")]})
+    page = show(results, "in=greeter&case=greets&on=a&vs=b")
+    expect(page.locator(".parting")).to_have_text("They part in turn 1")
+    expect(page.get_by_text("Only b says this")).to_be_visible()
+    page.get_by_label("Side by side with").select_option("Beside c, trial 1 (failed)")
+    expect(page.locator(".parting")).to_have_text("The two conversations are the same")
+    expect(page.get_by_text("too slow")).to_be_visible()
+
+
 def test_a_comparison_with_nothing_judged_shows_no_figure(show):
     results = [result(model=model, source="fake") for model in "ab"]
     page = show(results, "page=comparison", comparison=compare({"run": results}))

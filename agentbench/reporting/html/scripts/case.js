@@ -9,8 +9,10 @@ const passShare = (entry) => entry.passed / entry.trials;
 /** The trial that was asked for. Else, beside a case that did worse, one that passed. */
 function pickTrial(entry, trial, beside) {
   const better = beside && passShare(entry) > passShare(beside);
-  return entry.results.find((result) => String(result.trial) === trial)
-    ?? (better ? entry.results.find((result) => result.verdict === "passed") : telling(entry.results));
+  return (
+    entry.results.find((result) => String(result.trial) === trial) ??
+    (better ? entry.results.find((result) => result.verdict === "passed") : telling(entry.results))
+  );
 }
 
 function flakyBadge(entry) {
@@ -19,8 +21,16 @@ function flakyBadge(entry) {
 
 function switcher(label, choices) {
   const link = ({ text, verdict, target, current }) =>
-    h("a", { href: target, "aria-current": current && "true", "data-focus": `${label} ${text}` }, icon(verdict), text);
-  return choices.length > 1 && h("nav.switcher", { "aria-label": label }, h("span.where", label), choices.map(link));
+    h(
+      "a",
+      { href: target, "aria-current": current && "true", "data-focus": `${label} ${text}` },
+      icon(verdict),
+      text,
+    );
+  return (
+    choices.length > 1 &&
+    h("nav.switcher", { "aria-label": label }, h("span.where", label), choices.map(link))
+  );
 }
 
 function shellWord(word) {
@@ -29,16 +39,21 @@ function shellWord(word) {
 
 function rerunCommand(result) {
   const option = (name, value) => (value.startsWith("-") ? [`${name}=${value}`] : [name, value]);
-  // A comparison of runs gives its contestants labels that are no model's name.
-  const named = report.run.models.includes(result.model) ? option("--model", result.model) : [];
+  // A comparison of runs labels a model "name (run)".
+  const model = report.pages.includes("comparison") ? result.model.replace(/ \(.*\)$/, "") : result.model;
+  const live = report.run.command.includes("--live") ? ["--live"] : [];
   const file = result.file.replace(/^-/, "./-");
-  return ["agentbench", "run", file, ...option("-k", result.case), ...named].map(shellWord).join(" ");
+  return ["agentbench", "run", file, ...option("-k", result.case), ...option("--model", model), ...live]
+    .map(shellWord)
+    .join(" ");
 }
 
 function factsView(result) {
   const { usage } = result;
   const tags = result.tags.map((tag) => h("a.badge", { href: href({ tag }) }, tag));
-  return h("aside.about", { "aria-label": "About this trial" },
+  return h(
+    "aside.about",
+    { "aria-label": "About this trial" },
     facts([
       ["Model", result.model],
       ["Source", sourceBadge(result.source)],
@@ -51,7 +66,9 @@ function factsView(result) {
       result.min_pass_rate < 1 && ["Must pass", `${percent(result.min_pass_rate)} of trials`],
       tags.length > 0 && ["Tags", tags],
     ]),
-    h("h2.where", "Run it again"), copyable(rerunCommand(result)));
+    h("h2.where", "Run it again"),
+    copyable(rerunCommand(result)),
+  );
 }
 
 /** Every other trial of the case, on any model, to set beside the one that is shown. */
@@ -59,21 +76,33 @@ function rivalMenu(cases, shown, rival) {
   const others = cases.flatMap((entry) => entry.results).filter((result) => result !== shown);
   const label = (result) => `Beside ${result.model}, trial ${result.trial} (${result.verdict})`;
   const choices = [[undefined, "Side by side with…"], ...others.map((result) => [result, label(result)])];
-  return others.length > 0
-    && menu("Side by side with", choices, rival, (result) => go({ trial: shown.trial, vs: result?.model, vs_trial: result?.trial }));
+  return (
+    others.length > 0 &&
+    menu("Side by side with", choices, rival, (result) =>
+      go({ trial: shown.trial, vs: result?.model, vs_trial: result?.trial }),
+    )
+  );
 }
 
 async function stepper(state, position) {
-  const positions = state.page ? [] : listed.get(filterKey(state)) ?? [];
+  const positions = state.page ? [] : (listed.get(filterKey(state)) ?? []);
   const at = positions.indexOf(position);
-  const link = async (to, text, key) => at >= 0 && to in positions
-    && h("a.button", { href: caseHref(await loadCase(positions[to])), "data-key": key, "aria-keyshortcuts": key }, text);
+  const link = async (to, text, key) =>
+    at >= 0 &&
+    to in positions &&
+    h(
+      "a.button",
+      { href: caseHref(await loadCase(positions[to])), "data-key": key, "aria-keyshortcuts": key },
+      text,
+    );
   return h(".stepper", await link(at - 1, "Previous", "k"), await link(at + 1, "Next", "j"));
 }
 
 async function casePage(state) {
   const back = h("a.back", { href: href(withoutCase(state)), "data-key": "Escape" }, "← Back");
-  const entries = (await wholeIndex()).filter((entry) => entry.suite === state.in && entry.case === state.case);
+  const entries = (await wholeIndex()).filter(
+    (entry) => entry.suite === state.in && entry.case === state.case,
+  );
   if (!entries.length) return [pageHead("No such case", "This report has no case of that name."), back];
   entries.sort((a, b) => (a.model < b.model ? -1 : 1));
   const cases = await Promise.all(entries.map((entry) => loadCase(entry.position)));
@@ -82,15 +111,30 @@ async function casePage(state) {
   const shown = pickTrial(entry, state.trial, other);
   const rival = other && pickTrial(other, state.vs_trial, entry);
 
-  const models = cases.map((each) =>
-    ({ text: each.model, verdict: each.verdict, target: caseHref(each), current: each === entry }));
-  const trials = entry.results.map((each) =>
-    ({ text: each.trial, verdict: each.verdict, target: caseHref(entry, { trial: each.trial }), current: each === shown }));
+  const models = cases.map((each) => ({
+    text: each.model,
+    verdict: each.verdict,
+    target: caseHref(each),
+    current: each === entry,
+  }));
+  const trials = entry.results.map((each) => ({
+    text: each.trial,
+    verdict: each.verdict,
+    target: caseHref(entry, { trial: each.trial }),
+    current: each === shown,
+  }));
   return [
     h(".toolbar", back, await stepper(state, entry.position)),
-    h("header.case-head",
+    h(
+      "header.case-head",
       h("h1", icon(entry.verdict), h("span", entry.case)),
-      h("p.meta", h("a", { href: href({ suite: entry.suite }) }, entry.suite), h("code", `${shown.file}:${shown.line}`), flakyBadge(entry))),
+      h(
+        "p.meta",
+        h("a", { href: href({ suite: entry.suite }) }, entry.suite),
+        h("code", `${shown.file}:${shown.line}`),
+        flakyBadge(entry),
+      ),
+    ),
     h(".switchers", switcher("Model", models), switcher("Trial", trials), rivalMenu(cases, shown, rival)),
     shown.notes?.map((note) => h("p.note", sentence(note))),
     rival ? sideBySide(shown, rival) : h(".case", conversationView(shown), factsView(shown)),

@@ -4,7 +4,9 @@ const at = (share) => `${100 * share}%`;
 const MODEL_COLOURS = 6;
 const colour = (i) => `model-${i % MODEL_COLOURS}`;
 const rateText = (summary) =>
-  summary.pass_rate == null ? "not judged" : `${percent(summary.pass_rate)} (${summary.interval.map(percent).join(" to ")})`;
+  summary.pass_rate == null
+    ? "not judged"
+    : `${percent(summary.pass_rate)} (${summary.interval.map(percent).join(" to ")})`;
 
 /** A model's number in its colour, which also marks it in the charts. */
 function modelLabel(model, i) {
@@ -16,7 +18,8 @@ function chart(className, label, ...parts) {
 }
 
 const upright = (x, kind = "grid") => svg("line", { class: kind, x1: at(x), x2: at(x), y1: 0, y2: "100%" });
-const tick = (x, y, text, more) => svg("text", { x: at(x), y: at(y), "text-anchor": "middle", ...more }, text);
+const tick = (x, y, text, more) =>
+  svg("text", { x: at(x), y: at(y), "text-anchor": "middle", ...more }, text);
 
 function whisker(value, [low, high]) {
   return [
@@ -28,21 +31,45 @@ function whisker(value, [low, high]) {
 const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
 
 function ratesChart(models) {
-  const row = (summary, i) => h(".rate",
-    h("p", modelLabel(summary.model, i), h("span.muted", rateText(summary))),
-    chart(`track ${colour(i)}`, `${summary.model}: ${rateText(summary)}`,
-      QUARTERS.map((x) => upright(x)), summary.pass_rate != null && whisker(summary.pass_rate, summary.interval)));
-  const axis = svg("svg", { class: "track", "aria-hidden": "true" }, QUARTERS.map((x) => tick(x, 0.7, percent(x))));
-  return h("figure.card.chart", h("figcaption", "Pass rate ", h("span.muted", "with its 95% interval")), h(".rates", models.map(row), axis));
+  const row = (summary, i) =>
+    h(
+      ".rate",
+      h("p", modelLabel(summary.model, i), h("span.muted", rateText(summary))),
+      chart(
+        `track ${colour(i)}`,
+        `${summary.model}: ${rateText(summary)}`,
+        QUARTERS.map((x) => upright(x)),
+        summary.pass_rate != null && whisker(summary.pass_rate, summary.interval),
+      ),
+    );
+  const axis = svg(
+    "svg",
+    { class: "track", "aria-hidden": "true" },
+    QUARTERS.map((x) => tick(x, 0.7, percent(x))),
+  );
+  return h(
+    "figure.card.chart",
+    h("figcaption", "Pass rate ", h("span.muted", "with its 95% interval")),
+    h(".rates", models.map(row), axis),
+  );
 }
 
 function differenceChart({ a, b, difference, interval }, margin) {
   const place = (x) => (x + 1) / 2;
   const label = `${b} minus ${a}: ${Math.round(100 * difference)} points`;
-  return h(".difference",
-    chart("track", label, upright(0), upright(0.5, "axis"), upright(1), margin && upright(place(-margin), "margin"),
-      whisker(place(difference), interval.map(place))),
-    h("p.where", { "aria-hidden": "true" }, h("span", "−100"), h("span", "0"), h("span", "+100")));
+  return h(
+    ".difference",
+    chart(
+      "track",
+      label,
+      upright(0),
+      upright(0.5, "axis"),
+      upright(1),
+      margin && upright(place(-margin), "margin"),
+      whisker(place(difference), interval.map(place)),
+    ),
+    h("p.where", { "aria-hidden": "true" }, h("span", "−100"), h("span", "0"), h("span", "+100")),
+  );
 }
 
 /** From zero, or in powers of ten where the costs are far apart. */
@@ -69,20 +96,34 @@ function costChart(models) {
 
   function point(summary) {
     const i = models.indexOf(summary);
-    const x = at(summary.cost_per_trial == null
-      ? band + ((1 - band) * (unpriced.indexOf(summary) + 1)) / (unpriced.length + 1)
-      : width * scale.place(summary.cost_per_trial));
+    const x = at(
+      summary.cost_per_trial == null
+        ? band + ((1 - band) * (unpriced.indexOf(summary) + 1)) / (unpriced.length + 1)
+        : width * scale.place(summary.cost_per_trial),
+    );
     const [low, high] = summary.interval;
-    return svg("g", { class: colour(i) }, svg("title", {}, describe(summary)),
+    return svg(
+      "g",
+      { class: colour(i) },
+      svg("title", {}, describe(summary)),
       svg("line", { class: "whisker", x1: x, x2: x, y1: at(1 - low), y2: at(1 - high) }),
       svg("circle", { cx: x, cy: at(1 - summary.pass_rate), r: 10 }),
-      svg("text", { class: "on-dot", x, y: at(1 - summary.pass_rate), dy: 4, "text-anchor": "middle" }, i + 1));
+      svg(
+        "text",
+        { class: "on-dot", x, y: at(1 - summary.pass_rate), dy: 4, "text-anchor": "middle" },
+        i + 1,
+      ),
+    );
   }
-  const describe = (summary) => `${summary.model}: passes ${rateText(summary)}, cost ${known(summary.cost_per_trial, dollars)}`;
+  const describe = (summary) =>
+    `${summary.model}: passes ${rateText(summary)}, cost ${known(summary.cost_per_trial, dollars)}`;
 
-  return h("figure.card.chart",
+  return h(
+    "figure.card.chart",
     h("figcaption", "Pass rate against cost ", h("span.muted", `for one trial${scale.note ?? ""}`)),
-    chart("plot", judged.map(describe).join("; "),
+    chart(
+      "plot",
+      judged.map(describe).join("; "),
       unpriced.length > 0 && [
         svg("rect", { class: "band", x: at(band), width: at(1 - band), height: "100%" }),
         tick((1 + band) / 2, 0, "price unknown", { dy: -14 }),
@@ -92,13 +133,25 @@ function costChart(models) {
         tick(0, y, percent(1 - y), { dx: -14, dy: 4, "text-anchor": "end" }),
       ]),
       scale && scale.ticks.map((cost) => tick(width * scale.place(cost), 1, dollars(cost), { dy: 24 })),
-      judged.map(point)));
+      judged.map(point),
+    ),
+  );
 }
 
 function failuresChart(summary, i, most) {
   const kinds = Object.entries(summary.failures).slice(0, 6);
-  const bar = ([kind, n]) => h(".kind", h("span", kind.replaceAll("_", " ")),
-    h(".bar", { "aria-hidden": "true" }, h("span", { style: { width: at(n / most) } })), h("b", number(n)));
-  return h(`.card.tile.${colour(i)}`, h("h3", modelLabel(summary.model, i)),
-    kinds.length ? kinds.map(bar) : h("p.muted", summary.trials ? "No trial failed." : "No trial was judged."));
+  const bar = ([kind, n]) =>
+    h(
+      ".kind",
+      h("span", kind.replaceAll("_", " ")),
+      h(".bar", { "aria-hidden": "true" }, h("span", { style: { width: at(n / most) } })),
+      h("b", number(n)),
+    );
+  return h(
+    `.card.tile.${colour(i)}`,
+    h("h3", modelLabel(summary.model, i)),
+    kinds.length
+      ? kinds.map(bar)
+      : h("p.muted", summary.trials ? "No trial failed." : "No trial was judged."),
+  );
 }

@@ -6,9 +6,19 @@ function mark(done, yes, no) {
 
 function enumsView(enums) {
   const chip = (value, seen) =>
-    h(seen ? "code.badge" : "code.badge.unseen", JSON.stringify(value), !seen && h("span.unseen-word", " never seen"));
+    h(
+      seen ? "code.badge" : "code.badge.unseen",
+      JSON.stringify(value),
+      !seen && h("span.unseen-word", " never seen"),
+    );
   return enums.map(({ argument, seen, unseen }) =>
-    h("p.enum", h("code.key", argument), seen.map((value) => chip(value, true)), unseen.map((value) => chip(value, false))));
+    h(
+      "p.enum",
+      h("code.key", argument),
+      seen.map((value) => chip(value, true)),
+      unseen.map((value) => chip(value, false)),
+    ),
+  );
 }
 
 function coverageCells(row) {
@@ -25,19 +35,29 @@ function coverageCells(row) {
 }
 
 function tile(label, done, total, ...more) {
-  return total > 0 && h(".card.tile",
-    h("p.where", label),
-    h("p.figure", number(done), h("span.muted", ` of ${number(total)}`)),
-    h(".bar", { "aria-hidden": "true" },
-      done > 0 && h("span.accent", { style: { flexGrow: done } }),
-      done < total && h("span.missing", { style: { flexGrow: total - done } })),
-    more);
+  return (
+    total > 0 &&
+    h(
+      ".card.tile",
+      h("p.where", label),
+      h("p.figure", number(done), h("span.muted", ` of ${number(total)}`)),
+      h(
+        ".bar",
+        { "aria-hidden": "true" },
+        done > 0 && h("span.accent", { style: { flexGrow: done } }),
+        done < total && h("span.missing", { style: { flexGrow: total - done } }),
+      ),
+      more,
+    )
+  );
 }
 
 async function coveragePage() {
   const rows = await pageData("coverage");
-  const head = pageHead("Tool coverage",
-    "What the cases made each tool do, and what their checks looked at. A gap is a place where a bug can hide.");
+  const head = pageHead(
+    "Tool coverage",
+    "What the cases made each tool do, and what their checks looked at. A gap is a place where a bug can hide.",
+  );
   if (!rows.length) return [head, h("p.empty", "No tool was offered or called in this run.")];
   const offered = rows.filter((row) => row.offered);
   const enums = offered.flatMap((row) => row.enums);
@@ -45,11 +65,18 @@ async function coveragePage() {
   const seen = sum(enums.map((each) => each.seen.length));
   return [
     head,
-    h(".tiles",
+    h(
+      ".tiles",
       share("Tools called", (row) => row.calls > 0),
       share("Arguments checked", (row) => row.args_checked),
       share("Failure tried", (row) => row.failure_tried),
-      tile("Enum values seen", seen, seen + sum(enums.map((each) => each.unseen.length)))),
-    table("Tools", ["Tool", "Suite", "Called", "Arguments checked", "Failure tried", "Enum values"], rows, coverageCells),
+      tile("Enum values seen", seen, seen + sum(enums.map((each) => each.unseen.length))),
+    ),
+    table(
+      "Tools",
+      ["Tool", "Suite", "Called", "Arguments checked", "Failure tried", "Enum values"],
+      rows,
+      coverageCells,
+    ),
   ];
 }

@@ -40,9 +40,21 @@ const pageData = remembered(Infinity, async (name) => parse(await readBlock(name
 const chunkLines = remembered(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
 const chunkIndex = remembered(Infinity, async (chunk) =>
   JSON.parse(await readBlock(`index-${chunk}`)).map(
-    ([rank, suite, name, model, verdict, passed, trials, flaky, tags, tools], i) =>
-      ({ position: chunkStarts[chunk] + i, rank, suite, case: name, model, verdict, passed, trials, flaky, tags, tools }),
-  ));
+    ([rank, suite, name, model, verdict, passed, trials, flaky, tags, tools], i) => ({
+      position: chunkStarts[chunk] + i,
+      rank,
+      suite,
+      case: name,
+      model,
+      verdict,
+      passed,
+      trials,
+      flaky,
+      tags,
+      tools,
+    }),
+  ),
+);
 
 const wholeIndex = async () => (await Promise.all(report.chunks.map((_, chunk) => chunkIndex(chunk)))).flat();
 
@@ -55,42 +67,79 @@ async function loadCase(position) {
 }
 
 function fits(entry, { verdict, suite, model, tag, tool }) {
-  return (verdict == null || entry.verdict === verdict || (verdict === "flaky" && entry.flaky))
-    && (suite == null || entry.suite === suite)
-    && (model == null || entry.model === model)
-    && (tag == null || entry.tags.includes(tag))
-    && (tool == null || entry.tools.includes(tool));
+  return (
+    (verdict == null || entry.verdict === verdict || (verdict === "flaky" && entry.flaky)) &&
+    (suite == null || entry.suite === suite) &&
+    (model == null || entry.model === model) &&
+    (tag == null || entry.tags.includes(tag)) &&
+    (tool == null || entry.tools.includes(tool))
+  );
 }
 
 /** What a reader would search in a trial: its text, without the names of the record's fields. */
 function searchable(result) {
   const turns = result.turns.map((turn) => [
-    turn.user, turn.reply, turn.messages?.map((message) => [message.text, message.agent]),
-    turn.calls.map((call) => [call.name, call.plugin, call.agent, call.error, leaves(call.args), leaves(call.result)]),
+    turn.user,
+    turn.reply,
+    turn.messages?.map((message) => [message.text, message.agent]),
+    turn.calls.map((call) => [
+      call.name,
+      call.plugin,
+      call.agent,
+      call.error,
+      leaves(call.args),
+      leaves(call.result),
+    ]),
   ]);
-  const { suite, case: name, model, file, tags, error, error_info: info, skip, output, notes, checks } = result;
+  const {
+    suite,
+    case: name,
+    model,
+    file,
+    tags,
+    error,
+    error_info: info,
+    skip,
+    output,
+    notes,
+    checks,
+  } = result;
   const reasons = [error, info?.detail, info?.hint, skip, checks.map((check) => check.message)];
-  return [suite, name, model, file, tags, output, notes, reasons, turns].flat(Infinity).join("\n").toLowerCase();
+  return [suite, name, model, file, tags, output, notes, reasons, turns]
+    .flat(Infinity)
+    .join("\n")
+    .toLowerCase();
 }
 
 function leaves(value) {
   if (Array.isArray(value)) return value.map(leaves);
-  return isContainer(value) ? Object.entries(value).map(([key, item]) => [key, leaves(item)]) : value?.rawJSON ?? value;
+  return isContainer(value)
+    ? Object.entries(value).map(([key, item]) => [key, leaves(item)])
+    : (value?.rawJSON ?? value);
 }
 
 /** Yields, chunk by chunk, the positions of the cases that fit the filters. */
 async function* search(filters) {
   const text = filters.q?.trim().toLowerCase();
   // A line is parsed only if the text is somewhere in it, as JSON writes it.
-  const written = text && new RegExp(escaped(text).replace(/[^\w\s<]/g, "\\$&").replaceAll("<", "(<|\\\\u003c)"), "i");
+  const written =
+    text &&
+    new RegExp(
+      escaped(text)
+        .replace(/[^\w\s<]/g, "\\$&")
+        .replaceAll("<", "(<|\\\\u003c)"),
+      "i",
+    );
   for (const chunk of report.chunks.keys()) {
     let entries = (await chunkIndex(chunk)).filter((entry) => fits(entry, filters));
     if (text && entries.length) {
       const lines = await chunkLines(chunk);
       entries = entries.filter((entry) => {
         const line = lines[entry.position - chunkStarts[chunk]];
-        return entry.case.toLowerCase().includes(text)
-          || (written.test(line) && parse(line).some((result) => searchable(result).includes(text)));
+        return (
+          entry.case.toLowerCase().includes(text) ||
+          (written.test(line) && parse(line).some((result) => searchable(result).includes(text)))
+        );
       });
     }
     yield entries.map((entry) => entry.position);

@@ -39,8 +39,12 @@ const ICONS = {
 /** A verdict as a shape, so that it reads without colour. */
 function icon(verdict, label = verdict) {
   const role = label ? { role: "img", "aria-label": label } : { "aria-hidden": "true" };
-  return svg("svg", { class: `icon ${verdict}`, viewBox: "0 0 16 16", ...role },
-    svg("circle", { cx: 8, cy: 8, r: 8 }), svg("path", { d: ICONS[verdict] }));
+  return svg(
+    "svg",
+    { class: `icon ${verdict}`, viewBox: "0 0 16 16", ...role },
+    svg("circle", { cx: 8, cy: 8, r: 8 }),
+    svg("path", { d: ICONS[verdict] }),
+  );
 }
 
 // Building a locale's formatter takes longer than drawing the first screen.
@@ -48,12 +52,17 @@ const number = (n) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const known = (value, format) => (value == null ? "unknown" : format(value));
-const dollars = (x) => `$${x === 0 || x >= 0.1 ? x.toFixed(2) : x.toFixed(1 - Math.floor(Math.log10(x))).replace(/(\.\d\d+?)0$/, "$1")}`;
+const dollars = (x) =>
+  `$${x === 0 || x >= 0.1 ? x.toFixed(2) : x.toFixed(1 - Math.floor(Math.log10(x))).replace(/(\.\d\d+?)0$/, "$1")}`;
 
 /** Rounding never makes "nearly all" read as 100%, nor "a few" as 0%. */
 function percent(share) {
   const rounded = Math.round(share * 100);
-  return rounded === 100 && share < 0.999999 ? ">99%" : rounded === 0 && share > 0.000001 ? "<1%" : `${rounded}%`;
+  return rounded === 100 && share < 0.999999
+    ? ">99%"
+    : rounded === 0 && share > 0.000001
+      ? "<1%"
+      : `${rounded}%`;
 }
 
 function duration(seconds) {
@@ -61,7 +70,9 @@ function duration(seconds) {
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 const pageHead = (title, lead) => h("header.page-head", h("h1", title), h("p.lead", lead));
@@ -71,14 +82,27 @@ function section(title, lead, ...content) {
 }
 
 function facts(pairs) {
-  return h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 /** A table that scrolls sideways by itself on a narrow screen, and is drawn a page at a time. */
 function table(label, headings, items, cells) {
   const body = h("tbody");
-  const row = (item) => h("tr", cells(item).map((cell, i) => (i ? h("td", cell) : h("th", { scope: "row" }, cell))));
-  const head = h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading))));
+  const row = (item) =>
+    h(
+      "tr",
+      cells(item).map((cell, i) => (i ? h("td", cell) : h("th", { scope: "row" }, cell))),
+    );
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((heading) => h("th", { scope: "col" }, heading)),
+    ),
+  );
   const region = { role: "region", "aria-label": label, tabindex: 0 };
   return [h(".card.scroll", region, h("table", head, body)), paged(body, items, row)];
 }

@@ -18,21 +18,45 @@ function gridCell(row, entry) {
   if (!entry) return h("span.muted", "not run");
   const kind = entry.flaky ? "flaky" : entry.verdict;
   const text = entry.trials > 1 && kind !== "skipped" ? `${entry.passed} of ${entry.trials}` : kind;
-  const link = { href: caseHref(entry, { vs: opposite(row, entry)?.model }), "data-focus": `case ${entry.position}` };
+  const link = {
+    href: caseHref(entry, { vs: opposite(row, entry)?.model }),
+    "data-focus": `case ${entry.position}`,
+  };
   return h(`a.cell.${kind}`, link, icon(kind, text === kind ? null : kind), text);
 }
 
 function gridSection(rows, models, state) {
   const differing = rows.filter(disputed);
   const tab = (only, text, n) =>
-    h("a", { href: href({ ...state, only }), "aria-current": state.only === only && "true", "data-focus": text }, text, h("b", number(n)));
+    h(
+      "a",
+      { href: href({ ...state, only }), "aria-current": state.only === only && "true", "data-focus": text },
+      text,
+      h("b", number(n)),
+    );
   const cells = (row) => [
     [h("span.muted", row[0].suite, " › "), row[0].case],
-    ...models.map((model) => gridCell(row, row.find((entry) => entry.model === model))),
+    ...models.map((model) =>
+      gridCell(
+        row,
+        row.find((entry) => entry.model === model),
+      ),
+    ),
   ];
-  return section("Cases by model", "Open a cell to read its conversation beside another model's.",
-    h("nav.tabs", { "aria-label": "Cases in the grid" }, tab(undefined, "All cases", rows.length), tab("different", "Where they differ", differing.length)),
-    h(".grid", table("Cases by model", ["Case", ...models.map(modelLabel)], state.only ? differing : rows, cells)));
+  return section(
+    "Cases by model",
+    "Open a cell to read its conversation beside another model's.",
+    h(
+      "nav.tabs",
+      { "aria-label": "Cases in the grid" },
+      tab(undefined, "All cases", rows.length),
+      tab("different", "Where they differ", differing.length),
+    ),
+    h(
+      ".grid",
+      table("Cases by model", ["Case", ...models.map(modelLabel)], state.only ? differing : rows, cells),
+    ),
+  );
 }
 
 async function exampleSection(rows) {
@@ -41,6 +65,9 @@ async function exampleSection(rows) {
   const first = row.find((entry) => opposite(row, entry));
   const [a, b] = await Promise.all([first, opposite(row, first)].map((entry) => loadCase(entry.position)));
   const link = h("a", { href: caseHref(a, { vs: b.model }) }, a.suite, " › ", a.case);
-  return section("Side by side", ["The first case on which they differ: ", link],
-    sideBySide(pickTrial(a, null, b), pickTrial(b, null, a)));
+  return section(
+    "Side by side",
+    ["The first case on which they differ: ", link],
+    sideBySide(pickTrial(a, null, b), pickTrial(b, null, a)),
+  );
 }

@@ -17,15 +17,20 @@ async function render() {
   const state = (latestRender = route());
   const page = PAGES.find(({ name }) => name === state.page) ?? PAGES[0];
   main.ariaBusy = "true";
-  const content = await (state.case != null ? casePage : page.draw)(state)
-    .catch((error) => pageHead("This report cannot be read", error.message));
+  const content = await (state.case != null ? casePage : page.draw)(state).catch((error) =>
+    pageHead("This report cannot be read", error.message),
+  );
   if (latestRender !== state) return;
 
   const first = onShow === undefined;
   places.set(onShow, { top: scrollY, focus: document.activeElement?.dataset.focus });
   onShow = href({ page: page.name, in: state.in, case: state.case });
-  replace(nav, PAGES.map(({ name, title }) =>
-    h("a", { href: href({ page: name }), "aria-current": name === page.name && "page" }, title)));
+  replace(
+    nav,
+    PAGES.map(({ name, title }) =>
+      h("a", { href: href({ page: name }), "aria-current": name === page.name && "page" }, title),
+    ),
+  );
   replace(main, content).ariaBusy = null;
   if (first) return;
   const { top = 0, focus } = places.get(onShow) ?? {};
@@ -36,7 +41,9 @@ async function render() {
 
 function switchTheme() {
   const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = root.dataset.theme
+    ? root.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = dark ? "light" : "dark";
 }
 
@@ -53,19 +60,40 @@ function onKey(event) {
 }
 
 function start() {
-  const logo = svg("svg", { viewBox: "0 0 20 20", class: "logo", "aria-hidden": "true" },
-    svg("rect", { width: 20, height: 20, rx: 5.5 }), svg("path", { d: "M5 7h10M5 11h10M7 11v4m6-4v4" }));
-  const halfMoon = svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" },
-    svg("circle", { cx: 8, cy: 8, r: 6.25 }), svg("path", { d: "M8 1.75a6.25 6.25 0 0 1 0 12.5z" }));
+  const logo = svg(
+    "svg",
+    { viewBox: "0 0 20 20", class: "logo", "aria-hidden": "true" },
+    svg("rect", { width: 20, height: 20, rx: 5.5 }),
+    svg("path", { d: "M5 7h10M5 11h10M7 11v4m6-4v4" }),
+  );
+  const halfMoon = svg(
+    "svg",
+    { viewBox: "0 0 16 16", "aria-hidden": "true" },
+    svg("circle", { cx: 8, cy: 8, r: 6.25 }),
+    svg("path", { d: "M8 1.75a6.25 6.25 0 0 1 0 12.5z" }),
+  );
   const key = (name, does) => h("span", h("kbd", name), ` ${does}`);
   document.body.prepend(
-    h("header.top", h(".page",
-      h("span.brand", logo, h("span", "agentbench")), nav,
-      h("button.theme", { "aria-label": "Switch between light and dark", onclick: switchTheme }, halfMoon))),
+    h(
+      "header.top",
+      h(
+        ".page",
+        h("span.brand", logo, h("span", "agentbench")),
+        nav,
+        h("button.theme", { "aria-label": "Switch between light and dark", onclick: switchTheme }, halfMoon),
+      ),
+    ),
     main,
-    h("footer.page",
-      h("p", h("code", report.run.command.map(shellWord).join(" ")), h("span", `agentbench ${report.run.version}`)),
-      h("p.keys", key("/", "search"), key("j", "next"), key("k", "previous"), key("Esc", "back"))));
+    h(
+      "footer.page",
+      h(
+        "p",
+        h("code", report.run.command.map(shellWord).join(" ")),
+        h("span", `agentbench ${report.run.version}`),
+      ),
+      h("p.keys", key("/", "search"), key("j", "next"), key("k", "previous"), key("Esc", "back")),
+    ),
+  );
   history.scrollRestoration = "manual";
   addEventListener("hashchange", render);
   addEventListener("keydown", onKey);

@@ -29,7 +29,9 @@ function scoreTile(label, { caught, survived, intended, unjudged }) {
 function suggestionView({ path, yaml, replaces }) {
   const turn = path[0] === "turns" ? `turn ${path[1] + 1}` : "the case";
   const place = path.at(-1) === "expect" ? `the \`expect\` of ${turn}` : turn;
-  const words = replaces ? `To catch it, replace the key of this name in ${place}:` : `To catch it, add to ${place}:`;
+  const words = replaces
+    ? `To catch it, replace the key of this name in ${place}:`
+    : `To catch it, add to ${place}:`;
   return [h("p.where", sentence(words)), copyable(yaml.trimEnd())];
 }
 
@@ -45,32 +47,61 @@ function mutatedCase(each) {
 function survivorsView(survivors) {
   const suggestions = distinct(survivors.map((each) => each.suggestion).filter(Boolean));
   const freedoms = distinct(survivors.map((each) => each.intended));
-  const finding = (each) => h("li.message", sentence(each.mutation), !each.suggestion && h("span.muted", " No check was found that catches this."));
-  return h("article.card.survivors",
+  const finding = (each) =>
+    h(
+      "li.message",
+      sentence(each.mutation),
+      !each.suggestion && h("span.muted", " No check was found that catches this."),
+    );
+  return h(
+    "article.card.survivors",
     h("h3.meta", mutatedCase(survivors[0])),
-    h(".words", h("ul", survivors.map(finding)),
-      h("details", h("summary", "If this is intended"), copyable(["intended:", ...freedoms].join("\n  - ")))),
-    h(".words", suggestions.map(suggestionView)));
+    h(
+      ".words",
+      h("ul", survivors.map(finding)),
+      h("details", h("summary", "If this is intended"), copyable(["intended:", ...freedoms].join("\n  - "))),
+    ),
+    h(".words", suggestions.map(suggestionView)),
+  );
 }
 
 function causeSection([cause, survivors]) {
-  const cases = [...Map.groupBy(survivors, (each) => JSON.stringify([each.suite, each.case, each.model])).values()];
+  const cases = [
+    ...Map.groupBy(survivors, (each) => JSON.stringify([each.suite, each.case, each.model])).values(),
+  ];
   const rows = h(".rows");
-  return section([CAUSES.get(cause) ?? cause, " ", h("span.badge", number(survivors.length))], null,
-    rows, paged(rows, cases, survivorsView, 5));
+  return section(
+    [CAUSES.get(cause) ?? cause, " ", h("span.badge", number(survivors.length))],
+    null,
+    rows,
+    paged(rows, cases, survivorsView, 5),
+  );
 }
 
 async function mutationPage() {
   const { cases, mutants, calls, replies, survivors, not_mutated: notMutated } = await pageData("mutation");
   const scored = calls.score != null || replies.score != null;
-  const title = survivors.length ? `${count(survivors.length, "wrong behaviour")} would pass`
-    : scored ? "No wrong behaviour got through" : "Nothing was scored";
+  const title = survivors.length
+    ? `${count(survivors.length, "wrong behaviour")} would pass`
+    : scored
+      ? "No wrong behaviour got through"
+      : "Nothing was scored";
   const left = notMutated.length ? ` ${count(notMutated.length, "case")} could not be mutated.` : "";
   return [
-    pageHead(title, `${count(mutants, "mutant")} of ${count(cases, "passing case")}: each is the real conversation with one thing gone wrong.${left}`),
+    pageHead(
+      title,
+      `${count(mutants, "mutant")} of ${count(cases, "passing case")}: each is the real conversation with one thing gone wrong.${left}`,
+    ),
     h(".tiles", scoreTile("Calls: mutants caught", calls), scoreTile("Replies: mutants caught", replies)),
     [...Map.groupBy(survivors, (each) => each.cause)].map(causeSection),
-    notMutated.length > 0 && section("Not mutated", "These cases are in no score.",
-      table("Not mutated", ["Case", "Reason"], notMutated, (each) => [h("p.meta", mutatedCase(each)), each.reason])),
+    notMutated.length > 0 &&
+      section(
+        "Not mutated",
+        "These cases are in no score.",
+        table("Not mutated", ["Case", "Reason"], notMutated, (each) => [
+          h("p.meta", mutatedCase(each)),
+          each.reason,
+        ]),
+      ),
   ];
 }

@@ -6,34 +6,69 @@ function hero() {
   const { run, headline, choices } = report;
   const trials = sum(Object.values(report.trials));
   const about = [
-    choices.model.length > 1 ? `${choices.model.length} models (a case counts once on each)` : choices.model[0],
+    choices.model.length > 1
+      ? `${choices.model.length} models (a case counts once on each)`
+      : !report.sources.fake && choices.model[0],
     trials > caseCount && count(trials, "trial"),
     run.shard && `shard ${run.shard.join(" of ")}`,
-    run.exit_code === 0 && headline.tone !== "passed" && "exit code 0",
+    run.exit_code === 0 &&
+      run.command.some((word) => word.startsWith("--baseline")) &&
+      "nothing new against the baseline",
     duration(run.seconds),
-    run.started.replace("T", " ").replace(/:\d\d(\.\d+)?(Z|\+00:00)$/, " UTC").replace(/:\d\d(\.\d+)?(?=[+-])/, " "),
+    run.started
+      .replace("T", " ")
+      .replace(/:\d\d(\.\d+)?(Z|\+00:00)$/, " UTC")
+      .replace(/:\d\d(\.\d+)?(?=[+-])/, " "),
   ];
   const missing = Math.max(0, run.planned - trials) * (trials ? caseCount / trials : 1);
   const segments = [...VERDICTS.map((verdict) => [verdict, report.cases[verdict]]), ["missing", missing]];
-  return h(`header.hero.${headline.tone}`,
+  return h(
+    `header.hero.${headline.tone}`,
     h("h1", icon(headline.tone, null), h("span", headline.text)),
     headline.caveats.length > 0 && h("p.caveats", headline.caveats.join(" ")),
-    h("p.meta", sourceBadges(), about.filter(Boolean).map((text) => h("span", text)),
-      report.pages.includes("comparison") && h("a", { href: href({ page: "comparison" }) }, "See the comparison →"),
-      report.pages.includes("mutation") && h("a", { href: href({ page: "mutation" }) }, "See what the checks would miss →")),
-    h(".bar", { "aria-hidden": "true" },
-      segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } }))));
+    h(
+      "p.meta",
+      sourceBadges(),
+      about.filter(Boolean).map((text) => h("span", text)),
+      report.pages.includes("comparison") &&
+        h("a", { href: href({ page: "comparison" }) }, "See the comparison →"),
+      report.pages.includes("mutation") &&
+        h("a", { href: href({ page: "mutation" }) }, "See what the checks would miss →"),
+    ),
+    h(
+      ".bar",
+      { "aria-hidden": "true" },
+      segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } })),
+    ),
+  );
 }
 
 function verdictTabs(state) {
-  const tab = (verdict, text, n) => h(n ? "a" : "a.none",
-    { href: href({ ...state, verdict }), "aria-current": state.verdict === verdict && "true", "data-focus": text },
-    verdict && icon(verdict, null), text, h("b", number(n)));
-  return h("nav.tabs", { "aria-label": "Verdict" },
+  const tab = (verdict, text, n) =>
+    h(
+      n ? "a" : "a.none",
+      {
+        href: href({ ...state, verdict }),
+        "aria-current": state.verdict === verdict && "true",
+        "data-focus": text,
+      },
+      verdict && icon(verdict, null),
+      text,
+      h("b", number(n)),
+    );
+  return h(
+    "nav.tabs",
+    { "aria-label": "Verdict" },
     tab(undefined, "All", caseCount),
     VERDICTS.map((verdict) =>
-      tab(verdict, { failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped" }[verdict], report.cases[verdict] ?? 0)),
-    report.flaky > 0 && tab("flaky", "Flaky", report.flaky));
+      tab(
+        verdict,
+        { failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped" }[verdict],
+        report.cases[verdict] ?? 0,
+      ),
+    ),
+    report.flaky > 0 && tab("flaky", "Flaky", report.flaky),
+  );
 }
 
 function filterMenu(name, state) {
@@ -58,13 +93,27 @@ async function resultsPage(state) {
     showList(list, status, typed);
   }
   const box = h("input", {
-    type: "search", value: state.q, oninput, placeholder: "Search cases, messages, calls and reasons",
-    "aria-label": "Search", "aria-keyshortcuts": "/", "data-focus": "search", spellcheck: "false",
+    type: "search",
+    value: state.q,
+    oninput,
+    placeholder: "Search cases, messages, calls and reasons",
+    "aria-label": "Search",
+    "aria-keyshortcuts": "/",
+    "data-focus": "search",
+    spellcheck: "false",
   });
   await showList(list, status, state);
   return [
-    hero(), report.run.notes?.map((note) => h("p.note", sentence(note))), tabs,
-    h(".filters", { role: "search" }, box, Object.keys(report.choices).map((name) => filterMenu(name, state))),
-    status, list,
+    hero(),
+    report.run.notes?.map((note) => h("p.note", sentence(note))),
+    tabs,
+    h(
+      ".filters",
+      { role: "search" },
+      box,
+      Object.keys(report.choices).map((name) => filterMenu(name, state)),
+    ),
+    status,
+    list,
   ];
 }

@@ -4,11 +4,20 @@ const isContainer = (value) => typeof value === "object" && value !== null && !J
 
 /** Text that is cut after some lines, with a button for the rest. */
 function clipped(selector, text, lines = 16, draw = (shown) => shown) {
-  const start = text.slice(0, lines * 150).split("\n").slice(0, lines).join("\n");
+  const start = text
+    .slice(0, lines * 150)
+    .split("\n")
+    .slice(0, lines)
+    .join("\n");
   if (text.length - start.length < 200) return h(selector, draw(text));
   const onclick = () => replace(node, text).focus();
-  const node = h(selector, { tabindex: -1 }, draw(start), "… ",
-    h("button.link", { onclick }, `Show all ${number(text.length)} characters`));
+  const node = h(
+    selector,
+    { tabindex: -1 },
+    draw(start),
+    "… ",
+    h("button.link", { onclick }, `Show all ${number(text.length)} characters`),
+  );
   return node;
 }
 
@@ -29,7 +38,9 @@ function laidOut(value, indent) {
   if (!isContainer(value)) return JSON.stringify(value);
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
   const inner = `${indent}  `;
-  const items = Object.entries(value).map(([key, item]) => (open === "{" ? `${JSON.stringify(key)}: ` : "") + laidOut(item, inner));
+  const items = Object.entries(value).map(
+    ([key, item]) => (open === "{" ? `${JSON.stringify(key)}: ` : "") + laidOut(item, inner),
+  );
   const short = sum(items.map((item) => item.length + 2)) <= 80;
   return open + (short ? items.join(", ") : `\n${inner}${items.join(`,\n${inner}`)}\n${indent}`) + close;
 }
@@ -41,7 +52,10 @@ function sentence(text) {
 }
 
 function dedented(lines) {
-  const indent = lines.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
+  const indent = lines.reduce(
+    (least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least),
+    Infinity,
+  );
   return lines.map((line) => line.slice(indent));
 }
 
@@ -53,23 +67,43 @@ function messageView(message) {
 }
 
 function quoteView({ file, line, column, lines }) {
-  const numbered = dedented(lines).map((text, i) => h("span.line", h("span.gutter", { "aria-hidden": "true" }, line + i), h("span", text)));
-  return h("figure.quote", h("figcaption", `${file}:${line}:${column}`), lines.length > 0 && h("pre", numbered));
+  const numbered = dedented(lines).map((text, i) =>
+    h("span.line", h("span.gutter", { "aria-hidden": "true" }, line + i), h("span", text)),
+  );
+  return h(
+    "figure.quote",
+    h("figcaption", `${file}:${line}:${column}`),
+    lines.length > 0 && h("pre", numbered),
+  );
 }
 
 function checkView(check, label) {
   const verdict = check.passed ? "passed" : "failed";
-  return h(`.check.${verdict}`, icon(verdict),
-    h(".body", label && h("p.where", label), messageView(check.message), check.quote && quoteView(check.quote)));
+  return h(
+    `.check.${verdict}`,
+    icon(verdict),
+    h(
+      ".body",
+      label && h("p.where", label),
+      messageView(check.message),
+      check.quote && quoteView(check.quote),
+    ),
+  );
 }
 
 function errorView({ error, error_info: info }, label) {
-  return h(".check.error", icon("error"), h(".body",
-    h("p.where", [info ? `error: ${info.kind}` : "error", label].filter(Boolean).join(" · ")),
-    messageView(error),
-    info?.detail ? clipped("pre.detail", info.detail, 24) : null,
-    info?.quote && quoteView(info.quote),
-    info?.hint ? h("p.hint", sentence(info.hint)) : null));
+  return h(
+    ".check.error",
+    icon("error"),
+    h(
+      ".body",
+      h("p.where", [info ? `error: ${info.kind}` : "error", label].filter(Boolean).join(" · ")),
+      messageView(error),
+      info?.detail ? clipped("pre.detail", info.detail, 24) : null,
+      info?.quote && quoteView(info.quote),
+      info?.hint ? h("p.hint", sentence(info.hint)) : null,
+    ),
+  );
 }
 
 function copyable(text) {
