@@ -9,7 +9,7 @@ from agentbench.checks.differences import MAX_LINES, Difference, describe, diffe
 from agentbench.checks.matchers import is_operators
 from agentbench.checks.pairing import best_pairing
 from agentbench.checks.scope import Failure
-from agentbench.checks.values import ABSENT, counted, show
+from agentbench.checks.values import ABSENT, show
 from agentbench.transcript import UNOBSERVED, Call
 
 
@@ -122,7 +122,9 @@ def why_caught(pattern: Pattern, call: Call) -> str:
 
 
 def miscounted(pattern: Pattern, times: object, caught: list[Call], number: int, few: bool) -> Failure:
-    sentence = f"{counted(number, 'call')} fit {show_pattern(pattern)}, expected {describe(times)}"
+    narrowed = pattern.result is not ABSENT or pattern.error is not ABSENT or pattern.agent is not ABSENT
+    subject = f"{show_pattern(pattern)} was called {_times(number)}{' in this way' * narrowed}"
+    sentence = f"{subject}, expected {describe(times)}"
     loose = [call for call in caught if fits(pattern, call) is False]
     note = f"\n  {show_call(loose[0])} fits only widely, and both counts must match" if loose else ""
     message = f"{sentence}:{listed(caught)}{note}" if caught else f"{sentence}."

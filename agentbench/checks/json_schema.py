@@ -23,6 +23,10 @@ _ONLY_FOR = {
     | {"minProperties", "maxProperties", "dependentRequired"},
 }
 _TYPED = set().union(*_ONLY_FOR.values())
+_IDLE: dict[str, tuple[Any, ...]] = {  # values with which a keyword asks nothing
+    **dict.fromkeys(("properties", "required", "items", "additionalProperties"), ({}, [], True)),
+    **dict.fromkeys(("minLength", "minItems", "minProperties", "uniqueItems"), (0,)),
+}
 _BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
 _NESTED = {
     *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems", "additionalItems"),
@@ -45,7 +49,7 @@ def violations(schema: dict[str, Any], value: Any) -> Iterator[tuple[KeyPath, st
 
 def assertions(schema: dict[str, Any]) -> set[str]:
     """The keywords that can refuse a value."""
-    return {key for key in schema.keys() - _NOTES if key == "const" or schema[key] not in ({}, [])}
+    return {key for key in schema.keys() - _NOTES if schema[key] not in _IDLE.get(key, ())}
 
 
 def schema_flaws(schema: dict[str, Any]) -> list[Flaw]:

@@ -1,0 +1,71 @@
+import pytest
+from checks_kit import call, failure, judge, on_calls, talk, turn
+
+
+def test_the_smallest_difference_against_the_closest_call():
+    far = call("make_booking", {"num_people": 2, "preference": "indoor"})
+    near = call("make_booking", {"num_people": "4", "preference": "dehor"})
+    check = failure(on_calls("{includes: [{make_booking: {num_people: 4, preference: dehor}}]}", far, near))
+    assert check.message == (
+        'make_booking was called with other arguments:\n  num_people   expected 4 (number), got "4" (text)'
+    )
+
+
+@pytest.mark.parametrize(
+    ("calls", "made", "message"),
+    [
+        (
+            "[{a: {to: {city: Rome}, when: now}}]",
+            [call("a", {"to": {"city": "Roma"}, "x": 1})],
+            """a was called with other arguments:
+  to.city   expected "Rome", got "Roma"
+  when      expected "now", but it is absent
+  x         not expected, got 1""",
+        ),
+        ("[a]", [call("b", {"n": 1})], "a was expected, but b was called:\n  b(n=1)"),
+        ("[a, b]", [], "a was not called.\n  also not found: b"),
+        ("[a, a]", [call("a")], "a was called once, but is expected twice:\n  no call is left for a"),
+        (
+            "[a, b]",
+            [call("b"), call("a")],
+            "The calls came in another order:\n  expected   a, b\n  got        b, a",
+        ),
+        (
+            "{never: [{a: {n: 5}}]}",
+            [call("a", {"n": "5"}, received={"n": 5})],
+            'a was called, which `never` forbids:\n  a(n="5")\n  the tool received a(n=5)',
+        ),
+        (
+            "{requires: [{call: b, after: {call: a, result: true}, same: [n]}]}",
+            [call("a", {"n": 1}, result=False), call("b", {"n": 2})],
+            """b did not follow a fitting call of a. The closest differs:
+  result   expected true, got false
+  n        1 in a, 2 in b""",
+        ),
+        (
+            "{count: [{call: a, times: {$gt: 1}}]}",
+            [call("a")],
+            "a was called once, expected more than 1:\n  a()",
+        ),
+    ],
+)
+def test_calls(calls, made, message):
+    assert failure(on_calls(calls, *made)).message == message
+
+
+def test_a_tool_error_shows_where_it_raised():
+    check = failure(on_calls("[a]", call("a", error="KeyError: 3", trace="shop.py:12 in a\n  stock[3]")))
+    assert "a() → KeyError: 3\n  shop.py:12 in a\n    stock[3]" in check.message
+    assert check.path == ("turns", 0, "tool_errors")
+
+
+@pytest.mark.parametrize("matcher", ["x" * 5000 + "right" + "y" * 5000, {"$not": {"$icontains": "WRONG"}}])
+def test_long_text_is_cut_around_the_difference(matcher):
+    message = failure(judge(talk(turn(reply="x" * 5000 + "wrong" + "y" * 5000)), {"reply": matcher})).message
+    assert "xwrongy" in message
+    assert len(message) < 250
+
+
+def test_a_matcher_that_cannot_apply_says_so():
+    message = failure(judge(talk(turn(reply="5")), "reply: {$gt: 1}")).message
+    assert message.endswith('expected more than 1, got "5" (text), to which that cannot apply')
