@@ -101,7 +101,12 @@ def _negated(found: Fit) -> Fit:
 def _partial(wanted: dict[str, Any], value: Any, wide: bool) -> Fit:
     if not isinstance(value, dict):
         return None
-    return all_of([fit(item, value.get(key, ABSENT), wide) for key, item in wanted.items()])
+    found: Fit = True
+    for key, item in wanted.items():  # `all_of`, unrolled: pairing spends its time here
+        if (each := fit(item, value.get(key, ABSENT), wide)) is False:
+            return False
+        found = found and each
+    return found
 
 
 def _contains(wanted: Any, value: Any, wide: bool) -> Fit:

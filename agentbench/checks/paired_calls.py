@@ -20,8 +20,12 @@ def paired(calls: list[Call], form: str, patterns: list[Pattern]) -> Outcome:
 
     if len(calls) < len(patterns) or (form in _COMPLETE and len(calls) > len(patterns)):
         return failure
-    if all(fits(pattern, call) is True for pattern, call in zip(patterns, calls, strict=False)):
+    # Nearly always the calls come as they are listed, or one pattern fits none. Neither needs a search.
+    displaced = [each for each, call in zip(patterns, calls, strict=False) if fits(each, call) is not True]
+    if not displaced:
         return None
+    if not all(any(fits(pattern, call) for call in calls) for pattern in displaced):
+        return failure
     table = [[fits(pattern, call) for call in calls] for pattern in patterns]
     sure = [[i for i, found in enumerate(row) if found is True] for row in table]
     if all(sure) and pairs_up(form, sure, calls):
