@@ -1,6 +1,7 @@
 """`agentbench compare`."""
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +20,7 @@ def main(args: Namespace) -> int:
     order = [model for run in runs for model in run.get("models", ())]
     comparison = analysis.compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)
     if args.json:
-        print(json.dumps(comparison, indent=2))
+        print(json.dumps(comparison, indent=2 if sys.stdout.isatty() else None))
     else:
         from agentbench.reporting.tables import comparison_text
 

@@ -54,12 +54,8 @@ class Harness:
 
     def load(self, files: Sequence[Path]) -> list[Entry]:
         """Imports the user's code. Raises InvalidInputError with all that is wrong."""
-        with self.active():
-            token = printing.printed.set(self.import_output)
-            try:
-                return load_entries(files, lambda file: self.projects[self._root_of(file.parent)])
-            finally:
-                printing.printed.reset(token)
+        with self.active(), printing.into(self.import_output):
+            return load_entries(files, lambda file: self.projects[self._root_of(file.parent)])
 
     def run(self, jobs: Iterable[Job], sink: Sink, concurrency: int = 1) -> None:
         scheduler = Scheduler(jobs, self.services, concurrency, sink)

@@ -59,6 +59,15 @@ class _Switch:
 
 
 @contextmanager
+def into(sink: Printed) -> Iterator[None]:
+    token = printed.set(sink)
+    try:
+        yield
+    finally:
+        printed.reset(token)
+
+
+@contextmanager
 def switching() -> Iterator[None]:
     streams = sys.stdout, sys.stderr
     sys.stdout, sys.stderr = map(_Switch, streams)

@@ -1,11 +1,13 @@
 """A finished trial as a line of the journal."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from agentbench.checks import Check, Evaluation, Expectations, checked_arguments
 from agentbench.errors import CaseError, KeyPath
 from agentbench.files import shown
+from agentbench.redaction import Redactor
 from agentbench.results import (
     FORMAT,
     CallResult,
@@ -20,7 +22,7 @@ from agentbench.results import (
     UsageResult,
     quote,
 )
-from agentbench.runner.jobs import Job
+from agentbench.runner.jobs import Job, Outcome
 from agentbench.suite import Case, fingerprint
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
 
@@ -77,6 +79,20 @@ def fingerprints_of(job: Job, case: Case) -> Fingerprints:
     models = [project.model(name) for name in dict.fromkeys(job.models)]
     model = "+".join([model if isinstance(model, str) else model.fingerprint for model in models])
     return {"case": case.fingerprint, "agent": subject.fingerprint, "model": model}
+
+
+class ToolLister:
+    """Lists an agent's tools in the first of its results, where coverage finds them."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._lately: dict[str, deque[list[Tool]]] = defaultdict(lambda: deque(maxlen=4))
+
+    def add_to(self, outcome: Outcome) -> None:
+        listed = self._lately[outcome.result["suite"]]
+        if outcome.tools and outcome.tools not in listed:
+            listed.appendleft(outcome.tools)
+            outcome.result["tools"] = self._redactor.data(tools_of(outcome.tools))
 
 
 def tools_of(tools: Iterable[Tool]) -> list[ToolResult]:

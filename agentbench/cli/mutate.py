@@ -1,0 +1,43 @@
+"""`agentbench mutate`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections import Counter
+from typing import Any
+
+from agentbench.cli.common import leave, loaded
+from agentbench.files import shown
+from agentbench.mutation.running import mutate_jobs
+from agentbench.reporting.html import write_report
+from agentbench.reporting.survivors import survivors_text
+from agentbench.reporting.text import Paint
+from agentbench.results import REPORT, new_run
+from agentbench.runner import Selection, jobs_for
+
+
+def main(args: Namespace) -> int:
+    with loaded(args.paths) as (harness, entries):
+        jobs = list(jobs_for(entries, Selection(args.model, args.k, args.tag, shard=args.shard)))
+        results, findings = mutate_jobs(harness, jobs)
+    run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
+    run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
+    report = (args.out or harness.root / "reports/mutation") / REPORT
+    write_report(report, results, harness.redactor.data(run), mutation=findings)
+    if args.json:
+        print(json.dumps(findings, indent=2 if sys.stdout.isatty() else None))
+    else:
+        print(survivors_text(findings, Paint(sys.stdout)), f"Report: {shown(report)}", sep="\n")
+    return leave(harness, _exit_code(findings, args.fail_under) if jobs else 5)
+
+
+def _exit_code(findings: dict[str, Any], least: float | None) -> int:
+    """Calls decide, so that nobody pins a reply's wording to get through."""
+    if least is None:
+        return 0
+    score = findings["calls"]["score"] if findings["calls"]["mutants"] else findings["score"]
+    if score is not None and score >= least:
+        return 0
+    reason = "Nothing was scored" if score is None else f"The score, {score:.1%}, is below {least:.1%}"
+    print(f"{reason}, so --fail-under fails.", file=sys.stderr)
+    return 1
