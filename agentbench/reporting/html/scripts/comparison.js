@@ -99,6 +99,7 @@ async function comparisonPage(state) {
   const { models, pairs, margin, notes } = await pageData("comparison");
   const rows = await gridRows();
   const most = Math.max(...models.flatMap((summary) => Object.values(summary.failures)));
+  const cautions = [...report.headline.caveats, ...notes];
   const judged = models.some((summary) => summary.cases);
   return [
     h(
@@ -110,7 +111,7 @@ async function comparisonPage(state) {
         h("span", `${count(rows.length, "case")} on ${count(models.length, "model")}`),
       ),
     ),
-    [...report.headline.caveats, ...notes].map((note) => h("p.note", note)),
+    cautions.length > 0 && h("p.note", cautions.join("\n")),
     judged && h(".charts", ratesChart(models), costChart(models)),
     h(
       ".rows",
