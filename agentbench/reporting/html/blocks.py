@@ -20,7 +20,7 @@ def encode(value: object) -> bytes:
 
 def block(name: str, data: bytes, *, packed: bool) -> bytes:
     """An element that holds lines of JSON: as text that grep can search, or packed."""
-    if packed:  # a browser reads an ordinary element faster than a script
-        return b'<div id="%b">%b</div>\n' % (name.encode(), base64.b64encode(zlib.compress(data)))
+    if packed:  # a browser reads a template faster than a script
+        return b'<template id="%b">%b</template>\n' % (name.encode(), base64.b64encode(zlib.compress(data)))
     text = data.replace(b"<", b"\\u003c")
     return b'<script type="application/json" id="%b">\n%b\n</script>\n' % (name.encode(), text)

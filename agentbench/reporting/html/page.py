@@ -50,7 +50,7 @@ def write_report(
             page.write(_shell(verdict["text"], encode(report | summary)))
             page.writelines(catalogue.blocks(chunks))
             page.writelines(block(name, encode(data), packed=catalogue.large) for name, data in pages.items())
-            page.write(b"</div>\n</body>\n</html>\n")
+            page.write(b"</body>\n</html>\n")
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -20,7 +20,7 @@ async function readBlock(id) {
   while (document.readyState === "loading" && !document.getElementById(id)?.nextSibling) await pause();
   const node = document.getElementById(id);
   if (!node) throw new Error("The file is cut short.");
-  const text = node.textContent.trim();
+  const text = (node.content ?? node).textContent.trim();
   if (node.type === "application/json") return text;
   const bytes = Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
