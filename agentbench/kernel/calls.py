@@ -142,7 +142,7 @@ def _json_or_type(value: object) -> Any:
 
 def _describe(error: BaseException) -> str:
     text = str(error)
-    if isinstance(error, OSError) and isinstance(error.filename, str):
+    if isinstance(error, OSError) and error.strerror and isinstance(error.filename, str):
         text = f"{error.strerror}: {PurePath(error.filename).name}"
     if not isinstance(error, AgentbenchError):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")

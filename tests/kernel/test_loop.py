@@ -5,6 +5,7 @@ import threading
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from urllib.error import HTTPError
 
 import pytest
 from kernel_kit import IN_ORDER, Script, assert_valid, call, drive, inline, rig
@@ -116,6 +117,10 @@ def test_a_mistake_goes_back_to_be_mended(asked, told):
         (lambda: next(iter([])), "RuntimeError: the function raised StopIteration"),
         (raising(ValueError(object())), "ValueError: <object object>"),
         (Path(__file__).with_name("gone").read_text, "FileNotFoundError: No such file or directory: gone"),
+        (
+            raising(HTTPError("http://a.test/b?key=1", 503, "Down", {}, None)),
+            "HTTPError: HTTP Error 503: Down",
+        ),
         (object, "`act` returned something that is not JSON: a value of type object is not JSON"),
     ],
 )
