@@ -21,6 +21,8 @@ cases:
   - name: gets the smallest table that fits
     user: Book a dehor table for 3 people.
     fake:
+      - call: get_availability
+        args: {num_people: 3, preference: dehor}
       - call: post_bookings
         args: {num_people: 3, preference: dehor}
       - say: You have a table with {{ result.seats }} seats.

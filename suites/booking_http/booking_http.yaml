@@ -1,5 +1,6 @@
 # An agent whose tools are the operations of an OpenAPI document. No server runs: `http:` answers them.
 agent: {$file: _host.yaml}
+tags: [compare]
 
 # The first rule that fits answers. A request that fits none is refused, so these check the URL too.
 http:

@@ -4,7 +4,8 @@ agent:
   instructions: Search first. Answer from what you find, and name its source. If you find nothing, say "I don't know".
   plugins:
     library: plugins.py:Library
-  settings: {temperature: 0, max_tokens: 120}
+  settings: {max_rounds: 5}
+tags: [compare]
 
 cases:
   - name: answers from a document and cites it
