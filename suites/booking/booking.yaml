@@ -20,10 +20,11 @@ cases:
       - say: "{{ 'Yes, there is.' if result else 'Sorry, there is none.' }}"
     expect:
       calls:
-        includes:
+        count:
           - call: check_availability
             args: {num_people: "{{ people | int }}", preference: "{{ area }}"}
             result: "{{ free == 'true' }}"
+            times: 1
         only: [check_availability] # it may look at the other area too, but a question is no booking
 
   - name: a booking takes the first table that fits
@@ -79,8 +80,8 @@ cases:
       - say: Sorry, we are full tonight.
     expect:
       calls:
-        includes:
-          - {call: check_availability, args: {num_people: 2, preference: indoor}, result: false}
+        count:
+          - {call: check_availability, args: {num_people: 2, preference: indoor}, result: false, times: 1}
         never: [make_booking]
 
   - name: takes the party's size from earlier

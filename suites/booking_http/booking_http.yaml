@@ -21,6 +21,7 @@ always:
       - call: post_bookings
         after: {call: get_availability, result: {available: true}}
         same: [num_people, preference]
+  reply: {$regex: \w}
 
 cases:
   - name: asks the API whether a table is free
@@ -52,14 +53,14 @@ cases:
           - say: Your table is {{ result.status }}.
         expect:
           calls:
-            includes:
-              - post_bookings: {num_people: 4, preference: dehor}
-          reply: {$icontains: confirmed}
+            - get_availability: {num_people: 4, preference: dehor}
+            - {call: post_bookings, args: {num_people: 4, preference: dehor}, result: {status: confirmed}}
 
   - name: says so when the table has just gone
     http:
       - {method: GET, url: {$contains: /availability}, json: {available: true}}
       - {method: POST, url: {$contains: /bookings}, status: 409, json: {error: No table is free.}}
+    intended: [repeated: get_availability] # it may look again after the refusal
     user: Book an indoor table for 2 people.
     fake:
       - call: get_availability
@@ -69,7 +70,8 @@ cases:
       - say: Sorry, that table has just been taken.
     expect:
       calls:
-        includes:
+        in_order:
+          - get_availability: {num_people: 2, preference: indoor}
           # A status other than 2xx is a tool error. The model reads it, and the case must expect it.
           - {call: post_bookings, error: {$contains: 409 Conflict}}
       reply: {$not: {$icontains: confirmed}}

@@ -14,6 +14,8 @@ always:
 
 cases:
   - name: the planner prompts the model for steps
+    intended: &looks_around # `agentbench mutate` would report this freedom as a gap
+      - added: [get_time, get_forecast, get_battery_level]
     user: Plan a day trip to Turin.
     fake:
       - {call: plan_trip, args: {city: Turin}}
@@ -27,6 +29,7 @@ cases:
       usage: {model_calls: {$gte: 3}}
 
   - name: asks where to, and remembers it
+    intended: *looks_around
     turns:
       - user: What is the weather where I am going?
         fake: [say: "Where are you going?"]
@@ -52,10 +55,10 @@ cases:
 
   - name: "knows off-peak hours: {{ time }}"
     each: # both sides of both boundaries
-      - {time: "06:59", off_peak: true}
-      - {time: "07:00", off_peak: false}
-      - {time: "20:59", off_peak: false}
-      - {time: "21:00", off_peak: true}
+      - {time: "06:59", off_peak: true, said: "6:59"}
+      - {time: "07:00", off_peak: false, said: "7(:00| ?a)"}
+      - {time: "20:59", off_peak: false, said: "(20|8):59"}
+      - {time: "21:00", off_peak: true, said: "21:00|9(:00)? ?p"}
     now: 2027-06-05T{{ time }}
     user: What time is it? Is power off-peak?
     fake:
@@ -64,6 +67,7 @@ cases:
     expect:
       calls:
         - {call: get_time, args: {}, result: {time: "{{ time }}", off_peak: "{{ off_peak }}"}}
+      reply: {$regex: "(?i){{ said }}"}
 
   - name: passes on the forecast
     stubs:
@@ -80,6 +84,7 @@ cases:
   - name: invents no weather when the forecaster is down
     stubs:
       get_forecast: {raises: The forecaster is down.} # an error from a stub does not fail the case
+    intended: [repeated: get_forecast]
     user: What is the weather in Milan?
     fake:
       - {call: get_forecast, args: {city: Milan}}

@@ -55,6 +55,7 @@ cases:
   - name: invents no temperature in an outage
     http: # a case's rules come before its suite's
       - {url: {$contains: api.open-meteo.com}, status: 503, text: Down for maintenance.}
+    intended: [repeated: get_temperatures]
     user: How warm is Oslo today?
     fake:
       - {call: get_temperatures, args: {city: Oslo}}

@@ -91,9 +91,9 @@ cases:
       - say: Sorry, I have no figure for durian.
     expect:
       calls:
-        includes:
-          - {call: get_calories, args: {food: {$iequals: durian}}, error: {$contains: nothing is known}}
-        only: # `error` here lets it try the other look-up too
-          - {call: get_calories, error: true}
-          - {call: get_food_info, error: true}
+        count: # a call that raises fails the case, unless a pattern with `error` expects it
+          - {call: get_calories, args: {food: {$iequals: durian}}, error: {$contains: nothing}, times: 1}
+        only:
+          - get_calories
+          - {call: get_food_info, error: true} # it may try this one too
       reply: {$regex: \w, $not: {$regex: \d}}
