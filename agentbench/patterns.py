@@ -1,5 +1,6 @@
 """Users' regular expressions, which stop at the case's deadline however they backtrack."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
 from time import monotonic
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 SECONDS_OUTSIDE_A_CASE = 10.0
 
 deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+clock: ContextVar[Callable[[], float]] = ContextVar("clock", default=monotonic)  # of the deadline
 
 
 @lru_cache(maxsize=1024)
@@ -42,7 +44,7 @@ def replace(pattern: str, replacement: str, text: str) -> str:
 
 def _seconds_left() -> float:
     end = deadline.get()
-    return SECONDS_OUTSIDE_A_CASE if end is None else max(end - monotonic(), 0.001)
+    return SECONDS_OUTSIDE_A_CASE if end is None else max(end - clock.get()(), 0.001)
 
 
 def _too_slow(pattern: str) -> CaseError:

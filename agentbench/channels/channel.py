@@ -106,10 +106,14 @@ class Channel:
         with self._lock:
             return self._from_tape(Exchange(request, "stub"))
 
-    def pause(self, exchange: Exchange) -> float:
-        """Seconds to wait before forwarding."""
-        meter = self.routes.meter
-        return meter.pause(exchange.model) if meter and exchange.kind == "model" else 0.0
+    def wait(self, exchange: Exchange) -> None:
+        """Until it may be forwarded. Raises ModelError if it never may."""
+        if self.routes.meter and exchange.kind == "model":
+            self.routes.meter.wait(exchange.model)
+
+    async def wait_async(self, exchange: Exchange) -> None:
+        if self.routes.meter and exchange.kind == "model":
+            await self.routes.meter.wait_async(exchange.model)
 
     def finish(self, exchange: Exchange, response: Response) -> None:
         if self.routes.meter and exchange.kind == "model":

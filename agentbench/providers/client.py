@@ -58,7 +58,8 @@ class Client:
                 if isinstance(outcome, ModelError):
                     raise outcome
                 return outcome
-            await asyncio.sleep(delay)
+            is_paced = self._pace and isinstance(outcome, Response) and outcome.status == 429
+            await asyncio.sleep(0 if is_paced else delay)
 
     async def aclose(self) -> None:
         if connection := self._connection:

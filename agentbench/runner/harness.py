@@ -15,7 +15,6 @@ from agentbench.redaction import Redactor
 from agentbench.runner import printing
 from agentbench.runner.catalogue import load_entries
 from agentbench.runner.jobs import Entry, Job
-from agentbench.runner.meter import Meter
 from agentbench.runner.network import Network
 from agentbench.runner.project import Project
 from agentbench.runner.scheduler import Scheduler, Sink
@@ -30,8 +29,7 @@ class Harness:
         roots = dict.fromkeys(self._root_of(file.parent) for file in files) or [find_root(Path.cwd())]
         self.projects = {root: Project(root) for root in roots}
         self.redactor = _redactor(list(self.projects.values()))
-        meter = Meter()
-        self.services = Services(self.redactor, meter, Network(meter), EventLoop(), timeout)
+        self.services = Services(self.redactor, Network(), EventLoop(), timeout)
         self.import_output = printing.Printed()
         self._exits = ExitStack()
         self.abandoned = False  # a thread that runs the user's code may never end
@@ -68,12 +66,14 @@ class Harness:
     @contextmanager
     def active(self) -> Iterator[None]:
         """What the user's code needs around it. Outside this block the process is as it was."""
-        with ExitStack() as stack:
-            if len(self.projects) == 1:  # one project's `.env` is not for another's code
-                stack.enter_context(_laid_over(self.projects[self.root].dotenv))
-            stack.enter_context(dummy_keys())
-            stack.enter_context(intercepting(exclusive=self._exclusive))
-            stack.enter_context(printing.switching())
+        with self.environment(), intercepting(exclusive=self._exclusive), printing.switching():
+            yield
+
+    @contextmanager
+    def environment(self) -> Iterator[None]:
+        """The project's `.env`, and dummy keys where there are none. One project's is not for another."""
+        dotenv = self.projects[self.root].dotenv if len(self.projects) == 1 else {}
+        with _laid_over(dotenv), dummy_keys():
             yield
 
 

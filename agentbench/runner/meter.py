@@ -1,75 +1,122 @@
-"""Paces live requests, and prices replies."""
+"""Holds a trial's live requests to the run's limits, and prices replies."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from threading import Lock
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from agentbench.channels import Target
-from agentbench.wire import Reply, Response
+from agentbench.runner.jobs import TrialKey
+from agentbench.wire import ModelError, Reply, Response
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from agentbench.providers import Model
 
 
-class Pace:
-    """One model's limit on requests, which all cases share."""
+class Ledger(Protocol):
+    """`Limits`, or a worker's way to them."""
 
-    def __init__(self, per_minute: float | None) -> None:
-        self._gap = 60 / per_minute if per_minute else 0.0
-        self._next = 0.0
-        self._lock = Lock()
+    def admit(self, key: TrialKey) -> "Future[bool]": ...
 
-    def reserve(self) -> float:
-        """Takes the next free moment, and gives the seconds until then."""
-        with self._lock:
-            now = monotonic()
-            start = max(now, self._next)
-            self._next = start + self._gap
-        return start - now
+    def turn(self, key: TrialKey, model: str, per_minute: float | None) -> "Future[bool]": ...
 
-    async def wait(self) -> None:
-        import asyncio
+    def turned_down(self, key: TrialKey, model: str, seconds: float) -> None: ...
 
-        if seconds := self.reserve():
-            await asyncio.sleep(seconds)
-
-    def slow_down(self, seconds: float) -> None:
-        with self._lock:
-            self._next = max(self._next, monotonic() + seconds)
+    def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None: ...
 
 
 class Meter:
-    def __init__(self) -> None:
-        self._paces: dict[str, Pace] = {}
+    """One trial's. Its clock stands still while the trial waits for a limit."""
 
-    def pace(self, model: Target) -> Pace:
-        name, per_minute = (
-            (model, None) if isinstance(model, str) else (model.name, model.requests_per_minute)
-        )
-        return self._paces.get(name) or self._paces.setdefault(name, Pace(per_minute))
+    def __init__(self, ledger: Ledger | None, key: TrialKey) -> None:
+        self._ledger, self._key = ledger, key
+        self._waits = (0.0, 0, 0.0)  # the seconds so far, how many requests wait, and since when
+        self._lock = Lock()
 
-    def pause(self, model: Target) -> float:
-        return self.pace(model).reserve()
+    def now(self) -> float:
+        waited, waiting, since = self._waits
+        return (since if waiting else monotonic()) - waited
+
+    def admit(self) -> None:
+        """Waits until the budget has room for the trial. Raises ModelError if it never will."""
+        if self._ledger:
+            with self._waiting():
+                _require(self._ledger.admit(self._key).result())
+
+    def wait(self, model: Target) -> None:
+        """Waits for a request's turn. Raises ModelError if the budget is spent."""
+        if self._ledger:
+            with self._waiting():
+                _require(self._ledger.turn(self._key, *_limit_of(model)).result())
+
+    async def wait_async(self, model: Target) -> None:
+        import asyncio
+
+        if self._ledger:
+            with self._waiting():
+                turn = self._ledger.turn(self._key, *_limit_of(model))
+                _require(turn.result() if turn.done() else await asyncio.wrap_future(turn))
+
+    def turned_down(self, model: Target, seconds: float) -> None:
+        if self._ledger:
+            self._ledger.turned_down(self._key, _name(model), seconds)
 
     def observe(self, model: Target, response: Response) -> None:
-        if response.status == 429:
+        if 400 <= response.status < 500:
             from agentbench.providers import retries
 
-            self.pace(model).slow_down(min(retries.delay(0, response), retries.MAX_DELAY))
+            asked = min(retries.delay(0, response), retries.MAX_DELAY) if response.status == 429 else 0
+            self.turned_down(model, asked)
 
     def cost(self, model: Target, reply: Reply, response: Response, *, live: bool) -> float | None:
         """By the project's price if it has one, else by the listed price when the reply was live."""
-        if reply.input_tokens is None or reply.output_tokens is None:
-            return None
-        if live:
-            response.cost = _listed_cost(None if isinstance(model, str) else model, reply)
-        if isinstance(model, str) or model.price is None:
-            return response.cost
-        return (reply.input_tokens * model.price.input + reply.output_tokens * model.price.output) / 1e6
+        tokens = cost = None
+        if reply.input_tokens is not None and reply.output_tokens is not None:
+            if live:
+                response.cost = listed_cost(None if isinstance(model, str) else model, reply)
+            tokens, cost = reply.input_tokens + reply.output_tokens, response.cost
+            if not isinstance(model, str) and (price := model.price):
+                cost = (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6
+        if live and self._ledger:
+            self._ledger.charge(self._key, _name(model), tokens, cost)
+        return cost
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self._count(1)
+        try:
+            yield
+        finally:
+            self._count(-1)
+
+    def _count(self, more: int) -> None:
+        with self._lock:
+            (waited, waiting, since), now = self._waits, monotonic()
+            self._waits = (waited + (now - since if waiting else 0), waiting + more, now)
 
 
-def _listed_cost(model: "Model | None", reply: Reply) -> float | None:
+current_meter: ContextVar[Meter] = ContextVar("meter")
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """For a model's client, which all trials share."""
+
+    model: "Model"
+
+    async def wait(self) -> None:
+        await current_meter.get().wait_async(self.model)
+
+    def slow_down(self, seconds: float) -> None:
+        current_meter.get().turned_down(self.model, seconds)
+
+
+def listed_cost(model: "Model | None", reply: Reply) -> float | None:
     import genai_prices
 
     usage = genai_prices.Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
@@ -78,3 +125,16 @@ def _listed_cost(model: "Model | None", reply: Reply) -> float | None:
         with suppress(LookupError):
             return float(genai_prices.calc_price(usage, name, provider_id=provider).total_price)
     return None
+
+
+def _name(model: Target) -> str:
+    return model if isinstance(model, str) else model.name
+
+
+def _limit_of(model: Target) -> tuple[str, float | None]:
+    return _name(model), None if isinstance(model, str) else model.requests_per_minute
+
+
+def _require(allowed: bool) -> None:
+    if not allowed:
+        raise ModelError("The run's budget is spent.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentbench.agents import EventLoop
 from agentbench.channels.entrances import own_traffic
 from agentbench.runner.clock import real_time
-from agentbench.runner.meter import Meter
+from agentbench.runner.meter import Pace
 from agentbench.wire import Event, Response, chat
 
 if TYPE_CHECKING:
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 
 class Network:
-    def __init__(self, meter: Meter) -> None:
-        self._meter = meter
+    def __init__(self) -> None:
         self._loop = EventLoop()
         self._clients: dict[int, Client] = {}
 
@@ -39,7 +38,7 @@ class Network:
         if id(model) not in self._clients:
             from agentbench.providers import Client
 
-            self._clients[id(model)] = Client(model, self._meter.pace(model))
+            self._clients[id(model)] = Client(model, Pace(model))
         real_time()
         with own_traffic():
             return await self._clients[id(model)].send(chat.PATH, body, on_event)

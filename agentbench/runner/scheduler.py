@@ -53,6 +53,12 @@ class Scheduler:
             deadlines.wind_up([(running.trial, running.thread, running.context) for running in left])
             raise
 
+    def start(self, job: Job) -> None:
+        """At once, for one who is handed jobs one by one. Only `run` holds it to its deadline."""
+        with self._changed:
+            self._free.append((0, job))
+        self._add_slot()
+
     def _watch(self) -> None:
         while True:
             cpu, start = process_time(), monotonic()
@@ -68,7 +74,7 @@ class Scheduler:
             if process_time() - cpu < (now - start) / 2 or any(now - r.since > 5 * _TICK for r in running):
                 for _ in range(wanted):
                     self._add_slot()
-            for late in [r for r in running if r.trial.deadline < now]:
+            for late in [r for r in running if r.trial.deadline < r.trial.meter.now()]:
                 self._expire(late)
 
     def _add_slot(self, first: Callable[[], object] | None = None) -> None:

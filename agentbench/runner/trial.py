@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from time import monotonic
 from typing import Any
 
 from agentbench import patterns
@@ -29,7 +28,7 @@ from agentbench.runner import vetting
 from agentbench.runner.clock import fixed_at
 from agentbench.runner.http_rules import http_rule
 from agentbench.runner.jobs import Job, Mode, Outcome
-from agentbench.runner.meter import Meter
+from agentbench.runner.meter import Ledger, Meter, current_meter
 from agentbench.runner.network import Network
 from agentbench.runner.printing import Printed, printed
 from agentbench.runner.tapes import Tape
@@ -45,11 +44,19 @@ class Services:
     """What the harness lends each trial."""
 
     redactor: Redactor
-    meter: Meter
     network: Network
     loop: EventLoop
     timeout: float | None = None  # in place of each case's own
     blocked_loops: list[EventLoop] = field(default_factory=list)
+    ledger: Ledger | None = None
+
+    def meter(self, job: Job) -> Meter:
+        if job.mode == "replay":
+            return Meter(None, job.key)
+        from agentbench.runner.limits import Limits
+
+        self.ledger = self.ledger or Limits()
+        return Meter(self.ledger, job.key)
 
 
 class Trial:
@@ -58,7 +65,8 @@ class Trial:
     def __init__(self, job: Job, services: Services, loop: EventLoop | None = None) -> None:
         self.job, self.case, self._services = job, job.entry.load(), services
         self.timeout = services.timeout or self.case.timeout
-        self.deadline = monotonic() + self.timeout
+        self.meter = services.meter(job)
+        self.deadline = self.meter.now() + self.timeout
         self.output = Printed()
         self._expectations = vetting.expectations_of(self.case)
         self._tape = Tape(job, services.redactor)
@@ -74,7 +82,7 @@ class Trial:
             project.hosts,
             [http_rule(s) for s in case.http],
             case.max_requests,
-            services.meter,
+            self.meter,
             services.redactor,
         )
         self.channel = Channel(routes, Script(case.suite.spec.fake, case.row, case.locate), None)
@@ -88,6 +96,7 @@ class Trial:
         if self.job.entry.skip:
             return None
         try:
+            self.meter.admit()
             with self.conversation() as driver:
                 for user, steps, path in self._turns():
                     self.take_turn(driver, user, steps, path)
@@ -124,6 +133,8 @@ class Trial:
     def conversation(self) -> Iterator[Driver]:
         current.set(self.channel)
         printed.set(self.output)
+        current_meter.set(self.meter)
+        patterns.clock.set(self.meter.now)
         patterns.deadline.set(self.deadline)
         if self.job.mode in ("replay", "record_judge"):
             self._player = self.channel.player = self._tape.player()
@@ -143,14 +154,14 @@ class Trial:
                 self.is_tearing_down = True
 
     def take_turn(self, driver: Driver, user: str, steps: list[Step] | None, path: KeyPath) -> None:
-        channel, start = self.channel, monotonic()
+        channel, start = self.channel, self.meter.now()
         channel.start_turn(user)
         channel.script.start_turn(user, steps, path)
         try:
             with _blaming("crash", "the agent crashed"):
                 reply, stop = driver.respond(user)
         finally:
-            channel.scribe.turn.usage.seconds += monotonic() - start
+            channel.scribe.turn.usage.seconds += self.meter.now() - start
         channel.check()
         if "fake" in self.job.models:
             channel.script.check_finished()

@@ -1,7 +1,6 @@
 """One request's way through the current channel: served, forwarded, let pass or refused."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
@@ -26,7 +25,7 @@ def relay(request: Request, send: Callable[[], Answer]) -> Answer | None:
         return None
     tee = Tee(channel, exchange)
     with tee.watching(), own_traffic():
-        time.sleep(channel.pause(exchange))
+        channel.wait(exchange)
         tee.start()
         real = send() if exchange.outgoing is request else upstream.send(exchange.outgoing)
     tee.open(real.status, real.headers)
@@ -67,7 +66,7 @@ async def relay_async(request: Request, send: Callable[[], Awaitable[AsyncAnswer
         return None
     tee = Tee(channel, exchange)
     with tee.watching(), own_traffic():
-        await asyncio.sleep(channel.pause(exchange))
+        await channel.wait_async(exchange)
         tee.start()
         real = await (send() if exchange.outgoing is request else upstream.send_async(exchange.outgoing))
     tee.open(real.status, real.headers)
