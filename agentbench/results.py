@@ -140,6 +140,7 @@ class Run(TypedDict):
     stopped: str | None  # why it ended early: "interrupted", "first failure"…
     exit_code: int | None  # None while it runs
     shard: NotRequired[list[int]]  # [I, N]
+    tolerated: NotRequired[list[list[str]]]  # suite, case and model of the failures that were let pass
     notes: NotRequired[list[str]]
 
 

@@ -34,8 +34,8 @@ def origin(result: Result) -> str:
     )
 
 
-def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = ()) -> str:
-    """`flags` are those of the run that it takes to get this result again."""
+def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), next_step: str = "") -> str:
+    """`flags` are those of the run that it takes to get this result again, if that is the next step."""
     info, failed = result.get("error_info"), [check for check in result["checks"] if not check["passed"]]
     turns = sorted({place["turn"] or 0 for place in [*failed, *filter(None, [info])]})
     blocks = [_heading(result, turns, paint)]
@@ -47,7 +47,7 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = ()) ->
     shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
     blocks += [_conversation(shown, paint), _output(result.get("output", ""), paint)]
     blocks += [indented(note) for note in result.get("notes", ())]
-    blocks += [f"  Run it again: {command('run', [result], flags)}"]
+    blocks += ["  " + (next_step or f"Run it again: {command('run', [result], flags)}")]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from agentbench.channels import Channel, Hosts, Routes, Script, current
 from agentbench.documents import Reader
@@ -12,7 +13,7 @@ from agentbench.runner import vetting
 from agentbench.runner.jobs import Entry
 from agentbench.runner.project import Project
 from agentbench.runner.subjects import Subjects
-from agentbench.suite import Case, Problems, Suite, cases_of, invalid, load_suite
+from agentbench.suite import Case, Problems, Suite, case_in, cases_of, invalid, load_suite
 
 
 def load_entries(files: Sequence[Path], project_of: Callable[[Path], Project]) -> list[Entry]:
@@ -24,7 +25,7 @@ def load_entries(files: Sequence[Path], project_of: Callable[[Path], Project]) -
         with problems.collecting(), _offline(project):
             suite = load_suite(file, reader, problems)
             if (first := suites.setdefault(suite.name, suite)) is not suite:
-                problems.add(_same_name(suite, first))
+                problems.add(same_name(suite, first))
             for name in suite.spec.model:
                 with problems.collecting(lambda: suite.source.locate(("model",))):  # noqa: B023 - used at once
                     project.model(name)
@@ -37,6 +38,14 @@ def load_entries(files: Sequence[Path], project_of: Callable[[Path], Project]) -
         problems.add(problem)
     problems.raise_any()
     return entries
+
+
+def entry_for(file: Path, data: dict[str, Any], project: Project) -> Entry:
+    """For a case that is not in the suite's file. The suite is known to be valid."""
+    with _offline(project):
+        suite = load_suite(file, Reader(), Problems())
+        case = case_in(suite, data)
+        return _entry(case, lambda: case, project, Subjects())
 
 
 def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Subjects) -> Entry:
@@ -65,7 +74,7 @@ def _offline(project: Project) -> Iterator[None]:
         current.reset(token)
 
 
-def _same_name(suite: Suite, first: Suite) -> UsageError:
+def same_name(suite: Suite, first: Suite) -> UsageError:
     return UsageError(
         f"duplicate suite name `{suite.name}`",
         position=suite.source.locate(("name",)),

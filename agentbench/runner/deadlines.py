@@ -1,5 +1,7 @@
 """Ending a trial that will not end by itself."""
 
+import atexit
+import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -8,7 +10,7 @@ from contextvars import Context
 from threading import Thread
 from time import monotonic
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 from agentbench.errors import CaseError
 from agentbench.refs import format_frames
@@ -47,6 +49,14 @@ def wind_up(stuck: Sequence[tuple[Trial, Thread, Context]]) -> None:
     for helper in helpers:
         helper.start()
     _join([*helpers, *(thread for trial, thread, _ in stuck if trial.is_tearing_down)], _SECONDS_TO_TEAR_DOWN)
+
+
+def exit_now(code: int) -> NoReturn:
+    """Python would wait at exit for a thread of the user's that a deadline or Ctrl-C has given up on."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def _close(trial: Trial) -> None:

@@ -40,6 +40,7 @@ class _Trials:
     needed: float  # the share that must pass
     passed: int = 0
     failed: int = 0
+    excused: bool = False
 
 
 class Gate:
@@ -62,11 +63,12 @@ class Gate:
             self.stale += kind == "cassette"
             self._unjudged += kind != "cassette" or not all(check["passed"] for check in result["checks"])
             return True
-        if self._baseline and self._baseline.excuses(result):
-            self.excused += 1
-            return False
         key = (result["suite"], result["case"], result["model"])
         trials = self._cases.setdefault(key, _Trials(result.get("min_pass_rate", 1)))
+        if self._baseline and self._baseline.excuses(result):
+            self.excused += 1
+            trials.excused = True
+            return False
         trials.passed += verdict == "passed"
         trials.failed += verdict != "passed"
         return verdict != "passed" and self._fails(trials)
@@ -77,6 +79,11 @@ class Gate:
         return {
             key: (t.passed, t.passed + t.failed) for key, t in self._cases.items() if t.passed and t.failed
         }
+
+    @property
+    def tolerated(self) -> list[list[str]]:
+        """The cases whose failures `min_pass_rate` or the baseline allows."""
+        return [list(key) for key, t in self._cases.items() if (t.failed or t.excused) and not self._fails(t)]
 
     @property
     def exit_code(self) -> int:

@@ -1,22 +1,21 @@
 """A whole run, from jobs to a folder of results."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Literal, Protocol
+from typing import Protocol
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.redaction import PLACEHOLDER
 from agentbench.results import JOURNAL, Result, Run, new_run, read_results
-from agentbench.runner import tapes
+from agentbench.runner import recording, tapes
 from agentbench.runner.gate import Baseline, Gate
 from agentbench.runner.harness import Harness
-from agentbench.runner.jobs import Job, Mode, Outcome
+from agentbench.runner.jobs import Job, Outcome
 from agentbench.runner.journal import Journal, default_journal, holds_live_results
-from agentbench.runner.project import Project
 from agentbench.runner.selection import Selection
 from agentbench.runner.writing import fingerprints_of, tools_of
 
@@ -25,7 +24,7 @@ _WORTH_ANOTHER_TRY = ("outage", "auth", "cassette", "unreadable", "storage")
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    mode: Literal["replay", "live", "record", "record_all"] = "replay"
+    mode: recording.RunMode = "replay"
     concurrency: int = 8
     first_failure: bool = False
     out: Path | None = None
@@ -59,7 +58,7 @@ def execute(
     """Gives the exit code. `finish` is called while the folder is still ours, also after Ctrl-C."""
     gate = Gate(selection.repeat, Baseline(read_results(options.baseline)) if options.baseline else None)
     if options.mode in ("live", "record_all") and not options.resume:
-        _require_keys(replace(job, mode="live") for job in jobs)
+        recording.require_keys(replace(job, mode="live") for job in jobs)
     if options.resume and not (options.out and (options.out / JOURNAL).exists()):
         raise UsageError(f"there is no run to resume in {shown(options.out or '.')}")
     live = options.mode != "replay"
@@ -103,60 +102,29 @@ class _Session:
         run["counts"] = {
             verdict: gate.counts[verdict] for verdict in ("passed", "failed", "error", "skipped")
         }
+        if gate.tolerated:
+            run["tolerated"] = gate.tolerated
         run["seconds"] = round(monotonic() - start, 3)
         self._journal.write_run(run)
         return Summary(self._journal.folder, run, gate)
 
     def _run_phases(self, jobs: list[Job]) -> None:
-        mode = self._options.mode
-        if mode == "replay":
-            self._harness.run(jobs, self._take, self._options.concurrency)
+        mode, run = self._options.mode, partial(self._harness.run, concurrency=self._options.concurrency)
+        pending = recording.replay_first(jobs, mode, run, self._take)
+        if mode == "replay" or self._run["stopped"]:
             return
-        first: Mode = "live" if mode == "live" else "record"
-        pending = (
-            self._replay_what_can_be(jobs) if mode == "record" else [replace(job, mode=first) for job in jobs]
-        )
-        if self._run["stopped"]:
-            return
-        _require_keys(pending)
+        recording.require_keys(pending)
         self._progress.going_live(
             Counter(job.model for job in pending if job.has_tape and not job.entry.skip)
         )
-        self._harness.run(pending, self._take, self._options.concurrency)
-        self._check_redacted()
-
-    def _replay_what_can_be(self, jobs: list[Job]) -> list[Job]:
-        """Gives those that have to go live."""
-        cures: dict[Job, Mode] = {}
-
-        def sort(job: Job, outcome: Outcome) -> bool:
-            if outcome.cure:
-                cures[job] = outcome.cure
-            return bool(outcome.cure) or self._take(job, outcome)
-
-        self._harness.run(jobs, sort, self._options.concurrency)
-        return [replace(job, mode=cures[job]) for job in jobs if job in cures]
-
-    def _check_redacted(self) -> None:
-        """A secret that a cassette leaves out may be what a check or a tool depends on."""
-        recorded = {job.key: result for job, result in self._redacted}
-
-        def compare(job: Job, outcome: Outcome) -> bool:
-            if (then := recorded[job.key]["verdict"]) != (now := outcome.result["verdict"]):
-                self._run.setdefault("notes", []).append(
-                    f"{job.entry.suite.name} › {job.entry.name}: its verdict was `{then}`, but its cassette "
-                    f"replays as `{now}`, since a secret was redacted from it."
-                )
-            return True
-
-        self._harness.run(
-            [replace(job, mode="replay") for job, _ in self._redacted], compare, self._options.concurrency
-        )
+        run(pending, self._take)
+        if notes := recording.check_redacted(self._redacted, run):
+            self._run.setdefault("notes", []).extend(notes)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:
         result = outcome.result
         tapes.store(outcome, job.entry.project.root, self._journal.folder / "set-aside")
-        if any(recording.is_whole and PLACEHOLDER.search(recording.text) for recording in outcome.recordings):
+        if recording.is_redacted(outcome):
             self._redacted.append((job, result))
         if outcome.tools and outcome.tools not in (
             listed := self._tools_listed.setdefault(result["suite"], [])
@@ -166,8 +134,7 @@ class _Session:
         self._journal.add(result)
         fails = self._gate.add(result)
         self._progress.add(result)
-        kind = result["error_info"]["kind"] if "error_info" in result else None
-        if kind == "storage" or (kind == "auth" and (result["source"] == "live" or result.get("paid"))):
+        if recording.stops_the_run(result):
             self._run["stopped"] = result["error"]
         elif fails and self._options.first_failure:
             self._run["stopped"] = "first failure"
@@ -193,14 +160,3 @@ class _Session:
         self._run["live"] = self._run["live"] or holds_live_results(self._journal.folder)
         self._journal.resume(self._run, stands)
         return list(waiting.values())
-
-
-def _require_keys(jobs: Iterable[Job]) -> None:
-    needed: set[tuple[Project, str]] = set()
-    for job in jobs:
-        entry = job.entry
-        agents = [] if job.mode == "record_judge" else job.models
-        needed.update((entry.project, name) for name in (*agents, *entry.helpers) if not entry.skip)
-    for project, name in sorted(needed, key=lambda pair: pair[1]):
-        if not isinstance(model := project.model(name), str):
-            model.require_ready()

@@ -6,7 +6,7 @@ from agentbench.channels.cassettes import Cassette, Interaction, Player, cassett
 from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
-from agentbench.runner.jobs import Job, Outcome, Recording
+from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
 
 
 class Tape:
@@ -25,14 +25,23 @@ class Tape:
         return Player(cassette, self._job.entry.suite.spec.volatile, self._redactor)
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
-        if not interactions and (error or not self.path.exists()):
-            return []
-        suite, case, model, trial = self._job.key
-        metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
-        text = dumps(
-            Cassette(interactions, metadata | ({"part": self._part} if self._part else {})), self._redactor
-        )
-        return [Recording(self.path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
+        return recordings_of(self.path, self._job.key, interactions, error, self._redactor, self._part)
+
+
+def recordings_of(
+    path: Path,
+    key: TrialKey,
+    interactions: list[Interaction],
+    error: CaseError | None,
+    redactor: Redactor,
+    part: str = "",
+) -> list[Recording]:
+    if not interactions and (error or not path.exists()):
+        return []
+    suite, case, model, trial = key
+    metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
+    text = dumps(Cassette(interactions, metadata | ({"part": part} if part else {})), redactor)
+    return [Recording(path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
 
 
 def store(outcome: Outcome, root: Path, aside: Path) -> None:

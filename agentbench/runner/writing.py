@@ -49,7 +49,7 @@ def result_of(
         "verdict": "error" if error else evaluation.verdict if evaluation else "skipped",
         "error": None,
         "checks": [_check(check, case) for check in evaluation.checks] if evaluation else [],
-        "turns": [_turn(turn, checked) for turn in turns],
+        "turns": [turn_of(turn, checked) for turn in turns],
         "usage": _usage(turns),
         "file": shown(case.suite.path),
         "line": case.line,
@@ -58,11 +58,11 @@ def result_of(
     }
     if error:
         unfinished = len(turns) if turns and turns[-1].reply is None else None
-        result["error"], result["error_info"] = error.message, _error(error, unfinished)
+        result["error"], result["error_info"] = error.message, error_of(error, unfinished)
     elif evaluation and evaluation.error:
         error, check = evaluation.error, evaluation.error_check
         error.position = error.position or (case.locate(check.at) if check else None)
-        result["error"], result["error_info"] = error.message, _error(error, check.turn if check else None)
+        result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
     extras = {
         "skip": job.entry.skip,
         "min_pass_rate": case.option("min_pass_rate"),
@@ -130,14 +130,14 @@ def _id(path: KeyPath) -> str:
     return ".".join(map(str, path))
 
 
-def _error(error: CaseError, turn: int | None) -> ErrorInfo:
+def error_of(error: CaseError, turn: int | None) -> ErrorInfo:
     info: ErrorInfo = {"kind": error.kind, "detail": error.detail, "hint": error.hint, "turn": turn}
     if error.position:
         info["quote"] = quote(error.position)
     return info
 
 
-def _turn(turn: Turn, checked: set[str]) -> TurnResult:
+def turn_of(turn: Turn, checked: set[str]) -> TurnResult:
     result: TurnResult = {
         "user": turn.user,
         "reply": turn.reply,

@@ -27,18 +27,19 @@ _lock = threading.Lock()
 
 
 @contextmanager
-def intercepting(*, exclusive: bool) -> Iterator[None]:
+def intercepting(*, exclusive: bool, audit: bool = True) -> Iterator[None]:
     """Send each case's traffic through its channel, and refuse its other connections.
 
     With `exclusive`, code that has no case is refused too, unless it is inside `own_traffic()`.
     The hooks outlast the block, because the thread of a case that timed out may do so as well.
-    They do nothing to code that has no case.
+    They do nothing to code that has no case. Only the hook that `audit` adds to `exclusive` slows it.
     """
     with _lock:
         _watcher.watch()
         mend()
-        if exclusive:
+        if exclusive and audit:
             install_audit_hook()
+        if exclusive:
             exclusive_holds.append(None)
     try:
         yield
