@@ -41,19 +41,22 @@ def loaded(paths: Sequence[Path], timeout: float | None = None) -> Iterator[tupl
 def complain(error: AgentbenchError | OSError) -> None:
     if isinstance(error, OSError):
         error = UsageError(f"{shown(error.filename)}: {error.strerror}" if error.filename else str(error))
-    text = explain_usage(error, Paint(sys.stderr))
+    sys.stderr.write(_redacted(explain_usage(error, Paint(sys.stderr))))
+    if os.environ.get("GITHUB_ACTIONS"):
+        from agentbench.reporting.github import annotate_usage
+
+        sys.stderr.write(annotate_usage(error, _redacted))
+
+
+def _redacted(text: str) -> str:
     for redactor in _redactors or [Redactor(os.environ)]:
         text = redactor.text(text)
-    sys.stderr.write(text)
+    return text
 
 
 def leave(harness: "Harness", code: int) -> int:
-    """Python would wait at exit for a thread of the user's that a deadline or Ctrl-C has given up on."""
     if harness.abandoned:
-        import atexit
+        from agentbench.runner.deadlines import exit_now
 
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(code)
+        exit_now(code)
     return code

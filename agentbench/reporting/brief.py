@@ -1,0 +1,34 @@
+"""A failure in brief, for the reports that other programs show."""
+
+from collections.abc import Callable
+
+from agentbench.errors import AGENTS_OWN, Position
+from agentbench.reporting.text import one_line, short
+from agentbench.results import Result, Run
+
+
+def reason(result: Result) -> str:
+    """One line on why it did not pass."""
+    messages = [check["message"] for check in result["checks"] if not check["passed"]]
+    lines = (result["error"] or next(iter(messages), result["verdict"])).split("\n")
+    return short(one_line(" ".join(word for line in lines[:2] for word in line.split())))
+
+
+def place(result: Result) -> Position:
+    """The line of its error or its first failed check, or else of its case."""
+    parts = [*filter(None, [result.get("error_info")]), *result["checks"]]
+    for quote in filter(None, (part.get("quote") for part in parts)):
+        return Position(quote["file"], quote["line"], quote["column"])
+    return Position(result["file"], result["line"])
+
+
+def tolerance(run: Run) -> Callable[[Result], bool]:
+    """Tells the failures that the run let pass, by `min_pass_rate` or the baseline."""
+    cases = set(map(tuple, run.get("tolerated", ())))
+
+    def tolerates(result: Result) -> bool:
+        kind = result["error_info"]["kind"] if "error_info" in result else None
+        is_judged = result["verdict"] == "failed" or kind in AGENTS_OWN
+        return is_judged and (result["suite"], result["case"], result["model"]) in cases
+
+    return tolerates

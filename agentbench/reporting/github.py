@@ -1,0 +1,167 @@
+"""On GitHub Actions: annotations at the suites' lines, and a job summary."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentbench.errors import AgentbenchError, InvalidInputError, Position
+from agentbench.reporting.brief import place, reason, tolerance
+from agentbench.reporting.failures import explain, explain_stale, origin, title
+from agentbench.reporting.html.headline import headline
+from agentbench.reporting.text import one_line, plural, safe, short
+from agentbench.results import Result, Run
+
+if TYPE_CHECKING:
+    from agentbench.analysis import Comparison
+
+MAX_ANNOTATIONS = 10  # GitHub drops a step's further ones of each level, in silence
+MAX_SUMMARY_BYTES = 1024 * 1024  # and a step's whole summary, if it is larger
+MAX_FAILURES = 100  # in the summary
+MAX_CHARACTERS = 4_000  # of one explanation
+
+_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
+_MARKS = {"passed": "✅", "failed": "❌", "error": "⚠️"}
+_ROOM_FOR_THE_REST = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    title: str
+    reason: str
+    text: str
+    position: Position | None
+
+
+@dataclass(slots=True)
+class _Digest:
+    verdicts: Counter[str] = field(default_factory=Counter)
+    sources: Counter[str] = field(default_factory=Counter)
+    failures: list[_Failure] = field(default_factory=list)  # the first ones
+    more: int = 0
+    tolerated: int = 0
+
+
+def tell_github(results: Iterable[Result], run: Run, comparison: "Comparison | None") -> None:
+    digest = _digest(results, run)
+    said = _annotations(digest.failures, digest.more)
+    if file := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(file).open("ab") as summary:
+                summary.write(_summary(digest, run, comparison, MAX_SUMMARY_BYTES - summary.tell()))
+        except OSError as error:  # the verdict stands
+            said += _command("warning", f"The job summary cannot be written: {error.strerror}")
+    with suppress(BrokenPipeError):
+        sys.stdout.write(said)
+
+
+def annotate_usage(error: AgentbenchError, redact: Callable[[str], str]) -> str:
+    """The annotations for what kept a command from starting."""
+    problems = error.problems if isinstance(error, InvalidInputError) else [error]
+    texts = (redact("\n".join(filter(None, [p.message, p.detail, p.hint]))) for p in problems)
+    failures = [_Failure("agentbench", "", t, p.position) for p, t in zip(problems, texts, strict=True)]
+    return _annotations(failures, 0)
+
+
+def _digest(results: Iterable[Result], run: Run) -> _Digest:
+    digest, tolerates = _Digest(), tolerance(run)
+    stale: dict[object, list[Result]] = {}
+    for result in results:
+        digest.verdicts[result["verdict"]] += 1
+        digest.sources[result["source"]] += result["verdict"] != "skipped"
+        if result["verdict"] in ("passed", "skipped"):
+            continue
+        if (info := result.get("error_info")) and info["kind"] == "cassette":
+            key = (result["file"], result["model"], result["error"], info["detail"])
+            stale.setdefault(key, []).append({**result, "turns": [], "checks": []})
+        elif tolerates(result):
+            digest.tolerated += 1
+        elif len(digest.failures) < MAX_FAILURES:
+            digest.failures.append(_failure(result, explain(result)))
+        else:
+            digest.more += 1
+    groups, room = list(stale.values()), MAX_FAILURES - len(digest.failures)
+    digest.failures += [_failure(group[0], explain_stale(group)) for group in groups[:room]]
+    digest.more += sum(map(len, groups[room:]))
+    return digest
+
+
+def _failure(result: Result, text: str) -> _Failure:
+    return _Failure(short(f"{title(result)} {origin(result)}"), reason(result), text, place(result))
+
+
+def _annotations(failures: list[_Failure], more: int) -> str:
+    lines = [
+        _command("error", failure.text, **_where(failure.position), title=failure.title)
+        for failure in failures[:MAX_ANNOTATIONS]
+    ]
+    if more := more + len(failures) - len(lines):
+        lines.append(_command("notice", f"The log has {more:,} more than GitHub shows as annotations."))
+    return "".join(lines)
+
+
+def _where(position: Position | None) -> dict[str, str]:
+    """GitHub wants a path from the top of the checkout, wherever the command was run."""
+    if position is None:
+        return {}
+    workspace, file = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve(), Path(position.file).resolve()
+    if not file.is_relative_to(workspace):
+        return {}
+    path = file.relative_to(workspace).as_posix()
+    return {"file": path, "line": str(position.line), "col": str(position.column)}
+
+
+def _command(level: str, text: str, **properties: str) -> str:
+    listed = ",".join(f"{name}={safe(value).translate(_PROPERTY)}" for name, value in properties.items())
+    return f"::{level}{' ' * bool(listed)}{listed}::{_cut(text).translate(_DATA)}\n"
+
+
+def _summary(digest: _Digest, run: Run, comparison: "Comparison | None", room: int) -> bytes:
+    """Whole blocks only, since a cut one would leave its markup open."""
+    summary = bytearray()
+    for block in _blocks(digest, run, comparison):
+        data = f"\n{block}\n".encode()
+        if len(summary) + len(data) > room - _ROOM_FOR_THE_REST:
+            rest = b"\nThe rest would go over GitHub's size limit. The log has it all.\n"
+            return bytes(summary + rest) if len(summary) + len(rest) <= room else b""
+        summary += data
+    return bytes(summary)
+
+
+def _blocks(digest: _Digest, run: Run, comparison: "Comparison | None") -> Iterator[str]:
+    """Users' text stands in HTML blocks, where Markdown is not read."""
+    verdicts = digest.verdicts
+    said = headline(run, verdicts, verdicts)
+    is_allowed = run["exit_code"] == 0 and not said["caveats"]
+    yield f"## {_MARKS['passed' if is_allowed else said['tone']]} agentbench: {said['text']}"
+    counts = " | ".join(f"{verdicts[verdict]:,}" for verdict in ("passed", "failed", "error", "skipped"))
+    yield (
+        "| Passed | Failed | Errors | Skipped | Answers | Seconds |\n|--:|--:|--:|--:|:--|--:|\n"
+        f"| {counts} | {', '.join(+digest.sources)} | {run['seconds']:.2f} |"
+    )
+    notes = [*said["caveats"], *run.get("notes", ())]
+    if digest.tolerated:
+        notes.append(f"{plural(digest.tolerated, 'failure')} allowed by min_pass_rate or the baseline.")
+    yield from (f"<p>{escape(one_line(note))}</p>" for note in notes)
+    for failure in digest.failures:
+        yield (
+            f"<details><summary><b>{escape(one_line(failure.title))}</b>: {escape(failure.reason)}</summary>"
+            f"\n\n<pre>{escape(_cut(failure.text))}</pre>\n\n</details>"
+        )
+    if digest.more:
+        yield f"… and {digest.more:,} more, which the log and the report show."
+    if comparison:
+        from agentbench.reporting.tables import comparison_text
+
+        yield comparison_text(comparison, markdown=True)
+
+
+def _cut(text: str) -> str:
+    text = safe(text.rstrip())
+    return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"

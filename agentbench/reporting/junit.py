@@ -1,0 +1,123 @@
+"""JUnit XML: a test suite for each suite, and a test case for each trial."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from agentbench.reporting.brief import reason, tolerance
+from agentbench.reporting.failures import explain
+from agentbench.reporting.html.headline import headline
+from agentbench.reporting.text import one_line, safe
+from agentbench.results import Result, Run
+
+MAX_CHARACTERS = 100_000  # of one text: XML parsers refuse very long ones
+
+_NOT_XML = re.compile("[\ufffe\uffff]")  # beyond what `safe` spells out
+_TOLERATED = "Allowed by `min_pass_rate` or the baseline: "
+
+
+@dataclass(slots=True)
+class _Suite:
+    counts: Counter[str] = field(default_factory=Counter)  # by the tag inside each test case
+    seconds: float = 0.0
+    spans: list[tuple[int, int]] = field(default_factory=list)  # of its test cases, in the spool
+
+    def add(self, tag: str, element: str, spool: IO[bytes]) -> None:
+        self.counts[tag] += 1
+        self.spans.append((spool.tell(), spool.write(element.encode())))
+
+
+def write_junit(path: Path, results: Iterable[Result], run: Run) -> None:
+    """The counts stand before the cases, and suites come interleaved, so the cases wait in a spool."""
+    suites: dict[str, _Suite] = defaultdict(_Suite)
+    verdicts: Counter[str] = Counter()
+    tolerates = tolerance(run)
+    with TemporaryFile() as spool:
+        for result in results:
+            verdicts[result["verdict"]] += 1
+            suite, (tag, inside) = suites[result["suite"]], _outcome(result, tolerates(result))
+            suite.seconds += result["usage"]["seconds"]
+            suite.add(tag, _case(result, inside), spool)
+        is_red = any(suite.counts["failure"] or suite.counts["error"] for suite in suites.values())
+        is_cut_short = run["exit_code"] is None or run["stopped"] or verdicts.total() < run["planned"]
+        if is_cut_short or (run["exit_code"] and not is_red):
+            suites["agentbench"].add("error", _the_run(run, verdicts), spool)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.writelines(_document(suites, run, spool))
+
+
+def _document(suites: dict[str, _Suite], run: Run, spool: IO[bytes]) -> Iterator[bytes]:
+    counts = sum((suite.counts for suite in suites.values()), Counter[str]())
+    yield b'<?xml version="1.0" encoding="utf-8"?>\n'
+    yield f"<testsuites{_totals('agentbench', counts, run['seconds'])}>\n".encode()
+    for name, suite in suites.items():
+        more = _attributes(skipped=suite.counts["skipped"], timestamp=run["started"])
+        yield f"<testsuite{_totals(name, suite.counts, suite.seconds)}{more}>\n".encode()
+        for start, length in suite.spans:
+            spool.seek(start)
+            yield spool.read(length)
+        yield b"</testsuite>\n"
+    yield b"</testsuites>\n"
+
+
+def _totals(name: str, counts: Counter[str], seconds: float) -> str:
+    return _attributes(
+        name=name,
+        tests=counts.total(),
+        failures=counts["failure"],
+        errors=counts["error"],
+        time=f"{seconds:.3f}",
+    )
+
+
+def _outcome(result: Result, is_tolerated: bool) -> tuple[str, str]:
+    verdict = result["verdict"]
+    if verdict == "passed":
+        return "passed", ""
+    if verdict == "skipped":
+        return "skipped", _element("skipped", "", message=result.get("skip", ""))
+    if is_tolerated:  # as pytest writes an expected failure
+        return "skipped", _element("skipped", explain(result), message=_TOLERATED + reason(result))
+    kinds = [part.get("kind") for part in (result.get("error_info", {}), *result["checks"])]
+    tag = "failure" if verdict == "failed" else "error"
+    return tag, _element(tag, explain(result), message=reason(result), type=next(filter(None, kinds), tag))
+
+
+def _case(result: Result, inside: str) -> str:
+    model = f"[{result['model']}]" if result["model"] != "fake" else ""
+    trial = f" (trial {result['trial']})" if result["trial"] > 1 else ""
+    attributes = _attributes(
+        classname=result["suite"],
+        name=result["case"] + model + trial,
+        file=result["file"],
+        line=result["line"],
+        time=f"{result['usage']['seconds']:.3f}",
+    )
+    output = _element("system-out", result["output"]) if "output" in result else ""
+    return f"  <testcase{attributes}>{inside}{output}</testcase>\n"
+
+
+def _the_run(run: Run, verdicts: Counter[str]) -> str:
+    """A run that was cut short, or that failed with no case to show for it, must not look green."""
+    said = headline(run, verdicts, verdicts)
+    error = _element("error", "\n".join(said["caveats"]), message=said["text"], type="run")
+    return f'  <testcase classname="agentbench" name="the whole run" time="0">{error}</testcase>\n'
+
+
+def _element(tag: str, text: str, **attributes: object) -> str:
+    return f"<{tag}{_attributes(**attributes)}>{_escaped(safe(text))}</{tag}>"
+
+
+def _attributes(**values: object) -> str:
+    return "".join(f' {name}="{_escaped(one_line(str(value)))}"' for name, value in values.items())
+
+
+def _escaped(text: str) -> str:
+    text = text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"
+    return escape(_NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text))
