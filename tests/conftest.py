@@ -1,7 +1,27 @@
+import os
+
 import pytest
+
 from project_kit import Project
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+def _no_skip(report):
+    """In CI everything is installed, so a test that skips has gone missing."""
+    if report.skipped and os.environ.get("AGENTBENCH_TEST_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"No test may skip here: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip((yield))

@@ -6,6 +6,7 @@ from agentbench.checks.intended import Intended
 from agentbench.checks.matcher_flaws import Matcher
 from agentbench.checks.matchers import matches
 from agentbench.checks.names import agent_names, checked_arguments, unknown_tools
+from agentbench.checks.scope import Failure
 from agentbench.checks.verdict import Check, Evaluation, evaluate
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Evaluation",
     "Expect",
     "Expectations",
+    "Failure",
     "Intended",
     "Matcher",
     "agent_names",

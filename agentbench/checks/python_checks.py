@@ -24,6 +24,8 @@ def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., A
         return _raised(reference, error)
     if returned is True or returned is None:
         return None
+    if isinstance(returned, Failure):  # from one of ours, which knows its kind
+        return lambda: returned
     if returned is False:
         return lambda: Failure("python", f"{reference} returned False.")
     hint = "Return True, False or None, or use `assert`."

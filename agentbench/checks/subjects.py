@@ -8,7 +8,7 @@ from agentbench.checks.matchers import fit
 from agentbench.checks.scope import Failure, Outcome, Scope, unobserved
 from agentbench.checks.values import ABSENT
 from agentbench.errors import CaseError, KeyPath
-from agentbench.transcript import UNOBSERVED, Message
+from agentbench.transcript import UNOBSERVED, Finding, Message
 
 _NO_USAGE = "The model reported no usage."
 _NO_PRICE = "The model has no known price, or reported no usage."
@@ -75,14 +75,18 @@ def usage(scope: Scope, key: str, matcher: Any) -> Outcome:
 
 
 def judge(scope: Scope, criterion: str) -> Outcome:
-    findings = scope.transcript.findings if scope.index is None else scope.turns[0].findings
-    if (finding := findings.get(criterion)) is None:
-        raise CaseError("unobserved", f"the judge gave no verdict on “{criterion}”")
-    if finding.met is True:
+    if _finding(scope, criterion).met is True:
         return None
+    words = " ".join(criterion.split())
+    return lambda: Failure("judge", f"The judge finds “{words}” not met:{judges_reason(scope, criterion)}")
 
-    def failure() -> Failure:
-        reason = "".join(f"\n  {line}" for line in finding.reason.splitlines())
-        return Failure("judge", f"The judge finds “{' '.join(criterion.split())}” not met:{reason}")
 
-    return failure
+def judges_reason(scope: Scope, criterion: str) -> str:
+    return "".join(f"\n  {line}" for line in _finding(scope, criterion).reason.splitlines())
+
+
+def _finding(scope: Scope, criterion: str) -> Finding:
+    findings = scope.transcript.findings if scope.index is None else scope.turns[0].findings
+    if criterion not in findings:
+        raise CaseError("unobserved", f"the judge gave no verdict on “{criterion}”")
+    return findings[criterion]

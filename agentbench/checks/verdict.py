@@ -8,6 +8,7 @@ from agentbench.checks.expectations import Expectations
 from agentbench.checks.matchers import matches
 from agentbench.checks.rules import Rule, rules
 from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.checks.subjects import judge, judges_reason
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
@@ -52,7 +53,8 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
                 evaluation.verdict = "failed"
                 evaluation.checks.append(Check(False, message, turn, path, path + at, kind))
             elif summary and explain:
-                evaluation.checks.append(Check(True, summary, turn, path, path))
+                reason = judges_reason(scope, *operands) if test is judge else ""
+                evaluation.checks.append(Check(True, summary + reason, turn, path, path))
         except (CaseError, RecursionError) as error:
             _note(evaluation, error, turn, path)
         judged = judged or bool(summary)

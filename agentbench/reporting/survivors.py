@@ -38,7 +38,8 @@ def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
         yield "\n".join([f"{paint('TO CATCH', 'green')} {paint(place, 'bold')}", *suggestions])
     yield from _more(len(cases))
     if survivors:
-        yield f"If a freedom is intended, say so in its case: intended: [{one_line(survivors[0]['intended'])}]"
+        example = one_line(survivors[0]["intended"])
+        yield f"If a freedom is intended, say so in its case: intended: [{example}]"
 
 
 def _suggestion(survivor: Json) -> str:

@@ -96,6 +96,11 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
                 yield case, partial(_same, case) if row is None else partial(_case, suite, source, name, row)
 
 
+def case_in(suite: Suite, data: dict[str, Any]) -> Any:
+    """A case that is not in the suite's file, as if it were."""
+    return _case(suite, Document(data, suite.source.start, {}), data["name"], None)
+
+
 def _same(case: Case) -> Case:
     return case
 

@@ -156,6 +156,7 @@ def json_schema() -> dict[str, Any]:
     """The suite format for editors, where any value may also be a `$file` or an expression."""
     schema = SuiteSpec.model_json_schema()
     definitions = schema["$defs"]
+    del definitions["GroupSpec"]["required"]  # a case may change a part of its suite's group
     for model in [schema, *definitions.values()]:
         for key, field in model.get("properties", {}).items():
             notes = {note: field.pop(note) for note in ("title", "description", "default") if note in field}

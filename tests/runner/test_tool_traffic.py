@@ -1,0 +1,135 @@
+"""What tools reach: `http:`, `record_hosts`, `allow_hosts`, recorded stubs, and nothing else."""
+
+import pytest
+
+from agentbench.wire import Response
+from loopback import ModelServer
+
+KEY = "a1b2c3d4e5f6a7b8c9d0"
+TOOLS = f"""
+import json, os, pathlib, socket, urllib.request
+from agentbench import kernel_function
+
+URL = os.environ["API"]
+
+class Api:
+    @kernel_function
+    def by_urllib(self):
+        return json.load(urllib.request.urlopen(URL + "/temp?city=Oslo&api_key={KEY}"))
+
+    @kernel_function
+    def by_requests(self):
+        import requests
+        return requests.post(URL + "/temp", json={{"password": "{KEY}"}}).json()
+
+    @kernel_function
+    def by_httpx(self):
+        import httpx
+        return httpx.get(URL + "/temp", headers={{"x-api-key": "{KEY}"}}).json()
+
+    @kernel_function
+    async def by_aiohttp(self):
+        import aiohttp
+        async with aiohttp.ClientSession() as session, session.get(URL + "/temp") as response:
+            return await response.json()
+
+    @kernel_function
+    def by_socket(self):
+        try:
+            socket.create_connection(("127.0.0.1", int(URL.rpartition(":")[2]))).close()
+        except OSError:
+            pass
+        return {{"temp": 4}}
+
+    @kernel_function
+    def leak(self):
+        import requests
+        requests.get(URL + "/temp?api_key={KEY}").raise_for_status()
+
+    @kernel_function
+    def roll(self):
+        with open("rolled", "a") as file:
+            file.write("x")
+        return self.by_urllib()
+"""
+LIBRARIES = ["by_urllib", "by_requests", "by_httpx", "by_aiohttp"]
+
+
+@pytest.fixture
+def api(project):
+    with ModelServer(lambda body: Response(body={"temp": 4})) as server:
+        project.env["API"] = server.origin
+        project.write("suites/tools.py", TOOLS)
+        yield server
+
+
+def suite(project, tools, head=""):
+    cases = [
+        f"  - {{name: {tool}, user: hi, fake: [{{call: {tool}}}, {{say: a}}],"
+        f" expect: {{calls: [{{call: {tool}, result: {{temp: 4}}}}]}}}}"
+        for tool in tools
+    ]
+    project.write(
+        "suites/s.yaml", "\n".join(["agent: {plugins: {api: 'tools.py:Api'}}", head, "cases:", *cases])
+    )
+
+
+def written(project):
+    files = [*project.root.glob("cassettes/**/*.*"), *project.root.glob("reports/**/*.*")]
+    return "".join(file.read_text("utf-8") for file in files)
+
+
+@pytest.mark.parametrize("command", ["run", "record"])
+def test_any_other_connection_is_refused_even_if_the_tool_swallows_that(project, api, command):
+    suite(project, [*LIBRARIES, "by_socket"])
+    ran = project.run(command=command)
+    assert [r["error_info"]["kind"] for r in ran.results] == ["refused"] * 5, ran
+    assert (ran.code, api.connections) == (1, 0)
+    assert KEY not in ran.out + written(project)
+
+
+def test_a_connection_on_import_is_refused_at_the_users_line(project, api):
+    project.write("suites/tools.py", TOOLS + "\nurllib.request.urlopen(URL)\n")
+    suite(project, ["by_urllib"])
+    ran = project.run()
+    assert (ran.code, api.connections) == (2, 0)
+    assert "urllib.request.urlopen(URL)" in ran.out
+
+
+def test_http_rules_answer_every_library(project, api):
+    rules = f"http: [{{url: {api.origin}/temp, method: put, status: 500}}, {{url: {api.origin}/temp, json: {{temp: 4}}}}]"
+    suite(project, LIBRARIES, rules)
+    ran = project.run()
+    assert (ran.code, api.connections) == (0, 0), ran
+
+
+def test_a_key_in_a_url_stays_out_of_the_tools_exception(project, api):
+    suite(project, ["leak"], "http: [{url: {$contains: temp}, status: 403}]")
+    ran = project.run()
+    assert "403" in ran.out
+    assert KEY not in ran.out + written(project)
+
+
+def test_record_hosts_are_recorded_under_the_fake_and_replayed(project, api):
+    project.write("agentbench.toml", f'record_hosts = ["127.0.0.1:{api.port}"]')
+    suite(project, LIBRARIES)
+    assert (project.run().code, api.connections) == (3, 0)
+    recorded = project.record()
+    assert (recorded.code, len(api.requests)) == (0, 4), recorded
+    assert (project.run().code, len(api.requests)) == (0, 4)
+    assert KEY not in recorded.out + written(project)
+
+
+def test_allow_hosts_are_real_and_never_recorded(project, api):
+    project.write("agentbench.toml", f'allow_hosts = ["localhost:{api.port}"]')
+    suite(project, [*LIBRARIES, "by_socket"])
+    ran = project.record()
+    assert (ran.code, len(api.requests), project.cassettes()) == (0, 4, {}), ran
+
+
+def test_a_recorded_stub_runs_only_while_recording(project, api):
+    suite(project, ["roll"], "stubs: {roll: recorded}")
+    assert project.run().code == 3
+    assert project.record().code == 0
+    assert project.run().code == 0
+    assert ((project.root / "rolled").read_text(), len(api.requests)) == ("x", 1)

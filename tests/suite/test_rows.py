@@ -1,0 +1,75 @@
+import pytest
+
+from agentbench.documents import Document
+from agentbench.errors import Position, UsageError
+from agentbench.suite import each, rows
+
+CLEAN = [{"name": "Ada, Jr", "n": "04"}, {"name": "Bo", "n": ""}]
+
+
+def read(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    return rows.read_rows(Document(name, Position(str(tmp_path / "suite.yaml")), {}), None)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'name,n\n"Ada, Jr",04\nBo,\n',
+        '\ufeffname,n\r\n"Ada, Jr",04\r\nBo,',
+        "name;n\nAda, Jr;04\nBo;\n",
+        "name\tn\nAda, Jr\t04\nBo\t\n",
+        "sep=;\nname;n\nAda, Jr;04\nBo;\n",
+        '\nname, n\n\n"Ada, Jr", 04\n,\nBo,\n\n',
+        'name,n,,\n"Ada, Jr",04,,\nBo,,,\n',
+    ],
+)
+def test_csv_as_people_save_it(tmp_path, content):
+    assert read(tmp_path, "rows.csv", content) == CLEAN
+
+
+def test_json_lines_keep_their_types(tmp_path):
+    assert read(tmp_path, "r.jsonl", '{"n": 4, "s": "a\u2028b"}\r\n\r\n{"n": null}') == [
+        {"n": 4, "s": "a\u2028b"},
+        {"n": None},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line", "words"),
+    [
+        ("r.csv", "a,b\n1,2\n1,2,3\n", 3, "do not fit"),
+        ("r.csv", "a,b\n1\n", 2, "do not fit"),
+        ("r.csv", "a,a\n1,2\n", 1, "duplicate column"),
+        ("r.csv", 'a,b\n1,"2\n3,4\n', 2, "not valid CSV"),
+        ("r.csv", "a,b\n", 1, "no rows"),
+        ("r.jsonl", '{"a": 1}\n{"a": \n', 2, "not a JSON object"),
+        ("r.jsonl", '{"a": 1, "a": 2}\n', 1, "twice"),
+        ("r.jsonl", '{"a": NaN}\n', 1, "not JSON"),
+        ("r.jsonl", "[1]\n", 1, "not a JSON object"),
+        ("r.xlsx", "", 1, "must end in"),
+    ],
+)
+def test_bad_rows_name_their_line(tmp_path, name, content, line, words):
+    with pytest.raises(UsageError, match=words) as caught:
+        read(tmp_path, name, content)
+    assert caught.value.position.line == line
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_ROWS", 2)
+    with pytest.raises(UsageError, match="limit of 2 rows"):
+        read(tmp_path, "r.csv", "a\n1\n2\n3\n")
+
+
+def test_a_row_is_known_by_its_id_or_content_and_never_by_its_place():
+    table = [{"id": 7, "x": 1}, {"y": "b", "x": 2}, {"x": "long " * 40}, {"x": "long " * 41}]
+    names = list(each.names("books", table))
+    assert names[:2] == ["books [7]", "books [x=2, y=b]"]
+    assert len(set(names)) == 4
+    assert list(each.names("books", table[::-1])) == names[::-1]
+
+
+def test_a_name_that_tells_the_rows_apart_is_kept():
+    table = [{"id": "a", "n": 1}, {"id": "b", "n": 2}, {"id": "c", "n": 2}]
+    assert list(each.names("for {{ n }}", table)) == ["for 1", "for 2 [b]", "for 2 [c]"]
