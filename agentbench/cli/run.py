@@ -58,9 +58,7 @@ def _flags(args: Namespace) -> list[str]:
 
 def _finish(console: Console, junit: Path | None, summary: Summary) -> None:
     folder, run, gate = summary.folder, summary.run, summary.gate
-    notes = [
-        f"Flaky: {s} › {c} passed {n} of {of} trials on {m}." for (s, c, m), (n, of) in gate.flaky.items()
-    ]
+    notes = gate.notes
     notes += [f"{plural(gate.excused, 'failure')} also in the baseline, and so allowed."] * bool(gate.excused)
     comparison = None
     if len(set(run["models"]) - {"fake"}) > 1:

@@ -81,6 +81,11 @@ class Gate:
         }
 
     @property
+    def notes(self) -> list[str]:
+        flaky = self.flaky.items()
+        return [f"Flaky: {s} › {c} passed {n} of {of} trials on {m}." for (s, c, m), (n, of) in flaky]
+
+    @property
     def tolerated(self) -> list[list[str]]:
         """The cases whose failures `min_pass_rate` or the baseline allows."""
         return [list(key) for key, t in self._cases.items() if (t.failed or t.excused) and not self._fails(t)]
