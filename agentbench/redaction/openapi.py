@@ -1,0 +1,84 @@
+"""The credentials that an OpenAPI document publishes as the values of its parameters."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from agentbench.errors import UsageError
+from agentbench.redaction.names import is_credential, is_opaque
+
+_VERSION = r"""(?:openapi|swagger)["']? *: *["']?\d"""
+_HOLDERS = (
+    "default",
+    "enum",
+    "const",
+    "example",
+    "x-example",
+    "value",
+    "schema",
+    "items",
+    "allOf",
+    "anyOf",
+    "oneOf",
+)
+_BY_ANY_NAME = ("examples", "content")
+
+
+def published_credentials(body: Any) -> list[str]:
+    """`body` is parsed JSON, or text that may be a document in YAML."""
+    if isinstance(body, str):
+        return (
+            _in_text(body) if ("openapi" in body or "swagger" in body) and re.search(_VERSION, body) else []
+        )
+    found = []
+    for node in _mappings(body):
+        if node.get("in") in ("query", "header", "cookie") and isinstance(name := node.get("name"), str):
+            values = _values(node, body, set())
+            # An example such as `my-api-key` is there for the model to read.
+            found += [
+                v
+                for v in values
+                if is_credential(name, v, in_body=False) and (name == "sig" or is_opaque(v, 16))
+            ]
+    return found
+
+
+@lru_cache(maxsize=4)  # a document is fetched again for every case
+def _in_text(text: str) -> list[str]:
+    from agentbench import documents
+
+    with suppress(UsageError):
+        if isinstance(document := documents.parse(text, "").data, dict):
+            return published_credentials(document)
+    return []
+
+
+def _mappings(value: Any) -> Iterator[dict[str, Any]]:
+    stack = [value]
+    while stack:
+        if isinstance(value := stack.pop(), dict):
+            yield value
+            stack += value.values()
+        elif isinstance(value, list):
+            stack += value
+
+
+def _values(node: Any, root: Any, followed: set[str]) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, list | dict):
+        for inner in node if isinstance(node, list) else _inside(node, root, followed):
+            yield from _values(inner, root, followed)
+
+
+def _inside(node: dict[str, Any], root: Any, followed: set[str]) -> Iterator[Any]:
+    yield from (node[key] for key in _HOLDERS if key in node)
+    for named in map(node.get, _BY_ANY_NAME):
+        yield list(named.values()) if isinstance(named, dict) else named
+    if isinstance(reference := node.get("$ref"), str) and reference not in followed and len(followed) < 50:
+        followed.add(reference)
+        for step in reference.split("/")[1:]:
+            root = root.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(root, dict) else None
+        yield root if reference.startswith("#/") else None
