@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from agentbench.checks import matches
-from agentbench.transcript import Transcript
+from agentbench.checks import Failure, matches
+from agentbench.checks.call_failures import listed
+from agentbench.checks.pairing import best_pairing
+from agentbench.transcript import Call, Transcript
 
 TYPES: dict[str, type] = {
     **dict.fromkeys(("string", "any"), str),
@@ -69,34 +71,49 @@ def _dict_fits(value: Any, option: Any) -> bool:
     )
 
 
-def no_call(transcript: Transcript) -> None:
+def no_call(transcript: Transcript) -> Failure | None:
     """For the irrelevance categories, where a call with malformed arguments counts as none."""
-    if names := _decoded(transcript):
-        raise AssertionError(f"no function suits the question, but the model called {', '.join(names)}")
+    if calls := _decoded(transcript):
+        return Failure("extra_call", f"No function suits the question, but the model called:{listed(calls)}")
+    return None
 
 
-def some_call(transcript: Transcript) -> None:
+def some_call(transcript: Transcript) -> Failure | None:
     """For the relevance category."""
-    if not _decoded(transcript):
-        raise AssertionError("a function suits the question, but there was no call with readable arguments")
+    if _decoded(transcript):
+        return None
+    if calls := transcript.calls:
+        return Failure("wrong_argument", f"No call has arguments that are a JSON object:{listed(calls)}")
+    return Failure("missing_call", "A function suits the question, but none was called.")
 
 
-def _decoded(transcript: Transcript) -> list[str]:
-    return [call.name for call in transcript.calls if isinstance(call.args, dict)]
+def _decoded(transcript: Transcript) -> list[Call]:
+    return [call for call in transcript.calls if isinstance(call.args, dict)]
 
 
-def first_fit(*expected: tuple[str, Any]) -> Callable[[Transcript], None]:
-    """A check that pairs as BFCL does: each expected call takes the first free one that fits it, for good."""
+def first_fit(*expected: tuple[str, Any]) -> Callable[[Transcript], Failure | None]:
+    """A check that pairs as BFCL does: each expected call takes the first free one that fits it, for good.
 
-    def check(transcript: Transcript) -> None:
-        free = transcript.calls
-        for number, (name, args) in enumerate(expected, 1):
-            taken = next((call for call in free if call.name == name and matches(args, call.args)), None)
-            if taken is None:
-                raise AssertionError(
-                    f"no call is left for expected call {number}, {name}: "
-                    "BFCL gives each the first call that fits, and never tries another pairing"
+    If no pairing works, that is for the case's `calls` to say.
+    """
+
+    def check(transcript: Transcript) -> Failure | None:
+        calls, taken = transcript.calls, set[int]()
+        edges = [
+            [index for index, call in enumerate(calls) if call.name == name and matches(args, call.args)]
+            for name, args in expected
+        ]
+        if not len(best_pairing(edges)) == len(expected) == len(calls):
+            return None
+        for number, fitting in enumerate(edges, 1):
+            if not (free := [index for index in fitting if index not in taken]):
+                return Failure(
+                    "wrong_order",
+                    f"No call is left for expected call {number}, as an earlier one took each that fits:"
+                    f"{listed(calls[index] for index in fitting)}\n"
+                    "  BFCL gives each the first call that fits. In another order these calls would pass.",
                 )
-            free = [call for call in free if call is not taken]
+            taken.add(free[0])
+        return None
 
     return check

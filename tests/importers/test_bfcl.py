@@ -77,9 +77,19 @@ def test_verdicts_and_kinds_of_failure(project):
             ([call({"n": 5})] * 2, "extra_call"),
             ([], "missing_call"),
         ],
-        "parallel": [([call({"n": 2}), call({"n": 1})], None), ([call({"n": 1}), call({"n": 2})], "python")],
-        "irrelevance": [([], None), ([call("{oops")], None), ([call({}, "made_up")], "python")],
-        "live_relevance": [([call({}, "made_up")], None), ([call("{oops")], "python"), ([], "python")],
+        "parallel": [
+            ([call({"n": 2}), call({"n": 1})], None),
+            ([call({"n": 1}), call({"n": 2})], "wrong_order"),
+            ([call({"n": 1})], "missing_call"),
+            ([call({"n": 2}), call({"n": 2})], "wrong_argument"),
+            ([call({"n": 1}), call({}, "made_up")], "wrong_tool"),
+        ],
+        "irrelevance": [([], None), ([call("{oops")], None), ([call({}, "made_up")], "extra_call")],
+        "live_relevance": [
+            ([call({}, "made_up")], None),
+            ([call("{oops")], "wrong_argument"),
+            ([], "missing_call"),
+        ],
     }
     project.rewrite(
         "b",
@@ -89,6 +99,9 @@ def test_verdicts_and_kinds_of_failure(project):
         ],
     )
     results = project.run()
+    assert not any(
+        "bfcl_rules" in c["message"] for r in results.values() for c in r["checks"] if not c["passed"]
+    )
     found = {
         name: (r["verdict"], [c["kind"] for c in r["checks"] if not c["passed"]])
         for name, r in results.items()
