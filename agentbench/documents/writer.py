@@ -1,5 +1,6 @@
 """YAML that our reader, and any YAML 1.1 reader, reads back to the same values."""
 
+from math import inf
 from typing import Any
 
 import yaml
@@ -27,6 +28,14 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def dump(data: object) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+def flow(data: object) -> str:
+    """On one line, and fit to stand inside brackets."""
+    text = yaml.dump(
+        [data], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=inf, default_flow_style=True
+    )
+    return text.strip()[1:-1]
 
 
 def _reads_as_text(text: str) -> bool:

@@ -1,12 +1,11 @@
 """A conversation that happened, as a case that plays it again."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.errors import UsageError
-from agentbench.importers.literals import call_pattern, matcher_for, untemplated, writable
+from agentbench.importers.literals import ANY_REPLY, exact_call, fake_step, stubs_for, writable
 from agentbench.kernel.validation import ArgumentsError, schema_validator
 from agentbench.wire import parse_arguments
 from agentbench.wire.parts import text_of
@@ -55,7 +54,7 @@ def conversation_case(
         "name": name,
         "history": history,
         "turns": [_turn(turn, notes) for turn in turns],
-        "stubs": _stubs(accepted, notes) if stubs else {},
+        "stubs": stubs_for(_outcome(call, notes) for call in accepted) if stubs else {},
     }
     if len(accepted) < len(calls) or (
         not stubs and any(call.answer and call.answer.get("is_error") for call in calls)
@@ -126,43 +125,24 @@ def _is_valid(args: Any, schema: Json | None) -> bool:
 
 
 def _turn(turn: _Turn, notes: list[str]) -> Json:
-    steps = [_step(reply) for reply in turn.replies]
-    calls = [call for reply in turn.replies for call in reply.calls]
-    expect: Json = {"calls": [_pattern(call) for call in calls]}
+    steps = [
+        fake_step(reply.text, [(call.name, call.args) for call in reply.calls]) for reply in turn.replies
+    ]
+    expect: Json = {"calls": [exact_call(c.name, c.args) for reply in turn.replies for c in reply.calls]}
     if turn.replies[-1].calls:
         steps.append({"say": "(The log has no reply here.)"})
         notes.append("a turn ends without a reply, so the fake gives a placeholder")
     elif turn.replies[-1].text.strip():
-        # A real model words its reply anew each time, so the wording is no part of the check.
-        expect["reply"] = {"$regex": r"\S"}
-    return {"user": turn.user, "fake": untemplated(steps), "expect": expect}
+        expect["reply"] = ANY_REPLY
+    return {"user": turn.user, "fake": steps, "expect": expect}
 
 
-def _pattern(call: _Call) -> Json | str:
-    return call_pattern(call.name, matcher_for(call.args)) if isinstance(call.args, dict) else call.name
-
-
-def _step(reply: _Reply) -> Json:
-    calls = [
-        {"call": call.name, "args": call.args if writable(call.args) else json.dumps(call.args)}
-        for call in reply.calls
-    ]
-    said = {"say": reply.text} if reply.text or not calls else {}
-    return said | (calls[0] if len(calls) == 1 else {"calls": calls} if calls else {})
-
-
-def _stubs(calls: list[_Call], notes: list[str]) -> Json:
-    stubs: dict[str, list[Json]] = {}
-    for call in calls:
-        if call.answer is None:
-            notes.append(f"a call of {call.name} has no logged result, so it returns null")
-        stubs.setdefault(call.name, []).append(_stub(call.answer) if call.answer else {"returns": None})
-    return {name: each[0] if len(each) == 1 else each for name, each in stubs.items()}
-
-
-def _stub(answer: Json) -> Json:
-    text = text_of(answer.get("content"))
-    if answer.get("is_error"):
-        return {"raises": text or "failed"}
+def _outcome(call: _Call, notes: list[str]) -> tuple[str, Any, str | None]:
+    if call.answer is None:
+        notes.append(f"a call of {call.name} has no logged result, so it returns null")
+        return call.name, None, None
+    text = text_of(call.answer.get("content"))
+    if call.answer.get("is_error"):
+        return call.name, None, text
     value = _parsed(text) if text.strip() else None
-    return {"returns": value if isinstance(value, dict | list | bool) and writable(value) else text}
+    return call.name, value if isinstance(value, dict | list | bool) and writable(value) else text, None

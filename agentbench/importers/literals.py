@@ -1,10 +1,13 @@
 """Foreign values, written so that a suite reads them as data and never as its own syntax."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+# A real model words its reply anew each time, so the wording is no part of a check.
+ANY_REPLY = {"$regex": r"\S"}
 
 
 def keys_in(value: Any) -> Iterator[str]:
@@ -57,6 +60,35 @@ def call_pattern(name: str, args: Any) -> dict[str, Any]:
     if name in ("call", "args", "result", "error", "agent"):
         return {"call": name, "args": args}
     return {name: args}
+
+
+def fake_step(text: str, calls: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """The step that gives this reply again. Each call is a name and its arguments, or else their text."""
+    asked = [{"call": name, "args": args if writable(args) else json.dumps(args)} for name, args in calls]
+    said = {"say": text} if text or not asked else {}
+    step: dict[str, Any] = untemplated(
+        said | (asked[0] if len(asked) == 1 else {"calls": asked} if asked else {})
+    )
+    return step
+
+
+def exact_call(name: str, args: Any, **more: Any) -> dict[str, Any] | str:
+    """The pattern of this very call. Arguments that are no JSON object are left open."""
+    matcher = {"args": matcher_for(args)} if isinstance(args, dict) else {}
+    if more:
+        return {"call": name, **matcher, **more}
+    return call_pattern(name, matcher["args"]) if matcher else name
+
+
+def stubs_for(outcomes: Iterable[tuple[str, Any, str | None]]) -> dict[str, Any]:
+    """From each call's tool, result and error, in the order in which they ran."""
+    stubs: dict[str, list[dict[str, Any]]] = {}
+    for name, result, error in outcomes:
+        returned = result if writable(result) else json.dumps(result, ensure_ascii=False)
+        stubs.setdefault(name, []).append(
+            {"returns": returned} if error is None else {"raises": error or "failed"}
+        )
+    return {name: each[0] if len(each) == 1 else each for name, each in stubs.items()}
 
 
 def guessed_tools(calls: Iterable[tuple[str, Any]]) -> list[dict[str, Any]]:

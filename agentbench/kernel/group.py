@@ -1,6 +1,7 @@
 """Agents that take turns in one conversation."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from agentbench.errors import AgentbenchError, UsageError, did_you_mean
@@ -53,10 +54,9 @@ class GroupChat:
     async def ask(self, text: str, on_text: OnText | None = None) -> Answer:
         """Lets the agents talk. The answer is the last message, and `messages` has them all."""
         question = {"role": "user", "content": text}
-        self.history.append(question)
         said: list[Answer] = []
         stop: Stop = "max_iterations"
-        with telemetry.turn(None) as record:
+        with self._whole_or_undone(question), telemetry.turn(None) as record:
             for _ in range(self.max_iterations):
                 agent = await self._select()
                 said.append(await self._let_speak(agent, question, on_text))
@@ -66,6 +66,21 @@ class GroupChat:
             answer = Answer(said[-1].text, stop, said[-1].agent, said)
             record(answer)
         return answer
+
+    @contextmanager
+    def _whole_or_undone(self, question: Message) -> Iterator[None]:
+        """A turn that fails is forgotten, so that the question can be asked again of the same speakers."""
+        histories = [(each, list(each)) for each in (self.history, *(a.history for a in self.agents))]
+        heard, spoken, selector = dict(self._heard), self._spoken, self._model_selector
+        self.history.append(question)
+        try:
+            yield
+        except BaseException:
+            for history, before in histories:
+                history[:] = before
+            self._heard, self._spoken = heard, spoken
+            self._model_selector = ModelSelector(selector.kernel, selector.service)
+            raise
 
     def _check(self) -> None:
         names = [agent.name for agent in self.agents]

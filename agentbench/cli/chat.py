@@ -1,0 +1,127 @@
+"""`agentbench chat`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from agentbench.cli.common import leave, loaded
+from agentbench.errors import CaseError, UsageError
+from agentbench.files import shown
+from agentbench.importers.saving import require_room, save
+from agentbench.reporting.failures import explain, explain_stale, explain_usage
+from agentbench.reporting.talk import Screen
+from agentbench.reporting.text import plural
+from agentbench.runner import Harness, suite_files
+from agentbench.runner.chat import Talk
+
+_PROMPT = "you> "
+
+
+def main(args: Namespace) -> int:
+    file = _one_suite(args.suite)
+    with loaded([file]) as (harness, entries):
+        if args.save is not None:
+            require_room(file, args.save, entries)
+        screen = Screen(sys.stdout, harness.redactor)
+        talk = Talk(harness, file, args.model, screen)
+        code = 130
+        try:
+            with suppress(KeyboardInterrupt):
+                code = _converse(talk, screen, args.save)
+        finally:
+            if args.save is not None and not _save(talk, args.save, harness, screen):
+                code = code or 1
+    return leave(harness, code)
+
+
+def _one_suite(path: Path) -> Path:
+    files = suite_files([path])
+    if len(files) != 1:
+        hint = f"Name one, such as {shown(files[0])}." if files else ""
+        raise UsageError(f"{shown(path)} holds {plural(len(files), 'suite')}", hint=hint)
+    return files[0]
+
+
+def _converse(talk: Talk, screen: Screen, name: str | None) -> int:
+    is_typed, agent = sys.stdin.isatty(), talk.case.agent
+    who = ", ".join(member.name for member in agent.group.agents) if agent.group else agent.name
+    screen.speaker = agent.name
+    ending = " Ctrl-D ends the talk" + (" and saves it." if name else ".")
+    try:
+        with talk.open():
+            screen.say(f"Talking to {who} on {talk.job.model}.{ending * is_typed}", "dim")
+            for note in (*talk.job.entry.subject.blueprint.notes, *talk.notes):
+                screen.say(note, "dim")
+            for text in filter(None, map(str.strip, _typed(screen) if is_typed else _piped(screen))):
+                _take_turn(talk, text, screen, is_typed)
+    except CaseError as error:
+        _complain(error, screen)
+        return 1
+    return int(bool(talk.lost) and not is_typed)
+
+
+def _take_turn(talk: Talk, text: str, screen: Screen, is_typed: bool) -> None:
+    try:
+        talk.say(text.encode(errors="replace").decode())
+    except CaseError as error:
+        _complain(error, screen)
+    except KeyboardInterrupt:
+        screen.say("Stopped.", "yellow")
+        if not is_typed:
+            raise
+    else:
+        if (stop := talk.takes[-1].turn.stop) != "done":
+            screen.say(f"The turn was cut off by `{stop}`.", "yellow")
+
+
+def _typed(screen: Screen) -> Iterator[str]:
+    """Ctrl-C drops what is being typed, and ends the talk if nothing is."""
+    being_typed: Callable[[], str] = str
+    with suppress(ImportError):  # Windows has none, and its console edits lines by itself
+        from readline import get_line_buffer as being_typed
+    while True:
+        try:
+            yield input(_PROMPT)
+        except EOFError:
+            screen.write("\n")
+            return
+        except KeyboardInterrupt:
+            screen.write("\n")
+            if not (sys.stdout.isatty() and being_typed()):
+                raise
+
+
+def _piped(screen: Screen) -> Iterator[str]:
+    for line in sys.stdin.buffer:
+        if text := line.decode("utf-8-sig", "replace").strip():
+            screen.say(_PROMPT + text)
+            yield text
+
+
+def _complain(error: CaseError, screen: Screen) -> None:
+    screen.say(explain_usage(error).rstrip(), "yellow")
+
+
+def _save(talk: Talk, name: str, harness: Harness, screen: Screen) -> bool:
+    """Whether all is well."""
+    if not talk.takes:
+        screen.say("No turn was finished, so nothing was saved.")
+        return not talk.lost
+    saved = save(talk, name, harness)
+    screen.say(f"Saved `{name}` in {shown(talk.case.suite.path)}, with {plural(len(talk.takes), 'turn')}.")
+    if talk.lost:
+        screen.say(f"  Left out: {plural(talk.lost, 'turn')} that did not finish.")
+    for tool, reason in saved.pinned.items():
+        screen.say(f"  {tool} is stubbed, since {reason}.")
+    for cassette in saved.cassettes:
+        screen.say(f"  Recorded {shown(cassette)}.")
+    failures = [result for result in saved.results if result["verdict"] != "passed"]
+    screen.say("It does not pass yet:" if failures else "It passes.", "yellow" if failures else "green")
+    for result in failures:
+        is_stale = "error_info" in result and result["error_info"]["kind"] == "cassette"
+        screen.write(
+            "\n" + (explain_stale([result], screen.paint) if is_stale else explain(result, screen.paint))
+        )
+    return not failures

@@ -1,0 +1,184 @@
+"""Adds a case to a suite's text, and leaves every other character of it as it was."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from agentbench.documents.layout import Layout
+from agentbench.documents.reader import parse
+from agentbench.documents.writer import flow
+from agentbench.errors import Position, UsageError
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
+
+
+@dataclass(slots=True)
+class _Node:
+    """Where a value stands. A mapping's `items` are its keys and values in turn."""
+
+    event: Any
+    end: int  # of its last character
+    items: list["_Node"] = field(default_factory=list)
+
+    @property
+    def start(self) -> int:
+        return int(self.event.start_mark.index)
+
+    @property
+    def column(self) -> int:
+        return int(self.event.start_mark.column)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.event, yaml.SequenceStartEvent)
+
+    @property
+    def is_block(self) -> bool:
+        return not getattr(self.event, "flow_style", True)
+
+    @property
+    def pairs(self) -> list[tuple["_Node", "_Node"]]:
+        return [] if self.is_list else list(zip(self.items[::2], self.items[1::2], strict=True))
+
+
+def with_case(text: str, case: dict[str, Any], name: str) -> str:
+    """Raises UsageError unless the new text reads as the old one with the case at the end of `cases`."""
+    old = parse(text, name).data or {}
+    cases = old.get("cases") or []
+    wanted = old | {"cases": [*cases, case] if isinstance(cases, list) else [cases, case]}
+    bom = text[: text.startswith("\ufeff")]
+    for new in _Editor(text[len(bom) :], case, is_json=name.lower().endswith(".json")).versions():
+        with suppress(UsageError):
+            if parse(new, name).data == wanted:
+                return bom + new
+    hint = "Give the file a plain `cases:` list of its own, which no alias repeats."
+    raise UsageError("a case cannot be added to this file", position=Position(name), hint=hint)
+
+
+class _Editor:
+    def __init__(self, text: str, case: dict[str, Any], *, is_json: bool) -> None:
+        self._newline = ends[0] if (ends := re.search(r"\r\n?|\n", text)) else "\n"
+        self._text, self._case = self._ended(text), case
+        self._flow = json.dumps if is_json else flow
+        self._root = _root_of(self._text)
+
+    def versions(self) -> Iterator[str]:
+        root, case = self._root, self._case
+        pairs = root.pairs if root else []
+        key, cases = next(((k, v) for k, v in pairs if k.event.value == "cases"), (None, None))
+        if root and isinstance(root.event, yaml.MappingStartEvent) and not root.is_block:
+            yield self._in_flow_suite(root, cases)
+        elif cases and cases.is_list and cases.items and not cases.is_block:
+            yield self._appended(cases, self._flow(case))
+        elif cases and cases.is_list and cases.items:
+            yield from self._in_block_list(cases)
+        elif key and cases:
+            yield from self._as_block_list(key, cases)
+        else:
+            margin = pairs[0][0].column if pairs else 0
+            lines = self._layout().lines({"cases": [case]})
+            yield from self._below(root.end if root else len(self._text), margin, lines)
+
+    def _in_flow_suite(self, root: _Node, cases: _Node | None) -> str:
+        if cases is None:
+            return self._appended(root, self._flow({"cases": [self._case]})[1:-1])
+        if cases.is_list:
+            return self._appended(cases, self._flow(self._case))
+        items = ", ".join(filter(None, [self._item(cases), self._flow(self._case)]))
+        return f"{self._text[: cases.start]}[{items}]{self._text[cases.end :]}"
+
+    def _appended(self, collection: _Node, item: str) -> str:
+        """To a list or a mapping in brackets."""
+        text, at = self._text, collection.end - 1
+        if collection.items:
+            last = collection.items[-1 if collection.is_list else -2]
+            before, at = text[last.start - last.column : last.start], collection.items[-1].end
+            item = f", {item}" if before.strip() else f",{self._newline}{before}{item}"
+        return text[:at] + item + text[at:]
+
+    def _in_block_list(self, cases: _Node) -> Iterator[str]:
+        text, last = self._text, cases.items[-1]
+        *_, dash = re.finditer(r"(?:(?<=[\r\n])|\A)( *)(- *)", text[: last.start])
+        is_spaced = any(not line.strip() for line in text[cases.start : last.start].splitlines()[1:])
+        bullet = dash[2] if dash.end() == last.start else "- "
+        yield from self._below(
+            cases.end, len(dash[1]), [""] * is_spaced + self._layout().item(self._case, bullet)
+        )
+
+    def _as_block_list(self, key: _Node, cases: _Node) -> Iterator[str]:
+        """From nothing, `[]`, or a `$file` or an alias, which becomes the first item."""
+        layout, text = self._layout(), self._text
+        margin, first = key.column + layout.list_indent, self._item(cases)
+        lines = layout.item(self._case)
+        if first:
+            first = first.replace("\r\n", "\n").replace("\r", "\n")
+            lines = [*f"- {first}".replace("\n", "\n  ").split("\n"), *lines]
+        before = text[: cases.start].rstrip(" ")
+        rest = text[cases.end :]
+        if before[-1] in "\r\n":  # the value had a line of its own
+            rest = rest.lstrip(" ").removeprefix(self._newline)
+        self._text = before + rest
+        yield from self._below(len(before), margin, lines)
+
+    def _item(self, node: _Node) -> str:
+        is_empty = node.is_list or isinstance(node.event, yaml.ScalarEvent)
+        return "" if is_empty else self._text[node.start : node.end]
+
+    def _below(self, end: int, margin: int, lines: list[str]) -> Iterator[str]:
+        """Right below the content that ends here, or else below its blank lines, which a text may own."""
+        text = self._text
+        new = "".join((" " * margin + line if line else "") + self._newline for line in lines)
+        for start in (len(text[:end].rstrip()), end):
+            at = _LINE.match(text, max(start - 1, 0)).end() if start else 0  # type: ignore[union-attr]
+            for line in _LINE.finditer(text, at):  # comments that are indented belong to what is above
+                if re.match(rf" {{{margin + 1},}}#", line[0]):
+                    at = line.end()
+                elif line[0].strip():
+                    break
+            yield text[:at] + new + text[at:]
+
+    def _layout(self) -> Layout:
+        """The indentation that the file uses most."""
+        steps: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
+        nodes = [self._root] if self._root else []
+        for node in nodes:
+            nodes += node.items
+            for key, value in node.pairs:
+                if value.is_block and value.event.start_mark.line > key.event.start_mark.line:
+                    steps[value.is_list][value.column - key.column] += 1
+        indent = max(steps[False], key=steps[False].__getitem__, default=0)
+        list_indent = max(steps[True], key=steps[True].__getitem__, default=indent or 2)
+        return Layout(indent or list_indent or 2, list_indent)
+
+    def _ended(self, text: str) -> str:
+        """With a final line end, which must not become part of a block of text."""
+        if not text or text[-1] in "\r\n":
+            return text
+        last = _root_of(text)
+        while last and last.is_block:
+            last = last.items[-1]
+        if last and getattr(last.event, "style", None) in ("|", ">") and last.event.value[-1:] != "\n":
+            header = re.sub(r"([|>])[-+]?(\d?)[-+]?", r"\1\2-", text[last.start :], count=1)
+            text = text[: last.start] + header
+        return text + self._newline
+
+
+def _root_of(text: str) -> _Node | None:
+    # libyaml refuses JSON's surrogate escapes. Others of the same length keep every position.
+    readable = re.sub(r"(?i)(?<=\\u)d(?=[89a-f])", "0", text)
+    top = _Node(None, 0)
+    stack = [top]
+    for event in yaml.parse(readable, yaml.CBaseLoader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            node = stack.pop()
+            node.end = node.items[-1].end if node.is_block else event.end_mark.index  # type: ignore[union-attr]
+        elif isinstance(event, yaml.NodeEvent):
+            stack[-1].items.append(node := _Node(event, event.end_mark.index))  # type: ignore[union-attr]
+            stack += [node] * isinstance(event, yaml.CollectionStartEvent)
+    return next((node for node in top.items if not isinstance(node.event, yaml.ScalarEvent)), None)

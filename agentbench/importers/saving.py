@@ -1,0 +1,147 @@
+"""Adds a talk to its suite, and runs the new case to see that it passes."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from agentbench import documents
+from agentbench.documents.editing import with_case
+from agentbench.errors import UsageError
+from agentbench.files import read_text, shown, write_whole
+from agentbench.importers.talk import Retelling
+from agentbench.results import Result
+from agentbench.runner import Entry, Harness, Job, Outcome, Selection, jobs_for
+from agentbench.runner.chat import Talk
+from agentbench.runner.tapes import Tape
+from agentbench.transcript import UNOBSERVED, Call
+
+
+@dataclass(slots=True)
+class Saved:
+    pinned: dict[str, str] = field(default_factory=dict)  # by tool, the reason
+    cassettes: list[Path] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)  # on the fake model and on each of the suite's
+
+
+def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
+    """Raises UsageError if no case of this name could be added."""
+    if not name.strip():
+        raise UsageError("--save needs a name for the case")
+    if twin := next((entry for entry in entries if entry.name == name), None):
+        position = twin.load().locate(("name",))
+        raise UsageError(
+            f"the suite already has a case named `{name}`", position=position, hint="Choose another name."
+        )
+    if not (os.access(file, os.W_OK) and os.access(file.resolve().parent, os.W_OK)):
+        raise UsageError(f"cannot write {shown(file)}")
+    suite, own = documents.Reader().read(file), documents.load(file).data or {}
+    if "$file" in own or ("cases" not in own and (suite.data or {}).get("cases")):
+        hint = "Chat with the suite in that file, or give this one a `cases:` list."
+        raise UsageError(
+            f"{shown(file)} takes its cases from another suite", position=suite.locate(("cases",)), hint=hint
+        )
+    with_case(_as_it_stands(file), {"name": name}, str(file))
+
+
+def save(talk: Talk, name: str, harness: Harness) -> Saved:
+    """Raises UsageError if the file cannot take the case any more. Its detail is then the case."""
+    file, saved = talk.case.suite.path, Saved(dict.fromkeys(_live_tools(talk), "its HTTP was live"))
+    retelling, before = Retelling(talk, saved.pinned), None
+    while True:
+        case = harness.redactor.data(retelling.case(name))
+        before = _add(case, file, before)
+        [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
+        jobs = list(jobs_for([replace(entry, skip=None)], Selection(["fake", *entry.suite.spec.model])))
+        _record(jobs, retelling, saved, harness)
+        outcomes = _run(jobs[:1], harness)
+        if not (tool := next(_changing_tools(retelling, outcomes[0], harness), None)):
+            saved.results = [outcome.result for outcome in outcomes + _run(jobs[1:], harness)]
+            return saved
+        saved.pinned[tool] = "it gave another result when the case ran"
+
+
+def _add(case: dict[str, Any], file: Path, before: str | None) -> str:
+    """Gives the text without the case. The file is read only now, since it may be edited during a talk."""
+    try:
+        if before is None:
+            before = _as_it_stands(file)
+            _require_free(case["name"], file)
+        mode = stat.S_IMODE(file.stat().st_mode)
+        write_whole(file.resolve(), with_case(before, case, str(file)))
+        file.chmod(mode)
+    except (UsageError, OSError) as error:
+        reason = error.message if isinstance(error, UsageError) else error.strerror
+        message = f"the case was not saved in {shown(file)}: {reason}"
+        raise UsageError(message, detail=documents.dump([case]), hint="Add it by hand.") from None
+    return before
+
+
+def _require_free(name: str, file: Path) -> None:
+    data = documents.Reader().read(file).data or {}
+    cases = data.get("cases") or [] if isinstance(data, dict) else None
+    if not isinstance(cases, list | dict):
+        raise UsageError("it is no longer a suite")
+    if any(isinstance(case, dict) and str(case.get("name")) == name for case in cases):
+        raise UsageError(f"it now has a case named `{name}`")
+
+
+def _as_it_stands(file: Path) -> str:
+    read_text(file)  # says what is wrong with it
+    return file.read_bytes().decode()
+
+
+def _record(jobs: list[Job], retelling: Retelling, saved: Saved, harness: Harness) -> None:
+    """Writes the cassettes without which the case could not run offline. It replaces only its own."""
+    while saved.cassettes:
+        saved.cassettes.pop().unlink(missing_ok=True)
+    for job in jobs:
+        if job.model in ("fake", retelling.talk.job.model):
+            interactions = retelling.interactions(job.model)
+            for recording in Tape(job, harness.redactor).recordings(interactions, None):
+                if not recording.path.exists():
+                    write_whole(recording.path, recording.text)
+                    saved.cassettes.append(recording.path)
+
+
+def _run(jobs: list[Job], harness: Harness) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+
+    def keep(_: Job, outcome: Outcome) -> bool:
+        outcomes.append(outcome)
+        return True
+
+    harness.run(jobs, keep)
+    return outcomes
+
+
+def _live_tools(talk: Talk) -> Iterator[str]:
+    for take in talk.takes if talk.is_on_kernel else ():
+        yield from (
+            Retelling(talk, ()).name_of(call)
+            for exchange, call in take.live
+            if call and exchange.kind == "http"
+        )
+
+
+def _changing_tools(retelling: Retelling, outcome: Outcome, harness: Harness) -> Iterator[str]:
+    """In the order in which they ended, since what one gives may change what those after it do."""
+
+    def ending(call: Call) -> Any:
+        return harness.redactor.data([call.error, None if call.result is UNOBSERVED else call.result])
+
+    if not (retelling.talk.is_on_kernel and outcome.transcript):
+        return
+    for take, turn in zip(retelling.talk.takes, outcome.transcript.turns, strict=False):
+        pairs = list(zip(retelling.calls(take), turn.calls, strict=False))
+        changed = [
+            then
+            for then, now in pairs
+            if then.received is not UNOBSERVED
+            and now.received is not UNOBSERVED
+            and ending(then) != ending(now)
+            if then.name == now.name and retelling.name_of(then) not in retelling.pinned
+        ]
+        yield from (retelling.name_of(c) for c in changed if all(other.parent != c.id for other in changed))

@@ -1,0 +1,138 @@
+"""A talk as a case that plays it again, and as the recording that the case needs."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentbench.channels import Asker, Exchange
+from agentbench.channels.cassettes import Interaction
+from agentbench.importers.literals import ANY_REPLY, exact_call, fake_step, stubs_for
+from agentbench.runner.chat import Talk
+from agentbench.runner.witness import Take
+from agentbench.transcript import UNOBSERVED, Call
+from agentbench.wire import Reply, Request, parse_arguments
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Retelling:
+    """`pinned` tools give their results from the talk. They do not run, so nothing happens inside them."""
+
+    talk: Talk
+    pinned: Collection[str]
+
+    def case(self, name: str) -> Json:
+        calls = [call for take in self.talk.takes for call in self.calls(take)]
+        ran = [
+            call for call in calls if call.received is not UNOBSERVED and self.name_of(call) in self.pinned
+        ]
+        turns = [self._turn(take) for take in self.talk.takes]
+        case = {
+            "name": name,
+            "tool_errors": None if all(map(self._is_known, calls)) else "allow",
+            "stubs": stubs_for((self.name_of(c), None if c.error else c.result, c.error) for c in ran),
+            **(turns[0] if len(turns) == 1 else {"turns": turns}),
+        }
+        # No file can hold half a surrogate pair.
+        text = json.dumps({k: v for k, v in case.items() if v not in (None, {})}, ensure_ascii=False)
+        return json.loads(text.encode(errors="replace"))  # type: ignore[no-any-return]
+
+    def interactions(self, model: str) -> list[Interaction]:
+        """What went live in the talk, as far as a run on this model asks for it again."""
+        return [
+            Interaction(self._as_in_a_run(exchange), exchange.response, exchange.kind)
+            for take in (self.talk.setup, *self.talk.takes)
+            for exchange, call in take.live
+            if exchange.response and not exchange.error and not exchange.passthrough and self._runs(call)
+            if exchange.kind != "model" or (self._own_model(exchange.asker) or model) != "fake"
+        ]
+
+    def calls(self, take: Take) -> list[Call]:
+        return [call for call in take.turn.calls if self._runs(self._parent(call))]
+
+    def name_of(self, call: Call) -> str:
+        namesakes = [tool for tool in self.talk.transcript.tools if tool.name == call.name]
+        return f"{call.plugin}.{call.name}" if call.plugin and len(namesakes) > 1 else call.name
+
+    def _turn(self, take: Take) -> Json:
+        steps = [
+            _step(reply)
+            for asker, reply in take.replies
+            if self._runs(asker.parent) and self._own_model(asker) in (None, "fake")
+        ]
+        return {"user": take.turn.user, "fake": steps, "expect": dict(self._checks(take))}
+
+    def _checks(self, take: Take) -> Iterator[tuple[str, Any]]:
+        turn, calls = take.turn, sorted(self.calls(take), key=lambda call: call.round)
+        patterns = [self._pattern(call) for call in calls if self._is_known(call)]
+        if len(patterns) == len(calls):
+            yield "calls", patterns
+        else:  # no check may name a tool that the agent lacks, so those calls are only counted
+            tools = [
+                self.name_of(Call(tool.name, {}, plugin=tool.plugin)) for tool in self.talk.transcript.tools
+            ]
+            yield from [("calls", {"exactly": patterns, "among": tools})] * bool(tools)
+            yield "usage", {"tool_calls": len(calls)}
+        if self.talk.case.agent.group:
+            answers = [said for said in turn.messages if said.final and self._runs(self._call(said.parent))]
+            yield "speakers", [said.agent for said in answers]
+        if turn.reply and turn.reply.strip():
+            yield "reply", ANY_REPLY
+        if turn.stop != "done":
+            yield "stop", turn.stop
+
+    def _pattern(self, call: Call) -> Json | str:
+        more: Json = {"agent": call.agent} if self.talk.case.agent.group and call.agent else {}
+        return exact_call(
+            self.name_of(call), call.args, **more | ({} if call.error is None else {"error": True})
+        )
+
+    def _is_known(self, call: Call) -> bool:
+        return any(
+            (tool.name, tool.plugin) == (call.name, call.plugin) for tool in self.talk.transcript.tools
+        )
+
+    def _runs(self, call: Call | None) -> bool:
+        return call is None or (self.name_of(call) not in self.pinned and self._runs(self._parent(call)))
+
+    def _parent(self, call: Call) -> Call | None:
+        return self._call(call.parent)
+
+    def _call(self, id: str | None) -> Call | None:
+        return next(call for call in self.talk.transcript.calls if call.id == id) if id else None
+
+    def _own_model(self, asker: Asker) -> str | None:
+        """Such a model is asked whatever the run's is, so it takes no fake step."""
+        blueprint = self.talk.job.entry.subject.blueprint
+        by_agent = dict(zip(blueprint.agents or (), blueprint.models, strict=False))
+        return by_agent.get(asker.agent or "", blueprint.models[-1])
+
+    def _as_in_a_run(self, exchange: Exchange) -> Request:
+        """A talk streams, and a run only if the agent's settings say so."""
+        agent, request, asker = self.talk.case.agent, exchange.outgoing, exchange.asker
+        members = (agent.group.agents if agent.group else [agent]) if self.talk.is_on_kernel else []
+        is_fixed = not isinstance(exchange.model, str) and "stream" in exchange.model.settings
+        if (
+            is_fixed
+            or asker.parent
+            or all(member.name != asker.agent or member.settings.stream for member in members)
+        ):
+            return request
+        return replace(
+            request, body={k: v for k, v in request.body.items() if k not in ("stream", "stream_options")}
+        )
+
+
+def _step(reply: Reply | int) -> Json:
+    if isinstance(reply, int):
+        return {"error": reply}
+    return fake_step(reply.text, [(call.name, _arguments(call.arguments)) for call in reply.calls])
+
+
+def _arguments(text: str) -> Any:
+    try:
+        return parsed if isinstance(parsed := parse_arguments(text), dict) else text
+    except ValueError:
+        return text
