@@ -139,9 +139,13 @@ class Script:
 def _results(calls: Sequence[Call]) -> dict[str, Any]:
     results: dict[str, Any] = {}
     variables: dict[str, Any] = {"results": results}
+    finished = set()
     for call in calls:
         if call.error is not None or call.result is not UNOBSERVED:
-            variables["result"] = results[call.name] = call.result if call.error is None else call.error
+            results[call.name] = call.result if call.error is None else call.error
+            if call.parent not in finished:  # a tool's result comes after those of the calls within it
+                variables["result"] = results[call.name]
+            finished.add(call.id)
     return variables
 
 
