@@ -1,0 +1,63 @@
+"""The pytest plugin. Every pytest run in the environment loads this file, so the rest loads on first use."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from agentbench.pytest_plugin.options import NOTE, add_options, mode_of
+
+if TYPE_CHECKING:
+    from agentbench.pytest_plugin.bench import Bench
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "agentbench(http, volatile, known_tools, tool_errors, max_requests): "
+        "settings for the `agentbench` fixture, as in a suite.",
+    )
+    if mode_of(config) == "record":
+        from agentbench.pytest_plugin import rerecording
+
+        config.pluginmanager.register(rerecording)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix.lower() not in (".yaml", ".yml"):
+        return None
+    from agentbench.pytest_plugin.finding import is_suite
+
+    if not is_suite(file_path, parent.config):
+        return None
+    from agentbench.pytest_plugin.suites import SuiteFile
+
+    return SuiteFile.from_parent(parent, path=file_path)
+
+
+@pytest.fixture(name="agentbench")
+def _agentbench(request: pytest.FixtureRequest) -> Iterator["Bench"]:
+    """Scripts the fake model, or plays a cassette, around any code, and checks what the model was asked."""
+    from agentbench.pytest_plugin.lifetime import bench_for
+
+    yield from bench_for(request.node)
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
+    """Notes travel in the reports, since under xdist the tests run in other processes."""
+    notes = [
+        text
+        for outcome in ("passed", "failed")
+        for report in terminalreporter.stats.get(outcome, ())
+        for name, text in getattr(report, "user_properties", ())
+        if name == NOTE
+    ]
+    if notes:
+        terminalreporter.section("agentbench")
+        for note in dict.fromkeys(notes):
+            terminalreporter.line(note)

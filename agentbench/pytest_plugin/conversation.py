@@ -1,0 +1,150 @@
+"""A Python test's traffic: one channel and one cassette, whose turns are the test's blocks."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target, current
+from agentbench.channels.cassettes import Player, cassette_path, load
+from agentbench.channels.entrances import intercepting
+from agentbench.errors import CaseError, Position
+from agentbench.runner import Harness
+from agentbench.runner.http_rules import http_rule
+from agentbench.runner.jobs import Recording
+from agentbench.runner.meter import Meter
+from agentbench.runner.recording import RunMode
+from agentbench.runner.tapes import recordings_of
+from agentbench.specs import Spec
+from agentbench.suite import HttpSpec
+from agentbench.suite.short_forms import listed
+from agentbench.transcript import Tool, Turn
+from agentbench.wire import Format, Request, chat
+from agentbench.wire.parts import text_of
+
+
+class Settings(Spec):
+    """What the `agentbench` mark takes. Each key means what it does in a suite."""
+
+    http: list[HttpSpec] = []
+    volatile: Annotated[list[Regex], BeforeValidator(listed)] = []
+    known_tools: Annotated[list[str], BeforeValidator(listed)] = []
+    tool_errors: Literal["allow", "fail"] = "fail"
+    max_requests: int = Field(100, ge=1)
+
+
+class Conversation(Channel):
+    """Raises UsageError for a model that is unknown, or that has to go live and has no key."""
+
+    def __init__(
+        self, harness: Harness, file: Path, test: str, model: str, mode: RunMode, settings: Settings
+    ) -> None:
+        project, redactor = harness.projects[harness.root], harness.redactor
+        suite = Path(os.path.relpath(file.resolve(), project.root)).as_posix()
+        self.key, self.model = (suite, test, model, 1), model
+        self.position = Position(str(file))  # of the latest block
+        self.unsure_turns: set[int] = set()  # those whose requests answer several messages of the user
+        self._path = cassette_path(project.root, model, suite, test, 1)
+        self._redactor, self._volatile = redactor, settings.volatile
+        self._has_tape = model != "fake" or bool(project.hosts.record)
+        self.replays = mode == "replay" or (mode == "record" and self._path.exists())
+        self._saves = self._has_tape and not self.replays and mode != "live"
+        self._steps: list[Step] = []
+        self._user_is_given = self._has_heard = self._was_used = False
+        if not isinstance(target := project.model(model), str) and not self.replays:
+            target.require_ready()
+        rules = list(map(http_rule, settings.http))
+        meter = Meter(None if self.replays else harness.services.ledger, self.key)
+        routes = Routes(target, project.hosts, rules, settings.max_requests, meter, redactor)
+        super().__init__(routes, Script(locate=lambda _: self.position), None)
+        self.transcript = self.scribe.transcript
+
+    @contextmanager
+    def turn(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:
+        """What goes wrong stays with the channel, whatever the test then catches."""
+        self.position, self._steps, self.ended = position, steps, False
+        self._user_is_given, self._has_heard = user is not None, False
+        self._open_the_cassette()
+        self.start_turn(user or "")
+        self.script.start_turn(user or "", steps, ())
+        start, token = monotonic(), current.set(self)
+        try:
+            # A thread that was running before has no channel. It is refused, rather than let go live.
+            with intercepting(exclusive=True, audit=False):
+                yield
+        finally:
+            with suppress(ValueError):  # the block was left open in a task that has ended
+                current.reset(token)
+            self.ended = True
+            self.scribe.turn.usage.seconds += monotonic() - start
+            self.note_reply()
+
+    def check_turn(self) -> None:
+        self.check()
+        try:
+            self.script.check_finished()
+        except CaseError as error:
+            raise self.fail(error) from None
+
+    def check_finished(self) -> None:
+        self.check_turn()
+        super().check_finished()
+        if self.model != "fake" and not self._was_used:
+            hint = "Call the model inside the `with` block, through an HTTP library that agentbench sees."
+            raise CaseError("unobserved", "no request was seen", position=self.position, hint=hint)
+
+    def note_reply(self) -> None:
+        self.scribe.end_turn(_last_words(self.scribe.turn), "done")
+
+    def tools(self, known: list[str]) -> list[Tool]:
+        offered = {tool.name for tool in self.transcript.tools}
+        return [*self.transcript.tools, *(Tool(name) for name in known if name not in offered)]
+
+    def recordings(self, error: CaseError | None) -> list[Recording]:
+        if not self._saves:
+            return []
+        return recordings_of(self._path, self.key, self.interactions, error, self._redactor)
+
+    def begin(self, request: Request) -> Exchange:
+        self._was_used = True
+        return super().begin(request)
+
+    def ask(self, request: Request, model: Target, asker: Asker, wire: Format = chat) -> Exchange:
+        with self._lock:
+            if not self._user_is_given and not self.ended:
+                self._hear(_latest_user_message(request, wire))
+            return super().ask(request, model, asker, wire)
+
+    def _hear(self, user: str | None) -> None:
+        if not self._has_heard:
+            self._has_heard, self.scribe.turn.user = True, user or ""
+            self.script.start_turn(user or "", self._steps, ())
+        elif user not in (None, self.scribe.turn.user):
+            self.unsure_turns.add(len(self.transcript.turns))
+
+    def _open_the_cassette(self) -> None:
+        if self.replays and not self.player:
+            cassette = None
+            try:
+                cassette = load(self._path) if self._has_tape else None
+            except CaseError as error:
+                self.fail(error)
+            self.player = Player(cassette, self._volatile, self._redactor)
+
+
+def _latest_user_message(request: Request, wire: Format) -> str | None:
+    said = request.body.get("messages") or request.body.get("input")
+    if isinstance(said, str):
+        return said
+    users = [message for message in wire.to_chat(said) if message["role"] == "user"]
+    return text_of(users[-1]["content"]) if users else None
+
+
+def _last_words(turn: Turn) -> str:
+    """The text of the model's last answer."""
+    last_call = turn.calls[-1].round if turn.calls else 0
+    return turn.messages[-1].text if turn.messages and turn.messages[-1].round >= last_call else ""

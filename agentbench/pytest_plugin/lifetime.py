@@ -1,0 +1,61 @@
+"""The `agentbench` fixture from its setup to the end of its test."""
+
+from collections.abc import Generator, Iterator
+from contextlib import chdir
+
+import pytest
+
+from agentbench.errors import UsageError
+from agentbench.pytest_plugin.bench import Bench
+from agentbench.pytest_plugin.failing import add_hooks
+from agentbench.pytest_plugin.options import mode_of
+from agentbench.pytest_plugin.referee import Referee
+from agentbench.reporting.failures import explain_usage
+from agentbench.runner import Harness
+from agentbench.runner.limits import Limits
+
+STALE = pytest.StashKey[bool]()  # the test's cassette turned out to be
+_LIMITS = pytest.StashKey[Limits]()
+_REFEREE = pytest.StashKey[Referee]()
+_ENDING = pytest.StashKey[BaseException | None]()
+
+
+def bench_for(item: pytest.Item) -> Iterator[Bench]:
+    config = item.config
+    add_hooks(config)
+    add_hooks(config, __name__)
+    try:
+        with chdir(config.invocation_params.dir):  # the root, if no settings file names one
+            harness = Harness([item.path], exclusive=False)
+    except UsageError as error:
+        raise pytest.fail.Exception(explain_usage(error), pytrace=False) from None
+    if (mode := mode_of(config)) != "replay":  # a model's rate limit holds across tests
+        harness.services.ledger = config.stash.setdefault(_LIMITS, Limits())
+    if mode == "record" and item.stash.get(STALE, False):
+        mode = "record_all"
+    referee = item.stash[_REFEREE] = Referee(item, harness, mode)
+    item.stash[_ENDING] = pytest.skip.Exception("the test did not start")
+    with harness, harness.environment():
+        try:
+            yield Bench(referee)
+            referee.end(item.stash[_ENDING])
+        finally:
+            item.stash[STALE] = referee.is_stale
+            del item.stash[_REFEREE], item.stash[_ENDING]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """What the test overlooked fails the test itself, and not just its teardown."""
+    if (referee := item.stash.get(_REFEREE, None)) is None:
+        return (yield)
+    ends_in_a_fixture = referee.block is not None
+    item.stash[_ENDING] = None
+    try:
+        return (yield)
+    except BaseException as error:
+        item.stash[_ENDING] = error
+        raise
+    finally:
+        if not ends_in_a_fixture:
+            referee.end(item.stash[_ENDING])

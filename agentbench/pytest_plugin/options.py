@@ -1,0 +1,55 @@
+"""The plugin's command-line options."""
+
+from argparse import ArgumentTypeError
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from agentbench.runner.recording import RunMode
+
+NOTE = "agentbench note"  # the name of a user property
+
+_MODES: dict["RunMode", str] = {
+    "record": "record the cassettes that are missing or stale",
+    "record_all": "record every cassette anew",
+    "live": "call real models, and save no cassette",
+}
+
+
+def add_options(parser: pytest.Parser) -> None:
+    add = parser.getgroup("agentbench").addoption
+    for mode, help in _MODES.items():
+        add(_flag(mode), action="store_true", help=help)
+    add(
+        "--agentbench-model",
+        action="append",
+        default=[],
+        metavar="M",
+        help="in place of each suite's model; repeatable",
+    )
+    add("--agentbench-repeat", type=_count, default=1, metavar="N", help="trials of each case of a suite")
+    add("--agentbench-timeout", type=_seconds, metavar="S", help="seconds for each case of a suite")
+
+
+def mode_of(config: pytest.Config) -> "RunMode":
+    chosen = [mode for mode in _MODES if config.getoption(f"agentbench_{mode}")]
+    if len(chosen) > 1:
+        raise pytest.UsageError(f"choose one of {' and '.join(map(_flag, chosen))}")
+    return chosen[0] if chosen else "replay"
+
+
+def _flag(mode: str) -> str:
+    return f"--agentbench-{mode.replace('_', '-')}"
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"`{text}` is not a whole number above 0")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise ArgumentTypeError(f"`{text}` is not a number above 0")
+    return float(text)

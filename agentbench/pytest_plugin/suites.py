@@ -1,0 +1,95 @@
+"""A suite file as a collector, and each of its cases on each model as a test."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from agentbench.errors import UsageError
+from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
+from agentbench.pytest_plugin.options import NOTE, mode_of
+from agentbench.pytest_plugin.workshop import Workshop, workshop_of
+from agentbench.redaction import Redactor
+from agentbench.reporting.failures import explain, explain_stale, explain_usage
+from agentbench.reporting.text import one_line, safe
+from agentbench.results import Result
+from agentbench.runner import Job, Selection, jobs_for, recording
+from agentbench.runner.gate import Gate
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        option, redactor = self.config.getoption, None
+        selection = Selection(option("agentbench_model"), repeat=option("agentbench_repeat"))
+        try:
+            workshop = workshop_of(self.path, self.session)
+            redactor = workshop.harness.redactor
+            jobs = list(jobs_for(workshop.load(self.path), selection))
+        except UsageError as error:
+            raise self.CollectError((redactor or Redactor(os.environ)).text(explain_usage(error))) from None
+        for (entry, model), trials in groupby(jobs, lambda job: (job.entry, job.model)):
+            name = one_line(redactor.text(entry.name + (f"[{model}]" if model != "fake" else "")))
+            name = name.replace("::", ":\\:")  # pytest would read it as two names
+            yield CaseItem.from_parent(self, name=name, workshop=workshop, jobs=list(trials))
+
+
+class CaseItem(pytest.Item):
+    """All the trials of a case on one model, since its `min_pass_rate` is over all of them."""
+
+    def __init__(self, *, workshop: Workshop, jobs: list[Job], **node: Any) -> None:
+        super().__init__(**node)
+        self._workshop, self._jobs, self._entry = workshop, jobs, jobs[0].entry
+        for tag in self._entry.tags:
+            self.add_marker(workshop.mark_for(tag))
+        if self._entry.skip:
+            self.add_marker(pytest.mark.skip(reason=one_line(self._entry.skip)))
+        if self._entry.serial and self.config.pluginmanager.has_plugin("xdist"):
+            self.add_marker(pytest.mark.xdist_group("agentbench-serial"))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        start = self._entry.load().source.start
+        return Path(start.file), start.line - 1, self.name
+
+    def runtest(self) -> None:
+        redactor = self._workshop.harness.redactor
+        try:
+            results, notes = self._workshop.run(self._jobs)
+        except UsageError as error:
+            self.session.shouldfail = redactor.text(error.message)
+            raise misuse(error, redactor) from None
+        gate = Gate(len(self._jobs))
+        for result in results:
+            gate.add(result)
+            if recording.stops_the_run(result):
+                self.session.shouldfail = one_line(result["error"] or "")
+        notes += [*gate.notes, *self._entry.subject.blueprint.notes]
+        self.user_properties += [(NOTE, one_line(redactor.text(note))) for note in notes]
+        if gate.exit_code:
+            raise self._failure(sorted(results, key=lambda result: result["trial"]))
+        for result in results:
+            self.add_report_section("call", "stdout", safe(result.get("output", "")))
+            self.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
+
+    def _failure(self, results: list[Result]) -> Failure:
+        wrong, flags = [result for result in results if result["verdict"] != "passed"], self._flags()
+        texts = [
+            explain_stale([result], flags=flags) if _is_stale(result) else explain(result, flags=flags)
+            for result in wrong
+        ]
+        if len(results) > 1:
+            texts.append(f"{len(results) - len(wrong)} of {len(results)} trials passed.\n")
+        return failure_of(wrong[0], "\n".join(texts))
+
+    def _flags(self) -> list[str]:
+        """What `agentbench run` needs to get the same result."""
+        option = self.config.getoption
+        flags = ["--model"] * bool(option("agentbench_model")) + ["--live"] * (mode_of(self.config) == "live")
+        flags += ["--repeat", str(len(self._jobs))] * (len(self._jobs) > 1)
+        return flags + (["--timeout", f"{seconds:g}"] if (seconds := option("agentbench_timeout")) else [])
+
+
+def _is_stale(result: Result) -> bool:
+    return "error_info" in result and result["error_info"]["kind"] == "cassette"

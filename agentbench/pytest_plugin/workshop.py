@@ -1,0 +1,91 @@
+"""One project's suites in a pytest run: one harness loads and runs them all."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import pytest
+
+from agentbench.config import find_root
+from agentbench.pytest_plugin.failing import add_hooks, set_aside
+from agentbench.pytest_plugin.imports import SuiteImports
+from agentbench.pytest_plugin.marks import mark_for
+from agentbench.pytest_plugin.options import mode_of
+from agentbench.reporting.text import safe
+from agentbench.results import Result
+from agentbench.runner import Entry, Harness, Job, Outcome, recording, tapes
+from agentbench.runner.catalogue import same_name
+from agentbench.runner.deadlines import exit_now
+from agentbench.runner.printing import Printed
+from agentbench.runner.scheduler import Sink
+from agentbench.suite import Suite
+
+_WORKSHOPS = pytest.StashKey[dict[Path, "Workshop"]]()
+_TRIALS_AT_ONCE = 8
+
+
+def workshop_of(file: Path, session: pytest.Session) -> "Workshop":
+    workshops, root = session.stash.setdefault(_WORKSHOPS, {}), find_root(file.parent)
+    if root not in workshops:
+        workshops[root] = Workshop(file, session)
+    return workshops[root]
+
+
+class Workshop:
+    def __init__(self, file: Path, session: pytest.Session) -> None:
+        config = session.config
+        self.harness = Harness([file], exclusive=False, timeout=config.getoption("agentbench_timeout"))
+        self.mark_for = cache(partial(mark_for, config=config))
+        root = self.harness.root
+        folders = [root / folder for folder in self.harness.projects[root].settings.suites]
+        self._imports = SuiteImports(root, folders)
+        self._session, self._mode = session, mode_of(config)
+        self._suites: dict[str, Suite] = {}
+        self.harness.__enter__()
+        config.add_cleanup(self._close)
+        add_hooks(config)
+
+    def load(self, file: Path) -> list[Entry]:
+        """Raises UsageError with all that is wrong."""
+        printed = self.harness.import_output = Printed()
+        try:
+            with self._imports.visible(beside=file.parent):
+                entries = self.harness.load([file])
+        finally:
+            sys.stderr.write(safe(self.harness.redactor.text(str(printed))))
+        for suite in {entry.suite for entry in entries}:
+            if not (first := self._suites.setdefault(suite.name, suite)).path.samefile(file):
+                raise same_name(suite, first)
+        return entries
+
+    def run(self, jobs: list[Job]) -> tuple[list[Result], list[str]]:
+        """The results, and notes on them. Raises UsageError if a model that has to go live has no key."""
+        results: list[Result] = []
+        redacted: list[tuple[Job, Result]] = []
+
+        def take(job: Job, outcome: Outcome) -> bool:
+            if outcome.recordings:
+                tapes.store(outcome, self.harness.root, set_aside(self.harness.root))
+            if recording.is_redacted(outcome):
+                redacted.append((job, outcome.result))
+            results.append(outcome.result)
+            return not recording.stops_the_run(outcome.result)
+
+        if pending := recording.replay_first(jobs, self._mode, self._run, take):
+            recording.require_keys(pending)
+            self._run(pending, take)
+        return results, recording.check_redacted(redacted, self._run)
+
+    def _run(self, jobs: Sequence[Job], sink: Sink) -> None:
+        if jobs:
+            with self._imports.visible():
+                self.harness.run(jobs, sink, min(len(jobs), _TRIALS_AT_ONCE))
+
+    def _close(self) -> None:
+        self.harness.__exit__()
+        if self.harness.abandoned:
+            # The last moment before Python waits for threads. `atexit` comes after that, and now is too
+            # soon: other plugins have yet to finish, and so may a program that called `pytest.main`.
+            threading._register_atexit(exit_now, int(self._session.exitstatus))  # type: ignore[attr-defined]
