@@ -109,7 +109,11 @@ def _save(talk: Talk, name: str, harness: Harness, screen: Screen) -> bool:
     if not talk.takes:
         screen.say("No turn was finished, so nothing was saved.")
         return not talk.lost
-    saved = save(talk, name, harness)
+    try:
+        saved = save(talk, name, harness)
+    except KeyboardInterrupt:
+        screen.say(f"Stopped while running `{name}`. See it in {shown(talk.case.suite.path)}.", "yellow")
+        raise
     screen.say(f"Saved `{name}` in {shown(talk.case.suite.path)}, with {plural(len(talk.takes), 'turn')}.")
     if talk.lost:
         screen.say(f"  Left out: {plural(talk.lost, 'turn')} that did not finish.")

@@ -50,15 +50,19 @@ class _Node:
 def with_case(text: str, case: dict[str, Any], name: str) -> str:
     """Raises UsageError unless the new text reads as the old one with the case at the end of `cases`."""
     old = parse(text, name).data or {}
-    cases = old.get("cases") or []
-    wanted = old | {"cases": [*cases, case] if isinstance(cases, list) else [cases, case]}
+    wanted = old | {"cases": [*_flat(old.get("cases") or []), case]}
     bom = text[: text.startswith("\ufeff")]
     for new in _Editor(text[len(bom) :], case, is_json=name.lower().endswith(".json")).versions():
         with suppress(UsageError):
-            if parse(new, name).data == wanted:
+            data = parse(new, name).data
+            if data | {"cases": _flat(data.get("cases"))} == wanted:
                 return bom + new
     hint = "Give the file a plain `cases:` list of its own, which no alias repeats."
     raise UsageError("a case cannot be added to this file", position=Position(name), hint=hint)
+
+
+def _flat(cases: Any) -> list[Any]:
+    return [case for item in cases for case in _flat(item)] if isinstance(cases, list) else [cases]
 
 
 class _Editor:
@@ -95,12 +99,17 @@ class _Editor:
 
     def _appended(self, collection: _Node, item: str) -> str:
         """To a list or a mapping in brackets."""
-        text, at = self._text, collection.end - 1
-        if collection.items:
-            last = collection.items[-1 if collection.is_list else -2]
-            before, at = text[last.start - last.column : last.start], collection.items[-1].end
-            item = f", {item}" if before.strip() else f",{self._newline}{before}{item}"
-        return text[:at] + item + text[at:]
+        text, close = self._text, collection.end - 1
+        if not collection.items:
+            return text[:close] + item + text[close:]
+        last, end = collection.items[-1 if collection.is_list else -2], collection.items[-1].end
+        margin, line_end = text[last.start - last.column : last.start], _line_end(text, end)
+        if margin.strip() or line_end > close:
+            return f"{text[:end]}, {item}{text[end:]}"
+        rest = text[end:line_end]  # a comment stays beside its item
+        if "," in re.sub("#.*", "", text[end:close]):
+            return f"{text[:line_end]}{margin}{item},{self._newline}{text[line_end:]}"
+        return f"{text[:end]},{rest}{margin}{item}{self._newline}{text[line_end:]}"
 
     def _in_block_list(self, cases: _Node) -> Iterator[str]:
         text, last = self._text, cases.items[-1]
@@ -113,29 +122,32 @@ class _Editor:
 
     def _as_block_list(self, key: _Node, cases: _Node) -> Iterator[str]:
         """From nothing, `[]`, or a `$file` or an alias, which becomes the first item."""
-        layout, text = self._layout(), self._text
-        margin, first = key.column + layout.list_indent, self._item(cases)
-        lines = layout.item(self._case)
-        if first:
-            first = first.replace("\r\n", "\n").replace("\r", "\n")
-            lines = [*f"- {first}".replace("\n", "\n  ").split("\n"), *lines]
-        before = text[: cases.start].rstrip(" ")
-        rest = text[cases.end :]
-        if before[-1] in "\r\n":  # the value had a line of its own
+        layout, text, first = self._layout(), self._text, self._item(cases)
+        margin, lines = key.column + layout.list_indent, layout.item(self._case)
+        before, rest = text[: cases.start].rstrip(" "), text[cases.end :]
+        has_own_line = before[-1] in "\r\n"
+        if first and has_own_line:
+            before += f"{' ' * margin}- {first}"
+        elif first:
+            lines = [*re.sub(r"\r\n?|\n", "\n  ", f"- {first}").split("\n"), *lines]
+        elif has_own_line:
             rest = rest.lstrip(" ").removeprefix(self._newline)
         self._text = before + rest
         yield from self._below(len(before), margin, lines)
 
     def _item(self, node: _Node) -> str:
-        is_empty = node.is_list or isinstance(node.event, yaml.ScalarEvent)
-        return "" if is_empty else self._text[node.start : node.end]
+        return (
+            ""
+            if node.is_list or isinstance(node.event, yaml.ScalarEvent)
+            else self._text[node.start : node.end]
+        )
 
     def _below(self, end: int, margin: int, lines: list[str]) -> Iterator[str]:
         """Right below the content that ends here, or else below its blank lines, which a text may own."""
         text = self._text
         new = "".join((" " * margin + line if line else "") + self._newline for line in lines)
         for start in (len(text[:end].rstrip()), end):
-            at = _LINE.match(text, max(start - 1, 0)).end() if start else 0  # type: ignore[union-attr]
+            at = _line_end(text, start - 1) if start else 0
             for line in _LINE.finditer(text, at):  # comments that are indented belong to what is above
                 if re.match(rf" {{{margin + 1},}}#", line[0]):
                     at = line.end()
@@ -167,6 +179,10 @@ class _Editor:
             header = re.sub(r"([|>])[-+]?(\d?)[-+]?", r"\1\2-", text[last.start :], count=1)
             text = text[: last.start] + header
         return text + self._newline
+
+
+def _line_end(text: str, index: int) -> int:
+    return next(_LINE.finditer(text, index)).end()
 
 
 def _root_of(text: str) -> _Node | None:

@@ -19,6 +19,11 @@ from agentbench.runner.selection import Selection, jobs_for
 from agentbench.runner.trial import Abandoned, Trial
 from agentbench.runner.witness import Take, Witness
 
+_HINT = """Name a real model with `--model openai:NAME`, or add a rule to the suite:
+  fake:
+    - when: hello
+      steps: [{say: Hello.}]"""
+
 
 class Talk:
     """Its turns run on the main thread, where a signal ends even a call that blocks."""
@@ -68,7 +73,7 @@ class Talk:
                 try:
                     self._context.run(self._trial.take_turn, self._driver, text, None, ())
                 except CaseError as error:
-                    raise self._channel.cause_of(error) from None
+                    raise self._explained(self._channel.cause_of(error), text) from None
                 finally:
                     self._commentator.end_turn()
         finally:
@@ -76,16 +81,19 @@ class Talk:
                 self.takes.append(self._channel.take)
                 self.lost -= 1
 
+    def _explained(self, error: CaseError, text: str) -> CaseError:
+        rules = [rule.when for rule in self.case.suite.spec.fake]
+        if error.kind != "script" or any(patterns.search(rule, text) for rule in rules):
+            return error
+        listed = f"The rules are for: {', '.join(f'`{rule}`' for rule in rules)}.\n" * bool(rules)
+        return CaseError("script", "the model is `fake`, and no `fake:` rule fits this", hint=listed + _HINT)
+
     def _require_models(self) -> None:
         for name in self.job.models:
             if not isinstance(model := self.job.entry.project.model(name), str):
                 model.require_ready()
         if self.is_on_kernel and set(self.job.models) == {"fake"} and not self.case.suite.spec.fake:
-            raise UsageError(
-                "the model is `fake`, and the suite has no `fake:` rules to answer with",
-                hint="Name a real model, as in `--model openai:gpt-4.1-mini`. Or add rules to the suite:\n"
-                "  fake:\n    - when: hello\n      steps: [{say: Hello.}]",
-            )
+            raise UsageError("the model is `fake`, and the suite has no `fake:` rules", hint=_HINT)
 
     @contextmanager
     def _limited(self) -> Iterator[None]:
