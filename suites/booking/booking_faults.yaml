@@ -2,6 +2,8 @@
 # have a file of their own, without the tag `compare`.
 agent: {$file: _agent.yaml}
 tags: [scripted]
+timeout: 30 # seconds for a case, which hold against a blocking tool too
+max_requests: 5 # the model requests that a turn may make
 
 cases:
   - name: malformed JSON goes back to the model
@@ -59,6 +61,16 @@ cases:
       calls: [check_availability: *party, make_booking: *party, make_booking: *party]
       state: {booking.tables.dehor: [2]}
       reply: {$contains: dehor table for 4}
+
+  - name: a call can be checked without running it
+    agent:
+      settings: {invoke: false} # the turn ends with the model's first reply
+    user: Book a dehor table for 4 people.
+    fake: [{call: make_booking, args: *party}]
+    expect:
+      calls:
+        - make_booking: {$schema: {required: [num_people, preference]}, $partial: *party}
+      state: {booking.tables.dehor: [2, 4, 6]}
 
   - name: a model that goes round in circles is stopped
     agent: # merged over the suite's

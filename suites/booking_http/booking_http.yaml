@@ -2,7 +2,7 @@
 agent: {$file: _host.yaml}
 tags: [compare]
 
-# The first rule that fits answers. A request that fits none is refused, so these check the URL too.
+# The first rule that fits answers, so these check the URL too.
 http:
   - method: GET
     url: http://127.0.0.1:18480/availability?num_people=4&preference=indoor
@@ -14,6 +14,8 @@ http:
     url: http://127.0.0.1:18480/bookings
     status: 201
     json: {status: confirmed}
+  - url: {$contains: 127.0.0.1} # this host is in `record_hosts`, so any other request would be recorded
+    status: 404
 
 always:
   calls:

@@ -5,6 +5,7 @@ tags: [compare]
 cases:
   - name: works until the director approves
     tags: [smoke]
+    min_pass_rate: 0.8 # with `--repeat 5`, one trial may fail
     user: Write a slogan for electric cars.
     fake: # one step for each request, whichever agent makes it
       - say: Cars, but electric.

@@ -39,18 +39,18 @@ def test_an_example_passes_until_its_plugin_is_broken(tmp_path, example, file, b
     folder = shutil.copytree(
         SUITES / example, tmp_path / example, ignore=shutil.ignore_patterns("__pycache__")
     )
-    code, output = agentbench(tmp_path, "run", example)
+    code, output = agentbench(tmp_path, "run", f"{example}/{example}.yaml")
     assert code == 0, output
     for old, new in breaks:
         shutil.copy(SUITES / example / file, folder)
         edit(folder / file, old, new)
-        code, output = agentbench(tmp_path, "run", example)
+        code, output = agentbench(tmp_path, "run", f"{example}/{example}.yaml")
         assert code in (1, 2), output
 
 
 def test_the_restaurants_server_is_recorded_and_replayed(tmp_path):
     folder = shutil.copytree(SUITES / "booking_http", tmp_path / "booking_http")
-    suite = "booking_http/_with_server.yaml"
+    suite = "booking_http/with_server.yaml"
     with subprocess.Popen(
         [sys.executable, folder / "server.py", "0"], stdout=subprocess.PIPE, text=True
     ) as server:

@@ -1,11 +1,14 @@
-# The same agent with no `http:`, so the API's answers are recorded and then replayed.
-# The `_` keeps this suite out of a run of the folder. With `record_hosts = ["127.0.0.1:18480"]` in the settings:
+# The same agent with no `http:`. Its host is in `record_hosts`, so the API's real answers were recorded,
+# and a run needs no server. To record again:
 #
 #   python suites/booking_http/server.py &
-#   agentbench record suites/booking_http/_with_server.yaml
-#   agentbench run suites/booking_http/_with_server.yaml      # needs no server
+#   agentbench record suites/booking_http/with_server.yaml --all
 name: booking_http_with_server
 agent: {$file: _host.yaml}
+tags: [compare]
+
+always:
+  reply: {$regex: \w}
 
 cases:
   - name: indoors is too small for four
@@ -21,12 +24,10 @@ cases:
   - name: gets the smallest table that fits
     user: Book a dehor table for 3 people.
     fake:
-      - call: get_availability
-        args: {num_people: 3, preference: dehor}
-      - call: post_bookings
-        args: {num_people: 3, preference: dehor}
+      - {call: get_availability, args: &party {num_people: 3, preference: dehor}}
+      - {call: post_bookings, args: *party}
       - say: You have a table with {{ result.seats }} seats.
     expect:
       calls:
-        includes:
-          - {call: post_bookings, result: {status: confirmed, seats: 4}}
+        - {call: get_availability, args: *party, result: {available: true}}
+        - {call: post_bookings, args: *party, result: {status: confirmed, seats: 4}}
