@@ -1,7 +1,7 @@
 """What happened in a case, as plain records. Every value is a JSON copy."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from math import inf, isfinite
@@ -26,6 +26,14 @@ class Tool:
     name: str  # without its plugin
     plugin: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)  # JSON Schema
+    # The kernel's own test of arguments, which gives them as the tool gets them, or raises.
+    validate: Callable[[dict[str, Any]], dict[str, Any]] | None = field(
+        default=None, compare=False, repr=False
+    )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is plain data, which can leave the process."""
+        return Tool, (self.name, self.plugin, self.parameters)
 
 
 @dataclass(slots=True)
@@ -44,6 +52,7 @@ class Call:
     error: str | None = None  # it raised or was rejected
     error_by_stub: bool = False
     trace: str = ""  # where in the user's code it raised
+    result_text: str | None = None  # what the model got, if `result` is only a reading of that
 
 
 @dataclass(slots=True)
@@ -89,6 +98,7 @@ class Turn:
     usage: Usage = field(default_factory=Usage)
     state: dict[str, Any] = field(default_factory=dict)  # by dotted path; one that leads nowhere is left out
     findings: dict[str, Finding] = field(default_factory=dict)  # by criterion
+    aborted: bool = False  # the agent raised after one of its calls had failed
 
 
 @dataclass(slots=True)

@@ -182,7 +182,7 @@ class _Driver:
 
 
 def _tool(function: Function) -> Tool:
-    return Tool(function.name, function.plugin, function.parameters)
+    return Tool(function.name, function.plugin, function.parameters, function.validate)
 
 
 def _distinct(tools: list[Tool]) -> list[Tool]:

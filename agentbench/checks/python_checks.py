@@ -1,8 +1,8 @@
 """The `python` check: a user's function, given a transcript of its own."""
 
+import pickle
 import traceback
 from collections.abc import Callable, Coroutine, Mapping
-from copy import deepcopy
 from typing import Any
 
 from agentbench.checks.scope import Failure, Outcome, Scope
@@ -16,8 +16,9 @@ def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., A
     transcript = scope.transcript
     if scope.index is not None:  # a turn's check sees the conversation up to there
         transcript = Transcript(transcript.turns[: scope.index + 1], transcript.tools)
+    copy = pickle.loads(pickle.dumps(transcript))  # several times as fast as deepcopy
     try:
-        returned = functions[reference](deepcopy(transcript))
+        returned = functions[reference](copy)
     except (KeyboardInterrupt, CaseError):
         raise
     except BaseException as error:

@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.checks.values import ABSENT, equal, show
 from agentbench.mutation import wrong_values
 from agentbench.mutation.edits import Editor, Mutant
-from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript
+from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
 
 MAX_REPLACEMENTS = 3  # of one call, by the tools that are most like its own
 MAX_ADDED = 50  # tools, in one turn
@@ -120,9 +120,10 @@ class _Site:
 
     def arguments(self) -> Iterator[Mutant]:
         args = self.call.args if isinstance(self.call.args, dict) else {}
+        required = self.tool.parameters.get("required", ())
         for name, value in args.items():
             schema = wrong_values.parameter(self.tool, name)
-            if self._is_required(name) or not equal(value, schema.get("default")):
+            if name in required or not equal(value, schema.get("default")):
                 yield self._sent("missing_argument", f"be called without `{name}`", {name: ABSENT})
             other = wrong_values.other_type(value)
             change = f"get {show(other)} in place of {show(value)} for `{name}`"
@@ -135,25 +136,25 @@ class _Site:
                 change = f"get `{one}` and `{two}` the wrong way round"
                 yield self._sent("swapped", change, {one: args[two], two: args[one]})
 
-    def _is_required(self, name: str) -> bool:
-        return name in self.tool.parameters.get("required", ())
-
     def _sent(self, cause: str, change: str, changes: dict[str, Any]) -> Mutant:
         call = self.call
-        validated = isinstance(call.received, dict)  # so bad arguments would be rejected, and seen to be
-        received = UNOBSERVED
-        if validated and cause != "other_type":  # another type is converted back, if it is taken at all
-            received = _merged(call.received, changes)
-        other = self.editor.rerun(call, call.round, _merged(call.args, changes), received)
-        if validated and any(self._is_refused(name, value) for name, value in changes.items()):
-            other.received, other.result, other.error_by_stub = UNOBSERVED, UNOBSERVED, False
-            other.error = "invalid arguments"
+        other = self.editor.rerun(call, call.round, _merged(call.args, changes))
+        if self.tool.validate and isinstance(call.received, dict):  # the kernel ran the real call
+            try:
+                valid = self.tool.validate(other.args)
+            except Exception:  # as in the kernel, where the user's validators may raise anything
+                other.received, other.result, other.error_by_stub = UNOBSERVED, UNOBSERVED, False
+                other.error = "invalid arguments"
+            else:
+                other.received = _merged(call.received, {name: _as_received(valid, name) for name in changes})
         return self._mutant(cause, change, [*self.before, other, *self.after], *changes)
 
-    def _is_refused(self, name: str, value: Any) -> bool:
-        if value is ABSENT:
-            return self._is_required(name)
-        return wrong_values.is_refused(wrong_values.parameter(self.tool, name), value)
+
+def _as_received(valid: dict[str, Any], name: str) -> Any:
+    try:
+        return to_json(valid[name])
+    except (KeyError, ValueError):  # left out, with no default that JSON can hold
+        return ABSENT
 
 
 def _merged(args: dict[str, Any], changes: dict[str, Any]) -> Any:

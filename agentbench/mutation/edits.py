@@ -31,11 +31,12 @@ class Editor:
             for turn in transcript.turns
         ]
 
-    def rerun(self, call: Call, round: int, args: Any = UNOBSERVED, received: Any = UNOBSERVED) -> Call:
+    def rerun(self, call: Call, round: int, args: Any = UNOBSERVED) -> Call:
         """The call made again. That it ends as it did is assumed; what it returns is not."""
+        received = call.received if args is UNOBSERVED else UNOBSERVED
         args = call.args if args is UNOBSERVED else args
         if received is UNOBSERVED and ran(call) and call.error is None:
-            received = args if call.received is UNOBSERVED else call.received
+            received = args
         result = UNOBSERVED if self.forget else call.result
         origin = call.id, call.plugin, call.agent, call.parent
         return Call(call.name, args, round, *origin, received, result, call.error, call.error_by_stub)

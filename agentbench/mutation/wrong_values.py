@@ -32,17 +32,10 @@ def _part(schema: Schema, key: str | int, root: Schema) -> Schema:
     return named | part if isinstance(named, dict) else dict(part)
 
 
-def is_refused(schema: Schema, value: Any) -> bool:
-    """Text that spells a number or a boolean is taken: most tools convert it."""
-    types = as_list(schema.get("type", []))
-    if isinstance(value, str) and "string" not in types:
-        if re.fullmatch(r"-?\d+(\.\d+)?", value):
-            value = float(value)
-        elif value in ("true", "false"):
-            value = value == "true"
+def _suits(schema: Schema, value: Any) -> bool:
     if "enum" in schema:
-        return not any(equal(value, option) for option in schema["enum"])
-    return bool(types) and value is not None and not any(has_type(value, name) for name in types)
+        return any(equal(value, option) for option in schema["enum"])
+    return "type" not in schema or any(has_type(value, name) for name in as_list(schema["type"]))
 
 
 def other_type(value: Any) -> Any:
@@ -96,6 +89,6 @@ def arguments_for(tool: Tool, given: Any) -> dict[str, Any]:
     known = tool.parameters.get("properties", {})
     args = {name: sample(parameter(tool, name)) for name in tool.parameters.get("required", ())}
     for name, value in given.items() if isinstance(given, dict) else ():
-        if name in known and not is_refused(parameter(tool, name), value):
+        if name in known and _suits(parameter(tool, name), value):
             args[name] = value
     return args

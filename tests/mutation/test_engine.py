@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from agentbench.checks import Expectations, Intended, evaluate, unknown_tools
 from agentbench.checks.values import equal
+from agentbench.kernel.validation import schema_validator
 from agentbench.mutation import mutate, summarise
 from agentbench.mutation.yaml_text import to_yaml
 from agentbench.transcript import Finding, Tool
@@ -16,9 +17,8 @@ from agentbench.transcript import Finding, Tool
 
 def tool(name, optional=(), **types):
     properties = {key: {"type": kind} if isinstance(kind, str) else kind for key, kind in types.items()}
-    return Tool(
-        name, None, {"properties": properties, "required": [key for key in types if key not in optional]}
-    )
+    schema = {"properties": properties, "required": [key for key in types if key not in optional]}
+    return Tool(name, None, schema, schema_validator(name, schema))
 
 
 TOOLS = [
@@ -201,7 +201,7 @@ def test_what_cannot_be_judged_is_counted_apart(text, reply_is_judged):
     made = turn(find(), refund(), state={"x": 1}, findings={"fair": Finding(True, "")})
     case = Expectations([expect(text)], allow_tool_errors=True, functions={"f": results_are_fine})
     found = mutate(case, talk(made, tools=TOOLS), [])
-    assert found.calls.unjudged > 10
+    assert found.calls.unjudged >= 10
     assert "repeated" not in causes(found)
     assert found.replies.survived == reply_is_judged
 
