@@ -1,6 +1,7 @@
 """One small adapter for each kind of agent, and what surrounds an agent in a case."""
 
 from agentbench.agents.blueprints import blueprint_of
+from agentbench.agents.import_stubs import enter_import_stubs, import_stub_flaws
 from agentbench.agents.lanes import EventLoop, Lane, drive
 from agentbench.agents.service import ChannelService
 from agentbench.agents.stage import Blueprint, Driver, Listener, Network, Stage
@@ -19,7 +20,9 @@ __all__ = [
     "blueprint_of",
     "drive",
     "enter_fixture",
+    "enter_import_stubs",
     "give",
+    "import_stub_flaws",
     "snapshot",
     "stub_flaws",
 ]

@@ -2,7 +2,6 @@
 
 from agentbench.agents.kernel_agent import kernel_blueprint
 from agentbench.agents.stage import Blueprint
-from agentbench.errors import UsageError
 from agentbench.suite import Case
 
 
@@ -10,4 +9,6 @@ def blueprint_of(case: Case) -> Blueprint:
     """Imports the user's code. Raises UsageError with all that is wrong."""
     if case.agent.kind in ("kernel", "group"):
         return kernel_blueprint(case)
-    raise UsageError(f"`{case.agent.kind}` agents are not supported", position=case.locate(("agent",)))
+    from agentbench.agents.outside.blueprint import outside_blueprint
+
+    return outside_blueprint(case)

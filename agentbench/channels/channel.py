@@ -1,8 +1,10 @@
 """A case's channel. It is synchronous, locked, and never touches the network."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from threading import RLock
+from threading import RLock, get_ident
 from typing import TYPE_CHECKING
 
 from agentbench.channels.cassettes import Interaction, Kind, Player
@@ -58,6 +60,20 @@ class Channel:
         self._failed: list[Exchange] = []
         self._requests = self._spared = 0
         self._lock = RLock()
+        self._home = get_ident()
+
+    @property
+    def is_stray(self) -> bool:
+        """Whether this thread or task was left by an import or an ended case. It may work for any case."""
+        return self.ended and get_ident() != self._home
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        _running.add(self)
+        try:
+            yield
+        finally:
+            _running.discard(self)
 
     @property
     def hosts(self) -> Hosts:
@@ -138,6 +154,8 @@ class Channel:
     def fail(self, error: CaseError) -> CaseError:
         with self._lock:
             self.fault = self.fault or error
+        if error.kind == "refused" and self.is_stray:
+            fail_running(error.message)
         return error
 
     def start_turn(self, user: str) -> None:
@@ -193,7 +211,7 @@ class Channel:
         rule = next((rule for rule in self.routes.rules if rule.fits(request)), None)
         with self._lock:
             url = self._learn(request)
-            if rule:
+            if rule and not self.is_stray:
                 return Exchange(request, response=rule.response)
             if self.hosts.allows(host, port):
                 return Exchange(request, passthrough=True)
@@ -232,7 +250,7 @@ class Channel:
 
     def _from_tape(self, exchange: Exchange) -> Exchange:
         if self.ended:
-            raise CaseError("refused", "a request was made after its case had ended")
+            raise self.fail(CaseError("refused", "a request was made after its case had ended"))
         if not self.player:
             for failed in [e for e in self._failed if _same(e.outgoing, exchange.outgoing)][:1]:
                 self._failed.remove(failed)
@@ -265,6 +283,14 @@ class Channel:
         self.scribe.note_reply(reply, exchange.asker, cost)
 
 
+def fail_running(refusal: str) -> None:
+    """For a refusal that belongs to no running case, since any of them may have asked for the request."""
+    message = f"a thread or task that belongs to no running case was stopped: {refusal}"
+    hint = "It may be working for this case. Start it in a `factory` or `fixture`, or use a thread pool."
+    for channel in list(_running):
+        channel.fault = channel.fault or CaseError("refused", message, hint=hint)
+
+
 def _same(one: Request, other: Request) -> bool:
     return (one.method, one.url, one.body) == (other.method, other.url, other.body)
 
@@ -279,4 +305,5 @@ def _redirected(request: Request, path: str, model: "Model") -> Request:
     return Request("POST", model.url(path), model.redirected(request.body, path), headers | model.headers())
 
 
+_running: set[Channel] = set()
 current: ContextVar[Channel | None] = ContextVar("channel", default=None)

@@ -1,11 +1,13 @@
 """Builds the transcript from the model's replies. Adapters add what the wire lacks."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agentbench.channels.sent_results import Round, answers, arguments_of, is_failure, tally, value_of
 from agentbench.transcript import UNOBSERVED, Call, Message, Stop, Tool, Transcript, Turn
-from agentbench.wire import Format, Reply, ToolCall, parse_arguments
+from agentbench.wire import Format, Reply, ToolCall, ToolResult
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,7 @@ class Asker:
     tools: Mapping[str, Tool] = field(default_factory=dict)  # by their names on the wire
     agent: str | None = None
     parent: Call | None = None  # the call whose tool is asking
+    sent: Counter[tuple[str, str]] | None = None  # the results in its request, if that came as HTTP
 
 
 class Scribe:
@@ -23,8 +26,9 @@ class Scribe:
         self.calls: list[Call] = []
         # For requests that come as HTTP: an adapter says who is asking, given the tools that were offered.
         self.identify: Callable[[dict[str, Tool]], Asker] = Asker
-        self._heard: dict[ToolCall, Call] = {}
-        self._waiting: dict[str, list[Call]] = {}  # by their ids on the wire
+        self.heard: dict[ToolCall, Call] = {}
+        self._waiting: list[Round] = []
+        self._stub_errors: list[tuple[str, dict[str, Any], str]] = []  # since the latest reply
         self._round = 0
 
     @property
@@ -32,7 +36,7 @@ class Scribe:
         return self.transcript.turns[-1]
 
     def call_of(self, asked: ToolCall) -> Call:
-        return self._heard[asked]
+        return self.heard[asked]
 
     def start_turn(self, user: str) -> None:
         self.transcript.turns.append(Turn(user))
@@ -40,17 +44,43 @@ class Scribe:
     def read_request(self, wire: Format, body: Any) -> Asker:
         """Notes the tools and results in a request that came as HTTP."""
         asker = self.identify({tool.name: tool for tool in wire.tools(body)})
+        self.note_tools(asker.tools.values())
+        results = wire.results(body)
+        if results and self._waiting:
+            ids = {asked.id for asked in self.heard}
+            for asked, result in answers(self._waiting, results, wire, body, ids):
+                self._note_result(self.heard[asked], result)
+            self._waiting = [round for round in self._waiting if round.calls]
+        return replace(asker, sent=tally(results, body))
+
+    def note_tools(self, tools: Iterable[Tool]) -> None:
         known = {(tool.plugin, tool.name) for tool in self.transcript.tools}
-        if new := [tool for tool in asker.tools.values() if (tool.plugin, tool.name) not in known]:
+        if new := [tool for tool in tools if (tool.plugin, tool.name) not in known]:
             self.transcript.tools = self.transcript.tools + new  # cases may share the old list
-        for result in reversed(wire.results(body)):  # some servers use one id again and again
-            if calls := self._waiting.get(result.id):
-                call = calls.pop()
-                if call.result is UNOBSERVED and call.error is None and result.is_error:
-                    call.error = result.content
-                elif call.result is UNOBSERVED and call.error is None:
-                    call.result = _parsed(result.content) if result.content else ""
-        return asker
+
+    def note_stub_error(self, function: str, arguments: dict[str, Any], message: str) -> None:
+        """So that a call which fails by it is known to have failed, and on purpose."""
+        self._stub_errors.append((function, arguments, message))
+
+    def knows(self, call: Call) -> bool:
+        """Whether the agent has the tool that it names."""
+        return any(call.name == tool.name for tool in self.transcript.tools)
+
+    def _note_result(self, call: Call, result: ToolResult) -> None:
+        if call.result is not UNOBSERVED or call.error is not None:  # an adapter saw more
+            return
+        failed = is_failure(result)
+        for index, (function, arguments, message) in enumerate(self._stub_errors):
+            is_itself = function == call.name and has_arguments(call, arguments)
+            is_another = any(other.name == function for other in self.turn.calls)
+            if is_itself or (not is_another and (failed or message in result.content)):
+                call.error, call.error_by_stub = message, True
+                del self._stub_errors[index]
+                return
+        if failed or not self.knows(call):
+            call.error = result.content
+        else:
+            call.result, call.result_text = value_of(result.content), result.content
 
     def note_reply(self, reply: Reply, asker: Asker, cost: float | None) -> None:
         self._round += 1
@@ -63,11 +93,16 @@ class Scribe:
         for asked in reply.calls:
             tool = asker.tools.get(asked.name) or Tool(asked.name)
             number = f"c{len(self.calls) + 1}"
-            call = Call(tool.name, _parsed(asked.arguments), self._round, number, tool.plugin, agent, parent)
-            self._heard[asked] = call
-            self._waiting.setdefault(asked.id, []).append(call)
+            call = Call(
+                tool.name, arguments_of(asked.arguments), self._round, number, tool.plugin, agent, parent
+            )
+            self.heard[asked] = call
             self.calls.append(call)
             turn.calls.append(call)
+        if reply.calls and asker.sent is not None:
+            self._waiting.append(Round(list(reply.calls), asker.sent))
+        if not asker.parent:
+            self._stub_errors.clear()
         usage = turn.usage
         usage.model_calls += 1
         usage.input_tokens = _sum(usage.input_tokens, reply.input_tokens)
@@ -99,15 +134,17 @@ class Scribe:
         self.turn.reply, self.turn.stop = reply, stop
 
 
+def has_arguments(call: Call, arguments: Mapping[str, Any]) -> bool:
+    """Whether a function that got these may be running this call. Frameworks add some, and convert others."""
+    return isinstance(call.args, dict) and all(
+        arguments[name] == value
+        for name, value in call.args.items()
+        if name in arguments and type(arguments[name]) is type(value)
+    )
+
+
 def _by_another(message: Message, agent: str | None) -> bool:
     return message.parent is None and message.agent not in (agent, None)
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return parse_arguments(text)
-    except ValueError:
-        return text
 
 
 def _sum(total: Any, more: float | None) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 from agentbench.checks.call_patterns import Pattern
 from agentbench.checks.matchers import Fit, fit, is_operators, may_be_absent
 from agentbench.checks.scope import unobserved
+from agentbench.checks.text_results import may_have_failed, result_fit
 from agentbench.checks.values import ABSENT
 from agentbench.errors import CaseError
 from agentbench.transcript import UNOBSERVED, Call, Tool, Unobserved
@@ -53,7 +54,8 @@ def wide_fit(matcher: Any, call: Call) -> Fit:
 
 def ran(call: Call) -> bool:
     """Whether it is known how the call ended."""
-    return call.error is not None or call.result is not UNOBSERVED or call.received is not UNOBSERVED
+    seen = call.result is not UNOBSERVED or call.received is not UNOBSERVED
+    return call.error is not None or (seen and not may_have_failed(call))
 
 
 def _rest_fits(pattern: Pattern, call: Call, wide: bool) -> CallFit:
@@ -65,7 +67,7 @@ def _rest_fits(pattern: Pattern, call: Call, wide: bool) -> CallFit:
     if pattern.result is not ABSENT:
         if call.error is not None:
             return False
-        found.append(UNOBSERVED if call.result is UNOBSERVED else fit(pattern.result, call.result, wide))
+        found.append(result_fit(pattern.result, call, wide))
     if False in found or (None in found and not wide):
         return False
     return UNOBSERVED if UNOBSERVED in found else True
@@ -89,5 +91,8 @@ def unseen(pattern: Pattern, call: Call) -> CaseError:
     """The error for a fit that is UNOBSERVED."""
     if pattern.agent is not ABSENT and call.agent is None:
         return unobserved(f"the agent that called {call.name}")
+    if call.result_text is not None:
+        hint = "Only the text that went to the model was seen, which does not say. Match it with `result`."
+        return unobserved(f"whether {call.name} succeeded, or the type of its result", hint)
     hint = "The call did not run, or the agent never sent its result on to the model."
     return unobserved(f"the result of {call.name}", hint)

@@ -99,7 +99,7 @@ def _grounds(rule: Requirement, earlier: Call, call: Call, tools: list[Tool]) ->
         return False
     if any(_unlike(rule.same, earlier, call, tools)):
         return False
-    return found if ran(earlier) else UNOBSERVED
+    return found if ran(earlier) or rule.after.result is not ABSENT else UNOBSERVED
 
 
 def _unlike(same: list[str], earlier: Call, call: Call, tools: list[Tool]) -> Iterator[Difference]:

@@ -27,7 +27,7 @@ def reply(scope: Scope, matcher: Any) -> Outcome:
 def _answers(scope: Scope) -> list[Message]:
     answers = [message for turn in scope.turns for message in turn.messages if message.final]
     if not answers or any(message.agent is None for message in answers):
-        raise unobserved("who spoke", "Only kernel agents and groups have named speakers.")
+        raise unobserved("who spoke", "No agent gave an answer under its name.")
     return answers
 
 

@@ -39,7 +39,8 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
     scopes: dict[int | None, Scope] = {}
     judged = False
     for path, index, summary, test, operands in _all_rules(expectations, transcript):
-        if unfinished is not None and (index is None or index >= unfinished):
+        is_abort = test is _tool_errors and transcript.turns[index or 0].aborted
+        if unfinished is not None and (index is None or index >= unfinished) and not is_abort:
             continue
         if (scope := scopes.get(index)) is None:
             scope = scopes[index] = Scope(transcript, index)
@@ -52,6 +53,8 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
                 kind, message, at = outcome()
                 evaluation.verdict = "failed"
                 evaluation.checks.append(Check(False, message, turn, path, path + at, kind))
+                if is_abort and not evaluation.error:  # which is why the turn did not finish
+                    return evaluation
             elif summary and explain:
                 reason = judges_reason(scope, *operands) if test is judge else ""
                 evaluation.checks.append(Check(True, summary + reason, turn, path, path))

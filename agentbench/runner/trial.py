@@ -14,6 +14,7 @@ from agentbench.agents import (
     Stage,
     drive,
     enter_fixture,
+    enter_import_stubs,
     give,
     snapshot,
 )
@@ -115,6 +116,8 @@ class Trial:
         """After a time-out no check runs, since one of them may be what hangs."""
         skipped = expired or self.job.entry.skip
         evaluation = None if skipped else evaluate(self._expectations, self.transcript)
+        if error and error.kind == "crash" and evaluation and not self._talked and not evaluation.error:
+            error = None if self.transcript.turns[-1].aborted else error  # a failed call explains it
         result = result_of(self, self._expectations, evaluation, error, self._source())
         outcome = Outcome(
             self._services.redactor.data(result), tools=self.transcript.tools, transcript=self.transcript
@@ -142,6 +145,8 @@ class Trial:
         stage = self.stage
         with _blaming("setup", "tearing the case down failed"), stage.exits:
             with _blaming("setup", "setting the case up failed"):
+                stage.exits.enter_context(self.channel.running())
+                enter_import_stubs(stage)
                 if now := self.case.option("now"):
                     stage.exits.enter_context(fixed_at(now))
                 if fixture := vetting.fixture_of(self.case):

@@ -2,19 +2,20 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
-from agentbench.agents import Blueprint, stub_flaws
+from agentbench.agents import Blueprint, import_stub_flaws, stub_flaws
 from agentbench.checks import Expectations, agent_names, unknown_tools
 from agentbench.errors import KeyPath, UsageError, did_you_mean
 from agentbench.runner.project import Project
 from agentbench.specs import Flaw
-from agentbench.suite import Case
+from agentbench.suite import Case, Problems
 from agentbench.transcript import Tool
 
 
-def expectations_of(case: Case) -> Expectations:
-    """Raises UsageError if a `python` check cannot be imported."""
+def expectations_of(case: Case, problems: Problems | None = None) -> Expectations:
+    """A `python` check that cannot be imported is one of the problems, or else raises UsageError."""
     functions: dict[str, Any] = {}
     expectations = Expectations(
         [turn.expect for turn in case.spec.turns or ()],
@@ -25,7 +26,8 @@ def expectations_of(case: Case) -> Expectations:
     )
     for path, _, expect in expectations.parts():
         for reference in expect.python or ():
-            functions[reference] = case.resolve(reference, (*path, "python"))
+            with problems.collecting() if problems else nullcontext():
+                functions[reference] = case.resolve(reference, (*path, "python"))
     return expectations
 
 
@@ -36,6 +38,7 @@ def fixture_of(case: Case) -> Any:
 def flaws_of(
     case: Case, expectations: Expectations, blueprint: Blueprint, project: Project
 ) -> Iterator[Flaw]:
+    yield from import_stub_flaws(case)
     if blueprint.tools is not None:
         yield from tool_flaws(case, expectations, blueprint.tools)
     for path, _, expect in expectations.parts():
@@ -45,7 +48,7 @@ def flaws_of(
         if expect.judge and not case.suite.spec.judge_model:
             yield Flaw((*path, "judge"), "`judge` needs a model", "Name one in the suite's `judge_model`.")
         for reference in expect.python or ():
-            if not callable(expectations.functions[reference]):
+            if reference in expectations.functions and not callable(expectations.functions[reference]):
                 yield Flaw((*path, "python"), f"`{reference}` is not a function")
     yield from _root_flaws(("given",), case.given, blueprint, case)
     if (fixture := fixture_of(case)) is not None and not _is_generator(inspect.unwrap(fixture)):

@@ -74,4 +74,4 @@ class Witness(Channel):
 
     def _note_live(self, exchange: Exchange) -> None:
         asked = current_call.get()
-        self.take.live.append((exchange, self.scribe._heard.get(asked) if asked else None))
+        self.take.live.append((exchange, self.scribe.heard.get(asked) if asked else None))

@@ -44,7 +44,8 @@ def _is_stock(function: Any, owner: Any) -> bool:
     if type(function) is not FunctionType:
         return isinstance(function, BuiltinFunctionType | MethodDescriptorType)
     library = getattr(owner, "__module__", owner.__name__).partition(".")[0]
-    return bool(function.__globals__.get("__name__", "").partition(".")[0] == library)
+    module = function.__globals__.get("__name__", "")
+    return bool(module != __name__ and module.partition(".")[0] == library)
 
 
 class ImportWatcher:

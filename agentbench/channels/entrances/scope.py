@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from agentbench.channels.channel import Refused, current
+from agentbench.channels.channel import Refused, current, fail_running
 
 own: ContextVar[bool] = ContextVar("agentbench_own_traffic", default=False)
 exclusive_holds: list[None] = []  # one item for each open `intercepting(exclusive=True)`
@@ -34,4 +34,5 @@ def refusal(what: str) -> Refused:
     """The error for a connection that may not be made, latched on the case if there is one."""
     if channel := current.get():
         return channel.refuse(what)
+    fail_running(f"the offline guard refused {what}")
     return Refused(f"agentbench refused {what}: it belongs to no case")

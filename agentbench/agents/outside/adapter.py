@@ -1,0 +1,45 @@
+"""What an adapter is."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentbench.transcript import Stop, as_text, to_json
+
+Message = dict[str, Any]  # OpenAI-style
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """How a turn ended, where its text alone does not say it all."""
+
+    text: str
+    stop: Stop = "done"
+    # Each answer of the turn, with who gave it. None stands for whoever the wire says.
+    said: Sequence[tuple[str | None, str]] = ()
+
+
+Talk = Callable[[str], str | Answer | Awaitable[str | Answer]]  # takes one turn of one conversation
+
+
+@dataclass(frozen=True, slots=True)
+class Adapter:
+    """Packages add one through the entry-point group `agentbench.adapters`."""
+
+    what: str  # the objects that it drives, for messages
+    fits: Callable[[Any], bool]
+    start: Callable[[Any, list[Message]], Talk]  # a new conversation with the object, from this history on
+    names: Callable[[Any], Iterable[str | None]] = lambda agent: ()  # of its agents, its own first
+    shares_state: Callable[[Any], bool] = lambda agent: False  # so its cases run one at a time
+    # "module:function" → `hook(original, …)`, which runs in its place and tells the witness what it sees.
+    hooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+
+
+def is_a(value: object, *classes: str) -> bool:
+    """`isinstance` by the classes' full names, which imports nothing."""
+    return any(f"{base.__module__}.{base.__qualname__}" in classes for base in type(value).__mro__)
+
+
+def text_of(output: object) -> str:
+    """A structured output is its JSON, which `$json` can check."""
+    return "" if output is None else as_text(to_json(output))

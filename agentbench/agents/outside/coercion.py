@@ -1,0 +1,51 @@
+"""The arguments as a tool most likely got them, so that `"500"` does not slip past a `never` of 500."""
+
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from pydantic_core import SchemaValidator, core_schema
+
+_SCALARS = {
+    "integer": core_schema.int_schema,
+    "number": core_schema.float_schema,
+    "boolean": core_schema.bool_schema,
+}
+_MAX_DEPTH = 20
+
+
+def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> Any:
+    """With the schema's defaults, and scalars converted as pydantic does it for all the frameworks."""
+    if not isinstance(schema, dict) or depth > _MAX_DEPTH:
+        return value
+    root = root or schema
+    options = [schema, _defined(schema, root), *_listed(schema.get("anyOf"))]
+    kinds = [kind for option in options if isinstance(option, dict) for kind in _listed(option.get("type"))]
+    if isinstance(value, str) and "string" in kinds:
+        return value
+    for option in options[1:]:
+        value = as_received(value, option, root, depth + 1)
+    if isinstance(value, list):
+        return [as_received(item, schema.get("items"), root, depth + 1) for item in value]
+    if isinstance(value, dict) and isinstance(fields := schema.get("properties"), dict):
+        defaults = {key: f["default"] for key, f in fields.items() if isinstance(f, dict) and "default" in f}
+        return defaults | {key: as_received(v, fields.get(key), root, depth + 1) for key, v in value.items()}
+    for kind in _SCALARS:
+        if kind in _listed(schema.get("type")) and isinstance(value, str | int):
+            with suppress(ValueError):
+                return _validator(kind).validate_python(value)
+    return value
+
+
+def _defined(schema: dict[str, Any], root: dict[str, Any]) -> Any:
+    definitions = root.get("$defs")
+    return isinstance(definitions, dict) and definitions.get(str(schema.get("$ref")).removeprefix("#/$defs/"))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+@cache
+def _validator(kind: str) -> SchemaValidator:
+    return SchemaValidator(_SCALARS[kind]())  # type: ignore[operator]

@@ -1,0 +1,64 @@
+"""An agent in a process of its own: a line `{"user": …}` in, a line `{"reply": …}` out."""
+
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agentbench.agents.outside.adapter import Message
+from agentbench.agents.outside.driver import OutsideDriver
+from agentbench.agents.outside.process import Process
+from agentbench.agents.stage import Blueprint, Stage
+from agentbench.channels.entrances import Gateway
+from agentbench.errors import CaseError, UsageError
+from agentbench.suite import Case
+from agentbench.transcript import UNOBSERVED
+
+
+def command_blueprint(case: Case) -> Blueprint:
+    path = ("agent", "command")
+    folder, (program, *words) = case.folder(path).resolve(), case.agent.command or [""]
+    is_path = Path(program).name != program
+    if not (found := shutil.which(folder / program if is_path else program)):
+        hint = "Write the command as a list of words, and a program beside the suite as `./name`."
+        raise UsageError(f"there is no program `{program}` to run", position=case.locate(path), hint=hint)
+    code = [folder / word for word in (program, *words)]
+    return Blueprint(partial(_start, [str(Path(found).absolute()), *words], folder), code=code)
+
+
+def _start(command: list[str], folder: Path, stage: Stage) -> OutsideDriver:
+    env = stage.exits.enter_context(Gateway(stage.env).admit(stage.channel))
+    process = stage.exits.enter_context(Process(command, folder, env, _message_in))
+    stage.last_words.append(process.last_lines)
+    history = stage.case.option("history", [])
+
+    def talk(text: str) -> Any:
+        transcript = stage.channel.scribe.transcript
+        first = {"history": history} if history and len(transcript.turns) == 1 else {}
+        reply = process.ask(json.dumps({"user": text, **first}))["reply"]
+        if first:
+            _check_was_heard(history, transcript.turns[0].request)
+        return reply
+
+    return OutsideDriver(stage, talk)
+
+
+def _message_in(line: str) -> dict[str, Any] | None:
+    """Any other line is chatter, which may also run into the reply's line."""
+    for start in dict.fromkeys([0, max(line.find('{"reply"'), 0)]):
+        try:
+            message = json.loads(line[start:])
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(message, dict) and "reply" in message:
+            return message
+    return None
+
+
+def _check_was_heard(history: list[Message], request: Any) -> None:
+    """A process that reads only `user` would pass a case that was never put to it."""
+    texts = [json.dumps(said["content"])[1:-1] for said in history if isinstance(said.get("content"), str)]
+    if texts and request is not UNOBSERVED and not any(text in json.dumps(request) for text in texts):
+        hint = "The first line that it reads has the messages under `history`."
+        raise CaseError("setup", "the agent's process ignored the case's `history`", hint=hint)

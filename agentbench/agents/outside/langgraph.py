@@ -1,0 +1,116 @@
+"""A LangGraph graph whose state has `messages`, such as LangChain's `create_agent` builds."""
+
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
+from agentbench.agents.outside.witness import Run, asking, current_run, current_speaker, running
+from agentbench.errors import AgentbenchError
+
+_BUILDER = "langgraph.graph.state.StateGraph"
+_PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
+
+
+class _Conversation:
+    def __init__(self, graph: Any, history: list[Message]) -> None:
+        from langgraph.checkpoint.memory import InMemorySaver
+
+        graph = graph.compile() if is_a(graph, _BUILDER) else graph
+        self._remembers = bool(graph.checkpointer)
+        # In place of its own, which other cases would share and which may be a real database.
+        self._graph = graph.copy({"checkpointer": InMemorySaver()}) if self._remembers else graph
+        self._replaces = type(graph.channels.get("messages")).__name__ == "LastValue"  # it has no reducer
+        self._messages: list[Any] = history
+        self._saved = 0  # how many of them the checkpointer adds by itself
+        self._is_paused = False
+
+    async def __call__(self, text: str) -> Answer:
+        from langchain_core.messages import convert_to_messages
+        from langgraph.types import Command
+
+        known = convert_to_messages([*self._messages, {"role": "user", "content": text}])
+        given = Command(resume=text) if self._is_paused else {"messages": known[self._saved :]}
+        state = await self._graph.ainvoke(given, {"configurable": {"thread_id": "agentbench"}})
+        if not isinstance(state, dict) or "messages" not in state:
+            hint = "Write a function that takes the messages, runs the graph and returns its reply."
+            raise AgentbenchError("the graph's state has no `messages`", hint=hint)
+        self._messages = convert_to_messages(state["messages"])
+        self._saved = len(self._messages) if self._remembers and not self._replaces else 0
+        self._is_paused = self._remembers and "__interrupt__" in state
+        return _answer(state, [message for message in self._messages if message not in known])
+
+
+def _answer(state: dict[str, Any], new: list[Any]) -> Answer:
+    said = [(None, str(message.text)) for message in new if message.type == "ai" and not message.tool_calls]
+    if "__interrupt__" in state:
+        return Answer(text_of(state["__interrupt__"][0].value))
+    if state.get("structured_response") is not None:
+        return Answer(text_of(state["structured_response"]))
+    if new and new[-1].type == "tool":  # one with `return_direct`
+        return Answer(str(new[-1].text))
+    return Answer(said[-1][1] if said else "", said=said)
+
+
+def _names(graph: Any) -> list[str | None]:
+    name = getattr(graph, "name", None)
+    return [None if name == "LangGraph" else name, *graph.nodes]
+
+
+def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    config = sys.modules["langchain_core.runnables.config"].var_child_runnable_config.get() or {}
+    metadata = config.get("metadata", {})
+    node = metadata.get("langgraph_checkpoint_ns", "").partition(":")[0]
+    in_tool = current_run().parent is not None
+    fallback = current_speaker() if in_tool else None if node in _PREBUILT_NODES else node
+    asking(metadata.get("lc_agent_name") or fallback)
+    return original(*args, **kwargs)
+
+
+async def _before_async(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return await _before_request(original, *args, **kwargs)
+
+
+def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> AbstractContextManager[Run]:
+    errors = sys.modules.get("langgraph.errors")
+    pauses = (errors.GraphBubbleUp,) if errors else ()
+    return running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses)
+
+
+def _run(original: Callable[..., Any], tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+    with _running(tool, tool_input, kwargs):
+        return original(tool, tool_input, *args, **kwargs)
+
+
+async def _run_async(
+    original: Callable[..., Any], tool: Any, tool_input: Any, *args: Any, **kwargs: Any
+) -> Any:
+    with _running(tool, tool_input, kwargs):
+        return await original(tool, tool_input, *args, **kwargs)
+
+
+def _format_output(original: Callable[..., Any], content: Any, *args: Any, **kwargs: Any) -> Any:
+    """Here a result becomes text. A tool may also write its own message, or a Command."""
+    output = original(content, *args, **kwargs)
+    if getattr(output, "status", None) == "error":
+        current_run().failed(str(output.text))
+    elif output is not content:
+        current_run().returned(content)
+    return output
+
+
+ADAPTER = Adapter(
+    "a LangGraph graph whose state has `messages`",
+    fits=lambda graph: is_a(graph, "langgraph.pregel.main.Pregel", _BUILDER),
+    start=_Conversation,
+    names=_names,
+    shares_state=lambda graph: getattr(graph, "store", None) is not None,
+    hooks={
+        "langchain_core.language_models.chat_models:BaseChatModel._generate_with_cache": _before_request,
+        "langchain_core.language_models.chat_models:BaseChatModel._agenerate_with_cache": _before_async,
+        "langchain_core.tools.base:BaseTool.run": _run,
+        "langchain_core.tools.base:BaseTool.arun": _run_async,
+        "langchain_core.tools.base:_format_output": _format_output,
+    },
+)

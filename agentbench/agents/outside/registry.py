@@ -1,0 +1,94 @@
+"""The adapters, and finding the one for an object."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from agentbench.agents.outside import (
+    function,
+    kernel_objects,
+    langgraph,
+    openai_agents,
+    pydantic_ai,
+    semantic_kernel,
+)
+from agentbench.agents.outside.adapter import Adapter
+from agentbench.channels.entrances.patching import ImportWatcher, wrap
+from agentbench.errors import UsageError
+
+# By the package whose objects each one drives.
+ADAPTERS: dict[str, Adapter] = {
+    "semantic_kernel": semantic_kernel.ADAPTER,
+    "agents": openai_agents.ADAPTER,
+    "langgraph": langgraph.ADAPTER,
+    "pydantic_ai": pydantic_ai.ADAPTER,
+    "agentbench": kernel_objects.ADAPTER,
+}
+
+
+def adapter_for(agent: object, subject: str) -> Adapter:
+    """Raises UsageError, which calls the object `subject`, if nothing can drive it."""
+    if not inspect.isroutine(agent):
+        _load_plugins()
+    adapters = [*ADAPTERS.values(), function.ADAPTER]
+    if adapter := next((adapter for adapter in adapters if adapter.fits(agent)), None):
+        return adapter
+    known = "\n".join(f"- {adapter.what}" for adapter in adapters)
+    if inspect.isclass(agent) or (callable(agent) and function.takes(agent, 0)):
+        kind = "a class" if inspect.isclass(agent) else "a function without parameters"
+        hint = "If calling it builds the agent, name it under `factory:`."
+    else:
+        kind = "None" if agent is None else f"of type {type(agent).__name__}"
+        hint = "Write a function that takes the messages, runs your agent and returns its reply."
+    raise UsageError(f"{subject} is {kind}, which cannot be driven. These can:", detail=known, hint=hint)
+
+
+def watch_frameworks() -> None:
+    """Hooks each framework once the user's code imports it, so that it is seen inside a function too."""
+    for package in list(ADAPTERS):
+        _watcher(package).watch()
+
+
+class _Watcher(ImportWatcher):
+    def __init__(self, hooks: dict[str, Callable[..., Any]]) -> None:
+        super().__init__({place.partition(":")[0]: "" for place in hooks})
+        self._hooks = hooks
+
+    def install(self, name: str, module: ModuleType) -> None:
+        for place in [place for place in self._hooks if place.startswith(f"{name}:")]:
+            *owners, attribute = place.partition(":")[2].split(".")
+            owner: Any = module
+            for step in owners:
+                owner = getattr(owner, step, None)
+            # With a version that lacks it, what it would have seen is read from the wire.
+            if (hook := self._hooks.pop(place, None)) and hasattr(owner, attribute):
+                wrap(owner, attribute, hook)
+
+
+@cache
+def _watcher(package: str) -> _Watcher:
+    return _Watcher(dict(ADAPTERS[package].hooks))
+
+
+def _load_plugins() -> None:
+    """An object cannot belong to a package that is not imported, so that one's adapter is left alone."""
+    for entry in _entry_points():
+        if entry.name in sys.modules and entry.name not in ADAPTERS:
+            try:
+                adapter = entry.load()
+            except Exception as error:
+                raise UsageError(f"the adapter `{entry.value}` failed to load: {error}") from None
+            if not isinstance(adapter, Adapter):
+                raise UsageError(f"the adapter `{entry.value}` is no agentbench.agents.outside.Adapter")
+            ADAPTERS[entry.name] = adapter
+            watch_frameworks()
+
+
+@cache
+def _entry_points() -> list[Any]:
+    from importlib.metadata import entry_points
+
+    return list(entry_points(group="agentbench.adapters"))

@@ -1,0 +1,128 @@
+"""Semantic Kernel's agents and its group chat."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any
+
+from agentbench.agents.outside.adapter import Adapter, Answer, Message, Talk, is_a, text_of
+from agentbench.agents.outside.witness import asking, current_run, naming, running
+from agentbench.channels.sent_results import arguments_of
+from agentbench.transcript import UNOBSERVED
+from agentbench.wire import chat
+
+_AGENT = "semantic_kernel.agents.agent.Agent"
+_GROUP = "semantic_kernel.agents.group_chat.agent_group_chat.AgentGroupChat"
+
+
+def _start(agent: Any, history: list[Message]) -> Talk:
+    unheard = [_message(message) for message in chat.to_chat(history)]
+    return _group(agent, unheard) if is_a(agent, _GROUP) else _single(agent, unheard)
+
+
+def _single(agent: Any, unheard: list[Any]) -> Talk:
+    thread = None
+
+    async def talk(text: str) -> str:
+        nonlocal thread
+        response = await agent.get_response(messages=[*([] if thread else unheard), text], thread=thread)
+        thread = response.thread
+        return _text(response.message)
+
+    return talk
+
+
+def _group(original: Any, unheard: list[Any]) -> Talk:
+    from semantic_kernel.contents import ChatHistory
+
+    group = type(original).model_construct(
+        **{name: value for name, value in original if name not in _OF_A_CONVERSATION}
+        | {name: _apart(getattr(original, name)) for name in ("selection_strategy", "termination_strategy")},
+        history=ChatHistory(messages=[*original.history.messages, *unheard]),
+    )
+
+    async def talk(text: str) -> Answer:
+        group.is_complete = False
+        await group.add_chat_message(text)
+        said = [(message.name, _text(message)) async for message in group.invoke()]
+        return Answer(said[-1][1] if said else "", "done" if group.is_complete else "max_iterations", said)
+
+    return talk
+
+
+_OF_A_CONVERSATION = ("history", "broadcast_queue", "agent_channels", "channel_map")
+
+
+def _apart(strategy: Any) -> Any:
+    """Strategies keep count. A deep copy would take their kernels and clients along."""
+    return strategy.model_copy(
+        update={name: copy(value) for name, value in strategy if isinstance(value, list | dict | set)}
+    )
+
+
+def _text(message: Any) -> str:
+    """A filter that ends the turn leaves a tool's result as the answer."""
+    results = [item.result for item in message.items if hasattr(item, "result")]
+    return text_of(results[-1] if results else message.content)
+
+
+def _message(message: Message) -> Any:
+    from semantic_kernel.contents import ChatMessageContent, FunctionCallContent, FunctionResultContent
+
+    if message["role"] == "tool":
+        result = FunctionResultContent(id=message["tool_call_id"], result=message["content"])
+        return result.to_chat_message_content()
+    calls = [FunctionCallContent(id=call["id"], **call["function"]) for call in message.get("tool_calls", ())]
+    return ChatMessageContent(role=message["role"], content=text_of(message["content"]), items=calls)
+
+
+async def _format_instructions(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+    instructions = await original(agent, *args, **kwargs)
+    asking(agent.name)
+    return instructions
+
+
+def _config(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    config = original(*args, **kwargs)
+    for function in config.available_functions or ():
+        naming(function.fully_qualified_name, function.name, function.plugin_name)
+    return config
+
+
+async def _invoke_call(
+    original: Callable[..., Any], kernel: Any, function_call: Any, chat_history: Any, **kwargs: Any
+) -> Any:
+    sent = function_call.arguments or ""
+    arguments = arguments_of(sent) if isinstance(sent, str) else sent
+    with running(function_call.id or "", function_call.name, arguments) as run:
+        context = await original(kernel, function_call, chat_history, **kwargs)
+        content = chat_history.messages[-1].items[0]  # it was added with no wait since
+        if isinstance(content.inner_content, str):  # no function gave it: the call was rejected
+            run.failed(content.result)
+        else:
+            run.returned(content.result, content.metadata.get("used_arguments", UNOBSERVED))
+    return context
+
+
+async def _invoke_function(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+    """The kernel catches a tool's exception before any of its callers sees it."""
+    run = current_run()
+    try:
+        return await original(function, *args, **kwargs)
+    except Exception as error:
+        if run.call and (run.call.plugin, run.call.name) == (function.plugin_name, function.name):
+            run.failed(error)
+        raise
+
+
+ADAPTER = Adapter(
+    "Semantic Kernel's agents, such as ChatCompletionAgent, and its AgentGroupChat",
+    fits=lambda agent: is_a(agent, _AGENT, _GROUP),
+    start=_start,
+    names=lambda agent: [member.name for member in (agent.agents if is_a(agent, _GROUP) else [agent])],
+    hooks={
+        "semantic_kernel.agents.agent:Agent.format_instructions": _format_instructions,
+        "semantic_kernel.connectors.ai.function_choice_behavior:FunctionChoiceBehavior.get_config": _config,
+        "semantic_kernel.kernel:Kernel.invoke_function_call": _invoke_call,
+        "semantic_kernel.functions.kernel_function:KernelFunction.invoke": _invoke_function,
+    },
+)
