@@ -106,8 +106,7 @@ class Talk:
             trial.stage.lane.cancel()
             raise Abandoned
 
-        trial.output, trial.deadline = printing.Printed(), monotonic() + trial.timeout
-        self._context.run(printing.printed.set, trial.output)
+        trial.deadline = monotonic() + trial.timeout
         self._context.run(patterns.deadline.set, trial.deadline)
         try:
             with _signalling(cut, trial.timeout):
@@ -116,7 +115,7 @@ class Talk:
             if not signals:
                 raise
         finally:
-            self._audience.on_output(str(trial.output))
+            self._audience.on_output(trial.output.take())
         self._harness.abandoned |= bool(signals)
         if signal.SIGINT in signals:
             raise KeyboardInterrupt

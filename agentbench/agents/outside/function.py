@@ -30,17 +30,18 @@ def checked_reply(reply: object) -> str:
 
 
 def _start(function: Any, messages: list[Message]) -> Talk:
-    def note(reply: object) -> str:
-        messages.append({"role": "assistant", "content": (text := checked_reply(reply))})
+    def note(question: Message, reply: object) -> str:
+        """Only now, so that a turn that failed leaves no trace."""
+        messages.extend([question, {"role": "assistant", "content": (text := checked_reply(reply))}])
         return text
 
-    async def note_later(reply: Awaitable[object]) -> str:
-        return note(await reply)
+    async def note_later(question: Message, reply: Awaitable[object]) -> str:
+        return note(question, await reply)
 
     def talk(text: str) -> str | Awaitable[str]:
-        messages.append({"role": "user", "content": text})
-        reply = function(to_json(messages))  # a copy, since many add their system message to it
-        return note_later(reply) if inspect.isawaitable(reply) else note(reply)
+        question = {"role": "user", "content": text}
+        reply = function(to_json([*messages, question]))  # a copy, since many add their system message to it
+        return note_later(question, reply) if inspect.isawaitable(reply) else note(question, reply)
 
     return talk
 

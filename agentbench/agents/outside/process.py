@@ -31,7 +31,7 @@ class Process:
         )
         self._watchdog = _watchdog(self._child.pid)
         self._parse = parse
-        self._heard: SimpleQueue[Any] = SimpleQueue()  # answers, and then the error that ends them
+        self._heard: SimpleQueue[Any] = SimpleQueue()  # numbered answers, and then the error that ends them
         self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self._exited = Event()
         self._asked = self._answered = 0
@@ -64,9 +64,12 @@ class Process:
         with suppress(OSError):  # it has exited, as the waiter will say
             self._child.stdin.write(f"{line}\n".encode())
             self._child.stdin.flush()
-        if isinstance(answer := self._heard.get(), CaseError):
-            raise answer
-        return answer
+        while not isinstance(heard := self._heard.get(), CaseError):
+            number, answer = heard
+            if number == self._asked:  # any other is late, for a turn of a chat that was stopped
+                return answer
+        self._heard.put(heard)  # it is the end of later turns too
+        raise heard
 
     def last_lines(self) -> str:
         return "\n".join(list(self._lines))
@@ -89,7 +92,7 @@ class Process:
                     self._print(text)
                 else:
                     self._answered += 1
-                    self._heard.put(answer)
+                    self._heard.put((self._answered, answer))
 
     def _read_errors(self) -> None:
         stream: IO[bytes] | None = self._child.stderr
