@@ -1,14 +1,18 @@
 """Reading users' files, and writing ours whole or not at all."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from agentbench.errors import Position, UsageError, did_you_mean
 
 MAX_FILE_BYTES = 100_000_000
 
+files_read: set[Path] = set()  # what a worker on another machine needs, to load the same suites
+
 
 def read_text(path: Path) -> str:
+    files_read.add(path)
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UsageError(f"{shown(path)} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
@@ -22,18 +26,28 @@ def read_text(path: Path) -> str:
         raise UsageError(f"cannot read {shown(path)}: {error.strerror}") from None
 
 
+def find_root(path: Path) -> Path:
+    """The nearest folder at or above the path with a settings file, else the working folder."""
+    path = path.resolve()
+    for folder in (path, *path.parents):
+        if (folder / "agentbench.toml").is_file() or (folder / "pyproject.toml").is_file():
+            return folder
+    return Path.cwd()
+
+
 def missing(path: Path) -> UsageError:
     hint = did_you_mean(path.name, sorted(near.name for near in path.parent.glob(f"*{path.suffix}")))
     return UsageError(f"{shown(path)} does not exist", hint=hint)
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_whole(path: Path, content: str | bytes | Iterable[bytes]) -> None:
     """A crash or a full disk leaves the old file as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            content = content.encode() if isinstance(content, str) else content
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -43,4 +57,4 @@ def write_whole(path: Path, content: str | bytes) -> None:
 
 def shown(path: Path | str) -> str:
     """A path as the user would type it here."""
-    return os.fspath(path).removeprefix(f"{Path.cwd()}{os.sep}")
+    return os.fspath(path).removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - five times as fast

@@ -5,18 +5,20 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
 from typing import Any
 
 from agentbench.errors import Position, UsageError, did_you_mean
-from agentbench.files import missing, shown
+from agentbench.files import find_root, missing, shown
 
 _OURS = str(Path(__file__).parent)
 _LIBRARIES = (str(Path(traceback.__file__).parent), "<frozen")
 _MAX_FRAMES = 12
+FIRST_PATH = tuple(sys.path)  # before any suite's folder is added
 
 _lock = RLock()
 _by_path: dict[Path, ModuleType] = {}
@@ -39,18 +41,30 @@ def resolve(reference: str, folder: Path) -> Any:
 
 def import_target(target: str, folder: Path) -> ModuleType:
     """A file or a module, imported once however it is named."""
-    path = (folder / target).resolve() if target.endswith(".py") else None
-    if path and not path.is_file():
-        raise missing(path)
+    homes, path = _homes(folder), None
+    if target.endswith(".py"):
+        path = next(filter(Path.is_file, (home / target for home in homes)), folder / target).resolve()
+        if not path.is_file():
+            raise missing(path)
     with _lock:
-        if path in _by_path:
-            return _by_path[path]
+        if (key := path or folder / target) in _by_path:
+            return _by_path[key]
         try:
-            with _importing_from(path.parent if path else folder):
-                return _import_file(path) if path else importlib.import_module(target)
+            with ExitStack() as stack:
+                for home in reversed(dict.fromkeys([path.parent if path else folder, *homes])):
+                    stack.enter_context(_importing_from(home))
+                _by_path[key] = _import_file(path) if path else importlib.import_module(target)
+                return _by_path[key]
         except (Exception, SystemExit) as error:
             message = f"cannot import {target}: {describe(error)}"
             raise UsageError(message, position=user_position(error), detail=user_trace(error)) from None
+
+
+@cache
+def _homes(folder: Path) -> list[Path]:
+    """Where a file in this folder finds code: beside it, then in its project, which need not be installed."""
+    root = find_root(folder)
+    return [folder, *filter(Path.is_dir, [root, root / "src"])]
 
 
 def describe(error: BaseException) -> str:
@@ -66,7 +80,7 @@ def user_trace(error: BaseException) -> str:
 
 
 def format_frames(frames: list[traceback.FrameSummary]) -> str:
-    first = next((index for index, frame in enumerate(frames) if _is_users(frame.filename)), len(frames))
+    first = next((index for index, frame in enumerate(frames) if is_users(frame.filename)), len(frames))
     kept = [frame for frame in frames[first:] if not frame.filename.startswith((_OURS, "<frozen"))]
     if len(kept) > _MAX_FRAMES:
         kept = kept[: _MAX_FRAMES // 2] + kept[-_MAX_FRAMES // 2 :]
@@ -75,15 +89,15 @@ def format_frames(frames: list[traceback.FrameSummary]) -> str:
 
 def user_position(error: BaseException) -> Position | None:
     """The last line of the user's own that the error passed through."""
-    if isinstance(error, SyntaxError) and error.filename and _is_users(error.filename):
+    if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
         return Position(error.filename, error.lineno or 1, error.offset or 1)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
     return (
         Position(frames[-1].filename, frames[-1].lineno or 1, (frames[-1].colno or 0) + 1) if frames else None
     )
 
 
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
     return not file.startswith((_OURS, *_LIBRARIES, "<")) and "site-packages" not in file
 
 
@@ -100,7 +114,6 @@ def _import_file(path: Path) -> ModuleType:
             assert spec and spec.loader
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
-    _by_path[path] = module
     return module
 
 

@@ -139,7 +139,9 @@ class Run(TypedDict):
     counts: dict[Verdict, int]
     stopped: str | None  # why it ended early: "interrupted", "first failure"…
     exit_code: int | None  # None while it runs
+    selection: NotRequired[str]  # a fingerprint of the options that chose its trials
     shard: NotRequired[list[int]]  # [I, N]
+    plan: NotRequired[dict[str, str]]  # of a shard: a fingerprint of each whole suite on each model
     tolerated: NotRequired[list[list[str]]]  # suite, case and model of the failures that were let pass
     notes: NotRequired[list[str]]
 
@@ -173,6 +175,16 @@ def quote(position: Position) -> Quote:
         "column": position.column,
         "lines": shortened,
     }
+
+
+def encode(value: object, *, ascii: bool = True) -> bytes:
+    """One line of JSON. pydantic writes it six times as fast as `json`, but refuses half a surrogate pair."""
+    from pydantic_core import to_json
+
+    try:
+        return to_json(value, ensure_ascii=ascii, inf_nan_mode="strings")
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value), parse_constant=str), separators=(",", ":")).encode()
 
 
 def read_run(folder: Path) -> Run:

@@ -41,7 +41,7 @@ def parser() -> ArgumentParser:
 
     report = command("report", "report", "Merge result folders, and render the reports again.")
     report.add_argument("folders", nargs="+", type=Path, metavar="DIR")
-    report.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the merged run goes")
+    report.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: in place, or reports/merged")
     report.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
 
     chat = command("chat", "chat", "Talk to a suite's agent.")
@@ -83,6 +83,11 @@ def _running(sub: ArgumentParser) -> None:
     _choosing(sub)
     sub.add_argument("--repeat", type=_count, default=1, metavar="N", help="trials of each case")
     sub.add_argument("-j", "--jobs", type=_count, metavar="N", help="cases at once; default: 8, or 1 with -x")
+    sub.add_argument("--workers", type=_count, metavar="N", help="processes to run the cases in")
+    sub.add_argument("--dask", type=_address, metavar="ADDRESS", help="run the cases on this Dask cluster")
+    sub.add_argument("--rpm", type=_amount, metavar="N", help="live requests a minute, for each model")
+    sub.add_argument("--max-tokens", type=_count, metavar="N", help="stop when live tokens reach this")
+    sub.add_argument("--max-cost", type=_amount, metavar="X", help="stop when the cost reaches X dollars")
     sub.add_argument("--timeout", type=_amount, metavar="S", help="seconds for each case")
     sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
     sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
@@ -104,6 +109,12 @@ def _amount(text: str) -> float:
     if not (number := _number(text)) > 0:
         raise ArgumentTypeError(f"`{text}` is not a number above 0")
     return number
+
+
+def _address(text: str) -> str:
+    if not text.strip():  # an unset variable must not turn into a run on this machine
+        raise ArgumentTypeError("it needs an address, such as tcp://10.0.0.1:8786")
+    return text.strip()
 
 
 def _share(text: str) -> float:

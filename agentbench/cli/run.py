@@ -1,19 +1,16 @@
 """`agentbench run` and `agentbench record`."""
 
-import os
 import sys
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
-from agentbench import analysis
 from agentbench.cli.common import leave, loaded
+from agentbench.cli.publishing import publish
 from agentbench.files import shown
 from agentbench.reporting.console import Console
-from agentbench.reporting.html import write_report
-from agentbench.reporting.text import plural
-from agentbench.results import REPORT, read_results
-from agentbench.runner import Options, Selection, Summary, execute, jobs_for, last_failed
+from agentbench.reporting.text import plural, shell_word
+from agentbench.runner import Options, Selection, Summary, execute, last_failed
 
 
 def main(args: Namespace) -> int:
@@ -28,10 +25,7 @@ def main(args: Namespace) -> int:
         if args.last_failed and only is None:
             console.say("No case failed last time, so all are run.")
         selection = Selection(args.model, args.k, args.tag, args.repeat, args.shard, only)
-        jobs = list(jobs_for(entries, selection))
-        for note in dict.fromkeys(note for job in jobs for note in job.entry.subject.blueprint.notes):
-            console.note(harness.redactor.text(note))
-        code = execute(harness, jobs, selection, options, console, partial(_finish, console, args.junit))
+        code = execute(harness, entries, selection, options, console, partial(_finish, console, args.junit))
     return leave(harness, code)
 
 
@@ -42,7 +36,12 @@ def _options(args: Namespace) -> Options:
         mode = "live" if args.live else "replay"
     return Options(
         mode=mode,  # type: ignore[arg-type]
-        concurrency=args.jobs or (1 if args.exitfirst else 8),
+        concurrency=args.jobs,
+        workers=args.workers,
+        dask=args.dask,
+        per_minute=args.rpm,
+        max_tokens=args.max_tokens,
+        max_cost=args.max_cost,
         first_failure=args.exitfirst,
         out=args.resume or args.out,
         resume=args.resume is not None,
@@ -60,19 +59,6 @@ def _finish(console: Console, junit: Path | None, summary: Summary) -> None:
     folder, run, gate = summary.folder, summary.run, summary.gate
     notes = gate.notes
     notes += [f"{plural(gate.excused, 'failure')} also in the baseline, and so allowed."] * bool(gate.excused)
-    comparison = None
-    if len(set(run["models"]) - {"fake"}) > 1:
-        from agentbench.reporting.tables import comparison_text
-
-        comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
-    console.finish(run, notes, comparison and comparison_text(comparison))
-    write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
-    if junit:
-        from agentbench.reporting.junit import write_junit
-
-        write_junit(junit, read_results(folder), run)
-    if os.environ.get("GITHUB_ACTIONS"):
-        from agentbench.reporting.github import tell_github
-
-        tell_github(read_results(folder), run, comparison)
-    console.say(f"Report: {shown(folder / REPORT)}")
+    publish(console, folder, run, junit, notes)
+    if sum(run["counts"].values()) < run["planned"]:
+        console.note(f"To go on, run it again with --resume {shell_word(shown(folder))}")

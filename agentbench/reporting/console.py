@@ -81,7 +81,8 @@ class Console:
             self.say("\n" + table)
         if run["stopped"]:
             left = run["planned"] - sum(run["counts"].values())
-            self.say(self.paint(one_line(f"Stopped with {left:,} not run: {run['stopped']}"), "yellow"))
+            how = f"Stopped with {left:,} not run" if left > 0 else "Incomplete"
+            self.say(self.paint(one_line(f"{how}: {run['stopped']}"), "yellow"))
         if self._spent:
             self.say(f"Live: {self._usage()}")
         self.say("\n" + self._totals(run))

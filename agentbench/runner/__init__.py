@@ -2,8 +2,9 @@
 
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome
+from agentbench.runner.options import Options, Progress
 from agentbench.runner.selection import Selection, jobs_for, last_failed, suite_files
-from agentbench.runner.session import Options, Progress, Summary, execute
+from agentbench.runner.session import Summary, execute
 
 __all__ = [
     "Entry",

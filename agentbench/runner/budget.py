@@ -3,9 +3,23 @@
 from dataclasses import dataclass
 from math import inf
 
+from agentbench.errors import UsageError
+from agentbench.providers import Model
 from agentbench.runner.jobs import TrialKey
+from agentbench.runner.meter import listed_cost
+from agentbench.wire import Reply
 
 _ALL = 1 - 1e-9
+
+
+def require_price(model: Model) -> None:
+    """An Azure deployment's name tells nothing, so its price is known only from its first reply."""
+    is_listed = model.price or listed_cost(model, Reply(input_tokens=1, output_tokens=1)) is not None
+    if not is_listed and model.provider != "azure":
+        raise UsageError(
+            f"`--max-cost` needs the price of `{model.name}`, which is not known",
+            hint="Give it under `prices` in the settings, or use `--max-tokens`.",
+        )
 
 
 @dataclass(slots=True)

@@ -1,11 +1,12 @@
 """From the verdicts of trials to a run's exit code."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import get_args
 
 from agentbench.errors import AGENTS_OWN
-from agentbench.results import CheckResult, Result, Verdict
+from agentbench.results import Result, Verdict
 
 CaseKey = tuple[str, str, str]  # suite, case, model
 
@@ -15,24 +16,28 @@ class Baseline:
 
     def __init__(self, results: Iterable[Result]) -> None:
         self._models: set[str] = set()
-        self._failed: dict[tuple[str, str, object, object], set[str]] = {}
+        self._failed: set[tuple[object, ...]] = set()
         for result in results:
             self._models.add(result["model"])
-            for check in result["checks"]:
-                if not check["passed"]:
-                    self._failed.setdefault(_identity(result, check), set()).add(result["model"])
+            self._failed.update(_failures(result, result["model"]))
 
     def excuses(self, result: Result) -> bool:
         """Against the same model; or against the baseline's only one, to try a change of model."""
         model = next(iter(self._models)) if len(self._models) == 1 else result["model"]
-        failed = [check for check in result["checks"] if not check["passed"]]
-        return result["verdict"] == "failed" and all(
-            model in self._failed.get(_identity(result, c), ()) for c in failed
-        )
+        return result["verdict"] == "failed" and self._failed.issuperset(_failures(result, model))
 
 
-def _identity(result: Result, check: CheckResult) -> tuple[str, str, object, object]:
-    return result["suite"], result["case"], check.get("id"), check.get("rule")
+def _failures(result: Result, model: str) -> Iterator[tuple[object, ...]]:
+    for check in result["checks"]:
+        if not check["passed"]:
+            yield (
+                result["suite"],
+                result["case"],
+                model,
+                check.get("id"),
+                check.get("turn"),
+                check.get("rule"),
+            )
 
 
 @dataclass(slots=True)
@@ -72,6 +77,10 @@ class Gate:
         trials.passed += verdict == "passed"
         trials.failed += verdict != "passed"
         return verdict != "passed" and self._fails(trials)
+
+    @property
+    def totals(self) -> dict[Verdict, int]:
+        return {verdict: self.counts[verdict] for verdict in get_args(Verdict)}
 
     @property
     def flaky(self) -> dict[CaseKey, tuple[int, int]]:

@@ -20,6 +20,10 @@ Mode = Literal[
 TrialKey = tuple[str, str, str, int]  # suite, case, model, trial
 
 
+def key_of(result: Result) -> TrialKey:
+    return result["suite"], result["case"], result["model"], result["trial"]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Subject:
     """An agent under test, which many cases share."""

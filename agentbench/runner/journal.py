@@ -1,20 +1,21 @@
 """A run's folder: one run at a time writes there, and nothing paid for is overwritten."""
 
 import json
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import count
+from itertools import chain, compress, count, repeat
+from operator import not_
 from pathlib import Path
 from typing import IO, Self
 
 from agentbench.errors import UsageError
 from agentbench.files import shown, write_whole
-from agentbench.results import JOURNAL, REPORT, RUN, Result, Run, read_lines, read_run
+from agentbench.results import JOURNAL, REPORT, RUN, Result, Run, encode, read_lines, read_run
 
-SUPERSEDED = "superseded.jsonl"
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+SUPERSEDED, LOCK = "superseded.jsonl", ".lock"
 
 
 class BusyError(UsageError):
@@ -23,10 +24,10 @@ class BusyError(UsageError):
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder = folder.absolute()  # a tool may change the working folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self._lock = (folder / ".lock").open("ab")
+            self._lock = (folder / LOCK).open("ab")
         except OSError as error:
             raise UsageError(f"cannot write to {shown(folder)}: {error.strerror}") from None
         if not _take(self._lock):
@@ -43,43 +44,51 @@ class Journal:
         self._lock.close()
 
     def start(self, run: Run) -> None:
-        """Raises UsageError rather than overwrite live results."""
-        if holds_live_results(self.folder):
-            hint = "Choose another folder, or go on in this one with `--resume`."
-            raise UsageError(
-                f"{shown(self.folder)} holds live results, which are never overwritten", hint=hint
-            )
+        self._require_no_live_results()
         for name in (JOURNAL, SUPERSEDED):
             (self.folder / name).unlink(missing_ok=True)
         self._open(run)
 
-    def resume(self, run: Run, stands: Callable[[Result], bool]) -> None:
-        """Results that no longer stand move to a file beside the journal, from where they can come back."""
-        kept: list[bytes] = []
-        others: dict[bytes, None] = {}
-        for file in (self.folder / JOURNAL, self.folder / SUPERSEDED):
-            for line, result in read_lines(file) if file.exists() else ():
-                if stands(result):
-                    kept.append(line)
-                else:
-                    others[line] = None
-        if others:  # first, and with those that come back, so that a crash between the writes loses nothing
-            write_whole(self.folder / SUPERSEDED, b"".join([*others, *kept]))
-        write_whole(self.folder / JOURNAL, b"".join(kept))
-        if others:
-            write_whole(self.folder / SUPERSEDED, b"".join(others))
-        else:
-            (self.folder / SUPERSEDED).unlink(missing_ok=True)
+    def fill(self, lines: Iterable[bytes]) -> None:
+        """With all its results at once. If `lines` raises, the folder stays as it was."""
+        self._require_no_live_results()
+        write_whole(self.folder / JOURNAL, lines)
+        for name in (REPORT, RUN, SUPERSEDED):
+            (self.folder / name).unlink(missing_ok=True)
+
+    def resume(self, run: Run, stands: Callable[[Result], bool]) -> int:
+        """Gives how many results no longer stand. They move to a file from where they can come back."""
+        journal, aside = self.folder / JOURNAL, self.folder / SUPERSEDED
+        here = [stands(result) for _, result in _lines(journal)]
+        there = [stands(result) for _, result in _lines(aside)]
+        if not all(here):  # each step adds before the next one removes, so that a crash loses nothing
+            write_whole(aside, chain(_picked(aside, repeat(True)), _picked(journal, map(not_, here))))
+        write_whole(journal, chain(_picked(journal, here), _picked(aside, there)))
+        if any(there):
+            write_whole(aside, _picked(aside, chain(map(not_, there), repeat(True))))
         self._open(run)
+        return here.count(False)
 
     def add(self, result: Result) -> None:
+        """Raises OSError, and leaves no part of the line."""
         assert self._file
-        line = memoryview(f"{_encode(result)}\n".encode())
-        while line:  # a disk that is nearly full takes a part
-            line = line[self._file.write(line) :]
+        line, done = encode(result) + b"\n", 0
+        try:
+            while done < len(line):  # a disk that is nearly full takes a part
+                done += self._file.write(line[done:])
+        except OSError:
+            self._file.truncate(self._file.seek(0, os.SEEK_END) - done)
+            raise
 
     def write_run(self, run: Run) -> None:
         write_whole(self.folder / RUN, json.dumps(run, indent=2) + "\n")
+
+    def _require_no_live_results(self) -> None:
+        if holds_live_results(self.folder):
+            hint = "Choose another folder, or go on with its run by `--resume`."
+            raise UsageError(
+                f"{shown(self.folder)} holds live results, which are never overwritten", hint=hint
+            )
 
     def _open(self, run: Run) -> None:
         (self.folder / REPORT).unlink(missing_ok=True)
@@ -87,11 +96,11 @@ class Journal:
         self._file = (self.folder / JOURNAL).open("ab", buffering=0)
 
 
-def default_journal(root: Path, *, live: bool) -> Journal:
-    """`reports/latest`, unless the run may go live or another run has that folder."""
-    if not live and not holds_live_results(root / "reports/latest"):
+def default_journal(root: Path, name: str = "latest", *, live: bool) -> Journal:
+    """The folder of this name under `reports/`, unless the run may go live or another run has it."""
+    if not live and not holds_live_results(root / "reports" / name):
         with suppress(BusyError):
-            return Journal(root / "reports/latest")
+            return Journal(root / "reports" / name)
     return Journal(next(_new_folders(root / "reports")))
 
 
@@ -99,10 +108,19 @@ def holds_live_results(folder: Path) -> bool:
     with suppress(UsageError):
         if not read_run(folder).get("live", True):
             return False
-    files = [file for file in (folder / JOURNAL, folder / SUPERSEDED) if file.exists()]
-    return any(
-        result["source"] == "live" or result.get("paid") for file in files for _, result in read_lines(file)
-    )
+    return any(is_paid(result) for name in (JOURNAL, SUPERSEDED) for _, result in _lines(folder / name))
+
+
+def is_paid(result: Result) -> bool:
+    return result["source"] == "live" or "paid" in result
+
+
+def _lines(file: Path) -> Iterable[tuple[bytes, Result]]:
+    return read_lines(file) if file.exists() else ()
+
+
+def _picked(file: Path, wanted: Iterable[bool]) -> Iterator[bytes]:
+    return compress((line for line, _ in _lines(file)), wanted)
 
 
 def _new_folders(reports: Path) -> Iterator[Path]:

@@ -1,14 +1,18 @@
 """Which trials go live, and what to know once they have: for the command line and for pytest alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from agentbench.redaction import PLACEHOLDER
 from agentbench.results import Result
 from agentbench.runner.jobs import Job, Mode, Outcome
 from agentbench.runner.project import Project
 from agentbench.runner.scheduler import Sink
+from agentbench.runner.tapes import path_of
+
+if TYPE_CHECKING:
+    from agentbench.providers import Model
 
 RunMode = Literal["replay", "live", "record", "record_all"]
 RunJobs = Callable[[list[Job], Sink], None]
@@ -29,7 +33,19 @@ def replay_first(jobs: list[Job], mode: RunMode, run: RunJobs, take: Sink) -> li
     return [replace(job, mode=cures[job]) for job in jobs if job in cures]
 
 
+def sure_to_go_live(jobs: list[Job], mode: RunMode) -> list[Job]:
+    """As far as is known before any has run: only a replay shows that a cassette is stale."""
+    if mode == "record":
+        return [job for job in jobs if not (path_of(job).exists() or path_of(job, "judge").exists())]
+    return [] if mode == "replay" else jobs
+
+
 def require_keys(jobs: Iterable[Job]) -> None:
+    for model in live_models(jobs):
+        model.require_ready()
+
+
+def live_models(jobs: Iterable[Job]) -> Iterator["Model"]:
     needed: set[tuple[Project, str]] = set()
     for job in jobs:
         entry = job.entry
@@ -37,7 +53,7 @@ def require_keys(jobs: Iterable[Job]) -> None:
         needed.update((entry.project, name) for name in (*agents, *entry.helpers) if not entry.skip)
     for project, name in sorted(needed, key=lambda pair: pair[1]):
         if not isinstance(model := project.model(name), str):
-            model.require_ready()
+            yield model
 
 
 def is_redacted(outcome: Outcome) -> bool:

@@ -1,43 +1,29 @@
 """A whole run, from jobs to a folder of results."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import JOURNAL, Result, Run, new_run, read_results
+from agentbench.results import JOURNAL, Result, Run, read_results
 from agentbench.runner import recording, tapes
+from agentbench.runner.engines import engine
 from agentbench.runner.gate import Baseline, Gate
 from agentbench.runner.harness import Harness
-from agentbench.runner.jobs import Job, Outcome
-from agentbench.runner.journal import Journal, default_journal, holds_live_results
-from agentbench.runner.selection import Selection
-from agentbench.runner.writing import fingerprints_of, tools_of
+from agentbench.runner.jobs import Entry, Job, Outcome
+from agentbench.runner.journal import Journal, default_journal
+from agentbench.runner.options import Options, Progress
+from agentbench.runner.planning import planned_run
+from agentbench.runner.selection import Selection, jobs_for
+from agentbench.runner.writing import ToolLister
 
-_WORTH_ANOTHER_TRY = ("outage", "auth", "cassette", "unreadable", "storage")
-
-
-@dataclass(frozen=True, slots=True)
-class Options:
-    mode: recording.RunMode = "replay"
-    concurrency: int = 8
-    first_failure: bool = False
-    out: Path | None = None
-    resume: bool = False  # go on in `out`
-    baseline: Path | None = None
-
-
-class Progress(Protocol):
-    def start(self, trials: int, done: int) -> None: ...
-
-    def going_live(self, models: Mapping[str, int]) -> None: ...
-
-    def add(self, result: Result) -> None: ...
+if TYPE_CHECKING:
+    from agentbench.runner.limits import Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,114 +35,129 @@ class Summary:
 
 def execute(
     harness: Harness,
-    jobs: list[Job],
+    entries: list[Entry],
     selection: Selection,
     options: Options,
     progress: Progress,
     finish: Callable[[Summary], None],
 ) -> int:
     """Gives the exit code. `finish` is called while the folder is still ours, also after Ctrl-C."""
+    jobs = list(jobs_for(entries, selection))
+    for note in dict.fromkeys(note for job in jobs for note in job.entry.subject.blueprint.notes):
+        progress.note(harness.redactor.text(note))
     gate = Gate(selection.repeat, Baseline(read_results(options.baseline)) if options.baseline else None)
-    if options.mode in ("live", "record_all") and not options.resume:
-        recording.require_keys(replace(job, mode="live") for job in jobs)
-    if options.resume and not (options.out and (options.out / JOURNAL).exists()):
-        raise UsageError(f"there is no run to resume in {shown(options.out or '.')}")
-    live = options.mode != "replay"
-    run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs), live=live)
-    if selection.shard:
-        run["shard"] = list(selection.shard)
-    with Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal:
-        session = _Session(harness, journal, gate, options, progress, run)
-        summary = session.run(jobs)
-        finish(summary)
-    assert summary.run["exit_code"] is not None
-    return summary.run["exit_code"]
+    if not options.resume:
+        _require_models(recording.sure_to_go_live(jobs, options.mode), options)
+    live, was_killed = options.mode != "replay", False
+    run = planned_run(entries, jobs, selection, live=live)
+    run["command"] = harness.redactor.data(run["command"])
+    if options.resume and options.out:
+        from agentbench.runner import resuming
+
+        was_killed = resuming.was_killed(options.out)
+    limits = _limits(options) if live else None
+    with (
+        engine(harness, entries, options, limits, progress.note, was_killed=was_killed) as run_jobs,
+        Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal,
+    ):
+        if options.resume:
+            jobs = resuming.resume(journal, run, jobs, options.mode, gate, progress.note)
+        else:
+            journal.start(run)
+        _Session(run, journal, gate, options, progress, limits, ToolLister(harness.redactor)).go(
+            jobs, run_jobs
+        )
+        finish(Summary(journal.folder, run, gate))
+    assert run["exit_code"] is not None
+    return run["exit_code"]
 
 
+@dataclass
 class _Session:
-    def __init__(
-        self, harness: Harness, journal: Journal, gate: Gate, options: Options, progress: Progress, run: Run
-    ) -> None:
-        self._harness, self._journal, self._gate = harness, journal, gate
-        self._options, self._progress, self._run = options, progress, run
-        self._tools_listed: dict[str, list[object]] = {}
+    run: Run
+    journal: Journal
+    gate: Gate
+    options: Options
+    progress: Progress
+    limits: "Limits | None"
+    tools: ToolLister
+
+    def __post_init__(self) -> None:
+        self._start = monotonic()
         self._redacted: list[tuple[Job, Result]] = []
 
-    def run(self, jobs: list[Job]) -> Summary:
-        start, run, gate = monotonic(), self._run, self._gate
-        run["command"] = self._harness.redactor.data(run["command"])
-        if self._options.resume:
-            jobs = self._resume(jobs)
-        else:
-            self._journal.start(run)
-        self._progress.start(run["planned"], run["planned"] - len(jobs))
+    def go(self, jobs: list[Job], run_jobs: recording.RunJobs) -> None:
+        run = self.run
+        self.progress.start(run["planned"], run["planned"] - len(jobs))
         try:
-            self._run_phases(jobs)
-            is_empty_shard = "shard" in run and gate.exit_code == 5
-            is_cut_short = gate.counts.total() < run["planned"] and gate.exit_code in (0, 5)
-            run["exit_code"] = 1 if is_cut_short else 0 if is_empty_shard else gate.exit_code
+            self._run_phases(jobs, run_jobs)
         except KeyboardInterrupt:
-            run["stopped"], run["exit_code"] = "interrupted", 130
-        if gate.counts.total() == run["planned"] and run["exit_code"] != 130:
-            run["stopped"] = None
-        run["counts"] = {
-            verdict: gate.counts[verdict] for verdict in ("passed", "failed", "error", "skipped")
-        }
-        if gate.tolerated:
-            run["tolerated"] = gate.tolerated
-        run["seconds"] = round(monotonic() - start, 3)
-        self._journal.write_run(run)
-        return Summary(self._journal.folder, run, gate)
+            self._end(130, "interrupted")
+        except UsageError as error:
+            with suppress(OSError):
+                self._end(2, error.message)
+            raise
+        else:
+            code, is_whole = self.gate.exit_code, self.gate.counts.total() == run["planned"]
+            if code == 5 and run.get("plan"):  # the cases are in other shards
+                code = 0
+            self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
 
-    def _run_phases(self, jobs: list[Job]) -> None:
-        mode, run = self._options.mode, partial(self._harness.run, concurrency=self._options.concurrency)
-        pending = recording.replay_first(jobs, mode, run, self._take)
-        if mode == "replay" or self._run["stopped"]:
+    def _run_phases(self, jobs: list[Job], run_jobs: recording.RunJobs) -> None:
+        pending = recording.replay_first(jobs, self.options.mode, run_jobs, self._take)
+        if self.options.mode == "replay" or self.run["stopped"]:
             return
-        recording.require_keys(pending)
-        self._progress.going_live(
-            Counter(job.model for job in pending if job.has_tape and not job.entry.skip)
-        )
-        run(pending, self._take)
-        if notes := recording.check_redacted(self._redacted, run):
-            self._run.setdefault("notes", []).extend(notes)
+        _require_models(pending, self.options)
+        self.progress.going_live(Counter(job.model for job in pending if job.has_tape and not job.entry.skip))
+        run_jobs(pending, self._take)
+        if notes := recording.check_redacted(self._redacted, run_jobs):
+            self.run.setdefault("notes", []).extend(notes)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:
+        """Whether the run goes on."""
+        reason = self._keep(job, outcome)
+        self.run["stopped"] = self.run["stopped"] or reason
+        return not self.run["stopped"]
+
+    def _keep(self, job: Job, outcome: Outcome) -> str | None:
+        """Gives a reason to stop, if there is one."""
         result = outcome.result
-        tapes.store(outcome, job.entry.project.root, self._journal.folder / "set-aside")
+        tapes.store(outcome, job.entry.project.root, self.journal.folder / "set-aside")
+        if self.limits and (no_room := self.limits.close(job.key)):
+            return no_room  # it has no verdict, and runs when the run is resumed
         if recording.is_redacted(outcome):
-            self._redacted.append((job, result))
-        if outcome.tools and outcome.tools not in (
-            listed := self._tools_listed.setdefault(result["suite"], [])
-        ):
-            listed[:] = [outcome.tools, *listed[:3]]
-            result["tools"] = self._harness.redactor.data(tools_of(outcome.tools))
-        self._journal.add(result)
-        fails = self._gate.add(result)
-        self._progress.add(result)
+            self._redacted.append((job, {**result, "turns": [], "checks": []}))
+        self.tools.add_to(outcome)
+        try:
+            self.journal.add(result)
+        except OSError as error:
+            return f"cannot write {shown(self.journal.folder / JOURNAL)}: {error.strerror}"
+        fails = self.gate.add(result)
+        self.progress.add(result)
         if recording.stops_the_run(result):
-            self._run["stopped"] = result["error"]
-        elif fails and self._options.first_failure:
-            self._run["stopped"] = "first failure"
-        return not self._run["stopped"]
+            return result["error"]
+        return "first failure" if fails and self.options.first_failure else None
 
-    def _resume(self, jobs: list[Job]) -> list[Job]:
-        waiting = {job.key: job for job in jobs}
-        must_be_live = self._options.mode in ("live", "record_all")
+    def _end(self, code: int, stopped: str | None) -> None:
+        run = self.run
+        run["exit_code"], run["stopped"], run["counts"] = code, stopped, self.gate.totals
+        if tolerated := self.gate.tolerated:
+            run["tolerated"] = tolerated
+        run["seconds"] = round(monotonic() - self._start, 3)
+        self.journal.write_run(run)
 
-        def stands(result: Result) -> bool:
-            job = waiting.get((result["suite"], result["case"], result["model"], result["trial"]))
-            if (
-                job is None
-                or result.get("fingerprints") != fingerprints_of(job, job.entry.load())
-                or ("error_info" in result and result["error_info"]["kind"] in _WORTH_ANOTHER_TRY)
-                or (must_be_live and result["source"] == "replay")
-            ):
-                return False
-            del waiting[job.key]
-            self._gate.add(result)
-            return True
 
-        self._run["live"] = self._run["live"] or holds_live_results(self._journal.folder)
-        self._journal.resume(self._run, stands)
-        return list(waiting.values())
+def _limits(options: Options) -> "Limits":
+    from agentbench.runner.limits import Limits
+
+    return Limits(options.per_minute, options.max_tokens, options.max_cost)
+
+
+def _require_models(jobs: list[Job], options: Options) -> None:
+    if not options.dask:  # whose workers have keys of their own
+        recording.require_keys(jobs)
+    if options.max_cost:
+        from agentbench.runner.budget import require_price
+
+        for model in recording.live_models(jobs):
+            require_price(model)

@@ -17,8 +17,7 @@ class Tape:
 
     @property
     def path(self) -> Path:
-        suite, case, model, trial = self._job.key
-        return cassette_path(self._job.entry.project.root, model, suite, case, trial, self._part)
+        return path_of(self._job, self._part)
 
     def player(self) -> Player:
         cassette = load(self.path) if self._job.has_tape else None
@@ -26,6 +25,11 @@ class Tape:
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         return recordings_of(self.path, self._job.key, interactions, error, self._redactor, self._part)
+
+
+def path_of(job: Job, part: str = "") -> Path:
+    suite, case, model, trial = job.key
+    return cassette_path(job.entry.project.root, model, suite, case, trial, part)
 
 
 def recordings_of(

@@ -75,10 +75,12 @@ def result_of(
 
 
 def fingerprints_of(job: Job, case: Case) -> Fingerprints:
-    project, subject = job.entry.project, job.entry.subject
-    models = [project.model(name) for name in dict.fromkeys(job.models)]
-    model = "+".join([model if isinstance(model, str) else model.fingerprint for model in models])
-    return {"case": case.fingerprint, "agent": subject.fingerprint, "model": model}
+    return {"case": case.fingerprint, "agent": job.entry.subject.fingerprint, "model": model_fingerprint(job)}
+
+
+def model_fingerprint(job: Job) -> str:
+    models = [job.entry.project.model(name) for name in dict.fromkeys(job.models)]
+    return "+".join([model if isinstance(model, str) else model.fingerprint for model in models])
 
 
 class ToolLister:

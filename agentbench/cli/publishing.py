@@ -1,0 +1,30 @@
+"""What a folder of results is turned into: the closing lines, the comparison and the reports."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from agentbench import analysis
+from agentbench.files import shown
+from agentbench.reporting.console import Console
+from agentbench.reporting.html import write_report
+from agentbench.results import REPORT, Run, read_results
+
+
+def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes: Sequence[str] = ()) -> None:
+    comparison = None
+    if len(set(run["models"]) - {"fake"}) > 1:
+        from agentbench.reporting.tables import comparison_text
+
+        comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
+    console.finish(run, notes, comparison and comparison_text(comparison))
+    write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
+    if junit:
+        from agentbench.reporting.junit import write_junit
+
+        write_junit(junit, read_results(folder), run)
+    if os.environ.get("GITHUB_ACTIONS"):
+        from agentbench.reporting.github import tell_github
+
+        tell_github(read_results(folder), run, comparison)
+    console.say(f"Report: {shown(folder / REPORT)}")
