@@ -159,7 +159,9 @@ class _Driver:
         return Asker(tools, current_agent.get(), self._scribe.call_of(asked) if asked else None)
 
     def _stubbed(self, function: Function, kernel: Kernel) -> Function:
-        stand_in = next(filter(None, map(self._stand_ins.get, names_of(_tool(function)))), None)
+        names = names_of(_tool(function))
+        own = [name for name in names if name in (self._stage.case.spec.stubs or ())]  # wins over the suite's
+        stand_in = next(filter(None, map(self._stand_ins.get, own or names)), None)
         if stand_in is None:
             return function
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentbench.agents.stage import Stage
+from agentbench.agents.state import restore_after
 from agentbench.errors import KeyPath, UsageError
 from agentbench.kernel import Function, functions_of
 from agentbench.suite import Case, PluginSpec
@@ -40,10 +41,28 @@ def _python(name: str, target: Any) -> Plugin:
     except TypeError as error:
         hint = "Give its parameters defaults, and set other values with `given`."
         raise UsageError(f"each case calls {target.__name__}(), which fails: {error}", hint=hint) from None
+    common = _class_state(target)
+
+    def create(stage: Stage) -> Any:
+        if common and not stage.case.suite.spec.concurrent:
+            restore_after(common, stage, set())
+        return target()
+
     if hasattr(target, "__iter__") or target.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
-        return Plugin(lambda _: target(), None, target)
+        return Plugin(create, None, target, shared=bool(common))
     # Not `target()`: its constructor may need the case's fixture.
-    return Plugin(lambda _: target(), functions_of(object.__new__(target), name), target)
+    return Plugin(create, functions_of(object.__new__(target), name), target, shared=bool(common))
+
+
+def _class_state(plugin: type) -> list[Any]:
+    """What a new instance does not renew, such as `orders = []` in the class's body. Not its CONSTANTS."""
+    return [
+        value
+        for owner in plugin.__mro__
+        for name, value in vars(owner).items()
+        if isinstance(value, list | dict | set)
+        and not (name.isupper() or name.startswith("__") or name == "model_config")
+    ]
 
 
 def _openapi(name: str, spec: PluginSpec, folder: Path) -> Plugin:

@@ -1,16 +1,22 @@
 """A case's fixture, and the dotted paths of `given` and `state`."""
 
 import inspect
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
-from enum import Enum
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import is_dataclass
+from functools import cache
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from agentbench.agents.stage import Stage
 from agentbench.errors import CaseError, did_you_mean
 from agentbench.transcript import UNOBSERVED, to_json
 
 _ABSENT = object()
+_PLAIN = (object, type(None), bool, int, float, str, list, dict)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def enter_fixture(fixture: Any, stage: Stage) -> Any:
@@ -25,6 +31,22 @@ def enter_fixture(fixture: Any, stage: Stage) -> Any:
     value = manager.__enter__()
     stage.exits.callback(manager.__exit__, None, None, None)
     return value
+
+
+def restore_after(value: Any, stage: Stage, seen: set[int]) -> None:
+    """Has the stage undo changes to these containers and records. In place, since others may hold them."""
+    if is_dataclass(value) or isinstance(value, BaseModel):
+        value = None if isinstance(value, type) else getattr(value, "__dict__", None)
+    if isinstance(value, list | dict | set) and id(value) not in seen:
+        seen.add(id(value))
+        stage.exits.callback(_refill, value, value.copy())
+        for item in value.values() if isinstance(value, dict) else value:
+            restore_after(item, stage, seen)
+
+
+def _refill(container: Any, saved: Any) -> None:
+    container.clear()
+    (container.extend if isinstance(container, list) else container.update)(saved)
 
 
 def give(root: Any, stage: Stage) -> None:
@@ -42,13 +64,34 @@ def give(root: Any, stage: Stage) -> None:
                 hint=_nearest(root, path),
             )
         key = _key(owner, last)
-        new = (
-            type(old)(value)
-            if isinstance(old, Enum | set | frozenset | tuple) and value is not None
-            else to_json(value)
-        )
-        _put(owner, key, new)
+        try:
+            _put(owner, key, _like(old, _annotation(owner.__class__, last), to_json(value)))
+        except (AttributeError, TypeError, ValueError) as error:
+            reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+            position = stage.case.locate(("given", path))
+            raise CaseError("setup", f"`given` cannot set `{path}`: {reason}", position=position) from None
         stage.exits.callback(_put, owner, key, old)  # the object may outlive the case
+
+
+def _like(old: Any, annotation: Any, value: Any) -> Any:
+    """The value as the plugin's code expects it: a date, an enum, a model, a list of dataclasses…"""
+    if value is None:
+        return None
+    with suppress(PydanticUserError, ValidationError):  # an annotation binds nobody
+        if annotation and (typed := _adapter(annotation).validate_python(value)) != value:
+            return typed
+    if isinstance(old, defaultdict):
+        return defaultdict(old.default_factory, value)
+    if type(old) not in _PLAIN:
+        with suppress(PydanticUserError):  # a class that pydantic does not know
+            return _adapter(type(old)).validate_python(value)
+    return value
+
+
+@cache
+def _annotation(owner: type, name: str) -> Any:
+    with suppress(NameError, TypeError):
+        return get_type_hints(owner).get(name)
 
 
 def snapshot(root: Any, paths: Iterable[str]) -> dict[str, Any]:

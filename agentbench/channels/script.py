@@ -109,7 +109,9 @@ class Script:
             )
         except TemplateError as error:
             position = self._locate((*self._path, self._played - 1))
-            raise CaseError("script", error.message, position=position, hint=error.hint) from None
+            too_early = error.message.endswith("'result' is undefined")
+            hint = "No tool has given a result yet." if too_early else error.hint
+            raise CaseError("script", error.message, position=position, hint=hint) from None
 
     def check_finished(self) -> None:
         if left := len(self._steps) - self._played:

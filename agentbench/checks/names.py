@@ -12,7 +12,7 @@ from agentbench.checks.expectations import Expectations
 from agentbench.checks.matchers import is_operators, matches
 from agentbench.checks.scope import Scope
 from agentbench.checks.vacuity import always_holds
-from agentbench.checks.values import ABSENT
+from agentbench.checks.values import ABSENT, as_list, show
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 from agentbench.transcript import Tool, Transcript
@@ -31,12 +31,32 @@ def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
         for path, name in named
         if not any(is_named(tool, name) for tool in tools)
     ]
-    for path, name, argument in _guarded_arguments(calls):
-        known = _parameters([tool for tool in tools if is_named(tool, name)])
+    for path, name, argument, matcher in _guarded_arguments(calls):
+        meant = [tool for tool in tools if is_named(tool, name)]
+        known = _parameters(meant)
         if known is not None and argument not in known:
             message = f"`{name}` has no argument `{argument}`"
             flaws.append(Flaw(("calls", *path), message, did_you_mean(argument, known)))
+        elif meant and (hint := _matcher_hint(matcher)) and all(_is_scalar(tool, argument) for tool in meant):
+            message = f"`{argument}` of `{name}` is a single value, which never equals {show(matcher)}"
+            flaws.append(Flaw(("calls", *path), message, hint))
     return flaws
+
+
+def _matcher_hint(value: Any) -> str:
+    """For a list or a plain mapping, where a matcher may have been meant."""
+    if isinstance(value, list):
+        return "For any of these, write `{$one_of: […]}`."
+    is_plain = isinstance(value, dict) and not is_operators(value)
+    return "A matcher's keys start with `$`, as in `{$gt: 100}`." if is_plain else ""
+
+
+def _is_scalar(tool: Tool, argument: str) -> bool:
+    schema = tool.parameters.get("properties", {}).get(argument)
+    return isinstance(schema, dict) and all(
+        isinstance(option, dict) and {"array", "object"}.isdisjoint(as_list(option.get("type", "object")))
+        for option in schema.get("anyOf", [schema])
+    )
 
 
 def _tool_hint(name: str, tools: list[Tool]) -> str:
@@ -44,8 +64,8 @@ def _tool_hint(name: str, tools: list[Tool]) -> str:
     return did_you_mean(name, names) or "It has no tools at all."
 
 
-def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str]]:
-    """A path, a tool and an argument, for the patterns that hold when no call fits them."""
+def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
+    """A path, a tool, an argument and its matcher, for the patterns that hold when no call fits them."""
     guards: list[tuple[KeyPath, Pattern]] = [(("never", i), each) for i, each in enumerate(calls.never or ())]
     guards += [
         (("count", i), each.call) for i, each in enumerate(calls.count or ()) if matches(each.times, 0)
@@ -53,22 +73,24 @@ def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str]]:
     for index, rule in enumerate(calls.requires or ()):
         guards.append((("requires", index), rule.call))
         for name in dict.fromkeys([rule.call.name, rule.after.name] if rule.after else []):
-            yield from ((("requires", index, "same", i), name, each) for i, each in enumerate(rule.same))
+            for i, argument in enumerate(rule.same):
+                yield ("requires", index, "same", i), name, argument, ABSENT
     for path, pattern in guards:
-        yield from ((at, pattern.name, str(at[-1])) for at in _keys(pattern.args, path + pattern.args_at))
+        for at, matcher in _entries(pattern.args, path + pattern.args_at):
+            yield at, pattern.name, str(at[-1]), matcher
 
 
-def _keys(matcher: Any, path: KeyPath) -> Iterator[KeyPath]:
-    """The paths of the argument names in a matcher of arguments."""
+def _entries(matcher: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    """The path and the matcher of each argument that a matcher of arguments names."""
     if is_operators(matcher):
         for key, operand in matcher.items():
             if key in ("$partial", "$eq") and isinstance(operand, dict):
-                yield from ((*path, key, name) for name in operand)
+                yield from (((*path, key, name), part) for name, part in operand.items())
             elif key in ("$one_of", "$all"):
                 for index, part in enumerate(operand):
-                    yield from _keys(part, (*path, key, index))
+                    yield from _entries(part, (*path, key, index))
     elif isinstance(matcher, dict):
-        yield from ((*path, name) for name in matcher)
+        yield from (((*path, name), part) for name, part in matcher.items())
 
 
 def _parameters(tools: list[Tool]) -> list[str] | None:

@@ -12,15 +12,6 @@ from agentbench.errors import InvalidInputError, Position, UsageError
 MAX_FILE_BYTES = 4 * 1024 * 1024
 
 
-def find_root(path: Path) -> Path:
-    """The nearest folder at or above the path with a settings file, else the working folder."""
-    path = path.resolve()
-    for folder in (path, *path.parents):
-        if (folder / "agentbench.toml").is_file() or (folder / "pyproject.toml").is_file():
-            return folder
-    return Path.cwd()
-
-
 def load_settings(root: Path) -> Settings:
     """Raises InvalidInputError with everything that is wrong in them."""
     own, shared = root / "agentbench.toml", root / "pyproject.toml"

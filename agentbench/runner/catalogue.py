@@ -49,9 +49,13 @@ def entry_for(file: Path, data: dict[str, Any], project: Project) -> Entry:
 
 
 def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Subjects) -> Entry:
-    subject, expectations = subjects.of(case), vetting.expectations_of(case)
-    if flaws := list(vetting.flaws_of(case, expectations, subject.blueprint, project)):
-        raise invalid(flaws, case.locate)
+    problems = Problems()
+    expectations = vetting.expectations_of(case, problems)
+    with problems.collecting():
+        subject = subjects.of(case)
+        for flaw in vetting.flaws_of(case, expectations, subject.blueprint, project):
+            problems.add(invalid([flaw], case.locate))
+    problems.raise_any()
     shares = subject.blueprint.shared or case.option("fixture") is not None
     serial = shares and not case.suite.spec.concurrent
     helpers = tuple(name for _, name in vetting.helpers_of(case, expectations))

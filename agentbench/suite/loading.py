@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from agentbench.documents import Document, Reader
 from agentbench.errors import KeyPath, UsageError
 from agentbench.files import missing, read_text
-from agentbench.specs import Flaw, FlawsError, validate
+from agentbench.specs import Flaw, FlawsError, S, validate
 from agentbench.suite import each
 from agentbench.suite.agent_spec import AgentSpec, merged
 from agentbench.suite.cases import Case, Suite, essentials, fingerprint, locate
@@ -65,7 +66,7 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
         spec = validate(SuiteSpec, data)
     except FlawsError as error:
         problems.add(invalid(error.flaws, source.locate))
-        spec = validate(SuiteSpec, _without(data, error.flaws))  # its cases may have problems too
+        spec = _sound(SuiteSpec, data, error.flaws) or validate(SuiteSpec, {})  # its cases count too
     agent = None
     try:
         agent = _agent(data.get("agent"), source.locate)
@@ -75,7 +76,10 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
 
 
 def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple[Case, Callable[[], Case]]]:
-    """Each valid case, and a way to get it back: a case from a row is too big to keep 100,000 of."""
+    """Each case, and a way to get it back: a case from a row is too big to keep 100,000 of.
+
+    Of an invalid case comes what is sound in it, since its agent may show further problems there.
+    """
     seen: dict[str, Document] = {}
     for source in _case_sources(suite.source.at(("cases",))) if suite.spec.cases else ():
         try:
@@ -88,7 +92,7 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
                 problems.add(_duplicate(name, source, first))
             seen.setdefault(name, source)
             try:
-                case = _case(suite, source, name, row)
+                case = _case(suite, source, name, row, problems)
             except UsageError as error:
                 problems.add(error)
                 continue
@@ -126,7 +130,9 @@ def _variants(source: Document, reader: Reader) -> Iterable[tuple[Any, Row | Non
     return zip(each.names(data.get("name"), rows), rows, strict=True)
 
 
-def _case(suite: Suite, source: Document, name: str, row: Row | None) -> Any:
+def _case(
+    suite: Suite, source: Document, name: str, row: Row | None, problems: Problems | None = None
+) -> Any:
     """None if the case is valid in itself, but its suite's agent is not."""
     data, find = source.data, partial(locate, source, suite.source)
     try:
@@ -137,11 +143,16 @@ def _case(suite: Suite, source: Document, name: str, row: Row | None) -> Any:
     except TemplateError as error:
         raise invalid([Flaw(error.path, error.message, error.hint)], source.locate, _in(row)) from None
     except FlawsError as error:
-        raise invalid(error.flaws, source.locate, _in(row)) from None
-    expects = [spec.expect, *(turn.expect for turn in spec.turns or ())]
-    if all(expect is None or expect.is_empty for expect in expects) and not suite.source.data.get("always"):
-        hint = "Add `expect:`, for example `expect: {calls: []}`."
-        raise UsageError("this case has no check", position=source.start, hint=hint)
+        problem = invalid(error.flaws, source.locate, _in(row))
+        if problems is None or (sound := _sound(CaseSpec, data, error.flaws)) is None:
+            raise problem from None
+        problems.add(problem)
+        spec = sound
+    else:
+        expects = [spec.expect, *(turn.expect for turn in spec.turns or ())]
+        if all(it is None or it.is_empty for it in expects) and not suite.source.data.get("always"):
+            hint = "Add `expect:`, for example `expect: {calls: []}`."
+            raise UsageError("this case has no check", position=source.start, hint=hint)
     agent = suite.agent if spec.agent is None else _agent(merged(suite.spec.agent, spec.agent), find)
     return Case(suite, name, spec, agent, source, row) if agent else None
 
@@ -153,8 +164,24 @@ def _agent(data: object, find: Callable[[KeyPath], Any]) -> AgentSpec:
         raise invalid(error.flaws, lambda path: find(("agent", *path))) from None
 
 
-def _without(data: dict[str, Any], flaws: list[Flaw]) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if all(flaw.path[:1] != (key,) for flaw in flaws)}
+def _sound(spec: type[S], data: dict[str, Any], flaws: list[Flaw]) -> S | None:
+    """What is left without the flawed keys, and those that their loss makes flawed in turn."""
+    rest = deepcopy(data)
+    for owner, key in [last for flaw in flaws for last in _keys_along(rest, flaw.path)[-1:]]:
+        owner.pop(key, None)
+    try:
+        return validate(spec, rest)
+    except FlawsError as error:
+        return None if rest == data else _sound(spec, rest, error.flaws)
+
+
+def _keys_along(data: Any, path: KeyPath) -> list[tuple[dict[Any, Any], Any]]:
+    """Not the items of lists, whose positions have to stay."""
+    if path and isinstance(data, dict) and path[0] in data:
+        return [(data, path[0]), *_keys_along(data[path[0]], path[1:])]
+    if path and isinstance(data, list) and isinstance(path[0], int) and path[0] < len(data):
+        return _keys_along(data[path[0]], path[1:])
+    return []
 
 
 def _in(row: Row | None) -> str:

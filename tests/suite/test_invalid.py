@@ -4,12 +4,12 @@ import json
 
 import jsonschema
 import pytest
+from project_kit import ROOT
 
 from agentbench.documents import parse
 from agentbench.errors import UsageError
 from agentbench.runner import Harness, suite_files
 from agentbench.suite import json_schema
-from project_kit import ROOT
 
 AGENT = "agent: {tools: [{name: refund, parameters: {properties: {amount: {}}}}]}\n"
 CASE = "name: a, user: hi, expect: {calls: []}"
@@ -107,6 +107,41 @@ def test_all_problems_of_all_files_come_at_once(project):
     assert "KeyError: 'broken'" in ran.out
     assert "Traceback" not in ran.out
     assert not ran.folder.exists()
+
+
+def test_one_problem_of_a_case_hides_no_other(project):
+    found = problems(
+        project,
+        AGENT
+        + """cases:
+  - name: a
+    user: hi
+    tagz: [x]
+    stubs: {mail: real}
+    expect:
+      python: json:nope
+      reply: {$contains: ""}
+      calls:
+        includes: []
+        never: [refnd]
+""",
+    )
+    assert [problem.partition(":")[0] for problem in found] == ["5", "6", "8", "9", "11", "12"]
+
+
+@pytest.mark.parametrize(("value", "hint"), [("{gt: 100}", "start with `$`"), ("[1, 2]", "$one_of")])
+def test_a_guard_that_no_argument_can_equal_is_invalid(project, value, hint):
+    properties = "{amount: {type: number}, note: {}}"
+    [found] = problems(
+        project,
+        f"""
+        agent: {{tools: [{{name: refund, parameters: {{properties: {properties}}}}}]}}
+        cases:
+          - {{name: a, user: hi, expect: {{calls: {{never: [refund: {{amount: {value}, note: {value}}}]}}}}}}
+        """,
+    )
+    assert "`amount` of `refund` is a single value" in found
+    assert hint in found
 
 
 def test_two_suites_of_one_name_are_invalid(project):
