@@ -12,6 +12,8 @@ from agentbench.errors import KeyPath, Position, UsageError
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.spec import CaseSpec, HttpSpec, Stub, SuiteSpec
 
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Suite:
@@ -101,7 +103,7 @@ def locate(case: Document, suite: Document, path: KeyPath) -> Position:
 
 
 def fingerprint(data: object) -> str:
-    return blake2b(json.dumps(data, sort_keys=True).encode(), digest_size=8).hexdigest()
+    return blake2b(_canonical(data).encode(), digest_size=8).hexdigest()
 
 
 def essentials(data: dict[str, Any]) -> dict[str, Any]:

@@ -1,21 +1,14 @@
 """Data as elements of the page, which the browser decodes only when it needs them."""
 
 import base64
-import json
 import zlib
 
-_encode = json.JSONEncoder(
-    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
-).encode
+from agentbench import results
 
 
 def encode(value: object) -> bytes:
-    """One line of JSON that any browser can parse."""
-    try:
-        text = _encode(value)
-    except ValueError:  # NaN or Infinity
-        text = _encode(json.loads(json.dumps(value), parse_constant=str))
-    return text.encode(errors="backslashreplace")  # gives a lone surrogate its JSON escape
+    """One line of JSON that any browser can parse, and in which grep finds any language."""
+    return results.encode(value, ascii=False)
 
 
 def block(name: str, data: bytes, *, packed: bool) -> bytes:
