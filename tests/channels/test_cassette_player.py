@@ -78,7 +78,7 @@ def miss(player, request):
         (ask(a=1, b=(2,)), ask(b=[2.0], a=1)),
         (ask(prompt_cache_key="a"), ask(prompt_cache_key="b")),
         (calls("ab", ["a1", "b2"]), calls("xy", ["y2", "x1"])),
-        (ask(f"Use {KEY} or {KEY}."), ask("Use  or an\nother.")),
+        (ask(f"Use {KEY} or {KEY}."), ask("Use  or ${A_KEY}.")),
         (ask(extra={KEY: 1}), ask(extra={"other": 1})),
         (get("https://h/a b?x=1&y=a+b"), get("https://H:443/a%20b?y=a%20b&x=1")),
         (get(f"https://h/?q=1&apikey={KEY}"), get("https://h/?q=1")),
@@ -121,6 +121,10 @@ def test_what_is_left_aside(recorded, sent):
         ),
         (ask(f"a{KEY}a"), ask("a"), "changed: a message of the user"),
         (ask(f"Use {KEY} now"), ask("Now Use x now"), "changed: a message of the user"),
+        (ask(f"Key {KEY}"), ask("Key None, and the refund failed"), "changed: a message of the user"),
+        (ask(f"{KEY} is set, {KEY}"), ask("No key is set, None"), "changed: a message of the user"),
+        (get(f"https://h/bot/{KEY}"), get("https://h/bot//delete"), "changed: the path"),
+        (get("https://h/a%2Fb"), get("https://h/a/b"), "changed: the path"),
         (ask("<redacted>"), ask("anything"), "changed: a message of the user"),
         (ask(password="a"), ask(password="b"), "changed: the field `password`"),
         (get(), get("https://h:8443/"), "changed: the host"),
@@ -154,6 +158,15 @@ def test_each_recording_plays_once_and_equal_ones_in_order():
 def test_a_placeholder_does_not_take_the_request_of_another_recording():
     tape = player(get(f"https://h/users/{KEY}"), get("https://h/users/me"))
     assert play(tape, get("https://h/users/me"), get("https://h/users/")) == [1, 0]
+
+
+def test_a_placeholder_stands_for_a_known_secret_of_any_shape_and_for_nothing_beside_it():
+    def tape():
+        recorded = Interaction(ask("Use <redacted:A_KEY>:<redacted:B_KEY>"), Response(body=[0]))
+        return Player(Cassette([recorded]), (), Redactor({"A_KEY": "a1/b2:c3 d4&e5", "OTHER_KEY": KEY}))
+
+    assert play(tape(), ask(f"Use a1/b2:c3 d4&e5:{KEY}")) == [0]
+    assert "-admin" in miss(tape(), ask(f"Use a1/b2:c3 d4&e5:{KEY}-admin")).detail
 
 
 def test_no_cassette_and_a_request_that_never_came():

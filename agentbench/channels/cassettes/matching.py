@@ -13,13 +13,17 @@ from agentbench import patterns
 from agentbench.channels.cassettes.records import Kind
 from agentbench.channels.cassettes.scrubbing import kept_headers, without_boundary
 from agentbench.errors import KeyPath
-from agentbench.redaction import PLACEHOLDER, is_credential
+from agentbench.redaction import PLACEHOLDER, Redactor, is_credential
 from agentbench.wire import format_of
 from agentbench.wire.records import Request
 
 _PROVIDER_PREFIX = (
     r"^.*(?=/(chat/completions|responses|embeddings)$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)"
 )
+_SECRET = "\1"
+_IN_A_SECRETS_PLACE = re.compile(
+    r'\x01|[^\s/&"\x01]*'
+)  # a known secret, or a word such as `None`, or nothing
 
 
 class Absent(Enum):
@@ -54,7 +58,8 @@ def essence(request: Request, kind: Kind) -> dict[str, Any]:
             body = wire_format.canonical(body)
         return {"method": method, **endpoint(request.url), "body": body}
     url = urlsplit(request.url)
-    path, query = unquote(url.path) or "/", _parameters(url.query)
+    path = unquote(re.sub("(?i)%2F", "%252F", url.path)) or "/"  # an escaped slash is not a slash
+    query = _parameters(url.query)
     headers = kept_headers(request.headers, kind)
     media_type = headers.pop("content-type", "").partition(";")[0].strip().lower()
     if media_type == "application/x-www-form-urlencoded" and re.fullmatch(r"[^\s=]+=\S*", str(body)):
@@ -95,8 +100,8 @@ def _parameters(query: str) -> dict[str, Any]:
 class Matcher:
     """Compares by JSON types, apart from volatile text and what was redacted in the recording."""
 
-    def __init__(self, volatile: Sequence[str]) -> None:
-        self._volatile = volatile
+    def __init__(self, volatile: Sequence[str], redactor: Redactor) -> None:
+        self._volatile, self._redactor = volatile, redactor
         self._masked: dict[str, str] = {}  # every request repeats the texts of the one before
 
     def equal(self, recorded: Any, sent: Any) -> bool:
@@ -127,7 +132,7 @@ class Matcher:
         added = {key: value for key, value in sent.items() if key not in recorded}
         for key, value in recorded.items():
             if key not in sent and PLACEHOLDER.search(key):
-                twin = next((new for new in added if _fits(PLACEHOLDER.split(key), new)), None)
+                twin = next((new for new in added if self._same(key, new)), None)
                 yield from self.differences(value, added.pop(twin, ABSENT), (*path, key))
             else:
                 yield from self.differences(value, sent.get(key, ABSENT), (*path, key))
@@ -142,6 +147,8 @@ class Matcher:
         if not isinstance(sent, str):
             return False
         parts = PLACEHOLDER.split(recorded)
+        if len(parts) > 1:
+            sent = PLACEHOLDER.sub(_SECRET, self._redactor.text(sent))
         if _fits(parts, sent):
             return True
         masked = self.mask(sent)  # volatile text may lie between the placeholders, or around one
@@ -151,14 +158,14 @@ class Matcher:
 
 
 def _fits(parts: list[str], text: str) -> bool:
-    """Whether the text is these parts, with anything between them."""
+    """Whether the text is these parts, with no more between them than could stand for a secret."""
     if len(parts) == 1:
         return parts[0] == text
     at, end = len(parts[0]), len(text) - len(parts[-1])
     if at > end or not text.startswith(parts[0]) or not text.endswith(parts[-1]):
         return False
     for part in parts[1:-1]:
-        if (found := text.find(part, at, end)) < 0:
+        if (found := text.find(part, at, end)) < 0 or not _IN_A_SECRETS_PLACE.fullmatch(text, at, found):
             return False
         at = found + len(part)
-    return True
+    return bool(_IN_A_SECRETS_PLACE.fullmatch(text, at, end))

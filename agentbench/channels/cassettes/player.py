@@ -26,7 +26,7 @@ class Player:
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
         self._played: list[Interaction] = []  # since the last request of a tool
         self._essences: dict[int, dict[str, Any]] = {}
-        self._matcher = Matcher(volatile)
+        self._matcher = Matcher(volatile, redactor)
         self._redactor = redactor
 
     def play(self, request: Request, kind: Kind) -> Response:
