@@ -66,7 +66,7 @@ class Harness:
     @contextmanager
     def active(self) -> Iterator[None]:
         """What the user's code needs around it. Outside this block the process is as it was."""
-        with self.environment(), intercepting(exclusive=self._exclusive), printing.switching():
+        with self.environment(), intercepting(exclusive=self._exclusive), printing.switching(self.redactor):
             yield
 
     @contextmanager

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from agentbench.redaction import Redactor
+
 MAX_CHARACTERS = 100_000
 
 
@@ -23,6 +25,11 @@ class Printed:
         while self._length - len(self._pieces[0]) > MAX_CHARACTERS:
             self._length -= len(self._pieces.popleft())
 
+    def take(self) -> str:
+        """What was printed since the last time."""
+        text, self._pieces, self._length = str(self), deque(), 0
+        return text
+
     def __str__(self) -> str:
         text = "".join(list(self._pieces))
         return text if len(text) <= MAX_CHARACTERS else "…" + text[-MAX_CHARACTERS:]
@@ -34,13 +41,14 @@ printed: ContextVar[Printed | None] = ContextVar("printed", default=None)
 class _Switch:
     """Stands in for a stream, or for its binary buffer."""
 
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    def __init__(self, stream: Any, redactor: Redactor) -> None:
+        self._stream, self._redactor = stream, redactor
 
     def write(self, data: str | bytes) -> int:
-        if (sink := printed.get()) is None:
-            return self._stream.write(data)  # type: ignore[no-any-return]
-        sink.add(data if isinstance(data, str) else bytes(data).decode(errors="replace"))
+        if (sink := printed.get()) is None:  # such as the traceback of a case's thread or task
+            self._stream.write(self._redactor.data(data))
+        else:
+            sink.add(data if isinstance(data, str) else bytes(data).decode(errors="replace"))
         return len(data)
 
     def writelines(self, lines: Iterable[str | bytes]) -> None:
@@ -52,7 +60,7 @@ class _Switch:
 
     @property
     def buffer(self) -> "_Switch":
-        return _Switch(self._stream.buffer)
+        return _Switch(self._stream.buffer, self._redactor)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -68,9 +76,9 @@ def into(sink: Printed) -> Iterator[None]:
 
 
 @contextmanager
-def switching() -> Iterator[None]:
+def switching(redactor: Redactor) -> Iterator[None]:
     streams = sys.stdout, sys.stderr
-    sys.stdout, sys.stderr = map(_Switch, streams)
+    sys.stdout, sys.stderr = (_Switch(stream, redactor) for stream in streams)
     try:
         yield
     finally:

@@ -1,15 +1,18 @@
-"""The environment of a process that a case starts."""
+"""The environment and the output of a process that a case starts."""
 
 import os
+import sys
+import threading
 from collections.abc import Mapping
+from contextlib import ExitStack
 from types import BuiltinFunctionType, ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 from agentbench.channels.channel import Channel, current
 from agentbench.channels.entrances.keys import NO_TRACING, dummies_for
 from agentbench.channels.entrances.patching import Function, wrap
 
-_ENV_POSITION = 10  # among Popen's arguments
+_POSITIONS = {"stdout": 4, "stderr": 5, "env": 10}  # among Popen's arguments
 
 
 def child_environment(base: Mapping[str, str], channel: Channel | None) -> dict[str, str]:
@@ -34,6 +37,7 @@ def child_environment(base: Mapping[str, str], channel: Channel | None) -> dict[
 
 def install_popen(subprocess: ModuleType) -> None:
     wrap(subprocess.Popen, "__init__", _popen)
+    wrap(subprocess.Popen, "wait", _wait)
 
 
 def install_system(module: ModuleType) -> None:
@@ -47,11 +51,35 @@ def install_process(process: ModuleType) -> None:
 def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
     if current.get() is None:
         init(process, *args, **kwargs)
-    elif len(args) > _ENV_POSITION:
-        before, (env, *after) = args[:_ENV_POSITION], args[_ENV_POSITION:]
-        init(process, *before, _guarded(env), *after, **kwargs)
-    else:
-        init(process, *args, **kwargs | {"env": _guarded(kwargs.get("env"))})
+        return
+    given = {name: args[at] if at < len(args) else kwargs.get(name) for name, at in _POSITIONS.items()}
+    inherited = [name for name in ("stdout", "stderr") if given[name] in (None, sys.stdout, sys.stderr)]
+    with ExitStack() as exits:
+        given["env"] = _guarded(given["env"])
+        if inherited:
+            given |= dict.fromkeys(inherited, exits.enter_context(_pipe_to_print(process)))
+        by_position = {at: given.pop(name) for name, at in _POSITIONS.items() if at < len(args)}
+        init(process, *(by_position.get(at, arg) for at, arg in enumerate(args)), **kwargs | given)
+
+
+def _pipe_to_print(process: Any) -> BinaryIO:
+    """What a child wrote straight to our terminal would miss both its case and the redactor."""
+    (reading, writing), stream = os.pipe(), sys.stderr
+
+    def copy() -> None:
+        with os.fdopen(reading, errors="replace") as lines:
+            stream.writelines(iter(lambda: lines.readline(1_000_000), ""))
+
+    process._agentbench_copier = threading.Thread(target=copy, daemon=True)
+    process._agentbench_copier.start()
+    return os.fdopen(writing, "wb")
+
+
+def _wait(wait: Function, process: Any, *args: Any, **kwargs: Any) -> Any:
+    status = wait(process, *args, **kwargs)
+    if copier := vars(process).pop("_agentbench_copier", None):
+        copier.join(0.2)  # no longer, since a daemon that it left may hold the pipe
+    return status
 
 
 def _guarded(env: Mapping[Any, Any] | None) -> dict[str, str]:
