@@ -5,6 +5,7 @@ from typing import Any
 
 from agentbench.agents.lanes import wait
 from agentbench.agents.stage import Network
+from agentbench.agents.stubs import being_recorded
 from agentbench.channels import Asker, Channel, Exchange, Target
 from agentbench.errors import CaseError
 from agentbench.wire import Event, Reply, Request, chat
@@ -20,6 +21,10 @@ class ChannelService:
         self.model = None if isinstance(target, str) else target  # for telemetry
 
     async def complete(self, request: dict[str, Any], on_text: OnText = None) -> Reply:
+        if stub := being_recorded.get():  # a replay would hide this request, and its calls, from the checks
+            message = f"`{stub}` has a `recorded` stub, but asks the case's model"
+            hint = "Remove the stub, since such requests are recorded anyway, or give it `returns`."
+            raise self._channel.fail(CaseError("setup", message, hint=hint))
         if self.model:
             outgoing = Request("POST", self.model.url(chat.PATH), self.model.body(request))
         else:

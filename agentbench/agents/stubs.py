@@ -1,17 +1,21 @@
 """What happens in place of a stubbed function."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from itertools import chain, repeat
 from typing import Any
 
 from agentbench.channels import Channel
 from agentbench.channels.entrances import own_traffic
 from agentbench.errors import AgentbenchError, CaseError, did_you_mean
+from agentbench.kernel.scope import holding
 from agentbench.refs import describe
 from agentbench.specs import Flaw
 from agentbench.suite import Stub
 from agentbench.transcript import Tool, to_json
 from agentbench.wire import Request, Response
+
+being_recorded: ContextVar[str | None] = ContextVar("being_recorded", default=None)  # a stub's name
 
 
 class StubError(AgentbenchError):
@@ -39,10 +43,13 @@ class StandIn:
         return result
 
     async def _recorded(self, real: Callable[[], Awaitable[Any]], arguments: dict[str, Any]) -> Any:
+        if being_recorded.get():  # the outer one will be played back, and this call will not come
+            return await real()
         exchange = self._channel.play_stub(Request("CALL", f"stub://{self._name}", self._storable(arguments)))
         if exchange.response is None:
             try:
-                with own_traffic():  # only its result is played back, so what it does is its own affair
+                # Only its result is played back, so what it does is its own affair.
+                with own_traffic(), holding(being_recorded, self._name):
                     outcome = {"returns": await real()}
             except Exception as error:
                 outcome = {"raises": describe(error)}

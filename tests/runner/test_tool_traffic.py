@@ -133,3 +133,59 @@ def test_a_recorded_stub_runs_only_while_recording(project, api):
     assert project.record().code == 0
     assert project.run().code == 0
     assert ((project.root / "rolled").read_text(), len(api.requests)) == ("x", 1)
+
+
+NESTING = """
+from agentbench import Agent, Kernel, kernel_function
+
+class Api:
+    @kernel_function
+    async def outer(self, kernel: Kernel):
+        return await kernel.invoke("api.inner")
+
+    @kernel_function
+    def inner(self):
+        return {"temp": 4}
+
+    @kernel_function
+    async def asks(self, kernel: Kernel):
+        await Agent(kernel).ask("How warm is it?")
+"""
+
+
+def test_a_recorded_stub_may_call_another_but_not_the_model(project):
+    project.write("suites/tools.py", NESTING)
+    suite(project, ["outer", "asks"], "stubs: {outer: recorded, inner: recorded, asks: recorded}")
+    assert "`asks` has a `recorded` stub, but asks the case's model" in project.record()["asks"]["error"]
+    assert len(project.cassettes()) == 1
+    assert project.run()["outer"]["verdict"] == "passed"
+
+
+NOISY = """
+import asyncio, os, subprocess, sys, threading
+from agentbench import kernel_function
+
+class Api:
+    @kernel_function
+    async def shout(self):
+        key = os.environ["SHOP_TOKEN"]
+        child = [sys.executable, "-S", "-c", "import sys; print(sys.argv[1]); sys.exit(sys.argv[2])"]
+        subprocess.run([*child, f"out {key}", f"err {key}"])
+        subprocess.Popen([*child, key, key], -1, None, None, None, sys.stderr).wait()
+        thread = threading.Thread(target=int, args=[f"thread {key}"])
+        thread.start()
+        thread.join()
+        asyncio.get_running_loop().call_soon(int, f"callback {key}")
+        await asyncio.sleep(0)
+        return {"temp": 4}
+"""
+
+
+def test_what_a_child_a_thread_or_a_callback_prints_is_redacted(project):
+    project.write("suites/tools.py", NOISY)
+    suite(project, ["shout"])
+    ran = project.run(SHOP_TOKEN=KEY)
+    assert ran.code == 0, ran
+    assert KEY not in ran.out + written(project)
+    for source in ("out", "err", "thread", "callback"):
+        assert f"{source} <redacted:SHOP_TOKEN>" in ran.out + written(project)
