@@ -19,7 +19,8 @@ cases:
     user: Plan a day trip to Turin.
     fake:
       - {call: plan_trip, args: {city: Turin}}
-      - say: Drive to Turin. See the museum. Drive home. # the tool's own request takes a step too
+      # The tool's own request takes a step too.
+      - say: Drive to Turin early. See the Egyptian Museum. Drive home after dinner.
       - say: "{{ result }}"
     expect:
       calls:
@@ -27,6 +28,7 @@ cases:
         exactly:
           - {call: plan_trip, args: {city: Turin}, result: {$type: string, $len: {$gt: 20}}}
       usage: {model_calls: {$gte: 3}}
+      reply: {$len: {$gt: 60}} # room for three steps
 
   - name: asks where to, and remembers it
     intended: *looks_around
@@ -55,10 +57,10 @@ cases:
 
   - name: "knows off-peak hours: {{ time }}"
     each: # both sides of both boundaries
-      - {time: "06:59", off_peak: true, said: "6:59"}
-      - {time: "07:00", off_peak: false, said: "7(:00| ?a)"}
-      - {time: "20:59", off_peak: false, said: "(20|8):59"}
-      - {time: "21:00", off_peak: true, said: "21:00|9(:00)? ?p"}
+      - {time: "06:59", off_peak: true, said: "6:59", answer: &yes 'yes|off.peak'}
+      - {time: "07:00", off_peak: false, said: "7(:00| ?a)", answer: &no '\bnot?\b|n.t\b|(?<!off.)peak'}
+      - {time: "20:59", off_peak: false, said: "(20|8):59", answer: *no}
+      - {time: "21:00", off_peak: true, said: "21:00|9(:00)? ?p", answer: *yes}
     now: 2027-06-05T{{ time }}
     user: What time is it? Is power off-peak?
     fake:
@@ -67,7 +69,8 @@ cases:
     expect:
       calls:
         - {call: get_time, args: {}, result: {time: "{{ time }}", off_peak: "{{ off_peak }}"}}
-      reply: {$regex: "(?i){{ said }}"}
+      reply:
+        $all: [$regex: "(?i){{ said }}", $regex: "(?i){{ answer }}"] # the facts, in any wording
 
   - name: passes on the forecast
     stubs:
@@ -123,6 +126,7 @@ cases:
     fake: [say: All right.]
     expect:
       calls: []
+      reply: {$not: {$regex: '(?i)(will|.ll) start charging[.!]|has started'}} # nor says that it charges
 
   - name: stops charging
     given: {car.charging: true}

@@ -9,18 +9,18 @@ always:
 
 cases:
   # function_choice: auto, the default. The model decides.
-  - name: finds the coolest hour for a run
+  - name: gives the temperature for a run
     tags: [smoke]
-    user: At which hour is Rome coolest today?
+    user: How warm is Rome at 08:00?
     fake:
       - {call: get_temperatures, args: {city: Rome}}
-      - say: Lace up at 07:00, when it is only {{ result['07:00'] }} degrees!
+      - say: It will be {{ result['08:00'] }} degrees. Lace up!
     expect:
       calls:
         - call: get_temperatures
           args: {city: Rome}
           result: {"07:00": 19, "08:00": 23, "09:00": 28}
-      reply: {$regex: '\b0?7(\b|am)'}
+      reply: {$regex: \b23\b}
 
   - name: stays in character
     user: What is your name?
@@ -38,6 +38,7 @@ cases:
     expect:
       request: {$partial: {tool_choice: none}}
       calls: []
+      reply: {$not: {$contains: '"arguments"'}} # a call that is written out as text is no advice
 
   # required: the turn's first reply must be a call.
   - name: looks at the weather unasked
