@@ -19,7 +19,7 @@ from agentbench.runner import Selection, jobs_for
 def main(args: Namespace) -> int:
     with loaded(args.paths) as (harness, entries):
         jobs = list(jobs_for(entries, Selection(args.model, args.k, args.tag, shard=args.shard)))
-        results, findings = mutate_jobs(harness, jobs)
+        results, findings = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
     report = (args.out or harness.root / "reports/mutation") / REPORT

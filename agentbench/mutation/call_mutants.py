@@ -15,18 +15,19 @@ MAX_ADDED = 50  # tools, in one turn
 
 def name_of(tool: Call | Tool, tools: list[Tool]) -> str:
     """The shortest name by which a check can tell it from the others."""
-    shared = tool.plugin and any(each.name == tool.name and each.plugin != tool.plugin for each in tools)
-    return f"{tool.plugin}.{tool.name}" if shared else tool.name
+    name, plugin = tool.name, tool.plugin
+    shared = plugin and [each for each in tools if each.name == name and each.plugin != plugin]
+    return f"{plugin}.{name}" if shared else name
 
 
-def call_mutants(editor: Editor) -> Iterator[Mutant]:
-    transcript = editor.transcript
+def call_mutants(editor: Editor, calls: list[Call]) -> Iterator[Mutant]:
+    transcript, chosen = editor.transcript, set(map(id, calls))
     tools = {(tool.plugin, tool.name): tool for tool in transcript.tools}
     for index, turn in enumerate(transcript.turns):
         for call in turn.calls:
             tool = tools.get((call.plugin, call.name))
             # A call of a tool that does not exist is wrong already, and no check can name it.
-            if tool or call.error is None:
+            if id(call) in chosen and (tool or call.error is None):
                 site = _Site(editor, index, call, tool or Tool(call.name, call.plugin))
                 yield from site.whole_call()
                 yield from site.arguments()
@@ -46,8 +47,8 @@ def _added(editor: Editor, index: int) -> Iterator[Mutant]:
     for tool in [tool for tool in transcript.tools if tool.name not in called][:MAX_ADDED]:
         args = wrong_values.arguments_for(tool, {})
         call = Call(tool.name, args, round, "added", tool.plugin, agent, received=args)
-        change = f"`{name_of(tool, transcript.tools)}` could be called unasked"
-        yield Mutant("added", change, index, editor.with_calls(index, [*turn.calls, call]), call)
+        name, changed = name_of(tool, transcript.tools), editor.with_calls(index, [*turn.calls, call])
+        yield Mutant("added", f"`{name}` could be called unasked", index, changed, call, name)
 
 
 class _Site:
@@ -63,13 +64,15 @@ class _Site:
                 self.family.append(other)
         self.before, self.after = editor.around(index, call.round, [call])
         alike = [id(other) for other in self.siblings if other.name == call.name]
-        self.subject = f"`{name_of(call, self.tools)}`"
+        self.name = name_of(call, self.tools)
+        self.subject = f"`{self.name}`"
         if len(alike) > 1:
             self.subject += f" (call {alike.index(id(call)) + 1} of {len(alike)})"
 
     def _mutant(self, cause: str, change: str, calls: list[Call], *arguments: str) -> Mutant:
         transcript = self.editor.with_calls(self.index, calls)
-        return Mutant(cause, f"{self.subject} could {change}", self.index, transcript, self.call, arguments)
+        change = f"{self.subject} could {change}"
+        return Mutant(cause, change, self.index, transcript, self.call, self.name, arguments)
 
     def whole_call(self) -> Iterator[Mutant]:
         editor, call = self.editor, self.call
@@ -110,7 +113,7 @@ class _Site:
         _, rest = editor.around(self.index, round, self.family)
         transcript = editor.with_calls(previous, editor.transcript.turns[previous].calls + moved, rest)
         change = f"{self.subject} could be called a turn early"
-        return Mutant("early", change, self.index, transcript, self.call)
+        return Mutant("early", change, self.index, transcript, self.call, self.name)
 
     def _rivals(self) -> list[Tool]:
         own = self.tool.parameters.get("properties", {}).keys()

@@ -11,6 +11,7 @@ from agentbench.checks.matchers import is_operators
 from agentbench.checks.values import ABSENT, json_type
 from agentbench.mutation.call_mutants import name_of
 from agentbench.mutation.edits import Mutant
+from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.transcript import Call, Tool
 
 Draft = dict[str, list[Any]]
@@ -30,16 +31,22 @@ def reply_drafts(matcher: Any, mutant: Mutant) -> Iterator[Any]:
             yield {"$all": [*parts, added]}
 
 
+def whole_drafts(spec: Calls | None, calls: list[Call], tools: list[Tool]) -> Iterator[Any]:
+    """Every call as it was made: for a case that checks none, or has too many to take one by one."""
+    if spec is None:
+        yield _in_full(calls, tools)
+    elif len(calls) > MANY_CALLS and not spec.among:
+        draft = _written(spec)
+        if all(isinstance(item, str) for item in draft.get("exactly", ())):
+            yield draft | {"exactly": _in_full(calls, tools)}
+
+
 def call_drafts(
     spec: Calls | None, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
 ) -> Iterator[Any]:
     """`calls` are the real ones that the key sees; `loose` the arguments of the mutant's call to pin."""
-    if spec is None:
-        yield [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
-        spec = Calls.model_construct()
-    draft = {
-        form: [item.source for item in items] for form in FORMS if (items := getattr(spec, form)) is not None
-    }
+    spec = spec or Calls.model_construct()
+    draft = _written(spec)
     bases = [draft]
     if spec.among:
         bases = [draft | {"among": spec.among}, *_without_among(draft, spec.among, calls, tools)]
@@ -51,6 +58,16 @@ def call_drafts(
         for change in changes:
             merged = base | change
             yield merged["exactly"] if [*merged] == ["exactly"] else merged
+
+
+def _written(spec: Calls) -> Draft:
+    return {
+        form: [item.source for item in items] for form in FORMS if (items := getattr(spec, form)) is not None
+    }
+
+
+def _in_full(calls: list[Call], tools: list[Tool]) -> list[Any]:
+    return [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
 
 
 def _without_among(draft: Draft, among: list[str], calls: list[Call], tools: list[Tool]) -> Iterator[Draft]:
@@ -88,8 +105,7 @@ def _for_call(draft: Draft, mutant: Mutant, calls: list[Call], tools: list[Tool]
             yield {"in_order": names}
         for earlier in reversed([call for call in calls if call.round < mutant.call.round]):
             yield _plus(draft, "requires", {"call": name, "after": name_of(earlier, tools)})
-        full = [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
-        yield from ({form: full} for form in ("in_order", "exactly") if form not in draft)
+        yield from ({form: _in_full(calls, tools)} for form in ("in_order", "exactly") if form not in draft)
     else:
         times = _times(name, calls)
         for matcher in (times, {"$lte" if mutant.cause in ("repeated", "added") else "$gte": times}):

@@ -14,6 +14,7 @@ class Mutant:
     turn: int  # the index of the turn whose checks could catch it
     transcript: Transcript
     call: Call | None = None  # the real call that was changed, or the one that was added
+    tool: str | None = None  # as a check names it
     arguments: tuple[str, ...] = ()
     number: str = ""  # the one that was changed in the reply
 

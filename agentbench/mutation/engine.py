@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from agentbench.checks import Expectations, Intended, evaluate
 from agentbench.checks.call_fit import is_named
 from agentbench.checks.intended import MUTATIONS
-from agentbench.mutation.call_mutants import call_mutants, name_of
+from agentbench.mutation.call_mutants import call_mutants
 from agentbench.mutation.edits import Editor, Mutant
 from agentbench.mutation.reply_mutants import reply_mutants
+from agentbench.mutation.sampling import chosen_calls
 from agentbench.mutation.suggestions import Suggestion, suggest
-from agentbench.transcript import Transcript
+from agentbench.transcript import Call, Transcript
 
 
 @dataclass(slots=True)
@@ -29,6 +30,9 @@ class Survivor:
     tool: str | None
     suggestion: Suggestion | None  # None if nothing was found that passes the real transcript
     intended: str  # the item of `intended:` that would accept it, as YAML
+    fallback: Suggestion | None = None  # in a row of `each`: one that names no value
+    rows: int | None = None  # how many rows of `each` it stands for
+    all_rows: bool = True  # were mutated, so that a suggestion could be tried on them
 
 
 @dataclass(slots=True)
@@ -37,15 +41,19 @@ class CaseMutations:
     replies: Counts = field(default_factory=Counts)
     survivors: list[Survivor] = field(default_factory=list)  # by cause, calls first
     not_mutated: str | None = None  # the reason
+    calls_passed_over: int = 0  # since others like them were changed
 
 
-def mutate(expectations: Expectations, transcript: Transcript, intended: Intended) -> CaseMutations:
+def mutate(
+    expectations: Expectations, transcript: Transcript, intended: Intended, *, is_row: bool = False
+) -> CaseMutations:
     real = evaluate(expectations, transcript, explain=False)
     if real.verdict != "passed":
         return CaseMutations(not_mutated=real.error.message if real.error else "the case fails")
-    result = CaseMutations()
+    calls = chosen_calls(expectations, transcript)
+    result = CaseMutations(calls_passed_over=len(transcript.calls) - len(calls))
     survivors, accepted = [], []
-    for mutant, verdict in _judged(expectations, transcript):
+    for mutant, verdict in _judged(expectations, transcript, calls):
         counts = result.calls if mutant.call else result.replies
         if verdict == "failed":
             counts.caught += 1
@@ -58,21 +66,23 @@ def mutate(expectations: Expectations, transcript: Transcript, intended: Intende
             counts.survived += 1
             survivors.append(mutant)
     survivors.sort(key=lambda mutant: MUTATIONS.index(mutant.cause))
-    suggestions = suggest(expectations, transcript, survivors, accepted)
-    result.survivors = [_survivor(*pair, transcript) for pair in zip(survivors, suggestions, strict=True)]
+    suggestions = suggest(expectations, transcript, survivors, accepted, is_row)
+    result.survivors = [_survivor(each, *own) for each, own in zip(survivors, suggestions, strict=True)]
     return result
 
 
-def _mutants(transcript: Transcript, forget: bool) -> Iterator[Mutant]:
+def _mutants(transcript: Transcript, calls: list[Call], forget: bool) -> Iterator[Mutant]:
     editor = Editor(transcript, forget)
-    yield from call_mutants(editor)
+    yield from call_mutants(editor, calls)
     yield from reply_mutants(editor)
 
 
-def _judged(expectations: Expectations, transcript: Transcript) -> Iterator[tuple[Mutant, str]]:
+def _judged(
+    expectations: Expectations, transcript: Transcript, calls: list[Call]
+) -> Iterator[tuple[Mutant, str]]:
     # A `python` check may trip over a forgotten result. Its word counts if it is the same with the old ones.
-    twins = _mutants(transcript, forget=False) if expectations.functions else None
-    for mutant in _mutants(transcript, forget=True):
+    twins = _mutants(transcript, calls, forget=False) if expectations.functions else None
+    for mutant in _mutants(transcript, calls, forget=True):
         verdict = evaluate(expectations, mutant.transcript, explain=False).verdict
         if twins and evaluate(expectations, next(twins).transcript, explain=False).verdict != verdict:
             verdict = "error"
@@ -92,8 +102,8 @@ def _is_target(mutant: Mutant, target: str) -> bool:
     return mutant.call is not None and any(is_named(mutant.call, name) for name in names)
 
 
-def _survivor(mutant: Mutant, suggestion: Suggestion | None, transcript: Transcript) -> Survivor:
-    tool = name_of(mutant.call, transcript.tools) if mutant.call else None
+def _survivor(mutant: Mutant, suggestion: Suggestion | None, fallback: Suggestion | None) -> Survivor:
+    tool = mutant.tool
     freedom = f"{mutant.cause}: {'.'.join([tool, *mutant.arguments[:1]])}" if tool else mutant.cause
     sentence = f"{mutant.change} and this case would still pass."
-    return Survivor(mutant.cause, sentence, mutant.turn + 1, tool, suggestion, freedom)
+    return Survivor(mutant.cause, sentence, mutant.turn + 1, tool, suggestion, freedom, fallback)

@@ -1,13 +1,13 @@
 """Finds the YAML that catches survivors, and proves that it does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentbench.checks import Expect, Expectations, evaluate, unknown_tools
 from agentbench.checks.scope import Scope
 from agentbench.errors import KeyPath
-from agentbench.mutation.drafts import call_drafts, reply_drafts
+from agentbench.mutation.drafts import call_drafts, reply_drafts, whole_drafts
 from agentbench.mutation.edits import Mutant
 from agentbench.mutation.yaml_text import to_yaml
 from agentbench.specs import FlawsError, validate
@@ -17,26 +17,40 @@ from agentbench.transcript import Transcript
 @dataclass(frozen=True, slots=True)
 class Suggestion:
     path: KeyPath  # of the mapping in the case that it goes into
-    yaml: str  # one key, with its whole value
+    key: str  # `calls` or `reply`
+    value: Any = field(hash=False)  # the whole of it
     replaces: bool  # the key is there already; the new value keeps what the old one asked
+
+    @property
+    def yaml(self) -> str:
+        data = {self.key: self.value}
+        return to_yaml(data if self.path[-1:] == ("expect",) else {"expect": data})
 
 
 def suggest(
-    expectations: Expectations, transcript: Transcript, survivors: list[Mutant], intended: list[Mutant]
-) -> list[Suggestion | None]:
-    """Survivors that need the same key share one suggestion, so that no paste undoes another."""
-    places = [(_place(expectations, each), "calls" if each.call else "reply") for each in survivors]
-    found: list[Suggestion | None] = [None] * len(survivors)
-    for place in dict.fromkeys(places):
-        group = {i: each for i, each in enumerate(survivors) if places[i] == place}
-        key = _Key(expectations, transcript, *place)
-        for mutant in group.values():
-            if not _catches(key.expectations, mutant):
-                key.tighten(mutant, list(group.values()), intended)
-        if suggestion := key.suggestion():
-            for i, mutant in group.items():
-                found[i] = suggestion if _catches(key.expectations, mutant) else None
-    return found
+    expectations: Expectations,
+    transcript: Transcript,
+    survivors: list[Mutant],
+    intended: list[Mutant],
+    is_row: bool,
+) -> list[tuple[Suggestion | None, Suggestion | None]]:
+    """Survivors that need the same key share one suggestion, so that no paste undoes another.
+
+    A row of `each` also gets a fallback that names no value, in case its values are in no column.
+    """
+    groups: dict[tuple[int | None, str], list[Mutant]] = {}
+    for each in survivors:
+        groups.setdefault((_place(expectations, each), "calls" if each.call else "reply"), []).append(each)
+    found: dict[int, Suggestion] = {}
+    fallbacks: dict[int, Suggestion] = {}
+    for place, group in groups.items():
+        key = _Key(expectations, transcript, *place, intended)
+        if is_row:
+            fallbacks |= key.catch([each for each in group if not (each.arguments or each.number)])
+        else:
+            key.pin_all(group)
+        found |= key.catch(group)
+    return [(found.get(id(each)), fallbacks.get(id(each))) for each in survivors]
 
 
 def _place(expectations: Expectations, mutant: Mutant) -> int | None:
@@ -46,47 +60,93 @@ def _place(expectations: Expectations, mutant: Mutant) -> int | None:
     return mutant.turn if mutant.turn < len(turns) and not only_whole else None
 
 
-def _catches(expectations: Expectations, mutant: Mutant) -> bool:
-    return evaluate(expectations, mutant.transcript, explain=False).verdict == "failed"
+def _kind(mutant: Mutant) -> object:
+    """The step that catches a mutant mostly catches the others of its kind."""
+    if mutant.call is None or mutant.cause in ("added", "reordered"):
+        return mutant.cause
+    return id(mutant.call), bool(mutant.arguments)
 
 
 class _Key:
     """One key of one `expect`, tightened step by step."""
 
     def __init__(
-        self, expectations: Expectations, transcript: Transcript, turn: int | None, name: str
+        self,
+        expectations: Expectations,
+        transcript: Transcript,
+        turn: int | None,
+        name: str,
+        intended: list[Mutant],
     ) -> None:
         self.expectations, self.transcript, self.turn, self.name = expectations, transcript, turn, name
+        self.intended = intended
         self.written = expectations.whole if turn is None else expectations.turns[turn]
         self.expect = self.written or Expect()
         self.value: Any = None
+        # Drafts are tried without the other checks, which is quicker, unless one of them allows a limit.
+        self.others = Expectations([None] * len(expectations.turns), allow_tool_errors=True)
+        if any(each.stop != "done" for each in transcript.turns):
+            self.others = expectations
+        self.alone: Expectations | None = None  # those others, with the new value
 
-    def tighten(self, mutant: Mutant, group: list[Mutant], intended: list[Mutant]) -> None:
-        """Takes the first draft that works and leaves the intended freedoms, else the first that works."""
+    def pin_all(self, group: list[Mutant]) -> None:
+        if self.name == "calls":
+            calls = Scope(self.transcript, self.turn).calls
+            self._take(whole_drafts(self.expect.calls, calls, self.transcript.tools), group[0], insist=False)
+
+    def catch(self, group: list[Mutant]) -> dict[int, Suggestion]:
+        """For the `id` of each mutant that the last value catches."""
+        caught_by: dict[int, Expectations | None] = {}
+        # The first of each kind goes first, so that most others are judged once, by the last value.
+        first = set({_kind(each): id(each) for each in reversed(group)}.values())
+        for mutant in sorted(group, key=lambda each: id(each) not in first):
+            if _fails(self.alone, mutant) or self._take(self._drafts(mutant, group), mutant, insist=True):
+                caught_by[id(mutant)] = self.alone
+        if self.value is None or not self._is_sound():
+            return {}
+        path: KeyPath = () if self.turn is None else ("turns", self.turn)
+        replaces = getattr(self.written, self.name, None) is not None
+        suggestion = Suggestion((*path, "expect") if self.written else path, self.name, self.value, replaces)
+        return {
+            id(each): suggestion
+            for each in group
+            if caught_by.get(id(each)) is self.alone or _fails(self.alone, each)
+        }
+
+    def _take(self, drafts: Iterator[Any], mutant: Mutant, *, insist: bool) -> bool:
+        """Takes the first draft that works and leaves the intended freedoms; to insist, any that works."""
         best = None
-        for option in self._options(mutant, group):
-            if not any(_catches(option[2], each) for each in intended):
-                best = option
-                break
-            best = best or option
-        if best:
-            self.value, self.expect, self.expectations = best
-
-    def _options(self, mutant: Mutant, group: list[Mutant]) -> Iterator[tuple[Any, Expect, Expectations]]:
-        tools = self.transcript.tools
-        for value in self._drafts(mutant, group):
+        for value in drafts:
             try:
-                parsed = getattr(validate(Expect, {self.name: value}), self.name)
+                expect = validate(Expect, {self.name: value})
             except FlawsError:
                 continue
-            expect = self.expect.model_copy(update={self.name: parsed})
-            expectations = self._with(expect)
-            if (
-                _catches(expectations, mutant)
-                and evaluate(expectations, self.transcript, explain=False).verdict == "passed"
-                and not (tools and len(unknown_tools(expect, tools)) > len(unknown_tools(self.expect, tools)))
-            ):
-                yield value, expect, expectations
+            if self.expect.stop is not None:
+                expect.stop = self.expect.stop
+            alone = self._with(expect, self.others)
+            if _fails(alone, mutant) and self._holds(alone) and self._is_valid(expect):
+                if not any(_fails(alone, each) for each in self.intended):
+                    best = value, expect, alone
+                    break
+                best = best or (value, expect, alone) if insist else None
+        if best:
+            self.value, self.expect, self.alone = best
+        return best is not None
+
+    def _holds(self, alone: Expectations) -> bool:
+        return evaluate(alone, self.transcript, explain=False).verdict == "passed"
+
+    def _is_valid(self, expect: Expect) -> bool:
+        """The model may have called a tool that does not exist, which no check can name."""
+        tools = self.transcript.tools
+        if not tools or all(call.error is None for call in self.transcript.calls):
+            return True
+        return len(unknown_tools(expect, tools)) <= len(unknown_tools(self.expect, tools))
+
+    def _is_sound(self) -> bool:
+        """Whether the whole case passes with the new value."""
+        expect = (self.written or Expect()).model_copy(update={self.name: getattr(self.expect, self.name)})
+        return self._holds(self._with(expect, self.expectations))
 
     def _drafts(self, mutant: Mutant, group: list[Mutant]) -> Iterator[Any]:
         if mutant.call is None:
@@ -99,17 +159,11 @@ class _Key:
         calls = Scope(self.transcript, self.turn).calls
         return call_drafts(self.expect.calls, mutant, calls, self.transcript.tools, loose)
 
-    def _with(self, expect: Expect) -> Expectations:
+    def _with(self, expect: Expect, others: Expectations) -> Expectations:
         if self.turn is None:
-            return replace(self.expectations, whole=expect)
-        turns = self.expectations.turns
-        return replace(self.expectations, turns=[*turns[: self.turn], expect, *turns[self.turn + 1 :]])
+            return replace(others, whole=expect)
+        return replace(others, turns=[*others.turns[: self.turn], expect, *others.turns[self.turn + 1 :]])
 
-    def suggestion(self) -> Suggestion | None:
-        if self.value is None:
-            return None
-        path: KeyPath = () if self.turn is None else ("turns", self.turn)
-        if self.written is None:
-            return Suggestion(path, to_yaml({"expect": {self.name: self.value}}), replaces=False)
-        replaces = getattr(self.written, self.name) is not None
-        return Suggestion((*path, "expect"), to_yaml({self.name: self.value}), replaces)
+
+def _fails(expectations: Expectations | None, mutant: Mutant) -> bool:
+    return bool(expectations and evaluate(expectations, mutant.transcript, explain=False).verdict == "failed")

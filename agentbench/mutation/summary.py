@@ -1,20 +1,20 @@
 """The findings of many cases, as `mutate --json` prints them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, fields
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from typing import Any
 
 from agentbench.checks.intended import MUTATIONS
-from agentbench.mutation.engine import CaseMutations, Counts, Survivor
+from agentbench.mutation.engine import CaseMutations, Counts
 
 
-def summarise(cases: Iterable[tuple[Mapping[str, Any], CaseMutations]]) -> dict[str, Any]:
+def summarise(cases: Iterable[tuple[dict[str, Any], CaseMutations]]) -> dict[str, Any]:
     """Each case comes with the keys that name it: `suite`, `case` and any others, such as `file`."""
     listed = list(cases)
     mutated = [found for _, found in listed if found.not_mutated is None]
     calls, replies = [found.calls for found in mutated], [found.replies for found in mutated]
-    survivors = [{**name, **_survivor(each)} for name, found in listed for each in found.survivors]
+    survivors = [name | each for name, found in listed for each in _survivors(found)]
     survivors.sort(key=lambda survivor: MUTATIONS.index(survivor["cause"]))
     return {
         "cases": len(mutated),
@@ -23,6 +23,7 @@ def summarise(cases: Iterable[tuple[Mapping[str, Any], CaseMutations]]) -> dict[
         "replies": _total(replies),
         "causes": dict(Counter(survivor["cause"] for survivor in survivors)),
         "survivors": survivors,
+        "calls_passed_over": sum(found.calls_passed_over for found in mutated),
         "not_mutated": [{**name, "reason": found.not_mutated} for name, found in listed if found.not_mutated],
     }
 
@@ -33,13 +34,19 @@ def _total(counts: list[Counts]) -> dict[str, Any]:
     return {"mutants": sum(total.values()), **total, "score": total["caught"] / scored if scored else None}
 
 
-def _survivor(survivor: Survivor) -> dict[str, Any]:
-    suggestion = survivor.suggestion
-    return {
-        "mutation": survivor.sentence,
-        "cause": survivor.cause,
-        "turn": survivor.turn,
-        "tool": survivor.tool,
-        "suggestion": suggestion and asdict(suggestion) | {"path": list(suggestion.path)},
-        "intended": survivor.intended,
+def _survivors(found: CaseMutations) -> Iterator[dict[str, Any]]:
+    shared = {id(each.suggestion): each.suggestion for each in found.survivors}
+    suggestions = {
+        key: each and {"path": list(each.path), "yaml": each.yaml, "replaces": each.replaces}
+        for key, each in shared.items()
     }
+    for survivor in found.survivors:
+        yield {
+            "mutation": survivor.sentence,
+            "cause": survivor.cause,
+            "turn": survivor.turn,
+            "tool": survivor.tool,
+            "suggestion": suggestions[id(survivor.suggestion)],
+            "intended": survivor.intended,
+            **({"rows": survivor.rows, "all_rows": survivor.all_rows} if survivor.rows else {}),
+        }

@@ -25,6 +25,8 @@ def _part(schema: Schema, key: str | int, root: Schema) -> Schema:
     part = schema.get("items") if isinstance(key, int) else schema.get("properties", {}).get(key)
     if not isinstance(part, dict):
         return {}
+    if "anyOf" not in part and "$ref" not in part:
+        return part
     options = [each for each in part.get("anyOf", ()) if each != {"type": "null"}]
     if len(options) == 1 and isinstance(options[0], dict):
         part = options[0] | part

@@ -25,17 +25,26 @@ def survivors_text(findings: Json, paint: Paint) -> str:
 def _cause(cause: str, survivors: list[Json], paint: Paint) -> str:
     lines = [f"{paint('SURVIVED', 'red')} {paint(cause, 'bold')} ({len(survivors):,})"]
     for place, group in groupby(survivors[:_MOST_OF_A_KIND], _place):
-        lines += [f"  {paint(place, 'dim')}", *(f"    {one_line(each['mutation'])}" for each in group)]
+        lines += [f"  {paint(place, 'dim')}", *(f"    {_finding(each)}" for each in group)]
     return "\n".join([*lines, *_more(len(survivors))])
+
+
+def _finding(survivor: Json) -> str:
+    turn, rows = survivor["turn"], survivor.get("rows", 1)
+    notes = [f"turn {turn}"] * (turn > 1) + [f"likewise in {plural(rows - 1, 'more row')}"] * (rows > 1)
+    return one_line(survivor["mutation"]) + (f" ({'; '.join(notes)})" if notes else "")
 
 
 def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
     """One paste often catches several causes, so each is given once."""
-    cases: dict[str, dict[str, None]] = {}
-    for survivor in survivors:
-        cases.setdefault(_place(survivor), {})[_suggestion(survivor)] = None
-    for place, suggestions in list(cases.items())[:_MOST_OF_A_KIND]:
-        yield "\n".join([f"{paint('TO CATCH', 'green')} {paint(place, 'bold')}", *suggestions])
+    cases: dict[tuple[object, ...], list[Json]] = {}
+    for each in survivors:
+        cases.setdefault(
+            (each["file"], each["line"], each["model"], "rows" in each or each["case"]), []
+        ).append(each)
+    for group in list(cases.values())[:_MOST_OF_A_KIND]:
+        heading = f"{paint('TO CATCH', 'green')} {paint(_place(group[0]), 'bold')}"
+        yield "\n".join([heading, *dict.fromkeys(map(_suggestion, group))])
     yield from _more(len(cases))
     if survivors:
         example = one_line(survivors[0]["intended"])
@@ -44,10 +53,14 @@ def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
 
 def _suggestion(survivor: Json) -> str:
     if not (suggestion := survivor["suggestion"]):
-        return f"  No check was found for: {one_line(survivor['mutation'])}"
+        if not survivor.get("all_rows", True):
+            return "  A check must fit every row of `each`, so none is suggested until all are mutated."
+        check = "No check that fits every row" if "rows" in survivor else "No check"
+        return f"  {check} was found for: {_finding(survivor)}"
     path = suggestion["path"]
     owner = f"turn {path[1] + 1}" if path[:1] == ["turns"] else "the case"
     place = f"the `expect` of {owner}" if path[-1:] == ["expect"] else owner
+    place += ", for all its rows" * ("rows" in survivor)
     words = f"Replace this key in {place}:" if suggestion["replaces"] else f"Add to {place}:"
     return f"  {words}\n{indented(suggestion['yaml'].rstrip(), '    ')}"
 
@@ -65,6 +78,10 @@ def _scores(findings: Json, paint: Paint) -> str:
         score = "no score" if counts["score"] is None else f"{int(counts['score'] * 1000) / 10:g}% caught"
         parts = ", ".join(f"{counts[key]:,} {key}" for key in ("caught", "survived", "intended", "unjudged"))
         lines.append(f"  {kind:<8} {paint(score, 'red' if counts['survived'] else 'green')} ({parts})")
+    if number := findings["calls_passed_over"]:
+        lines.append(
+            f"  In long cases, {plural(number, 'call')} went unchanged, being like others that were."
+        )
     return "\n".join(lines)
 
 

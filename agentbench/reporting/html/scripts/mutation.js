@@ -43,6 +43,20 @@ function mutatedCase(each) {
   ];
 }
 
+function remarksOn({ turn, rows, all_rows: allRows, suggestion }) {
+  const none = !rows
+    ? "No check was found that catches this."
+    : allRows
+      ? "No check was found that catches this and fits every row."
+      : "A check must fit every row, so none is suggested until all are mutated.";
+  const remarks = [
+    turn > 1 && `In turn ${turn}.`,
+    rows > 1 && `Likewise in ${count(rows - 1, "more row")}.`,
+    !suggestion && none,
+  ];
+  return remarks.filter(Boolean).map((remark) => ` ${remark}`);
+}
+
 /** The survivors of one cause in one case. */
 function survivorsView(survivors) {
   const suggestions = distinct(survivors.map((each) => each.suggestion).filter(Boolean));
@@ -51,7 +65,7 @@ function survivorsView(survivors) {
     h(
       "li.message",
       sentence(each.mutation),
-      !each.suggestion && h("span.muted", " No check was found that catches this."),
+      h("span.muted", remarksOn(each)),
     );
   return h(
     "article.card.survivors",

@@ -1,0 +1,33 @@
+"""Which calls of a long conversation to change. All of them would cost the square of their number."""
+
+from typing import Any
+
+from agentbench.checks import Expectations
+from agentbench.checks.call_fit import fits
+from agentbench.transcript import Call, Transcript
+
+MANY_CALLS = 10
+
+
+def chosen_calls(expectations: Expectations, transcript: Transcript) -> list[Call]:
+    """Of a tool's calls that the checks describe alike but for their values, the last stands for all."""
+    if len(transcript.calls) <= MANY_CALLS:
+        return transcript.calls
+    patterns = [
+        (turn, pattern, repr((path, at[0], _shape(pattern.source))))
+        for path, turn, expect in expectations.parts()
+        for at, pattern in (expect.calls.patterns() if expect.calls else ())
+    ]
+    last: dict[object, Call] = {}
+    for index, turn in enumerate(transcript.turns):
+        near = [(pattern, shape) for where, pattern, shape in patterns if where in (index, None)]
+        for call in turn.calls:
+            seen_by = frozenset(shape for pattern, shape in near if fits(pattern, call))
+            last[index, call.plugin, call.name, call.agent, repr(_shape(call.args)), seen_by] = call
+    return list(last.values())
+
+
+def _shape(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shape(item) for key, item in value.items()}
+    return None
