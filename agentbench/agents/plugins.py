@@ -36,6 +36,8 @@ def _python(name: str, target: Any) -> Plugin:
     if not isinstance(target, type):
         functions = functions_of(target, name)
         return Plugin(lambda _: target, functions, target, shared=not inspect.isfunction(target))
+    if inspect.isabstract(target):
+        raise UsageError(f"{target.__name__} is abstract", hint="Name a class that implements its methods.")
     try:
         inspect.signature(target).bind()
     except TypeError as error:

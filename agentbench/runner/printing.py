@@ -58,6 +58,12 @@ class _Switch:
     def isatty(self) -> bool:
         return printed.get() is None and bool(self._stream.isatty())
 
+    def close(self) -> None:
+        """The run still needs it. A wrapper that a tool puts around `buffer` closes it when it goes."""
+
+    def detach(self) -> "_Switch":
+        return self.buffer
+
     @property
     def buffer(self) -> "_Switch":
         return _Switch(self._stream.buffer, self._redactor)

@@ -9,7 +9,7 @@ def where():
 """
 
 HOME = """
-import collections, dataclasses, datetime, enum, os
+import collections, dataclasses, datetime, enum, io, os, sys
 from agentbench import kernel_function
 
 class Mode(enum.Enum):
@@ -40,6 +40,11 @@ class Home:
     @kernel_function
     def leave(self):
         os.chdir("suites")
+
+    @kernel_function
+    def rewrap(self):
+        io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8").close()
+        sys.stdout.detach()
 """
 
 
@@ -107,6 +112,11 @@ def test_a_cases_stub_wins_however_its_suite_names_the_tool(project):
 def test_a_step_that_reads_a_result_too_early_is_told_so(project):
     ran = run_home(project, ["name: a, fake: [say: '{{ result }}'], expect: {reply: ok}"])
     assert "No tool has given a result yet." in ran.out
+
+
+def test_a_tool_cannot_close_the_runs_output(project):
+    ran = run_home(project, [f"name: a, {calling('rewrap', 'null')}"])
+    assert (ran.code, "1 passed" in ran.out) == (0, True), ran
 
 
 def test_a_tool_may_change_the_working_folder(project):

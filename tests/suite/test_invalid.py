@@ -57,6 +57,7 @@ def problems(project, text):
         (CASE + ", agent: {settings: {max_round: 1}}", "Did you mean `max_rounds`?"),
         (CASE + ", agent: {model: nope}", "Unknown model"),
         (CASE + ", agent: {plugins: {p: 'absent.py:P'}}", "does not exist"),
+        (CASE + ", agent: {plugins: {p: 'numbers:Real'}}", "Real is abstract"),
         (CASE + ", agent: {filters: {prompt: 'json:loads'}}", "not async"),
         (CASE + ", agent: {tools: [{name: a}, {name: a}]}", "duplicate tool"),
         ("name: a, user: hi, expect: {calls: {never: [refnd]}}", "Did you mean `refund`?"),
