@@ -45,12 +45,11 @@ def _one_suite(path: Path) -> Path:
 
 
 def _converse(talk: Talk, screen: Screen, name: str | None) -> int:
-    is_typed, agent = sys.stdin.isatty(), talk.case.agent
-    who = ", ".join(member.name for member in agent.group.agents) if agent.group else agent.name
-    screen.speaker = agent.name
+    is_typed = sys.stdin.isatty()
     ending = " Ctrl-D ends the talk" + (" and saves it." if name else ".")
     try:
         with talk.open():
+            screen.speaker = who = ", ".join(talk.names)
             screen.say(f"Talking to {who} on {talk.job.model}.{ending * is_typed}", "dim")
             for note in (*talk.job.entry.subject.blueprint.notes, *talk.notes):
                 screen.say(note, "dim")

@@ -12,7 +12,7 @@ class Screen:
 
     def __init__(self, stream: TextIO, redactor: Redactor) -> None:
         self.paint = Paint(stream)
-        self.speaker = "agent"  # the name of one that has none
+        self.speaker = "agent"  # whose calls need no name beside them
         self._stream, self._redactor = stream, redactor
         self._open: Call | str | None = None  # the call or the speaker whose line is not ended
         self._held = ""  # text that may turn out to be the start of a secret

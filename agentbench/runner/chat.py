@@ -65,6 +65,13 @@ class Talk:
                 with self._limited():
                     self._context.run(conversation.__exit__, None, None, None)
 
+    @property
+    def names(self) -> list[str]:
+        """Of those who answer. An outside agent tells its own once the talk is open."""
+        agent = self.case.agent
+        members = [member.name for member in agent.group.agents] if agent.group else []
+        return members or self._trial.stage.agents[:1] or [agent.name]
+
     def say(self, text: str) -> None:
         """Raises CaseError, or KeyboardInterrupt for Ctrl-C. After either the talk can go on."""
         self.lost += 1

@@ -45,7 +45,8 @@ class Commentator:
             for call in turn.calls if turn else ():
                 self._end(call)
             if turn and turn.reply and not self._is_on_kernel:
-                self._audience.on_text(None, turn.reply)
+                speakers = [said.agent for said in turn.messages if said.final and not said.parent]
+                self._audience.on_text(speakers[-1] if speakers else None, turn.reply)
             self._audience.on_pause()
 
     def on_text(self, agent: str | None, text: str) -> None:
