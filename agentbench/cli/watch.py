@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -44,16 +43,16 @@ def _run_on_changes(files: "_Files") -> None:
     in_a_row = 0
     while True:
         _run()
-        print("\nWatching for changes. Ctrl-C ends it.", flush=True)
         meanwhile = files.changed()
         written &= meanwhile
-        changed, in_a_row = meanwhile - written, in_a_row + 1
-        if changed and in_a_row == _MOST_RUNS_IN_A_ROW:
-            print(f"{_named(changed)} changed in run after run, so this starts no other.", flush=True)
-            written |= changed
-            changed = files.changed() - written
+        in_a_row = in_a_row + 1 if meanwhile - written else 0
+        if in_a_row == _MOST_RUNS_IN_A_ROW:
+            print(f"\n{_named(meanwhile - written)} changed in run after run, so no other starts for that.")
+            written, in_a_row = meanwhile, 0
+        print("\nWatching for changes. Ctrl-C ends it.", flush=True)
+        changed = (meanwhile | files.changed()) - written  # this output may go to one of them
         while not changed:
-            changed, in_a_row = files.changed(), 0
+            changed = files.changed()
         print(f"\n{_named(changed)} changed.\n", flush=True)
         _forget_bytecode(changed)
 
@@ -83,19 +82,22 @@ class _Files:
 
     def changed(self) -> set[Path]:
         """Since the last call. It waits a moment for a change."""
-        return set(filter(self._matters, (Path(name) for _, name in next(self.batches))))
+        paths = set()
+        for change, name in next(self.batches):
+            paths.add(path := Path(name))
+            if change == watchfiles.Change.added and path.is_dir() and self._is_watched(path):
+                paths.update(path.rglob("*"))  # it may have been filled before the system watched it
+        return set(filter(self._matters, paths))
 
     def _matters(self, file: Path) -> bool:
-        if file in self._own or any(map(file.is_relative_to, self._reports)):
-            return False
         is_source = file.name == ".env" or (file.suffix.lower() in _DATA | _CODE and file.name[0] != ".")
-        return is_source and any(
-            not any(part[0] == "." or part in _NOT_THE_USERS for part in folders)
-            for folders in self._ways_to(file)
-        )
+        return is_source and file not in self._own and self._is_watched(file.parent)
 
-    def _ways_to(self, file: Path) -> Iterator[tuple[str, ...]]:
-        return (file.relative_to(top).parts[:-1] for top in self._tops if file.is_relative_to(top))
+    def _is_watched(self, folder: Path) -> bool:
+        ways = (folder.relative_to(top).parts for top in self._tops if folder.is_relative_to(top))
+        return not any(map(folder.is_relative_to, self._reports)) and any(
+            not any(part[0] == "." or part in _NOT_THE_USERS for part in way) for way in ways
+        )
 
 
 def _run() -> None:
