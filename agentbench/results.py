@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
 from agentbench import __version__
-from agentbench.errors import ErrorKind, Position, UsageError
+from agentbench.errors import AGENTS_OWN, ErrorKind, Position, UsageError
 from agentbench.files import read_text, shown
 
 FORMAT = 1
@@ -66,6 +66,7 @@ class TurnResult(TypedDict):
     reply: str | None
     calls: list[CallResult]
     messages: NotRequired[list[MessageResult]]  # left out if the reply is all that was said
+    agent: NotRequired[str]  # who gave the reply, if `messages` is left out
     stop: NotRequired[str]  # left out if `done`
 
 
@@ -160,6 +161,18 @@ def new_run(models: list[str], planned: int, *, live: bool = False) -> Run:
         "stopped": None,
         "exit_code": None,
     }
+
+
+def is_failure(result: Result) -> bool:
+    """By a check, or by the agent's own error. Any other error leaves the trial unjudged."""
+    info = result.get("error_info")
+    is_own = info is not None and info.get("kind") in AGENTS_OWN
+    return result["verdict"] == "failed" or (result["verdict"] == "error" and is_own)
+
+
+def too_many_fail(failed: int, trials: int, min_pass_rate: float) -> bool:
+    """Whether a case fails over its trials."""
+    return (trials - failed) / trials < min_pass_rate - 1e-9
 
 
 def quote(position: Position) -> Quote:

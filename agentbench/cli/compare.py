@@ -16,6 +16,10 @@ def main(args: Namespace) -> int:
     folders = {shown(folder): folder for folder in args.folders}
     if len({folder.resolve() for folder in args.folders}) < len(args.folders):
         raise UsageError("a folder is named twice, and a run cannot be compared with itself")
+    if args.out:
+        from agentbench.runner.journal import require_no_live_results
+
+        require_no_live_results(args.out)
     runs = [read_run(folder) for folder in args.folders if (folder / RUN).exists()]
     order = [model for run in runs for model in run.get("models", ())]
     comparison = analysis.compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)

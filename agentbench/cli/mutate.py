@@ -14,9 +14,12 @@ from agentbench.reporting.survivors import survivors_text
 from agentbench.reporting.text import Paint
 from agentbench.results import REPORT, new_run
 from agentbench.runner import Selection, jobs_for
+from agentbench.runner.journal import require_no_live_results
 
 
 def main(args: Namespace) -> int:
+    if args.out:
+        require_no_live_results(args.out)
     with loaded(args.paths) as (harness, entries):
         jobs = list(jobs_for(entries, Selection(args.model, args.k, args.tag, shard=args.shard)))
         results, findings = mutate_jobs(harness, jobs, entries)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from agentbench.errors import AGENTS_OWN
-from agentbench.results import Result, Verdict
+from agentbench.results import Result, Verdict, is_failure, too_many_fail
 
 CaseKey = tuple[str, str, str]  # suite, case, model
 
@@ -64,7 +63,7 @@ class Gate:
         if verdict == "skipped" or (verdict == "passed" and self._repeat == 1):
             return False
         kind = result["error_info"]["kind"] if "error_info" in result else None
-        if verdict == "error" and kind not in AGENTS_OWN:  # no pass rate makes up for what was not judged
+        if verdict == "error" and not is_failure(result):  # no pass rate makes up for what was not judged
             self.stale += kind == "cassette"
             self._unjudged += kind != "cassette" or not all(check["passed"] for check in result["checks"])
             return True
@@ -108,4 +107,4 @@ class Gate:
         return 0 if self.counts.total() > self.counts["skipped"] else 5
 
     def _fails(self, trials: _Trials) -> bool:
-        return (self._repeat - trials.failed) / self._repeat < trials.needed - 1e-9
+        return too_many_fail(trials.failed, self._repeat, trials.needed)

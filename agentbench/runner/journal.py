@@ -44,14 +44,14 @@ class Journal:
         self._lock.close()
 
     def start(self, run: Run) -> None:
-        self._require_no_live_results()
+        require_no_live_results(self.folder)
         for name in (JOURNAL, SUPERSEDED):
             (self.folder / name).unlink(missing_ok=True)
         self._open(run)
 
     def fill(self, lines: Iterable[bytes]) -> None:
         """With all its results at once. If `lines` raises, the folder stays as it was."""
-        self._require_no_live_results()
+        require_no_live_results(self.folder)
         write_whole(self.folder / JOURNAL, lines)
         for name in (REPORT, RUN, SUPERSEDED):
             (self.folder / name).unlink(missing_ok=True)
@@ -83,13 +83,6 @@ class Journal:
     def write_run(self, run: Run) -> None:
         write_whole(self.folder / RUN, json.dumps(run, indent=2) + "\n")
 
-    def _require_no_live_results(self) -> None:
-        if holds_live_results(self.folder):
-            hint = "Choose another folder, or go on with its run by `--resume`."
-            raise UsageError(
-                f"{shown(self.folder)} holds live results, which are never overwritten", hint=hint
-            )
-
     def _open(self, run: Run) -> None:
         (self.folder / REPORT).unlink(missing_ok=True)
         self.write_run(run)
@@ -102,6 +95,12 @@ def default_journal(root: Path, name: str = "latest", *, live: bool) -> Journal:
         with suppress(BusyError):
             return Journal(root / "reports" / name)
     return Journal(next(_new_folders(root / "reports")))
+
+
+def require_no_live_results(folder: Path) -> None:
+    if holds_live_results(folder):
+        hint = "Choose another folder, or go on with its run by `--resume`."
+        raise UsageError(f"{shown(folder)} holds live results, which are never overwritten", hint=hint)
 
 
 def holds_live_results(folder: Path) -> bool:

@@ -21,7 +21,8 @@ def user_messages(goal: str, max_turns: int, transcript: Transcript, ask: Ask) -
         if _DONE in answer and number:
             return
         if not (message := answer.replace(_DONE, "").strip()):
-            raise CaseError("outage", "the model that plays the user said nothing", detail=answer)
+            fault = "ended the conversation before it began" if answer else "said nothing"
+            raise CaseError("outage", f"the model that plays the user {fault}", detail=answer)
         yield message
         reply = transcript.reply or "(no answer)"
         messages = [*messages, {"role": "assistant", "content": message}, {"role": "user", "content": reply}]

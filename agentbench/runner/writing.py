@@ -147,6 +147,8 @@ def turn_of(turn: Turn, checked: set[str]) -> TurnResult:
     }
     if len(turn.messages) > 1 or (turn.messages and turn.messages[0].text != turn.reply):
         result["messages"] = [_message(message) for message in turn.messages]
+    elif turn.messages and turn.messages[0].agent:
+        result["agent"] = turn.messages[0].agent
     if turn.stop != "done":
         result["stop"] = turn.stop
     return result

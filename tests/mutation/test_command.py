@@ -120,3 +120,13 @@ def test_a_python_check_may_print_or_hang_on_a_mutant(project):
         ("hangs", "its `python` checks were still running after 1 s")
     ]
     assert {each["case"] for each in found["survivors"]} == {"prints"}
+
+
+@pytest.mark.parametrize("command", [("mutate", "suites"), ("compare", "paid")])
+def test_the_report_of_live_results_is_never_overwritten(rows, command):
+    result = {"suite": "s", "case": "c", "model": "m", "trial": 1, "source": "live", "verdict": "passed"}
+    rows.write("paid/results.jsonl", json.dumps(result | {"error": None, "checks": [], "turns": []}))
+    report = rows.write("paid/report.html", "kept")
+    ran = rows.cli(*command, "-o", "paid")
+    assert (ran.code, report.read_text()) == (2, "kept")
+    assert "holds live results" in ran.out

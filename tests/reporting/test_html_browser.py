@@ -108,6 +108,13 @@ def test_a_case_reads_as_a_conversation(show):
     expect(page.locator(".facts")).to_contain_text("Input tokens120Output tokens9Costunknown")
 
 
+def test_a_lone_reply_stands_under_its_agents_name(show, project):
+    case = "{name: greets, user: Hi, fake: [say: Hello], expect: {calls: []}}"
+    project.write("suites/greeter.yaml", f"agent: {{name: Host}}\ncases: [{case}]")
+    page = show(project.run().results, "in=greeter&case=greets")
+    expect(page.locator(".agent .speaker")).to_have_text("Host")
+
+
 def test_trials_stand_together_and_a_flaky_case_is_named(show):
     trials = [result("wobbly", "failed" if n == 2 else "passed", trial=n) for n in (3, 1, 2)]
     page = show([*trials, result("steady")], "verdict=flaky")

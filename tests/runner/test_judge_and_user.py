@@ -93,3 +93,9 @@ def test_a_simulated_user_is_recorded_and_replayed(project, server):
 def test_a_simulated_user_who_gives_up_fails_the_checks(project, server):
     project.write("suites/s.yaml", SIMULATED.replace("max_turns: 5", "max_turns: 1"))
     assert project.run("--live").verdicts == {"a": "failed"}
+
+
+def test_a_simulated_user_who_ends_at_once_is_an_error(project, server):
+    project.write("suites/s.yaml", SIMULATED)
+    server.faults.append("[DONE]")
+    assert "ended the conversation before it began" in project.run("--live")["a"]["error"]

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
-from agentbench.errors import AGENTS_OWN
 from agentbench.reporting.html.blocks import block, encode
-from agentbench.results import Result, Verdict
+from agentbench.results import Result, Verdict, is_failure, too_many_fail
 
 CHUNK_BYTES = 400_000  # what the browser decodes to show one case
 PLAIN_BYTES = 8_000_000  # a report with more data than this is packed
@@ -51,7 +50,7 @@ class _Case:
         verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
         if not verdicts:
             return "skipped"
-        if 1 - self.failed / len(verdicts) < self.min_pass_rate - 1e-9:
+        if too_many_fail(self.failed, len(verdicts), self.min_pass_rate):
             return "failed" if "failed" in verdicts else "error"
         return "passed" if self.passed + self.failed == len(verdicts) else "error"
 
@@ -95,9 +94,8 @@ class Catalogue:
             self._cases[key] = case
         called = {call["name"] for turn in result["turns"] for call in turn["calls"]}
         case.tools = share(tuple(sorted(called.union(case.tools))))
-        own_error = "error_info" in result and result["error_info"]["kind"] in AGENTS_OWN
         case.passed += result["verdict"] == "passed"
-        case.failed += result["verdict"] == "failed" or (result["verdict"] == "error" and own_error)
+        case.failed += is_failure(result)
         self._trials[result["verdict"]] += 1
         if result["verdict"] != "skipped":
             self._sources[result["source"]] += 1

@@ -2,12 +2,12 @@
 
 import base64
 import hashlib
-import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from agentbench.analysis import Coverage
+from agentbench.files import write_whole
 from agentbench.reporting.html.blocks import block, encode
 from agentbench.reporting.html.catalogue import Catalogue
 from agentbench.reporting.html.headline import headline
@@ -32,28 +32,24 @@ def write_report(
 ) -> None:
     """Write the report, whole or not at all. `results` is read once, and may come in any order."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        # The spool lies beside the report because the system's temporary folder may be in memory.
-        with tempfile.TemporaryFile(dir=path.parent) as spool, partial.open("wb") as page:
-            catalogue, coverage = Catalogue(spool), Coverage()
-            for result in results:
-                catalogue.add(result)
-                coverage.add(result)
-            chunks = catalogue.chunks()
-            summary = catalogue.summary()
-            verdict = headline(run, summary["cases"], summary["trials"])
-            pages = {"coverage": coverage.rows(), "comparison": comparison, "mutation": mutation}
-            pages = {name: data for name, data in pages.items() if data is not None}
-            report = {"run": run, "headline": verdict, "pages": list(pages), "chunks": list(map(len, chunks))}
+    # The spool lies beside the report because the system's temporary folder may be in memory.
+    with tempfile.TemporaryFile(dir=path.parent) as spool:
+        catalogue, coverage = Catalogue(spool), Coverage()
+        for result in results:
+            catalogue.add(result)
+            coverage.add(result)
+        pages = {"coverage": coverage.rows(), "comparison": comparison, "mutation": mutation}
+        write_whole(path, _parts(catalogue, run, {name: d for name, d in pages.items() if d is not None}))
 
-            page.write(_shell(verdict["text"], encode(report | summary)))
-            page.writelines(catalogue.blocks(chunks))
-            page.writelines(block(name, encode(data), packed=catalogue.large) for name, data in pages.items())
-            page.write(b"</body>\n</html>\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+
+def _parts(catalogue: Catalogue, run: Run, pages: Mapping[str, object]) -> Iterator[bytes]:
+    chunks, summary = catalogue.chunks(), catalogue.summary()
+    verdict = headline(run, summary["cases"], summary["trials"])
+    report = {"run": run, "headline": verdict, "pages": list(pages), "chunks": list(map(len, chunks))}
+    yield _shell(verdict["text"], encode(report | summary))
+    yield from catalogue.blocks(chunks)
+    yield from (block(name, encode(data), packed=catalogue.large) for name, data in pages.items())
+    yield b"</body>\n</html>\n"
 
 
 def _shell(title: str, report: bytes) -> bytes:

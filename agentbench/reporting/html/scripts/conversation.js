@@ -11,7 +11,8 @@ function stepsOf(turn, parent) {
   for (const [round, calls] of rounds) steps.push({ round, calls });
   steps.sort((a, b) => a.round - b.round);
   const replied = steps.some((step) => step.message?.text === turn.reply);
-  if (parent === undefined && turn.reply != null && !replied) steps.push({ message: { text: turn.reply } });
+  if (parent === undefined && turn.reply != null && !replied)
+    steps.push({ message: { text: turn.reply, agent: turn.agent } });
   return steps;
 }
 
