@@ -1,5 +1,6 @@
 """Where a case's requests may go."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -17,6 +18,9 @@ Target: TypeAlias = "Model | Literal['fake', 'own']"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MODEL_SDKS = ("OpenAI/", "Anthropic/")
 _PROVIDERS = ("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com")
+# Formats that we do not read: Gemini's, and with `model` in the body, Ollama's own and plain completions.
+_GEMINI = r"/models/[^/]+:((streamG|g)enerateContent|embedContent|batchEmbedContents)$"
+_WITH_A_MODEL = ("/embeddings", "/completions", "/api/chat", "/api/generate", "/api/embed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +74,12 @@ def address(url: str) -> tuple[str, int]:
 
 def is_for_provider(request: Request) -> bool:
     """Whether it goes to one of a model provider's endpoints, such as /embeddings."""
+    path, body = urlsplit(request.url).path, request.body
     return (
         any(sdk in request.headers.get("user-agent", "") for sdk in _MODEL_SDKS)
         or any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
-        or (is_for_embeddings(request) and isinstance(request.body, dict) and "model" in request.body)
+        or (path.endswith(_WITH_A_MODEL) and isinstance(body, dict) and "model" in body)
+        or (":" in path and bool(re.search(_GEMINI, path)))
     )
 
 

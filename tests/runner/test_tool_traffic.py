@@ -1,9 +1,10 @@
 """What tools reach: `http:`, `record_hosts`, `allow_hosts`, recorded stubs, and nothing else."""
 
 import pytest
-
-from agentbench.wire import Response
+from entrance_kit import new_channel
 from loopback import ModelServer
+
+from agentbench.wire import Request, Response
 
 KEY = "a1b2c3d4e5f6a7b8c9d0"
 TOOLS = f"""
@@ -97,7 +98,8 @@ def test_a_connection_on_import_is_refused_at_the_users_line(project, api):
 
 
 def test_http_rules_answer_every_library(project, api):
-    rules = f"http: [{{url: {api.origin}/temp, method: put, status: 500}}, {{url: {api.origin}/temp, json: {{temp: 4}}}}]"
+    url = f"url: {api.origin}/temp"
+    rules = f"http: [{{{url}, method: put, status: 500}}, {{{url}, json: {{temp: 4}}}}]"
     suite(project, LIBRARIES, rules)
     ran = project.run()
     assert (ran.code, api.connections) == (0, 0), ran
@@ -189,3 +191,14 @@ def test_what_a_child_a_thread_or_a_callback_prints_is_redacted(project):
     assert KEY not in ran.out + written(project)
     for source in ("out", "err", "thread", "callback"):
         assert f"{source} <redacted:SHOP_TOKEN>" in ran.out + written(project)
+
+
+@pytest.mark.parametrize("path", ["/api/chat", "/v1/completions", "/v1beta/models/g:generateContent"])
+def test_allow_hosts_cover_no_model_request_in_a_format_that_we_do_not_read(path):
+    body = {"contents": []} if "models" in path else {"model": "m", "prompt": "Hi"}
+    channel = new_channel(allow=["localhost"])
+    exchange = channel.begin(Request("POST", f"http://localhost:9{path}", body))
+    assert (exchange.passthrough, exchange.response.status, channel.fault.kind) == (False, 400, "script")
+    assert (
+        new_channel(allow=["localhost"]).begin(Request("POST", "http://localhost:9/api/chat", {})).passthrough
+    )
