@@ -69,6 +69,9 @@ def secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
         for key, item in re.findall(r"([\w-]+)=([^&;,#]+)", value):
             if is_credential(key, item, in_body=False):
                 yield unquote(item).removeprefix("Bearer ")
+    if "HEADERS" in name:  # the SDKs' own form, `Name: value` on each line
+        lines = re.findall(r"(?m)^\s*([\w-]+):\s*(?:Bearer |Basic )?(\S+)", value)
+        yield from (v for key, v in lines if is_credential(key, v, in_body=False) or is_opaque(v, 16))
     words = snake(name)
     if is_named or (re.search(_VARIABLE, words) and not re.search(_NOT_A_VARIABLE, words)):
         is_path = re.fullmatch(_PATH, value) and not re.fullmatch(r"(?=.*\d)(?=.*[A-Z])[^._ -]{32,}", value)

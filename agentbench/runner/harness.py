@@ -85,7 +85,10 @@ def _redactor(projects: list[Project]) -> Redactor:
             f"{name}_{number}" if env.get(name, value) != value else name: value
             for name, value in project.env.items()
         }
-    return Redactor(env, also=[alias.api_key_env for alias in aliases if alias.api_key_env])
+    redactor = Redactor(env, also=[alias.api_key_env for alias in aliases if alias.api_key_env])
+    for alias in aliases:
+        redactor.url(alias.base_url or "")  # which learns a password or a key in it
+    return redactor
 
 
 @contextmanager
