@@ -24,6 +24,8 @@ class Tape:
         return Player(cassette, self._job.entry.suite.spec.volatile, self._redactor)
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
+        if self._job.entry.skip:  # it did not run, so its cassette stays
+            return []
         return recordings_of(self.path, self._job.key, interactions, error, self._redactor, self._part)
 
 

@@ -4,9 +4,9 @@ import json
 import shlex
 
 import pytest
+from loopback import Cut, ModelServer, Status
 
 from agentbench.wire import Reply, Response, ToolCall
-from loopback import Cut, ModelServer, Status
 
 MODEL = ("--model", "openai:m")
 TOOLS = """
@@ -259,3 +259,24 @@ def test_prune_removes_only_what_is_gone_from_the_whole_project(project, server)
     (project.root / "suites/broken.yaml").unlink()
     project.cli("prune", "--yes")
     assert sorted(path.name[:2] for path in project.cassettes()) == ["ad", "bo", "th"]
+
+
+def test_credentials_in_an_address_or_in_custom_headers_are_written_nowhere(project, server):
+    guests(project, "ada")
+    secrets = ["pw9z8y7x6w", "q1a2b3c4d5e6", "h4d5e6f7a8b9"]
+    address = f"http://me:{secrets[0]}@127.0.0.1:{server.port}/v1?api_key={secrets[1]}"
+    project.write("agentbench.toml", f'[models.gate]\nmodel = "openai:m"\nbase_url = "{address}"')
+    server.respond = lambda body: Status(400, message=f"Not with {secrets}")
+    headers = f"X-Team: red\nHelicone-Auth: Bearer {secrets[2]}"
+    ran = project.run("--live", "--model", "gate", OPENAI_CUSTOM_HEADERS=headers)
+    assert "Not with" in ran.out
+    assert [secret for secret in secrets if secret in ran.out + everything_written(project)] == []
+
+
+def test_recording_all_leaves_the_cassette_of_a_skipped_case(project, server):
+    guests(project, "ada")
+    project.record(*MODEL)
+    before = project.cassettes()
+    project.edit("suites/inn.yaml", "    user:", "    skip: closed today\n    user:")
+    assert project.record(*MODEL, "--all").verdicts == {"ada": "skipped"}
+    assert before and project.cassettes() == before
