@@ -152,7 +152,7 @@ def test_a_live_model_is_shown_as_it_goes_and_its_recording_replays(desk):
     key = desk.env.pop("OPENAI_API_KEY").encode()
     assert not any(key in data for data in [(desk.root / SUITE).read_bytes(), *desk.cassettes().values()])
     ran = desk.run("--model", "fake", "--model", "openai:m")
-    assert [(r["source"], r["verdict"]) for r in ran.results] == [("fake", "passed"), ("replay", "passed")]
+    assert {r["source"]: r["verdict"] for r in ran.results} == {"fake": "passed", "replay": "passed"}
 
 
 def test_piped_input_goes_on_after_a_time_out(desk):

@@ -159,11 +159,8 @@ def test_a_case_that_cannot_pass_is_saved_with_the_reason(project):
     file.symlink_to(real)
     real.chmod(0o640)
     ran = piped(project, ["hi"], "--save", "rude")
-    assert (ran.code, "It does not pass yet" in ran.out, "The reply does not match" in ran.out) == (
-        1,
-        True,
-        True,
-    )
+    assert (ran.code, "It does not pass yet" in ran.out) == (1, True), ran
+    assert "The reply does not match" in ran.out
     assert saved_case(project)["expect"] == {"calls": [], "reply": ANY}
     assert (file.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
 
