@@ -47,7 +47,7 @@
 - name: remembers what was said before
   history:
     - {role: user, content: We are 3 people.}
-    - {role: assistant, content: Indoor or dehor?}
+    - {role: assistant, content: "Indoor or dehor?"}
   user: Is dehor available? Do not book yet.
   fake:
     - {call: check_availability, args: {num_people: 3, preference: dehor}}

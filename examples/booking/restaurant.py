@@ -1,6 +1,6 @@
 """The instructions and tools that all the Python agents here share."""
 
-from typing import Literal
+from enum import StrEnum
 
 INSTRUCTIONS = (
     "You take table bookings. Check availability first, and book only a table that is available. "
@@ -8,7 +8,10 @@ INSTRUCTIONS = (
 )
 LARGEST_TABLE = {"indoor": 2, "dehor": 6}
 
-Area = Literal["indoor", "dehor"]
+
+class Area(StrEnum):
+    INDOOR = "indoor"
+    DEHOR = "dehor"
 
 
 def check_availability(num_people: int, preference: Area) -> bool:

@@ -47,7 +47,7 @@ def import_stub_flaws(case: Case) -> Iterator[Flaw]:
             hint = "Answer its requests with `http:`."
             yield Flaw(path, "a stub cannot reach into the process of a `command` agent", hint)
         elif ":" in name:
-            _find(name, case)
+            _find(name, case).held()
         elif case.agent.kind in ("python", "factory"):
             hint = f"Name the Python function by its import path, such as `app.tools:{name}`."
             yield Flaw(

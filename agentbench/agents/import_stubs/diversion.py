@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from threading import Lock
+from queue import Queue
+from threading import Lock, get_ident
 from types import FunctionType
 from typing import Any
 
@@ -14,6 +15,7 @@ from agentbench.agents.import_stubs.trampolines import divert
 from agentbench.agents.lanes import drive
 from agentbench.agents.stubs import StandIn, StubError
 from agentbench.channels import Channel, current
+from agentbench.channels.entrances.patching import wrap
 from agentbench.errors import CaseError
 from agentbench.kernel.scope import holding
 
@@ -25,6 +27,7 @@ _INJECTED = ("Context", "ContextWrapper", "Runtime", "Kernel")
 class CaseStubs:
     channel: Channel
     stand_ins: dict[Target, tuple[str, StandIn]] = field(default_factory=dict)  # with the stub's name
+    thread: int = field(default_factory=get_ident)
 
     def find(self, function: FunctionType, args: tuple[Any, ...]) -> tuple[str, StandIn] | None:
         for target, found in reversed(self.stand_ins.items()):
@@ -40,6 +43,7 @@ running: set[CaseStubs] = set()  # the cases that have any
 ever_stubbed: set[FunctionType] = set()
 
 _let_through: ContextVar[tuple[StandIn, FunctionType] | None] = ContextVar("let_through", default=None)
+_takes_jobs: ContextVar[bool] = ContextVar("takes_jobs", default=False)
 _diverted: set[FunctionType] = set()
 _lock = Lock()
 
@@ -47,9 +51,18 @@ _lock = Lock()
 def hold(function: FunctionType) -> None:
     """For good: a thread of a case may outlast it. Without a stub, the function does what it did."""
     with _lock:
+        if not _diverted:
+            wrap(Queue, "get", _get)
         if function not in _diverted:
             divert(function, lambda original, args, kwargs: _call(function, original, args, kwargs))
             _diverted.add(function)
+
+
+def _get(get: Callable[..., Any], queue: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A thread that one case started, and that reads a queue, may be taking the jobs of others."""
+    if type(queue).__name__ != "LifoQueue" and (case := this_case.get()) and case.thread != get_ident():
+        _takes_jobs.set(True)  # not for a pool of connections, which is a stack
+    return get(queue, *args, **kwargs)
 
 
 def _call(
@@ -60,6 +73,8 @@ def _call(
         _refuse_if_stubbed(function, args)
         return original(*args, **kwargs)
     found, outer = case.find(function, args), _let_through.get()
+    if found is None and _takes_jobs.get():
+        _refuse_if_stubbed(function, args)
     if found is None or (outer and outer[0] is found[1] and outer[1] is not function):  # an inner layer
         return original(*args, **kwargs)
     name, stand_in = found
@@ -95,11 +110,11 @@ def _refuse_if_stubbed(function: FunctionType, args: tuple[Any, ...]) -> None:
     if holders or (channel and channel.is_stray and function in ever_stubbed):
         error = CaseError(
             "setup",
-            f"the stubbed function `{function.__qualname__}` was called outside of any running case",
+            f"the stubbed function `{function.__qualname__}` was called by a thread or task of unknown case",
             hint="It did not run. Use a `ThreadPoolExecutor`, or start a worker in a `factory` or `fixture`.",
         )
-        for case in holders:
-            case.channel.fail(error)
+        for each in filter(None, [channel, *(case.channel for case in holders)]):
+            each.fail(error)
         raise error
 
 

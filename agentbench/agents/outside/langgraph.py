@@ -8,6 +8,7 @@ from typing import Any
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
 from agentbench.agents.outside.witness import Run, asking, current_run, current_speaker, running
 from agentbench.errors import AgentbenchError
+from agentbench.wire import chat
 
 _BUILDER = "langgraph.graph.state.StateGraph"
 _PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
@@ -22,7 +23,7 @@ class _Conversation:
         # In place of its own, which other cases would share and which may be a real database.
         self._graph = graph.copy({"checkpointer": InMemorySaver()}) if self._remembers else graph
         self._replaces = type(graph.channels.get("messages")).__name__ == "LastValue"  # it has no reducer
-        self._messages: list[Any] = history
+        self._messages: list[Any] = chat.to_chat(history)
         self._saved = 0  # how many of them the checkpointer adds by itself
         self._is_paused = False
 

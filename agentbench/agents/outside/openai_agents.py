@@ -24,13 +24,14 @@ def _start(agent: Any, history: list[Message]) -> Talk:
 
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:
+    """The SDK merges calls that share an id, and the model may use one of the history's again."""
     content = text_of(message["content"])
     if message["role"] == "tool":
-        yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}
+        yield {"type": "function_call_output", "call_id": f"h_{message['tool_call_id']}", "output": content}
     elif content:
         yield {"role": message["role"], "content": content}
     for call in message.get("tool_calls", ()):
-        yield {"type": "function_call", "call_id": call["id"], **call["function"]}
+        yield {"type": "function_call", "call_id": f"h_{call['id']}", **call["function"]}
 
 
 def _names(first: Any) -> list[str]:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from agentbench.agents.outside.adapter import Adapter, Message, Talk, is_a, text_of
-from agentbench.agents.outside.witness import asking, running, witness
+from agentbench.agents.outside.witness import asking, running, speaking, witness
 from agentbench.channels.sent_results import arguments_of
 from agentbench.wire import chat
 
@@ -46,11 +46,12 @@ def _messages(history: list[Message]) -> Iterator[Any]:
             )
 
 
-def _iter(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _iter(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
     """Every way to run an agent goes through `iter`."""
     if witness.get():
+        speaking(agent.name)  # a stream is opened in this task, and the hooks run in another
         kwargs["capabilities"] = [*(kwargs.get("capabilities") or ()), _watching()()]
-    return original(*args, **kwargs)
+    return original(agent, *args, **kwargs)
 
 
 @cache
@@ -63,9 +64,9 @@ def _watching() -> type:
         return running(call.tool_call_id, call.tool_name, arguments, pauses=(ApprovalRequired, CallDeferred))
 
     class Watching(AbstractCapability):  # type: ignore[misc]
-        async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
+        async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
             asking(ctx.agent and ctx.agent.name)
-            return await handler(request_context)
+            return request_context
 
         async def on_tool_validate_error(self, ctx: Any, *, call: Any, error: Exception, **_: Any) -> Any:
             with around(call):

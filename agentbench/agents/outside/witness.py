@@ -88,7 +88,12 @@ def asking(agent: str | None) -> None:
     """Says that this agent is about to make a model request, in this task or thread."""
     if case := witness.get():
         case.announced += 1
-        _speaker.set(agent)
+        speaking(agent)
+
+
+def speaking(agent: str | None) -> None:
+    """Says whose the model requests of this task or thread are from here on."""
+    _speaker.set(agent)
 
 
 def naming(wire_name: str, name: str, plugin: str | None) -> None:
