@@ -202,3 +202,18 @@ def test_allow_hosts_cover_no_model_request_in_a_format_that_we_do_not_read(path
     assert (
         new_channel(allow=["localhost"]).begin(Request("POST", "http://localhost:9/api/chat", {})).passthrough
     )
+
+
+def test_a_tools_own_header_counts_in_replay_and_is_not_written(project, api):
+    project.write("agentbench.toml", f'record_hosts = ["127.0.0.1:{api.port}"]')
+    project.edit(
+        "suites/tools.py", 'headers={"x-api-key"', 'headers={"x-shop": os.environ["SHOP"], "x-api-key"'
+    )
+    project.edit("suites/tools.py", '{"x-shop"', '{"x-request-id": os.urandom(8).hex(), "x-shop"')
+    suite(project, ["by_httpx"])
+    project.record(SHOP="northern")
+    assert "northern" not in written(project)
+    assert project.run(SHOP="northern").code == 0
+    ran = project.run(SHOP="southern")
+    assert ran.code == 3
+    assert "x-shop" in ran.out

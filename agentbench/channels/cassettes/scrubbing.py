@@ -7,16 +7,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from hashlib import blake2b
 from typing import Any
 
 from agentbench.channels.cassettes.records import Interaction, Kind
-from agentbench.redaction import Redactor
+from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.wire import Event, ModelError, Request, Response, format_of, parse_arguments
 
-# These choose what a server answers. Other request headers carry credentials, tracing or transport.
+# These choose what a server answers, and hold no secret.
 _REQUEST_HEADERS = (
     r"accept|accept-language|content-type|prefer|range|if-match|if-none-match|soapaction|x-amz-target"
     r"|x-http-method-override|(.*-)?api-version|(accept|notion|stripe|x-ms)-version"
+)
+# These carry credentials, tracing or transport, or differ with each request or version of a library.
+_IGNORED_HEADERS = (
+    r"host|connection|keep-alive|te|expect|date|user-agent|accept-(encoding|charset)|content-(length|md5)"
+    r"|transfer-encoding|baggage|b3|(proxy|x-b3|x-amz|amz-sdk|x-stainless|x-datadog|x-goog-api|x-ms-client)-.*"
+    r"|.*(auth|key|token|secret|passw|cookie|session|signature|nonce|timestamp|trace|user-?agent).*"
+    r"|.*(request|correlation|idempotency)-?id|.*-date"
 )
 _MODEL_HEADERS = r"content-type|location|retry-after|x-should-retry"
 _RESPONSE_HEADERS = (
@@ -60,7 +68,18 @@ def spare_arguments(interaction: Interaction, redactor: Redactor) -> None:
 
 
 def kept_headers(headers: dict[str, str], kind: Kind) -> dict[str, str]:
-    return _listed(headers, _REQUEST_HEADERS if kind == "http" else "content-type")
+    """A tool's other headers may choose the answer too, or hold a secret: they are kept as a digest."""
+    if kind != "http":
+        return _listed(headers, "content-type")
+    listed = _listed(headers, _REQUEST_HEADERS)
+    others = sorted(headers.keys() - listed.keys() - _listed(headers, _IGNORED_HEADERS).keys())
+    return listed | {name: _digest(headers[name]) for name in others}
+
+
+def _digest(value: str) -> str:
+    if found := PLACEHOLDER.search(value) or re.fullmatch(r"<digest:\w+>", value):
+        return found[0]
+    return f"<digest:{blake2b(ascii(value).encode(), digest_size=4).hexdigest()}>"
 
 
 def without_boundary(request: Request) -> Request:
@@ -83,7 +102,9 @@ def _scrub_fields(response: Response, kind: Kind, redactor: Redactor) -> Respons
         return replace(response, headers=redactor.headers(_listed(response.headers, _MODEL_HEADERS)))
     headers = _listed(redactor.headers(response.headers), _RESPONSE_HEADERS)
     events = response.events and [Event(redactor.fields(event.data), event.name) for event in response.events]
-    return Response(response.status, redactor.fields(response.body), headers, events, response.seconds, response.cost)
+    return Response(
+        response.status, redactor.fields(response.body), headers, events, response.seconds, response.cost
+    )
 
 
 def _redact_request(request: Request, redactor: Redactor) -> Request:
