@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from agentbench.channels import HttpRule
 from agentbench.checks import matches
@@ -18,6 +19,16 @@ def http_rule(spec: HttpSpec) -> HttpRule:
 
 
 def _fits(spec: HttpSpec, request: Request) -> bool:
-    """A plain URL without a query fits whatever query is sent."""
-    url = request.url.partition("?")[0] if isinstance(spec.url, str) and "?" not in spec.url else request.url
-    return (spec.method or request.method).upper() == request.method and matches(spec.url, url)
+    if (spec.method or request.method).upper() != request.method:
+        return False
+    if not isinstance(spec.url, str):
+        return matches(spec.url, request.url)
+    wanted, sent = _parts(spec.url), _parts(request.url)
+    return wanted == sent if "?" in spec.url else wanted[:-1] == sent[:-1]
+
+
+def _parts(url: str) -> tuple[object, ...]:
+    """Clients differ in how they escape a URL, and in the order of its parameters. The query comes last."""
+    parts = urlsplit(url)
+    query = sorted(parse_qsl(parts.query, keep_blank_values=True), key=lambda pair: pair[0])
+    return parts.scheme, parts.netloc.lower(), unquote(parts.path) or "/", query

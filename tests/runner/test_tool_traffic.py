@@ -105,6 +105,12 @@ def test_http_rules_answer_every_library(project, api):
     assert (ran.code, api.connections) == (0, 0), ran
 
 
+@pytest.mark.parametrize(("query", "code"), [(f"api_key={KEY}&city=%4Fslo", 0), ("city=Oslo", 1)])
+def test_a_plain_url_fits_any_spelling_of_the_same_query(project, api, query, code):
+    suite(project, ["by_urllib"], f"http: [{{url: '{api.origin}/temp?{query}', json: {{temp: 4}}}}]")
+    assert project.run().code == code
+
+
 def test_a_key_in_a_url_stays_out_of_the_tools_exception(project, api):
     suite(project, ["leak"], "http: [{url: {$contains: temp}, status: 403}]")
     ran = project.run()
