@@ -1,4 +1,7 @@
-"""The test harness for LLM agents."""
+"""The test harness for LLM agents.
+
+PYTEST_DONT_REWRITE keeps pytest from warning where this package was imported before it started.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

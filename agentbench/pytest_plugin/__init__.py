@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from agentbench.pytest_plugin.bench import Bench
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     add_options(parser)
+    # pytest rewrites the asserts of a plugin's whole package. For ours that is a second on every fresh
+    # install, spent for nothing, and there is no public way to decline.
+    getattr(pluginmanager.rewrite_hook, "_must_rewrite", set()).discard("agentbench")
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -1,8 +1,10 @@
 """One project's suites in a pytest run: one harness loads and runs them all."""
 
+import gc
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
@@ -51,7 +53,7 @@ class Workshop:
         """Raises UsageError with all that is wrong."""
         printed = self.harness.import_output = Printed()
         try:
-            with self._imports.visible(beside=file.parent):
+            with self._imports.visible(beside=file.parent), _collector_paused():
                 entries = self.harness.load([file])
         finally:
             sys.stderr.write(safe(self.harness.redactor.text(str(printed))))
@@ -89,3 +91,15 @@ class Workshop:
             # The last moment before Python waits for threads. `atexit` comes after that, and now is too
             # soon: other plugins have yet to finish, and so may a program that called `pytest.main`.
             threading._register_atexit(exit_now, int(self._session.exitstatus))  # type: ignore[attr-defined]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes much that lasts and little garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
