@@ -31,11 +31,11 @@ def reply_drafts(matcher: Any, mutant: Mutant) -> Iterator[Any]:
             yield {"$all": [*parts, added]}
 
 
-def whole_drafts(spec: Calls | None, calls: list[Call], tools: list[Tool]) -> Iterator[Any]:
-    """Every call as it was made: for a case that checks none, or has too many to take one by one."""
+def whole_drafts(spec: Calls | None, calls: list[Call], tools: list[Tool], survivors: int) -> Iterator[Any]:
+    """Every call as it was made: for a case that checks none, or has too much to mend bit by bit."""
     if spec is None:
         yield _in_full(calls, tools)
-    elif len(calls) > MANY_CALLS and not spec.among:
+    elif (len(calls) > MANY_CALLS or survivors > 2 * MANY_CALLS) and not spec.among:
         draft = _written(spec)
         if all(isinstance(item, str) for item in draft.get("exactly", ())):
             yield draft | {"exactly": _in_full(calls, tools)}

@@ -92,7 +92,9 @@ class _Key:
     def pin_all(self, group: list[Mutant]) -> None:
         if self.name == "calls":
             calls = Scope(self.transcript, self.turn).calls
-            self._take(whole_drafts(self.expect.calls, calls, self.transcript.tools), group[0], insist=False)
+            survivors = sum(each.cause != "added" for each in group)  # one `only` catches all of those
+            drafts = whole_drafts(self.expect.calls, calls, self.transcript.tools, survivors)
+            self._take(drafts, group[0], insist=False)
 
     def catch(self, group: list[Mutant]) -> dict[int, Suggestion]:
         """For the `id` of each mutant that the last value catches."""

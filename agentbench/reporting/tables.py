@@ -90,7 +90,8 @@ def _figures(models: Sequence[ModelSummary], page: _Page) -> Iterator[str]:
     yield page.table("Tokens, cost and latency", [{"Model": m["model"], **_spent(m)} for m in models])
     if replayed := [m["model"] for m in models if m["latency"] and m["latency"]["recorded"]]:
         yield page.lines([f"Replays report the recorded latency: {', '.join(replayed)}."])
-    parts = sorted(((s, m["model"]) for m in models for s in m["suites"]), key=lambda part: part[0]["suite"])
+    parts = [(suite, model["model"]) for model in models for suite in model["suites"] if suite["cases"]]
+    parts.sort(key=lambda part: part[0]["suite"])
     if len({suite["suite"] for suite, _ in parts}) > 1:
         rows = [({"Suite": suite["suite"], "Model": model}, suite) for suite, model in parts]
         yield page.table("Pass rates by suite", [names | _rates(suite, k) for names, suite in rows], names=2)

@@ -93,6 +93,12 @@ def findings():
     )
 
 
+def test_a_case_that_one_model_did_not_get_judged_on_is_no_difference(show):
+    results = [*contest(), result("down", model="large"), result("down", "error", model="small")]
+    page = show(results, "page=comparison&only=different", comparison=compare({"run": results}))
+    expect(page.locator(".grid tbody tr")).to_have_count(10)
+
+
 def test_the_mutation_page_lists_every_survivor_with_its_remedy(show):
     mutation = findings()
     page = show(MIXED, mutation=mutation)

@@ -42,6 +42,12 @@ def test_one_failure_in_thousands_is_not_rounded_away():
     assert text(results("a", "p " * 3000 + "f")).startswith("a passes 99.9%")
 
 
+def test_a_suite_in_which_nothing_was_judged_has_no_row():
+    page = text(results("a", "p"), results("a", "f", suite="t"), results("a", "e", suite="unjudged"))
+    assert "by suite" in page
+    assert "unjudged" not in page
+
+
 def test_each_suite_has_rows_of_its_own():
     assert "t a 1 1 0.0% 0.0% to 97.5%" in rows(text(results("a", "p"), results("a", "f", suite="t")))
 

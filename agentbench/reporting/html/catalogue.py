@@ -58,7 +58,7 @@ class _Case:
         return self.file, self.line, _DIGITS.sub(_padded, self.name), self.model
 
     def index(self) -> tuple[object, ...]:
-        outcome = self.verdict, self.passed, len(self.trials), self.flaky
+        outcome = self.verdict, self.passed, self.failed, len(self.trials), self.flaky
         return self.rank, self.suite, self.name, self.model, *outcome, self.tags, self.tools
 
 

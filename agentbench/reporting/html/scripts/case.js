@@ -4,7 +4,7 @@ const WRONG = ["failed", "error"];
 
 /** The trial that explains a case: the first that went wrong, if any did. */
 const telling = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
-const passShare = (entry) => entry.passed / entry.trials;
+const passShare = (entry) => entry.passed / (entry.passed + entry.failed);
 
 /** The trial that was asked for. Else, beside a case that did worse, one that passed. */
 function pickTrial(entry, trial, beside) {

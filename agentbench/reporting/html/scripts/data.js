@@ -40,7 +40,7 @@ const pageData = remembered(Infinity, async (name) => parse(await readBlock(name
 const chunkLines = remembered(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
 const chunkIndex = remembered(Infinity, async (chunk) =>
   JSON.parse(await readBlock(`index-${chunk}`)).map(
-    ([rank, suite, name, model, verdict, passed, trials, flaky, tags, tools], i) => ({
+    ([rank, suite, name, model, verdict, passed, failed, trials, flaky, tags, tools], i) => ({
       position: chunkStarts[chunk] + i,
       rank,
       suite,
@@ -48,6 +48,7 @@ const chunkIndex = remembered(Infinity, async (chunk) =>
       model,
       verdict,
       passed,
+      failed,
       trials,
       flaky,
       tags,

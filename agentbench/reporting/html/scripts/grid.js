@@ -8,8 +8,9 @@ async function gridRows() {
 /** The entry of the row that differs most from this one, if any differs. */
 function opposite(row, entry) {
   const distance = (other) => Math.abs(passShare(other) - passShare(entry));
-  const ran = row.filter((other) => other.verdict !== "skipped");
-  return ran.includes(entry) ? ran.filter(distance).sort((a, b) => distance(b) - distance(a))[0] : undefined;
+  const judged = row.filter((other) => other.passed + other.failed > 0);
+  const others = judged.includes(entry) ? judged.filter(distance) : [];
+  return others.sort((a, b) => distance(b) - distance(a))[0];
 }
 
 const disputed = (row) => row.some((entry) => opposite(row, entry));
