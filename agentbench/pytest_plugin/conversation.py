@@ -62,6 +62,7 @@ class Conversation(Channel):
         routes = Routes(target, project.hosts, rules, settings.max_requests, meter, redactor)
         super().__init__(routes, Script(locate=lambda _: self.position), None)
         self.transcript = self.scribe.transcript
+        self._known_tools = settings.known_tools
 
     @contextmanager
     def turn(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:
@@ -100,9 +101,11 @@ class Conversation(Channel):
     def note_reply(self) -> None:
         self.scribe.end_turn(_last_words(self.scribe.turn), "done")
 
-    def tools(self, known: list[str]) -> list[Tool]:
+    @property
+    def tools(self) -> list[Tool]:
+        """Those that were offered, and those that the test vouches for."""
         offered = {tool.name for tool in self.transcript.tools}
-        return [*self.transcript.tools, *(Tool(name) for name in known if name not in offered)]
+        return [*self.transcript.tools, *(Tool(name) for name in self._known_tools if name not in offered)]
 
     def recordings(self, error: CaseError | None) -> list[Recording]:
         if not self._saves:

@@ -83,9 +83,13 @@ class Referee:
 
     def judge(self, expect: Expect, index: int | None, position: Position) -> None:
         conversation = self.so_far()
-        for _, message, hint in unknown_tools(expect, conversation.tools(self._settings.known_tools)):
+        for _, message, hint in unknown_tools(expect, conversation.tools):
             known = "If it is offered at other times, name it in `@pytest.mark.agentbench(known_tools=…)`."
             raise CaseError("setup", message, hint=f"{hint} {known}".strip())
+        turn = conversation.transcript.turns[-1 if index is None else index]
+        if expect.reply is not None and not turn.usage.model_calls:
+            hint = "Assert on what your code returns."
+            raise CaseError("unobserved", "no model answered in this turn, so it has no reply", hint=hint)
         if expect.calls is not None:
             self._calls[index] = Expect.model_construct(calls=expect.calls)
             if conversation.unsure_turns and any(r.user is not ABSENT for r in expect.calls.requires or ()):

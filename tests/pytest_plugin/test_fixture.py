@@ -3,6 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from queue import SimpleQueue
 from threading import Thread
 from urllib.request import urlopen
@@ -118,6 +119,8 @@ def test_an_older_thread_cannot_go_live(agentbench, ask):
     with agentbench.fake():
         jobs.put("Hello.")
         assert isinstance(answers.get(), openai.APIConnectionError)
+    with pytest.raises(Failed, match="has no reply"):
+        agentbench.expect(reply={"$not": {"$contains": "secret"}})
 
 
 @pytest.mark.agentbench(http=[{"url": {"$contains": "/weather"}, "json": {"celsius": 4}}])
@@ -181,7 +184,7 @@ def test_nothing_passes_by_accident(project, run_pytest):
     project.write(
         "tests/test_it.py",
         """
-        import asyncio, contextlib, pytest
+        import contextlib, pytest
         from agent import ask, fail_a_tool, post
 
         def test_left_over(agentbench):
@@ -216,16 +219,9 @@ def test_nothing_passes_by_accident(project, run_pytest):
             with agentbench.cassette():
                 pass
 
-        @pytest.mark.asyncio
-        async def test_with_forgotten(agentbench):
+        def test_with_forgotten(agentbench):
             agentbench.fake("a", "b")
             ask("Hi.")
-
-        @pytest.mark.asyncio
-        async def test_passes_under_pytest_asyncio(agentbench):
-            with agentbench.fake("a", "a"):
-                await asyncio.gather(asyncio.to_thread(ask, "Hi."), asyncio.to_thread(ask, "Hi."))
-            agentbench.expect(reply="a")
 
         def test_tool_error(agentbench):
             with agentbench.fake({"call": "buy"}, "Done."):
@@ -260,7 +256,7 @@ def test_nothing_passes_by_accident(project, run_pytest):
     )
     with ModelServer() as server:
         project.use(server)
-        tested = run_pytest("-p", "asyncio", "-o", "asyncio_default_fixture_loop_scope=function")
+        tested = run_pytest()
     assert len(server.requests) == 1, "only the test without the fixture reaches the model"
     assert {name for name, outcome in tested.outcomes.items() if outcome == "passed"} == {
         name for name in tested.outcomes if "passes" in name
@@ -280,7 +276,34 @@ def test_nothing_passes_by_accident(project, run_pytest):
         "bad_mark": "Did you mean `volatile`?",
     }.items():
         assert words in tested.texts[f"test_{name}"]
-    assert "10 failed, 5 passed, 2 errors" in tested.out
+    assert "10 failed, 4 passed, 2 errors" in tested.out
+
+
+@pytest.mark.skipif(not find_spec("pytest_asyncio"), reason="needs pytest-asyncio")
+def test_under_pytest_asyncio(project, run_pytest):
+    project.write("tests/agent.py", AGENT)
+    project.write(
+        "tests/test_it.py",
+        """
+        import asyncio
+        from agent import ask
+
+        async def test_with_forgotten(agentbench):
+            agentbench.fake("a", "b")
+            ask("Hi.")
+
+        async def test_at_once(agentbench):
+            with agentbench.fake("a", "a"):
+                await asyncio.gather(asyncio.to_thread(ask, "Hi."), asyncio.to_thread(ask, "Hi."))
+            agentbench.expect(reply="a")
+        """,
+    )
+    options = "-p", "asyncio", "--asyncio-mode=auto", "-o", "asyncio_default_fixture_loop_scope=function"
+    with ModelServer() as server:
+        project.use(server)
+        tested = run_pytest(*options)
+    assert tested.outcomes == {"test_with_forgotten": "failure", "test_at_once": "passed"}, tested
+    assert "left over" in tested.out and server.requests == []
 
 
 def test_a_cassette_is_recorded_replayed_and_kept(project, run_pytest):
