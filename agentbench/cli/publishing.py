@@ -18,7 +18,10 @@ def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes:
 
         comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
     console.finish(run, notes, comparison and comparison_text(comparison))
-    write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
+    try:
+        write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
+    except OSError as error:  # a full disk names no file
+        raise OSError(error.errno, error.strerror, str(folder / REPORT)) from None
     if junit:
         from agentbench.reporting.junit import write_junit
 

@@ -59,6 +59,6 @@ def _finish(console: Console, junit: Path | None, summary: Summary) -> None:
     folder, run, gate = summary.folder, summary.run, summary.gate
     notes = gate.notes
     notes += [f"{plural(gate.excused, 'failure')} also in the baseline, and so allowed."] * bool(gate.excused)
-    publish(console, folder, run, junit, notes)
     if sum(run["counts"].values()) < run["planned"]:
-        console.note(f"To go on, run it again with --resume {shell_word(shown(folder))}")
+        notes.append(f"To run the rest, add: --resume {shell_word(shown(folder))}")
+    publish(console, folder, run, junit, notes)

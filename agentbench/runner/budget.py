@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import TYPE_CHECKING
 
 from agentbench.errors import UsageError
-from agentbench.providers import Model
 from agentbench.runner.jobs import TrialKey
 from agentbench.runner.meter import listed_cost
 from agentbench.wire import Reply
 
+if TYPE_CHECKING:
+    from agentbench.providers import Model
+
 _ALL = 1 - 1e-9
 
 
-def require_price(model: Model) -> None:
+def require_price(model: "Model") -> None:
     """An Azure deployment's name tells nothing, so its price is known only from its first reply."""
     is_listed = model.price or listed_cost(model, Reply(input_tokens=1, output_tokens=1)) is not None
     if not is_listed and model.provider != "azure":

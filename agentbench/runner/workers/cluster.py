@@ -14,7 +14,7 @@ import distributed
 from agentbench.errors import UsageError
 from agentbench.refs import describe
 from agentbench.runner.workers.luggage import Luggage
-from agentbench.runner.workers.process import Hear, Link
+from agentbench.runner.workers.process import Hear, Link, Lost
 from agentbench.runner.workers.relay import DISMISS, KILL, relay
 
 SECONDS_TO_CONNECT, SECONDS_WITHOUT_WORKERS = 10, 60
@@ -27,7 +27,8 @@ class Cluster:
 
     def __init__(self, address: str, luggage: Luggage, each: int, note: Callable[[str], None]) -> None:
         self.suites, self._luggage, self._each, self._note = luggage.suites, luggage, each, note
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say what went wrong
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # we say what went wrong
         try:
             self._client = _dask.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
             self._addresses, self._up = sorted(self._client.nthreads()), _dask.Queue(client=self._client)
@@ -99,7 +100,7 @@ class Cluster:
             self._addresses = sorted(self._client.nthreads())
             for link in list(self._links.values()):
                 if link.address not in self._addresses:
-                    link.end("its Dask worker left")
+                    link.end(Lost("its Dask worker left"))
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
@@ -107,7 +108,7 @@ class Cluster:
         except Exception as error:
             self._failure = error
             for link in list(self._links.values()):
-                link.hear("the scheduler was lost")
+                link.hear(Lost("the scheduler was lost"))
 
 
 class _Task:
@@ -123,7 +124,7 @@ class _Task:
 
     def kill(self) -> None:
         self.outbox.put(KILL)
-        unheard = Timer(2, self.end, ["its Dask worker does not answer"])
+        unheard = Timer(2, self.end, [Lost("its Dask worker does not answer")])
         unheard.daemon = True
         unheard.start()
 
@@ -132,5 +133,5 @@ class _Task:
         self.outbox.put("")
 
 
-def _failure(task: Any) -> str:
-    return f"{describe(task.exception())}; the scheduler and its workers need agentbench installed"
+def _failure(task: Any) -> Lost:
+    return Lost(f"{describe(task.exception())}; is agentbench installed on the scheduler and its workers?")

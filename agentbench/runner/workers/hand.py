@@ -9,7 +9,7 @@ from agentbench.errors import CaseError
 from agentbench.refs import format_frames
 from agentbench.runner.jobs import Job, TrialKey
 from agentbench.runner.workers.messages import Outcomes
-from agentbench.runner.workers.process import Link
+from agentbench.runner.workers.process import Link, Lost
 
 _FRAME = r'File "(.*)", line (\d+) in (.*)'
 
@@ -26,6 +26,8 @@ class Hand:
     last_words: deque[str] = field(default_factory=lambda: deque(maxlen=1000))
 
     def cause_of_death(self, ending: str) -> CaseError:
+        if isinstance(ending, Lost):
+            return CaseError("outage", f"the case could not be run: {ending}")
         if self.hung_after is not None:
             message = f"the case timed out: it held the interpreter for more than {self.hung_after:g} s"
             hint = "If it needs longer, raise `timeout` or `--timeout`."

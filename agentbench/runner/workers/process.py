@@ -19,6 +19,10 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from agentbench.runner.workers
 _SECONDS_TO_TEAR_DOWN = 8
 
 
+class Lost(str):
+    """An ending that is the site's fault, and no case's."""
+
+
 class Link(Protocol):
     """The way to one worker. No method blocks."""
 

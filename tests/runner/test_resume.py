@@ -1,0 +1,124 @@
+import json
+import os
+
+import pytest
+from loopback import ModelServer, Silence, Status
+from scale_kit import asked, case, like_the_fake, lines_in, marks, resume, started, suite, until
+
+from agentbench.results import new_run, read_lines
+from agentbench.runner import journal as module
+from agentbench.runner.journal import Journal
+
+
+@pytest.fixture
+def server(project):
+    with ModelServer(like_the_fake) as server:
+        project.use(server)
+        yield server
+
+
+def test_after_kill_9_every_trial_is_there_once_and_none_is_paid_for_again(project, server):
+    suite(project, [case(f"c{n}") for n in range(12)], model="openai:m")
+    journal = project.root / "out/results.jsonl"
+    for flag, answered in (("-o", 7), ("--resume", 6)):
+        before = (
+            {json.loads(line)["case"] for line in journal.read_text().splitlines()[:-1]}
+            if flag != "-o"
+            else set()
+        )
+        server.requests.clear()
+        server.faults += [None] * answered + [Silence()] * 2
+        with started(project, "run", "--live", "-j", 2, flag, "out"):
+            until(lambda: not server.faults)
+        assert before.isdisjoint(asked(server))
+        finished = [json.loads(line)["case"] for line in journal.read_text().splitlines()]
+        with journal.open("a") as file:
+            file.write('{"suite": "s", "case": "torn')
+    server.requests.clear()
+    ran = resume(project, "out", "--live")
+    assert (ran.code, len(ran.results), len(ran.verdicts)) == (0, 12, 12), ran
+    assert len(finished) >= 4
+    assert sorted(asked(server)) == sorted([name for name in ran.verdicts if name not in finished] * 2)
+
+
+def test_after_an_edit_just_what_changed_runs_and_what_was_paid_for_can_come_back(project, server):
+    suite(project, [case("stays"), case("edited"), case("gone"), case("outage")], model="openai:m")
+    server.faults += [None] * 6 + [Status(500, {"x-should-retry": "false"})]
+    ran = project.run("--live", "-j", 1)
+    assert ran["outage"]["verdict"] == "error"
+
+    suite(project, [case("new"), case("stays"), case("edited", "nap"), case("outage")], model="openai:m")
+    server.requests.clear()
+    ran = resume(project, ran.folder, "--live")
+    assert (ran.code, sorted(ran.verdicts)) == (0, ["edited", "new", "outage", "stays"]), ran
+    assert set(asked(server)) == {"new", "edited", "outage"}
+
+    suite(project, [case("stays"), case("edited"), case("gone")], model="openai:m")
+    server.requests.clear()
+    ran = resume(project, ran.folder, "--live")
+    assert (ran.code, sorted(ran.verdicts), server.requests) == (0, ["edited", "gone", "stays"], []), ran
+
+
+def test_live_results_are_not_put_aside_or_overwritten_by_a_slip(project, server):
+    suite(project, [case("a"), case("b")])
+    suite(project, [case("c")], "other")
+    live = ["--model", "openai:m", "--live"]
+    ran = project.run(*live)
+    before = ran.results
+    for words in (["suites", "--resume"], ["suites/s.yaml", *live, "--resume"], ["suites", *live, "-o"]):
+        slip = project.cli("run", *words, ran.folder)
+        assert (slip.code, "holds live results" in slip.out, ran.results) == (2, True, before), slip
+    assert resume(project, ran.folder, *live[:2], command="record").code == 0
+    assert len(project.cassettes()) == 3
+
+
+def test_a_change_of_the_agents_code_runs_all_again_and_an_earlier_failure_still_fails(project):
+    suite(project, [case("a"), case("b", reply="other")])
+    folder = project.run().folder
+    assert (resume(project, folder).code, len(marks(project, "quick"))) == (1, 2)
+    project.edit("suites/tools.py", '"done"', '"other"')
+    assert resume(project, folder).verdicts == {"a": "failed", "b": "passed"}
+
+
+def test_a_case_that_ends_the_process_is_no_pass_and_resuming_gets_past_it(project):
+    suite(project, [case("a"), case("exit", "exit"), case("b")])
+    ran = project.run("-j", 1)
+    assert (ran.code, "--resume" in ran.out, ran.verdicts) == (1, True, {"a": "passed"})
+    assert resume(project, ran.folder).verdicts == {"a": "passed", "exit": "error", "b": "passed"}
+
+
+def test_there_must_have_been_a_run_though_it_need_have_no_result(project):
+    suite(project, [case("a")])
+    assert resume(project, "typo").code == 2
+    with Journal(project.root / "out"):
+        pass
+    assert (resume(project, "out").code, lines_in(project, "out")) == (0, 1)
+
+
+@pytest.mark.parametrize("writes", range(4))
+def test_a_crash_while_resuming_loses_no_result(tmp_path, monkeypatch, writes):
+    def line(name):
+        fields = dict.fromkeys(("suite", "model", "trial", "source", "verdict", "checks", "turns"), "")
+        return json.dumps({**fields, "case": name}) + "\n"
+
+    def names(file):
+        return [result["case"] for _, result in read_lines(tmp_path / file)]
+
+    def go_on():
+        wanted = ["stays", "returns"]
+        with Journal(tmp_path) as journal:
+            journal.resume(new_run([], 2), lambda r: r["case"] in wanted and not wanted.remove(r["case"]))
+
+    def dying(*arguments, left=iter(range(writes)), write=module.write_whole):  # noqa: B008
+        if next(left, None) is None:
+            raise OSError(os.strerror(28))
+        write(*arguments)
+
+    (tmp_path / "results.jsonl").write_text(line("stays") + line("goes"))
+    (tmp_path / "superseded.jsonl").write_text(line("returns") + line("old"))
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="space"):
+        patch.setattr(module, "write_whole", dying)
+        go_on()
+    go_on()
+    assert names("results.jsonl") == ["stays", "returns"]
+    assert set(names("superseded.jsonl")) >= {"goes", "old"}
