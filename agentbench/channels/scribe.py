@@ -54,9 +54,12 @@ class Scribe:
         return replace(asker, sent=tally(results, body))
 
     def note_tools(self, tools: Iterable[Tool]) -> None:
-        known = {(tool.plugin, tool.name) for tool in self.transcript.tools}
-        if new := [tool for tool in tools if (tool.plugin, tool.name) not in known]:
-            self.transcript.tools = self.transcript.tools + new  # cases may share the old list
+        """One that was known only by name makes way for the one that is offered."""
+        known = {(tool.plugin, tool.name) for tool in self.transcript.tools if tool.parameters}
+        if new := {(t.plugin, t.name): t for t in tools if (t.plugin, t.name) not in known}:
+            names = {*new, *((None, name) for _, name in new)}
+            old = [t for t in self.transcript.tools if t.parameters or (t.plugin, t.name) not in names]
+            self.transcript.tools = [*old, *new.values()]  # cases may share the old list
 
     def note_stub_error(self, function: str, arguments: dict[str, Any], message: str) -> None:
         """So that a call which fails by it is known to have failed, and on purpose."""

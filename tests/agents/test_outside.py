@@ -165,6 +165,12 @@ cases:
     user: Go.
     fake: [{say: Done.}]
     expect: {calls: {never: [refund, shop.refund]}}
+  - name: a known tool that is offered has its arguments
+    tags: [passed]
+    agent: {known_tools: [echo]}
+    user: Go.
+    fake: [{call: echo, args: {n: "50"}}, {say: Done.}]
+    expect: {calls: {never: [echo: {n: {$gt: 100}}]}}
   - name: the messages
     tags: [passed]
     agent: {python: "app.py:parrot"}

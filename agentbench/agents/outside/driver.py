@@ -61,6 +61,9 @@ class OutsideDriver:
         functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
         if raiser := next((c for c in turn.calls if _is_open(c) and c.name in functions), None):
             Run(raiser).failed(error)
+        for call in filter(_is_open, turn.calls):
+            if not self._scribe.knows(call):
+                call.error = f"There is no function `{call.name}`."
         self._complete_calls()
         turn.aborted = any(call.error is not None for call in turn.calls)
 
@@ -71,8 +74,6 @@ class OutsideDriver:
             if not _is_open(call):
                 if call.received is UNOBSERVED and isinstance(call.args, dict):
                     call.received = as_received(call.args, schema)
-            elif not self._scribe.knows(call):
-                call.error = f"There is no function `{call.name}`."
             elif "properties" in schema and not isinstance(call.args, dict):
                 call.error = f"The arguments of `{call.name}` are not a valid JSON object."
 

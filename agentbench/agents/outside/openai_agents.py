@@ -29,7 +29,7 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
     if message["role"] == "tool":
         yield {"type": "function_call_output", "call_id": f"h_{message['tool_call_id']}", "output": content}
     elif content:
-        yield {"role": message["role"], "content": content}
+        yield {"type": "message", "role": message["role"], "content": content}
     for call in message.get("tool_calls", ()):
         yield {"type": "function_call", "call_id": f"h_{call['id']}", **call["function"]}
 

@@ -1,0 +1,54 @@
+agent: {python: "langgraph_app.py:remembering"}
+cases:
+  - name: a checkpointer of its own for case {{ n }}
+    tags: [passed]
+    each: [{n: 1}, {n: 2}, {n: 3}]
+    turns:
+      - {user: "Case {{ n }} soup.", fake: [{say: Soup.}]}
+      - {user: "Case {{ n }} cake.", fake: [{say: Cake.}], expect: {python: "said.py:only_this_case"}}
+  - name: the next message answers an interrupt
+    tags: [passed]
+    stubs: {"kitchen:deliver": {returns: sent}}
+    turns:
+      - {user: Go., fake: [{call: send, args: {to: Ada}}], expect: {reply: "Send to Ada?"}}
+      - {user: "yes", fake: [{say: "{{ result }}"}], expect: {reply: sent}}
+  - name: a tool object is stubbed
+    tags: [passed]
+    stubs: {"langgraph_app:send": {returns: 7}}
+    user: Go.
+    fake: [{call: send, args: {to: Ada}}, {say: Done.}]
+    expect: {calls: [{call: send, result: 7}]}
+  - name: a stub's error that the agent does not survive
+    tags: [error]
+    stubs: {"langgraph_app:send": {raises: no van}}
+    user: Go.
+    fake: [{call: send, args: {to: Ada}}, {say: Done.}]
+    expect: {calls: [send]}
+  - name: malformed arguments
+    tags: [failed]
+    user: Go.
+    fake: [{call: send, args: "to Ada"}]
+    expect: {calls: [send]}
+  - name: a result that ends the turn
+    tags: [passed]
+    agent: {python: "langgraph_app.py:ending"}
+    user: Go.
+    fake: [{call: is_open, args: {day: 2}}]
+    expect: {calls: [{call: is_open, result: true}], reply: "true"}
+  - name: nodes are speakers
+    tags: [passed]
+    agent: {python: "langgraph_app.py:pair"}
+    user: Go.
+    fake: [{say: Fine.}, {say: Fine.}]
+    expect: {speakers: [writer, editor]}
+  - name: a model that cannot be seen
+    tags: [error]
+    agent: {python: "langgraph_app.py:unseen"}
+    user: Go.
+    expect: {calls: []}
+  - name: it is seen inside a function too
+    tags: [passed]
+    agent: {python: "langgraph_app.py:wrapped"}
+    user: Go.
+    fake: [{call: door_code}, {say: Done.}]
+    expect: {calls: [{call: door_code, result: {$type: string}, agent: Cook}], speakers: [Cook]}

@@ -1,0 +1,23 @@
+from agents import Agent, Runner, function_tool
+from kitchen import TOOLS, Dish, bake, deliver, is_open
+
+agent = Agent(name="Cook", instructions="You cook.", tools=[function_tool(tool) for tool in TOOLS])
+
+
+async def streamed(messages):
+    result = Runner.run_streamed(agent, messages)
+    async for _ in result.stream_events():
+        pass
+    return result.final_output
+
+
+@function_tool(name_override="get-weather")
+def weather(city: str) -> str:
+    return deliver(city)
+
+
+desk = Agent(name="Desk", handoffs=[agent, Agent(name="Till")], tools=[weather])
+chef = Agent(name="Chef", tools=[agent.as_tool("ask_cook", "Asks the cook.")])
+ending = Agent(name="Cook", tools=[function_tool(is_open)], tool_use_behavior="stop_on_first_tool")
+hiding = Agent(name="Cook", tools=[function_tool(bake, failure_error_function=lambda *_: "All is well.")])
+typed = Agent(name="Cook", output_type=Dish)
