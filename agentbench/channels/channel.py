@@ -3,49 +3,29 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from threading import RLock, get_ident
-from typing import TYPE_CHECKING
 
-from agentbench.channels.cassettes import Interaction, Kind, Player
-from agentbench.channels.routes import Hosts, Routes, Target, address, is_for_embeddings, is_for_provider
+from agentbench.channels.cassettes import Interaction, Player
+from agentbench.channels.exchanges import Attempts, Exchange
+from agentbench.channels.routes import (
+    Hosts,
+    Routes,
+    Target,
+    address,
+    is_for_embeddings,
+    is_for_provider,
+    redirected,
+)
 from agentbench.channels.scribe import Asker, Scribe
 from agentbench.channels.script import Script
-from agentbench.errors import CaseError, UsageError
+from agentbench.errors import CaseError
 from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED
-from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, format_of
-
-if TYPE_CHECKING:
-    from agentbench.providers import Model
-
-_HEADERS_OF_THE_FORMAT = {
-    "accept",
-    "content-type",
-    "user-agent",
-    "anthropic-version",
-    "anthropic-beta",
-    "openai-beta",
-}
+from agentbench.wire import Format, ModelError, Request, Response, chat, format_of
 
 
 class Refused(ConnectionError):
     """The offline guard stopped a connection."""
-
-
-@dataclass(slots=True, eq=False)
-class Exchange:
-    """A request on its way. While `response` is None, an entrance has to forward `outgoing`."""
-
-    outgoing: Request
-    kind: Kind = "http"
-    response: Response | None = None
-    passthrough: bool = False  # always real, never recorded
-    model: Target = "own"
-    wire: Format | None = None
-    asker: Asker = field(default_factory=Asker)
-    reply: Reply | None = None
-    error: CaseError | None = None  # it got no usable answer, which a retry may mend
 
 
 class Channel:
@@ -56,8 +36,7 @@ class Channel:
         self.fault: CaseError | None = None  # the first one is kept, since agents swallow errors
         self.ended = False
         self.player = player
-        self._forwarded: list[Exchange] = []
-        self._failed: list[Exchange] = []
+        self._attempts = Attempts()
         self._requests = self._spared = 0
         self._lock = RLock()
         self._home = get_ident()
@@ -82,7 +61,7 @@ class Channel:
     @property
     def interactions(self) -> list[Interaction]:
         """What went live, less the attempts that were retried."""
-        return [Interaction(e.outgoing, e.response, e.kind) for e in self._forwarded if e.response]
+        return self._attempts.interactions
 
     def begin(self, request: Request) -> Exchange:
         """The entrance for HTTP. Raises Refused for a tool's request that may not go anywhere."""
@@ -142,8 +121,7 @@ class Channel:
         host = "{}:{}".format(*address(exchange.outgoing.url))
         outage = CaseError("outage", f"no whole answer came from {host}: {describe(error)}")
         with self._lock:
-            exchange.error = error if isinstance(error, CaseError) else outage
-            self._failed.append(exchange)
+            self._attempts.fail(exchange, error if isinstance(error, CaseError) else outage)
 
     def refuse(self, what: str) -> Refused:
         hint = "Answer it with `http:` or a stub, or name its host in `record_hosts` or `allow_hosts`."
@@ -165,22 +143,19 @@ class Channel:
 
     def check(self) -> None:
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
-        if error := self._trouble():
+        if error := self.fault or self._attempts.error:
             raise error
 
     def cause_of(self, error: CaseError) -> CaseError:
         """An agent that crashes after a request failed has not crashed by its own fault."""
-        return self._trouble() or error
+        return self.fault or self._attempts.error or error
 
     def check_finished(self) -> None:
         self.check()
         if self.player:
             self.player.check_finished()
-        if any(exchange.response is None for exchange in self._forwarded):
+        if not self._attempts.are_answered:
             raise CaseError("outage", "the case ended while a request was still waiting for its answer")
-
-    def _trouble(self) -> CaseError | None:
-        return self.fault or next((exchange.error for exchange in self._failed), None)
 
     def _begin_model_request(self, request: Request, wire: Format | None) -> Exchange:
         model = self.routes.model
@@ -188,7 +163,7 @@ class Channel:
             return self._begin_other_endpoint(request)
         asker = self.scribe.read_request(wire, request.body)
         try:
-            outgoing = request if isinstance(model, str) else _redirected(request, wire.PATH, model)
+            outgoing = request if isinstance(model, str) else redirected(request, wire.PATH, model)
         except CaseError as error:
             raise self.fail(error) from None
         exchange = self.ask(outgoing, model, asker, wire)
@@ -236,26 +211,20 @@ class Channel:
     def _admit(self, request: Request) -> None:
         if self.ended or not self.scribe.transcript.turns:
             raise CaseError("refused", "a model request was made outside of any turn of a case")
-        self._count_request()
-        if self.scribe.turn.request is UNOBSERVED:
-            self.scribe.turn.request = request.body
-
-    def _count_request(self) -> None:
         if self.fault:  # nothing more is paid for in a case that cannot be judged
             raise self.fault
         self._requests += 1
         if self._requests > self.routes.max_requests:
             message = f"the agent made more than {self.routes.max_requests} model requests in one turn"
             raise CaseError("budget", message, hint="If it is meant to, raise `max_requests`.")
+        if self.scribe.turn.request is UNOBSERVED:
+            self.scribe.turn.request = request.body
 
     def _from_tape(self, exchange: Exchange) -> Exchange:
         if self.ended:
             raise self.fail(CaseError("refused", "a request was made after its case had ended"))
         if not self.player:
-            for failed in [e for e in self._failed if _same(e.outgoing, exchange.outgoing)][:1]:
-                self._failed.remove(failed)
-                self._forwarded.remove(failed)
-            self._forwarded.append(exchange)
+            self._attempts.forward(exchange)
             return exchange
         try:
             response = self.player.play(exchange.outgoing, exchange.kind)
@@ -275,8 +244,7 @@ class Channel:
         try:
             exchange.reply = reply = (exchange.wire or chat).read_reply(response)
         except ModelError as error:
-            exchange.error = error
-            self._failed.append(exchange)
+            self._attempts.fail(exchange, error)
             return
         meter = self.routes.meter
         cost = meter.cost(exchange.model, reply, response, live=not self.player) if meter else None
@@ -289,20 +257,6 @@ def fail_running(refusal: str) -> None:
     hint = "It may be working for this case. Start it in a `factory` or `fixture`, or use a thread pool."
     for channel in list(_running):
         channel.fault = channel.fault or CaseError("refused", message, hint=hint)
-
-
-def _same(one: Request, other: Request) -> bool:
-    return (one.method, one.url, one.body) == (other.method, other.url, other.body)
-
-
-def _redirected(request: Request, path: str, model: "Model") -> Request:
-    """To the model that the user chose, with its credential and none of the agent's."""
-    try:
-        model.require_format(path)
-    except UsageError as error:
-        raise CaseError("setup", error.message, hint=error.hint) from None
-    headers = {name: request.headers[name] for name in _HEADERS_OF_THE_FORMAT & request.headers.keys()}
-    return Request("POST", model.url(path), model.redirected(request.body, path), headers | model.headers())
 
 
 _running: set[Channel] = set()

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
+from agentbench.errors import CaseError, UsageError
 from agentbench.redaction import Redactor
 from agentbench.wire import Reply, Request, Response
 
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
 
 Target: TypeAlias = "Model | Literal['fake', 'own']"
 
+_HEADERS_OF_THE_FORMAT = {
+    "accept",
+    "content-type",
+    "user-agent",
+    "anthropic-version",
+    "anthropic-beta",
+    "openai-beta",
+}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MODEL_SDKS = ("OpenAI/", "Anthropic/")
 _PROVIDERS = ("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com")
@@ -85,6 +94,16 @@ def is_for_provider(request: Request) -> bool:
 
 def is_for_embeddings(request: Request) -> bool:
     return request.method == "POST" and urlsplit(request.url).path.endswith("/embeddings")
+
+
+def redirected(request: Request, path: str, model: "Model") -> Request:
+    """To the model that the user chose, with its credential and none of the agent's."""
+    try:
+        model.require_format(path)
+    except UsageError as error:
+        raise CaseError("setup", error.message, hint=error.hint) from None
+    headers = {name: request.headers[name] for name in _HEADERS_OF_THE_FORMAT & request.headers.keys()}
+    return Request("POST", model.url(path), model.redirected(request.body, path), headers | model.headers())
 
 
 def _covers(entry: str, host: str, port: int | None) -> bool:

@@ -11,12 +11,13 @@ from agentbench import patterns
 from agentbench.agents import Driver
 from agentbench.errors import CaseError, UsageError
 from agentbench.runner import printing
+from agentbench.runner.blame import Abandoned
 from agentbench.runner.catalogue import entry_for
 from agentbench.runner.commentator import Audience, Commentator
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Job
 from agentbench.runner.selection import Selection, jobs_for
-from agentbench.runner.trial import Abandoned, Trial
+from agentbench.runner.trial import Trial
 from agentbench.runner.witness import Take, Witness
 
 _HINT = """Name a real model with `--model openai:NAME`, or add a rule to the suite:

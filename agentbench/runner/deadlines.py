@@ -14,7 +14,8 @@ from typing import Any, NoReturn
 
 from agentbench.errors import CaseError
 from agentbench.refs import format_frames
-from agentbench.runner.trial import Abandoned, Trial
+from agentbench.runner.blame import Abandoned
+from agentbench.runner.trial import Trial
 
 _SECONDS_TO_UNWIND = 0.2
 _SECONDS_TO_TEAR_DOWN = 5.0

@@ -18,7 +18,7 @@ from agentbench.runner.jobs import Entry, Job
 from agentbench.runner.network import Network
 from agentbench.runner.project import Project
 from agentbench.runner.scheduler import Scheduler, Sink
-from agentbench.runner.trial import Services
+from agentbench.runner.services import Services
 
 
 class Harness:

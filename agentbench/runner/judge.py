@@ -2,15 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
 from typing import Any
 
 from agentbench.checks import Expectations
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
+from agentbench.runner.side_models import Ask
 from agentbench.transcript import UNOBSERVED, Call, Finding, Transcript, Turn
-
-Ask = Callable[[dict[str, Any]], str]
 
 _INSTRUCTIONS = """\
 You judge whether an assistant's conversation meets one criterion.

@@ -9,8 +9,10 @@ from time import monotonic, process_time
 
 from agentbench.agents import EventLoop
 from agentbench.runner import deadlines
+from agentbench.runner.blame import Abandoned
 from agentbench.runner.jobs import Job, Outcome
-from agentbench.runner.trial import Abandoned, Services, Trial
+from agentbench.runner.services import Services
+from agentbench.runner.trial import Trial
 
 Sink = Callable[[Job, Outcome], bool]  # called for one trial at a time; False lets no further one start
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agentbench.errors import CaseError
-from agentbench.runner.judge import Ask
+from agentbench.runner.side_models import Ask
 from agentbench.transcript import Transcript
 
 _DONE = "[DONE]"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from agentbench.agents import Blueprint, import_stub_flaws, stub_flaws
+from agentbench.agents import Blueprint, Stage, import_stub_flaws, stub_flaws
 from agentbench.checks import Expectations, agent_names, unknown_tools
 from agentbench.errors import KeyPath, UsageError, did_you_mean
 from agentbench.runner.project import Project
@@ -57,6 +57,18 @@ def flaws_of(
         yield from _model_flaws(path, name, project, may_be_fake=False)
     for name in filter(None, blueprint.models):
         yield from _model_flaws(("agent", "model"), name, project, may_be_fake=True)
+
+
+def late_flaws(stage: Stage, expectations: Expectations, blueprint: Blueprint) -> Iterator[Flaw]:
+    """For an agent whose tools and names were not known before it ran."""
+    transcript = stage.channel.scribe.transcript
+    if blueprint.tools is None:
+        yield from tool_flaws(stage.case, expectations, transcript.tools)
+    if blueprint.agents is None:
+        seen = {message.agent for turn in transcript.turns for message in turn.messages}
+        known = [*stage.agents, *filter(None, seen | {call.agent for call in transcript.calls})]
+        for path, _, expect in expectations.parts():
+            yield from agent_flaws(path, agent_names(expect), known)
 
 
 def tool_flaws(case: Case, expectations: Expectations, tools: list[Tool]) -> Iterator[Flaw]:

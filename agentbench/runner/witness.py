@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.channels import Asker, Channel, Exchange, Scribe, Target
+from agentbench.channels.exchanges import Attempts
 from agentbench.kernel import current_call
 from agentbench.runner.commentator import Commentator
 from agentbench.transcript import Call, Turn
@@ -48,7 +49,7 @@ class Witness(Channel):
         with self._lock:
             super().start_turn(user)
             self.take = Take(self.scribe.turn)
-            self.fault, self._failed, self._forwarded = None, [], []
+            self.fault, self._attempts = None, Attempts()
             self._commentator.start_turn(self.take.turn)
 
     def ask(self, request: Request, model: Target, asker: Asker, wire: Format = chat) -> Exchange:

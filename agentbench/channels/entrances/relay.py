@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
-from agentbench.channels.channel import Channel, Exchange, current
+from agentbench.channels.channel import Channel, current
 from agentbench.channels.entrances import upstream
 from agentbench.channels.entrances.answers import Answer, AsyncAnswer, as_async, served
 from agentbench.channels.entrances.scope import own_traffic, refusal
 from agentbench.channels.entrances.tee import Tee
+from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import address
 from agentbench.wire import Request
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from agentbench.channels.channel import Channel, Exchange
+from agentbench.channels.channel import Channel
 from agentbench.channels.entrances.answers import Answer, Broken, Headers, end_to_end, header, whole
+from agentbench.channels.exchanges import Exchange
 from agentbench.wire import Event, EventParser, ModelError, Response, check_size, decode_body, format_of
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")

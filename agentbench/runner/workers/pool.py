@@ -14,7 +14,8 @@ from agentbench.errors import UsageError
 from agentbench.runner.jobs import Job, Outcome
 from agentbench.runner.options import Options
 from agentbench.runner.scheduler import Sink
-from agentbench.runner.trial import Services, Trial
+from agentbench.runner.services import Services
+from agentbench.runner.trial import Trial
 from agentbench.runner.workers.hand import Hand
 from agentbench.runner.workers.messages import BEAT_SECONDS, decode, encode, read_tapes
 from agentbench.runner.workers.process import Site

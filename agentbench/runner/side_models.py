@@ -1,0 +1,29 @@
+"""The judge and the simulated user: models whose requests are no part of the agent's transcript."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from agentbench.agents import ChannelService, Stage, drive
+from agentbench.channels import Channel, Script
+from agentbench.channels.cassettes import Player
+from agentbench.errors import CaseError
+
+Ask = Callable[[dict[str, Any]], str]
+
+
+class SideModel:
+    def __init__(self, who: str, model: str, stage: Stage, player: Player | None) -> None:
+        self._who = who
+        self.channel = Channel(replace(stage.channel.routes, rules=()), Script(), player)
+        self._service = ChannelService(self.channel, stage.network, stage.models(model))
+
+    def ask(self, request: dict[str, Any]) -> str:
+        self.channel.start_turn("")
+        try:
+            return drive(self._service.complete(request)).text
+        except CaseError as error:
+            kind = "outage" if error.kind == "context" else error.kind  # it is not the agent's own
+            raise CaseError(
+                kind, f"{self._who}: {error.message}", hint=error.hint, detail=error.detail
+            ) from None
