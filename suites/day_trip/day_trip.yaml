@@ -74,7 +74,8 @@ cases:
 
   - name: passes on the forecast
     stubs:
-      get_forecast: {returns: It is snowy in Aosta.}
+      get_forecast: real # undoes the suite's stub
+      plugins.py:read_sky: {returns: snowy} # any Python function can be stubbed, so the tool itself runs
     user: What is the weather in Aosta?
     fake:
       - {call: get_forecast, args: {city: Aosta}}

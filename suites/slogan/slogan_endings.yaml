@@ -41,3 +41,16 @@ cases:
     expect:
       speakers: [Director]
       reply: Approved.
+
+  - name: functions can pick who speaks and when to end
+    agent:
+      group:
+        selection: rules.py:director_first
+        termination: {agents: [Copywriter], reply: null, python: rules.py:short_enough} # null removes a key
+    user: Shorten "Drive far and leave no noise behind".
+    fake:
+      - say: Three words.
+      - say: Silence the road.
+    expect:
+      speakers: [Director, Copywriter]
+      reply: Silence the road.
