@@ -58,8 +58,7 @@ class Console:
         self._count(result)
         verdict, info = result["verdict"], result.get("error_info")
         if info and info["kind"] == "cassette":
-            key = (result["model"], result["error"], info["detail"], info["hint"])
-            self._stale.setdefault(key, []).append({**result, "turns": [], "checks": []})
+            self._keep_stale(result)
         elif verdict in ("failed", "error"):
             self.say("\n" + explain(result, self.paint, self._flags))
         elif result["source"] == "live" or (not self._bar and self._total <= _MOST_LINES):
@@ -86,6 +85,18 @@ class Console:
         if self._spent:
             self.say(f"Live: {self._usage()}")
         self.say("\n" + self._totals(run))
+
+    def _keep_stale(self, result: Result) -> None:
+        """Just what `explain_stale` needs, since there may be 100,000, each with a difference of its own."""
+        model, error, info = result["model"], result["error"], result["error_info"]
+        if (model, error, info["detail"], info["hint"]) not in self._stale and len(
+            self._stale
+        ) >= _MOST_LINES:
+            error = "further cassettes are missing or stale; the report has each difference"
+            info = {**info, "detail": "", "hint": ""}
+        group = self._stale.setdefault((model, error, info["detail"], info["hint"]), [])
+        brief: Any = {key: result.get(key) for key in ("suite", "case", "trial", "file")}
+        group.append(brief if group else {**result, "error": error, "error_info": info})
 
     def _line(self, result: Result) -> str:
         verdict, usage = result["verdict"], result["usage"]

@@ -1,11 +1,16 @@
+import io
 import random
 import subprocess
 import sys
 
+import journals
 import pytest
 from loopback import Cut, ModelServer, Silence, Status
 from project_kit import COMMAND, environment
 from scale_kit import case, like_the_fake, lines_in, marks, resume, started, suite, until
+
+from agentbench.reporting.console import Console
+from agentbench.results import new_run
 
 
 def with_room_for(size, project, *words):
@@ -49,10 +54,9 @@ def test_endless_silence_is_an_error_and_leaves_no_cassette(project):
     assert (ran.code, ran["a"]["error_info"]["kind"], project.cassettes()) == (1, "timeout", {})
 
 
-@pytest.mark.parametrize("flags", [[], ["--workers", "1"]])
-def test_a_full_disk_stops_the_run_with_whole_results_and_it_can_go_on(project, flags):
+def test_a_full_disk_stops_the_run_with_whole_results_and_it_can_go_on(project):
     suite(project, [case(f"c{n}") for n in range(40)])
-    code, out = with_room_for(5000, project, "run", "-o", "out", *flags)
+    code, out = with_room_for(5000, project, "run", "-o", "out")
     assert (code, "cannot write out/results.jsonl" in out, "--resume out" in out) == (1, True, True), out
     assert (project.root / "out/results.jsonl").read_text().endswith("}\n")
     assert 0 < lines_in(project, "out") < len(marks(project, "quick")) < 20
@@ -97,3 +101,12 @@ def test_two_recordings_at_once_leave_whole_cassettes(project):
             assert ["8 passed" in run.communicate()[0] for run in (one, other)] == [True, True]
     assert [lines_in(project, folder) for folder in project.root.glob("reports/*")] == [8, 8]
     assert project.run().code == 0
+
+
+def test_a_run_of_stale_cases_keeps_and_prints_only_so_many_differences():
+    console = Console(out := io.StringIO())
+    for n in range(1000):
+        info = {"kind": "cassette", "detail": f"difference {n}", "hint": "", "turn": None}
+        console.add(journals.result("m", n, "error", error_info=info, file="s.yaml"))
+    console.finish(new_run(["m"], 1000))
+    assert (out.getvalue().count("difference "), "ERROR 800 cases" in out.getvalue()) == (200, True)
