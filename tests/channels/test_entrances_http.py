@@ -125,9 +125,8 @@ def test_a_cut_answer_is_never_recorded(fetch, server, answer):
         channel.check()
 
 
-def test_each_hop_of_a_redirect_goes_through_the_channel(library, fetch, server):
-    if library == "http.client":
-        pytest.skip("follows no redirects")
+@pytest.mark.parametrize("library", [name for name in CLIENTS if name != "http.client"])  # it follows none
+def test_each_hop_of_a_redirect_goes_through_the_channel(fetch, server):
     with ModelServer() as other:
         server.faults.append(Response(302, headers={"location": "/next"}))
         server.faults.append(Response(302, headers={"location": f"{other.origin}/out"}))
