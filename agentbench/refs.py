@@ -41,7 +41,7 @@ def resolve(reference: str, folder: Path) -> Any:
 
 def import_target(target: str, folder: Path) -> ModuleType:
     """A file or a module, imported once however it is named."""
-    homes, path = _homes(folder), None
+    homes, path = homes_of(folder), None
     if target.endswith(".py"):
         path = next(filter(Path.is_file, (home / target for home in homes)), folder / target).resolve()
         if not path.is_file():
@@ -61,7 +61,7 @@ def import_target(target: str, folder: Path) -> ModuleType:
 
 
 @cache
-def _homes(folder: Path) -> list[Path]:
+def homes_of(folder: Path) -> list[Path]:
     """Where a file in this folder finds code: beside it, then in its project, which need not be installed."""
     root = find_root(folder)
     return [folder, *filter(Path.is_dir, [root, root / "src"])]

@@ -97,6 +97,7 @@ class Fingerprints(TypedDict):
     case: str
     agent: str
     model: str
+    cassettes: NotRequired[str]  # that were replayed
 
 
 class Result(TypedDict):

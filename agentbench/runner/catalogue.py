@@ -63,7 +63,10 @@ def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Sub
         stub.recorded for stubs in case.stubs.values() for stub in stubs
     )
     skip = case.option("skip")
-    return Entry(project, case.suite, case.name, case.tags, skip, serial, helpers, records, subject, load)
+    mark = subjects.fingerprint_in(case, subject, tuple(map(project.fingerprint, helpers)))
+    return Entry(
+        project, case.suite, case.name, case.tags, skip, serial, helpers, records, subject, mark, load
+    )
 
 
 @contextmanager

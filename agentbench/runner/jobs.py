@@ -45,6 +45,7 @@ class Entry:
     helpers: tuple[str, ...]  # the models that judge it or play its user
     records: bool  # its tools have something to record, whatever the model
     subject: Subject
+    fingerprint: str  # of that agent, with the code and the models that the case sets around it
     load: Callable[[], Case]
 
 

@@ -29,5 +29,5 @@ def _plan(jobs: Iterable[Job]) -> dict[str, str]:
         entry = job.entry
         if (part := f"`{entry.suite.name}` on {job.model}") not in digests:
             digests[part] = blake2b(fingerprint(entry.suite.source.data).encode(), digest_size=8)
-        digests[part].update(ascii((job.key, entry.subject.fingerprint, model_fingerprint(job))).encode())
+        digests[part].update(ascii((job.key, entry.fingerprint, model_fingerprint(job))).encode())
     return {part: digest.hexdigest() for part, digest in digests.items()}

@@ -23,3 +23,6 @@ class Project:
 
             self._models[name] = resolve(name, self.settings, self.env)
         return self._models[name]
+
+    def fingerprint(self, name: str) -> str:
+        return name if isinstance(model := self.model(name), str) else model.fingerprint

@@ -8,11 +8,11 @@ from pathlib import Path
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import JOURNAL, RUN, Result, Run, read_lines, read_run
+from agentbench.runner import tapes
 from agentbench.runner.gate import Gate
 from agentbench.runner.jobs import Job, key_of
 from agentbench.runner.journal import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid
 from agentbench.runner.recording import RunMode
-from agentbench.runner.tapes import path_of
 from agentbench.runner.writing import fingerprints_of
 
 _WORTH_ANOTHER_TRY = ("outage", "timeout", "auth", "cassette", "unreadable", "storage")
@@ -56,12 +56,15 @@ def _earlier(folder: Path) -> Run | None:
 
 
 def _stands(result: Result, job: Job, mode: RunMode) -> bool:
-    if result.get("fingerprints") != fingerprints_of(job, job.entry.load()):
+    marks = fingerprints_of(job, job.entry.load())
+    if "cassettes" in result.get("fingerprints", ()) and mode in ("replay", "record"):
+        marks["cassettes"] = tapes.fingerprint(job)
+    if result.get("fingerprints") != marks:
         return False
     if "error_info" in result and result["error_info"]["kind"] in _WORTH_ANOTHER_TRY:
         return False
     if result["source"] == "live" and result["verdict"] in ("passed", "failed") and mode.startswith("record"):
-        return not result["usage"]["model_calls"] or path_of(job).exists()  # `--live` saves none
+        return not result["usage"]["model_calls"] or tapes.path_of(job).exists()  # `--live` saves none
     return result["source"] != "replay" or mode in ("replay", "record")
 
 

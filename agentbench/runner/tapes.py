@@ -1,5 +1,6 @@
 """A trial's cassettes: opened for replay, and stored after recording."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
@@ -32,6 +33,18 @@ class Tape:
 def path_of(job: Job, part: str = "") -> Path:
     suite, case, model, trial = job.key
     return cassette_path(job.entry.project.root, model, suite, case, trial, part)
+
+
+def fingerprint(job: Job, conversation: str | None = None) -> str:
+    """Of all that a replay reads. The conversation's digest is passed where it is known."""
+    judge = _digest(path_of(job, "judge")) if job.entry.helpers else ""
+    return (_digest(path_of(job)) if conversation is None else conversation) + judge
+
+
+def _digest(path: Path) -> str:
+    with suppress(CaseError):
+        return cassette.digest if (cassette := load(path)) else ""
+    return "unreadable"
 
 
 def recordings_of(

@@ -22,6 +22,7 @@ from agentbench.results import (
     UsageResult,
     quote,
 )
+from agentbench.runner import tapes
 from agentbench.runner.jobs import Job, Outcome
 from agentbench.suite import Case, fingerprint
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
@@ -63,6 +64,8 @@ def result_of(
         error, check = evaluation.error, evaluation.error_check
         error.position = error.position or (case.locate(check.at) if check else None)
         result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
+    if job.mode == "replay" and job.has_tape and (player := trial.channel.player):
+        result["fingerprints"]["cassettes"] = tapes.fingerprint(job, player.digest)
     extras = {
         "skip": job.entry.skip,
         "min_pass_rate": case.option("min_pass_rate"),
@@ -75,12 +78,11 @@ def result_of(
 
 
 def fingerprints_of(job: Job, case: Case) -> Fingerprints:
-    return {"case": case.fingerprint, "agent": job.entry.subject.fingerprint, "model": model_fingerprint(job)}
+    return {"case": case.fingerprint, "agent": job.entry.fingerprint, "model": model_fingerprint(job)}
 
 
 def model_fingerprint(job: Job) -> str:
-    models = [job.entry.project.model(name) for name in dict.fromkeys(job.models)]
-    return "+".join([model if isinstance(model, str) else model.fingerprint for model in models])
+    return "+".join(map(job.entry.project.fingerprint, dict.fromkeys(job.models)))
 
 
 class ToolLister:

@@ -33,6 +33,7 @@ class Case:
     agent: AgentSpec
     source: Document
     row: dict[str, Any] | None = None
+    named: frozenset[tuple[str, Path]] = frozenset()  # the references resolved so far, with their folders
 
     def option(self, key: str, default: Any = None) -> Any:
         """The case's own value, else its suite's."""
@@ -88,10 +89,12 @@ class Case:
     def resolve(self, reference: str, path: KeyPath) -> Any:
         """The Python object that the reference at this path names."""
         try:
-            return refs.resolve(reference, self.folder(path))
+            found = refs.resolve(reference, folder := self.folder(path))
         except UsageError as error:
             error.position = error.position or self.locate(path)
             raise
+        self.named |= {(reference, folder)}
+        return found
 
 
 def locate(case: Document, suite: Document, path: KeyPath) -> Position:

@@ -80,6 +80,48 @@ def test_a_change_of_the_agents_code_runs_all_again_and_an_earlier_failure_still
     assert resume(project, folder).verdicts == {"a": "failed", "b": "passed"}
 
 
+def test_just_the_cases_run_again_whose_code_judge_or_cassette_changed(project, server):
+    code = {
+        "suites/checks.py": "def fine(transcript): pass",
+        "suites/setup.py": "def around(): yield",
+        "suites/made.py": "from tools import Tools\nmade = Tools()",
+        "suites/late.py": "from tools import Tools\ndef later():\n    from app import (  # (a)\n  a as b)",
+        "app/a.py": "from . import deep",
+        "app/deep.py": "",
+        "app/unused.py": "",
+    }
+    for name, text in code.items():
+        project.write(name, text)
+    project.write("agentbench.toml", '[models.judge]\nmodel = "openai:j"')
+    cases = [
+        case("stays"),
+        case("check", expect={"python": "checks.py:fine"}),
+        case("fixture", fixture="setup.py:around"),
+        case("instance", agent={"plugins": {"tools": "made.py:made"}}),
+        case("helper", agent={"plugins": {"tools": "late.py:Tools"}}),
+        case("judge", expect={"judge": "It is kind."}, skip="only its fingerprint matters"),
+        case("cassette"),
+    ]
+    suite(project, cases, model="openai:m", judge_model="judge")
+    project.record()
+    before = project.run()
+    marks_before = {result["case"]: result["fingerprints"]["case"] for result in before.results}
+    for name in code.keys() - {"app/a.py"}:
+        project.write(name, code[name] + "\n# edited")
+    project.edit("agentbench.toml", "openai:j", "openai:k")
+    [cassette] = project.root.glob("cassettes/*/*/cassette-*")
+    cassette.write_text(cassette.read_text().replace("call_1", "call_2"))
+    for file in [project.root / "suites/tools.py", *project.cassettes()]:
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    project.root = project.root.rename(project.root.with_name(f"{project.root.name}-moved"))
+    project.env["MARKS"] = str(project.root / "marks")
+
+    ran = resume(project, f"reports/{before.folder.name}")
+    again = {result["case"] for _, result in read_lines(ran.folder / "superseded.jsonl")}
+    assert (ran.code, again) == (0, marks_before.keys() - {"stays"}), ran
+    assert {result["case"]: result["fingerprints"]["case"] for result in ran.results} == marks_before
+
+
 def test_a_case_that_ends_the_process_is_no_pass_and_resuming_gets_past_it(project):
     suite(project, [case("a"), case("exit", "exit"), case("b")])
     ran = project.run("-j", 1)

@@ -23,6 +23,7 @@ class Player:
 
     def __init__(self, cassette: Cassette | None, volatile: Sequence[str], redactor: Redactor) -> None:
         self._is_missing = cassette is None
+        self.digest = cassette.digest if cassette else ""
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
         self._played: list[Interaction] = []  # since the last request of a tool
         self._essences: dict[int, dict[str, Any]] = {}

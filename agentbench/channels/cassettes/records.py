@@ -25,3 +25,4 @@ class Cassette:
 
     interactions: list[Interaction] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
+    digest: str = field(default="", compare=False)  # of the file that it was loaded from

@@ -7,6 +7,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from agentbench.channels.cassettes.codec import GENERATOR, loads, too_large, unreadable
 from agentbench.channels.cassettes.records import Cassette
@@ -33,7 +34,9 @@ def load(path: Path) -> Cassette | None:
         return None
     except OSError as error:
         raise unreadable(path, f"cannot be read: {error.strerror}", "") from None
-    return loads(content, path)
+    cassette = loads(content, path)
+    cassette.digest = format(crc32(content.replace(b"\r", b"")), "08x")
+    return cassette
 
 
 def survey(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
