@@ -98,9 +98,9 @@ def test_a_forwarded_request_is_unchanged_and_recorded(fetch, server):
 
 
 def test_gzip_is_recorded_as_what_it_holds(fetch, server):
-    server.faults.append(Response(200, gzip.compress(b'{"a": 1}'), {"content-encoding": "gzip"}))
+    server.faults.append(Response(200, gzip.compress(b'{"a":1}'), {"content-encoding": "gzip"}))
     with case(record=["127.0.0.1"]) as channel:
-        assert fetch("GET", f"{server.origin}/") == (200, b'{"a": 1}')
+        assert fetch("GET", f"{server.origin}/") == (200, b'{"a":1}')
     response = channel.interactions[0].response
     assert response.body == {"a": 1}
     assert "content-encoding" not in response.headers

@@ -9,7 +9,16 @@ from typing import Any
 from agentbench.channels.channel import Channel
 from agentbench.channels.entrances.answers import Answer, Broken, Headers, end_to_end, header, whole
 from agentbench.channels.exchanges import Exchange
-from agentbench.wire import Event, EventParser, ModelError, Response, check_size, decode_body, format_of
+from agentbench.wire import (
+    Event,
+    EventParser,
+    ModelError,
+    Response,
+    check_size,
+    decode_body,
+    encode_body,
+    format_of,
+)
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.failed", "response.incomplete")
@@ -59,7 +68,9 @@ class Tee:
 
     def whole(self) -> Answer:
         status, stated = self._response.status, self._response.headers.get("content-length", "")
-        return whole(status, self.headers, bytes(self._content), self._exchange.outgoing.method, stated)
+        # A tool gets the bytes that a replay will give it, since it may pass them on to the model as text.
+        content = bytes(self._content) if self._asks_model else encode_body(self._response.body)
+        return whole(status, self.headers, content, self._exchange.outgoing.method, stated)
 
     def feed(self, chunk: bytes | None) -> bytes | None:
         """Take note of a chunk, or of the end, and hand it on."""
