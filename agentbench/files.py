@@ -14,9 +14,11 @@ files_read: set[Path] = set()  # what a worker on another machine needs, to load
 def read_text(path: Path) -> str:
     files_read.add(path)
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UsageError(f"{shown(path)} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
-        return path.read_text(encoding="utf-8-sig")
+        if (size := path.stat().st_size) <= MAX_FILE_BYTES:
+            with path.open(encoding="utf-8-sig") as file:  # a pipe has no size, and may have no end
+                if len(text := file.read(-1 if size else MAX_FILE_BYTES + 1)) <= MAX_FILE_BYTES:
+                    return text
+        raise UsageError(f"{shown(path)} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
     except UnicodeDecodeError as error:
         position = Position(str(path), error.object.count(b"\n", 0, error.start) + 1)
         raise UsageError("this file is not UTF-8", position=position, hint="Save it as UTF-8.") from None

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import yaml
@@ -14,6 +15,7 @@ from agentbench.transcript import MAX_DEPTH
 
 # Aliases and `$file` may repeat this many characters, or this many times the files' own.
 MAX_REPEATED, MAX_GROWTH = 5_000_000, 100
+MAX_EVENTS = 3_000_000  # in one file; each takes up to 170 bytes of memory
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_TAG + name for name in ("int", "float", "bool", "null", "seq", "map")}
 
@@ -38,9 +40,10 @@ class Builder:
         problems: list[AgentbenchError],
         include: Callable[[object, Position], Part] | None,
     ) -> None:
-        stream = io.StringIO(text)
+        stream = io.BytesIO(text.encode())
         stream.name = name  # the parser puts it in each mark
-        self._next: Callable[[], Any] = yaml.CBaseLoader(stream).get_event
+        events = iter(yaml.CBaseLoader(stream).get_event, None)
+        self._next: Callable[[], Any] = chain(islice(events, MAX_EVENTS), map(_refuse, events)).__next__
         self._text, self._marks, self._problems, self._include = text, marks, problems, include
         self._anchors: dict[str, Part | None] = {}
         self._written, self._repeated, self._deepest = len(text), 0, 0
@@ -164,6 +167,11 @@ class Builder:
         if depth > MAX_DEPTH:
             raise _error(event, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
         self._deepest = max(depth, self._deepest)
+
+
+def _refuse(event: Any) -> None:
+    message = f"this file has more than the limit of {MAX_EVENTS:,} keys, values and brackets"
+    raise _error(event, message, "Split it, or make its cases from a file of rows with `each`.")
 
 
 def _position(event: Any) -> Position:

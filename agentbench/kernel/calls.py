@@ -19,6 +19,8 @@ from agentbench.wire.records import ToolCall
 if TYPE_CHECKING:
     from agentbench.kernel.core import Kernel
 
+MAX_RESULT_CHARACTERS = 64_000_000
+
 # What differs between two runs of the same code, and so would make a cassette stale.
 _UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+")
 
@@ -128,9 +130,13 @@ async def _run(
     finally:
         outcome.received, outcome.terminate = invocation.received, context.terminate
     try:
-        outcome.result = to_json(context.result)
+        result = to_json(context.result)
     except ValueError as error:
         raise AgentbenchError(f"`{outcome.call.name}` returned something that is not JSON: {error}") from None
+    if len(as_text(result)) > MAX_RESULT_CHARACTERS:
+        limit = f"the limit of {MAX_RESULT_CHARACTERS:,} characters"
+        raise AgentbenchError(f"`{outcome.call.name}` returned more than {limit}")
+    outcome.result = result
 
 
 def _json_or_type(value: object) -> Any:

@@ -1,8 +1,8 @@
 """The rows of `each`: a list in the suite, a CSV file or a JSON Lines file."""
 
 import csv
-import io
 import json
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,7 @@ from agentbench.transcript import to_json
 
 Row = dict[str, Any]
 
-MAX_ROWS = 1_000_000
+MAX_ROWS, MAX_VALUES = 1_000_000, 5_000_000
 
 
 def read_rows(each: Document, included_from: Path | None) -> list[Row]:
@@ -45,7 +45,12 @@ def _from_file(path: Path, named_at: Position) -> Iterator[Row]:
         hint = "For a list in a YAML or JSON file, write `each: {$file: rows.yaml}`."
         raise UsageError("a file of rows must end in .csv, .tsv or .jsonl", position=named_at, hint=hint)
     try:
-        return read(read_text(path), str(path))
+        text = read_text(path)
+        # Counted by their separators, since reading them is what would use up the memory.
+        if sum(map(text.count, ",;\t\n" if read is _from_csv else ",[{\n")) > MAX_VALUES:
+            message = f"`each` has more than the limit of {MAX_VALUES:,} values in one file"
+            raise UsageError(message, hint="Split its rows among several cases.")
+        return read(text, str(path))
     except UsageError as error:
         error.position = error.position or named_at
         raise
@@ -75,7 +80,7 @@ def _from_csv(text: str, file: str) -> Iterator[Row]:
     records = _records(text, file)
     line, header = next(records, (1, []))
     names = [name.strip() for name in header]
-    if twice := [name for name in names if name and names.count(name) > 1]:
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise UsageError(f"duplicate column `{twice[0]}`", position=Position(file, line))
     width = max((index + 1 for index, name in enumerate(names) if name), default=0)
     for line, cells in records:
@@ -97,7 +102,8 @@ def _records(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
     first = text.lstrip("\n").partition("\n")[0]
     delimiter = max(",;\t", key=first.count)
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    lines = (f"{line}\n" for line in text.split("\n"))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

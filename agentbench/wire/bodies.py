@@ -5,8 +5,10 @@ import re
 from codecs import BOM_UTF8
 from typing import Any
 
-from agentbench.wire.failures import check_size
+from agentbench.wire.failures import ModelError, check_size
 from agentbench.wire.records import Event
+
+MAX_STREAM_LINES = 1_000_000  # tiny events would use up the memory before they reach the limit of bytes
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -43,7 +45,7 @@ class EventParser:
     """Reads one stream of server-sent events, however it is cut into chunks."""
 
     def __init__(self) -> None:
-        self._size = 0
+        self._size = self._lines = 0
         self._line = bytearray()
         self._after_cr = False
         self._name: str | None = None
@@ -52,7 +54,10 @@ class EventParser:
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that this chunk completes. Raises ModelError past `MAX_BODY_BYTES` in all."""
         self._size += len(chunk)
+        self._lines += chunk.count(b"\n")
         check_size(self._size)
+        if self._lines > MAX_STREAM_LINES:
+            raise ModelError(f"The stream is longer than the limit of {MAX_STREAM_LINES:,} lines.")
         events: list[Event] = []
         for piece in chunk.splitlines(keepends=True):
             ends_crlf = self._after_cr and piece == b"\n"
