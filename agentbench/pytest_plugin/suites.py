@@ -31,9 +31,12 @@ class SuiteFile(pytest.File):
         except UsageError as error:
             raise self.CollectError((redactor or Redactor(os.environ)).text(explain_usage(error))) from None
         for (entry, model), trials in groupby(jobs, lambda job: (job.entry, job.model)):
-            name = one_line(redactor.text(entry.name + (f"[{model}]" if model != "fake" else "")))
+            # pytest takes a name's first bracket to be closed at its end.
+            is_bare = model == "fake" and ("[" not in entry.name or entry.name.endswith("]"))
+            name = one_line(redactor.text(entry.name if is_bare else f"{entry.name}[{model}]"))
             name = name.replace("::", ":\\:")  # pytest would read it as two names
-            yield CaseItem.from_parent(self, name=name, workshop=workshop, jobs=list(trials))
+            id = f"{self.nodeid}::{name}"  # or `--lf` would not know a name with brackets again
+            yield CaseItem.from_parent(self, name=name, nodeid=id, workshop=workshop, jobs=list(trials))
 
 
 class CaseItem(pytest.Item):

@@ -89,10 +89,12 @@ def test_verdicts_and_messages_are_the_command_lines(project, run_pytest):
 
 def test_choosing_cases(project, run_pytest):
     odd = "a::b [c]"
-    project.write("suites/s.yaml", suite(case("one"), case("two", "no"), case("three", "no"), case(odd)))
-    assert run_pytest("-x").outcomes == {"one": "passed", "two": "failure"}
-    assert run_pytest("--lf").outcomes == {"two": "failure"}
-    assert run_pytest("-k", "thr or one").outcomes == {"one": "passed", "three": "failure"}
+    project.write(
+        "suites/s.yaml", suite(case("one"), case("two [2]", "no"), case("[3] three", "no"), case(odd))
+    )
+    assert run_pytest("-x").outcomes == {"one": "passed", "two [2]": "failure"}
+    assert run_pytest("--lf").outcomes == {"two [2]": "failure"}
+    assert run_pytest("-k", "thr or one").outcomes == {"one": "passed", "[3] three[fake]": "failure"}
     tested = run_pytest("suites/s.yaml::a:\\:b [c]", "suites/s.yaml::one")
     assert (tested.code, len(tested.outcomes)) == (0, 2), tested
 
