@@ -85,24 +85,20 @@ def write_reply(reply: Reply, request_body: Json) -> Response:
     finish = reply.finish or ("tool_calls" if reply.calls else "stop")
     if len(ids) == 1 and "functions" in request_body:  # the API's older form
         said["function_call"], finish = said.pop("tool_calls")[0]["function"], "function_call"
+    read, written = reply.input_tokens or 0, reply.output_tokens or 0  # agents count on numbers
     body = {
         "id": f"chatcmpl-{key}",
         "object": "chat.completion",
         "created": 1,
         "model": reply.model or request_body.get("model") or "fake",
         "choices": [{"index": 0, "message": said, "finish_reason": finish}],
+        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
     }
-    if reply.input_tokens is not None and reply.output_tokens is not None:
-        body["usage"] = {
-            "prompt_tokens": reply.input_tokens,
-            "completion_tokens": reply.output_tokens,
-            "total_tokens": reply.input_tokens + reply.output_tokens,
-        }
     if not request_body.get("stream"):
         return parts.whole_response(body)
     options = request_body.get("stream_options")
     if not (isinstance(options, dict) and options.get("include_usage")):
-        body.pop("usage", None)
+        del body["usage"]
     return parts.stream_response(chat_stream.disassemble(body))
 
 

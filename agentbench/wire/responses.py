@@ -114,15 +114,14 @@ def _write_items(reply: Reply, key: str) -> Iterator[Json]:
         }
 
 
-def _write_usage(reply: Reply) -> Json | None:
-    if reply.input_tokens is None or reply.output_tokens is None:
-        return None
+def _write_usage(reply: Reply) -> Json:
+    read, written = reply.input_tokens or 0, reply.output_tokens or 0
     return {
-        "input_tokens": reply.input_tokens,
+        "input_tokens": read,
         "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-        "output_tokens": reply.output_tokens,
+        "output_tokens": written,
         "output_tokens_details": {"reasoning_tokens": 0},
-        "total_tokens": reply.input_tokens + reply.output_tokens,
+        "total_tokens": read + written,
     }
 
 

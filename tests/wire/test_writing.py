@@ -78,7 +78,7 @@ def test_chat_completions(server, sdk, reply):
     for completion in streamed, sdk.chat.completions.create(model="m", messages=ASK):
         said, usage = completion.choices[0].message, completion.usage
         calls = [ToolCall(c.id, c.function.name, c.function.arguments) for c in said.tool_calls or ()]
-        counts = (usage.prompt_tokens, usage.completion_tokens) if usage else ()
+        counts = usage.prompt_tokens or None, usage.completion_tokens or None
         assert summary(Reply(said.content or "", calls, *counts)) == summary(reply)
     ChatCompletion.model_validate(chat.write_reply(reply, {}).body)
     for event in chat.write_reply(reply, {"stream": True}).events[:-1]:
@@ -106,7 +106,7 @@ def test_responses(server, sdk, strict_event, reply):
         calls = [
             ToolCall(i.call_id, i.name, i.arguments) for i in response.output if i.type == "function_call"
         ]
-        counts = (response.usage.input_tokens, response.usage.output_tokens) if response.usage else ()
+        counts = response.usage.input_tokens or None, response.usage.output_tokens or None
         assert summary(Reply(response.output_text, calls, *counts)) == summary(reply)
     for event in responses.write_reply(reply, {"stream": True}).events:
         strict_event.validate_python(event.data)
