@@ -17,7 +17,7 @@ class Subjects:
 
     def of(self, case: Case) -> Subject:
         own = case.spec.agent
-        key = (case.suite, own and (fingerprint(own), case.folder(("agent",))))
+        key = (case.suite, (fingerprint(own), case.folder(("agent",))) if own else None)
         if key not in self._known:
             try:
                 blueprint = blueprint_of(case := replace(case, named=frozenset()))

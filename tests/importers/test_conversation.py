@@ -143,6 +143,7 @@ def test_awkward_logs_pass_at_once_and_stay_data(project):
             user("f"),
         ],
         "long": [user("?"), *[calls({}, name="call"), gives("")] * 12, says("")],
+        "bare": [user("Hi"), says("Hello")],  # its agent has neither instructions nor tools
     }
     done = project.imports(
         "conversation", *(project.write(f"{name}.json", log) for name, log in logs.items())
