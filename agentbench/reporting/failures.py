@@ -45,7 +45,9 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
         blocks += [quoted(info["quote"], paint) if "quote" in info else ""]
         blocks += [_said(result["error"] or "", info["detail"], info["hint"])]
     shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
-    blocks += [_conversation(shown, paint), _output(result.get("output", ""), paint)]
+    output = result.get("output", "")
+    is_shown = info and info["detail"].endswith(output.rstrip())  # as a crashed process's last lines are
+    blocks += [_conversation(shown, paint), "" if is_shown else _output(output, paint)]
     blocks += [indented(note) for note in result.get("notes", ())]
     blocks += ["  " + (next_step or f"Run it again: {command('run', [result], flags)}")]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -63,7 +63,11 @@ def late_flaws(stage: Stage, expectations: Expectations, blueprint: Blueprint) -
     """For an agent whose tools and names were not known before it ran."""
     transcript = stage.channel.scribe.transcript
     if blueprint.tools is None:
-        yield from tool_flaws(stage.case, expectations, transcript.tools)
+        for flaw in tool_flaws(stage.case, expectations, transcript.tools):
+            if blueprint.agents is None and flaw.message.startswith("the agent has no tool"):
+                hint = "If it is offered at other times, name it in `agent.known_tools`."
+                flaw = flaw._replace(hint=f"{flaw.hint} {hint}")
+            yield flaw
     if blueprint.agents is None:
         seen = {message.agent for turn in transcript.turns for message in turn.messages}
         known = [*stage.agents, *filter(None, seen | {call.agent for call in transcript.calls})]

@@ -117,6 +117,7 @@ def test_any_other_is_an_error(ran, name, words):
 
 def test_what_it_wrote_stays_with_its_case(ran):
     assert ran["crashes"]["error_info"]["detail"].endswith("ValueError: no luck")
+    assert ran.out.count("ValueError: no luck") == 1
     assert "still here" in ran["hangs"]["error_info"]["detail"]
     assert ran["floods"]["output"].endswith("the end") and len(ran["floods"]["output"]) < 200_000
     assert "[1]" in ran["chatters"]["output"] and "output" not in ran["asks"]

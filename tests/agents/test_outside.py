@@ -268,6 +268,7 @@ def test_failures_explain_themselves(ran):
     assert "ValueError: no luck" in check["message"] and "in boom" in check["message"]
     assert "its reply is a value of type list, not text" in ran["a reply that is not text"]["error"]
     assert "whether boom succeeded" in ran["a caught exception is no ground"]["error"]
+    assert "`agent.known_tools`" in ran["a tool that was not offered"]["error_info"]["hint"]
     assert "LangGraph" in ran["a factory that builds nothing"]["error_info"]["detail"]
 
 
