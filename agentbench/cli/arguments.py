@@ -94,9 +94,8 @@ def _running(sub: ArgumentParser) -> None:
     sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
     sub.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     sub.add_argument("--watch", action="store_true", help="run again whenever a file changes")
-    folder = sub.add_mutually_exclusive_group()
-    folder.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")
-    folder.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
+    sub.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")
+    sub.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
 
 
 def _count(text: str) -> int:

@@ -2,11 +2,14 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from agentbench.cli.common import leave, loaded
 from agentbench.cli.publishing import publish
+from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.reporting.console import Console
 from agentbench.reporting.text import plural, shell_word
@@ -20,13 +23,30 @@ def main(args: Namespace) -> int:
         return watch(args)
     options = _options(args)
     console = Console(sys.stdout, _flags(args))
-    with loaded(args.paths, args.timeout) as (harness, entries):
+    with _claimed(args.out, args.resume), loaded(args.paths, args.timeout) as (harness, entries):
         only = last_failed(options.out, harness.root) if args.last_failed else None
         if args.last_failed and only is None:
             console.say("No case failed last time, so all are run.")
         selection = Selection(args.model, args.k, args.tag, args.repeat, args.shard, only)
         code = execute(harness, entries, selection, options, console, partial(_finish, console, args.junit))
     return leave(harness, code)
+
+
+@contextmanager
+def _claimed(out: Path | None, resume: Path | None) -> Iterator[None]:
+    """The folder is there while the suites load, so that a run that is killed then can be resumed."""
+    if out and resume and out.resolve() != resume.resolve():
+        raise UsageError("`--resume` goes on in its own folder, so `-o` cannot name another")
+    new = out.absolute() if out and not out.exists() else None
+    if new:
+        with suppress(OSError):  # the journal will say what is wrong
+            new.mkdir(parents=True)
+    try:
+        yield
+    finally:
+        if new:
+            with suppress(OSError):  # it stays unless it is empty
+                new.rmdir()
 
 
 def _options(args: Namespace) -> Options:

@@ -20,7 +20,8 @@ _WORTH_ANOTHER_TRY = ("outage", "timeout", "auth", "cassette", "unreadable", "st
 
 def was_killed(folder: Path) -> bool:
     """Raises UsageError if no run has been there: a mistyped name must not start a paid run anew."""
-    if not any((folder / name).exists() for name in (JOURNAL, RUN, LOCK)):
+    is_empty = folder.is_dir() and not any(folder.iterdir())  # its run was killed while it loaded
+    if not (is_empty or any((folder / name).exists() for name in (JOURNAL, RUN, LOCK))):
         raise UsageError(f"there is no run to resume in {shown(folder)}", hint="Start one there with `-o`.")
     return (earlier := _earlier(folder)) is not None and earlier.get("exit_code") is None
 

@@ -132,9 +132,11 @@ def test_a_case_that_ends_the_process_is_no_pass_and_resuming_gets_past_it(proje
 def test_there_must_have_been_a_run_though_it_need_have_no_result(project):
     suite(project, [case("a")])
     assert resume(project, "typo").code == 2
-    with Journal(project.root / "out"):
-        pass
-    assert (resume(project, "out").code, lines_in(project, "out")) == (0, 1)
+    project.write("suites/tools.py", "import os\nos.kill(os.getpid(), 9)")
+    assert project.cli("run", "-o", "out").code != 0
+    suite(project, [case("a")])
+    assert resume(project, "out", "-o", "other").code == 2
+    assert (resume(project, "out", "-o", "out").code, lines_in(project, "out")) == (0, 1)
 
 
 @pytest.mark.parametrize("writes", range(4))
