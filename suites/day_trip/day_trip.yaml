@@ -135,4 +135,5 @@ cases:
     fake: [call: stop_charging, say: "{{ result }}"]
     expect:
       calls: [stop_charging: {}]
+      reply: {$regex: (?i)charg|stop|done}
       state: {car.charging: false}

@@ -52,6 +52,7 @@ cases:
       request: {$partial: {tool_choice: required}}
       calls:
         - {call: get_temperatures, args: {city: Oslo}, result: {$partial: {"09:00": 16}}}
+      reply: {$regex: '(?i)\b(11|13|16)\b|cool|mild|chill'} # and it uses what it found
 
   - name: invents no temperature in an outage
     http: # a case's rules come before its suite's
