@@ -13,7 +13,7 @@ from agentbench.results import REPORT, Run, read_results
 
 def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes: Sequence[str] = ()) -> None:
     comparison = None
-    if len(set(run["models"]) - {"fake"}) > 1:
+    if len(set(run["models"]) - {"fake"}) > 1 and _share_a_case(folder):
         from agentbench.reporting.tables import comparison_text
 
         comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
@@ -31,3 +31,10 @@ def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes:
 
         tell_github(read_results(folder), run, comparison)
     console.say(f"Report: {shown(folder / REPORT)}")
+
+
+def _share_a_case(folder: Path) -> bool:
+    """Suites that each name a model of their own are no comparison."""
+    first: dict[tuple[str, str], str] = {}
+    real = (result for result in read_results(folder) if result["model"] != "fake")
+    return any(first.setdefault((r["suite"], r["case"]), r["model"]) != r["model"] for r in real)
