@@ -3,6 +3,7 @@
 import gc
 import sys
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -53,7 +54,7 @@ class Workshop:
         """Raises UsageError with all that is wrong."""
         printed = self.harness.import_output = Printed()
         try:
-            with self._imports.visible(beside=file.parent), _collector_paused():
+            with self._imports.visible(beside=file.parent), _collector_paused(), _warnings_harmless():
                 entries = self.harness.load([file])
         finally:
             sys.stderr.write(safe(self.harness.redactor.text(str(printed))))
@@ -82,7 +83,7 @@ class Workshop:
 
     def _run(self, jobs: Sequence[Job], sink: Sink) -> None:
         if jobs:
-            with self._imports.visible():
+            with self._imports.visible(), _warnings_harmless():
                 self.harness.run(jobs, sink, min(len(jobs), _TRIALS_AT_ONCE))
 
     def _close(self) -> None:
@@ -103,3 +104,11 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+@contextmanager
+def _warnings_harmless() -> Iterator[None]:
+    """Under pytest's `-W error`, a framework's warning would change a verdict. It is still listed."""
+    with warnings.catch_warnings():
+        warnings.filters = [rule for rule in warnings.filters if rule[0] != "error"]
+        yield

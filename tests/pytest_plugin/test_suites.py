@@ -5,17 +5,20 @@ from itertools import cycle
 from loopback import ModelServer, Status
 
 TOOLS = """
-    import time
+    import time, warnings
     from concurrent.futures import ThreadPoolExecutor
     from threading import Event
     from urllib.request import urlopen
 
     from agentbench import kernel_function
 
+    warnings.warn("on import")
+
     class Tools:
         @kernel_function
         def add(self, a: int, b: int) -> int:
             print("adding")
+            warnings.warn("in a case")
             return a + b
 
         @kernel_function
