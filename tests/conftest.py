@@ -1,7 +1,6 @@
 import os
 
 import pytest
-
 from project_kit import Project
 
 

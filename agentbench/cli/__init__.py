@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from agentbench.cli.arguments import parser
+from agentbench.cli.claiming import claimed
 from agentbench.errors import AgentbenchError
 
 
@@ -17,7 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     gc.disable()  # imports and loading make much that lasts and little garbage; `loaded()` turns it on again
     try:
-        return int(import_module(f"agentbench.cli.{options.module}").main(options))
+        with claimed(options.out if options.module == "run" else None):
+            return int(import_module(f"agentbench.cli.{options.module}").main(options))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

@@ -2,8 +2,6 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +21,7 @@ def main(args: Namespace) -> int:
         return watch(args)
     options = _options(args)
     console = Console(sys.stdout, _flags(args))
-    with _claimed(args.out, args.resume), loaded(args.paths, args.timeout) as (harness, entries):
+    with loaded(args.paths, args.timeout) as (harness, entries):
         only = last_failed(options.out, harness.root) if args.last_failed else None
         if args.last_failed and only is None:
             console.say("No case failed last time, so all are run.")
@@ -32,24 +30,9 @@ def main(args: Namespace) -> int:
     return leave(harness, code)
 
 
-@contextmanager
-def _claimed(out: Path | None, resume: Path | None) -> Iterator[None]:
-    """The folder is there while the suites load, so that a run that is killed then can be resumed."""
-    if out and resume and out.resolve() != resume.resolve():
-        raise UsageError("`--resume` goes on in its own folder, so `-o` cannot name another")
-    new = out.absolute() if out and not out.exists() else None
-    if new:
-        with suppress(OSError):  # the journal will say what is wrong
-            new.mkdir(parents=True)
-    try:
-        yield
-    finally:
-        if new:
-            with suppress(OSError):  # it stays unless it is empty
-                new.rmdir()
-
-
 def _options(args: Namespace) -> Options:
+    if args.out and args.resume and args.out.resolve() != args.resume.resolve():
+        raise UsageError("`--resume` goes on in its own folder, so `-o` cannot name another")
     if args.command == "record":
         mode = "record_all" if args.all else "record"
     else:

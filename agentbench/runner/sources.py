@@ -12,6 +12,7 @@ from agentbench import refs
 
 # Read as text, since parsing is slow and an import inside a function may not have run.
 _IMPORT = r"(?m)(?:^|[:;])[ \t]*(?:from +(\.*)([\w.]*) +)?import\b *(\([^)]*|(?:\\\n|[\w., ])*)"
+_SCRIPTS = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".php", ".jar"}
 
 
 class Sources:
@@ -34,8 +35,8 @@ class Sources:
 
 def _files(code: Iterable[object]) -> Iterator[Path]:
     for part in code:
-        if isinstance(part, list):
-            yield from _files(part)
+        if isinstance(part, list):  # a command, whose other words may name files that it writes
+            yield from (word for word in part if word.suffix in _SCRIPTS)
         elif isinstance(part, Path):
             yield part
         elif part is not None:
@@ -47,7 +48,7 @@ def _files(code: Iterable[object]) -> Iterator[Path]:
 def _read(file: Path, folder: Path) -> tuple[str, list[Path]]:
     """Its digest, and the files that it imports when a suite in this folder names it."""
     with suppress(OSError):
-        if file.is_file():  # a word of a command need not be one
+        if file.is_file():
             content = file.read_bytes().replace(b"\r\n", b"\n")
             is_followed = file.suffix == ".py" and refs.is_users(str(file))
             imported = (

@@ -13,7 +13,7 @@ agent:
 cases:
   - name: passed when the director approves
     user: Go.
-    fake: [{say: Looking., call: search}, {say: Approved?}, {say: Not approved.}, {say: Two}, {say: Approved.}]
+    fake: [{say: Hm., call: search}, {say: Approved?}, {say: Not approved.}, {say: Two}, {say: Approved.}]
     expect:
       speakers: [Writer, Director, Writer, Director]
       replies: {Writer: Two}

@@ -7,7 +7,6 @@ import shlex
 import subprocess
 
 import pytest
-
 from project_kit import COMMAND, environment
 
 SUITE = """

@@ -5,7 +5,6 @@ import subprocess
 import time
 
 import pytest
-
 from project_kit import COMMAND, Ran, environment
 
 TOOLS = """

@@ -23,7 +23,7 @@ def command_blueprint(case: Case) -> Blueprint:
     if not (found := shutil.which(folder / program if is_path else program)):
         hint = "Write the command as a list of words, and a program beside the suite as `./name`."
         raise UsageError(f"there is no program `{program}` to run", position=case.locate(path), hint=hint)
-    code = [folder / word for word in (program, *words)]
+    code = [folder / program, [folder / word for word in words]]
     return Blueprint(partial(_start, [str(Path(found).absolute()), *words], folder), code=code)
 
 

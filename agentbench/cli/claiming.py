@@ -1,0 +1,19 @@
+"""A run's folder is there from its first moment, so that a run that is killed at once can be resumed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def claimed(out: Path | None) -> Iterator[None]:
+    new = out.absolute() if out and not out.exists() else None
+    if new:
+        with suppress(OSError):  # the journal will say what is wrong
+            new.mkdir(parents=True)
+    try:
+        yield
+    finally:
+        if new:
+            with suppress(OSError):  # it stays unless it is empty
+                new.rmdir()
