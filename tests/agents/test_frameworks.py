@@ -29,7 +29,9 @@ EDGES = yaml.safe_load((APPS / "_edges.yaml").read_text("utf-8"))
 
 
 def is_installed(agent):
-    return bool(shutil.which("node") if agent == "node" else find_spec(PACKAGES[agent]))
+    if agent == "node":
+        return bool(shutil.which("node"))
+    return bool((spec := find_spec(PACKAGES[agent])) and spec.origin)  # this folder is an `agents` too
 
 
 def each(agents):
