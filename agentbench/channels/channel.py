@@ -39,12 +39,24 @@ class Channel:
         self._attempts = Attempts()
         self._requests = self._spared = 0
         self._lock = RLock()
-        self._home = get_ident()
+        self._home: int | None = get_ident()
+
+    @classmethod
+    def nobodys(cls, hosts: Hosts, home: int | None = None) -> "Channel":
+        """For code that belongs to no case, such as an import. It reaches nothing but `allow_hosts`."""
+        channel = cls(Routes(hosts=Hosts(allow=hosts.allow)), Script(), None)
+        channel.ended, channel._home = True, home
+        return channel
+
+    @property
+    def is_at_home(self) -> bool:
+        """Whether this is its case's own thread."""
+        return get_ident() == self._home
 
     @property
     def is_stray(self) -> bool:
         """Whether this thread or task was left by an import or an ended case. It may work for any case."""
-        return self.ended and get_ident() != self._home
+        return self.ended and not self.is_at_home
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 
-from agentbench.channels import Channel, Hosts, Routes, Script, current
+from agentbench.channels import Channel, current
 from agentbench.documents import Reader
 from agentbench.errors import UsageError
 from agentbench.files import shown
@@ -72,9 +73,7 @@ def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Sub
 @contextmanager
 def _offline(project: Project) -> Iterator[None]:
     """While the user's modules are imported, they reach nothing but `allow_hosts`."""
-    channel = Channel(Routes(hosts=Hosts(allow=project.hosts.allow)), Script(), None)
-    channel.ended = True
-    token = current.set(channel)
+    token = current.set(Channel.nobodys(project.hosts, get_ident()))
     try:
         yield
     finally:

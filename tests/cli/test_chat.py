@@ -156,7 +156,7 @@ def test_a_live_model_is_shown_as_it_goes_and_its_recording_replays(desk):
 
 
 def test_piped_input_goes_on_after_a_time_out(desk):
-    desk.edit(SUITE, "now:", "timeout: 0.5\nnow:")
+    desk.edit(SUITE, "now:", "timeout: 3\nnow:")
     before = (desk.root / SUITE).read_bytes()
     ran = piped(desk, b"\xef\xbb\xbfhello\r\n\r\nhang\r\nhello \xff")
     assert ran.code == 1

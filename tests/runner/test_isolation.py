@@ -155,7 +155,6 @@ def test_ctrl_c_keeps_the_finished_results_and_tears_down(project):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     while not (project.root / "asleep").exists() and child.poll() is None:
         time.sleep(0.02)

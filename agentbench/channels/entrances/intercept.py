@@ -13,6 +13,8 @@ _INSTALLERS = {
     "threading": "threads:install_thread",
     "concurrent.futures.thread": "threads:install_executor",
     "multiprocessing.pool": "threads:install_pool",
+    "queue": "queues:install",
+    "asyncio.queues": "queues:install",
     "subprocess": "children:install_popen",
     "multiprocessing.process": "children:install_process",
     "os": "children:install_system",
