@@ -12,10 +12,10 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from agentbench.documents import parse
 from loopback import ModelServer
 from project_kit import ROOT, environment
+
+from agentbench.documents import parse
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.M | re.S)

@@ -48,7 +48,7 @@ class Calls(Keys):
 
     def patterns(self) -> Iterator[tuple[KeyPath, Pattern]]:
         """Every pattern, with the path of its list's item."""
-        for form in FORMS:
+        for form in filter(self.__pydantic_fields_set__.__contains__, FORMS):
             for index, item in enumerate(getattr(self, form) or ()):
                 yield (form, index), item if isinstance(item, Pattern) else item.call
                 if form == "requires" and item.after:

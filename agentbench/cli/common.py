@@ -26,6 +26,8 @@ def loaded(paths: Sequence[Path], timeout: float | None = None) -> Iterator[tupl
 
     from agentbench.runner import Harness, suite_files
 
+    # pydantic would search every installed package for plugins, which observe and never change a verdict.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     files = suite_files(paths)
     with Harness(files, exclusive=True, timeout=timeout) as harness:
         _redactors.append(harness.redactor)
@@ -34,6 +36,7 @@ def loaded(paths: Sequence[Path], timeout: float | None = None) -> Iterator[tupl
         finally:
             sys.stderr.write(safe(harness.redactor.text(str(harness.import_output))))
         gc.freeze()
+        gc.set_threshold(20_000)  # a case's objects mostly go as soon as it ends
         gc.enable()
         yield harness, entries
 

@@ -1,9 +1,7 @@
 """Who is at work right now, for services and tools to read."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from agentbench.wire.records import ToolCall
 
@@ -17,11 +15,19 @@ current_call: ContextVar[ToolCall | None] = ContextVar("current_call", default=N
 current_kernel: "ContextVar[Kernel]" = ContextVar("current_kernel")
 
 
-@contextmanager
-def holding(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):  # an abandoned coroutine is closed in whatever context collects it
-            variable.reset(token)
+class holding(Generic[T]):
+    """Sets a variable for a block. It is a class because a generator costs three times as much."""
+
+    __slots__ = ("_token", "_value", "_variable")
+
+    def __init__(self, variable: ContextVar[T], value: T) -> None:
+        self._variable, self._value = variable, value
+
+    def __enter__(self) -> None:
+        self._token = self._variable.set(self._value)
+
+    def __exit__(self, *_: object) -> None:
+        try:  # noqa: SIM105
+            self._variable.reset(self._token)
+        except ValueError:  # an abandoned coroutine is closed in whatever context collects it
+            pass

@@ -11,6 +11,8 @@ from agentbench.wire import Event, ModelError, Request, Response, encode_body, f
 if TYPE_CHECKING:
     from agentbench.providers.connection import Connection
 
+_MOST_IN_A_POOL = 8  # httpx2 looks at all of a pool's connections for each request
+
 
 class Pace(Protocol):
     """A rate limit that several clients may share."""
@@ -28,7 +30,7 @@ class Client:
     def __init__(self, model: Model, pace: Pace | None = None) -> None:
         self.model = model
         self._pace = pace
-        self._connection: Connection | None = None
+        self._connections: dict[Connection, int] = {}  # and how many requests each has under way
 
     async def send(
         self, path: str, body: dict[str, Any], on_event: Callable[[Event], None] | None = None
@@ -38,7 +40,6 @@ class Client:
         Raises ModelError if the connection fails or breaks off. Nothing is tried again once `on_event` has
         had an event, since that cannot be taken back.
         """
-        connection = self._connect()
         request = Request("POST", self.model.url(path, body.get("model")), body)
         content, handed_on, attempt = encode_body(body), False, 0
 
@@ -51,7 +52,7 @@ class Client:
         while True:
             if self._pace:
                 await self._pace.wait()
-            outcome = await connection.post(request.url, content, hand_on)
+            outcome = await self._post(request.url, content, hand_on)
             delay = None if handed_on else self._delay(attempt, request, outcome)
             attempt += 1
             if delay is None or delay > retries.MAX_DELAY or attempt == retries.ATTEMPTS:
@@ -62,18 +63,27 @@ class Client:
             await asyncio.sleep(0 if is_paced else delay)
 
     async def aclose(self) -> None:
-        if connection := self._connection:
-            self._connection = None
-            await connection.aclose()
+        while self._connections:
+            await self._connections.popitem()[0].aclose()
+
+    async def _post(
+        self, url: str, content: bytes, on_event: Callable[[Event], None]
+    ) -> Response | ModelError:
+        load = self._connections
+        connection = next((each for each in load if load[each] < _MOST_IN_A_POOL), None) or self._connect()
+        load[connection] = load.get(connection, 0) + 1
+        try:
+            return await connection.post(url, content, on_event)
+        finally:
+            if connection in load:
+                load[connection] -= 1
 
     def _connect(self) -> "Connection":
-        if self._connection is None:
-            self.model.require_ready()
+        self.model.require_ready()
 
-            from agentbench.providers.connection import Connection
+        from agentbench.providers.connection import Connection
 
-            self._connection = Connection(self.model)
-        return self._connection
+        return Connection(self.model, next(iter(self._connections), None))
 
     def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
         """Seconds until the next attempt, or None if the outcome stands."""

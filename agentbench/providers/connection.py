@@ -1,6 +1,7 @@
 """One attempt at a request, through the openai SDK but past its typed transforms and response models."""
 
 from collections.abc import Callable
+from ssl import SSLContext
 from time import perf_counter
 from typing import Any
 
@@ -16,9 +17,11 @@ _OF_THE_TRANSFER = ("connection", "content-encoding", "content-length", "keep-al
 class Connection:
     """A pool of connections to one model."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, sibling: "Connection | None" = None) -> None:
         self._host = model.host
+        self._tls: SSLContext = sibling._tls if sibling else httpx2.create_ssl_context()  # slow to make
         http = openai.DefaultAsyncHttpxClient(
+            verify=self._tls,
             follow_redirects=False,  # httpx2 would carry `api-key` and `x-api-key` along to another origin
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),  # the caller's job
             event_hooks={"response": [_stop_at_error]},

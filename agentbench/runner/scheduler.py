@@ -45,7 +45,9 @@ class Scheduler:
 
     def run(self) -> None:
         try:
-            self._add_slot()
+            waits = bool(self._free) and self._free[0][1].mode != "replay"
+            for _ in range(min(self._concurrency, len(self._free)) if waits else 1):
+                self._add_slot()
             self._watch()
         except BaseException:
             with self._changed:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from agentbench.checks import Check, Evaluation, Expectations, checked_arguments
 from agentbench.errors import CaseError, KeyPath
-from agentbench.files import shown
 from agentbench.redaction import Redactor
 from agentbench.results import (
     FORMAT,
@@ -52,7 +51,7 @@ def result_of(
         "checks": [_check(check, case) for check in evaluation.checks] if evaluation else [],
         "turns": [turn_of(turn, checked) for turn in turns],
         "usage": _usage(turns),
-        "file": shown(case.suite.path),
+        "file": case.suite.shown_path,
         "line": case.line,
         "tags": job.entry.tags,
         "fingerprints": fingerprints_of(job, case),

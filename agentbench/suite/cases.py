@@ -23,6 +23,7 @@ class Suite:
     agent: AgentSpec | None  # None if it is invalid
     source: Document
     fingerprint: str  # of what it adds to each case
+    shown_path: str
 
 
 @dataclass(slots=True, eq=False)

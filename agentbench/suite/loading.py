@@ -10,7 +10,7 @@ from typing import Any
 
 from agentbench.documents import Document, Reader
 from agentbench.errors import KeyPath, UsageError
-from agentbench.files import missing, read_text
+from agentbench.files import missing, read_text, shown
 from agentbench.specs import Flaw, FlawsError, S, validate
 from agentbench.suite import each
 from agentbench.suite.agent_spec import AgentSpec, merged
@@ -72,7 +72,9 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
         agent = _agent(data.get("agent"), source.locate)
     except UsageError as error:
         problems.add(error)
-    return Suite(spec.name or path.stem, path, spec, agent, source, fingerprint(essentials(data)))
+    return Suite(
+        spec.name or path.stem, path, spec, agent, source, fingerprint(essentials(data)), shown(path)
+    )
 
 
 def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple[Case, Callable[[], Case]]]:

@@ -1,0 +1,49 @@
+"""The agents that the benchmarks run."""
+
+import json
+from functools import cache
+
+from agentbench import kernel_function
+
+
+class Desk:
+    @kernel_function
+    def look_up(self, guest: str, rows: int = 1) -> list[dict[str, object]]:
+        """Find a guest's bookings."""
+        return [{"guest": guest, "table": number, "note": "by the window"} for number in range(rows)]
+
+
+def _spare(number: int):
+    def tool(self, guest: str, people: int = 2) -> str:
+        return guest
+
+    return kernel_function(tool, name=f"tool_{number}", description=f"Spare tool number {number}.")
+
+
+def __getattr__(name: str) -> type:
+    """`Desk200` is a desk with 200 tools."""
+    if not name.startswith("Desk"):
+        raise AttributeError(name)
+    return type(name, (Desk,), {f"tool_{n}": _spare(n) for n in range(int(name[4:]) - 1)})
+
+
+@cache
+def _client():
+    from openai import OpenAI
+
+    return OpenAI()
+
+
+def outside(messages: list[dict]) -> str:
+    """An agent on the bare SDK."""
+    tools = [{"type": "function", "function": {"name": "look_up"}}]
+    while True:
+        message = (
+            _client().chat.completions.create(model="m", messages=messages, tools=tools).choices[0].message
+        )
+        if not message.tool_calls:
+            return message.content
+        messages = [*messages, message.model_dump(exclude_none=True)]
+        for call in message.tool_calls:
+            result = Desk().look_up(**json.loads(call.function.arguments))
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)})
