@@ -19,7 +19,7 @@ UNOBSERVED: Final = Unobserved.UNOBSERVED
 Stop = Literal["done", "max_rounds", "max_iterations"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tool:
     """A function that the agent has."""
 

@@ -66,7 +66,7 @@ class Meter(Protocol):
     def cost(self, model: Target, reply: Reply, response: Response, *, live: bool) -> float | None: ...
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Routes:
     model: Target = "fake"  # who answers the model requests that come as HTTP
     hosts: Hosts = field(default_factory=Hosts)

@@ -10,7 +10,7 @@ from agentbench.transcript import UNOBSERVED, Call, Message, Stop, Tool, Transcr
 from agentbench.wire import Format, Reply, ToolCall, ToolResult
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Asker:
     """Who makes a model request."""
 

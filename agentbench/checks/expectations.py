@@ -8,7 +8,7 @@ from agentbench.checks.expect import Expect
 from agentbench.errors import KeyPath
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Expectations:
     turns: list[Expect | None] = field(default_factory=list)  # may be fewer than the transcript has
     whole: Expect | None = None

@@ -9,7 +9,7 @@ from agentbench.errors import KeyPath, Position
 Marks = dict[int, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Document:
     data: Any
     start: Position

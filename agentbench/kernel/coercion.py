@@ -40,6 +40,7 @@ _WANTED = {
     "uuid": "a UUID",
     "url": "a URL",
 }
+_SCALARS = frozenset({str, int, bool, type(None)})
 
 
 def typed_validator(
@@ -67,7 +68,8 @@ def _as_json(arguments: Arguments) -> str | None:
         text = json.dumps(arguments)
     except (TypeError, ValueError):
         return None
-    return text if json.loads(text) == arguments else None
+    is_flat = _SCALARS.issuperset(map(type, arguments.values()))
+    return text if is_flat or json.loads(text) == arguments else None
 
 
 def _typed_problem(found: ErrorDetails, value: Any) -> Problem:

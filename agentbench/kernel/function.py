@@ -14,7 +14,7 @@ _LONGEST_NAME = 64
 _UNFIT = re.compile(r"[^A-Za-z0-9_-]")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Function:
     """A tool. `dataclasses.replace(function, invoke=other)` swaps what it does and keeps the rest."""
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from agentbench.kernel.core import Kernel
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Answer:
     """How a turn ended."""
 

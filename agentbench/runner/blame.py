@@ -1,8 +1,5 @@
 """Whatever the user's code raises ends its own case, and no other."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from agentbench.errors import AgentbenchError, CaseError, ErrorKind
 from agentbench.refs import describe, user_position, user_trace
 
@@ -11,15 +8,23 @@ class Abandoned(BaseException):
     """Raised in the thread of a trial that is past its deadline."""
 
 
-@contextmanager
-def blaming(kind: ErrorKind, what: str) -> Iterator[None]:
-    try:
-        yield
-    except (CaseError, Abandoned, GeneratorExit):
-        raise
-    except AgentbenchError as error:
-        message, position = f"{what}: {error.message}", error.position or user_position(error)
-        raise CaseError(kind, message, position=position, hint=error.hint, detail=error.detail) from None
-    except BaseException as error:
-        message = f"{what}: {describe(error)}"
-        raise CaseError(kind, message, position=user_position(error), detail=user_trace(error)) from None
+class blaming:
+    """Turns what a block raises into an error of this kind."""
+
+    def __init__(self, kind: ErrorKind, what: str) -> None:
+        self._kind, self._what = kind, what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if error is None or isinstance(error, CaseError | Abandoned | GeneratorExit):
+            return
+        if not isinstance(error, AgentbenchError):
+            error = AgentbenchError(describe(error), detail=user_trace(error)).with_traceback(
+                error.__traceback__
+            )
+        message, position = f"{self._what}: {error.message}", error.position or user_position(error)
+        raise CaseError(
+            self._kind, message, position=position, hint=error.hint, detail=error.detail
+        ) from None

@@ -32,7 +32,7 @@ class Subject:
     fingerprint: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Entry:
     """A valid case, in as little memory as will do."""
 
