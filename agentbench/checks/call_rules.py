@@ -59,6 +59,9 @@ def count(calls: list[Call], rule: Count) -> Outcome:
     def failure() -> Failure:
         caught = [call for call, each in zip(calls, wide, strict=True) if each]
         few = not any(matches(times, fewer) for fewer in range(least))
+        near = [call for call in calls if is_named(call, pattern.name)]
+        if few and not caught and near and all(call_failures.departures(pattern, call) for call in near):
+            return call_failures.closest([pattern], near)
         return call_failures.miscounted(pattern, times, caught, least, few)
 
     return failure

@@ -1,5 +1,8 @@
 import pytest
-from checks_kit import call, failure, judge, on_calls, talk, turn
+from checks_kit import call, expect, failure, judge, on_calls, talk, turn
+
+from agentbench.checks import Expectations, evaluate
+from agentbench.transcript import Transcript
 
 
 def test_the_smallest_difference_against_the_closest_call():
@@ -69,3 +72,10 @@ def test_long_text_is_cut_around_the_difference(matcher):
 def test_a_matcher_that_cannot_apply_says_so():
     message = failure(judge(talk(turn(reply="5")), "reply: {$gt: 1}")).message
     assert message.endswith('expected more than 1, got "5" (text), to which that cannot apply')
+
+
+def test_a_count_that_finds_no_call_shows_the_closest_one():
+    counted = expect("{calls: {count: [{call: a, args: {n: 1}, result: true, times: 1}]}}")
+    made = Transcript([turn(call("a", {"n": 1}, result=False))])
+    [check] = evaluate(Expectations(whole=counted), made).checks
+    assert check.message == "a gave another result:\n  result   expected true, got false"
