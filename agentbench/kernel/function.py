@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -53,14 +54,17 @@ def fitted(name: str) -> str:
 
 def by_wire_name(functions: Sequence[Function]) -> dict[str, Function]:
     """Gives each function a name of its own that fits, whatever the order in which they were added."""
-    shared = Counter([function.name for function in functions])
-    wanted = [f"{f.plugin}-{f.name}" if f.plugin and shared[f.name] > 1 else f.name for f in functions]
+    names = _wire_names(tuple([(function.plugin, function.name) for function in functions]))
+    return dict(zip(names, functions, strict=True))
+
+
+@lru_cache(maxsize=256)  # each case builds the same kernel again
+def _wire_names(functions: tuple[tuple[str | None, str], ...]) -> list[str]:
+    shared = Counter([name for _, name in functions])
+    wanted = [f"{plugin}-{name}" if plugin and shared[name] > 1 else name for plugin, name in functions]
     nearest = [fitted(name) for name in wanted]
     claims = Counter(nearest)
-    named = {}
-    for function, wish, name in zip(functions, wanted, nearest, strict=True):
+    for index, (function, wish, name) in enumerate(zip(functions, wanted, nearest, strict=True)):
         if claims[name] > 1 and (name != wish or wanted.count(wish) > 1):
-            digest = crc32(ascii((function.plugin, function.name)).encode())
-            name = f"{name[: _LONGEST_NAME - 9]}_{digest:08x}"
-        named[name] = function
-    return named
+            nearest[index] = f"{name[: _LONGEST_NAME - 9]}_{crc32(ascii(function).encode()):08x}"
+    return nearest

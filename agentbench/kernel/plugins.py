@@ -62,9 +62,8 @@ def functions_of(plugin: object, name: str | None = None) -> list[Function]:
     if isinstance(plugin, type):
         plugin = plugin()
     marks = _class_marks(type(plugin)) | dict(_marks(getattr(plugin, "__dict__", {})))  # type: ignore[arg-type]
-    distinct = {
-        id(mark): (attribute, mark) for attribute, mark in marks.items()
-    }  # an alias is no second tool
+    # An alias is no second tool.
+    distinct = {id(mark): (attribute, mark) for attribute, mark in marks.items()}
     functions = [_function(getattr(plugin, attribute), mark, name) for attribute, mark in distinct.values()]
     if not functions and isinstance(plugin, Iterable) and not isinstance(plugin, str | bytes | Mapping):
         functions = [function for member in plugin for function in functions_of(member, name)]

@@ -18,11 +18,12 @@ def user_messages(goal: str, max_turns: int, transcript: Transcript, ask: Ask) -
     messages = [{"role": "system", "content": _INSTRUCTIONS + goal}, {"role": "user", "content": "Hello."}]
     for number in range(max_turns):
         answer = ask({"messages": messages}).strip()
-        if _DONE in answer and number:
-            return
-        if not (message := answer.replace(_DONE, "").strip()):
+        if message := answer.replace(_DONE, "").strip():
+            yield message  # also one that comes with the end, such as a last "Yes, book it."
+        elif not (answer and number):
             fault = "ended the conversation before it began" if answer else "said nothing"
             raise CaseError("outage", f"the model that plays the user {fault}", detail=answer)
-        yield message
+        if _DONE in answer and number:
+            return
         reply = transcript.reply or "(no answer)"
         messages = [*messages, {"role": "assistant", "content": message}, {"role": "user", "content": reply}]

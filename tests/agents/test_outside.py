@@ -314,6 +314,11 @@ def test_a_real_model_that_was_not_asked_or_not_replayed_is_an_error(app):
     assert app.run("--model", "openai:m")["swallowing"]["error_info"]["kind"] == "cassette"
 
 
+def test_a_case_may_expect_that_no_model_is_asked(app):
+    one_case(app, "modelless", "{usage: {model_calls: 0}}")
+    assert app.run("--model", "openai:m").verdicts == {"modelless": "passed"}
+
+
 def test_a_refusal_in_a_worker_of_no_case_is_not_lost(app):
     one_case(app, "tracked")
     ran = app.run()

@@ -89,6 +89,12 @@ def test_a_simulated_user_is_recorded_and_replayed(project, server):
     assert [turn["user"] for turn in ran["a"]["turns"]] == ["A table.", "4"]
 
 
+def test_what_a_simulated_user_says_with_its_last_word_is_still_sent(project, server):
+    project.write("suites/s.yaml", SIMULATED)
+    server.respond = lambda body: respond(body).replace("4", "4 [DONE]")
+    assert (project.run("--live").code, len(server.requests)) == (0, 2)
+
+
 def test_a_simulated_user_who_gives_up_fails_the_checks(project, server):
     project.write("suites/s.yaml", SIMULATED.replace("max_turns: 5", "max_turns: 1"))
     assert project.run("--live").verdicts == {"a": "failed"}

@@ -79,14 +79,11 @@ class OutsideDriver:
 
     def _check_model_was_asked(self, failure: object, *_: object) -> None:
         """Under the fake, its steps would be left over."""
-        stage = self._stage
-        if (
-            not failure
-            and self._scribe.transcript.turns
-            and not self._witness.seen
-            and stage.models(None) != "fake"
-        ):
-            hint = _FORMATS + "An agent that needs no model is tested with `model: fake`."
+        stage, expect = self._stage, self._stage.case.spec.expect
+        none_is_expected = expect and (expect.usage or {}).get("model_calls") == 0
+        is_unasked = self._scribe.transcript.turns and not self._witness.seen
+        if is_unasked and not (failure or none_is_expected) and stage.models(None) != "fake":
+            hint = _FORMATS + "If it rightly asks no model here, expect `usage: {model_calls: 0}`."
             stage.channel.fail(CaseError("unobserved", "no model request of the agent was seen", hint=hint))
 
 
