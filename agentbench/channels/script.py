@@ -113,12 +113,15 @@ class Script:
             hint = "No tool has given a result yet." if too_early else error.hint
             raise CaseError("script", error.message, position=position, hint=hint) from None
 
-    def check_finished(self) -> None:
+    def check_finished(self, calls: Sequence[Call] = ()) -> None:
+        """A call of the turn that raised may be why: its tool never made its own request."""
         if left := len(self._steps) - self._played:
+            raised = [f"{call.name} raised {call.error}\n{call.trace}" for call in calls if call.trace]
             raise CaseError(
                 "script",
                 f"the turn ended with {left} of the fake model's {len(self._steps)} steps left over",
                 position=self._locate((*self._path, self._played)),
+                detail="\n".join(raised[:1]),
                 hint="Each request takes one step, and a step without a call ends the turn.",
             )
 

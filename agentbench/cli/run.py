@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from agentbench.cli.common import leave, loaded
@@ -20,6 +21,8 @@ def main(args: Namespace) -> int:
 
         return watch(args)
     options = _options(args)
+    if options.mode in ("live", "record_all") and not (args.workers or args.dask):
+        import_module("agentbench.providers.connection")  # it is quicker before the guard watches imports
     console = Console(sys.stdout, _flags(args))
     with loaded(args.paths, args.timeout) as (harness, entries):
         only = last_failed(options.out, harness.root) if args.last_failed else None

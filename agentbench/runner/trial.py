@@ -128,7 +128,7 @@ class Trial:
             channel.scribe.turn.usage.seconds += self.meter.now() - start
         channel.check()
         if "fake" in self.job.models:
-            channel.script.check_finished()
+            channel.script.check_finished(channel.scribe.turn.calls)
         if paths := self._expectations.state_paths:
             with blaming("setup", "reading the state failed"):
                 channel.scribe.turn.state = snapshot(driver.root, paths)

@@ -116,7 +116,7 @@ cases:
     turns: [{user: a, fake: [{say: darn}]}, {user: b, fake: [{say: fine}], expect: {reply: fine}}]
   - {name: error with no step, user: hello}
   - {name: error with no step left, user: hi, fake: [{call: query}]}
-  - {name: error with a step left over, user: hi, fake: [{say: a}, {say: b}]}
+  - {name: error with a step left over, user: hi, fake: [{call: leave}, {say: a}, {say: b}]}
   - {name: error for an unknown name in a step, user: hi, fake: [{say: "{{ result }}"}]}
   - {name: error for a scripted outage, user: hi, fake: [{error: 401}]}
   - {name: error for unknown tokens, user: buy tea, expect: {usage: {input_tokens: {$lt: 9}}}}
@@ -230,6 +230,7 @@ def test_what_a_case_prints_stays_with_it(ran):
 def test_errors_say_where_and_what_next(ran):
     assert ran["error for a typo in given"]["error_info"]["hint"] == "Did you mean `stock`?"
     assert "{say: b}" in ran["error with a step left over"]["error_info"]["quote"]["lines"][0]
+    assert "leave raised SystemExit" in ran["error with a step left over"]["error_info"]["detail"]
     assert "cannot clean up" in ran["error in a teardown"]["error"]
     assert "suites/plugins.py" in ran["failed when a tool raises"]["checks"][-1]["message"]
 
