@@ -164,6 +164,10 @@ def new_run(models: list[str], planned: int, *, live: bool = False) -> Run:
     }
 
 
+def error_kind(result: Result) -> ErrorKind | None:
+    return result["error_info"]["kind"] if "error_info" in result else None
+
+
 def is_failure(result: Result) -> bool:
     """By a check, or by the agent's own error. Any other error leaves the trial unjudged."""
     info = result.get("error_info")

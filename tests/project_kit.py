@@ -65,16 +65,19 @@ class Project:
         """Makes `openai:m` a model on this loopback server."""
         self.env |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "sk-test-4f9a8b7c6d5e4f3a2b1c"}
 
-    def cli(self, *words, folder="reports/latest", **env):
-        done = subprocess.run(
-            [*COMMAND, *map(str, words)],
+    def process(self, command, env, timeout=120):
+        return subprocess.run(
+            command,
             cwd=self.root,
             env=environment(**self.env | env),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
-            timeout=120,
+            timeout=timeout,
         )
+
+    def cli(self, *words, folder="reports/latest", **env):
+        done = self.process([*COMMAND, *map(str, words)], env)
         return Ran(done.returncode, done.stdout + done.stderr, self.root / folder)
 
     def run(self, *words, command="run", **env):
@@ -85,6 +88,11 @@ class Project:
 
     def record(self, *words, **env):
         return self.run(*words, command="record", **env)
+
+    def written(self):
+        """The text of every cassette and result file."""
+        files = [*self.root.glob("cassettes/**/*.*"), *self.root.glob("reports/**/*.*")]
+        return "".join(file.read_text("utf-8") for file in files)
 
     def cassettes(self):
         return {path: path.read_bytes() for path in sorted(self.root.glob("cassettes/**/*.json"))}

@@ -13,6 +13,7 @@ from agentbench.importers.saving import require_room, save
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.reporting.talk import Screen
 from agentbench.reporting.text import plural
+from agentbench.results import error_kind
 from agentbench.runner import Harness, suite_files
 from agentbench.runner.chat import Talk
 
@@ -123,7 +124,7 @@ def _save(talk: Talk, name: str, harness: Harness, screen: Screen) -> bool:
     failures = [result for result in saved.results if result["verdict"] != "passed"]
     screen.say("It does not pass yet:" if failures else "It passes.", "yellow" if failures else "green")
     for result in failures:
-        is_stale = "error_info" in result and result["error_info"]["kind"] == "cassette"
+        is_stale = error_kind(result) == "cassette"
         screen.write(
             "\n" + (explain_stale([result], screen.paint) if is_stale else explain(result, screen.paint))
         )

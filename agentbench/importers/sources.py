@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -13,6 +12,7 @@ from agentbench import documents
 from agentbench.errors import InvalidInputError, KeyPath, Position, UsageError
 from agentbench.files import read_text
 from agentbench.specs import FlawsError, Spec, validate
+from agentbench.wire.arguments import finite
 
 _SPACE = re.compile(r"\s*")
 
@@ -61,7 +61,7 @@ class Source:
 def read_values(path: Path) -> list[Source]:
     """The one value of a JSON file, or all those of a JSON Lines file."""
     text, values, line, start = read_text(path), [], 1, 0
-    decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+    decoder = json.JSONDecoder(parse_float=finite, parse_constant=finite)
     end = 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
@@ -79,9 +79,3 @@ def read_values(path: Path) -> list[Source]:
     if not values:
         raise UsageError("this file is empty", position=Position(str(path)))
     return values
-
-
-def _finite(text: str) -> float:
-    if not isfinite(number := float(text)):
-        raise ValueError(f"{text[:20]} is not a JSON number")
-    return number

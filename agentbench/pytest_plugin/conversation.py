@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target, current
 from agentbench.channels.cassettes import Player, cassette_path, load
 from agentbench.channels.entrances import intercepting
+from agentbench.checks.values import as_list
 from agentbench.errors import CaseError, Position
 from agentbench.runner import Harness
 from agentbench.runner.http_rules import http_rule
@@ -21,7 +22,6 @@ from agentbench.runner.recording import RunMode
 from agentbench.runner.tapes import recordings_of
 from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
-from agentbench.suite.short_forms import listed
 from agentbench.transcript import Tool, Turn
 from agentbench.wire import Format, Request, chat
 from agentbench.wire.parts import text_of
@@ -31,8 +31,8 @@ class Settings(Spec):
     """What the `agentbench` mark takes. Each key means what it does in a suite."""
 
     http: list[HttpSpec] = []
-    volatile: Annotated[list[Regex], BeforeValidator(listed)] = []
-    known_tools: Annotated[list[str], BeforeValidator(listed)] = []
+    volatile: Annotated[list[Regex], BeforeValidator(as_list)] = []
+    known_tools: Annotated[list[str], BeforeValidator(as_list)] = []
     tool_errors: Literal["allow", "fail"] = "fail"
     max_requests: int = Field(100, ge=1)
 

@@ -15,7 +15,7 @@ from agentbench.pytest_plugin.failing import Failure, failure_of, misuse, set_as
 from agentbench.pytest_plugin.options import NOTE
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, shell_word
-from agentbench.results import Result, quote
+from agentbench.results import Result, error_kind, quote
 from agentbench.runner import Harness, Outcome, tapes
 from agentbench.runner.recording import RunMode
 from agentbench.runner.writing import error_of, turn_of
@@ -110,7 +110,7 @@ class Referee:
         if recordings := conversation.recordings(error):
             tapes.store(Outcome(result, recordings), root, set_aside(root))
             self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
-        is_unsaved = "error_info" in result and result["error_info"]["kind"] == "storage"
+        is_unsaved = error_kind(result) == "storage"
         if is_unsaved or (error and ending is None):
             raise self._told(result)
         if ending is None and any(call.error is not None for call in conversation.transcript.calls):
@@ -145,7 +145,7 @@ class Referee:
 
     def _told(self, result: Result) -> Failure:
         words = ["pytest", f"{shown(self._item.path)}::{self._name}"]
-        is_stale = "error_info" in result and result["error_info"]["kind"] == "cassette"
+        is_stale = error_kind(result) == "cassette"
         words += ["--agentbench-record"] * is_stale + ["--agentbench-live"] * (self._mode == "live")
         step = f"{'Record it' if is_stale else 'Run it again'}: {one_line(' '.join(map(shell_word, words)))}"
         return failure_of(result, explain(result, next_step=self._harness.redactor.text(step)))

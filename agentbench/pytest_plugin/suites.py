@@ -15,7 +15,7 @@ from agentbench.pytest_plugin.workshop import Workshop, workshop_of
 from agentbench.redaction import Redactor
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.reporting.text import one_line, safe
-from agentbench.results import Result
+from agentbench.results import Result, error_kind
 from agentbench.runner import Job, Selection, jobs_for, recording
 from agentbench.runner.gate import Gate
 
@@ -95,4 +95,4 @@ class CaseItem(pytest.Item):
 
 
 def _is_stale(result: Result) -> bool:
-    return "error_info" in result and result["error_info"]["kind"] == "cassette"
+    return error_kind(result) == "cassette"

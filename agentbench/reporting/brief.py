@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agentbench.errors import AGENTS_OWN, Position
 from agentbench.reporting.text import one_line, short
-from agentbench.results import Result, Run
+from agentbench.results import Result, Run, error_kind
 
 
 def reason(result: Result) -> str:
@@ -27,7 +27,7 @@ def tolerance(run: Run) -> Callable[[Result], bool]:
     cases = set(map(tuple, run.get("tolerated", ())))
 
     def tolerates(result: Result) -> bool:
-        kind = result["error_info"]["kind"] if "error_info" in result else None
+        kind = error_kind(result)
         is_judged = result["verdict"] == "failed" or kind in AGENTS_OWN
         return is_judged and (result["suite"], result["case"], result["model"]) in cases
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from agentbench.results import Result, Verdict, is_failure, too_many_fail
+from agentbench.results import Result, Verdict, error_kind, is_failure, too_many_fail
 
 CaseKey = tuple[str, str, str]  # suite, case, model
 
@@ -62,7 +62,7 @@ class Gate:
         self.counts[verdict] += 1
         if verdict == "skipped" or (verdict == "passed" and self._repeat == 1):
             return False
-        kind = result["error_info"]["kind"] if "error_info" in result else None
+        kind = error_kind(result)
         if verdict == "error" and not is_failure(result):  # no pass rate makes up for what was not judged
             self.stale += kind == "cassette"
             self._unjudged += kind != "cassette" or not all(check["passed"] for check in result["checks"])

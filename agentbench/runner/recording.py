@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from agentbench.redaction import PLACEHOLDER
-from agentbench.results import Result
+from agentbench.results import Result, error_kind
 from agentbench.runner.jobs import Job, Mode, Outcome
 from agentbench.runner.project import Project
 from agentbench.runner.scheduler import Sink
@@ -79,5 +79,5 @@ def check_redacted(redacted: list[tuple[Job, Result]], run: RunJobs) -> list[str
 
 def stops_the_run(result: Result) -> bool:
     """A key that was turned down, or a cassette that cannot be saved: later trials would fare no better."""
-    kind = result["error_info"]["kind"] if "error_info" in result else None
+    kind = error_kind(result)
     return kind == "storage" or (kind == "auth" and (result["source"] == "live" or "paid" in result))

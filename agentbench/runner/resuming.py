@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import JOURNAL, RUN, Result, Run, read_lines, read_run
+from agentbench.results import JOURNAL, RUN, Result, Run, error_kind, read_lines, read_run
 from agentbench.runner import tapes
 from agentbench.runner.gate import Gate
 from agentbench.runner.jobs import Job, key_of
@@ -62,7 +62,7 @@ def _stands(result: Result, job: Job, mode: RunMode) -> bool:
         marks["cassettes"] = tapes.fingerprint(job)
     if result.get("fingerprints") != marks:
         return False
-    if "error_info" in result and result["error_info"]["kind"] in _WORTH_ANOTHER_TRY:
+    if error_kind(result) in _WORTH_ANOTHER_TRY:
         return False
     if result["source"] == "live" and result["verdict"] in ("passed", "failed") and mode.startswith("record"):
         return not result["usage"]["model_calls"] or tapes.path_of(job).exists()  # `--live` saves none

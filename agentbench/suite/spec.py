@@ -7,10 +7,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, mod
 
 from agentbench.channels import FakeRule, Regex, Step
 from agentbench.checks import Expect, Intended, Matcher
+from agentbench.checks.values import as_list
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Spec, Text
 from agentbench.suite.agent_spec import AgentSpec
-from agentbench.suite.short_forms import Name, Names, listed
+from agentbench.suite.short_forms import Name, Names
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real"}, {"recorded"})
@@ -45,7 +46,7 @@ def _stub(value: Any) -> Any:
 
 _Stub = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=Stub | Literal["real", "recorded"])]
 _Stubs = Annotated[
-    list[_Stub], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=_Stub | list[_Stub])
+    list[_Stub], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=_Stub | list[_Stub])
 ]
 
 
@@ -99,12 +100,15 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
     return message
 
 
+_Tags = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+
+
 class Options(Spec):
     """What a suite sets for all its cases, and a case for itself."""
 
     description: str = ""
     agent: SkipValidation[AgentSpec | None] = None  # validated once a case's is merged over the suite's
-    tags: Annotated[list[Text], BeforeValidator(listed, json_schema_input_type=str | list[str])] | None = None
+    tags: _Tags | None = None
     skip: Name | None = Field(None, description="The reason to skip.")
     given: dict[str, Any] | None = Field(None, description="Starting values, by dotted path.")
     history: list[Annotated[dict[str, Any], AfterValidator(_message)]] | None = None

@@ -10,13 +10,13 @@ from agentbench.wire.bodies import to_json
 MAX_NESTING = 100
 
 
-def _finite(text: str) -> float:
+def finite(text: str) -> float:
     if not isfinite(number := float(text)):
         raise ValueError(f"{text[:20]} is not a JSON number")
     return number
 
 
-_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
+_decode = json.JSONDecoder(parse_float=finite, parse_constant=finite).decode
 _sorted_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 
 

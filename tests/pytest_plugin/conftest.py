@@ -1,10 +1,8 @@
-import subprocess
 import sys
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
 import pytest
-from project_kit import environment
 
 
 @dataclass
@@ -27,15 +25,7 @@ def run_pytest(project):
         report.unlink(missing_ok=True)
         strictly = ["-W", "error", "--strict-markers", f"--junitxml={report}", "-p", "agentbench"]
         env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}  # for a quick start
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "pytest", *strictly, *words],
-            cwd=project.root,
-            env=environment(**project.env | env),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=90,
-        )
+        done = project.process([sys.executable, "-P", "-m", "pytest", *strictly, *words], env, timeout=90)
         outcomes, texts = {}, {}
         for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
             found = [child for child in case if child.tag in ("failure", "error", "skipped")]

@@ -64,11 +64,6 @@ def essentials(ran):
     return sorted((r["case"], r["verdict"], json.dumps([r["turns"], r["checks"]])) for r in ran.results)
 
 
-def everything_written(project):
-    files = [*project.root.glob("cassettes/**/*.*"), *project.root.glob("reports/**/*.*")]
-    return "".join(file.read_text("utf-8") for file in files)
-
-
 def test_200_cases_replay_without_a_server_or_a_key(project):
     guests(project, *(f"g{n}" for n in range(200)))
     with ModelServer(host) as server:
@@ -192,7 +187,7 @@ def test_a_401_stops_the_run(project, server):
     assert ran.code == 1
     assert len(server.requests) <= 4
     assert project.cassettes() == {}
-    assert project.env["OPENAI_API_KEY"] not in ran.out + everything_written(project)
+    assert project.env["OPENAI_API_KEY"] not in ran.out + project.written()
 
 
 def test_a_missing_key_is_named_before_anything_is_written(project):
@@ -208,8 +203,8 @@ def test_a_secret_in_a_result_or_an_exception_is_written_nowhere(project, server
     guests(project, "key")
     project.write(".env", "SHOP_TOKEN=tok-9c8b7a6f5e4d3c2b\n")
     ran = project.record(*MODEL, CRASH=crash)
-    assert "<redacted:SHOP_TOKEN>" in everything_written(project)
-    assert "9c8b7a6f" not in ran.out + everything_written(project)
+    assert "<redacted:SHOP_TOKEN>" in project.written()
+    assert "9c8b7a6f" not in ran.out + project.written()
 
 
 def test_record_says_when_redaction_changes_the_verdict(project, server):
@@ -270,7 +265,7 @@ def test_credentials_in_an_address_or_in_custom_headers_are_written_nowhere(proj
     headers = f"X-Team: red\nHelicone-Auth: Bearer {secrets[2]}"
     ran = project.run("--live", "--model", "gate", OPENAI_CUSTOM_HEADERS=headers)
     assert "Not with" in ran.out
-    assert [secret for secret in secrets if secret in ran.out + everything_written(project)] == []
+    assert [secret for secret in secrets if secret in ran.out + project.written()] == []
 
 
 def test_recording_all_leaves_the_cassette_of_a_skipped_case(project, server):

@@ -75,18 +75,13 @@ def suite(project, tools, head=""):
     )
 
 
-def written(project):
-    files = [*project.root.glob("cassettes/**/*.*"), *project.root.glob("reports/**/*.*")]
-    return "".join(file.read_text("utf-8") for file in files)
-
-
 @pytest.mark.parametrize("command", ["run", "record"])
 def test_any_other_connection_is_refused_even_if_the_tool_swallows_that(project, api, command):
     suite(project, [*LIBRARIES, "by_socket"])
     ran = project.run(command=command)
     assert [r["error_info"]["kind"] for r in ran.results] == ["refused"] * 5, ran
     assert (ran.code, api.connections) == (1, 0)
-    assert KEY not in ran.out + written(project)
+    assert KEY not in ran.out + project.written()
 
 
 def test_a_connection_on_import_is_refused_at_the_users_line(project, api):
@@ -115,7 +110,7 @@ def test_a_key_in_a_url_stays_out_of_the_tools_exception(project, api):
     suite(project, ["leak"], "http: [{url: {$contains: temp}, status: 403}]")
     ran = project.run()
     assert "403" in ran.out
-    assert KEY not in ran.out + written(project)
+    assert KEY not in ran.out + project.written()
 
 
 def test_record_hosts_are_recorded_under_the_fake_and_replayed(project, api):
@@ -125,7 +120,7 @@ def test_record_hosts_are_recorded_under_the_fake_and_replayed(project, api):
     recorded = project.record()
     assert (recorded.code, len(api.requests)) == (0, 4), recorded
     assert (project.run().code, len(api.requests)) == (0, 4)
-    assert KEY not in recorded.out + written(project)
+    assert KEY not in recorded.out + project.written()
 
 
 def test_allow_hosts_are_real_and_never_recorded(project, api):
@@ -194,9 +189,9 @@ def test_what_a_child_a_thread_or_a_callback_prints_is_redacted(project):
     suite(project, ["shout"])
     ran = project.run(SHOP_TOKEN=KEY)
     assert ran.code == 0, ran
-    assert KEY not in ran.out + written(project)
+    assert KEY not in ran.out + project.written()
     for source in ("out", "err", "thread", "callback"):
-        assert f"{source} <redacted:SHOP_TOKEN>" in ran.out + written(project)
+        assert f"{source} <redacted:SHOP_TOKEN>" in ran.out + project.written()
 
 
 @pytest.mark.parametrize("path", ["/api/chat", "/v1/completions", "/v1beta/models/g:generateContent"])
@@ -218,7 +213,7 @@ def test_a_tools_own_header_counts_in_replay_and_is_not_written(project, api):
     project.edit("suites/tools.py", '{"x-shop"', '{"x-request-id": os.urandom(8).hex(), "x-shop"')
     suite(project, ["by_httpx"])
     project.record(SHOP="northern")
-    assert "northern" not in written(project)
+    assert "northern" not in project.written()
     assert project.run(SHOP="northern").code == 0
     ran = project.run(SHOP="southern")
     assert ran.code == 3

@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
 
+from agentbench.checks.values import as_list
+
 _SCALARS = {
     "integer": core_schema.int_schema,
     "number": core_schema.float_schema,
@@ -19,8 +21,8 @@ def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> An
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return value
     root = root or schema
-    options = [schema, _defined(schema, root), *_listed(schema.get("anyOf"))]
-    kinds = [kind for option in options if isinstance(option, dict) for kind in _listed(option.get("type"))]
+    options = [schema, _defined(schema, root), *as_list(schema.get("anyOf"))]
+    kinds = [kind for option in options if isinstance(option, dict) for kind in as_list(option.get("type"))]
     if isinstance(value, str) and "string" in kinds:
         return value
     for option in options[1:]:
@@ -31,7 +33,7 @@ def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> An
         defaults = {key: f["default"] for key, f in fields.items() if isinstance(f, dict) and "default" in f}
         return defaults | {key: as_received(v, fields.get(key), root, depth + 1) for key, v in value.items()}
     for kind in _SCALARS:
-        if kind in _listed(schema.get("type")) and isinstance(value, str | int):
+        if kind in as_list(schema.get("type")) and isinstance(value, str | int):
             with suppress(ValueError):
                 return _validator(kind).validate_python(value)
     return value
@@ -40,10 +42,6 @@ def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> An
 def _defined(schema: dict[str, Any], root: dict[str, Any]) -> Any:
     definitions = root.get("$defs")
     return isinstance(definitions, dict) and definitions.get(str(schema.get("$ref")).removeprefix("#/$defs/"))
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 @cache
