@@ -17,7 +17,7 @@ from agentbench.wire import Reply, ToolCall
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
-from loopback import ModelServer  # noqa: E402
+from support.loopback import ModelServer  # noqa: E402
 
 MOST_GROWTH = 12
 

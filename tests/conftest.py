@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from project_kit import Project
+from support.project import Project
 
 # A shell starts a background job with Ctrl-C ignored, and the processes under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from loopback import ModelServer
-from project_kit import ROOT, environment
+from support.loopback import ModelServer
+from support.project import ROOT, environment
 
 from agentbench.documents import parse
 

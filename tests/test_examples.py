@@ -6,7 +6,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from project_kit import ROOT, Project
+from support.project import ROOT, Project
 
 MODELS = ("smollm2-360m", "smollm2-135m")
 COMPARISON = ("--tag", "compare", "--model", MODELS[0], "--model", MODELS[1])

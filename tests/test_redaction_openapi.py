@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 from agentbench import documents
 from agentbench.redaction import Redactor

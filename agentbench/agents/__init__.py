@@ -1,10 +1,10 @@
 """One small adapter for each kind of agent, and what surrounds an agent in a case."""
 
-from agentbench.agents.blueprints import blueprint_of
+from agentbench.agents.agent_factory import blueprint_of
+from agentbench.agents.case_context import Blueprint, Driver, Listener, Network, Stage
+from agentbench.agents.event_loop import EventLoop, Lane, drive
 from agentbench.agents.import_stubs import enter_import_stubs, import_stub_flaws
-from agentbench.agents.lanes import EventLoop, Lane, drive
 from agentbench.agents.service import ChannelService
-from agentbench.agents.stage import Blueprint, Driver, Listener, Network, Stage
 from agentbench.agents.state import enter_fixture, give, snapshot
 from agentbench.agents.stubs import stub_flaws
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from agentbench.agents.lanes import drive
+from agentbench.agents.case_context import Blueprint, Stage
+from agentbench.agents.event_loop import drive
 from agentbench.agents.members import Member, member_of
 from agentbench.agents.service import ChannelService
-from agentbench.agents.stage import Blueprint, Stage
 from agentbench.agents.stubs import StandIn, names_of, raised_by_stub
 from agentbench.channels import Asker
 from agentbench.checks import matches

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentbench.agents.stage import Stage
+from agentbench.agents.case_context import Stage
 from agentbench.agents.state import restore_after
 from agentbench.errors import KeyPath, UsageError
 from agentbench.kernel import Function, functions_of

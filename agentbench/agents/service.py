@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from agentbench.agents.lanes import wait
-from agentbench.agents.stage import Network
+from agentbench.agents.case_context import Network
+from agentbench.agents.event_loop import wait
 from agentbench.agents.stubs import being_recorded
 from agentbench.channels import Asker, Channel, Exchange, Target
 from agentbench.errors import CaseError

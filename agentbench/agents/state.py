@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
-from agentbench.agents.stage import Stage
+from agentbench.agents.case_context import Stage
 from agentbench.errors import CaseError, did_you_mean
 from agentbench.transcript import UNOBSERVED, to_json
 

@@ -6,8 +6,8 @@ from itertools import chain, repeat
 from typing import Any
 
 from agentbench.channels import Channel
-from agentbench.channels.entrances import own_traffic
 from agentbench.errors import AgentbenchError, CaseError, did_you_mean
+from agentbench.intercept import own_traffic
 from agentbench.kernel.scope import holding
 from agentbench.refs import describe
 from agentbench.specs import Flaw

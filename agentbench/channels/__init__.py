@@ -3,8 +3,8 @@
 from agentbench.channels.channel import Channel, Refused, current
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
-from agentbench.channels.scribe import Asker, Scribe
 from agentbench.channels.script import FakeRule, Regex, Script, Step
+from agentbench.channels.transcript_builder import Asker, Scribe
 
 __all__ = [
     "Asker",

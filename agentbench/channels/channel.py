@@ -16,8 +16,8 @@ from agentbench.channels.routes import (
     is_for_provider,
     redirected,
 )
-from agentbench.channels.scribe import Asker, Scribe
 from agentbench.channels.script import Script
+from agentbench.channels.transcript_builder import Asker, Scribe
 from agentbench.errors import CaseError
 from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from agentbench.channels.cassettes import Interaction, Kind
 from agentbench.channels.routes import Target
-from agentbench.channels.scribe import Asker
+from agentbench.channels.transcript_builder import Asker
 from agentbench.errors import CaseError
 from agentbench.wire import Format, Reply, Request, Response
 

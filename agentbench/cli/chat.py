@@ -15,7 +15,7 @@ from agentbench.reporting.talk import Screen
 from agentbench.reporting.text import plural
 from agentbench.results import error_kind
 from agentbench.runner import Harness, suite_files
-from agentbench.runner.chat import Talk
+from agentbench.runner.chat.session import Talk
 
 _PROMPT = "you> "
 

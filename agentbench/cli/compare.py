@@ -17,7 +17,7 @@ def main(args: Namespace) -> int:
     if len({folder.resolve() for folder in args.folders}) < len(args.folders):
         raise UsageError("a folder is named twice, and a run cannot be compared with itself")
     if args.out:
-        from agentbench.runner.journal import require_no_live_results
+        from agentbench.runner.journal.folder import require_no_live_results
 
         require_no_live_results(args.out)
     runs = [read_run(folder) for folder in args.folders if (folder / RUN).exists()]

@@ -14,7 +14,7 @@ from agentbench.reporting.survivors import survivors_text
 from agentbench.reporting.text import Paint
 from agentbench.results import REPORT, new_run
 from agentbench.runner import Selection, jobs_for
-from agentbench.runner.journal import require_no_live_results
+from agentbench.runner.journal.folder import require_no_live_results
 
 
 def main(args: Namespace) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 from agentbench.config import find_root
 from agentbench.files import shown
 from agentbench.reporting.text import one_line, plural
-from agentbench.runner.pruning import orphans, remove
+from agentbench.runner.recording.pruning import orphans, remove
 
 
 def main(args: Namespace) -> int:

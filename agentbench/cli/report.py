@@ -11,8 +11,8 @@ from agentbench.config import find_root
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.reporting.console import Console
-from agentbench.runner.journal import Journal, default_journal
-from agentbench.runner.merging import Merger
+from agentbench.runner.journal.folder import Journal, default_journal
+from agentbench.runner.journal.merging import Merger
 
 
 def main(args: Namespace) -> int:

@@ -14,8 +14,8 @@ from agentbench.files import read_text, shown, write_whole
 from agentbench.importers.talk import Retelling
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, Job, Outcome, Selection, jobs_for
-from agentbench.runner.chat import Talk
-from agentbench.runner.tapes import Tape
+from agentbench.runner.chat.session import Talk
+from agentbench.runner.recording.case_cassettes import Tape
 from agentbench.transcript import UNOBSERVED, Call
 
 

@@ -11,9 +11,10 @@ from agentbench.mutation.engine import CaseMutations, mutate
 from agentbench.mutation.rows import fold
 from agentbench.mutation.summary import summarise
 from agentbench.results import Result
-from agentbench.runner import Entry, Harness, Job, Outcome, printing
-from agentbench.runner.vetting import expectations_of
-from agentbench.runner.writing import ToolLister
+from agentbench.runner import Entry, Harness, Job, Outcome
+from agentbench.runner.planning.validation import expectations_of
+from agentbench.runner.trials import printing
+from agentbench.runner.trials.results import ToolLister
 from agentbench.suite import Case
 
 _CONCURRENCY = 8

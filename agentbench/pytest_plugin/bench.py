@@ -9,7 +9,7 @@ from agentbench.channels import Step
 from agentbench.checks import Expect
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.pytest_plugin.conversation import Conversation
-from agentbench.pytest_plugin.referee import Referee, validated
+from agentbench.pytest_plugin.fixture_checks import Referee, validated
 from agentbench.transcript import Transcript
 
 _INSTEAD = {

@@ -11,15 +11,15 @@ from pydantic import BeforeValidator, Field
 
 from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target, current
 from agentbench.channels.cassettes import Player, cassette_path, load
-from agentbench.channels.entrances import intercepting
 from agentbench.checks.values import as_list
 from agentbench.errors import CaseError, Position
+from agentbench.intercept import intercepting
 from agentbench.runner import Harness
-from agentbench.runner.http_rules import http_rule
 from agentbench.runner.jobs import Recording
-from agentbench.runner.meter import Meter
-from agentbench.runner.recording import RunMode
-from agentbench.runner.tapes import recordings_of
+from agentbench.runner.live.meter import Meter
+from agentbench.runner.recording.case_cassettes import recordings_of
+from agentbench.runner.recording.modes import RunMode
+from agentbench.runner.trials.http_rules import http_rule
 from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
 from agentbench.transcript import Tool, Turn

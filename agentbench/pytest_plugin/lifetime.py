@@ -8,11 +8,11 @@ import pytest
 from agentbench.errors import UsageError
 from agentbench.pytest_plugin.bench import Bench
 from agentbench.pytest_plugin.failing import add_hooks
+from agentbench.pytest_plugin.fixture_checks import Referee
 from agentbench.pytest_plugin.options import mode_of
-from agentbench.pytest_plugin.referee import Referee
 from agentbench.reporting.failures import explain_usage
 from agentbench.runner import Harness
-from agentbench.runner.limits import Limits
+from agentbench.runner.live.limits import Limits
 
 STALE = pytest.StashKey[bool]()  # the test's cassette turned out to be
 _LIMITS = pytest.StashKey[Limits]()

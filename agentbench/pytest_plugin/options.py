@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from agentbench.runner.recording import RunMode
+    from agentbench.runner.recording.modes import RunMode
 
 NOTE = "agentbench note"  # the name of a user property
 

@@ -11,13 +11,14 @@ import pytest
 from agentbench.errors import UsageError
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
 from agentbench.pytest_plugin.options import NOTE, mode_of
-from agentbench.pytest_plugin.workshop import Workshop, workshop_of
+from agentbench.pytest_plugin.suite_runner import Workshop, workshop_of
 from agentbench.redaction import Redactor
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.reporting.text import one_line, safe
 from agentbench.results import Result, error_kind
-from agentbench.runner import Job, Selection, jobs_for, recording
-from agentbench.runner.gate import Gate
+from agentbench.runner import Job, Selection, jobs_for
+from agentbench.runner.journal.gate import Gate
+from agentbench.runner.recording import modes
 
 
 class SuiteFile(pytest.File):
@@ -66,7 +67,7 @@ class CaseItem(pytest.Item):
         gate = Gate(len(self._jobs))
         for result in results:
             gate.add(result)
-            if recording.stops_the_run(result):
+            if modes.stops_the_run(result):
                 self.session.shouldfail = one_line(result["error"] or "")
         notes += [*gate.notes, *self._entry.subject.blueprint.notes]
         self.user_properties += [(NOTE, one_line(redactor.text(note))) for note in notes]

@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 from agentbench.errors import CaseError
 from agentbench.refs import format_frames
-from agentbench.runner.blame import Abandoned
-from agentbench.runner.trial import Trial
+from agentbench.runner.trials.trial import Trial
+from agentbench.runner.trials.user_errors import Abandoned
 
 _SECONDS_TO_UNWIND = 0.2
 _SECONDS_TO_TEAR_DOWN = 5.0

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NoReturn
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job
 from agentbench.runner.options import Options
-from agentbench.runner.recording import RunJobs
+from agentbench.runner.recording.modes import RunJobs
 from agentbench.runner.scheduler import Sink
 
 if TYPE_CHECKING:
-    from agentbench.runner.limits import Limits
+    from agentbench.runner.live.limits import Limits
 
 
 @contextmanager

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Self
 
 from agentbench.agents import EventLoop
-from agentbench.channels.entrances import dummy_keys, intercepting, own_traffic
 from agentbench.config import find_root
+from agentbench.intercept import dummy_keys, intercepting, own_traffic
 from agentbench.kernel import telemetry
 from agentbench.redaction import Redactor
-from agentbench.runner import printing
-from agentbench.runner.catalogue import load_entries
 from agentbench.runner.jobs import Entry, Job
-from agentbench.runner.network import Network
+from agentbench.runner.live.network import Network
+from agentbench.runner.planning.loading import load_entries
 from agentbench.runner.project import Project
 from agentbench.runner.scheduler import Scheduler, Sink
 from agentbench.runner.services import Services
+from agentbench.runner.trials import printing
 
 
 class Harness:

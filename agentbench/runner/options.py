@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from agentbench.results import Result
-from agentbench.runner.recording import RunMode
+from agentbench.runner.recording.modes import RunMode
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,10 @@ from time import monotonic, process_time
 
 from agentbench.agents import EventLoop
 from agentbench.runner import deadlines
-from agentbench.runner.blame import Abandoned
 from agentbench.runner.jobs import Job, Outcome
 from agentbench.runner.services import Services
-from agentbench.runner.trial import Trial
+from agentbench.runner.trials.trial import Trial
+from agentbench.runner.trials.user_errors import Abandoned
 
 Sink = Callable[[Job, Outcome], bool]  # called for one trial at a time; False lets no further one start
 

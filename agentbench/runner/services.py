@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from agentbench.agents import EventLoop
 from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job
-from agentbench.runner.meter import Ledger, Meter
-from agentbench.runner.network import Network
+from agentbench.runner.live.meter import Ledger, Meter
+from agentbench.runner.live.network import Network
 
 
 @dataclass(slots=True)
@@ -21,7 +21,7 @@ class Services:
     def meter(self, job: Job) -> Meter:
         if job.mode == "replay":
             return Meter(None, job.key)
-        from agentbench.runner.limits import Limits
+        from agentbench.runner.live.limits import Limits
 
         self.ledger = self.ledger or Limits()
         return Meter(self.ledger, job.key)

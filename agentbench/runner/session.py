@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import JOURNAL, Result, Run, read_results
-from agentbench.runner import recording, tapes
 from agentbench.runner.engines import engine
-from agentbench.runner.gate import Baseline, Gate
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome
-from agentbench.runner.journal import Journal, default_journal
+from agentbench.runner.journal.folder import Journal, default_journal
+from agentbench.runner.journal.gate import Baseline, Gate
 from agentbench.runner.options import Options, Progress
-from agentbench.runner.planning import planned_run
-from agentbench.runner.selection import Selection, jobs_for
-from agentbench.runner.writing import ToolLister
+from agentbench.runner.planning.plan import planned_run
+from agentbench.runner.planning.selection import Selection, jobs_for
+from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.trials.results import ToolLister
 
 if TYPE_CHECKING:
-    from agentbench.runner.limits import Limits
+    from agentbench.runner.live.limits import Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +47,12 @@ def execute(
         progress.note(harness.redactor.text(note))
     gate = Gate(selection.repeat, Baseline(read_results(options.baseline)) if options.baseline else None)
     if not options.resume:
-        _require_models(recording.sure_to_go_live(jobs, options.mode), options)
+        _require_models(modes.sure_to_go_live(jobs, options.mode), options)
     live, was_killed = options.mode != "replay", False
     run = planned_run(entries, jobs, selection, live=live)
     run["command"] = harness.redactor.data(run["command"])
     if options.resume and options.out:
-        from agentbench.runner import resuming
+        from agentbench.runner.journal import resuming
 
         was_killed = resuming.was_killed(options.out)
     limits = _limits(options) if live else None
@@ -86,7 +86,7 @@ class _Session:
         self._start = monotonic()
         self._redacted: list[tuple[Job, Result]] = []
 
-    def go(self, jobs: list[Job], run_jobs: recording.RunJobs) -> None:
+    def go(self, jobs: list[Job], run_jobs: modes.RunJobs) -> None:
         run = self.run
         self.progress.start(run["planned"], run["planned"] - len(jobs))
         try:
@@ -103,14 +103,14 @@ class _Session:
                 code = 0
             self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
 
-    def _run_phases(self, jobs: list[Job], run_jobs: recording.RunJobs) -> None:
-        pending = recording.replay_first(jobs, self.options.mode, run_jobs, self._take)
+    def _run_phases(self, jobs: list[Job], run_jobs: modes.RunJobs) -> None:
+        pending = modes.replay_first(jobs, self.options.mode, run_jobs, self._take)
         if self.options.mode == "replay" or self.run["stopped"]:
             return
         _require_models(pending, self.options)
         self.progress.going_live(Counter(job.model for job in pending if job.has_tape and not job.entry.skip))
         run_jobs(pending, self._take)
-        if notes := recording.check_redacted(self._redacted, run_jobs):
+        if notes := modes.check_redacted(self._redacted, run_jobs):
             self.run.setdefault("notes", []).extend(notes)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:
@@ -122,10 +122,10 @@ class _Session:
     def _keep(self, job: Job, outcome: Outcome) -> str | None:
         """Gives a reason to stop, if there is one."""
         result = outcome.result
-        tapes.store(outcome, job.entry.project.root, self.journal.folder / "set-aside")
+        case_cassettes.store(outcome, job.entry.project.root, self.journal.folder / "set-aside")
         if self.limits and (no_room := self.limits.close(job.key)):
             return no_room  # it has no verdict, and runs when the run is resumed
-        if recording.is_redacted(outcome):
+        if modes.is_redacted(outcome):
             self._redacted.append((job, {**result, "turns": [], "checks": []}))
         self.tools.add_to(outcome)
         try:
@@ -134,7 +134,7 @@ class _Session:
             return f"cannot write {shown(self.journal.folder / JOURNAL)}: {error.strerror}"
         fails = self.gate.add(result)
         self.progress.add(result)
-        if recording.stops_the_run(result):
+        if modes.stops_the_run(result):
             return result["error"]
         return "first failure" if fails and self.options.first_failure else None
 
@@ -148,16 +148,16 @@ class _Session:
 
 
 def _limits(options: Options) -> "Limits":
-    from agentbench.runner.limits import Limits
+    from agentbench.runner.live.limits import Limits
 
     return Limits(options.per_minute, options.max_tokens, options.max_cost)
 
 
 def _require_models(jobs: list[Job], options: Options) -> None:
     if not options.dask:  # whose workers have keys of their own
-        recording.require_keys(jobs)
+        modes.require_keys(jobs)
     if options.max_cost:
-        from agentbench.runner.budget import require_price
+        from agentbench.runner.live.budget import require_price
 
-        for model in recording.live_models(jobs):
+        for model in modes.live_models(jobs):
             require_price(model)

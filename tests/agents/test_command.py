@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from project_kit import COMMAND, ROOT, Project, environment
+from support.project import COMMAND, ROOT, Project, environment
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from loopback import ModelServer
-from project_kit import ROOT, Project
+from support.loopback import ModelServer
+from support.project import ROOT, Project
 
 from agentbench.wire import Reply, ToolCall, anthropic, chat, responses
 

@@ -5,7 +5,7 @@ import inspect
 import json
 import sys
 
-from agentbench.agents.import_stubs.trampolines import divert
+from agentbench.intercept.trampolines import divert
 
 MAIL = """
 import functools

@@ -1,8 +1,8 @@
 """`python:` and `factory:` for functions and for our own kernel's objects."""
 
 import pytest
-from loopback import ModelServer
-from project_kit import Project
+from support.loopback import ModelServer
+from support.project import Project
 
 APP = """
 import asyncio, json, queue, threading, time

@@ -1,6 +1,6 @@
 """Groups, and agents as tools, from a suite."""
 
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 TEAM = """
 agent:

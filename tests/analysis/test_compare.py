@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from journals import result, results, usage
+from support.journals import result, results, usage
 
 from agentbench.analysis import compare, label_of
 from agentbench.errors import UsageError

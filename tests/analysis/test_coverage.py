@@ -1,4 +1,4 @@
-from journals import result
+from support.journals import result
 
 from agentbench.analysis import Coverage
 

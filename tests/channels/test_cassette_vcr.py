@@ -9,7 +9,7 @@ import pytest
 import requests
 import vcr
 import yaml
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, dumps, load, loads, serializer
 from agentbench.files import write_whole

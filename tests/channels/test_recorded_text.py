@@ -1,6 +1,6 @@
 """A tool that passes on a response's text, rather than its parsed value."""
 
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 from agentbench.wire import Reply, Response, ToolCall
 

@@ -1,5 +1,5 @@
 import pytest
-from checks_kit import call, failure, judge, on_calls, talk, turn
+from support.checks import call, failure, judge, on_calls, talk, turn
 
 from agentbench.transcript import UNOBSERVED, Tool
 

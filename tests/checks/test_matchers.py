@@ -1,9 +1,9 @@
 import time
 
 import pytest
-from checks_kit import flaws, judge, load, talk, turn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.checks import flaws, judge, load, talk, turn
 
 from agentbench import patterns
 from agentbench.checks import matchers, matches

@@ -1,5 +1,5 @@
 import pytest
-from checks_kit import call, expect, failure, judge, on_calls, talk, turn
+from support.checks import call, expect, failure, judge, on_calls, talk, turn
 
 from agentbench.checks import Expectations, evaluate
 from agentbench.transcript import Transcript

@@ -2,9 +2,9 @@
 
 from itertools import pairwise, permutations, product
 
-from checks_kit import call, judge, talk, turn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.checks import call, judge, talk, turn
 
 FORMS = st.sampled_from(["exactly", "in_order", "any_order", "includes"])
 CALLS = st.tuples(st.integers(0, 2), st.sampled_from([None, None, "raised", "stub"]))

@@ -1,7 +1,7 @@
 import jsonschema
 import pytest
-from checks_kit import call, expect, flaws, load, talk, turn
 from pydantic import TypeAdapter, ValidationError
+from support.checks import call, expect, flaws, load, talk, turn
 
 from agentbench.checks import Expect, Expectations, Intended, agent_names, checked_arguments, unknown_tools
 from agentbench.transcript import Tool

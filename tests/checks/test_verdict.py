@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from checks_kit import call, failure, judge, talk, turn
+from support.checks import call, failure, judge, talk, turn
 
 from agentbench.transcript import Finding, Message, Usage
 

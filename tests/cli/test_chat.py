@@ -4,10 +4,10 @@ import threading
 from itertools import pairwise
 
 import pytest
-from chat_kit import SUITE, piped, saved_case, terminal
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loopback import ModelServer, Status
+from support.chat import SUITE, piped, saved_case, terminal
+from support.loopback import ModelServer, Status
 
 from agentbench.redaction import Redactor
 from agentbench.reporting.talk import Screen

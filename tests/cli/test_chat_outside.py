@@ -3,8 +3,8 @@ import re
 import sys
 
 import pytest
-from chat_kit import SUITE, piped, saved_case
-from loopback import ModelServer
+from support.chat import SUITE, piped, saved_case
+from support.loopback import ModelServer
 
 from agentbench.wire import Reply, ToolCall
 

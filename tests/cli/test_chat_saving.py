@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from chat_kit import SUITE, piped, saved_case
-from loopback import ModelServer
+from support.chat import SUITE, piped, saved_case
+from support.loopback import ModelServer
 
 from agentbench.wire import Reply, Response, ToolCall
 

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 
 import pytest
-from project_kit import COMMAND, environment
+from support.project import COMMAND, environment
 
 SUITE = """
 agent:

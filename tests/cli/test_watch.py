@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 
 import pytest
-from project_kit import COMMAND, environment
+from support.project import COMMAND, environment
 
 PLUGIN = """
     import os, pathlib, time

@@ -3,8 +3,8 @@ from contextlib import aclosing
 from dataclasses import replace
 
 import pytest
-from kernel_kit import IN_ORDER, Script, call, drive, rig
-from loopback import ModelServer
+from support.kernel import IN_ORDER, Script, call, drive, rig
+from support.loopback import ModelServer
 
 from agentbench.errors import UsageError
 from agentbench.kernel import Agent, Function, Kernel, RoundLimitError, Settings, kernel_function

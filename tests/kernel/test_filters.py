@@ -2,8 +2,8 @@ import asyncio
 from typing import Annotated
 
 import pytest
-from kernel_kit import Script, call, drive, inline, rig
 from pydantic import AfterValidator
+from support.kernel import Script, call, drive, inline, rig
 
 from agentbench.errors import AgentbenchError, UsageError
 from agentbench.kernel import Kernel, Settings, kernel_function

@@ -2,7 +2,7 @@ import asyncio
 from dataclasses import replace
 
 import pytest
-from kernel_kit import IN_ORDER, Script, call, drive, rig
+from support.kernel import IN_ORDER, Script, call, drive, rig
 
 from agentbench.errors import AgentbenchError, UsageError
 from agentbench.kernel import Function, GroupChat, current_agent

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.error import HTTPError
 
 import pytest
-from kernel_kit import IN_ORDER, Script, assert_valid, call, drive, inline, rig
 from pydantic import TypeAdapter
+from support.kernel import IN_ORDER, Script, assert_valid, call, drive, inline, rig
 
 from agentbench.errors import UsageError
 from agentbench.kernel import Agent, Answer, Function, Kernel, Settings, functions_of, kernel_function
@@ -74,7 +74,7 @@ def test_a_turn_needs_no_event_loop():
 def test_an_offline_turn_imports_nothing_heavy():
     program = """
 import sys
-from kernel_kit import *
+from support.kernel import *
 from agentbench import kernel_function
 @kernel_function
 def add(a: int): "Adds."

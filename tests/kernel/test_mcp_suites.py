@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 from agentbench.wire import Reply, ToolCall
 

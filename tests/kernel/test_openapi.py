@@ -7,7 +7,7 @@ from email import message_from_bytes
 from pathlib import Path
 
 import pytest
-from loopback import ModelServer, Silence
+from support.loopback import ModelServer, Silence
 
 from agentbench import Kernel
 from agentbench.errors import CaseError, UsageError

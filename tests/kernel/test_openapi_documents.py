@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from jsonschema import Draft202012Validator
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 from agentbench.errors import UsageError
 from agentbench.kernel.openapi import load_openapi

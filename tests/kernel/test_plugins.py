@@ -7,8 +7,8 @@ from unittest.mock import Mock
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernel_kit import drive, inline
-from loopback import ModelServer
+from support.kernel import drive, inline
+from support.loopback import ModelServer
 
 from agentbench.errors import CaseError, UsageError
 from agentbench.kernel import Function, Kernel, functions_of, kernel_function

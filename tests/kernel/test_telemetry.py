@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import time_machine
-from kernel_kit import call, drive, rig
+from support.kernel import call, drive, rig
 
 from agentbench.errors import UsageError
 from agentbench.kernel import Function, GroupChat, Settings, telemetry

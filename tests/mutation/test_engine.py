@@ -2,10 +2,10 @@ import json
 from copy import deepcopy
 
 import pytest
-from checks_kit import call, expect, load, talk, turn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
+from support.checks import call, expect, load, talk, turn
 
 from agentbench.checks import Expectations, Intended, evaluate, unknown_tools
 from agentbench.checks.values import equal

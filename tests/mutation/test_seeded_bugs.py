@@ -6,8 +6,8 @@ from copy import deepcopy
 from typing import NamedTuple
 
 import pytest
-from checks_kit import load
-from project_kit import ROOT, Project
+from support.checks import load
+from support.project import ROOT, Project
 
 
 def step(name, **args):

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 import pytest
-from loopback import Cut, ModelServer, Silence, Status
+from support.loopback import Cut, ModelServer, Silence, Status
 
 from agentbench.config import ModelAlias, Settings
 from agentbench.errors import UsageError

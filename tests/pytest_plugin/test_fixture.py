@@ -11,7 +11,7 @@ from urllib.request import urlopen
 import anthropic
 import openai
 import pytest
-from loopback import ModelServer
+from support.loopback import ModelServer
 
 Failed = pytest.fail.Exception
 CALL = {"call": "temperature", "args": {"city": "Oslo"}}

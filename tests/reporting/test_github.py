@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
-from project_kit import ROOT
+from support.project import ROOT
 
 from agentbench.reporting.github import MAX_ANNOTATIONS, MAX_SUMMARY_BYTES
 

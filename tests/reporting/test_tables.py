@@ -1,5 +1,5 @@
 import pytest
-from journals import results, usage
+from support.journals import results, usage
 
 from agentbench.analysis import compare
 from agentbench.reporting.tables import comparison_text

@@ -1,7 +1,7 @@
 """The suite format at work, under the fake model. Each case's name starts with the verdict it must get."""
 
 import pytest
-from project_kit import Project
+from support.project import Project
 
 PLUGINS = """
 import asyncio, datetime, enum, sqlite3, sys, time

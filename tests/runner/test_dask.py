@@ -11,12 +11,12 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from loopback import ModelServer
-from project_kit import environment
-from scale_kit import case, essence, every_verdict, is_gone, like_the_fake, marks, started, suite, until
+from support.loopback import ModelServer
+from support.project import environment
+from support.scale import case, essence, every_verdict, is_gone, like_the_fake, marks, started, suite, until
 
 from agentbench.redaction import Redactor
-from agentbench.runner.workers import confidential
+from agentbench.runner.dask import secret_files
 
 pytestmark = pytest.mark.skipif(not find_spec("distributed"), reason="it needs the extra `dask`")
 
@@ -129,7 +129,7 @@ def test_what_travels(project, cluster):
     ],
 )
 def test_a_needed_file_is_held_back_only_for_a_secret(project, name, text, is_secret):
-    assert confidential.is_secret(project.write(name, text), Redactor({}), is_suite=False) == is_secret
+    assert secret_files.is_secret(project.write(name, text), Redactor({}), is_suite=False) == is_secret
 
 
 def test_a_key_that_the_workers_lack_is_named(project, cluster):

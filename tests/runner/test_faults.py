@@ -3,11 +3,11 @@ import random
 import subprocess
 import sys
 
-import journals
 import pytest
-from loopback import Cut, ModelServer, Silence, Status
-from project_kit import COMMAND, environment
-from scale_kit import case, like_the_fake, lines_in, marks, resume, started, suite, until
+from support import journals
+from support.loopback import Cut, ModelServer, Silence, Status
+from support.project import COMMAND, environment
+from support.scale import case, like_the_fake, lines_in, marks, resume, started, suite, until
 
 from agentbench.reporting.console import Console
 from agentbench.results import new_run

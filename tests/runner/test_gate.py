@@ -1,7 +1,7 @@
 import pytest
-from scale_kit import case, suite
+from support.scale import case, suite
 
-from agentbench.runner.gate import Baseline, Gate
+from agentbench.runner.journal.gate import Baseline, Gate
 
 
 def trial(what, model="m", **more):

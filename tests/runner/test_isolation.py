@@ -5,7 +5,7 @@ import subprocess
 import time
 
 import pytest
-from project_kit import COMMAND, Ran, environment
+from support.project import COMMAND, Ran, environment
 
 TOOLS = """
 import asyncio, datetime, pathlib, threading, time

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from loopback import ModelServer, Status
+from support.loopback import ModelServer, Status
 
 JUDGED = """
 judge_model: openai:judge

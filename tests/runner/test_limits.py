@@ -2,12 +2,12 @@ import time
 from itertools import pairwise
 
 import pytest
-from loopback import ModelServer, Status
-from scale_kit import asked, case, like_the_fake, resume, run_of, suite
+from support.loopback import ModelServer, Status
+from support.scale import asked, case, like_the_fake, resume, run_of, suite
 
-from agentbench.runner import limits as module
-from agentbench.runner.budget import Budget
-from agentbench.runner.limits import Limits
+from agentbench.runner.live import limits as module
+from agentbench.runner.live.budget import Budget
+from agentbench.runner.live.limits import Limits
 from agentbench.wire import Reply
 
 OUTSIDE = """

@@ -4,10 +4,10 @@ import json
 import shutil
 from xml.etree import ElementTree
 
-import journals
 import pytest
-from project_kit import Project, Ran
-from scale_kit import case, essence, every_verdict, run_of, suite
+from support import journals
+from support.project import Project, Ran
+from support.scale import case, essence, every_verdict, run_of, suite
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from loopback import Cut, ModelServer, Status
+from support.loopback import Cut, ModelServer, Status
 
 from agentbench.wire import Reply, Response, ToolCall
 

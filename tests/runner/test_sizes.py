@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from loopback import ModelServer
-from project_kit import COMMAND, Ran, environment
-from scale_kit import case, suite
+from support.loopback import ModelServer
+from support.project import COMMAND, Ran, environment
+from support.scale import case, suite
 
 from agentbench.documents import builder, parse
 from agentbench.errors import UsageError

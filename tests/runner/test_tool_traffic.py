@@ -1,8 +1,8 @@
 """What tools reach: `http:`, `record_hosts`, `allow_hosts`, recorded stubs, and nothing else."""
 
 import pytest
-from entrance_kit import new_channel
-from loopback import ModelServer
+from support.intercept import new_channel
+from support.loopback import ModelServer
 
 from agentbench.wire import Request, Response
 

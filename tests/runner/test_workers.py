@@ -4,9 +4,9 @@ import signal
 import sys
 
 import pytest
-from loopback import ModelServer
-from project_kit import Project
-from scale_kit import (
+from support.loopback import ModelServer
+from support.project import Project
+from support.scale import (
     case,
     essence,
     every_verdict,

@@ -4,7 +4,7 @@ import json
 
 import jsonschema
 import pytest
-from project_kit import ROOT
+from support.project import ROOT
 
 from agentbench.documents import parse
 from agentbench.errors import UsageError

@@ -5,10 +5,10 @@ import math
 
 import openai
 import pytest
-from loopback import ModelServer
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import ResponseStreamEvent
 from pydantic import TypeAdapter
+from support.loopback import ModelServer
 
 from agentbench.wire import Reply, ToolCall, anthropic, chat, embeddings, responses
 

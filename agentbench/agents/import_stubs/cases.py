@@ -7,9 +7,9 @@ from pathlib import Path
 from types import ModuleType
 
 from agentbench import refs
+from agentbench.agents.case_context import Stage
 from agentbench.agents.import_stubs import diversion
 from agentbench.agents.import_stubs.targets import Target, targets_of, twins_of
-from agentbench.agents.stage import Stage
 from agentbench.agents.stubs import StandIn
 from agentbench.errors import CaseError, UsageError
 from agentbench.specs import Flaw

@@ -10,13 +10,13 @@ from threading import Lock, get_ident
 from types import FunctionType
 from typing import Any
 
+from agentbench.agents.event_loop import drive
 from agentbench.agents.import_stubs.targets import Target
-from agentbench.agents.import_stubs.trampolines import divert
-from agentbench.agents.lanes import drive
 from agentbench.agents.stubs import StandIn, StubError
 from agentbench.channels import Channel, current
-from agentbench.channels.entrances.patching import wrap
 from agentbench.errors import CaseError
+from agentbench.intercept.patching import wrap
+from agentbench.intercept.trampolines import divert
 from agentbench.kernel.scope import holding
 
 # What frameworks pass to a tool beside the model's arguments, by the end of its class's name.

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agentbench.agents.case_context import Blueprint, Stage
 from agentbench.agents.outside.adapter import Message
 from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.process import Process
-from agentbench.agents.stage import Blueprint, Stage
-from agentbench.channels.entrances import Gateway
 from agentbench.errors import CaseError, UsageError
+from agentbench.intercept import Gateway
 from agentbench.suite import Case
 from agentbench.transcript import UNOBSERVED
 

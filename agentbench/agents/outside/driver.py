@@ -5,11 +5,11 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
+from agentbench.agents.case_context import Stage
 from agentbench.agents.outside.adapter import Answer, Talk
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
 from agentbench.agents.outside.witness import Run, Witness, witness
-from agentbench.agents.stage import Stage
 from agentbench.errors import CaseError
 from agentbench.transcript import UNOBSERVED, Call, Stop, Tool
 

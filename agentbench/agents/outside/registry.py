@@ -16,8 +16,8 @@ from agentbench.agents.outside import (
     semantic_kernel,
 )
 from agentbench.agents.outside.adapter import Adapter
-from agentbench.channels.entrances.patching import ImportWatcher, wrap
 from agentbench.errors import UsageError
+from agentbench.intercept.patching import ImportWatcher, wrap
 
 # By the package whose objects each one drives.
 ADAPTERS: dict[str, Adapter] = {

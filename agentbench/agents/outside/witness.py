@@ -8,7 +8,7 @@ from typing import Any
 
 from agentbench.agents.stubs import raised_by_stub
 from agentbench.channels import Asker, Scribe
-from agentbench.channels.scribe import has_arguments
+from agentbench.channels.transcript_builder import has_arguments
 from agentbench.errors import AgentbenchError
 from agentbench.kernel.scope import holding
 from agentbench.refs import describe, user_trace

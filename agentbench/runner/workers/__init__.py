@@ -12,7 +12,7 @@ from agentbench.runner.workers.pool import NoWorkerError, Pool
 from agentbench.runner.workers.process import ThisMachine
 
 if TYPE_CHECKING:
-    from agentbench.runner.limits import Limits
+    from agentbench.runner.live.limits import Limits
 
 __all__ = ["NoWorkerError", "open_pool"]
 
@@ -31,8 +31,8 @@ def open_pool(
     if not (find_spec("distributed") and find_spec("pathspec")):
         hint = 'In agentbench\'s folder, run: pip install ".[dask]"'
         raise UsageError("`--dask` needs the extra `dask`", hint=hint)
-    from agentbench.runner.workers.cluster import Cluster
-    from agentbench.runner.workers.luggage import pack
+    from agentbench.runner.dask.cluster import Cluster
+    from agentbench.runner.dask.project_bundle import pack
 
     cluster = Cluster(options.dask, pack(harness, entries, note), each, note)
     return Pool(cluster, harness.services, options, limits)

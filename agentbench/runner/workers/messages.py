@@ -8,7 +8,7 @@ from typing import Any
 
 from agentbench.files import shown
 from agentbench.runner.jobs import Job, Outcome, Recording
-from agentbench.runner.tapes import path_of
+from agentbench.runner.recording.case_cassettes import path_of
 from agentbench.transcript import Tool
 
 BEAT_SECONDS = 0.25

@@ -15,14 +15,14 @@ from agentbench.runner.jobs import Job, Outcome
 from agentbench.runner.options import Options
 from agentbench.runner.scheduler import Sink
 from agentbench.runner.services import Services
-from agentbench.runner.trial import Trial
-from agentbench.runner.workers.hand import Hand
+from agentbench.runner.trials.trial import Trial
+from agentbench.runner.workers.job_queue import Rota
 from agentbench.runner.workers.messages import BEAT_SECONDS, decode, encode, read_tapes
 from agentbench.runner.workers.process import Site
-from agentbench.runner.workers.rota import Rota
+from agentbench.runner.workers.worker_state import Hand
 
 if TYPE_CHECKING:
-    from agentbench.runner.limits import Limits
+    from agentbench.runner.live.limits import Limits
 
 _STALL = 3 * BEAT_SECONDS
 _MOST_FALSE_STARTS = 3

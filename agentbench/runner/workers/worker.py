@@ -19,7 +19,7 @@ from agentbench.errors import AgentbenchError, UsageError
 from agentbench.runner.deadlines import exit_now
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome, TrialKey
-from agentbench.runner.recording import require_keys
+from agentbench.runner.recording.modes import require_keys
 from agentbench.runner.scheduler import Scheduler
 from agentbench.runner.workers import messages
 

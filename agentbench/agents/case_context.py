@@ -1,0 +1,75 @@
+"""What the runner and an adapter know of each other."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from agentbench.agents.event_loop import Lane
+from agentbench.channels import Channel, Target
+from agentbench.suite import Case
+from agentbench.transcript import Call, Stop, Tool
+from agentbench.wire import Event, Response
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from agentbench.providers import Model
+
+
+class Network(Protocol):
+    def send(
+        self, model: "Model", body: dict[str, Any], on_event: Callable[[Event], None] | None
+    ) -> "Future[Response]":
+        """Posts a Chat Completions request, with retries."""
+
+
+class Listener(Protocol):
+    """Follows a turn as it happens."""
+
+    def on_text(self, agent: str | None, text: str) -> None: ...
+
+    def on_call(self, call: Call) -> None: ...
+
+
+@dataclass(slots=True)
+class Stage:
+    """All that a case gives its agent."""
+
+    case: Case
+    channel: Channel
+    lane: Lane
+    network: Network
+    models: Callable[[str | None], Target]  # by name; None is the run's
+    env: Mapping[str, str]  # the process's, over the project's `.env`
+    timeout: float
+    exits: ExitStack = field(default_factory=ExitStack)  # closed when the case ends, however it ends
+    fixture: Any = None  # what the case's fixture yielded
+    listener: Listener | None = None
+    agents: list[str] = field(default_factory=list)  # the names that an outside agent is known to have
+    notes: list[str] = field(default_factory=list)  # for the user to know, whatever the verdict
+    last_words: list[Callable[[], str]] = field(default_factory=list)  # of child processes, for a time-out
+
+
+class Driver(Protocol):
+    """An agent in one case. Its methods are called on the case's own thread."""
+
+    @property
+    def root(self) -> Any:
+        """Where the dotted paths of `given` and `state` start."""
+
+    def respond(self, text: str) -> tuple[str, Stop]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Blueprint:
+    """An agent as far as it is known before any case runs."""
+
+    start: Callable[[Stage], Driver]
+    tools: list[Tool] | None = None  # None if only a running case can tell
+    agents: Sequence[str] | None = None  # their names, likewise
+    roots: Sequence[str] | None = None  # the first steps of `given` and `state` paths, likewise
+    models: Sequence[str | None] = (None,)  # each agent's own
+    shared: bool = False  # its cases share an object that may hold state
+    code: Sequence[object] = ()  # the user's classes, functions and files that it is made of
+    notes: Sequence[str] = ()

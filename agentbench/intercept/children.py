@@ -1,0 +1,119 @@
+"""The environment and the output of a process that a case starts."""
+
+import os
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
+from types import BuiltinFunctionType, ModuleType
+from typing import Any, BinaryIO
+
+from agentbench.channels.channel import Channel, current
+from agentbench.intercept.keys import NO_TRACING, dummies_for
+from agentbench.intercept.patching import Function, wrap
+
+_POSITIONS = {"stdout": 4, "stderr": 5, "env": 10}  # among Popen's arguments
+
+
+def child_environment(base: Mapping[str, str], channel: Channel | None) -> dict[str, str]:
+    """`base` with dummy keys, and with a proxy that lets through only what the channel does."""
+    from agentbench.intercept.server import loopback_server
+
+    server = loopback_server()
+    # NO_PROXY writes "*.example.com" as ".example.com", and has no schemes and no sockets.
+    allowed = [entry.rpartition("//")[2].lstrip("*") for entry in (channel.hosts.allow if channel else ())]
+    direct = ",".join([server.authority, *(entry for entry in allowed if entry and "/" not in entry)])
+    proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), server.proxy_url(channel))
+    proxies["NO_PROXY"] = direct
+    return {
+        **base,
+        **dummies_for(base),
+        **NO_TRACING,
+        **proxies,
+        **{name.lower(): value for name, value in proxies.items()},
+        "NODE_USE_ENV_PROXY": "1",  # Node's fetch ignores the others without it
+    }
+
+
+def install_popen(subprocess: ModuleType) -> None:
+    wrap(subprocess.Popen, "__init__", _popen)
+    wrap(subprocess.Popen, "wait", _wait)
+
+
+def install_system(module: ModuleType) -> None:
+    wrap(module, "system", _system)
+
+
+def install_process(process: ModuleType) -> None:
+    wrap(process.BaseProcess, "start", _start_process)
+
+
+def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
+    if current.get() is None:
+        init(process, *args, **kwargs)
+        return
+    given = {name: args[at] if at < len(args) else kwargs.get(name) for name, at in _POSITIONS.items()}
+    inherited = [name for name in ("stdout", "stderr") if given[name] in (None, sys.stdout, sys.stderr)]
+    with ExitStack() as exits:
+        given["env"] = _guarded(given["env"])
+        if inherited:
+            given |= dict.fromkeys(inherited, exits.enter_context(_pipe_to_print(process)))
+        by_position = {at: given.pop(name) for name, at in _POSITIONS.items() if at < len(args)}
+        init(process, *(by_position.get(at, arg) for at, arg in enumerate(args)), **kwargs | given)
+
+
+def _pipe_to_print(process: Any) -> BinaryIO:
+    """What a child wrote straight to our terminal would miss both its case and the redactor."""
+    (reading, writing), stream = os.pipe(), sys.stderr
+
+    def copy() -> None:
+        with os.fdopen(reading, errors="replace") as lines:
+            stream.writelines(iter(lambda: lines.readline(1_000_000), ""))
+
+    process._agentbench_copier = threading.Thread(target=copy, daemon=True)
+    process._agentbench_copier.start()
+    return os.fdopen(writing, "wb")
+
+
+def _wait(wait: Function, process: Any, *args: Any, **kwargs: Any) -> Any:
+    status = wait(process, *args, **kwargs)
+    if copier := vars(process).pop("_agentbench_copier", None):
+        copier.join(0.2)  # no longer, since a daemon that it left may hold the pipe
+    return status
+
+
+def _guarded(env: Mapping[Any, Any] | None) -> dict[str, str]:
+    base = os.environ if env is None else {os.fsdecode(name): os.fsdecode(env[name]) for name in env}
+    return child_environment(base, current.get())
+
+
+def _system(system: Function, command: Any) -> Any:
+    if current.get() is None or not isinstance(system, BuiltinFunctionType):  # a mock must stay one
+        return system(command)
+    import subprocess
+
+    code = subprocess.call(command, shell=True)
+    if os.name == "nt":
+        return code
+    return code << 8 if code >= 0 else -code  # a wait status
+
+
+def _start_process(start: Function, process: Any) -> None:
+    """`multiprocessing` takes no environment, but pickles the process for a child that it does not fork."""
+    if current.get() is not None:
+        process._agentbench_environment = _Environment(_guarded(None))
+    start(process)
+
+
+class _Environment:
+    """Becomes the environment of the process that unpickles it."""
+
+    def __init__(self, variables: dict[str, str]) -> None:
+        self._variables = variables
+
+    def __reduce__(self) -> tuple[Function, tuple[dict[str, str]]]:
+        return _adopt, (self._variables,)
+
+
+def _adopt(variables: dict[str, str]) -> None:
+    os.environ.update(variables)

@@ -1,0 +1,80 @@
+"""urllib3, and so requests and botocore: below retries and redirects, above connections."""
+
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from agentbench.channels.channel import Refused
+from agentbench.intercept.answers import Answer, Broken, as_text, request_of, url_of
+from agentbench.intercept.hook_http_client import as_response
+from agentbench.intercept.patching import Function, wrap
+from agentbench.intercept.relay import relay
+from agentbench.intercept.scope import own_traffic, watched
+
+_TUNNEL = "_agentbench_tunnel"  # on a connection: opens its proxy tunnel, once the request is known to leave
+
+
+def install(urllib3: ModuleType) -> None:
+    if not urllib3.__version__.startswith("1."):
+        wrap(urllib3.HTTPConnectionPool, "_make_request", partial(_make_request, urllib3))
+        wrap(urllib3.HTTPSConnectionPool, "_prepare_proxy", _prepare_proxy)
+
+
+def _prepare_proxy(prepare: Function, pool: Any, connection: Any) -> None:
+    if watched():
+        setattr(connection, _TUNNEL, prepare)
+    else:
+        prepare(pool, connection)
+
+
+def _make_request(
+    urllib3: ModuleType, make: Function, pool: Any, connection: Any, method: str, url: str, **options: Any
+) -> Any:
+    if not watched():
+        return make(pool, connection, method, url, **options)
+    chunks = urllib3.util.request.body_to_chunks(options.get("body"), method, 1 << 16).chunks or ()
+    body = b"".join(chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)
+    if options.get("body") is not None:
+        options["body"] = body
+    open_tunnel = vars(connection).pop(_TUNNEL, None)
+
+    def really(**changes: Any) -> Any:
+        if open_tunnel:
+            open_tunnel(pool, connection)
+        return make(pool, connection, method, url, **options | changes)
+
+    def send() -> Answer:
+        real = really(response_conn=None, preload_content=False, decode_content=True)
+
+        def close() -> None:
+            if not real.isclosed():  # what is left unread would be taken for the next response
+                connection.close()
+            real.close()
+
+        return Answer(real.status, list(real.headers.items()), iter(lambda: real.read1(1 << 16), b""), close)
+
+    address = url_of(pool.scheme, pool.host, pool.port, url) if url.startswith("/") else url
+    headers = as_text((options.get("headers") or {}).items())
+    try:
+        answer = relay(request_of(method, address, headers, body), send)
+    except (Refused, Broken) as error:
+        raise urllib3.exceptions.NewConnectionError(connection, str(error)) from error
+    if answer is None:
+        with own_traffic():
+            return really()
+    response = as_response(answer, method)
+    return urllib3.HTTPResponse(
+        response,
+        headers=urllib3.HTTPHeaderDict(response.getheaders()),
+        status=answer.status,
+        version=11,
+        reason=response.reason,
+        preload_content=options.get("preload_content", True),
+        decode_content=options.get("decode_content", True),
+        original_response=response,
+        pool=pool,
+        connection=options.get("response_conn"),
+        retries=options.get("retries"),
+        request_method=method,
+        request_url=url,
+    )

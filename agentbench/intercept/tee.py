@@ -1,0 +1,115 @@
+"""Keeping a copy of a forwarded response for the channel, as it passes to the agent."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agentbench.channels.channel import Channel
+from agentbench.channels.exchanges import Exchange
+from agentbench.intercept.answers import Answer, Broken, Headers, end_to_end, header, whole
+from agentbench.wire import (
+    Event,
+    EventParser,
+    ModelError,
+    Response,
+    check_size,
+    decode_body,
+    encode_body,
+    format_of,
+)
+
+_OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
+_LAST_EVENTS = ("message_stop", "response.completed", "response.failed", "response.incomplete")
+
+
+class Tee:
+    """Settles one exchange, once: before the agent sees the end, as its case may then end at any moment."""
+
+    def __init__(self, channel: Channel, exchange: Exchange) -> None:
+        self._channel, self._exchange = channel, exchange
+        self._asks_model = format_of(exchange.outgoing) is not None
+        self._started = 0.0
+        self._response = Response()
+        self._parser = EventParser()
+        self._settled = False
+        self._content = bytearray()  # all but server-sent events
+        self.headers: Headers = []
+        self.streams = False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Tell the channel of whatever goes wrong in the block."""
+        try:
+            yield
+        except ModelError as error:  # too large
+            self._fail(error)
+            raise Broken(str(error)) from error
+        except BaseException as error:
+            if self.streams and isinstance(error, asyncio.CancelledError):
+                self.stop()
+            self._fail(error)
+            raise
+
+    def start(self) -> None:
+        if self._channel.ended:
+            raise Broken("the case ended while this request waited for a rate limit")
+        self._started = time.perf_counter()
+
+    def open(self, status: int, headers: Headers) -> None:
+        self.headers = end_to_end(headers, "content-encoding")
+        kind = header(headers, "content-type").lower()
+        events: list[Event] | None = [] if kind.startswith("text/event-stream") else None
+        self.streams = events is not None or any(word in kind for word in _OTHER_STREAMS)
+        self._response = Response(status, None, {name.lower(): value for name, value in self.headers}, events)
+        if self._exchange.outgoing.method == "HEAD":
+            self._response.headers["content-length"] = header(headers, "content-length")
+
+    def whole(self) -> Answer:
+        status, stated = self._response.status, self._response.headers.get("content-length", "")
+        # A tool gets the bytes that a replay will give it, since it may pass them on to the model as text.
+        content = bytes(self._content) if self._asks_model else encode_body(self._response.body)
+        return whole(status, self.headers, content, self._exchange.outgoing.method, stated)
+
+    def feed(self, chunk: bytes | None) -> bytes | None:
+        """Take note of a chunk, or of the end, and hand it on."""
+        if chunk is None:
+            self._finish()
+        elif self._response.events is None:
+            check_size(len(self._content) + len(chunk))
+            self._content += chunk
+        elif not self._settled:
+            events = self._parser.feed(chunk)
+            self._response.events += events
+            if self._asks_model and any(_is_last(event.data) for event in events):
+                self._finish()
+        return chunk
+
+    @property
+    def wants_the_rest(self) -> bool:
+        """A model's reply is read to its end even if the agent has seen enough. A tool's may have no end."""
+        return self._asks_model and not self._settled and not self._channel.ended
+
+    def _finish(self) -> None:
+        if not self._settled:
+            self._settled = True
+            self._response.body = decode_body(bytes(self._content))
+            self._response.seconds = time.perf_counter() - self._started
+            self._channel.finish(self._exchange, self._response)
+
+    def _fail(self, error: BaseException) -> None:
+        if not self._settled:
+            self._settled = True
+            self._channel.abandon(self._exchange, error)
+
+    def stop(self) -> None:
+        """The agent reads no further. What it took of a tool's stream is all that a replay needs."""
+        if self._asks_model:
+            self._fail(ConnectionAbortedError("the agent closed the stream before its end"))
+        else:
+            self._finish()
+
+
+def _is_last(data: Any) -> bool:
+    return data.get("type") in _LAST_EVENTS if isinstance(data, dict) else bool(data == "[DONE]")

@@ -1,0 +1,191 @@
+"""The verdicts of a Python test: on each `expect`, and on the whole when it ends."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import pytest
+
+from agentbench.checks import Check, Expect, Expectations, evaluate, unknown_tools
+from agentbench.checks.values import ABSENT
+from agentbench.errors import CaseError, Position, UsageError
+from agentbench.files import shown
+from agentbench.pytest_plugin.conversation import Conversation, Settings
+from agentbench.pytest_plugin.failing import Failure, failure_of, misuse, set_aside
+from agentbench.pytest_plugin.options import NOTE
+from agentbench.reporting.failures import explain
+from agentbench.reporting.text import one_line, shell_word
+from agentbench.results import Result, error_kind, quote
+from agentbench.runner import Harness, Outcome
+from agentbench.runner.recording import case_cassettes
+from agentbench.runner.recording.modes import RunMode
+from agentbench.runner.trials.results import error_of, turn_of
+from agentbench.specs import FlawsError, Spec, validate
+from agentbench.suite import invalid
+from agentbench.transcript import to_json
+
+S = TypeVar("S", bound=Spec)
+
+
+def validated(spec: type[S], data: object, position: Position) -> S:
+    try:
+        return validate(spec, to_json(data))
+    except FlawsError as error:
+        raise invalid(error.flaws, lambda _: position) from None
+    except ValueError as error:
+        raise UsageError(f"only JSON values fit here: {error}") from None
+
+
+class Referee:
+    def __init__(self, item: pytest.Item, harness: Harness, mode: RunMode) -> None:
+        self._item, self._harness, self._mode = item, harness, mode
+        self._name = "::".join(node.name for node in item.listchain() if _is_below_the_file(node))
+        self._position = Position(str(item.path), (item.location[1] or 0) + 1)
+        self._conversation: Conversation | None = None
+        self._calls: dict[int | None, Expect] = {}  # the latest check on calls, by turn
+        self._has_ended = False
+        self.block: ExitStack | None = None  # the one that is open
+        self.is_stale = False
+        marks = reversed(list(item.iter_markers("agentbench")))
+        with self.telling(self._position):
+            given = {key: value for mark in marks for key, value in mark.kwargs.items()}
+            self._settings = validated(Settings, given, self._position)
+
+    @contextmanager
+    def telling(self, position: Position) -> Iterator[None]:
+        """Turns our errors into the test's failure."""
+        try:
+            yield
+        except CaseError as error:
+            error.position = error.position or position
+            raise self._failure(error) from None
+        except UsageError as error:
+            error.position = error.position or position
+            raise misuse(error, self._harness.redactor) from None
+
+    def conversation_on(self, model: str) -> Conversation:
+        if self._has_ended:
+            raise UsageError("the test has ended, and its conversation with it")
+        if self._conversation is None:
+            file, settings = self._item.path, self._settings
+            self._conversation = Conversation(self._harness, file, self._name, model, self._mode, settings)
+        if model != (first := self._conversation.model):
+            raise UsageError(f"a test has one model, and this one began with `{first}`", hint="Split it.")
+        return self._conversation
+
+    def so_far(self) -> Conversation:
+        """Raises what keeps the conversation from being judged."""
+        if self._conversation is None:
+            hint = "Run your code inside `with agentbench.fake(…):` or `with agentbench.cassette():`."
+            raise UsageError("there is no conversation yet", hint=hint)
+        self._conversation.check()
+        self._conversation.note_reply()
+        return self._conversation
+
+    def judge(self, expect: Expect, index: int | None, position: Position) -> None:
+        conversation = self.so_far()
+        for _, message, hint in unknown_tools(expect, conversation.tools):
+            known = "If it is offered at other times, name it in `@pytest.mark.agentbench(known_tools=…)`."
+            raise CaseError("setup", message, hint=f"{hint} {known}".strip())
+        turn = conversation.transcript.turns[-1 if index is None else index]
+        if expect.reply is not None and not turn.usage.model_calls:
+            hint = "Assert on what your code returns."
+            raise CaseError("unobserved", "no model answered in this turn, so it has no reply", hint=hint)
+        if expect.calls is not None:
+            self._calls[index] = Expect.model_construct(calls=expect.calls)
+            if conversation.unsure_turns and any(r.user is not ABSENT for r in expect.calls.requires or ()):
+                message = f"turn {min(conversation.unsure_turns)} has several messages of the user"
+                raise CaseError("unobserved", message, hint="Give each a block of its own, or pass `user=`.")
+        evaluation = evaluate(_expectations({index: expect}, allow=True), conversation.transcript)
+        if evaluation.verdict != "passed":
+            raise self._failure(evaluation.error, evaluation.checks, position)
+
+    def end(self, ending: BaseException | None) -> None:
+        """Saves the recording. If the test has not failed by itself, raises what it has overlooked."""
+        if self._has_ended or not (conversation := self._conversation):
+            return
+        self._has_ended = True
+        error = self._unfinished(conversation, ending)
+        result = self._result(error, (), conversation.position)
+        root = self._harness.root
+        if recordings := conversation.recordings(error):
+            case_cassettes.store(Outcome(result, recordings), root, set_aside(root))
+            self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
+        is_unsaved = error_kind(result) == "storage"
+        if is_unsaved or (error and ending is None):
+            raise self._told(result)
+        if ending is None and any(call.error is not None for call in conversation.transcript.calls):
+            self._judge_tool_errors(conversation)
+
+    def _unfinished(self, conversation: Conversation, ending: BaseException | None) -> CaseError | None:
+        """A failed assertion is no error: its recording is saved like any other."""
+        try:
+            if self.block:
+                self.block.close()
+            conversation.check_finished() if ending is None else conversation.check()
+        except CaseError as error:
+            self.is_stale = error.kind == "cassette"
+            return error
+        except Failure:
+            return conversation.cause_of(CaseError("setup", "a block was left open"))
+        if ending is None or isinstance(ending, AssertionError | pytest.fail.Exception):
+            return None
+        return CaseError("crash" if isinstance(ending, Exception) else "setup", "the test did not finish")
+
+    def _judge_tool_errors(self, conversation: Conversation) -> None:
+        """At the end, since any of the test's checks may be the one that expects the error."""
+        expectations = _expectations(self._calls, allow=self._settings.tool_errors == "allow")
+        checks = evaluate(expectations, conversation.transcript).checks
+        if failed := [check for check in checks if check.path[-1] == "tool_errors"]:
+            raise self._failure(None, failed, conversation.position)
+
+    def _failure(
+        self, error: CaseError | None, checks: Sequence[Check] = (), position: Position | None = None
+    ) -> Failure:
+        return self._told(self._result(error, checks, position or self._position))
+
+    def _told(self, result: Result) -> Failure:
+        words = ["pytest", f"{shown(self._item.path)}::{self._name}"]
+        is_stale = error_kind(result) == "cassette"
+        words += ["--agentbench-record"] * is_stale + ["--agentbench-live"] * (self._mode == "live")
+        step = f"{'Record it' if is_stale else 'Run it again'}: {one_line(' '.join(map(shell_word, words)))}"
+        return failure_of(result, explain(result, next_step=self._harness.redactor.text(step)))
+
+    def _result(self, error: CaseError | None, checks: Sequence[Check], position: Position) -> Result:
+        """As much of a result as a failure's text takes."""
+        conversation = self._conversation
+        assert conversation
+        suite, case, model, trial = conversation.key
+        result: dict[str, Any] = {
+            "suite": suite,
+            "case": case,
+            "model": model,
+            "trial": trial,
+            "source": "fake" if model == "fake" else "replay" if conversation.replays else "live",
+            "verdict": "error" if error else "failed",
+            "error": error and error.message,
+            "checks": [
+                {"passed": False, "message": c.message, "turn": c.turn} for c in checks if not c.passed
+            ],
+            "turns": [turn_of(turn, set()) for turn in conversation.transcript.turns],
+            "file": position.file,
+            "line": position.line,
+        }
+        for check in result["checks"][:1]:
+            check["quote"] = quote(position)
+        for turn in result["turns"][-1:] if error else ():
+            turn["reply"] = turn["reply"] or None
+        if error:
+            error.position = error.position or position
+            result["error_info"] = error_of(error, None)
+        redacted: Result = self._harness.redactor.data(result)
+        return redacted
+
+
+def _expectations(expects: dict[int | None, Expect], *, allow: bool) -> Expectations:
+    count = max((index + 1 for index in expects if index is not None), default=0)
+    return Expectations([expects.get(i) for i in range(count)], expects.get(None), allow_tool_errors=allow)
+
+
+def _is_below_the_file(node: object) -> bool:
+    return not isinstance(node, pytest.Session | pytest.Directory | pytest.File)

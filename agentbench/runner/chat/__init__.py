@@ -1,0 +1,1 @@
+"""A conversation that a person types, a turn at a time."""

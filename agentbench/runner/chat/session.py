@@ -1,0 +1,148 @@
+"""A conversation with a suite's agent, a turn at a time, on the stage that a case would have."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import Context
+from pathlib import Path
+from time import monotonic
+
+from agentbench import patterns
+from agentbench.agents import Driver
+from agentbench.errors import CaseError, UsageError
+from agentbench.runner.chat.channel import Take, Witness
+from agentbench.runner.chat.events import Audience, Commentator
+from agentbench.runner.harness import Harness
+from agentbench.runner.jobs import Job
+from agentbench.runner.planning.loading import entry_for
+from agentbench.runner.planning.selection import Selection, jobs_for
+from agentbench.runner.trials import printing
+from agentbench.runner.trials.trial import Trial
+from agentbench.runner.trials.user_errors import Abandoned
+
+_HINT = """Name a real model with `--model openai:NAME`, or add a rule to the suite:
+  fake:
+    - when: hello
+      steps: [{say: Hello.}]"""
+
+
+class Talk:
+    """Its turns run on the main thread, where a signal ends even a call that blocks."""
+
+    def __init__(self, harness: Harness, file: Path, model: str | None, audience: Audience) -> None:
+        """Raises UsageError if nothing could answer, as when a key is missing."""
+        project, blank = harness.projects[harness.root], {"name": "chat", "user": "", "expect": {"calls": []}}
+        with harness.active(), printing.into(harness.import_output):
+            entry = entry_for(file, blank, project)
+        chosen = next(jobs_for([entry], Selection([model] if model else [])))
+        self.job = Job(entry, chosen.model, mode="live")
+        self.takes: list[Take] = []  # the turns that ended without an error
+        self.lost = 0  # how many did not
+        self._harness, self._audience, self._context = harness, audience, Context()
+        self._trial = trial = Trial(self.job, harness.services)
+        self.case, self.is_on_kernel = trial.case, trial.case.agent.kind in ("kernel", "group")
+        self._require_models()
+        self._commentator = commentator = Commentator(audience, is_on_kernel=self.is_on_kernel)
+        self._channel = Witness(trial.channel, commentator)
+        trial.channel = trial.stage.channel = self._channel
+        trial.transcript = self.transcript = self._channel.scribe.transcript
+        trial.stage.listener = commentator
+        self.setup = self._channel.take
+        self.notes = trial.stage.notes
+
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        """Raises CaseError if setting up or tearing down fails."""
+        conversation = self._trial.conversation()
+        with self._harness.active():
+            try:
+                with self._limited():
+                    self._driver: Driver = self._context.run(conversation.__enter__)
+            except CaseError as error:
+                raise self._channel.cause_of(error) from None
+            try:
+                yield
+            finally:
+                with self._limited():
+                    self._context.run(conversation.__exit__, None, None, None)
+
+    @property
+    def names(self) -> list[str]:
+        """Of those who answer. An outside agent tells its own once the talk is open."""
+        agent = self.case.agent
+        members = [member.name for member in agent.group.agents] if agent.group else []
+        return members or self._trial.stage.agents[:1] or [agent.name]
+
+    def say(self, text: str) -> None:
+        """Raises CaseError, or KeyboardInterrupt for Ctrl-C. After either the talk can go on."""
+        self.lost += 1
+        try:
+            with self._limited():
+                try:
+                    self._context.run(self._trial.take_turn, self._driver, text, None, ())
+                except CaseError as error:
+                    raise self._explained(self._channel.cause_of(error), text) from None
+                finally:
+                    self._commentator.end_turn()
+        finally:
+            if self._channel.take.turn.reply is not None and self._channel.take not in self.takes[-1:]:
+                self.takes.append(self._channel.take)
+                self.lost -= 1
+
+    def _explained(self, error: CaseError, text: str) -> CaseError:
+        rules = [rule.when for rule in self.case.suite.spec.fake]
+        if error.kind != "script" or any(patterns.search(rule, text) for rule in rules):
+            return error
+        listed = f"The rules are for: {', '.join(f'`{rule}`' for rule in rules)}.\n" * bool(rules)
+        return CaseError("script", "the model is `fake`, and no `fake:` rule fits this", hint=listed + _HINT)
+
+    def _require_models(self) -> None:
+        for name in self.job.models:
+            if not isinstance(model := self.job.entry.project.model(name), str):
+                model.require_ready()
+        if self.is_on_kernel and set(self.job.models) == {"fake"} and not self.case.suite.spec.fake:
+            raise UsageError("the model is `fake`, and the suite has no `fake:` rules", hint=_HINT)
+
+    @contextmanager
+    def _limited(self) -> Iterator[None]:
+        """Ends what runs inside at Ctrl-C or at the case's `timeout`, whatever it makes of that."""
+        trial, signals = self._trial, []
+
+        def cut(number: int, _: object) -> None:
+            signals.append(number)
+            self._channel.fail(CaseError("timeout", "the turn was stopped"))  # nothing more is paid for
+            trial.stage.lane.cancel()
+            raise Abandoned
+
+        trial.deadline = monotonic() + trial.timeout
+        self._context.run(patterns.deadline.set, trial.deadline)
+        try:
+            with _signalling(cut, trial.timeout):
+                yield
+        except (Abandoned, CaseError):
+            if not signals:
+                raise
+        finally:
+            self._audience.on_output(trial.output.take())
+        self._harness.abandoned |= bool(signals)
+        if signal.SIGINT in signals:
+            raise KeyboardInterrupt
+        if signals:
+            message = f"the agent was still running after {trial.timeout:g} s"
+            raise CaseError("timeout", message, hint="If it needs longer, raise `timeout`.")
+
+
+@contextmanager
+def _signalling(handler: "signal._HANDLER", seconds: float) -> Iterator[None]:
+    has_alarm = hasattr(signal, "SIGALRM")  # Windows has none
+    numbers = [signal.SIGINT, signal.SIGALRM] if has_alarm else [signal.SIGINT]
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        if has_alarm:
+            signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
+        yield
+    finally:
+        if has_alarm:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, old in before.items():
+            signal.signal(number, old)

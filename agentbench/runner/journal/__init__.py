@@ -1,0 +1,1 @@
+"""A run's folder of results: writing, resuming and merging it, and its exit code."""

@@ -1,0 +1,136 @@
+"""Several result folders as one run, which says what is missing from it or doubled."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from agentbench.errors import UsageError
+from agentbench.files import shown
+from agentbench.results import JOURNAL, RUN, Result, Run, new_run, read_lines, read_results, read_run
+from agentbench.runner.jobs import TrialKey, key_of
+from agentbench.runner.journal.folder import is_paid
+from agentbench.runner.journal.gate import Gate
+
+_MOST_NAMED = 20
+
+
+class Merger:
+    """Read `lines` to their end, then `run`. Both raise UsageError if the folders do not belong together."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        for folder in folders:
+            read_results(folder)
+        self._parts = [(folder, _run_in(folder)) for folder in folders]
+        self._flaws = _shard_flaws([(folder, run) for folder, run in self._parts if "shard" in run])
+        self._trials: set[TrialKey] = set()
+        self._doubled: list[TrialKey] = []
+        self._fingerprints: dict[tuple[str, ...], tuple[object, Path]] = {}
+        self._models = dict.fromkeys(model for _, run in self._parts for model in run["models"])
+        self._all, self._codes, self._planned = Gate(), set[int](), 0
+        self.is_live = any(run["live"] for _, run in self._parts)
+
+    def lines(self) -> Iterator[bytes]:
+        """Of a trial that is there twice, the first."""
+        for folder, run in self._parts:
+            gate = Gate()
+            for line, result in read_lines(folder / JOURNAL):
+                gate.add(result)
+                if self._is_new(result, folder):
+                    yield line
+            self._judge(folder, run, gate)
+
+    @property
+    def run(self) -> Run:
+        runs, flaws = [run for _, run in self._parts], list(self._flaws)
+        if self._doubled:
+            suite, case, model, _ = self._doubled[0]
+            trials = "1 trial is" if len(self._doubled) == 1 else f"{len(self._doubled):,} trials are"
+            flaws.append(f"{trials} doubled, such as {suite} › {case} on {model}")
+        merged = new_run(list(self._models), self._planned - len(self._doubled), live=self.is_live)
+        if len(runs) == 1:
+            merged["command"], merged["version"] = runs[0]["command"], runs[0]["version"]
+        merged["started"] = min(run["started"] for run in runs)
+        merged["seconds"] = round(sum(run["seconds"] for run in runs), 3)
+        merged["counts"], merged["stopped"] = self._all.totals, "; ".join(flaws) or None
+        merged["notes"] = list(dict.fromkeys(note for run in runs for note in run.get("notes", ())))
+        merged["tolerated"] = [case for run in runs for case in run.get("tolerated", ())]
+        if flaws or self._codes - {0, 3, 5}:
+            merged["exit_code"] = 1
+        else:
+            merged["exit_code"] = 3 if 3 in self._codes else 5 if self._all.exit_code == 5 else 0
+        return merged
+
+    def _is_new(self, result: Result, folder: Path) -> bool:
+        key, marks = key_of(result), result.get("fingerprints")
+        if marks:
+            case = marks.get("case"), marks.get("agent")
+            self._agree(key[:2], case, folder, f"the case or the agent of {key[0]} › {key[1]}")
+            is_one_model = "+" not in marks.get("model", "")
+            self._agree(key[2:3] if is_one_model else key[:3], marks.get("model"), folder, f"`{key[2]}`")
+        if key in self._trials:
+            self._doubled.append(key)
+            return False
+        self._trials.add(key)
+        self._models.setdefault(result["model"])
+        self._all.add(result)
+        self.is_live = self.is_live or is_paid(result)
+        return True
+
+    def _agree(self, subject: tuple[str, ...], fingerprint: object, folder: Path, name: str) -> None:
+        first, home = self._fingerprints.setdefault(subject, (fingerprint, folder))
+        if first != fingerprint:
+            raise _disagreement(home, folder, name)
+
+    def _judge(self, folder: Path, run: Run, gate: Gate) -> None:
+        """Its own exit code knows of baselines and pass rates, but holds only for the results that it saw."""
+        found, code, name = gate.counts.total(), run["exit_code"], shown(folder)
+        self._planned += max(found, run["planned"])
+        if run["stopped"]:
+            self._flaws.append(run["stopped"] if len(self._parts) == 1 else f"{name}: {run['stopped']}")
+        elif not (folder / RUN).exists():
+            self._flaws.append(f"{name} has no {RUN} to tell whether its run ended")
+        elif code is None:
+            self._flaws.append(f"the run in {name} is still going, or was killed")
+        elif found < run["planned"]:
+            self._flaws.append(f"{name} has only {found:,} of its {run['planned']:,} results")
+        self._codes.add(
+            code if code is not None and gate.counts == Counter(run["counts"]) else gate.exit_code
+        )
+
+
+def _run_in(folder: Path) -> Run:
+    return {**new_run([], 0), **read_run(folder)} if (folder / RUN).exists() else new_run([], 0)
+
+
+def _shard_flaws(shards: list[tuple[Path, Run]]) -> list[str]:
+    """Each suite needs all its shards on each model, however the runs were grouped."""
+    plans: dict[str, tuple[str, Path]] = {}
+    found: dict[tuple[str, int], Counter[int]] = {}
+    for folder, run in shards:
+        index, total = run["shard"]
+        for part, fingerprint in (run.get("plan") or {"": ""}).items():
+            first, home = plans.setdefault(part, (fingerprint, folder))
+            if first != fingerprint:
+                raise _disagreement(home, folder, f"the cases, the agent or the model of {part}")
+            found.setdefault((part, total), Counter())[index] += 1
+    flaws: dict[str, list[str]] = {}
+    for (part, total), counts in found.items():
+        missing = [index for index in range(1, total + 1) if not counts[index]]
+        doubled = sorted(index for index, count in counts.items() if count > 1)
+        for indexes, word in ((missing, "missing"), (doubled, "doubled")):
+            if indexes:
+                flaws.setdefault(f"{_named(indexes, total)} {word}", []).append(part)
+    return [flaw if len(parts) == len(found) else f"{flaw} for {parts[0]}" for flaw, parts in flaws.items()]
+
+
+def _named(indexes: list[int], total: int) -> str:
+    names = ", ".join(f"{index}/{total}" for index in indexes[:_MOST_NAMED])
+    more = f" and {len(indexes) - _MOST_NAMED:,} more" if len(indexes) > _MOST_NAMED else ""
+    return f"shard {names} is" if len(indexes) == 1 else f"shards {names}{more} are"
+
+
+def _disagreement(one: Path, other: Path, what: str) -> UsageError:
+    return UsageError(
+        f"{shown(one)} and {shown(other)} cannot be merged: their fingerprints differ for {what}",
+        hint="Bring the older one up to date with `--resume`, or set them side by side with `compare`.",
+    )

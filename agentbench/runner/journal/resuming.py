@@ -1,0 +1,87 @@
+"""Going on with a run: which of its results still stand."""
+
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from agentbench.errors import UsageError
+from agentbench.files import shown
+from agentbench.results import JOURNAL, RUN, Result, Run, error_kind, read_lines, read_run
+from agentbench.runner.jobs import Job, key_of
+from agentbench.runner.journal.folder import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid
+from agentbench.runner.journal.gate import Gate
+from agentbench.runner.recording import case_cassettes
+from agentbench.runner.recording.modes import RunMode
+from agentbench.runner.trials.results import fingerprints_of
+
+_WORTH_ANOTHER_TRY = ("outage", "timeout", "auth", "cassette", "unreadable", "storage")
+
+
+def was_killed(folder: Path) -> bool:
+    """Raises UsageError if no run has been there: a mistyped name must not start a paid run anew."""
+    is_empty = folder.is_dir() and not any(folder.iterdir())  # its run was killed while it loaded
+    if not (is_empty or any((folder / name).exists() for name in (JOURNAL, RUN, LOCK))):
+        raise UsageError(f"there is no run to resume in {shown(folder)}", hint="Start one there with `-o`.")
+    return (earlier := _earlier(folder)) is not None and earlier.get("exit_code") is None
+
+
+def resume(
+    journal: Journal, run: Run, jobs: list[Job], mode: RunMode, gate: Gate, note: Callable[[str], None]
+) -> list[Job]:
+    """Gives the jobs that are left."""
+    folder, waiting = journal.folder, {job.key: job for job in jobs}
+    earlier = _earlier(folder)
+
+    def stands(result: Result) -> bool:
+        if (job := waiting.get(key_of(result))) is None or not _stands(result, job, mode):
+            return False
+        del waiting[job.key]
+        gate.add(result)
+        return True
+
+    if holds_live_results(folder):
+        run["live"] = True
+        _require_none_left_out(folder, earlier, run, jobs)
+    if aside := journal.resume(run, stands):
+        note(f"Earlier results that no longer count ({aside:,}) are kept in {shown(folder / SUPERSEDED)}.")
+    if waiting and earlier and earlier.get("exit_code") is None:
+        note("That run was killed. A case may have done it, so the rest are kept apart from this process.")
+    return list(waiting.values())
+
+
+def _earlier(folder: Path) -> Run | None:
+    with suppress(UsageError):
+        return read_run(folder)
+    return None
+
+
+def _stands(result: Result, job: Job, mode: RunMode) -> bool:
+    marks = fingerprints_of(job, job.entry.load())
+    if "cassettes" in result.get("fingerprints", ()) and mode in ("replay", "record"):
+        marks["cassettes"] = case_cassettes.fingerprint(job)
+    if result.get("fingerprints") != marks:
+        return False
+    if error_kind(result) in _WORTH_ANOTHER_TRY:
+        return False
+    if result["source"] == "live" and result["verdict"] in ("passed", "failed") and mode.startswith("record"):
+        return (
+            not result["usage"]["model_calls"] or case_cassettes.path_of(job).exists()
+        )  # `--live` saves none
+    return result["source"] != "replay" or mode in ("replay", "record")
+
+
+def _require_none_left_out(folder: Path, earlier: Run | None, run: Run, jobs: list[Job]) -> None:
+    """A forgotten `--model` must not put fake results in the place of those that were paid for."""
+    keys, files = {job.key for job in jobs}, {job.entry.suite.path for job in jobs}
+    is_same = earlier is not None and earlier.get("selection") == run["selection"]
+    for _, result in read_lines(folder / JOURNAL) if (folder / JOURNAL).exists() else ():
+        if is_paid(result) and key_of(result) not in keys:
+            file = Path(result.get("file", "")).absolute()
+            if not is_same or (jobs and file not in files and file.is_file()):
+                was = f" It was: {shlex.join(earlier['command'])}" if earlier and "command" in earlier else ""
+                raise UsageError(
+                    f"{shown(folder)} holds live results that this command leaves out, such as "
+                    f"{result['suite']} › {result['case']} on {result['model']}",
+                    hint=f"Give the paths and options of the run that wrote them.{was}",
+                )

@@ -1,0 +1,1 @@
+"""Live requests: sending them, and keeping them within the rate limits and the budget."""

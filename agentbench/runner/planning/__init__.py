@@ -1,0 +1,1 @@
+"""Loads and validates the suites, and chooses the trials of a run."""

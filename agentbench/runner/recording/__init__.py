@@ -1,0 +1,1 @@
+"""Which trials go live, and where their cassettes are kept."""

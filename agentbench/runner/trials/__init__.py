@@ -1,0 +1,1 @@
+"""One trial of one case, from its set-up to its result."""

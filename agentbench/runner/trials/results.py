@@ -1,0 +1,200 @@
+"""A finished trial as a line of the journal."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from agentbench.checks import Check, Evaluation, Expectations, checked_arguments
+from agentbench.errors import CaseError, KeyPath
+from agentbench.redaction import Redactor
+from agentbench.results import (
+    FORMAT,
+    CallResult,
+    CheckResult,
+    ErrorInfo,
+    Fingerprints,
+    MessageResult,
+    Result,
+    Source,
+    ToolResult,
+    TurnResult,
+    UsageResult,
+    quote,
+)
+from agentbench.runner.jobs import Job, Outcome
+from agentbench.runner.recording import case_cassettes
+from agentbench.suite import Case, fingerprint
+from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
+
+if TYPE_CHECKING:
+    from agentbench.runner.trials.trial import Trial
+
+
+def result_of(
+    trial: "Trial",
+    expectations: Expectations,
+    evaluation: Evaluation | None,
+    error: CaseError | None,
+    source: Source,
+) -> Result:
+    job, case, turns = trial.job, trial.case, list(trial.transcript.turns)
+    checked = checked_arguments(expectations, trial.transcript) if evaluation else set()
+    result: Result = {
+        "format": FORMAT,
+        "suite": case.suite.name,
+        "case": case.name,
+        "model": job.model,
+        "trial": job.trial,
+        "source": source,
+        "verdict": "error" if error else evaluation.verdict if evaluation else "skipped",
+        "error": None,
+        "checks": [_check(check, case) for check in evaluation.checks] if evaluation else [],
+        "turns": [turn_of(turn, checked) for turn in turns],
+        "usage": _usage(turns),
+        "file": case.suite.shown_path,
+        "line": case.line,
+        "tags": job.entry.tags,
+        "fingerprints": fingerprints_of(job, case),
+    }
+    if error:
+        unfinished = len(turns) if turns and turns[-1].reply is None else None
+        result["error"], result["error_info"] = error.message, error_of(error, unfinished)
+    elif evaluation and evaluation.error:
+        error, check = evaluation.error, evaluation.error_check
+        error.position = error.position or (case.locate(check.at) if check else None)
+        result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
+    if job.mode == "replay" and job.has_tape and (player := trial.channel.player):
+        result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
+    extras = {
+        "skip": job.entry.skip,
+        "min_pass_rate": case.option("min_pass_rate"),
+        "output": str(trial.output),
+        "notes": trial.stage.notes,
+        "paid": source != "live" and job.mode != "replay" and bool(job.entry.helpers),
+    }
+    result.update(_present(extras))
+    return result
+
+
+def fingerprints_of(job: Job, case: Case) -> Fingerprints:
+    return {"case": case.fingerprint, "agent": job.entry.fingerprint, "model": model_fingerprint(job)}
+
+
+def model_fingerprint(job: Job) -> str:
+    return "+".join(map(job.entry.project.fingerprint, dict.fromkeys(job.models)))
+
+
+class ToolLister:
+    """Lists an agent's tools in the first of its results, where coverage finds them."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._lately: dict[str, deque[list[Tool]]] = defaultdict(lambda: deque(maxlen=4))
+
+    def add_to(self, outcome: Outcome) -> None:
+        listed = self._lately[outcome.result["suite"]]
+        if outcome.tools and outcome.tools not in listed:
+            listed.appendleft(outcome.tools)
+            outcome.result["tools"] = self._redactor.data(tools_of(outcome.tools))
+
+
+def tools_of(tools: Iterable[Tool]) -> list[ToolResult]:
+    described = []
+    for tool in tools:
+        properties = tool.parameters.get("properties")
+        arguments = properties.items() if isinstance(properties, dict) else ()
+        enums = {name: values for name, schema in arguments if (values := _enum(schema, tool.parameters))}
+        described.append(_present({"name": tool.name, "plugin": tool.plugin, "enums": enums}))
+    return described
+
+
+def _enum(schema: Any, root: dict[str, Any], depth: int = 0) -> list[Any]:
+    if not isinstance(schema, dict) or depth > 3:
+        return []
+    defined = root.get("$defs", {}).get(str(schema.get("$ref")).removeprefix("#/$defs/"))
+    inner = [defined, schema.get("items"), *schema.get("anyOf", ()), *schema.get("oneOf", ())]
+    return [*schema.get("enum", ()), *(value for part in inner for value in _enum(part, root, depth + 1))]
+
+
+def _check(check: Check, case: Case) -> CheckResult:
+    result: CheckResult = {
+        "passed": check.passed,
+        "message": check.message,
+        "id": _id(check.path),
+        "turn": check.turn,
+    }
+    if not check.passed:
+        result["kind"], result["quote"] = check.kind, quote(case.locate(check.at))
+        result["rule"] = fingerprint(case.written_at(check.path, default=check.message.partition("\n")[0]))
+    return result
+
+
+def _id(path: KeyPath) -> str:
+    return ".".join(map(str, path))
+
+
+def error_of(error: CaseError, turn: int | None) -> ErrorInfo:
+    info: ErrorInfo = {"kind": error.kind, "detail": error.detail, "hint": error.hint, "turn": turn}
+    if error.position:
+        info["quote"] = quote(error.position)
+    return info
+
+
+def turn_of(turn: Turn, checked: set[str]) -> TurnResult:
+    result: TurnResult = {
+        "user": turn.user,
+        "reply": turn.reply,
+        "calls": [_call(c, checked) for c in turn.calls],
+    }
+    if len(turn.messages) > 1 or (turn.messages and turn.messages[0].text != turn.reply):
+        result["messages"] = [_message(message) for message in turn.messages]
+    elif turn.messages and turn.messages[0].agent:
+        result["agent"] = turn.messages[0].agent
+    if turn.stop != "done":
+        result["stop"] = turn.stop
+    return result
+
+
+def _call(call: Call, checked: set[str]) -> CallResult:
+    unseen = call.result is UNOBSERVED
+    result: CallResult = {
+        "name": call.name,
+        "args": call.args,
+        "result": None if unseen else call.result,
+        "error": call.error,
+        "id": call.id,
+        "round": call.round,
+    }
+    extras = {
+        "unobserved": unseen and call.error is None,
+        "plugin": call.plugin,
+        "agent": call.agent,
+        "parent": call.parent,
+        "args_checked": call.id in checked,
+    }
+    result.update(_present(extras))
+    return result
+
+
+def _message(message: Message) -> MessageResult:
+    result: MessageResult = {"text": message.text, "round": message.round}
+    result.update(_present({"agent": message.agent, "parent": message.parent}))
+    return result
+
+
+def _usage(turns: list[Turn]) -> UsageResult:
+    def total(values: list[Any]) -> Any:
+        return None if None in values else sum(values)
+
+    return {
+        "model_calls": sum([turn.usage.model_calls for turn in turns]),
+        "tool_calls": sum([len(turn.calls) for turn in turns]),
+        "input_tokens": total([turn.usage.input_tokens for turn in turns]),
+        "output_tokens": total([turn.usage.output_tokens for turn in turns]),
+        "cost": total([turn.usage.cost for turn in turns]),
+        "seconds": round(sum([turn.usage.seconds for turn in turns]), 4),
+    }
+
+
+def _present(fields: dict[str, Any]) -> Any:
+    return {key: value for key, value in fields.items() if value}

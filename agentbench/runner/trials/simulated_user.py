@@ -1,0 +1,29 @@
+"""A model plays the user, towards a goal."""
+
+from collections.abc import Iterator
+
+from agentbench.errors import CaseError
+from agentbench.runner.trials.side_models import Ask
+from agentbench.transcript import Transcript
+
+_DONE = "[DONE]"
+_INSTRUCTIONS = f"""\
+You are a person who is talking to an assistant. Write only your own next message, briefly.
+When your goal is reached, or cannot be, answer with {_DONE} alone.
+Your goal: """
+
+
+def user_messages(goal: str, max_turns: int, transcript: Transcript, ask: Ask) -> Iterator[str]:
+    """Each message is asked for once the one before has its reply. The user sees no tool calls."""
+    messages = [{"role": "system", "content": _INSTRUCTIONS + goal}, {"role": "user", "content": "Hello."}]
+    for number in range(max_turns):
+        answer = ask({"messages": messages}).strip()
+        if message := answer.replace(_DONE, "").strip():
+            yield message  # also one that comes with the end, such as a last "Yes, book it."
+        elif not (answer and number):
+            fault = "ended the conversation before it began" if answer else "said nothing"
+            raise CaseError("outage", f"the model that plays the user {fault}", detail=answer)
+        if _DONE in answer and number:
+            return
+        reply = transcript.reply or "(no answer)"
+        messages = [*messages, {"role": "assistant", "content": message}, {"role": "user", "content": reply}]
