@@ -1,7 +1,7 @@
 """One small adapter for each kind of agent, and what surrounds an agent in a case."""
 
-from agentbench.agents.agent_factory import blueprint_of
-from agentbench.agents.case_context import Blueprint, Driver, Listener, Network, Stage
+from agentbench.agents.agent_factory import agent_factory_of
+from agentbench.agents.case_context import AgentFactory, CaseContext, Driver, Listener, Network
 from agentbench.agents.event_loop import EventLoop, Lane, drive
 from agentbench.agents.import_stubs import enter_import_stubs, import_stub_flaws
 from agentbench.agents.service import ChannelService
@@ -9,15 +9,15 @@ from agentbench.agents.state import enter_fixture, give, snapshot
 from agentbench.agents.stubs import stub_flaws
 
 __all__ = [
-    "Blueprint",
+    "AgentFactory",
+    "CaseContext",
     "ChannelService",
     "Driver",
     "EventLoop",
     "Lane",
     "Listener",
     "Network",
-    "Stage",
-    "blueprint_of",
+    "agent_factory_of",
     "drive",
     "enter_fixture",
     "enter_import_stubs",

@@ -1,14 +1,14 @@
 """From what a suite says of an agent to the adapter for it."""
 
-from agentbench.agents.case_context import Blueprint
-from agentbench.agents.kernel_agent import kernel_blueprint
+from agentbench.agents.case_context import AgentFactory
+from agentbench.agents.kernel_agent import kernel_factory
 from agentbench.suite import Case
 
 
-def blueprint_of(case: Case) -> Blueprint:
+def agent_factory_of(case: Case) -> AgentFactory:
     """Imports the user's code. Raises UsageError with all that is wrong."""
     if case.agent.kind in ("kernel", "group"):
-        return kernel_blueprint(case)
-    from agentbench.agents.outside.agent_factory import outside_blueprint
+        return kernel_factory(case)
+    from agentbench.agents.outside.agent_factory import outside_factory
 
-    return outside_blueprint(case)
+    return outside_factory(case)

@@ -33,7 +33,7 @@ class Listener(Protocol):
 
 
 @dataclass(slots=True)
-class Stage:
+class CaseContext:
     """All that a case gives its agent."""
 
     case: Case
@@ -62,10 +62,10 @@ class Driver(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Blueprint:
+class AgentFactory:
     """An agent as far as it is known before any case runs."""
 
-    start: Callable[[Stage], Driver]
+    start: Callable[[CaseContext], Driver]
     tools: list[Tool] | None = None  # None if only a running case can tell
     agents: Sequence[str] | None = None  # their names, likewise
     roots: Sequence[str] | None = None  # the first steps of `given` and `state` paths, likewise

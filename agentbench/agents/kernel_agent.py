@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from agentbench.agents.case_context import Blueprint, Stage
+from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.event_loop import drive
 from agentbench.agents.members import Member, member_of
 from agentbench.agents.service import ChannelService
@@ -40,7 +40,7 @@ class _Team:
     needs_loop: bool
 
 
-def kernel_blueprint(case: Case) -> Blueprint:
+def kernel_factory(case: Case) -> AgentFactory:
     spec, group, problems = case.agent, case.agent.group, Problems()
     members = [
         member_of(agent, case, ("agent", "group", "agents", index) if group else ("agent",), problems)
@@ -66,7 +66,7 @@ def kernel_blueprint(case: Case) -> Blueprint:
     )
     tools = None if known is None else _distinct([_tool(function) for function in known])
     models = [member.spec.model or spec.model for member in everyone]
-    return Blueprint(
+    return AgentFactory(
         partial(_Driver, _Team(members, group, selection, termination, tools, needs_loop)),
         tools=tools,
         agents=[member.name for member in everyone],
@@ -100,32 +100,32 @@ def _check_plugin_names(members: list[Member], case: Case, problems: Problems) -
 
 
 class _Driver:
-    def __init__(self, team: _Team, stage: Stage) -> None:
+    def __init__(self, team: _Team, context: CaseContext) -> None:
         self.root: dict[str, Any] = {}
-        self._stage, self._scribe = stage, stage.channel.scribe
+        self._context, self._builder = context, context.channel.builder
         self._run: Callable[[Coroutine[Any, Any, Answer]], Answer] = (
-            stage.lane.run if team.needs_loop else drive
+            context.lane.run if team.needs_loop else drive
         )
         self._stand_ins = {
-            name: StandIn(name, stubs, stage.channel) for name, stubs in stage.case.stubs.items()
+            name: StandIn(name, stubs, context.channel) for name, stubs in context.case.stubs.items()
         }
         self._tools: list[Tool] = []
         agents = [self._agent(member) for member in team.members]
-        self._scribe.transcript.tools = _distinct(self._tools) if team.tools is None else team.tools
-        self._scribe.identify = self._asker
+        self._builder.transcript.tools = _distinct(self._tools) if team.tools is None else team.tools
+        self._builder.identify = self._asker
         self._speaker = self._group(team, team.group, agents) if team.group else agents[0]
-        self._speaker.history += to_json(stage.case.option("history", []))
+        self._speaker.history += to_json(context.case.option("history", []))
 
     def respond(self, text: str) -> tuple[str, Stop]:
-        answer = self._run(self._speaker.ask(text, self._on_text if self._stage.listener else None))
-        self._scribe.note_answers([(said.agent, said.text) for said in answer.messages or [answer]])
+        answer = self._run(self._speaker.ask(text, self._on_text if self._context.listener else None))
+        self._builder.note_answers([(said.agent, said.text) for said in answer.messages or [answer]])
         return answer.text, answer.stop
 
     def _agent(self, member: Member) -> Agent:
-        kernel = Kernel(run_sync=self._stage.lane.run_sync)
+        kernel = Kernel(run_sync=self._context.lane.run_sync)
         for name, plugin in member.plugins.items():
             if name not in self.root:
-                self.root[name] = plugin.open(self._stage)
+                self.root[name] = plugin.open(self._context)
         functions = [function for name in member.plugins for function in functions_of(self.root[name], name)]
         functions += [self._agent(helper).as_function(name) for name, helper in member.helpers.items()]
         for function in functions + member.declared:
@@ -142,7 +142,7 @@ class _Driver:
         )
 
     def _group(self, team: _Team, group: GroupSpec, agents: list[Agent]) -> GroupChat:
-        kernel = Kernel(self._service(None, {}), run_sync=self._stage.lane.run_sync)
+        kernel = Kernel(self._service(None, {}), run_sync=self._context.lane.run_sync)
         kernel.filters["prompt"] += agents[0].kernel.filters["prompt"]  # the selector reads the user too
         terminators = (group.termination and group.termination.agents) or None
         return GroupChat(
@@ -150,17 +150,19 @@ class _Driver:
         )
 
     def _service(self, model: str | None, tools: dict[str, Tool]) -> ChannelService:
-        stage = self._stage
-        target = stage.models(model or stage.case.agent.model)
-        return ChannelService(stage.channel, stage.network, target, partial(self._asker, tools))
+        context = self._context
+        target = context.models(model or context.case.agent.model)
+        return ChannelService(context.channel, context.network, target, partial(self._asker, tools))
 
     def _asker(self, tools: dict[str, Tool]) -> Asker:
         asked = current_call.get()
-        return Asker(tools, current_agent.get(), self._scribe.call_of(asked) if asked else None)
+        return Asker(tools, current_agent.get(), self._builder.call_of(asked) if asked else None)
 
     def _stubbed(self, function: Function, kernel: Kernel) -> Function:
         names = names_of(_tool(function))
-        own = [name for name in names if name in (self._stage.case.spec.stubs or ())]  # wins over the suite's
+        own = [
+            name for name in names if name in (self._context.case.spec.stubs or ())
+        ]  # wins over the suite's
         stand_in = next(filter(None, map(self._stand_ins.get, own or names)), None)
         if stand_in is None:
             return function
@@ -171,16 +173,16 @@ class _Driver:
         return replace(function, invoke=invoke)
 
     def _on_text(self, text: str) -> None:
-        if self._stage.listener:
-            self._stage.listener.on_text(current_agent.get(), text)
+        if self._context.listener:
+            self._context.listener.on_text(current_agent.get(), text)
 
     def _observe(self, outcome: Outcome) -> None:
-        call = self._scribe.call_of(outcome.call)
+        call = self._builder.call_of(outcome.call)
         call.received, call.result, call.error = outcome.received, outcome.result, outcome.error
         if outcome.exception:
             call.error_by_stub, call.trace = raised_by_stub(outcome.exception), user_trace(outcome.exception)
-        if self._stage.listener:
-            self._stage.listener.on_call(call)
+        if self._context.listener:
+            self._context.listener.on_call(call)
 
 
 def _tool(function: Function) -> Tool:

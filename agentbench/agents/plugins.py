@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentbench.agents.case_context import Stage
+from agentbench.agents.case_context import CaseContext
 from agentbench.agents.state import restore_after
 from agentbench.errors import KeyPath, UsageError
 from agentbench.kernel import Function, functions_of
@@ -15,7 +15,7 @@ from agentbench.suite import Case, PluginSpec
 
 @dataclass(frozen=True, slots=True)
 class Plugin:
-    open: Callable[[Stage], Any]  # gives one case its instance
+    open: Callable[[CaseContext], Any]  # gives one case its instance
     functions: list[Function] | None = None  # None if only an instance can tell
     code: object = None
     shared: bool = False
@@ -45,9 +45,9 @@ def _python(name: str, target: Any) -> Plugin:
         raise UsageError(f"each case calls {target.__name__}(), which fails: {error}", hint=hint) from None
     common = _class_state(target)
 
-    def create(stage: Stage) -> Any:
-        if common and not stage.case.suite.spec.concurrent:
-            restore_after(common, stage, set())
+    def create(context: CaseContext) -> Any:
+        if common and not context.case.suite.spec.concurrent:
+            restore_after(common, context, set())
         return target()
 
     if hasattr(target, "__iter__") or target.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
@@ -78,9 +78,9 @@ def _openapi(name: str, spec: PluginSpec, folder: Path) -> Plugin:
     def notes(plugin: OpenApiPlugin) -> list[str]:
         return [f"plugin `{name}`: {skipped}" for skipped in plugin.skipped]
 
-    def fetch(stage: Stage) -> OpenApiPlugin:
+    def fetch(context: CaseContext) -> OpenApiPlugin:
         plugin = load(source)
-        stage.notes += notes(plugin)
+        context.notes += notes(plugin)
         return plugin
 
     source = spec.openapi or ""
@@ -93,11 +93,11 @@ def _openapi(name: str, spec: PluginSpec, folder: Path) -> Plugin:
 def _mcp(spec: PluginSpec, folder: Path) -> Plugin:
     from agentbench.kernel.mcp import McpPlugin
 
-    def start(stage: Stage) -> McpPlugin:
-        server = McpPlugin(spec.mcp or (), cwd=folder, env=spec.env, timeout=stage.timeout + 1)
-        stage.last_words.append(server.last_output)
-        stage.lane.run(server.__aenter__())
-        stage.exits.push(lambda *ending: stage.lane.run(server.__aexit__(*ending)))
+    def start(context: CaseContext) -> McpPlugin:
+        server = McpPlugin(spec.mcp or (), cwd=folder, env=spec.env, timeout=context.timeout + 1)
+        context.last_words.append(server.last_output)
+        context.lane.run(server.__aenter__())
+        context.exits.push(lambda *ending: context.lane.run(server.__aexit__(*ending)))
         return server
 
     return Plugin(start, code=[folder / word for word in spec.mcp or ()])

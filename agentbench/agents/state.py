@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
-from agentbench.agents.case_context import Stage
+from agentbench.agents.case_context import CaseContext
 from agentbench.errors import CaseError, did_you_mean
 from agentbench.transcript import UNOBSERVED, to_json
 
@@ -19,29 +19,29 @@ _PLAIN = (object, type(None), bool, int, float, str, list, dict)
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def enter_fixture(fixture: Any, stage: Stage) -> Any:
-    """Sets it up, and has the stage tear it down. It is never told how the case ended."""
-    lane = stage.lane
+def enter_fixture(fixture: Any, context: CaseContext) -> Any:
+    """Sets it up, and has the context tear it down. It is never told how the case ended."""
+    lane = context.lane
     if inspect.isasyncgenfunction(inspect.unwrap(fixture)):
         outer = (asynccontextmanager(fixture) if inspect.isasyncgenfunction(fixture) else fixture)()
         value = lane.run(outer.__aenter__())
-        stage.exits.callback(lambda: lane.run(outer.__aexit__(None, None, None)))
+        context.exits.callback(lambda: lane.run(outer.__aexit__(None, None, None)))
         return value
     manager = (contextmanager(fixture) if inspect.isgeneratorfunction(fixture) else fixture)()
     value = manager.__enter__()
-    stage.exits.callback(manager.__exit__, None, None, None)
+    context.exits.callback(manager.__exit__, None, None, None)
     return value
 
 
-def restore_after(value: Any, stage: Stage, seen: set[int]) -> None:
-    """Has the stage undo changes to these containers and records. In place, since others may hold them."""
+def restore_after(value: Any, context: CaseContext, seen: set[int]) -> None:
+    """Has the context undo changes to these containers and records. In place, since others may hold them."""
     if is_dataclass(value) or isinstance(value, BaseModel):
         value = None if isinstance(value, type) else getattr(value, "__dict__", None)
     if isinstance(value, list | dict | set) and id(value) not in seen:
         seen.add(id(value))
-        stage.exits.callback(_refill, value, value.copy())
+        context.exits.callback(_refill, value, value.copy())
         for item in value.values() if isinstance(value, dict) else value:
-            restore_after(item, stage, seen)
+            restore_after(item, context, seen)
 
 
 def _refill(container: Any, saved: Any) -> None:
@@ -49,18 +49,18 @@ def _refill(container: Any, saved: Any) -> None:
     (container.extend if isinstance(container, list) else container.update)(saved)
 
 
-def give(root: Any, stage: Stage) -> None:
+def give(root: Any, context: CaseContext) -> None:
     """Sets the starting values. An attribute must exist, or a typo would leave the real one as it was."""
-    for path, value in stage.case.given.items():
+    for path, value in context.case.given.items():
         *steps, last = path.split(".")
         owner = _follow(root, steps)
         old = _step(owner, last)
-        may_add = isinstance(owner, MutableMapping) and (steps or root is stage.fixture)
+        may_add = isinstance(owner, MutableMapping) and (steps or root is context.fixture)
         if old is _ABSENT and not may_add:
             raise CaseError(
                 "setup",
                 f"`given` names `{path}`, which does not exist",
-                position=stage.case.locate(("given", path)),
+                position=context.case.locate(("given", path)),
                 hint=_nearest(root, path),
             )
         key = _key(owner, last)
@@ -68,9 +68,9 @@ def give(root: Any, stage: Stage) -> None:
             _put(owner, key, _like(old, _annotation(owner.__class__, last), to_json(value)))
         except (AttributeError, TypeError, ValueError) as error:
             reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
-            position = stage.case.locate(("given", path))
+            position = context.case.locate(("given", path))
             raise CaseError("setup", f"`given` cannot set `{path}`: {reason}", position=position) from None
-        stage.exits.callback(_put, owner, key, old)  # the object may outlive the case
+        context.exits.callback(_put, owner, key, old)  # the object may outlive the case
 
 
 def _like(old: Any, annotation: Any, value: Any) -> Any:

@@ -4,7 +4,7 @@ from agentbench.channels.channel import Channel, Refused, current
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
 from agentbench.channels.script import FakeRule, Regex, Script, Step
-from agentbench.channels.transcript_builder import Asker, Scribe
+from agentbench.channels.transcript_builder import Asker, TranscriptBuilder
 
 __all__ = [
     "Asker",
@@ -16,9 +16,9 @@ __all__ = [
     "Refused",
     "Regex",
     "Routes",
-    "Scribe",
     "Script",
     "Step",
     "Target",
+    "TranscriptBuilder",
     "current",
 ]

@@ -17,7 +17,7 @@ from agentbench.channels.routes import (
     redirected,
 )
 from agentbench.channels.script import Script
-from agentbench.channels.transcript_builder import Asker, Scribe
+from agentbench.channels.transcript_builder import Asker, TranscriptBuilder
 from agentbench.errors import CaseError
 from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED
@@ -32,7 +32,7 @@ class Channel:
     """With a `player` it replays; without one it is live."""
 
     def __init__(self, routes: Routes, script: Script, player: Player | None) -> None:
-        self.routes, self.script, self.scribe = routes, script, Scribe()
+        self.routes, self.script, self.builder = routes, script, TranscriptBuilder()
         self.fault: CaseError | None = None  # the first one is kept, since agents swallow errors
         self.ended = False
         self.player = player
@@ -42,7 +42,7 @@ class Channel:
         self._home: int | None = get_ident()
 
     @classmethod
-    def nobodys(cls, hosts: Hosts, home: int | None = None) -> "Channel":
+    def unowned(cls, hosts: Hosts, home: int | None = None) -> "Channel":
         """For code that belongs to no case, such as an import. It reaches nothing but `allow_hosts`."""
         channel = cls(Routes(hosts=Hosts(allow=hosts.allow)), Script(), None)
         channel.ended, channel._home = True, home
@@ -97,21 +97,21 @@ class Channel:
             try:
                 self._admit(request)
                 if model != "fake":
-                    return self._from_tape(exchange)
-                answer = self.script.play(self.scribe.calls, asker.tools)
+                    return self._from_cassette(exchange)
+                answer = self.script.play(self.builder.calls, asker.tools)
             except CaseError as error:
                 raise self.fail(error) from None
             if isinstance(answer, int):  # not latched: the agent may be meant to cope with it
                 wire.read_reply(wire.write_error(answer, "the fake model's script says so"))
             else:
                 exchange.reply = answer
-                self.scribe.note_reply(answer, asker, None)
+                self.builder.note_reply(answer, asker, None)
             return exchange
 
     def play_stub(self, request: Request) -> Exchange:
         """The entrance for a `recorded` stub."""
         with self._lock:
-            return self._from_tape(Exchange(request, "stub"))
+            return self._from_cassette(Exchange(request, "stub"))
 
     def wait(self, exchange: Exchange) -> None:
         """Until it may be forwarded. Raises ModelError if it never may."""
@@ -151,7 +151,7 @@ class Channel:
     def start_turn(self, user: str) -> None:
         with self._lock:
             self._requests = 0
-            self.scribe.start_turn(user)
+            self.builder.start_turn(user)
 
     def check(self) -> None:
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
@@ -173,7 +173,7 @@ class Channel:
         model = self.routes.model
         if not wire:
             return self._begin_other_endpoint(request)
-        asker = self.scribe.read_request(wire, request.body)
+        asker = self.builder.read_request(wire, request.body)
         try:
             outgoing = request if isinstance(model, str) else redirected(request, wire.PATH, model)
         except CaseError as error:
@@ -185,7 +185,7 @@ class Channel:
 
     def _begin_other_endpoint(self, request: Request) -> Exchange:
         if self.routes.model != "fake":
-            return self._from_tape(Exchange(request, "model"))
+            return self._from_cassette(Exchange(request, "model"))
         if not is_for_embeddings(request):
             message = f"the fake model cannot answer {request.method} {request.url.partition('?')[0]}"
             raise self.fail(CaseError("script", message, hint="Record this case with a real model."))
@@ -205,7 +205,7 @@ class Channel:
             if self.ended or not self.hosts.records(host, port):
                 raise self.refuse(f"{request.method} {url}")
             try:
-                return self._from_tape(Exchange(request))
+                return self._from_cassette(Exchange(request))
             except CaseError as error:
                 raise Refused(error.message) from None
 
@@ -213,15 +213,15 @@ class Channel:
         """A key that a tool sends may turn up in its result or its exception. Gives the URL without it."""
         if not (redactor := self.routes.redactor):
             return request.url.partition("?")[0]
-        for call in self.scribe.calls[self._spared :]:
+        for call in self.builder.calls[self._spared :]:
             redactor.spare(call.args)
-        self._spared = len(self.scribe.calls)
+        self._spared = len(self.builder.calls)
         redactor.headers(request.headers)
         redactor.fields(request.body)
         return redactor.url(request.url)
 
     def _admit(self, request: Request) -> None:
-        if self.ended or not self.scribe.transcript.turns:
+        if self.ended or not self.builder.transcript.turns:
             raise CaseError("refused", "a model request was made outside of any turn of a case")
         if self.fault:  # nothing more is paid for in a case that cannot be judged
             raise self.fault
@@ -229,10 +229,10 @@ class Channel:
         if self._requests > self.routes.max_requests:
             message = f"the agent made more than {self.routes.max_requests} model requests in one turn"
             raise CaseError("budget", message, hint="If it is meant to, raise `max_requests`.")
-        if self.scribe.turn.request is UNOBSERVED:
-            self.scribe.turn.request = request.body
+        if self.builder.turn.request is UNOBSERVED:
+            self.builder.turn.request = request.body
 
-    def _from_tape(self, exchange: Exchange) -> Exchange:
+    def _from_cassette(self, exchange: Exchange) -> Exchange:
         if self.ended:
             raise self.fail(CaseError("refused", "a request was made after its case had ended"))
         if not self.player:
@@ -242,8 +242,8 @@ class Channel:
             response = self.player.play(exchange.outgoing, exchange.kind)
         except CaseError as error:
             raise self.fail(error) from None
-        if self.scribe.transcript.turns:
-            self.scribe.turn.usage.seconds += response.seconds
+        if self.builder.transcript.turns:
+            self.builder.turn.usage.seconds += response.seconds
         self._settle(exchange, response)
         return exchange
 
@@ -260,7 +260,7 @@ class Channel:
             return
         meter = self.routes.meter
         cost = meter.cost(exchange.model, reply, response, live=not self.player) if meter else None
-        self.scribe.note_reply(reply, exchange.asker, cost)
+        self.builder.note_reply(reply, exchange.asker, cost)
 
 
 def fail_running(refusal: str) -> None:

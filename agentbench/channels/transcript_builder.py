@@ -20,7 +20,7 @@ class Asker:
     sent: Counter[tuple[str, str]] | None = None  # the results in its request, if that came as HTTP
 
 
-class Scribe:
+class TranscriptBuilder:
     def __init__(self) -> None:
         self.transcript = Transcript()
         self.calls: list[Call] = []

@@ -52,7 +52,7 @@ def _converse(talk: Talk, screen: Screen, name: str | None) -> int:
         with talk.open():
             screen.speaker = who = ", ".join(talk.names)
             screen.say(f"Talking to {who} on {talk.job.model}.{ending * is_typed}", "dim")
-            for note in (*talk.job.entry.subject.blueprint.notes, *talk.notes):
+            for note in (*talk.job.entry.subject.factory.notes, *talk.notes):
                 screen.say(note, "dim")
             for text in filter(None, map(str.strip, _typed(screen) if is_typed else _piped(screen))):
                 _take_turn(talk, text, screen, is_typed)

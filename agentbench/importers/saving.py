@@ -15,7 +15,7 @@ from agentbench.importers.talk import Retelling
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, Job, Outcome, Selection, jobs_for
 from agentbench.runner.chat.session import Talk
-from agentbench.runner.recording.case_cassettes import Tape
+from agentbench.runner.recording.case_cassettes import CaseCassette
 from agentbench.transcript import UNOBSERVED, Call
 
 
@@ -100,7 +100,7 @@ def _record(jobs: list[Job], retelling: Retelling, saved: Saved, harness: Harnes
     for job in jobs:
         if job.model in ("fake", retelling.talk.job.model):
             interactions = retelling.interactions(job.model)
-            for recording in Tape(job, harness.redactor).recordings(interactions, None):
+            for recording in CaseCassette(job, harness.redactor).recordings(interactions, None):
                 if not recording.path.exists():
                     write_whole(recording.path, recording.text)
                     saved.cassettes.append(recording.path)

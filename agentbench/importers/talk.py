@@ -105,9 +105,9 @@ class Retelling:
 
     def _own_model(self, asker: Asker) -> str | None:
         """Such a model is asked whatever the run's is, so it takes no fake step."""
-        blueprint = self.talk.job.entry.subject.blueprint
-        by_agent = dict(zip(blueprint.agents or (), blueprint.models, strict=False))
-        return by_agent.get(asker.agent or "", blueprint.models[-1])
+        factory = self.talk.job.entry.subject.factory
+        by_agent = dict(zip(factory.agents or (), factory.models, strict=False))
+        return by_agent.get(asker.agent or "", factory.models[-1])
 
     def _as_in_a_run(self, exchange: Exchange) -> Request:
         """A talk streams, and a run only if the agent's settings say so."""

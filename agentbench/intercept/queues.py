@@ -31,5 +31,5 @@ def _get(get: Function, queue: Any) -> Any:
     if channel := current.get():
         _took_from.set(queue)
         if owner and owner is not channel and not owner.ended and not channel.is_at_home:
-            current.set(Channel.nobodys(channel.hosts))
+            current.set(Channel.unowned(channel.hosts))
     return item

@@ -50,9 +50,9 @@ class Conversation(Channel):
         self.unsure_turns: set[int] = set()  # those whose requests answer several messages of the user
         self._path = cassette_path(project.root, model, suite, test, 1)
         self._redactor, self._volatile = redactor, settings.volatile
-        self._has_tape = model != "fake" or bool(project.hosts.record)
+        self._has_cassette = model != "fake" or bool(project.hosts.record)
         self.replays = mode == "replay" or (mode == "record" and self._path.exists())
-        self._saves = self._has_tape and not self.replays and mode != "live"
+        self._saves = self._has_cassette and not self.replays and mode != "live"
         self._steps: list[Step] = []
         self._user_is_given = self._has_heard = self._was_used = False
         if not isinstance(target := project.model(model), str) and not self.replays:
@@ -61,7 +61,7 @@ class Conversation(Channel):
         meter = Meter(None if self.replays else harness.services.ledger, self.key)
         routes = Routes(target, project.hosts, rules, settings.max_requests, meter, redactor)
         super().__init__(routes, Script(locate=lambda _: self.position), None)
-        self.transcript = self.scribe.transcript
+        self.transcript = self.builder.transcript
         self._known_tools = settings.known_tools
 
     @contextmanager
@@ -81,7 +81,7 @@ class Conversation(Channel):
             with suppress(ValueError):  # the block was left open in a task that has ended
                 current.reset(token)
             self.ended = True
-            self.scribe.turn.usage.seconds += monotonic() - start
+            self.builder.turn.usage.seconds += monotonic() - start
             self.note_reply()
 
     def check_turn(self) -> None:
@@ -99,7 +99,7 @@ class Conversation(Channel):
             raise CaseError("unobserved", "no request was seen", position=self.position, hint=hint)
 
     def note_reply(self) -> None:
-        self.scribe.end_turn(_last_words(self.scribe.turn), "done")
+        self.builder.end_turn(_last_words(self.builder.turn), "done")
 
     @property
     def tools(self) -> list[Tool]:
@@ -124,16 +124,16 @@ class Conversation(Channel):
 
     def _hear(self, user: str | None) -> None:
         if not self._has_heard:
-            self._has_heard, self.scribe.turn.user = True, user or ""
+            self._has_heard, self.builder.turn.user = True, user or ""
             self.script.start_turn(user or "", self._steps, ())
-        elif user not in (None, self.scribe.turn.user):
+        elif user not in (None, self.builder.turn.user):
             self.unsure_turns.add(len(self.transcript.turns))
 
     def _open_the_cassette(self) -> None:
         if self.replays and not self.player:
             cassette = None
             try:
-                cassette = load(self._path) if self._has_tape else None
+                cassette = load(self._path) if self._has_cassette else None
             except CaseError as error:
                 self.fail(error)
             self.player = Player(cassette, self._volatile, self._redactor)

@@ -36,7 +36,7 @@ def validated(spec: type[S], data: object, position: Position) -> S:
         raise UsageError(f"only JSON values fit here: {error}") from None
 
 
-class Referee:
+class FixtureChecks:
     def __init__(self, item: pytest.Item, harness: Harness, mode: RunMode) -> None:
         self._item, self._harness, self._mode = item, harness, mode
         self._name = "::".join(node.name for node in item.listchain() if _is_below_the_file(node))

@@ -8,7 +8,7 @@ import pytest
 from agentbench.errors import UsageError
 from agentbench.pytest_plugin.bench import Bench
 from agentbench.pytest_plugin.failing import add_hooks
-from agentbench.pytest_plugin.fixture_checks import Referee
+from agentbench.pytest_plugin.fixture_checks import FixtureChecks
 from agentbench.pytest_plugin.options import mode_of
 from agentbench.reporting.failures import explain_usage
 from agentbench.runner import Harness
@@ -16,7 +16,7 @@ from agentbench.runner.live.limits import Limits
 
 STALE = pytest.StashKey[bool]()  # the test's cassette turned out to be
 _LIMITS = pytest.StashKey[Limits]()
-_REFEREE = pytest.StashKey[Referee]()
+_CHECKS = pytest.StashKey[FixtureChecks]()
 _ENDING = pytest.StashKey[BaseException | None]()
 
 
@@ -33,23 +33,23 @@ def bench_for(item: pytest.Item) -> Iterator[Bench]:
         harness.services.ledger = config.stash.setdefault(_LIMITS, Limits())
     if mode == "record" and item.stash.get(STALE, False):
         mode = "record_all"
-    referee = item.stash[_REFEREE] = Referee(item, harness, mode)
+    fixture_checks = item.stash[_CHECKS] = FixtureChecks(item, harness, mode)
     item.stash[_ENDING] = pytest.skip.Exception("the test did not start")
     with harness, harness.environment():
         try:
-            yield Bench(referee)
-            referee.end(item.stash[_ENDING])
+            yield Bench(fixture_checks)
+            fixture_checks.end(item.stash[_ENDING])
         finally:
-            item.stash[STALE] = referee.is_stale
-            del item.stash[_REFEREE], item.stash[_ENDING]
+            item.stash[STALE] = fixture_checks.is_stale
+            del item.stash[_CHECKS], item.stash[_ENDING]
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     """What the test overlooked fails the test itself, and not just its teardown."""
-    if (referee := item.stash.get(_REFEREE, None)) is None:
+    if (fixture_checks := item.stash.get(_CHECKS, None)) is None:
         return (yield)
-    ends_in_a_fixture = referee.block is not None
+    ends_in_a_fixture = fixture_checks.block is not None
     item.stash[_ENDING] = None
     try:
         return (yield)
@@ -58,4 +58,4 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         raise
     finally:
         if not ends_in_a_fixture:
-            referee.end(item.stash[_ENDING])
+            fixture_checks.end(item.stash[_ENDING])

@@ -26,18 +26,18 @@ from agentbench.runner.scheduler import Sink
 from agentbench.runner.trials.printing import Printed
 from agentbench.suite import Suite
 
-_WORKSHOPS = pytest.StashKey[dict[Path, "Workshop"]]()
+_RUNNERS = pytest.StashKey[dict[Path, "SuiteRunner"]]()
 _TRIALS_AT_ONCE = 8
 
 
-def workshop_of(file: Path, session: pytest.Session) -> "Workshop":
-    workshops, root = session.stash.setdefault(_WORKSHOPS, {}), find_root(file.parent)
-    if root not in workshops:
-        workshops[root] = Workshop(file, session)
-    return workshops[root]
+def runner_of(file: Path, session: pytest.Session) -> "SuiteRunner":
+    runners, root = session.stash.setdefault(_RUNNERS, {}), find_root(file.parent)
+    if root not in runners:
+        runners[root] = SuiteRunner(file, session)
+    return runners[root]
 
 
-class Workshop:
+class SuiteRunner:
     def __init__(self, file: Path, session: pytest.Session) -> None:
         config = session.config
         self.harness = Harness([file], exclusive=False, timeout=config.getoption("agentbench_timeout"))

@@ -11,7 +11,7 @@ import pytest
 from agentbench.errors import UsageError
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
 from agentbench.pytest_plugin.options import NOTE, mode_of
-from agentbench.pytest_plugin.suite_runner import Workshop, workshop_of
+from agentbench.pytest_plugin.suite_runner import SuiteRunner, runner_of
 from agentbench.redaction import Redactor
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.reporting.text import one_line, safe
@@ -26,9 +26,9 @@ class SuiteFile(pytest.File):
         option, redactor = self.config.getoption, None
         selection = Selection(option("agentbench_model"), repeat=option("agentbench_repeat"))
         try:
-            workshop = workshop_of(self.path, self.session)
-            redactor = workshop.harness.redactor
-            jobs = list(jobs_for(workshop.load(self.path), selection))
+            runner = runner_of(self.path, self.session)
+            redactor = runner.harness.redactor
+            jobs = list(jobs_for(runner.load(self.path), selection))
         except UsageError as error:
             raise self.CollectError((redactor or Redactor(os.environ)).text(explain_usage(error))) from None
         for (entry, model), trials in groupby(jobs, lambda job: (job.entry, job.model)):
@@ -37,17 +37,17 @@ class SuiteFile(pytest.File):
             name = one_line(redactor.text(entry.name if is_bare else f"{entry.name}[{model}]"))
             name = name.replace("::", ":\\:")  # pytest would read it as two names
             id = f"{self.nodeid}::{name}"  # or `--lf` would not know a name with brackets again
-            yield CaseItem.from_parent(self, name=name, nodeid=id, workshop=workshop, jobs=list(trials))
+            yield CaseItem.from_parent(self, name=name, nodeid=id, runner=runner, jobs=list(trials))
 
 
 class CaseItem(pytest.Item):
     """All the trials of a case on one model, since its `min_pass_rate` is over all of them."""
 
-    def __init__(self, *, workshop: Workshop, jobs: list[Job], **node: Any) -> None:
+    def __init__(self, *, runner: SuiteRunner, jobs: list[Job], **node: Any) -> None:
         super().__init__(**node)
-        self._workshop, self._jobs, self._entry = workshop, jobs, jobs[0].entry
+        self._runner, self._jobs, self._entry = runner, jobs, jobs[0].entry
         for tag in self._entry.tags:
-            self.add_marker(workshop.mark_for(tag))
+            self.add_marker(runner.mark_for(tag))
         if self._entry.skip:
             self.add_marker(pytest.mark.skip(reason=one_line(self._entry.skip)))
         if self._entry.serial and self.config.pluginmanager.has_plugin("xdist"):
@@ -58,9 +58,9 @@ class CaseItem(pytest.Item):
         return Path(start.file), start.line - 1, self.name
 
     def runtest(self) -> None:
-        redactor = self._workshop.harness.redactor
+        redactor = self._runner.harness.redactor
         try:
-            results, notes = self._workshop.run(self._jobs)
+            results, notes = self._runner.run(self._jobs)
         except UsageError as error:
             self.session.shouldfail = redactor.text(error.message)
             raise misuse(error, redactor) from None
@@ -69,7 +69,7 @@ class CaseItem(pytest.Item):
             gate.add(result)
             if modes.stops_the_run(result):
                 self.session.shouldfail = one_line(result["error"] or "")
-        notes += [*gate.notes, *self._entry.subject.blueprint.notes]
+        notes += [*gate.notes, *self._entry.subject.factory.notes]
         self.user_properties += [(NOTE, one_line(redactor.text(note))) for note in notes]
         if gate.exit_code:
             raise self._failure(sorted(results, key=lambda result: result["trial"]))

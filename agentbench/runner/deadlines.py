@@ -24,7 +24,7 @@ _SECONDS_TO_TEAR_DOWN = 5.0
 def error_of(trial: Trial, thread: Thread) -> CaseError:
     """Says where the user's code stood."""
     places = (format_frames(stack) for stack in _stacks(trial, thread))
-    detail = [next(filter(None, places), ""), *(words() for words in trial.stage.last_words)]
+    detail = [next(filter(None, places), ""), *(words() for words in trial.context.last_words)]
     return CaseError(
         "timeout",
         f"the case timed out: it was still running after {trial.timeout:g} s",
@@ -36,7 +36,7 @@ def error_of(trial: Trial, thread: Thread) -> CaseError:
 def wind_up(stuck: Sequence[tuple[Trial, Thread, Context]]) -> None:
     """Stops what can be stopped, and tears each case down even if its own thread never wakes."""
     for trial, thread, _ in stuck:
-        lane = trial.stage.lane
+        lane = trial.context.lane
         trial.channel.ended = True
         for ident in lane.threads - {thread.ident} if lane.is_waiting else ():
             _interrupt(ident)
@@ -62,7 +62,7 @@ def exit_now(code: int) -> NoReturn:
 
 def _close(trial: Trial) -> None:
     with suppress(BaseException):  # the case is an error already
-        trial.stage.exits.__exit__(Abandoned, Abandoned(), None)
+        trial.context.exits.__exit__(Abandoned, Abandoned(), None)
 
 
 def _join(threads: Sequence[Thread], seconds: float) -> None:
@@ -79,7 +79,7 @@ def _interrupt(ident: int | None) -> None:
 
 
 def _stacks(trial: Trial, thread: Thread) -> Iterator[traceback.StackSummary]:
-    lane, frames = trial.stage.lane, sys._current_frames()
+    lane, frames = trial.context.lane, sys._current_frames()
     on_loop = [lane.loop.thread.ident] if lane.task and lane.loop.running_task() is lane.task else []
     for ident in [*lane.threads, thread.ident, *on_loop]:
         if frame := frames.get(ident or 0):

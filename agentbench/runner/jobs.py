@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from agentbench.agents import Blueprint
+from agentbench.agents import AgentFactory
 from agentbench.results import Result
 from agentbench.runner.project import Project
 from agentbench.suite import Case, Suite
@@ -28,7 +28,7 @@ def key_of(result: Result) -> TrialKey:
 class Subject:
     """An agent under test, which many cases share."""
 
-    blueprint: Blueprint
+    factory: AgentFactory
     fingerprint: str
 
 
@@ -63,10 +63,10 @@ class Job:
     @property
     def models(self) -> list[str]:
         """The model of each of its agents."""
-        return [name or self.model for name in self.entry.subject.blueprint.models]
+        return [name or self.model for name in self.entry.subject.factory.models]
 
     @property
-    def has_tape(self) -> bool:
+    def has_cassette(self) -> bool:
         """Whether it may have anything to record or replay."""
         return bool(self.entry.records or self.entry.helpers) or any(name != "fake" for name in self.models)
 
@@ -83,6 +83,6 @@ class Recording:
 class Outcome:
     result: Result
     recordings: list[Recording] = field(default_factory=list)
-    cure: Mode | None = None  # what would mend a missing or stale cassette
+    rerecord_mode: Mode | None = None  # what would mend a missing or stale cassette
     tools: list[Tool] = field(default_factory=list)
     transcript: Transcript | None = None

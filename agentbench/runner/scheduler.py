@@ -142,7 +142,7 @@ class Scheduler:
         self._sink = lambda job, outcome: False
 
     def _expire(self, late: _Running) -> None:
-        lane = late.trial.stage.lane
+        lane = late.trial.context.lane
         hostages = self._hostages(lane.loop) if lane.is_waiting and lane.loop.is_blocked() else []
         for running in {late, *hostages}:
             if self._claim(running):
@@ -158,7 +158,7 @@ class Scheduler:
             self._services.loop = EventLoop()
         blocker = loop.running_task()
         with self._changed:
-            lanes = {running: running.trial.stage.lane for running in self._running}
+            lanes = {running: running.trial.context.lane for running in self._running}
         return [
             r
             for r, lane in lanes.items()

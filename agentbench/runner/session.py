@@ -43,7 +43,7 @@ def execute(
 ) -> int:
     """Gives the exit code. `finish` is called while the folder is still ours, also after Ctrl-C."""
     jobs = list(jobs_for(entries, selection))
-    for note in dict.fromkeys(note for job in jobs for note in job.entry.subject.blueprint.notes):
+    for note in dict.fromkeys(note for job in jobs for note in job.entry.subject.factory.notes):
         progress.note(harness.redactor.text(note))
     gate = Gate(selection.repeat, Baseline(read_results(options.baseline)) if options.baseline else None)
     if not options.resume:
@@ -108,7 +108,9 @@ class _Session:
         if self.options.mode == "replay" or self.run["stopped"]:
             return
         _require_models(pending, self.options)
-        self.progress.going_live(Counter(job.model for job in pending if job.has_tape and not job.entry.skip))
+        self.progress.going_live(
+            Counter(job.model for job in pending if job.has_cassette and not job.entry.skip)
+        )
         run_jobs(pending, self._take)
         if notes := modes.check_redacted(self._redacted, run_jobs):
             self.run.setdefault("notes", []).extend(notes)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agentbench.agents.outside.coercion import as_received
-from agentbench.channels import Scribe
+from agentbench.channels import TranscriptBuilder
 from agentbench.channels.sent_results import value_of
 from agentbench.checks.text_results import may_have_failed, result_fit
 from agentbench.transcript import UNOBSERVED, Call
@@ -27,7 +27,7 @@ def result(id, content):
 
 def results_after(*steps):
     """A step is a request's messages, and then the calls of its reply."""
-    scribe = Scribe()
+    scribe = TranscriptBuilder()
     scribe.start_turn("")
     for messages, *calls in steps:
         asker = scribe.read_request(chat, {"messages": messages, "tools": TOOLS})
@@ -68,7 +68,7 @@ def test_an_old_result_does_not_answer_a_new_call():
 
 
 def test_a_server_may_keep_the_history():
-    scribe, body = Scribe(), {"input": "Go.", "tools": [{"type": "function", "name": "f"}]}
+    scribe, body = TranscriptBuilder(), {"input": "Go.", "tools": [{"type": "function", "name": "f"}]}
     scribe.start_turn("")
     for _ in range(3):
         scribe.note_reply(Reply("", [ToolCall("a", "f", "{}")]), scribe.read_request(responses, body), None)

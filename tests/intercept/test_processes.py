@@ -232,7 +232,7 @@ def test_only_a_live_token_is_served():
             ask_openai(wrong)
     with pytest.raises(openai.PermissionDeniedError):
         ask_openai(env)
-    assert channel.scribe.turn.messages == []
+    assert channel.builder.turn.messages == []
 
 
 @pytest.mark.parametrize("options", [(), ("--proxytunnel",), ("-H", "transfer-encoding: chunked")])

@@ -92,7 +92,7 @@ def test_a_forward_is_recorded_whole(call, server):
     with case("own") as channel:
         assert call(server) == "From the server."
     channel.check_finished()
-    assert [message.text for message in channel.scribe.turn.messages] == ["From the server."]
+    assert [message.text for message in channel.builder.turn.messages] == ["From the server."]
     assert channel.interactions[0].response.seconds > 0
 
 
@@ -117,7 +117,7 @@ def test_a_reply_that_the_agent_stops_reading_is_still_recorded_whole(server):
     with case("own") as channel, client(openai.OpenAI, server) as sdk:
         sdk.chat.completions.create(**ASK, stream=True).close()
     channel.check_finished()
-    assert channel.scribe.turn.messages[0].text == "From the server."
+    assert channel.builder.turn.messages[0].text == "From the server."
 
 
 @contextmanager
@@ -184,7 +184,7 @@ def test_a_stream_is_whole_at_done_though_the_server_keeps_it_open():
             lines = response.iter_lines()
             assert "data: [DONE]" in lines
             channel.check_finished()
-        assert channel.scribe.turn.messages[0].text == "Hi"
+        assert channel.builder.turn.messages[0].text == "Hi"
 
 
 @pytest.mark.parametrize("fetch", CLIENTS.values(), ids=CLIENTS)

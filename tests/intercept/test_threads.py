@@ -157,7 +157,7 @@ def test_200_cases_at_32_at_once_on_one_pool_get_exactly_their_own_requests():
             with case(says=[f"{number}a", f"{number}b"]) as channel:
                 replies = [shared.submit(ask, str(number)).result() for _ in "ab"]
             channel.check_finished()
-            return channel.scribe.turn.request["messages"][0]["content"], *replies
+            return channel.builder.turn.request["messages"][0]["content"], *replies
 
         assert list(cases.map(run, range(200))) == [(str(n), f"{n}a", f"{n}b") for n in range(200)]
     assert server.connections == 0

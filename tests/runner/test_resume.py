@@ -22,7 +22,7 @@ def test_after_kill_9_every_trial_is_there_once_and_none_is_paid_for_again(proje
     journal = project.root / "out/results.jsonl"
     for flag, answered in (("-o", 7), ("--resume", 6)):
         before = (
-            {json.loads(line)["case"] for line in folder.read_text().splitlines()[:-1]}
+            {json.loads(line)["case"] for line in journal.read_text().splitlines()[:-1]}
             if flag != "-o"
             else set()
         )
@@ -31,8 +31,8 @@ def test_after_kill_9_every_trial_is_there_once_and_none_is_paid_for_again(proje
         with started(project, "run", "--live", "-j", 2, flag, "out"):
             until(lambda: not server.faults)
         assert before.isdisjoint(asked(server))
-        finished = [json.loads(line)["case"] for line in folder.read_text().splitlines()]
-        with folder.open("a") as file:
+        finished = [json.loads(line)["case"] for line in journal.read_text().splitlines()]
+        with journal.open("a") as file:
             file.write('{"suite": "s", "case": "torn')
     server.requests.clear()
     ran = resume(project, "out", "--live")

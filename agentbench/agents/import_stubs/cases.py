@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from agentbench import refs
-from agentbench.agents.case_context import Stage
+from agentbench.agents.case_context import CaseContext
 from agentbench.agents.import_stubs import diversion
 from agentbench.agents.import_stubs.targets import Target, targets_of, twins_of
 from agentbench.agents.stubs import StandIn
@@ -55,19 +55,22 @@ def import_stub_flaws(case: Case) -> Iterator[Flaw]:
             )
 
 
-def enter_import_stubs(stage: Stage) -> None:
-    stubs = diversion.CaseStubs(stage.channel)
+def enter_import_stubs(context: CaseContext) -> None:
+    stubs = diversion.CaseStubs(context.channel)
     diversion.this_case.set(stubs)
-    for name, forms in stage.case.stubs.items():
+    for name, forms in context.case.stubs.items():
         if ":" in name:
-            named, stand_in = _find(name, stage.case), StandIn(name.replace(":", "/"), forms, stage.channel)
+            named, stand_in = (
+                _find(name, context.case),
+                StandIn(name.replace(":", "/"), forms, context.channel),
+            )
             targets = named.held()
             stubs.stand_ins |= dict.fromkeys(targets, (name, stand_in))
             diversion.ever_stubbed.update(target.function for target in targets)
-            stage.exits.callback(_check_held, name, named, targets, stage)
+            context.exits.callback(_check_held, name, named, targets, context)
     if stubs.stand_ins:
         diversion.running.add(stubs)
-        stage.exits.callback(diversion.running.discard, stubs)
+        context.exits.callback(diversion.running.discard, stubs)
 
 
 def _find(name: str, case: Case) -> _Named:
@@ -82,10 +85,10 @@ def _find(name: str, case: Case) -> _Named:
     return _named[key]
 
 
-def _check_held(name: str, named: _Named, targets: list[Target], stage: Stage) -> None:
+def _check_held(name: str, named: _Named, targets: list[Target], context: CaseContext) -> None:
     if len(named.held()) > len(targets):
         message = f"the stub `{name}` did not take hold: the case imported its file again, under another name"
         hint = "Name the module as the agent imports it."
-        stage.channel.fail(
-            CaseError("setup", message, position=stage.case.locate(("stubs", name)), hint=hint)
+        context.channel.fail(
+            CaseError("setup", message, position=context.case.locate(("stubs", name)), hint=hint)
         )

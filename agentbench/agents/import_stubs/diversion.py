@@ -99,7 +99,7 @@ async def _play(
     try:
         return await stand_in.play(real, arguments)
     except StubError as error:
-        channel.scribe.note_stub_error(name.replace(":", ".").rpartition(".")[2], arguments, error.message)
+        channel.builder.note_stub_error(name.replace(":", ".").rpartition(".")[2], arguments, error.message)
         raise
 
 

@@ -5,7 +5,7 @@ import re
 from functools import partial
 from typing import Any
 
-from agentbench.agents.case_context import Blueprint, Stage
+from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.outside import function
 from agentbench.agents.outside.adapter import Adapter
 from agentbench.agents.outside.driver import OutsideDriver
@@ -25,12 +25,12 @@ _EXTRAS = {
 }
 
 
-def outside_blueprint(case: Case) -> Blueprint:
+def outside_factory(case: Case) -> AgentFactory:
     spec = case.agent
     if spec.command:
-        from agentbench.agents.outside.command import command_blueprint
+        from agentbench.agents.outside.command import command_factory
 
-        return command_blueprint(case)
+        return command_factory(case)
     watch_frameworks()
     reference, path = spec.python or spec.factory or "", ("agent", spec.kind)
     try:
@@ -38,11 +38,13 @@ def outside_blueprint(case: Case) -> Blueprint:
         code = [case.resolve(reference.rpartition(":")[0] or reference, path), target]
         if spec.python:
             adapter = adapter_for(target, f"`{reference}`")
-            return Blueprint(partial(_start, adapter, target), shared=adapter.shares_state(target), code=code)
+            return AgentFactory(
+                partial(_start, adapter, target), shared=adapter.shares_state(target), code=code
+            )
         if not (callable(target) and function.takes(target, 0)):
             hint = "If it is the agent itself, name it under `python:`."
             raise UsageError(f"`{reference}` cannot be called without arguments", hint=hint)
-        return Blueprint(partial(_build, reference, target), code=code)
+        return AgentFactory(partial(_build, reference, target), code=code)
     except UsageError as error:
         error.position = error.position or case.locate(path)
         missing = re.search(r"No module named '(\w+)'", error.message)
@@ -51,13 +53,13 @@ def outside_blueprint(case: Case) -> Blueprint:
         raise
 
 
-def _build(reference: str, factory: Any, stage: Stage) -> OutsideDriver:
+def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
     agent = factory()
     if inspect.iscoroutine(agent):
-        agent = stage.lane.run(agent)
-    return _start(adapter_for(agent, f"what `{reference}` returned"), agent, stage)
+        agent = context.lane.run(agent)
+    return _start(adapter_for(agent, f"what `{reference}` returned"), agent, context)
 
 
-def _start(adapter: Adapter, agent: Any, stage: Stage) -> OutsideDriver:
-    talk = adapter.start(agent, to_json(stage.case.option("history", [])))
-    return OutsideDriver(stage, talk, list(adapter.names(agent)))
+def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
+    talk = adapter.start(agent, to_json(context.case.option("history", [])))
+    return OutsideDriver(context, talk, list(adapter.names(agent)))

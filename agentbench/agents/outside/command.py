@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentbench.agents.case_context import Blueprint, Stage
+from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.outside.adapter import Message
 from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.process import Process
@@ -16,7 +16,7 @@ from agentbench.suite import Case
 from agentbench.transcript import UNOBSERVED
 
 
-def command_blueprint(case: Case) -> Blueprint:
+def command_factory(case: Case) -> AgentFactory:
     path = ("agent", "command")
     folder, (program, *words) = case.folder(path).resolve(), case.agent.command or [""]
     is_path = Path(program).name != program
@@ -24,24 +24,24 @@ def command_blueprint(case: Case) -> Blueprint:
         hint = "Write the command as a list of words, and a program beside the suite as `./name`."
         raise UsageError(f"there is no program `{program}` to run", position=case.locate(path), hint=hint)
     code = [folder / program, [folder / word for word in words]]
-    return Blueprint(partial(_start, [str(Path(found).absolute()), *words], folder), code=code)
+    return AgentFactory(partial(_start, [str(Path(found).absolute()), *words], folder), code=code)
 
 
-def _start(command: list[str], folder: Path, stage: Stage) -> OutsideDriver:
-    env = stage.exits.enter_context(Gateway(stage.env).admit(stage.channel))
-    process = stage.exits.enter_context(Process(command, folder, env, _message_in))
-    stage.last_words.append(process.last_lines)
-    history = stage.case.option("history", [])
+def _start(command: list[str], folder: Path, context: CaseContext) -> OutsideDriver:
+    env = context.exits.enter_context(Gateway(context.env).admit(context.channel))
+    process = context.exits.enter_context(Process(command, folder, env, _message_in))
+    context.last_words.append(process.last_lines)
+    history = context.case.option("history", [])
 
     def talk(text: str) -> Any:
-        transcript = stage.channel.scribe.transcript
+        transcript = context.channel.builder.transcript
         first = {"history": history} if history and len(transcript.turns) == 1 else {}
         reply = process.ask(json.dumps({"user": text, **first}))["reply"]
         if first:
             _check_was_heard(history, transcript.turns[0].request)
         return reply
 
-    return OutsideDriver(stage, talk)
+    return OutsideDriver(context, talk)
 
 
 def _message_in(line: str) -> dict[str, Any] | None:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
-from agentbench.agents.case_context import Stage
+from agentbench.agents.case_context import CaseContext
 from agentbench.agents.outside.adapter import Answer, Talk
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
@@ -17,21 +17,21 @@ _FORMATS = "Only Chat Completions, Responses and Anthropic Messages over HTTP ar
 
 
 class OutsideDriver:
-    def __init__(self, stage: Stage, talk: Talk, names: Sequence[str | None] = ()) -> None:
-        spec = stage.case.agent
-        self.root: Any = stage.fixture
-        self._stage, self._talk, self._scribe = stage, talk, stage.channel.scribe
-        self._witness = Witness(self._scribe, next(iter(names), None) or spec.name)
+    def __init__(self, context: CaseContext, talk: Talk, names: Sequence[str | None] = ()) -> None:
+        spec = context.case.agent
+        self.root: Any = context.fixture
+        self._context, self._talk, self._builder = context, talk, context.channel.builder
+        self._witness = Witness(self._builder, next(iter(names), None) or spec.name)
         witness.set(self._witness)
-        self._scribe.identify = self._witness.identify
-        self._scribe.note_tools(map(_known_tool, spec.known_tools))
-        stage.agents += [self._witness.name, *filter(None, names)]
-        stage.exits.push(self._check_model_was_asked)
+        self._builder.identify = self._witness.identify
+        self._builder.note_tools(map(_known_tool, spec.known_tools))
+        context.agents += [self._witness.name, *filter(None, names)]
+        context.exits.push(self._check_model_was_asked)
 
     def respond(self, text: str) -> tuple[str, Stop]:
         try:
             found = self._talk(text)
-            found = self._stage.lane.run(found) if inspect.isawaitable(found) else found
+            found = self._context.lane.run(found) if inspect.isawaitable(found) else found
         except Exception as error:
             self._note_abort(error)
             raise
@@ -45,7 +45,7 @@ class OutsideDriver:
         return answer.text, answer.stop
 
     def _note_speakers(self, answer: Answer) -> None:
-        heard = [message for message in self._scribe.turn.messages if message.parent is None]
+        heard = [message for message in self._builder.turn.messages if message.parent is None]
         said = []
         for agent, text in answer.said or [(None, answer.text)]:
             fitting = [m for m in heard if m.text == text and agent in (None, m.agent)]
@@ -53,23 +53,23 @@ class OutsideDriver:
                 heard = heard[heard.index(message) + 1 :]
             speaker = message.agent if message else agent or self._witness.speaker
             said.append((speaker or self._witness.name, text))
-        self._scribe.note_answers(said)
+        self._builder.note_answers(said)
 
     def _note_abort(self, error: Exception) -> None:
         """A tool's exception may end the run. One that no adapter saw is known by its function's name."""
-        turn = self._scribe.turn
+        turn = self._builder.turn
         functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
         if raiser := next((c for c in turn.calls if _is_open(c) and c.name in functions), None):
             Run(raiser).failed(error)
         for call in filter(_is_open, turn.calls):
-            if not self._scribe.knows(call):
+            if not self._builder.knows(call):
                 call.error = f"There is no function `{call.name}`."
         self._complete_calls()
         turn.aborted = any(call.error is not None for call in turn.calls)
 
     def _complete_calls(self) -> None:
-        schemas = {(tool.plugin, tool.name): tool.parameters for tool in self._scribe.transcript.tools}
-        for call in self._scribe.calls:
+        schemas = {(tool.plugin, tool.name): tool.parameters for tool in self._builder.transcript.tools}
+        for call in self._builder.calls:
             schema = schemas.get((call.plugin, call.name), {})
             if not _is_open(call):
                 if call.received is UNOBSERVED and isinstance(call.args, dict):
@@ -79,12 +79,12 @@ class OutsideDriver:
 
     def _check_model_was_asked(self, failure: object, *_: object) -> None:
         """Under the fake, its steps would be left over."""
-        stage, expect = self._stage, self._stage.case.spec.expect
+        context, expect = self._context, self._context.case.spec.expect
         none_is_expected = expect and (expect.usage or {}).get("model_calls") == 0
-        is_unasked = self._scribe.transcript.turns and not self._witness.seen
-        if is_unasked and not (failure or none_is_expected) and stage.models(None) != "fake":
+        is_unasked = self._builder.transcript.turns and not self._witness.seen
+        if is_unasked and not (failure or none_is_expected) and context.models(None) != "fake":
             hint = _FORMATS + "If it rightly asks no model here, expect `usage: {model_calls: 0}`."
-            stage.channel.fail(CaseError("unobserved", "no model request of the agent was seen", hint=hint))
+            context.channel.fail(CaseError("unobserved", "no model request of the agent was seen", hint=hint))
 
 
 def _is_open(call: Call) -> bool:

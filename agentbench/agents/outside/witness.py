@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentbench.agents.stubs import raised_by_stub
-from agentbench.channels import Asker, Scribe
+from agentbench.channels import Asker, TranscriptBuilder
 from agentbench.channels.transcript_builder import has_arguments
 from agentbench.errors import AgentbenchError
 from agentbench.kernel.scope import holding
@@ -40,9 +40,9 @@ class Run:
 
 @dataclass(slots=True)
 class Witness:
-    """One case's. It answers the scribe's question of who is asking."""
+    """One case's. It answers the builder's question of who is asking."""
 
-    scribe: Scribe
+    builder: TranscriptBuilder
     name: str  # of the agent, where the framework gives none
     plugins: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # wire name → name and plugin
     announced: int = 0  # model requests that a framework set out to make
@@ -61,7 +61,7 @@ class Witness:
     def claim(self, id: str, name: str, arguments: object, parent: Call | None) -> Call | None:
         """The call that a framework is about to run, whose id may be repeated or the framework's own."""
         best: tuple[tuple[Any, ...], Call] | None = None
-        for asked, call in list(self.scribe.heard.items()):
+        for asked, call in list(self.builder.heard.items()):
             if asked.name != name:
                 continue
             alike = (

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.channels import Asker, Channel, Exchange, Scribe, Target
+from agentbench.channels import Asker, Channel, Exchange, Target, TranscriptBuilder
 from agentbench.channels.exchanges import Attempts
 from agentbench.kernel import current_call
-from agentbench.runner.chat.events import Commentator
+from agentbench.runner.chat.events import ChatEvents
 from agentbench.transcript import Call, Turn
 from agentbench.wire import Format, ModelError, Reply, Request, chat
 
@@ -21,7 +21,7 @@ class Take:
     live: list[tuple[Exchange, Call | None]] = field(default_factory=list)  # with the call that was running
 
 
-class _Scribe(Scribe):
+class _Builder(TranscriptBuilder):
     def __init__(self, on_reply: Callable[[Asker, Reply], None], on_results: Callable[[], None]) -> None:
         super().__init__()
         self._on_reply, self._on_results = on_reply, on_results
@@ -39,18 +39,18 @@ class _Scribe(Scribe):
 class Witness(Channel):
     """Takes the place of a channel that has not been used."""
 
-    def __init__(self, unused: Channel, commentator: Commentator) -> None:
+    def __init__(self, unused: Channel, events: ChatEvents) -> None:
         super().__init__(unused.routes, unused.script, None)
-        self.scribe = _Scribe(self._note_reply, commentator.catch_up)
+        self.builder = _Builder(self._note_reply, events.catch_up)
         self.take = Take(Turn(""))
-        self._commentator = commentator
+        self._events = events
 
     def start_turn(self, user: str) -> None:
         with self._lock:
             super().start_turn(user)
-            self.take = Take(self.scribe.turn)
+            self.take = Take(self.builder.turn)
             self.fault, self._attempts = None, Attempts()
-            self._commentator.start_turn(self.take.turn)
+            self._events.start_turn(self.take.turn)
 
     def ask(self, request: Request, model: Target, asker: Asker, wire: Format = chat) -> Exchange:
         try:
@@ -65,14 +65,14 @@ class Witness(Channel):
             self._note_live(exchange)
         return exchange
 
-    def _from_tape(self, exchange: Exchange) -> Exchange:
-        self._note_live(super()._from_tape(exchange))
+    def _from_cassette(self, exchange: Exchange) -> Exchange:
+        self._note_live(super()._from_cassette(exchange))
         return exchange
 
     def _note_reply(self, asker: Asker, reply: Reply) -> None:
         self.take.replies.append((asker, reply))
-        self._commentator.on_reply(asker, reply)
+        self._events.on_reply(asker, reply)
 
     def _note_live(self, exchange: Exchange) -> None:
         asked = current_call.get()
-        self.take.live.append((exchange, self.scribe.heard.get(asked) if asked else None))
+        self.take.live.append((exchange, self.builder.heard.get(asked) if asked else None))

@@ -8,7 +8,7 @@ from agentbench.transcript import UNOBSERVED, Call, Turn
 from agentbench.wire import Reply
 
 
-class Audience(Protocol):
+class ChatListener(Protocol):
     def on_text(self, agent: str | None, text: str) -> None:
         """A piece of a message."""
 
@@ -24,11 +24,11 @@ class Audience(Protocol):
         """What the user's code printed."""
 
 
-class Commentator:
+class ChatEvents:
     """What a model says to an outside agent need not be the reply, so only a kernel agent's is passed on."""
 
-    def __init__(self, audience: Audience, *, is_on_kernel: bool) -> None:
-        self._audience, self._is_on_kernel = audience, is_on_kernel
+    def __init__(self, listener: ChatListener, *, is_on_kernel: bool) -> None:
+        self._listener, self._is_on_kernel = listener, is_on_kernel
         self._lock = RLock()
         self._turn: Turn | None = None
         self._started: set[str] = set()
@@ -46,24 +46,24 @@ class Commentator:
                 self._end(call)
             if turn and turn.reply and not self._is_on_kernel:
                 speakers = [said.agent for said in turn.messages if said.final and not said.parent]
-                self._audience.on_text(speakers[-1] if speakers else None, turn.reply)
-            self._audience.on_pause()
+                self._listener.on_text(speakers[-1] if speakers else None, turn.reply)
+            self._listener.on_pause()
 
     def on_text(self, agent: str | None, text: str) -> None:
         with self._lock:
             if self._turn and self._is_on_kernel and text != self._echo:
                 self._has_streamed = True
-                self._audience.on_text(agent, text)
+                self._listener.on_text(agent, text)
             self._echo = None
 
     def on_reply(self, asker: Asker, reply: Reply) -> None:
         with self._lock:
             is_aloud = self._is_on_kernel and asker.agent and not asker.parent
             if self._turn and is_aloud and reply.text and not self._has_streamed:
-                self._audience.on_text(asker.agent, reply.text)
+                self._listener.on_text(asker.agent, reply.text)
                 self._echo = reply.text
             self._has_streamed = False
-            self._audience.on_pause()
+            self._listener.on_pause()
             self.catch_up()
 
     def on_call(self, call: Call) -> None:
@@ -78,9 +78,9 @@ class Commentator:
             running = next((call for call in waiting if call.round == waiting[-1].round), None)
             if running and running.id not in self._started:
                 self._started.add(running.id)
-                self._audience.on_call(running)
+                self._listener.on_call(running)
 
     def _end(self, call: Call) -> None:
         if call.id not in self._ended:
             self._ended.add(call.id)
-            self._audience.on_result(call)
+            self._listener.on_result(call)

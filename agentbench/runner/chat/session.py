@@ -1,4 +1,4 @@
-"""A conversation with a suite's agent, a turn at a time, on the stage that a case would have."""
+"""A conversation with a suite's agent, a turn at a time, on the context that a case would have."""
 
 import signal
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from agentbench import patterns
 from agentbench.agents import Driver
 from agentbench.errors import CaseError, UsageError
 from agentbench.runner.chat.channel import Take, Witness
-from agentbench.runner.chat.events import Audience, Commentator
+from agentbench.runner.chat.events import ChatEvents, ChatListener
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Job
 from agentbench.runner.planning.loading import entry_for
@@ -29,7 +29,7 @@ _HINT = """Name a real model with `--model openai:NAME`, or add a rule to the su
 class Talk:
     """Its turns run on the main thread, where a signal ends even a call that blocks."""
 
-    def __init__(self, harness: Harness, file: Path, model: str | None, audience: Audience) -> None:
+    def __init__(self, harness: Harness, file: Path, model: str | None, listener: ChatListener) -> None:
         """Raises UsageError if nothing could answer, as when a key is missing."""
         project, blank = harness.projects[harness.root], {"name": "chat", "user": "", "expect": {"calls": []}}
         with harness.active(), printing.into(harness.import_output):
@@ -38,17 +38,17 @@ class Talk:
         self.job = Job(entry, chosen.model, mode="live")
         self.takes: list[Take] = []  # the turns that ended without an error
         self.lost = 0  # how many did not
-        self._harness, self._audience, self._context = harness, audience, Context()
+        self._harness, self._listener, self._variables = harness, listener, Context()
         self._trial = trial = Trial(self.job, harness.services)
         self.case, self.is_on_kernel = trial.case, trial.case.agent.kind in ("kernel", "group")
         self._require_models()
-        self._commentator = commentator = Commentator(audience, is_on_kernel=self.is_on_kernel)
-        self._channel = Witness(trial.channel, commentator)
-        trial.channel = trial.stage.channel = self._channel
-        trial.transcript = self.transcript = self._channel.scribe.transcript
-        trial.stage.listener = commentator
+        self._events = events = ChatEvents(listener, is_on_kernel=self.is_on_kernel)
+        self._channel = Witness(trial.channel, events)
+        trial.channel = trial.context.channel = self._channel
+        trial.transcript = self.transcript = self._channel.builder.transcript
+        trial.context.listener = events
         self.setup = self._channel.take
-        self.notes = trial.stage.notes
+        self.notes = trial.context.notes
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -57,21 +57,21 @@ class Talk:
         with self._harness.active():
             try:
                 with self._limited():
-                    self._driver: Driver = self._context.run(conversation.__enter__)
+                    self._driver: Driver = self._variables.run(conversation.__enter__)
             except CaseError as error:
                 raise self._channel.cause_of(error) from None
             try:
                 yield
             finally:
                 with self._limited():
-                    self._context.run(conversation.__exit__, None, None, None)
+                    self._variables.run(conversation.__exit__, None, None, None)
 
     @property
     def names(self) -> list[str]:
         """Of those who answer. An outside agent tells its own once the talk is open."""
         agent = self.case.agent
         members = [member.name for member in agent.group.agents] if agent.group else []
-        return members or self._trial.stage.agents[:1] or [agent.name]
+        return members or self._trial.context.agents[:1] or [agent.name]
 
     def say(self, text: str) -> None:
         """Raises CaseError, or KeyboardInterrupt for Ctrl-C. After either the talk can go on."""
@@ -79,11 +79,11 @@ class Talk:
         try:
             with self._limited():
                 try:
-                    self._context.run(self._trial.take_turn, self._driver, text, None, ())
+                    self._variables.run(self._trial.take_turn, self._driver, text, None, ())
                 except CaseError as error:
                     raise self._explained(self._channel.cause_of(error), text) from None
                 finally:
-                    self._commentator.end_turn()
+                    self._events.end_turn()
         finally:
             if self._channel.take.turn.reply is not None and self._channel.take not in self.takes[-1:]:
                 self.takes.append(self._channel.take)
@@ -111,11 +111,11 @@ class Talk:
         def cut(number: int, _: object) -> None:
             signals.append(number)
             self._channel.fail(CaseError("timeout", "the turn was stopped"))  # nothing more is paid for
-            trial.stage.lane.cancel()
+            trial.context.lane.cancel()
             raise Abandoned
 
         trial.deadline = monotonic() + trial.timeout
-        self._context.run(patterns.deadline.set, trial.deadline)
+        self._variables.run(patterns.deadline.set, trial.deadline)
         try:
             with _signalling(cut, trial.timeout):
                 yield
@@ -123,7 +123,7 @@ class Talk:
             if not signals:
                 raise
         finally:
-            self._audience.on_output(trial.output.take())
+            self._listener.on_output(trial.output.take())
         self._harness.abandoned |= bool(signals)
         if signal.SIGINT in signals:
             raise KeyboardInterrupt

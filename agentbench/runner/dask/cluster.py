@@ -13,7 +13,7 @@ import distributed
 
 from agentbench.errors import UsageError
 from agentbench.refs import describe
-from agentbench.runner.dask.project_bundle import Luggage
+from agentbench.runner.dask.project_bundle import ProjectBundle
 from agentbench.runner.dask.relay import DISMISS, KILL, relay
 from agentbench.runner.workers.process import Hear, Link, Lost
 
@@ -25,8 +25,8 @@ _dask: Any = distributed  # most of which has no annotations
 class Cluster:
     is_remote = True
 
-    def __init__(self, address: str, luggage: Luggage, each: int, note: Callable[[str], None]) -> None:
-        self.suites, self._luggage, self._each, self._note = luggage.suites, luggage, each, note
+    def __init__(self, address: str, bundle: ProjectBundle, each: int, note: Callable[[str], None]) -> None:
+        self.suites, self._bundle, self._each, self._note = bundle.suites, bundle, each, note
         for name in ("distributed", "distributed.client"):
             logging.getLogger(name).setLevel(logging.CRITICAL)  # we say what went wrong
         try:
@@ -70,18 +70,18 @@ class Cluster:
             self._client.close(timeout=2)
 
     def _serve(self, link: "_Task") -> None:
-        luggage, down = self._luggage, _dask.Queue(link.name, self._client)
+        bundle, down = self._bundle, _dask.Queue(link.name, self._client)
         task = self._client.submit(
             relay,
             link.name,
             self._up.name,
-            luggage.folder,
-            luggage.path,
+            bundle.folder,
+            bundle.path,
             key=link.name,
             workers=[link.address],
         )
         task.add_done_callback(lambda _: link.end(_failure(task)) if task.status == "error" else None)
-        down.put(luggage.archive)
+        down.put(bundle.archive)
         while news := link.outbox.get():
             down.put(news)
         del self._links[link.name]

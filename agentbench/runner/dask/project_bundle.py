@@ -21,7 +21,7 @@ _MOST_NAMED = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Luggage:
+class ProjectBundle:
     """Each path is as here, less its first slash."""
 
     archive: bytes
@@ -30,7 +30,7 @@ class Luggage:
     suites: list[str]  # from `folder`
 
 
-def pack(harness: Harness, entries: list[Entry], note: Callable[[str], None]) -> Luggage:
+def pack(harness: Harness, entries: list[Entry], note: Callable[[str], None]) -> ProjectBundle:
     """Raises UsageError if a file that cannot be done without holds a secret."""
     suites = [path.resolve() for path in dict.fromkeys(entry.suite.path for entry in entries)]
     # A root without a settings file is merely the working folder, which may be anything.
@@ -50,7 +50,7 @@ def pack(harness: Harness, entries: list[Entry], note: Callable[[str], None]) ->
     imports_from = [folder for folder in refs.FIRST_PATH if refs.is_users(folder)]
     path = [_unanchored(folder) for folder in _within(homes, imports_from)]
     from_here = [Path(os.path.relpath(suite)).as_posix() for suite in suites]
-    return Luggage(archive, _unanchored(Path.cwd()), path, from_here)
+    return ProjectBundle(archive, _unanchored(Path.cwd()), path, from_here)
 
 
 def _needed(roots: list[Path], homes: list[Path], entries: list[Entry]) -> Iterator[Path]:
@@ -58,7 +58,7 @@ def _needed(roots: list[Path], homes: list[Path], entries: list[Entry]) -> Itera
     modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
     sources = [file for module in modules if (file := str(module.get("__file__"))).endswith(".py")]
     named = [Path(folder).resolve() for folder in sys.path if folder not in refs.FIRST_PATH]
-    code = list({entry.subject: entry.subject.blueprint.code for entry in entries}.values())
+    code = list({entry.subject: entry.subject.factory.code for entry in entries}.values())
     files = [*files_read, *(root / name for root in roots for name in _SETTINGS)]
     files += _within([*homes, *named], [*filter(refs.is_users, sources), *_paths(code)])
     return (file.resolve() for file in files if os.path.isfile(file))  # noqa: PTH113 - it never raises

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentbench.agents import blueprint_of
+from agentbench.agents import agent_factory_of
 from agentbench.errors import UsageError
 from agentbench.runner.jobs import Subject
 from agentbench.runner.planning.source_files import Sources
@@ -20,9 +20,9 @@ class Subjects:
         key = (case.suite, (fingerprint(own), case.folder(("agent",))) if own else None)
         if key not in self._known:
             try:
-                blueprint = blueprint_of(case := replace(case, named=frozenset()))
-                code = self._sources.digests(case.named, blueprint.code)
-                self._known[key] = Subject(blueprint, fingerprint([case.suite.spec.agent, own, code]))
+                factory = agent_factory_of(case := replace(case, named=frozenset()))
+                code = self._sources.digests(case.named, factory.code)
+                self._known[key] = Subject(factory, fingerprint([case.suite.spec.agent, own, code]))
             except UsageError as error:
                 self._known[key] = error
         if isinstance(subject := self._known[key], UsageError):

@@ -54,10 +54,10 @@ def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Sub
     expectations = validation.expectations_of(case, problems)
     with problems.collecting():
         subject = subjects.of(case)
-        for flaw in validation.flaws_of(case, expectations, subject.blueprint, project):
+        for flaw in validation.flaws_of(case, expectations, subject.factory, project):
             problems.add(invalid([flaw], case.locate))
     problems.raise_any()
-    shares = subject.blueprint.shared or case.option("fixture") is not None
+    shares = subject.factory.shared or case.option("fixture") is not None
     serial = shares and not case.suite.spec.concurrent
     helpers = tuple(name for _, name in validation.helpers_of(case, expectations))
     records = bool(project.hosts.record) or any(
@@ -73,7 +73,7 @@ def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Sub
 @contextmanager
 def _offline(project: Project) -> Iterator[None]:
     """While the user's modules are imported, they reach nothing but `allow_hosts`."""
-    token = current.set(Channel.nobodys(project.hosts, get_ident()))
+    token = current.set(Channel.unowned(project.hosts, get_ident()))
     try:
         yield
     finally:

@@ -62,12 +62,12 @@ def _shard_of(entry: Entry, shards: int) -> int:
 
 
 def _models(entry: Entry, names: Sequence[str]) -> Iterable[str]:
-    blueprint = entry.subject.blueprint
+    factory = entry.subject.factory
     for name in names:
         entry.project.model(name)
-    if None not in blueprint.models:  # each agent keeps its own, so no other model may get the credit
-        return ["+".join(dict.fromkeys(filter(None, blueprint.models)))]
-    if "own" in names and blueprint.roots is not None:
+    if None not in factory.models:  # each agent keeps its own, so no other model may get the credit
+        return ["+".join(dict.fromkeys(filter(None, factory.models)))]
+    if "own" in names and factory.roots is not None:
         raise UsageError(
             f"the agent of `{entry.suite.name}` is on the built-in kernel, which has no model `own`",
             position=entry.suite.source.locate(("model",)),

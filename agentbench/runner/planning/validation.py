@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from agentbench.agents import Blueprint, Stage, import_stub_flaws, stub_flaws
+from agentbench.agents import AgentFactory, CaseContext, import_stub_flaws, stub_flaws
 from agentbench.checks import Expectations, agent_names, unknown_tools
 from agentbench.errors import KeyPath, UsageError, did_you_mean
 from agentbench.runner.project import Project
@@ -36,41 +36,41 @@ def fixture_of(case: Case) -> Any:
 
 
 def flaws_of(
-    case: Case, expectations: Expectations, blueprint: Blueprint, project: Project
+    case: Case, expectations: Expectations, factory: AgentFactory, project: Project
 ) -> Iterator[Flaw]:
     yield from import_stub_flaws(case)
-    if blueprint.tools is not None:
-        yield from tool_flaws(case, expectations, blueprint.tools)
+    if factory.tools is not None:
+        yield from tool_flaws(case, expectations, factory.tools)
     for path, _, expect in expectations.parts():
-        if blueprint.agents is not None:
-            yield from agent_flaws(path, agent_names(expect), blueprint.agents)
-        yield from _root_flaws((*path, "state"), expect.state or {}, blueprint, case)
+        if factory.agents is not None:
+            yield from agent_flaws(path, agent_names(expect), factory.agents)
+        yield from _root_flaws((*path, "state"), expect.state or {}, factory, case)
         if expect.judge and not case.suite.spec.judge_model:
             yield Flaw((*path, "judge"), "`judge` needs a model", "Name one in the suite's `judge_model`.")
         for reference in expect.python or ():
             if reference in expectations.functions and not callable(expectations.functions[reference]):
                 yield Flaw((*path, "python"), f"`{reference}` is not a function")
-    yield from _root_flaws(("given",), case.given, blueprint, case)
+    yield from _root_flaws(("given",), case.given, factory, case)
     if (fixture := fixture_of(case)) is not None and not _is_generator(inspect.unwrap(fixture)):
         yield Flaw(("fixture",), "a fixture must be a generator", "Set up, `yield` once, then tear down.")
     for path, name in helpers_of(case, expectations):
         yield from _model_flaws(path, name, project, may_be_fake=False)
-    for name in filter(None, blueprint.models):
+    for name in filter(None, factory.models):
         yield from _model_flaws(("agent", "model"), name, project, may_be_fake=True)
 
 
-def late_flaws(stage: Stage, expectations: Expectations, blueprint: Blueprint) -> Iterator[Flaw]:
+def late_flaws(context: CaseContext, expectations: Expectations, factory: AgentFactory) -> Iterator[Flaw]:
     """For an agent whose tools and names were not known before it ran."""
-    transcript = stage.channel.scribe.transcript
-    if blueprint.tools is None:
-        for flaw in tool_flaws(stage.case, expectations, transcript.tools):
-            if blueprint.agents is None and flaw.message.startswith("the agent has no tool"):
+    transcript = context.channel.builder.transcript
+    if factory.tools is None:
+        for flaw in tool_flaws(context.case, expectations, transcript.tools):
+            if factory.agents is None and flaw.message.startswith("the agent has no tool"):
                 hint = "If it is offered at other times, name it in `agent.known_tools`."
                 flaw = flaw._replace(hint=f"{flaw.hint} {hint}")
             yield flaw
-    if blueprint.agents is None:
+    if factory.agents is None:
         seen = {message.agent for turn in transcript.turns for message in turn.messages}
-        known = [*stage.agents, *filter(None, seen | {call.agent for call in transcript.calls})]
+        known = [*context.agents, *filter(None, seen | {call.agent for call in transcript.calls})]
         for path, _, expect in expectations.parts():
             yield from agent_flaws(path, agent_names(expect), known)
 
@@ -95,14 +95,14 @@ def helpers_of(case: Case, expectations: Expectations) -> Iterator[tuple[KeyPath
         yield ("simulate", "model"), case.spec.simulate.model
 
 
-def _root_flaws(path: KeyPath, dotted: dict[str, Any], blueprint: Blueprint, case: Case) -> Iterator[Flaw]:
-    if blueprint.roots is None:
+def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, case: Case) -> Iterator[Flaw]:
+    if factory.roots is None:
         if dotted and not case.option("fixture"):
             yield Flaw(path, f"`{path[-1]}` needs a `fixture`, since an outside agent has no plugins")
         return
     for key in dotted:
-        if (root := key.partition(".")[0]) not in blueprint.roots:
-            yield Flaw((*path, key), f"the agent has no plugin `{root}`", did_you_mean(root, blueprint.roots))
+        if (root := key.partition(".")[0]) not in factory.roots:
+            yield Flaw((*path, key), f"the agent has no plugin `{root}`", did_you_mean(root, factory.roots))
         elif root == key and path == ("given",):
             yield Flaw((*path, key), "`given` takes dotted paths", f"Write `{root}.NAME: VALUE`.")
 

@@ -10,7 +10,7 @@ from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
 
 
-class Tape:
+class CaseCassette:
     """The conversation has one, and the judge another, so that editing a criterion re-records no agent."""
 
     def __init__(self, job: Job, redactor: Redactor, part: str = "") -> None:
@@ -21,7 +21,7 @@ class Tape:
         return path_of(self._job, self._part)
 
     def player(self) -> Player:
-        cassette = load(self.path) if self._job.has_tape else None
+        cassette = load(self.path) if self._job.has_cassette else None
         return Player(cassette, self._job.entry.suite.spec.volatile, self._redactor)
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:

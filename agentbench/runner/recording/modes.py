@@ -22,15 +22,15 @@ def replay_first(jobs: list[Job], mode: RunMode, run: RunJobs, take: Sink) -> li
     """Replays what this mode lets be replayed, and gives the jobs that have to go live."""
     if mode in ("live", "record_all"):
         return [replace(job, mode="live" if mode == "live" else "record") for job in jobs]
-    cures: dict[Job, Mode] = {}
+    rerecord_modes: dict[Job, Mode] = {}
 
     def sort(job: Job, outcome: Outcome) -> bool:
-        if outcome.cure:
-            cures[job] = outcome.cure
-        return bool(outcome.cure) or take(job, outcome)
+        if outcome.rerecord_mode:
+            rerecord_modes[job] = outcome.rerecord_mode
+        return bool(outcome.rerecord_mode) or take(job, outcome)
 
     run(jobs, sort if mode == "record" else take)
-    return [replace(job, mode=cures[job]) for job in jobs if job in cures]
+    return [replace(job, mode=rerecord_modes[job]) for job in jobs if job in rerecord_modes]
 
 
 def sure_to_go_live(jobs: list[Job], mode: RunMode) -> list[Job]:

@@ -63,13 +63,13 @@ def result_of(
         error, check = evaluation.error, evaluation.error_check
         error.position = error.position or (case.locate(check.at) if check else None)
         result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
-    if job.mode == "replay" and job.has_tape and (player := trial.channel.player):
+    if job.mode == "replay" and job.has_cassette and (player := trial.channel.player):
         result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
     extras = {
         "skip": job.entry.skip,
         "min_pass_rate": case.option("min_pass_rate"),
         "output": str(trial.output),
-        "notes": trial.stage.notes,
+        "notes": trial.context.notes,
         "paid": source != "live" and job.mode != "replay" and bool(job.entry.helpers),
     }
     result.update(_present(extras))

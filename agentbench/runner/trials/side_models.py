@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agentbench.agents import ChannelService, Stage, drive
+from agentbench.agents import CaseContext, ChannelService, drive
 from agentbench.channels import Channel, Script
 from agentbench.channels.cassettes import Player
 from agentbench.errors import CaseError
@@ -13,10 +13,10 @@ Ask = Callable[[dict[str, Any]], str]
 
 
 class SideModel:
-    def __init__(self, who: str, model: str, stage: Stage, player: Player | None) -> None:
+    def __init__(self, who: str, model: str, context: CaseContext, player: Player | None) -> None:
         self._who = who
-        self.channel = Channel(replace(stage.channel.routes, rules=()), Script(), player)
-        self._service = ChannelService(self.channel, stage.network, stage.models(model))
+        self.channel = Channel(replace(context.channel.routes, rules=()), Script(), player)
+        self._service = ChannelService(self.channel, context.network, context.models(model))
 
     def ask(self, request: dict[str, Any]) -> str:
         self.channel.start_turn("")

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from agentbench import patterns
 from agentbench.agents import (
+    CaseContext,
     Driver,
     EventLoop,
     Lane,
-    Stage,
     enter_fixture,
     enter_import_stubs,
     give,
@@ -22,13 +22,13 @@ from agentbench.results import Source
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
 from agentbench.runner.live.meter import current_meter
 from agentbench.runner.planning import validation
-from agentbench.runner.recording.case_cassettes import Tape
+from agentbench.runner.recording.case_cassettes import CaseCassette
 from agentbench.runner.services import Services
 from agentbench.runner.trials.http_rules import http_rule
 from agentbench.runner.trials.printing import Printed, printed
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.side_models import SideModel
-from agentbench.runner.trials.user_errors import blaming
+from agentbench.runner.trials.user_errors import user_errors_as
 
 
 class Trial:
@@ -41,8 +41,8 @@ class Trial:
         self.deadline = self.meter.now() + self.timeout
         self.output = Printed()
         self._expectations = validation.expectations_of(self.case)
-        self._tape = Tape(job, services.redactor)
-        self._channels: list[Channel] = []  # whose traffic goes on that tape
+        self._cassette = CaseCassette(job, services.redactor)
+        self._channels: list[Channel] = []  # whose traffic goes on that cassette
         self._judge: Channel | None = None
         self._talked = False
         self.is_tearing_down = False
@@ -51,10 +51,10 @@ class Trial:
         routes = Routes(model, project.hosts, rules, case.max_requests, self.meter, services.redactor)
         self.channel = Channel(routes, Script(case.suite.spec.fake, case.row, case.locate), None)
         lane = Lane(loop or services.loop)
-        self.stage = Stage(
+        self.context = CaseContext(
             case, self.channel, lane, services.network, self._target, project.env, self.timeout
         )
-        self.transcript = self.channel.scribe.transcript
+        self.transcript = self.channel.builder.transcript
 
     def run(self) -> CaseError | None:
         if self.job.entry.skip:
@@ -82,11 +82,11 @@ class Trial:
         if error and error.kind == "crash" and evaluation and not self._talked and not evaluation.error:
             error = None if self.transcript.turns[-1].aborted else error  # a failed call explains it
         result = result_of(self, self._expectations, evaluation, error, self._source())
-        cure: Mode = "record_judge" if self._talked else "record"
+        rerecord_mode: Mode = "record_judge" if self._talked else "record"
         return Outcome(
             self._services.redactor.data(result),
             recordings=list(self._recordings(error)),
-            cure=cure if error and error.kind == "cassette" else None,
+            rerecord_mode=rerecord_mode if error and error.kind == "cassette" else None,
             tools=self.transcript.tools,
             transcript=self.transcript,
         )
@@ -99,19 +99,19 @@ class Trial:
         patterns.clock.set(self.meter.now)
         patterns.deadline.set(self.deadline)
         if self.job.mode in ("replay", "record_judge"):
-            self.channel.player = self._tape.player()
+            self.channel.player = self._cassette.player()
         self._channels.append(self.channel)
-        stage = self.stage
-        with blaming("setup", "tearing the case down failed"), stage.exits:
-            with blaming("setup", "setting the case up failed"):
-                stage.exits.enter_context(self.channel.running())
-                enter_import_stubs(stage)
+        context = self.context
+        with user_errors_as("setup", "tearing the case down failed"), context.exits:
+            with user_errors_as("setup", "setting the case up failed"):
+                context.exits.enter_context(self.channel.running())
+                enter_import_stubs(context)
                 if now := self.case.option("now"):
-                    stage.exits.enter_context(fixed_at(now))
+                    context.exits.enter_context(fixed_at(now))
                 if fixture := validation.fixture_of(self.case):
-                    stage.fixture = enter_fixture(fixture, stage)
-                driver = self.job.entry.subject.blueprint.start(stage)
-                give(driver.root, stage)
+                    context.fixture = enter_fixture(fixture, context)
+                driver = self.job.entry.subject.factory.start(context)
+                give(driver.root, context)
             try:
                 yield driver
             finally:
@@ -122,17 +122,17 @@ class Trial:
         channel.start_turn(user)
         channel.script.start_turn(user, steps, path)
         try:
-            with blaming("crash", "the agent crashed"):
+            with user_errors_as("crash", "the agent crashed"):
                 reply, stop = driver.respond(user)
         finally:
-            channel.scribe.turn.usage.seconds += self.meter.now() - start
+            channel.builder.turn.usage.seconds += self.meter.now() - start
         channel.check()
         if "fake" in self.job.models:
-            channel.script.check_finished(channel.scribe.turn.calls)
+            channel.script.check_finished(channel.builder.turn.calls)
         if paths := self._expectations.state_paths:
-            with blaming("setup", "reading the state failed"):
-                channel.scribe.turn.state = snapshot(driver.root, paths)
-        channel.scribe.end_turn(reply, stop)
+            with user_errors_as("setup", "reading the state failed"):
+                channel.builder.turn.state = snapshot(driver.root, paths)
+        channel.builder.end_turn(reply, stop)
 
     def _turns(self) -> Iterator[tuple[str, list[Step] | None, KeyPath]]:
         spec = self.case.spec
@@ -143,14 +143,14 @@ class Trial:
         if play := spec.simulate:
             from agentbench.runner.trials.simulated_user import user_messages
 
-            user = SideModel("the model that plays the user", play.model, self.stage, self.channel.player)
+            user = SideModel("the model that plays the user", play.model, self.context, self.channel.player)
             self._channels.append(user.channel)
             for message in user_messages(play.goal, play.max_turns, self.transcript, user.ask):
                 yield message, None, ()
 
     def _check_names(self) -> None:
-        blueprint = self.job.entry.subject.blueprint
-        for path, message, hint in validation.late_flaws(self.stage, self._expectations, blueprint):
+        factory = self.job.entry.subject.factory
+        for path, message, hint in validation.late_flaws(self.context, self._expectations, factory):
             raise CaseError("setup", message, position=self.case.locate(path), hint=hint)
 
     def _ask_judge(self) -> None:
@@ -159,8 +159,8 @@ class Trial:
         from agentbench.runner.trials.judge import judge
 
         redactor = self._services.redactor
-        player = Tape(self.job, redactor, "judge").player() if self.job.mode == "replay" else None
-        model = SideModel("the judge", name, self.stage, player)
+        player = CaseCassette(self.job, redactor, "judge").player() if self.job.mode == "replay" else None
+        model = SideModel("the judge", name, self.context, player)
         self._judge = model.channel
         judge(self._expectations, self.transcript, self.case.option("history", []), model.ask, redactor)
         model.channel.check_finished()
@@ -168,10 +168,10 @@ class Trial:
     def _recordings(self, error: CaseError | None) -> Iterator[Recording]:
         if self.job.mode == "record":
             interactions = [interaction for channel in self._channels for interaction in channel.interactions]
-            yield from self._tape.recordings(interactions, None if self._talked else error)
+            yield from self._cassette.recordings(interactions, None if self._talked else error)
         if self._judge and self.job.mode in ("record", "record_judge"):
-            tape = Tape(self.job, self._services.redactor, "judge")
-            yield from tape.recordings(self._judge.interactions, error)
+            cassette = CaseCassette(self.job, self._services.redactor, "judge")
+            yield from cassette.recordings(self._judge.interactions, error)
 
     def _target(self, name: str | None) -> Target:
         return self.job.entry.project.model(name or self.job.model)

@@ -8,7 +8,7 @@ class Abandoned(BaseException):
     """Raised in the thread of a trial that is past its deadline."""
 
 
-class blaming:
+class user_errors_as:
     """Turns what a block raises into an error of this kind."""
 
     def __init__(self, kind: ErrorKind, what: str) -> None:

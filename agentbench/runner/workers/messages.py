@@ -29,14 +29,14 @@ def decode(line: bytes) -> list[Any]:
     return ["words", line[:500].decode(errors="replace")]
 
 
-def read_tapes(job: Job) -> list[str | None]:
+def read_cassettes(job: Job) -> list[str | None]:
     """For a worker that has another disk. Latin-1 carries any bytes, so a damaged file stays damaged."""
-    paths = [path_of(job, part) for part in _PARTS if job.has_tape and job.mode != "live"]
+    paths = [path_of(job, part) for part in _PARTS if job.has_cassette and job.mode != "live"]
     return [path.read_bytes().decode("latin-1") if path.is_file() else None for path in paths]
 
 
-def write_tapes(job: Job, tapes: list[str | None]) -> None:
-    for part, text in zip(_PARTS, tapes, strict=False):
+def write_cassettes(job: Job, cassettes: list[str | None]) -> None:
+    for part, text in zip(_PARTS, cassettes, strict=False):
         (path := path_of(job, part)).unlink(missing_ok=True)
         if text is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,13 +53,13 @@ class Outcomes:
         is_same, self._tools = outcome.tools == self._tools, outcome.tools
         tools = None if is_same else [[tool.name, tool.plugin, tool.parameters] for tool in outcome.tools]
         recordings = [[r.path != path_of(job), r.text, r.is_whole, r.fills_a_gap] for r in outcome.recordings]
-        return [outcome.result, recordings, outcome.cure, tools]
+        return [outcome.result, recordings, outcome.rerecord_mode, tools]
 
     def unpack(self, job: Job, data: list[Any]) -> Outcome:
         """The paths are our own, whatever the worker says."""
-        result, recordings, cure, tools = data
+        result, recordings, rerecord_mode, tools = data
         if tools is not None:
             self._tools = [Tool(*tool) for tool in tools]
         result["file"] = shown(job.entry.suite.path)
         recordings = [Recording(path_of(job, _PARTS[is_judges]), *rest) for is_judges, *rest in recordings]
-        return Outcome(result, recordings, cure, self._tools)
+        return Outcome(result, recordings, rerecord_mode, self._tools)

@@ -17,7 +17,7 @@ from agentbench.runner.scheduler import Sink
 from agentbench.runner.services import Services
 from agentbench.runner.trials.trial import Trial
 from agentbench.runner.workers.job_queue import Rota
-from agentbench.runner.workers.messages import BEAT_SECONDS, decode, encode, read_tapes
+from agentbench.runner.workers.messages import BEAT_SECONDS, decode, encode, read_cassettes
 from agentbench.runner.workers.process import Site
 from agentbench.runner.workers.worker_state import Hand
 
@@ -117,7 +117,9 @@ class Pool:
     def _give(self, hand: Hand) -> bool:
         if job := self._rota.next_beside(list(hand.jobs.values()), is_first=hand is self._ready[0]):
             hand.jobs[job.key], self.has_worked = job, True
-            hand.link.send(encode("job", job.key, job.mode, read_tapes(job) if self._site.is_remote else []))
+            hand.link.send(
+                encode("job", job.key, job.mode, read_cassettes(job) if self._site.is_remote else [])
+            )
         return job is not None
 
     def _watch(self, seconds: float) -> None:

@@ -128,14 +128,14 @@ class _Worker:
             interrupt_main()
             self._has_news.set()
 
-    def _start(self, key: TrialKey, mode: Any, tapes: list[str | None]) -> None:
+    def _start(self, key: TrialKey, mode: Any, cassettes: list[str | None]) -> None:
         suite, case, model, trial = key
         if not (entry := self._entries.get((suite, case))):
             raise UsageError(f"it does not find {suite} › {case}", hint="Was the suite edited meanwhile?")
         job = Job(entry, model, trial, mode)
         if mode != "replay":
             require_keys([job])
-        messages.write_tapes(job, tapes)
+        messages.write_cassettes(job, cassettes)
         self._scheduler.start(job)
         self._has_news.set()
 
