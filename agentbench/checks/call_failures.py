@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, product
 
-from agentbench.checks.call_fit import error_fit, fits, is_named, ran, wide_fit
+from agentbench.checks.call_matching import error_fit, fits, is_named, ran, wide_fit
 from agentbench.checks.call_patterns import Pattern
 from agentbench.checks.differences import MAX_LINES, Difference, describe, differences, lines
 from agentbench.checks.matchers import is_operators

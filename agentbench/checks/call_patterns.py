@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from agentbench.checks.matcher_flaws import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
-from agentbench.checks.parsing import ParsedBy, below, one_or_more, refuse
-from agentbench.checks.vacuity import never_holds
+from agentbench.checks.field_parsers import ParsedBy, below, one_or_more, refuse
+from agentbench.checks.matcher_validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
+from agentbench.checks.trivial_matchers import never_holds
 from agentbench.checks.values import ABSENT, as_list, is_number, show
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw, FlawsError

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agentbench.checks.call_patterns import Counted, Expected, Forbidden, Pattern, Required
-from agentbench.checks.parsing import refuse
+from agentbench.checks.field_parsers import refuse
 from agentbench.checks.values import ABSENT
 from agentbench.errors import KeyPath
 from agentbench.specs import Flaw, FlawsError, Spec

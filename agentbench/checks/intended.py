@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from agentbench.checks.parsing import ParsedBy, one_or_more
+from agentbench.checks.field_parsers import ParsedBy, one_or_more
 from agentbench.checks.values import as_list
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError

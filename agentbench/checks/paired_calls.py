@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import groupby
 
 from agentbench.checks import call_failures
-from agentbench.checks.call_fit import fits, unseen
+from agentbench.checks.call_matching import fits, unseen
 from agentbench.checks.call_patterns import Pattern
 from agentbench.checks.pairing import Edges, can_pair
 from agentbench.checks.scope import Failure, Outcome

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from agentbench.checks.call_checks import looked_at
 from agentbench.checks.call_failures import show_call
-from agentbench.checks.call_fit import fits
+from agentbench.checks.call_matching import fits
 from agentbench.checks.call_patterns import Pattern
-from agentbench.checks.call_rules import looked_at
 from agentbench.checks.calls_spec import PAIRED_FORMS
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.paired_calls import pairs_up

@@ -10,8 +10,8 @@ from agentbench.cli.common import leave, loaded
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.importers.saving import require_room, save
+from agentbench.reporting.chat_screen import Screen
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
-from agentbench.reporting.talk import Screen
 from agentbench.reporting.text import plural
 from agentbench.results import error_kind
 from agentbench.runner import Harness, suite_files

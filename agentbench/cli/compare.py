@@ -26,7 +26,7 @@ def main(args: Namespace) -> int:
     if args.json:
         print(json.dumps(comparison, indent=2 if sys.stdout.isatty() else None))
     else:
-        from agentbench.reporting.tables import comparison_text
+        from agentbench.reporting.comparison import comparison_text
 
         print(comparison_text(comparison, args.markdown))
     if args.out:

@@ -14,7 +14,7 @@ from agentbench.results import REPORT, Run, read_results
 def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes: Sequence[str] = ()) -> None:
     comparison = None
     if len(set(run["models"]) - {"fake"}) > 1 and _share_a_case(folder):
-        from agentbench.reporting.tables import comparison_text
+        from agentbench.reporting.comparison import comparison_text
 
         comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
     console.finish(run, notes, comparison and comparison_text(comparison))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from agentbench.importers.sources import Foreign, Name, Source
+from agentbench.importers.json_source import Foreign, Name, Source
 
 
 class _Record(Foreign):

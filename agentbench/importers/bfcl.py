@@ -9,9 +9,9 @@ from pydantic import Field
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.importers import bfcl_answers, bfcl_rules
-from agentbench.importers.draft import Draft
-from agentbench.importers.literals import call_pattern
-from agentbench.importers.sources import Foreign, Name, Source, read_values
+from agentbench.importers.json_source import Foreign, Name, Source, read_values
+from agentbench.importers.suite_draft import Draft
+from agentbench.importers.suite_values import call_pattern
 from agentbench.suite import AgentSpec
 
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.errors import UsageError
-from agentbench.importers.literals import ANY_REPLY, exact_call, fake_step, stubs_for, writable
+from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, stubs_for, writable
 from agentbench.kernel.validation import ArgumentsError, schema_validator
 from agentbench.wire import parse_arguments
 from agentbench.wire.parts import text_of

@@ -11,7 +11,7 @@ from agentbench import documents
 from agentbench.errors import InvalidInputError, Position, UsageError
 from agentbench.files import read_text, shown, write_whole
 from agentbench.importers import adk, bfcl, logs
-from agentbench.importers.draft import Draft, unused
+from agentbench.importers.suite_draft import Draft, unused
 from agentbench.specs import FlawsError, validate
 from agentbench.suite import AgentSpec
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
-from agentbench.importers.draft import Draft
-from agentbench.importers.literals import guessed_tools, writable
-from agentbench.importers.sources import Foreign, Name, Source, read_values
+from agentbench.importers.json_source import Foreign, Name, Source, read_values
+from agentbench.importers.suite_draft import Draft
+from agentbench.importers.suite_values import guessed_tools, writable
 from agentbench.redaction import Redactor
 from agentbench.suite import AgentSpec
 from agentbench.wire import Format, anthropic, chat, responses

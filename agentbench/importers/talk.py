@@ -7,7 +7,7 @@ from typing import Any
 
 from agentbench.channels import Asker, Exchange
 from agentbench.channels.cassettes import Interaction
-from agentbench.importers.literals import ANY_REPLY, exact_call, fake_step, stubs_for
+from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, stubs_for
 from agentbench.runner.chat.channel import Take
 from agentbench.runner.chat.session import Talk
 from agentbench.transcript import UNOBSERVED, Call

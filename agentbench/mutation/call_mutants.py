@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.checks.values import ABSENT, equal, show
 from agentbench.mutation import wrong_values
-from agentbench.mutation.edits import Editor, Mutant
+from agentbench.mutation.transcript_editor import Editor, Mutant
 from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
 
 MAX_REPLACEMENTS = 3  # of one call, by the tools that are most like its own

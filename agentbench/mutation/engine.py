@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agentbench.checks import Expectations, Intended, evaluate
-from agentbench.checks.call_fit import is_named
+from agentbench.checks.call_matching import is_named
 from agentbench.checks.intended import MUTATIONS
 from agentbench.mutation.call_mutants import call_mutants
-from agentbench.mutation.edits import Editor, Mutant
 from agentbench.mutation.reply_mutants import reply_mutants
 from agentbench.mutation.sampling import chosen_calls
 from agentbench.mutation.suggestions import Suggestion, suggest
+from agentbench.mutation.transcript_editor import Editor, Mutant
 from agentbench.transcript import Call, Transcript
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agentbench.mutation.edits import Editor, Mutant
+from agentbench.mutation.transcript_editor import Editor, Mutant
 
 MAX_NUMBERS = 3  # of one reply
 _NUMBER = re.compile(r"[0-9]+(?:[.,:][0-9]+)*")

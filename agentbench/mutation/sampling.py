@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentbench.checks import Expectations
-from agentbench.checks.call_fit import fits
+from agentbench.checks.call_matching import fits
 from agentbench.transcript import Call, Transcript
 
 MANY_CALLS = 10

@@ -7,8 +7,8 @@ from typing import Any
 from agentbench.checks import Expect, Expectations, evaluate, unknown_tools
 from agentbench.checks.scope import Scope
 from agentbench.errors import KeyPath
-from agentbench.mutation.drafts import call_drafts, reply_drafts, whole_drafts
-from agentbench.mutation.edits import Mutant
+from agentbench.mutation.candidate_checks import call_drafts, reply_drafts, whole_drafts
+from agentbench.mutation.transcript_editor import Mutant
 from agentbench.mutation.yaml_text import to_yaml
 from agentbench.specs import FlawsError, validate
 from agentbench.transcript import Transcript

@@ -10,7 +10,7 @@ import pytest
 
 from agentbench.errors import AgentbenchError, InvalidInputError, Position
 from agentbench.redaction import Redactor
-from agentbench.reporting.brief import place, reason
+from agentbench.reporting.failure_summary import place, reason
 from agentbench.reporting.failures import explain_usage
 from agentbench.reporting.text import one_line
 from agentbench.results import Result

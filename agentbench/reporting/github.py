@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentbench.errors import AgentbenchError, InvalidInputError, Position
-from agentbench.reporting.brief import place, reason, tolerance
+from agentbench.reporting.failure_summary import place, reason, tolerance
 from agentbench.reporting.failures import explain, explain_stale, origin, title
 from agentbench.reporting.html.headline import headline
 from agentbench.reporting.text import one_line, plural, safe, short
@@ -157,7 +157,7 @@ def _blocks(digest: _Digest, run: Run, comparison: "Comparison | None") -> Itera
     if digest.more:
         yield f"… and {digest.more:,} more, which the log and the report show."
     if comparison:
-        from agentbench.reporting.tables import comparison_text
+        from agentbench.reporting.comparison import comparison_text
 
         yield comparison_text(comparison, markdown=True)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from agentbench.reporting.brief import reason, tolerance
+from agentbench.reporting.failure_summary import reason, tolerance
 from agentbench.reporting.failures import explain
 from agentbench.reporting.html.headline import headline
 from agentbench.reporting.text import one_line, safe

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from agentbench.checks import Matcher
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Spec
-from agentbench.suite.short_forms import Name, Names
+from agentbench.suite.field_types import Name, Names
 
 # Which keys go with which kind of agent. The first key of each row names the kind.
 _KINDS = (

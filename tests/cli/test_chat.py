@@ -10,7 +10,7 @@ from support.chat import SUITE, piped, saved_case, terminal
 from support.loopback import ModelServer, Status
 
 from agentbench.redaction import Redactor
-from agentbench.reporting.talk import Screen
+from agentbench.reporting.chat_screen import Screen
 from agentbench.reporting.text import safe
 from agentbench.wire import Reply, ToolCall
 

@@ -3,7 +3,7 @@
 import pytest
 from reporting.html_samples import MIXED, call, check, result, turn
 
-from agentbench.reporting.html import catalogue
+from agentbench.reporting.html import case_index
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
 
@@ -134,8 +134,8 @@ def test_long_text_opens_on_request(show):
 
 
 def test_a_packed_report_is_paged_and_searchable(show, monkeypatch):
-    monkeypatch.setattr(catalogue, "PLAIN_BYTES", 0)
-    monkeypatch.setattr(catalogue, "CHUNK_BYTES", 5_000)
+    monkeypatch.setattr(case_index, "PLAIN_BYTES", 0)
+    monkeypatch.setattr(case_index, "CHUNK_BYTES", 5_000)
     rows = [result(f"row {i}", turns=[turn(reply=f"é{i}é")]) for i in range(300)]
     page = show([*reversed(rows), result("row 300", "failed")])
     assert "é299é" not in page.content()

@@ -2,7 +2,7 @@ import pytest
 from support.journals import results, usage
 
 from agentbench.analysis import compare
-from agentbench.reporting.tables import comparison_text
+from agentbench.reporting.comparison import comparison_text
 
 
 def text(*journals, markdown=False):

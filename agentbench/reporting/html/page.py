@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agentbench.analysis import Coverage
 from agentbench.files import write_whole
-from agentbench.reporting.html.blocks import block, encode
-from agentbench.reporting.html.catalogue import Catalogue
+from agentbench.reporting.html.case_index import Catalogue
+from agentbench.reporting.html.data_blocks import block, encode
 from agentbench.reporting.html.headline import headline
 from agentbench.results import Result, Run
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agentbench.checks.check_keys import Rule, rules
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.matchers import matches
-from agentbench.checks.rules import Rule, rules
 from agentbench.checks.scope import Failure, Outcome, Scope
-from agentbench.checks.subjects import judge, judges_reason
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
+from agentbench.checks.value_checks import judge, judges_reason
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentbench.checks.call_fit import catches, is_named
+from agentbench.checks.call_checks import looked_at
+from agentbench.checks.call_matching import catches, is_named
 from agentbench.checks.call_patterns import Pattern
-from agentbench.checks.call_rules import looked_at
 from agentbench.checks.calls_spec import Calls
 from agentbench.checks.expect import Expect, names_in
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.matchers import is_operators, matches
 from agentbench.checks.scope import Scope
-from agentbench.checks.vacuity import always_holds
+from agentbench.checks.trivial_matchers import always_holds
 from agentbench.checks.values import ABSENT, as_list, show
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw

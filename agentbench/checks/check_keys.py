@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agentbench.checks import call_rules, subjects
-from agentbench.checks.call_rules import looked_at
+from agentbench.checks import call_checks, value_checks
+from agentbench.checks.call_checks import looked_at
 from agentbench.checks.calls_spec import PAIRED_FORMS, Calls
 from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
@@ -28,7 +28,7 @@ _PAIRED = {
 def rules(expectations: Expectations, turns: int) -> Iterator[Rule]:
     for base, turn, expect in expectations.parts():
         for path, summary, test, operands in _parts(expect, expectations):
-            if test is subjects.reply and base == ("always",):
+            if test is value_checks.reply and base == ("always",):
                 yield from (((*base, *path, each), each, summary, test, operands) for each in range(turns))
             else:
                 yield base + path, turn, summary, test, operands
@@ -38,26 +38,31 @@ def _parts(expect: Expect, expectations: Expectations) -> Iterator[_Part]:
     if expect.calls is not None:
         yield from _call_parts(expect.calls)
     if expect.reply is not None:
-        yield ("reply",), "The reply matches.", subjects.reply, (expect.reply,)
+        yield ("reply",), "The reply matches.", value_checks.reply, (expect.reply,)
     if not expect.__pydantic_fields_set__ <= {"calls", "reply"}:
         yield from _rarer_parts(expect, expectations)
 
 
 def _rarer_parts(expect: Expect, expectations: Expectations) -> Iterator[_Part]:
     for agent, matcher in (expect.replies or {}).items():
-        yield ("replies", agent), f"The last reply of {agent} matches.", subjects.replies, (agent, matcher)
+        yield (
+            ("replies", agent),
+            f"The last reply of {agent} matches.",
+            value_checks.replies,
+            (agent, matcher),
+        )
     if expect.speakers is not None:
-        yield ("speakers",), "The list of speakers matches.", subjects.speakers, (expect.speakers,)
+        yield ("speakers",), "The list of speakers matches.", value_checks.speakers, (expect.speakers,)
     for path, matcher in (expect.state or {}).items():
-        yield ("state", path), f"{path} matches.", subjects.state, (path, matcher)
+        yield ("state", path), f"{path} matches.", value_checks.state, (path, matcher)
     if expect.request is not None:
-        yield ("request",), "The first model request matches.", subjects.request, (expect.request,)
+        yield ("request",), "The first model request matches.", value_checks.request, (expect.request,)
     if expect.stop is not None:
-        yield ("stop",), "It ended as expected.", subjects.stop, (expect.stop,)
+        yield ("stop",), "It ended as expected.", value_checks.stop, (expect.stop,)
     for key, matcher in (expect.usage or {}).items():
-        yield ("usage", key), f"{key} matches.", subjects.usage, (key, matcher)
+        yield ("usage", key), f"{key} matches.", value_checks.usage, (key, matcher)
     for index, criterion in enumerate(expect.judge or ()):
-        yield ("judge", index), f"The judge finds “{criterion}” met.", subjects.judge, (criterion,)
+        yield ("judge", index), f"The judge finds “{criterion}” met.", value_checks.judge, (criterion,)
     for index, reference in enumerate(expect.python or ()):
         yield ("python", index), f"{reference} holds.", python, (reference, expectations.functions)
 
@@ -69,13 +74,13 @@ def _call_parts(calls: Calls) -> Iterator[_Part]:
             summary = _PAIRED[form] if patterns else "No call was made."
             yield ("calls", form), summary, _on_calls, (among, paired, form, patterns)
     if calls.only is not None:
-        yield ("calls", "only"), "Every call is allowed.", _on_calls, (among, call_rules.only, calls.only)
+        yield ("calls", "only"), "Every call is allowed.", _on_calls, (among, call_checks.only, calls.only)
     for index, pattern in enumerate(calls.never or ()):
         summary = f"No forbidden call of {pattern.name} was made."
-        yield ("calls", "never", index), summary, _on_calls, (among, call_rules.never, pattern)
+        yield ("calls", "never", index), summary, _on_calls, (among, call_checks.never, pattern)
     for index, count in enumerate(calls.count or ()):
         summary = f"{count.call.name} was called as often as expected."
-        yield ("calls", "count", index), summary, _on_calls, (among, call_rules.count, count)
+        yield ("calls", "count", index), summary, _on_calls, (among, call_checks.count, count)
     for index, rule in enumerate(calls.requires or ()):
         summary = f"No call of {rule.call.name} lacked what it requires."
         yield ("calls", "requires", index), summary, _requires, (among, rule)
@@ -86,4 +91,4 @@ def _on_calls(scope: Scope, among: list[str] | None, test: Callable[..., Outcome
 
 
 def _requires(scope: Scope, among: list[str] | None, rule: Any) -> Outcome:
-    return call_rules.requires(looked_at(scope, among), scope, rule)
+    return call_checks.requires(looked_at(scope, among), scope, rule)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentbench.checks import call_failures
-from agentbench.checks.call_fit import CallFit, catches, fits, is_named, ran, unseen
+from agentbench.checks.call_matching import CallFit, catches, fits, is_named, ran, unseen
 from agentbench.checks.call_patterns import Count, Pattern, Requirement
 from agentbench.checks.differences import Difference, differences, lines
 from agentbench.checks.matchers import matches

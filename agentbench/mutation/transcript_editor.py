@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentbench.checks.call_fit import ran
+from agentbench.checks.call_matching import ran
 from agentbench.transcript import UNOBSERVED, Call, Transcript, Turn
 
 

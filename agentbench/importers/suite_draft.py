@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from agentbench.importers.literals import writable
+from agentbench.importers.suite_values import writable
 
 
 @dataclass(slots=True)

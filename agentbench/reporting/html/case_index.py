@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
-from agentbench.reporting.html.blocks import block, encode
+from agentbench.reporting.html.data_blocks import block, encode
 from agentbench.results import Result, Verdict, is_failure, too_many_fail
 
 CHUNK_BYTES = 400_000  # what the browser decodes to show one case
