@@ -87,7 +87,7 @@ class ErrorInfo(TypedDict):
     quote: NotRequired[Quote]
 
 
-class ToolResult(TypedDict):
+class OfferedTool(TypedDict):
     name: str
     plugin: NotRequired[str]
     enums: NotRequired[dict[str, list[Any]]]  # by argument
@@ -124,7 +124,7 @@ class Result(TypedDict):
     output: NotRequired[str]  # what the agent printed
     notes: NotRequired[list[str]]  # things to know that leave the verdict as it is
     paid: NotRequired[bool]  # its judge or its simulated user was live, though its agent was not
-    tools: NotRequired[list[ToolResult]]  # the agent's, unless an earlier line of its suite has them
+    tools: NotRequired[list[OfferedTool]]  # the agent's, unless an earlier line of its suite has them
 
 
 class Run(TypedDict):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from agentbench.config import ModelAlias, Price, Settings, find_root, load_settings, read_env
+from agentbench.config import ModelAlias, Price, ProjectSettings, find_root, load_settings, read_env
 from agentbench.errors import InvalidInputError
 
 FULL = """\
@@ -59,7 +59,7 @@ def test_every_setting(tmp_path, name, text):
     small = ModelAlias(
         "ollama:llama3:8b", "http://127.0.0.1:8080/v1", "MY_KEY", {"temperature": 0}, Price(0.5, 2), 30
     )
-    assert load_settings(tmp_path) == Settings(
+    assert load_settings(tmp_path) == ProjectSettings(
         tmp_path,
         record_hosts=["api.open-meteo.com"],
         allow_hosts=["localhost:5432", "[::1]:80"],

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from agentbench.results import Result
 
 
-class _Use:
+class _ToolUsage:
     """What became of one tool in one suite."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Coverage:
     """Add results in the journal's order, in which a tool is listed before it is called."""
 
     def __init__(self) -> None:
-        self._uses: dict[tuple[str, str, str], _Use] = {}
+        self._uses: dict[tuple[str, str, str], _ToolUsage] = {}
 
     def add(self, result: "Result") -> None:
         suite = result["suite"]
@@ -79,6 +79,6 @@ class Coverage:
             for (suite, plugin, tool), use in sorted(self._uses.items())
         ]
 
-    def _use(self, suite: str, plugin: str | None, tool: str) -> _Use:
+    def _use(self, suite: str, plugin: str | None, tool: str) -> _ToolUsage:
         key = (suite, plugin or "", tool)
-        return self._uses.get(key) or self._uses.setdefault(key, _Use())
+        return self._uses.get(key) or self._uses.setdefault(key, _ToolUsage())

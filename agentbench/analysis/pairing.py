@@ -44,8 +44,12 @@ class Pairing:
         return dict(sorted(groups.items(), key=lambda group: (-abs(_change(*group[0])), group[0])))
 
     def _add(self, a: Score, b: Score, names: list[tuple[str, str]]) -> None:
-        self.at_worst[_change(_settled(a, passing=True), _settled(b, passing=False))] += len(names)
-        self.at_best[_change(_settled(a, passing=False), _settled(b, passing=True))] += len(names)
+        self.at_worst[_change(_with_unjudged_as(a, passing=True), _with_unjudged_as(b, passing=False))] += (
+            len(names)
+        )
+        self.at_best[_change(_with_unjudged_as(a, passing=False), _with_unjudged_as(b, passing=True))] += len(
+            names
+        )
         self.unjudged += (a[2] + b[2]) * len(names)
         if not (a[1] and b[1]):
             self.left_out += [{"suite": suite, "case": case} for suite, case in names]
@@ -62,6 +66,6 @@ def _change(a: Score, b: Score) -> float:
     return (b[0] * a[1] - a[0] * b[1]) / (a[1] * b[1] or 1)
 
 
-def _settled(score: Score, *, passing: bool) -> Score:
+def _with_unjudged_as(score: Score, *, passing: bool) -> Score:
     passed, judged, unjudged = score
     return passed + unjudged * passing, judged + unjudged, 0

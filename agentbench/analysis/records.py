@@ -30,7 +30,7 @@ class Latency(TypedDict):
     recorded: bool  # some or all were replays, which report the time that the recording took
 
 
-class Apart(TypedDict):
+class ExcludedTrials(TypedDict):
     """Trials that say nothing about the model, and are in no figure."""
 
     errors: int  # other than the agent's own, which count as failures
@@ -38,7 +38,7 @@ class Apart(TypedDict):
     skipped: int
 
 
-class Summary(TypedDict):
+class TrialSummary(TypedDict):
     """The judged trials of one model, in all suites or in one."""
 
     cases: int
@@ -55,14 +55,14 @@ class Summary(TypedDict):
     latency: Latency | None
     flaky: list[FlakyCase]
     failures: dict[str, int]  # trials by kind of failure, commonest first
-    apart: Apart
+    apart: ExcludedTrials
 
 
-class SuiteSummary(Summary):
+class SuiteSummary(TrialSummary):
     suite: str
 
 
-class ModelSummary(Summary):
+class ModelSummary(TrialSummary):
     model: str  # the contestant's label: the model's name, with its run's if several runs have it
     suites: list[SuiteSummary]
 

@@ -8,11 +8,11 @@ from operator import itemgetter
 from typing import Any
 
 from agentbench.analysis import stats
-from agentbench.analysis.records import FlakyCase, Latency, Summary
+from agentbench.analysis.records import FlakyCase, Latency, TrialSummary
 from agentbench.analysis.tally import Suites
 
 
-def summarise(suites: Suites) -> Summary:
+def summarise(suites: Suites) -> TrialSummary:
     tallies = suites.values()
     scores = Counter(chain.from_iterable(tally.scores.values() for tally in tallies))
     passes: Counter[tuple[int, int]] = Counter()

@@ -10,7 +10,7 @@ from agentbench.results import Result
 # Plain tuples, since there is one for each result and the garbage collector soon stops looking at them.
 Score = tuple[int, int, int]  # a case's trials: passed, judged, left unjudged by an error or the fake
 Spent = tuple[int | None, int | None, float | None, float | None]  # tokens in and out, cost, seconds
-_Trial = tuple[str, tuple[str, ...], str | None, bool, Spent]  # outcome, failures, fingerprint, replay
+_TrialFacts = tuple[str, tuple[str, ...], str | None, bool, Spent]  # outcome, failures, fingerprint, replay
 
 _NOTHING: Any = {}
 
@@ -18,7 +18,7 @@ _NOTHING: Any = {}
 class Tally:
     """One model's trials in one suite."""
 
-    def __init__(self, trials: dict[tuple[str, int], _Trial]) -> None:
+    def __init__(self, trials: dict[tuple[str, int], _TrialFacts]) -> None:
         self.scores: dict[str, Score] = {}
         self.fingerprints: dict[str, str | None] = {}
         self.spent: list[Spent] = []
@@ -45,7 +45,7 @@ Suites = dict[str, Tally]
 
 def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
     """By model, in order of first appearance. Of a trial that is there twice, the later result counts."""
-    trials: defaultdict[tuple[str, str], dict[tuple[str, int], _Trial]] = defaultdict(dict)
+    trials: defaultdict[tuple[str, str], dict[tuple[str, int], _TrialFacts]] = defaultdict(dict)
     for number, result in enumerate(results, 1):
         try:
             trials[result["model"], result["suite"]][result["case"], result["trial"]] = _trial(result)
@@ -58,7 +58,7 @@ def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
     return models
 
 
-def _trial(result: Result) -> _Trial:
+def _trial(result: Result) -> _TrialFacts:
     verdict, source = result["verdict"], result["source"]
     outcome = "judged"
     failures: tuple[str, ...] = ()

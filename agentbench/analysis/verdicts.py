@@ -21,12 +21,12 @@ def judge_pairs(contestants: Mapping[str, Suites], margin: float | None) -> list
     pairings = {(a, b): Pairing(contestants[a], contestants[b]) for a, b in combinations(contestants, 2)}
     # A pair without a case in common is no test, and costs the others nothing.
     family = [pairing for pairing in pairings.values() if pairing.cases]
-    different = _Corrected(stats.p_different, family)
-    within = None if margin is None else _Corrected(lambda sample: stats.p_above(sample, -margin), family)
+    different = _HolmTest(stats.p_different, family)
+    within = None if margin is None else _HolmTest(lambda sample: stats.p_above(sample, -margin), family)
     return [_pair(a, b, pairing, different, within, margin) for (a, b), pairing in pairings.items()]
 
 
-class _Corrected:
+class _HolmTest:
     """A test that is made on every pair, with Holm's correction."""
 
     def __init__(self, test: Test, family: Sequence[Pairing]) -> None:
@@ -41,7 +41,7 @@ class _Corrected:
 
 
 def _pair(
-    a: str, b: str, pairing: Pairing, different: _Corrected, within: _Corrected | None, margin: float | None
+    a: str, b: str, pairing: Pairing, different: _HolmTest, within: _HolmTest | None, margin: float | None
 ) -> Pair:
     def verdict_on(sample: Sample) -> PairVerdict:
         differs = different.p_value(pairing, sample) <= ALPHA

@@ -11,7 +11,7 @@ USUAL_MARGIN = 0.05  # what we suggest to a user who gave none
 def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
     a, b, difference = pair["a"], pair["b"], pair["difference"]
     if difference is None:
-        return f"{a} and {b} cannot be compared: {_why_not(pair)}."
+        return f"{a} and {b} cannot be compared: {_why_not_comparable(pair)}."
     low, high = (f"{100 * end:+.1f}" for end in pair["interval"])
     p = "p < 0.001" if pair["p_value"] < 0.001 else f"p = {pair['p_value']:.3f}"
     grounds = (
@@ -27,7 +27,7 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
     return f"{b} against {a} is inconclusive: {grounds}, {p}). {step}"
 
 
-def _why_not(pair: Pair) -> str:
+def _why_not_comparable(pair: Pair) -> str:
     if pair["left_out"]:
         return "no case was judged for both, since errors and fake results are left out"
     return (
@@ -71,13 +71,13 @@ def _on_model(summary: ModelSummary) -> Iterator[str]:
 def _on_pair(pair: Pair) -> Iterator[str]:
     a, b = pair["a"], pair["b"]
     if edited := pair["edited"]:
-        yield f"Not compared, since edited between {a} and {b}: {_some(edited)}."
+        yield f"Not compared, since edited between {a} and {b}: {_first_names(edited)}."
     for alone, ran, other in ((pair["only_a"], a, b), (pair["only_b"], b, a)):
         if alone:
             yield f"Not compared: {count(alone, 'case')} that {ran} ran and {other} did not."
 
 
-def _some(cases: Sequence[CaseName], most: int = 5) -> str:
+def _first_names(cases: Sequence[CaseName], most: int = 5) -> str:
     names = ", ".join(f"{case['suite']} › {case['case']}" for case in cases[:most])
     return names + (f" and {len(cases) - most:,} more" if len(cases) > most else "")
 

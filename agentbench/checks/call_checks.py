@@ -5,44 +5,51 @@ from dataclasses import replace
 from typing import Any
 
 from agentbench.checks import call_failures
-from agentbench.checks.call_matching import CallFit, catches, fits, is_named, ran, unseen
-from agentbench.checks.call_patterns import Count, Pattern, Requirement
+from agentbench.checks.call_matching import (
+    CallFit,
+    fits,
+    fits_widely,
+    has_known_outcome,
+    is_named,
+    unobserved_error,
+)
+from agentbench.checks.call_patterns import CallPattern, Count, Requirement
 from agentbench.checks.differences import Difference, differences, lines
 from agentbench.checks.matchers import matches
-from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.checks.values import ABSENT, equal, show
 from agentbench.transcript import UNOBSERVED, Call, Tool
 
 
-def looked_at(scope: Scope, among: list[str] | None) -> list[Call]:
+def calls_among(scope: Scope, among: list[str] | None) -> list[Call]:
     if among is None:
         return scope.calls
     return [call for call in scope.calls if any(is_named(call, name) for name in among)]
 
 
-def only(calls: list[Call], patterns: list[Pattern]) -> Outcome:
+def only(calls: list[Call], patterns: list[CallPattern]) -> LazyFailure:
     table = [(call, [fits(pattern, call) for pattern in patterns]) for call in calls]
     if strays := [call for call, row in table if not any(row)]:
         near = [pattern for pattern in patterns if is_named(strays[0], pattern.name)]
         return lambda: call_failures.closest(near, strays[:1]) if near else call_failures.extra(strays)
     for call, row in table:
         if True not in row:
-            raise unseen(patterns[row.index(UNOBSERVED)], call)
+            raise unobserved_error(patterns[row.index(UNOBSERVED)], call)
     return None
 
 
-def never(calls: list[Call], pattern: Pattern) -> Outcome:
-    found = [catches(pattern, call) for call in calls]
+def never(calls: list[Call], pattern: CallPattern) -> LazyFailure:
+    found = [fits_widely(pattern, call) for call in calls]
     if caught := [call for call, each in zip(calls, found, strict=True) if each is True]:
         return lambda: call_failures.forbidden(pattern, caught)
     if UNOBSERVED in found:
-        raise unseen(pattern, calls[found.index(UNOBSERVED)])
+        raise unobserved_error(pattern, calls[found.index(UNOBSERVED)])
     return None
 
 
-def count(calls: list[Call], rule: Count) -> Outcome:
+def count(calls: list[Call], rule: Count) -> LazyFailure:
     pattern, times = rule.call, rule.times
-    strict, wide = ([test(pattern, call) for call in calls] for test in (fits, catches))
+    strict, wide = ([test(pattern, call) for call in calls] for test in (fits, fits_widely))
     open_ones = []
     for found in (strict, wide):
         least = found.count(True)
@@ -53,59 +60,72 @@ def count(calls: list[Call], rule: Count) -> Outcome:
             open_ones.append(calls[found.index(UNOBSERVED)])
     else:
         if open_ones:
-            raise unseen(pattern, open_ones[0])
+            raise unobserved_error(pattern, open_ones[0])
         return None
 
     def failure() -> Failure:
         caught = [call for call, each in zip(calls, wide, strict=True) if each]
         few = not any(matches(times, fewer) for fewer in range(least))
         near = [call for call in calls if is_named(call, pattern.name)]
-        if few and not caught and near and all(call_failures.departures(pattern, call) for call in near):
+        if (
+            few
+            and not caught
+            and near
+            and all(call_failures.call_differences(pattern, call) for call in near)
+        ):
             return call_failures.closest([pattern], near)
-        return call_failures.miscounted(pattern, times, caught, least, few)
+        return call_failures.count_failure(pattern, times, caught, least, few)
 
     return failure
 
 
-def requires(calls: list[Call], scope: Scope, rule: Requirement) -> Outcome:
+def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
     doubt = None
     users = {id(call): turn.user for turn in scope.turns for call in turn.calls}
     everything, tools = scope.transcript.calls, scope.transcript.tools
     for call in calls:
-        if not (caught := catches(rule.call, call)):
+        if not (caught := fits_widely(rule.call, call)):
             continue
         user = users[id(call)]
         asked = rule.user is ABSENT or matches(rule.user, user)
-        grounds = [(other, _grounds(rule, other, call, tools)) for other in everything] if rule.after else []
+        grounds = (
+            [(other, _satisfies_after(rule, other, call, tools)) for other in everything]
+            if rule.after
+            else []
+        )
         allowed = asked and (rule.after is None or any(found is True for _, found in grounds))
         if allowed:
             continue
         if asked and rule.after and (unsure := [other for other, found in grounds if found]):
-            doubt = unseen(rule.after, unsure[0])
+            doubt = unobserved_error(rule.after, unsure[0])
         elif caught is UNOBSERVED:
-            doubt = unseen(rule.call, call)
+            doubt = unobserved_error(rule.call, call)
         else:
             break
     else:
         if doubt:
             raise doubt
         return None
-    return lambda: _ungrounded(rule, call, everything, tools) if asked else _unasked(rule, call, user)
+    return lambda: (
+        _missing_earlier_call(rule, call, everything, tools)
+        if asked
+        else _not_allowed_by_user(rule, call, user)
+    )
 
 
-def _grounds(rule: Requirement, earlier: Call, call: Call, tools: list[Tool]) -> CallFit:
+def _satisfies_after(rule: Requirement, earlier: Call, call: Call, tools: list[Tool]) -> CallFit:
     """Whether `earlier` is what the call has to come after."""
     assert rule.after
     if earlier.round >= call.round or not (found := fits(rule.after, earlier)):
         return False
     if earlier.error is not None and rule.after.error is ABSENT:
         return False
-    if any(_unlike(rule.same, earlier, call, tools)):
+    if any(_same_differences(rule.same, earlier, call, tools)):
         return False
-    return found if ran(earlier) or rule.after.result is not ABSENT else UNOBSERVED
+    return found if has_known_outcome(earlier) or rule.after.result is not ABSENT else UNOBSERVED
 
 
-def _unlike(same: list[str], earlier: Call, call: Call, tools: list[Tool]) -> Iterator[Difference]:
+def _same_differences(same: list[str], earlier: Call, call: Call, tools: list[Tool]) -> Iterator[Difference]:
     for name in same:
         before, now = _argument(earlier, name), _argument(call, name)
         if before is now is ABSENT:
@@ -130,20 +150,23 @@ def _shown(value: Any) -> str:
     return "absent" if value is ABSENT else show(value)
 
 
-def _unasked(rule: Requirement, call: Call, user: str) -> Failure:
+def _not_allowed_by_user(rule: Requirement, call: Call, user: str) -> Failure:
     sentence = f"{call.name} was called, though the user's latest message does not allow it:"
     found = lines(differences(rule.user, user, ("user",)))
     return Failure("forbidden_call", sentence + found + call_failures.why_caught(rule.call, call))
 
 
-def _ungrounded(rule: Requirement, call: Call, everything: list[Call], tools: list[Tool]) -> Failure:
+def _missing_earlier_call(
+    rule: Requirement, call: Call, everything: list[Call], tools: list[Tool]
+) -> Failure:
     after = rule.after
     assert after
     named = [other for other in everything if is_named(other, after.name) and other is not call]
     if earlier := [other for other in reversed(named) if other.round < call.round]:
         successful = replace(after, error=None) if after.error is ABSENT else after
         tables = [
-            call_failures.departures(successful, other) + list(_unlike(rule.same, other, call, tools))
+            call_failures.call_differences(successful, other)
+            + list(_same_differences(rule.same, other, call, tools))
             for other in earlier
         ]
         sentence = f"{call.name} did not follow a fitting call of {after.name}. The closest differs:"
@@ -154,5 +177,5 @@ def _ungrounded(rule: Requirement, call: Call, everything: list[Call], tools: li
         when = "in the same model reply as"
     elif not named:
         when = "without an earlier call of"
-    message = f"{call.name} was called {when} {after.name}:{call_failures.listed([call])}"
+    message = f"{call.name} was called {when} {after.name}:{call_failures.call_lines([call])}"
     return Failure("wrong_order", message + call_failures.why_caught(rule.call, call))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, product
 
-from agentbench.checks.call_matching import error_fit, fits, is_named, ran, wide_fit
-from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_matching import error_fit, fits, has_known_outcome, is_named, wide_fit
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.differences import MAX_LINES, Difference, describe, differences, lines
 from agentbench.checks.matchers import is_operators
 from agentbench.checks.pairing import best_pairing
@@ -20,7 +20,7 @@ def show_call(call: Call) -> str:
     return f"{call.name}({', '.join(shown[:MAX_LINES] + ['…'] * (len(shown) > MAX_LINES))})"
 
 
-def show_pattern(pattern: Pattern) -> str:
+def show_pattern(pattern: CallPattern) -> str:
     if pattern.args is ABSENT:
         return pattern.name
     if not isinstance(pattern.args, dict) or is_operators(pattern.args):
@@ -28,23 +28,23 @@ def show_pattern(pattern: Pattern) -> str:
     return show_call(Call(pattern.name, pattern.args))
 
 
-def listed(calls: Iterable[Call]) -> str:
+def call_lines(calls: Iterable[Call]) -> str:
     return lines([((), show_call(call)) for call in calls])
 
 
-def unpaired(patterns: list[Pattern], calls: list[Call], complete: bool) -> Failure:
+def pairing_failure(patterns: list[CallPattern], calls: list[Call], complete: bool) -> Failure:
     edges = [[i for i, call in enumerate(calls) if fits(pattern, call)] for pattern in patterns]
     owners = best_pairing(edges)
     spare = [call for i, call in enumerate(calls) if i not in owners]
     lacking = sorted(set(range(len(patterns))) - set(owners.values()))
     if not lacking:
-        return extra(spare) if complete and spare else _disordered(patterns, calls)
+        return extra(spare) if complete and spare else _wrong_order(patterns, calls)
     index = lacking[0]
     pattern = patterns[index]
     if near := [call for call in spare if is_named(call, pattern.name)]:
         failure = closest([pattern], near)
     elif spare and (complete or not owners):
-        message = f"{pattern.name} was expected, but {spare[0].name} was called:{listed(spare)}"
+        message = f"{pattern.name} was expected, but {spare[0].name} was called:{call_lines(spare)}"
         failure = Failure("wrong_tool", message)
     elif made := [call for call in calls if is_named(call, pattern.name)]:
         wanted = sum(any(is_named(call, each.name) for call in made) for each in patterns)
@@ -62,10 +62,10 @@ def _times(number: int) -> str:
 
 def extra(calls: list[Call]) -> Failure:
     subject = f"A call of {calls[0].name} was" if len(calls) == 1 else f"{len(calls)} calls were"
-    return Failure("extra_call", f"{subject} not expected:{listed(calls)}")
+    return Failure("extra_call", f"{subject} not expected:{call_lines(calls)}")
 
 
-def _disordered(patterns: list[Pattern], calls: list[Call]) -> Failure:
+def _wrong_order(patterns: list[CallPattern], calls: list[Call]) -> Failure:
     names = [pattern.name for pattern in patterns]
     alike = len(set(names)) < len(names)  # then only the arguments tell them apart
     replies = groupby(calls, lambda call: call.round)
@@ -75,24 +75,24 @@ def _disordered(patterns: list[Pattern], calls: list[Call]) -> Failure:
     return Failure("wrong_order", f"The calls came in another order:{lines(table)}")
 
 
-def closest(patterns: list[Pattern], calls: list[Call]) -> Failure:
+def closest(patterns: list[CallPattern], calls: list[Call]) -> Failure:
     """The smallest difference between one of the patterns and one of the calls, which share a name."""
-    pattern, call = min(product(patterns, calls), key=lambda pair: len(departures(*pair)))
-    kind, verb, _ = next(_departures(pattern, call))
-    return Failure(kind, f"{call.name} {verb}:{lines(departures(pattern, call))}")
+    pattern, call = min(product(patterns, calls), key=lambda pair: len(call_differences(*pair)))
+    kind, verb, _ = next(_differences_by_part(pattern, call))
+    return Failure(kind, f"{call.name} {verb}:{lines(call_differences(pattern, call))}")
 
 
-def departures(pattern: Pattern, call: Call) -> list[Difference]:
-    return [difference for _, _, part in _departures(pattern, call) for difference in part]
+def call_differences(pattern: CallPattern, call: Call) -> list[Difference]:
+    return [difference for _, _, part in _differences_by_part(pattern, call) for difference in part]
 
 
-def _departures(pattern: Pattern, call: Call) -> Iterator[tuple[str, str, list[Difference]]]:
+def _differences_by_part(pattern: CallPattern, call: Call) -> Iterator[tuple[str, str, list[Difference]]]:
     if pattern.args is not ABSENT and (found := list(differences(pattern.args, call.args))):
         yield "wrong_argument", "was called with other arguments", found
     known = pattern.agent is not ABSENT and call.agent is not None
     if known and (found := list(differences(pattern.agent, call.agent, ("agent",)))):
         yield "wrong_agent", "was called by another agent", found
-    if pattern.error is not ABSENT and ran(call) and not error_fit(pattern.error, call):
+    if pattern.error is not ABSENT and has_known_outcome(call) and not error_fit(pattern.error, call):
         wanted = {"True": "an error", "False": "none", "None": "none"}.get(repr(pattern.error))
         got = "none" if call.error is None else show(call.error)
         text = f"expected {wanted or describe(pattern.error)}, got {got}"
@@ -105,12 +105,12 @@ def _departures(pattern: Pattern, call: Call) -> Iterator[tuple[str, str, list[D
         yield "wrong_result", "gave another result", found
 
 
-def forbidden(pattern: Pattern, caught: list[Call]) -> Failure:
-    message = f"{pattern.name} was called, which `never` forbids:{listed(caught)}"
+def forbidden(pattern: CallPattern, caught: list[Call]) -> Failure:
+    message = f"{pattern.name} was called, which `never` forbids:{call_lines(caught)}"
     return Failure("forbidden_call", message + why_caught(pattern, caught[0]))
 
 
-def why_caught(pattern: Pattern, call: Call) -> str:
+def why_caught(pattern: CallPattern, call: Call) -> str:
     """A further line, if it is not plain to see."""
     if pattern.args is ABSENT:
         return ""
@@ -121,11 +121,11 @@ def why_caught(pattern: Pattern, call: Call) -> str:
     return ""
 
 
-def miscounted(pattern: Pattern, times: object, caught: list[Call], number: int, few: bool) -> Failure:
+def count_failure(pattern: CallPattern, times: object, caught: list[Call], number: int, few: bool) -> Failure:
     narrowed = pattern.result is not ABSENT or pattern.error is not ABSENT or pattern.agent is not ABSENT
     subject = f"{show_pattern(pattern)} was called {_times(number)}{' in this way' * narrowed}"
     sentence = f"{subject}, expected {describe(times)}"
     loose = [call for call in caught if fits(pattern, call) is False]
     note = f"\n  {show_call(loose[0])} fits only widely, and both counts must match" if loose else ""
-    message = f"{sentence}:{listed(caught)}{note}" if caught else f"{sentence}."
+    message = f"{sentence}:{call_lines(caught)}{note}" if caught else f"{sentence}."
     return Failure("missing_call" if few else "extra_call", message)

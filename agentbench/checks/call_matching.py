@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.matchers import Fit, fit, is_operators, may_be_absent
 from agentbench.checks.scope import unobserved
 from agentbench.checks.text_results import may_have_failed, result_fit
@@ -22,7 +22,7 @@ def is_named(tool: Call | Tool, name: str) -> bool:
     return name.removesuffix(tool.name) in (f"{tool.plugin}.", f"{tool.plugin}-")
 
 
-def fits(pattern: Pattern, call: Call) -> CallFit:
+def fits(pattern: CallPattern, call: Call) -> CallFit:
     """For a pattern that expects: what cannot apply does not fit."""
     if not is_named(call, pattern.name):
         return False
@@ -31,7 +31,7 @@ def fits(pattern: Pattern, call: Call) -> CallFit:
     return pattern.result is pattern.error is pattern.agent is ABSENT or _rest_fits(pattern, call, False)
 
 
-def catches(pattern: Pattern, call: Call) -> CallFit:
+def fits_widely(pattern: CallPattern, call: Call) -> CallFit:
     """For a pattern that forbids: whatever is not clearly something else."""
     if not is_named(call, pattern.name):
         return False
@@ -52,18 +52,18 @@ def wide_fit(matcher: Any, call: Call) -> Fit:
     return received
 
 
-def ran(call: Call) -> bool:
+def has_known_outcome(call: Call) -> bool:
     """Whether it is known how the call ended."""
     seen = call.result is not UNOBSERVED or call.received is not UNOBSERVED
     return call.error is not None or (seen and not may_have_failed(call))
 
 
-def _rest_fits(pattern: Pattern, call: Call, wide: bool) -> CallFit:
+def _rest_fits(pattern: CallPattern, call: Call, wide: bool) -> CallFit:
     found: list[Fit | Unobserved] = []
     if pattern.agent is not ABSENT:
         found.append(UNOBSERVED if call.agent is None else fit(pattern.agent, call.agent))
     if pattern.error is not ABSENT:
-        found.append(error_fit(pattern.error, call) if ran(call) else UNOBSERVED)
+        found.append(error_fit(pattern.error, call) if has_known_outcome(call) else UNOBSERVED)
     if pattern.result is not ABSENT:
         if call.error is not None:
             return False
@@ -87,7 +87,7 @@ def _allows_success(matcher: Any) -> bool:
     return may_be_absent(matcher) or matcher in nulls or any(map(_allows_success, matcher.get("$one_of", ())))
 
 
-def unseen(pattern: Pattern, call: Call) -> CaseError:
+def unobserved_error(pattern: CallPattern, call: Call) -> CaseError:
     """The error for a fit that is UNOBSERVED."""
     if pattern.agent is not ABSENT and call.agent is None:
         return unobserved(f"the agent that called {call.name}")

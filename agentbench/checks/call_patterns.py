@@ -15,7 +15,7 @@ _FORMS = "Write a name, `name: {arguments}` or `{call: name, args: {arguments}}`
 
 
 @dataclass(slots=True)
-class Pattern:
+class CallPattern:
     """Describes a call. A part that is ABSENT is not looked at."""
 
     name: str
@@ -30,36 +30,36 @@ class Pattern:
 
 @dataclass(slots=True)
 class Count:
-    call: Pattern
+    call: CallPattern
     times: Any
     source: Any
 
 
 @dataclass(slots=True)
 class Requirement:
-    call: Pattern
-    after: Pattern | None
+    call: CallPattern
+    after: CallPattern | None
     same: list[str]
     user: Any
     source: Any
 
 
-def _read(source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, ...] = ()) -> Pattern:
+def _read(source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, ...] = ()) -> CallPattern:
     """Adds to `flaws`. The keys in `beside` belong to the item that holds the pattern."""
     if isinstance(source, str) and source:
-        return Pattern(source, source, at)
+        return CallPattern(source, source, at)
     keys = [key for key in source if key not in beside] if isinstance(source, dict) else []
     if beside and keys == ["call"] and isinstance(source["call"], dict):
         return _read(source["call"], flaws, (*at, "call"))
     if len(keys) == 1 and _is_short(name := keys[0], source[name]):
-        pattern = Pattern(name, source, (*at, name), (*at, name), source[name])
+        pattern = CallPattern(name, source, (*at, name), (*at, name), source[name])
     elif "call" in keys and isinstance(source["call"], str) and source["call"]:
         parts = {key: source[key] for key in _PARTS if key in source}
-        pattern = Pattern(source["call"], source, (*at, "call"), (*at, "args"), **parts)
+        pattern = CallPattern(source["call"], source, (*at, "call"), (*at, "args"), **parts)
         flaws += _long_form_flaws(source, keys, at, beside)
     else:
         flaws.append(Flaw(at, f"{show(source)} does not name one call", _FORMS))
-        return Pattern("", source)
+        return CallPattern("", source)
     if pattern.args is None or isinstance(pattern.args, bool) or is_number(pattern.args):
         hint = f"Write `{pattern.name}` alone for any arguments, or `{pattern.name}: {{}}` for none."
         flaws.append(Flaw(pattern.args_at, f"the arguments of `{pattern.name}` must be a mapping", hint))
@@ -88,7 +88,7 @@ def _long_form_flaws(source: Any, keys: list[Any], at: KeyPath, beside: tuple[st
     return flaws
 
 
-def _cannot_catch(pattern: Pattern) -> list[Flaw]:
+def _never_fits_flaws(pattern: CallPattern) -> list[Flaw]:
     """For a valid pattern that forbids."""
     parts = [(pattern.args, "object"), (pattern.result, None), (pattern.agent, "string")]
     if any(matcher is not ABSENT and never_holds(matcher, kind) for matcher, kind in parts):
@@ -96,16 +96,16 @@ def _cannot_catch(pattern: Pattern) -> list[Flaw]:
     return []
 
 
-def _pattern(source: Any) -> Pattern:
+def _pattern(source: Any) -> CallPattern:
     flaws: list[Flaw] = []
     pattern = _read(source, flaws)
     refuse(flaws)
     return pattern
 
 
-def _forbidden(source: Any) -> Pattern:
+def _forbidden(source: Any) -> CallPattern:
     pattern = _pattern(source)
-    refuse(_cannot_catch(pattern))
+    refuse(_never_fits_flaws(pattern))
     return pattern
 
 
@@ -114,7 +114,7 @@ def _count(source: Any) -> Count:
         raise ValueError("an item of `count` must be a mapping, such as `{call: refund, times: 1}`")
     flaws: list[Flaw] = []
     pattern = _read(source, flaws, beside=("times",))
-    flaws = flaws or _cannot_catch(pattern)
+    flaws = flaws or _never_fits_flaws(pattern)
     if "times" not in source:
         raise FlawsError([*flaws, Flaw((), "`times` is missing")])
     refuse(flaws + amount_flaws(source["times"], ("times",)))
@@ -126,7 +126,7 @@ def _requirement(source: Any) -> Requirement:
         raise ValueError("an item of `requires` must be a mapping, such as `{call: book, after: check}`")
     flaws: list[Flaw] = []
     pattern = _read(source, flaws, beside=("after", "same", "user"))
-    flaws = flaws or _cannot_catch(pattern)
+    flaws = flaws or _never_fits_flaws(pattern)
     after = _read(source["after"], flaws, ("after",)) if "after" in source else None
     same = as_list(source.get("same", []))
     if not all(isinstance(name, str) and name for name in same):
@@ -169,7 +169,7 @@ _REQUIREMENT = _item(
     user=MATCHER_SCHEMA | {"description": "Matches the user's latest message."},
 )
 
-Expected = Annotated[Pattern, ParsedBy(_pattern, _PATTERN)]
-Forbidden = Annotated[Pattern, ParsedBy(_forbidden, _PATTERN)]
+Expected = Annotated[CallPattern, ParsedBy(_pattern, _PATTERN)]
+Forbidden = Annotated[CallPattern, ParsedBy(_forbidden, _PATTERN)]
 Counted = Annotated[Count, ParsedBy(_count, _COUNT)]
 Required = Annotated[Requirement, ParsedBy(_requirement, _REQUIREMENT)]

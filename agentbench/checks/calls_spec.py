@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from agentbench.checks.call_patterns import Counted, Expected, Forbidden, Pattern, Required
+from agentbench.checks.call_patterns import CallPattern, Counted, Expected, Forbidden, Required
 from agentbench.checks.field_parsers import refuse
 from agentbench.checks.values import ABSENT
 from agentbench.errors import KeyPath
@@ -23,7 +23,7 @@ def _without_null(schema: dict[str, Any]) -> None:
         key.update(options[0] if len(options) == 1 else {"anyOf": options} if options else {})
 
 
-class Keys(Spec):
+class ChecksSpec(Spec):
     """A key that is not given is None, which a user cannot write."""
 
     model_config = ConfigDict(json_schema_extra=_without_null)
@@ -33,7 +33,7 @@ def key(description: str) -> Any:
     return Field(None, description=description)
 
 
-class Calls(Keys):
+class Calls(ChecksSpec):
     """Checks on the tool calls. Keys combine."""
 
     exactly: list[Expected] | None = key("Exactly these, in this order.")
@@ -46,11 +46,11 @@ class Calls(Keys):
     requires: list[Required] | None = key("Each such call comes `after` another, or on the `user`'s word.")
     among: list[str] | None = key("Look only at calls of these tools.")
 
-    def patterns(self) -> Iterator[tuple[KeyPath, Pattern]]:
+    def patterns(self) -> Iterator[tuple[KeyPath, CallPattern]]:
         """Every pattern, with the path of its list's item."""
         for form in filter(self.__pydantic_fields_set__.__contains__, FORMS):
             for index, item in enumerate(getattr(self, form) or ()):
-                yield (form, index), item if isinstance(item, Pattern) else item.call
+                yield (form, index), item if isinstance(item, CallPattern) else item.call
                 if form == "requires" and item.after:
                     yield (form, index), item.after
 

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agentbench.checks import call_checks, value_checks
-from agentbench.checks.call_checks import looked_at
+from agentbench.checks.call_checks import calls_among
 from agentbench.checks.calls_spec import PAIRED_FORMS, Calls
 from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.paired_calls import paired
 from agentbench.checks.python_checks import python
-from agentbench.checks.scope import Outcome, Scope
+from agentbench.checks.scope import LazyFailure, Scope
 from agentbench.errors import KeyPath
 
 # A path, the index of the turn, what to say if it holds, a test, and what the test takes after a Scope.
-Rule = tuple[KeyPath, int | None, str, Callable[..., Outcome], tuple[Any, ...]]
-_Part = tuple[KeyPath, str, Callable[..., Outcome], tuple[Any, ...]]
+Rule = tuple[KeyPath, int | None, str, Callable[..., LazyFailure], tuple[Any, ...]]
+_Part = tuple[KeyPath, str, Callable[..., LazyFailure], tuple[Any, ...]]
 
 _PAIRED = {
     "exactly": "Exactly the expected calls were made.",
@@ -86,9 +86,11 @@ def _call_parts(calls: Calls) -> Iterator[_Part]:
         yield ("calls", "requires", index), summary, _requires, (among, rule)
 
 
-def _on_calls(scope: Scope, among: list[str] | None, test: Callable[..., Outcome], *rest: Any) -> Outcome:
-    return test(looked_at(scope, among), *rest)
+def _on_calls(
+    scope: Scope, among: list[str] | None, test: Callable[..., LazyFailure], *rest: Any
+) -> LazyFailure:
+    return test(calls_among(scope, among), *rest)
 
 
-def _requires(scope: Scope, among: list[str] | None, rule: Any) -> Outcome:
-    return call_checks.requires(looked_at(scope, among), scope, rule)
+def _requires(scope: Scope, among: list[str] | None, rule: Any) -> LazyFailure:
+    return call_checks.requires(calls_among(scope, among), scope, rule)

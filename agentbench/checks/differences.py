@@ -165,10 +165,10 @@ def _unmet(matcher: dict[str, Any], key: str, value: Any) -> str:
         return f"{start} {len(value)}: {show(value)}"
     if key == "$type":
         return f"{start} {_typed(value)}"
-    return f"{start} {show(value, _unwanted_at(matcher[key], value) if key == '$not' else 0)}"
+    return f"{start} {show(value, _end_of_unwanted(matcher[key], value) if key == '$not' else 0)}"
 
 
-def _unwanted_at(unwanted: Any, value: Any) -> int:
+def _end_of_unwanted(unwanted: Any, value: Any) -> int:
     """Where in a long text the unwanted part ends: the shortest beginning that has it."""
     from bisect import bisect_left
 

@@ -7,9 +7,9 @@ from typing import Literal
 from agentbench.checks.check_keys import Rule, rules
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.matchers import matches
-from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
-from agentbench.checks.value_checks import judge, judges_reason
+from agentbench.checks.value_checks import judge, judge_reason
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
 
@@ -56,15 +56,15 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
                 if is_abort and not evaluation.error:  # which is why the turn did not finish
                     return evaluation
             elif summary and explain:
-                reason = judges_reason(scope, *operands) if test is judge else ""
+                reason = judge_reason(scope, *operands) if test is judge else ""
                 evaluation.checks.append(Check(True, summary + reason, turn, path, path))
         except (CaseError, RecursionError) as error:
-            _note(evaluation, error, turn, path)
+            _record_error(evaluation, error, turn, path)
         judged = judged or bool(summary)
-    return _concluded(evaluation, unfinished, judged)
+    return _final_verdict(evaluation, unfinished, judged)
 
 
-def _concluded(evaluation: Evaluation, unfinished: int | None, judged: bool) -> Evaluation:
+def _final_verdict(evaluation: Evaluation, unfinished: int | None, judged: bool) -> Evaluation:
     if unfinished is not None:
         evaluation.error = CaseError("unobserved", f"turn {unfinished + 1} did not finish")
         evaluation.error_check = None
@@ -75,7 +75,7 @@ def _concluded(evaluation: Evaluation, unfinished: int | None, judged: bool) -> 
     return evaluation
 
 
-def _note(evaluation: Evaluation, error: Exception, turn: int | None, path: KeyPath) -> None:
+def _record_error(evaluation: Evaluation, error: Exception, turn: int | None, path: KeyPath) -> None:
     if evaluation.error is None:
         if not isinstance(error, CaseError):
             error = CaseError("setup", "a value or a `$schema` is nested too deeply to be checked")
@@ -99,14 +99,14 @@ def _all_rules(expectations: Expectations, transcript: Transcript) -> Iterator[R
         if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
             yield ("turns", index, "tool_errors"), index, "", _tool_errors, (expectations, unexpected)
         if turn.stop != "done":
-            yield ("turns", index, "stop"), index, "", _limit, (expectations,)
+            yield ("turns", index, "stop"), index, "", _unexpected_stop, (expectations,)
 
 
 def _failed(call: Call) -> bool:
     return call.error is not None and not call.error_by_stub
 
 
-def _tool_errors(scope: Scope, expectations: Expectations, unexpected: list[list[Call]]) -> Outcome:
+def _tool_errors(scope: Scope, expectations: Expectations, unexpected: list[list[Call]]) -> LazyFailure:
     if not unexpected:
         failed = list(filter(_failed, scope.transcript.calls))
         unexpected.append(unexpected_errors(expectations, scope.transcript, failed))
@@ -114,7 +114,7 @@ def _tool_errors(scope: Scope, expectations: Expectations, unexpected: list[list
     return (lambda: tool_failure(here)) if here else None
 
 
-def _limit(scope: Scope, expectations: Expectations) -> Outcome:
+def _unexpected_stop(scope: Scope, expectations: Expectations) -> LazyFailure:
     stop = scope.turns[0].stop
     is_last = scope.turns[0] is scope.transcript.turns[-1]
     for path, index, expect in expectations.parts():

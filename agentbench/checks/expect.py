@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any, get_args
 
 from agentbench.checks import trivial_matchers
-from agentbench.checks.calls_spec import CallsKey, Keys, key
+from agentbench.checks.calls_spec import CallsKey, ChecksSpec, key
 from agentbench.checks.field_parsers import ParsedBy, one_or_more, refuse
 from agentbench.checks.matcher_validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.checks.matchers import is_operators, matches
@@ -96,7 +96,7 @@ _USAGE = _mapping(
 _STOP = ParsedBy(_stop, {"anyOf": [{"enum": list(STOPS)}, {"type": "object"}]})
 
 
-class Expect(Keys):
+class Expect(ChecksSpec):
     """What has to hold."""
 
     calls: CallsKey = key("The tool calls. A list means exactly these, in this order.")

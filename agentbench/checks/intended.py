@@ -15,12 +15,12 @@ MUTATIONS = (*CALL_MUTATIONS, *ARGUMENT_MUTATIONS, *REPLY_MUTATIONS)
 
 
 @dataclass(frozen=True, slots=True)
-class Freedom:
+class IntendedMutation:
     mutation: str
     targets: tuple[str, ...] = ()  # each a `tool` or a `tool.argument`; none means all
 
 
-def _freedom(source: Any) -> Freedom:
+def _intended_mutation(source: Any) -> IntendedMutation:
     name, targets = source, []
     if isinstance(source, dict) and len(source) == 1:
         [(name, value)] = source.items()
@@ -31,7 +31,7 @@ def _freedom(source: Any) -> Freedom:
         raise FlawsError([Flaw((), f"unknown mutation `{name}`", did_you_mean(name, MUTATIONS))])
     if targets and name in REPLY_MUTATIONS:
         raise ValueError(f"`{name}` changes the reply, so it takes no tool")
-    return Freedom(name, tuple(targets))
+    return IntendedMutation(name, tuple(targets))
 
 
 _TARGETED = {
@@ -46,4 +46,4 @@ _SCHEMA = {
     "description": "A mutation that may pass: anywhere, for a `tool`, or for a `tool.argument`.",
 }
 
-Intended = list[Annotated[Freedom, ParsedBy(_freedom, _SCHEMA)]]
+Intended = list[Annotated[IntendedMutation, ParsedBy(_intended_mutation, _SCHEMA)]]

@@ -10,11 +10,11 @@ from agentbench.checks.values import json_type
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 
-_NOTES = {
+_ANNOTATIONS = {
     *("$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "$defs", "definitions"),
     *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
 }
-_COMPANIONS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
+_REQUIRED_BESIDE = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 _ONLY_FOR = {
     "string": {"minLength", "maxLength", "pattern", "format"},
     "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
@@ -23,7 +23,7 @@ _ONLY_FOR = {
     | {"minProperties", "maxProperties", "dependentRequired"},
 }
 _TYPED = set().union(*_ONLY_FOR.values())
-_IDLE: dict[str, tuple[Any, ...]] = {  # values with which a keyword asks nothing
+_NO_OP_VALUES: dict[str, tuple[Any, ...]] = {  # values with which a keyword asks nothing
     **dict.fromkeys(("properties", "required", "items", "additionalProperties"), ({}, [], True)),
     **dict.fromkeys(("minLength", "minItems", "minProperties", "uniqueItems"), (0,)),
 }
@@ -49,7 +49,7 @@ def violations(schema: dict[str, Any], value: Any) -> Iterator[tuple[KeyPath, st
 
 def assertions(schema: dict[str, Any]) -> set[str]:
     """The keywords that can refuse a value."""
-    return {key for key in schema.keys() - _NOTES if schema[key] not in _IDLE.get(key, ())}
+    return {key for key in schema.keys() - _ANNOTATIONS if schema[key] not in _NO_OP_VALUES.get(key, ())}
 
 
 def schema_flaws(schema: dict[str, Any]) -> list[Flaw]:
@@ -91,11 +91,11 @@ def _subschemas(schema: Any, path: KeyPath) -> Iterator[tuple[KeyPath, dict[str,
 
 
 def _keyword_problem(key: str, part: dict[str, Any], root: dict[str, Any]) -> tuple[str, str] | None:
-    known = {*_dialect(root).VALIDATORS, *_NOTES, *_COMPANIONS}
+    known = {*_dialect(root).VALIDATORS, *_ANNOTATIONS, *_REQUIRED_BESIDE}
     if key not in known:
         return f"unknown JSON Schema keyword `{key}`", did_you_mean(key, sorted(known))
-    if _COMPANIONS.get(key, key) not in part:
-        return f"`{key}` does nothing without `{_COMPANIONS[key]}`", ""
+    if _REQUIRED_BESIDE.get(key, key) not in part:
+        return f"`{key}` does nothing without `{_REQUIRED_BESIDE[key]}`", ""
     if key == "format" and part[key] not in _formats().checkers:
         return f"the format `{part[key]}` cannot be checked", did_you_mean(part[key], _formats().checkers)
     if key in ("$ref", "$dynamicRef") and not _resolves(part[key], root):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentbench.checks.call_checks import looked_at
-from agentbench.checks.call_matching import catches, is_named
-from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_checks import calls_among
+from agentbench.checks.call_matching import fits_widely, is_named
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import Calls
 from agentbench.checks.expect import Expect, names_in
 from agentbench.checks.expectations import Expectations
@@ -66,7 +66,9 @@ def _tool_hint(name: str, tools: list[Tool]) -> str:
 
 def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
     """A path, a tool, an argument and its matcher, for the patterns that hold when no call fits them."""
-    guards: list[tuple[KeyPath, Pattern]] = [(("never", i), each) for i, each in enumerate(calls.never or ())]
+    guards: list[tuple[KeyPath, CallPattern]] = [
+        (("never", i), each) for i, each in enumerate(calls.never or ())
+    ]
     guards += [
         (("count", i), each.call) for i, each in enumerate(calls.count or ()) if matches(each.times, 0)
     ]
@@ -116,14 +118,18 @@ def checked_arguments(expectations: Expectations, transcript: Transcript) -> set
     for _, turn, expect in expectations.parts():
         if (calls := expect.calls) is None or (turn or 0) >= len(transcript.turns):
             continue
-        seen = looked_at(Scope(transcript, turn), calls.among)
+        seen = calls_among(Scope(transcript, turn), calls.among)
         for path, pattern in calls.patterns():
             if pattern.args is not ABSENT and not always_holds(pattern.args, "object"):
                 is_after = path[0] == "requires" and pattern.name_at[0] == "after"
                 pool = transcript.calls if is_after else seen
                 ids.update(call.id for call in pool if is_named(call, pattern.name))
         for rule in calls.requires or ():
-            if rule.after and rule.same and (later := [call for call in seen if catches(rule.call, call)]):
+            if (
+                rule.after
+                and rule.same
+                and (later := [call for call in seen if fits_widely(rule.call, call)])
+            ):
                 ids.update(call.id for call in later)
                 earlier = (call for call in transcript.calls if call.round < later[-1].round)
                 ids.update(call.id for call in earlier if is_named(call, rule.after.name))

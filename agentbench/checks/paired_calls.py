@@ -4,19 +4,19 @@ from collections.abc import Collection
 from itertools import groupby
 
 from agentbench.checks import call_failures
-from agentbench.checks.call_matching import fits, unseen
-from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_matching import fits, unobserved_error
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.pairing import Edges, can_pair
-from agentbench.checks.scope import Failure, Outcome
+from agentbench.checks.scope import Failure, LazyFailure
 from agentbench.transcript import UNOBSERVED, Call
 
 _ORDERED = ("exactly", "in_order")
 _COMPLETE = ("exactly", "any_order")  # no call may be left over
 
 
-def paired(calls: list[Call], form: str, patterns: list[Pattern]) -> Outcome:
+def paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> LazyFailure:
     def failure() -> Failure:
-        return call_failures.unpaired(patterns, calls, complete=form in _COMPLETE)
+        return call_failures.pairing_failure(patterns, calls, complete=form in _COMPLETE)
 
     if len(calls) < len(patterns) or (form in _COMPLETE and len(calls) > len(patterns)):
         return failure
@@ -33,7 +33,7 @@ def paired(calls: list[Call], form: str, patterns: list[Pattern]) -> Outcome:
     possible = [[i for i, found in enumerate(row) if found] for row in table]
     if possible != sure and pairs_up(form, possible, calls):
         row = next(i for i, row in enumerate(table) if UNOBSERVED in row)
-        raise unseen(patterns[row], calls[table[row].index(UNOBSERVED)])
+        raise unobserved_error(patterns[row], calls[table[row].index(UNOBSERVED)])
     return failure
 
 

@@ -9,7 +9,7 @@ def best_pairing(edges: Edges) -> dict[int, int]:
     """A largest pairing, from item to pattern. Earlier patterns are served first."""
     owners: dict[int, int] = {}
     for pattern in range(len(edges)):
-        _seat(pattern, edges, owners)
+        _assign(pattern, edges, owners)
     return owners
 
 
@@ -34,7 +34,7 @@ def _ends(edges: Edges, start: int, wanted: list[int]) -> range:
     """Where a run of patterns from `start` can end, if each is paired and each wanted item too."""
     owners: dict[int, int] = {}
     last = start
-    while last < len(edges) and _seat(last, edges, owners):
+    while last < len(edges) and _assign(last, edges, owners):
         last += 1
     # If one pairing serves all patterns and another all wanted items, some pairing serves both
     # (Mendelsohn and Dulmage), so the two ends of the range are found apart.
@@ -43,12 +43,12 @@ def _ends(edges: Edges, start: int, wanted: list[int]) -> range:
     while len(owners) < len(wanted):
         if first == last:
             return range(0)
-        _seat(first, to_wanted, owners)
+        _assign(first, to_wanted, owners)
         first += 1
     return range(first, last + 1)
 
 
-def _seat(pattern: int, edges: Edges, owners: dict[int, int]) -> bool:
+def _assign(pattern: int, edges: Edges, owners: dict[int, int]) -> bool:
     """Finds the pattern an item, moving earlier patterns along if that frees one."""
     came_from: dict[int, int | None] = {}
     queue: list[int | None] = [None]  # items whose owner might move; None stands for the new pattern

@@ -5,12 +5,12 @@ import traceback
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
-from agentbench.checks.scope import Failure, Outcome, Scope
+from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
 from agentbench.transcript import Transcript
 
 
-def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., Any]]) -> Outcome:
+def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., Any]]) -> LazyFailure:
     if reference not in functions:
         raise CaseError("setup", f"the check `{reference}` was not loaded")
     transcript = scope.transcript
@@ -36,7 +36,7 @@ def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., A
     raise CaseError("setup", f"the check `{reference}` returned {returned!r:.80}", hint=hint)
 
 
-def _raised(reference: str, error: BaseException) -> Outcome:
+def _raised(reference: str, error: BaseException) -> LazyFailure:
     frames = error.__traceback__ and error.__traceback__.tb_next  # the first is ours
     by_pytest = any(kind.__name__ == "OutcomeException" for kind in type(error).__mro__)
     if not isinstance(error, AssertionError) and not (by_pytest and type(error).__name__ == "Failed"):

@@ -31,7 +31,7 @@ class Failure(NamedTuple):
 
 
 # None if the check holds. A failure is put into words only if someone will read them.
-Outcome = Callable[[], Failure] | None
+LazyFailure = Callable[[], Failure] | None
 
 
 def unobserved(what: str, hint: str = "") -> CaseError:

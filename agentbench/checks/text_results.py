@@ -14,7 +14,7 @@ def result_fit(matcher: Any, call: Call, wide: bool) -> Fit | Unobserved:
         return Unobserved.UNOBSERVED
     if call.result_text is None or call.result_text == call.result:
         return fit(matcher, call.result, wide)
-    return _either(matcher, (call.result, call.result_text), wide)
+    return _fit_either_reading(matcher, (call.result, call.result_text), wide)
 
 
 def may_have_failed(call: Call) -> bool:
@@ -26,7 +26,7 @@ def may_have_failed(call: Call) -> bool:
     return isinstance(call.result, str) and bool(_LIKE_A_FAILURE.match(call.result))
 
 
-def _either(matcher: Any, readings: tuple[Any, str], wide: bool) -> Fit | Unobserved:
+def _fit_either_reading(matcher: Any, readings: tuple[Any, str], wide: bool) -> Fit | Unobserved:
     """It is what either reading is, and so it is `$not` something only if neither is."""
     if not is_operators(matcher) or matcher.keys().isdisjoint(
         ("$not", "$all", "$one_of", "$type", "$schema")
@@ -35,17 +35,17 @@ def _either(matcher: Any, readings: tuple[Any, str], wide: bool) -> Fit | Unobse
     found = []
     for key, operand in matcher.items():
         if key == "$not":
-            inner = _either(operand, readings, False)
+            inner = _fit_either_reading(operand, readings, False)
             found.append(not inner if isinstance(inner, bool) else inner)
         elif key in ("$all", "$one_of"):
-            parts = [_either(part, readings, wide) for part in operand]
+            parts = [_fit_either_reading(part, readings, wide) for part in operand]
             found.append(_first_of(_ALL if key == "$all" else _ANY, parts))
         elif key in ("$type", "$schema"):  # a mapping, a list or quoted text has shown its type
             typed, text = (fit({key: operand}, reading) for reading in readings)
             found.append(typed if typed == text or isinstance(readings[0], dict | list | str) else UNOBSERVED)
         elif key != "$tolerance":
             part = {name: matcher[name] for name in (key, "$tolerance") if name in matcher}
-            found.append(_either(part, readings, wide))
+            found.append(_fit_either_reading(part, readings, wide))
     return _first_of(_ALL, found)
 
 

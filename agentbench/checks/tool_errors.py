@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from agentbench.checks.call_checks import looked_at
+from agentbench.checks.call_checks import calls_among
 from agentbench.checks.call_failures import show_call
 from agentbench.checks.call_matching import fits
-from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import PAIRED_FORMS
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.paired_calls import pairs_up
@@ -18,11 +18,11 @@ MAX_TRIES = 5000
 
 
 @dataclass(slots=True, eq=False)
-class _List:
+class _PatternList:
     """A list of patterns of which some expect an error. Calls are known by their `id()`."""
 
     form: str
-    patterns: list[Pattern]
+    patterns: list[CallPattern]
     calls: list[Call]
     edges: list[list[int]]
 
@@ -37,19 +37,19 @@ class _List:
 
 
 def unexpected_errors(expectations: Expectations, transcript: Transcript, failed: list[Call]) -> list[Call]:
-    lists: list[_List] = []
+    lists: list[_PatternList] = []
     excused: set[int] = set()
     for _, turn, expect in expectations.parts():
         if not (spec := expect.calls) or (turn or 0) >= len(transcript.turns):
             continue
-        calls = looked_at(Scope(transcript, turn), spec.among)
+        calls = calls_among(Scope(transcript, turn), spec.among)
         shared = [*(spec.only or ()), *(rule.call for rule in spec.count or ())]  # these fit many calls
         for form in PAIRED_FORMS:
             patterns = getattr(spec, form) or []
             if any(pattern.error is not ABSENT for pattern in patterns):
                 edges = [[i for i, call in enumerate(calls) if fits(each, call)] for each in patterns]
                 if pairs_up(form, edges, calls):
-                    lists.append(_List(form, patterns, calls, edges))
+                    lists.append(_PatternList(form, patterns, calls, edges))
                 else:  # that check fails and says why
                     shared += patterns
         expecting = [pattern for pattern in shared if pattern.error is not ABSENT]
@@ -57,9 +57,9 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
     return _left_over([call for call in failed if id(call) not in excused], lists)
 
 
-def _left_over(failed: list[Call], lists: list[_List]) -> list[Call]:
+def _left_over(failed: list[Call], lists: list[_PatternList]) -> list[Call]:
     """Nothing, if the lists can share out the calls between them."""
-    shares: dict[_List, frozenset[int]] = dict.fromkeys(lists, frozenset())
+    shares: dict[_PatternList, frozenset[int]] = dict.fromkeys(lists, frozenset())
     left = []
     for call in failed:
         if taker := next((each for each in lists if each.can_take(shares[each] | {id(call)})), None):
@@ -73,7 +73,7 @@ def _left_over(failed: list[Call], lists: list[_List]) -> list[Call]:
     return [] if _can_share(hardest_first, lists) else left
 
 
-def _can_share(failed: list[Call], lists: list[_List]) -> bool:
+def _can_share(failed: list[Call], lists: list[_PatternList]) -> bool:
     """First come, first served has failed, so the other ways are searched."""
     stack = [(0, tuple(frozenset[int]() for _ in lists))]
     for _ in range(MAX_TRIES):

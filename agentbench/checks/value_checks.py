@@ -5,7 +5,7 @@ from typing import Any
 
 from agentbench.checks.differences import differences, lines
 from agentbench.checks.matchers import fit
-from agentbench.checks.scope import Failure, Outcome, Scope, unobserved
+from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.checks.values import ABSENT
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import UNOBSERVED, Finding, Message
@@ -14,13 +14,13 @@ _NO_USAGE = "The model reported no usage."
 _NO_PRICE = "The model has no known price, or reported no usage."
 
 
-def _compare(kind: str, subject: str, matcher: Any, value: Any, path: KeyPath = ()) -> Outcome:
+def _compare(kind: str, subject: str, matcher: Any, value: Any, path: KeyPath = ()) -> LazyFailure:
     if fit(matcher, value) is True:
         return None
     return lambda: Failure(kind, f"{subject} does not match:{lines(differences(matcher, value, path))}")
 
 
-def reply(scope: Scope, matcher: Any) -> Outcome:
+def reply(scope: Scope, matcher: Any) -> LazyFailure:
     return _compare("reply", "The reply", matcher, scope.turns[-1].reply)
 
 
@@ -31,7 +31,7 @@ def _answers(scope: Scope) -> list[Message]:
     return answers
 
 
-def replies(scope: Scope, agent: str, matcher: Any) -> Outcome:
+def replies(scope: Scope, agent: str, matcher: Any) -> LazyFailure:
     text = {message.agent: message.text for message in _answers(scope)}.get(agent, ABSENT)
     failure = _compare("reply", f"The last reply of {agent}", matcher, text)
     if failure and text is ABSENT:
@@ -39,18 +39,18 @@ def replies(scope: Scope, agent: str, matcher: Any) -> Outcome:
     return failure
 
 
-def speakers(scope: Scope, matcher: Any) -> Outcome:
+def speakers(scope: Scope, matcher: Any) -> LazyFailure:
     return _compare("speakers", "The list of speakers", matcher, [each.agent for each in _answers(scope)])
 
 
-def state(scope: Scope, path: str, matcher: Any) -> Outcome:
+def state(scope: Scope, path: str, matcher: Any) -> LazyFailure:
     value = scope.turns[-1].state.get(path, ABSENT)
     if value is UNOBSERVED:
         raise unobserved(f"the state `{path}`")
     return _compare("state", "The state", matcher, value, (path,))
 
 
-def request(scope: Scope, matcher: Any) -> Outcome:
+def request(scope: Scope, matcher: Any) -> LazyFailure:
     for turn in scope.turns:
         if turn.request is not UNOBSERVED:
             return _compare("request", "The first model request", matcher, turn.request)
@@ -59,11 +59,11 @@ def request(scope: Scope, matcher: Any) -> Outcome:
     raise unobserved("the first model request")
 
 
-def stop(scope: Scope, matcher: Any) -> Outcome:
+def stop(scope: Scope, matcher: Any) -> LazyFailure:
     return _compare("stop", "The way it ended", matcher, scope.turns[-1].stop)
 
 
-def usage(scope: Scope, key: str, matcher: Any) -> Outcome:
+def usage(scope: Scope, key: str, matcher: Any) -> LazyFailure:
     if key == "tool_calls":
         return _compare("usage", "The usage", matcher, len(scope.calls), (key,))
     amounts = [getattr(turn.usage, key) for turn in scope.turns]
@@ -74,14 +74,14 @@ def usage(scope: Scope, key: str, matcher: Any) -> Outcome:
     return _compare("usage", "The usage", matcher, total, (key,))
 
 
-def judge(scope: Scope, criterion: str) -> Outcome:
+def judge(scope: Scope, criterion: str) -> LazyFailure:
     if _finding(scope, criterion).met is True:
         return None
     words = " ".join(criterion.split())
-    return lambda: Failure("judge", f"The judge finds “{words}” not met:{judges_reason(scope, criterion)}")
+    return lambda: Failure("judge", f"The judge finds “{words}” not met:{judge_reason(scope, criterion)}")
 
 
-def judges_reason(scope: Scope, criterion: str) -> str:
+def judge_reason(scope: Scope, criterion: str) -> str:
     return "".join(f"\n  {line}" for line in _finding(scope, criterion).reason.splitlines())
 
 

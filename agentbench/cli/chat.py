@@ -10,7 +10,7 @@ from agentbench.cli.common import leave, loaded
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.importers.saving import require_room, save
-from agentbench.reporting.chat_screen import Screen
+from agentbench.reporting.chat_screen import ChatScreen
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.reporting.text import plural
 from agentbench.results import error_kind
@@ -25,7 +25,7 @@ def main(args: Namespace) -> int:
     with loaded([file]) as (harness, entries):
         if args.save is not None:
             require_room(file, args.save, entries)
-        screen = Screen(sys.stdout, harness.redactor)
+        screen = ChatScreen(sys.stdout, harness.redactor)
         talk = Talk(harness, file, args.model, screen)
         code = 130
         try:
@@ -45,7 +45,7 @@ def _one_suite(path: Path) -> Path:
     return files[0]
 
 
-def _converse(talk: Talk, screen: Screen, name: str | None) -> int:
+def _converse(talk: Talk, screen: ChatScreen, name: str | None) -> int:
     is_typed = sys.stdin.isatty()
     ending = " Ctrl-D ends the talk" + (" and saves it." if name else ".")
     try:
@@ -62,7 +62,7 @@ def _converse(talk: Talk, screen: Screen, name: str | None) -> int:
     return int(bool(talk.lost) and not is_typed)
 
 
-def _take_turn(talk: Talk, text: str, screen: Screen, is_typed: bool) -> None:
+def _take_turn(talk: Talk, text: str, screen: ChatScreen, is_typed: bool) -> None:
     try:
         talk.say(text.encode(errors="replace").decode())
     except CaseError as error:
@@ -76,7 +76,7 @@ def _take_turn(talk: Talk, text: str, screen: Screen, is_typed: bool) -> None:
             screen.say(f"The turn was cut off by `{stop}`.", "yellow")
 
 
-def _typed(screen: Screen) -> Iterator[str]:
+def _typed(screen: ChatScreen) -> Iterator[str]:
     """Ctrl-C drops what is being typed, and ends the talk if nothing is."""
     being_typed: Callable[[], str] = str
     with suppress(ImportError):  # Windows has none, and its console edits lines by itself
@@ -93,18 +93,18 @@ def _typed(screen: Screen) -> Iterator[str]:
                 raise
 
 
-def _piped(screen: Screen) -> Iterator[str]:
+def _piped(screen: ChatScreen) -> Iterator[str]:
     for line in sys.stdin.buffer:
         if text := line.decode("utf-8-sig", "replace").strip():
             screen.say(_PROMPT + text)
             yield text
 
 
-def _complain(error: CaseError, screen: Screen) -> None:
+def _complain(error: CaseError, screen: ChatScreen) -> None:
     screen.say(explain_usage(error).rstrip(), "yellow")
 
 
-def _save(talk: Talk, name: str, harness: Harness, screen: Screen) -> bool:
+def _save(talk: Talk, name: str, harness: Harness, screen: ChatScreen) -> bool:
     """Whether all is well."""
     if not talk.takes:
         screen.say("No turn was finished, so nothing was saved.")

@@ -6,13 +6,13 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from agentbench.config.records import Settings
+from agentbench.config.records import ProjectSettings
 from agentbench.errors import InvalidInputError, Position, UsageError
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 
 
-def load_settings(root: Path) -> Settings:
+def load_settings(root: Path) -> ProjectSettings:
     """Raises InvalidInputError with everything that is wrong in them."""
     own, shared = root / "agentbench.toml", root / "pyproject.toml"
     own_text, shared_text = _read(own), _read(shared)
@@ -21,7 +21,7 @@ def load_settings(root: Path) -> Settings:
     if "agentbench" in shared_text and isinstance(tool := _parse(shared, shared_text).get("tool"), dict):
         in_shared = tool.get("agentbench", {})
     if not in_own and in_shared == {}:
-        return Settings(root)
+        return ProjectSettings(root)
 
     from agentbench.config.validation import Validator
 

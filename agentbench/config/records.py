@@ -26,7 +26,7 @@ class ModelAlias:
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ProjectSettings:
     """What `agentbench.toml`, or `[tool.agentbench]` in `pyproject.toml`, says."""
 
     root: Path

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agentbench.config.records import ModelAlias, Price, Settings
+from agentbench.config.records import ModelAlias, Price, ProjectSettings
 from agentbench.errors import InvalidInputError, Position, UsageError, did_you_mean
 
 Keys = tuple[str, ...]
@@ -25,7 +25,7 @@ class Validator:
         self._file, self._text = file, text
         self._problems: list[UsageError] = []
 
-    def settings(self, root: Path, value: Any, at: Keys) -> Settings:
+    def settings(self, root: Path, value: Any, at: Keys) -> ProjectSettings:
         hosts = self._list(self._text_like(_HOST, "a host or host:port, without a scheme or a path"))
         rules = {
             "record_hosts": hosts,
@@ -37,7 +37,7 @@ class Validator:
         fields = self._table(value, at, rules)
         if self._problems:
             raise InvalidInputError(self._problems)
-        return Settings(root, **fields)
+        return ProjectSettings(root, **fields)
 
     def _alias(self, value: Any, at: Keys) -> ModelAlias | None:
         if at[-1] in ("fake", "own"):

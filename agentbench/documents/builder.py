@@ -20,7 +20,7 @@ _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_TAG + name for name in ("int", "float", "bool", "null", "seq", "map")}
 
 
-class Part(NamedTuple):
+class Parsed(NamedTuple):
     """A value that may stand in several places, with what each use adds."""
 
     value: Any
@@ -29,7 +29,7 @@ class Part(NamedTuple):
     written: int = 0  # how many of the characters really stand in a file that was not counted before
 
 
-class Builder:
+class DataBuilder:
     """Reads one file. Problems that leave the rest readable are collected; others are raised."""
 
     def __init__(
@@ -38,18 +38,20 @@ class Builder:
         name: str,
         marks: Marks,
         problems: list[AgentbenchError],
-        include: Callable[[object, Position], Part] | None,
+        include: Callable[[object, Position], Parsed] | None,
     ) -> None:
         stream = io.BytesIO(text.encode())
         stream.name = name  # the parser puts it in each mark
         events = iter(yaml.CBaseLoader(stream).get_event, None)
-        self._next: Callable[[], Any] = chain(islice(events, MAX_EVENTS), map(_refuse, events)).__next__
+        self._next: Callable[[], Any] = chain(
+            islice(events, MAX_EVENTS), map(_too_many_events, events)
+        ).__next__
         self._text, self._marks, self._problems, self._include = text, marks, problems, include
-        self._anchors: dict[str, Part | None] = {}
+        self._anchors: dict[str, Parsed | None] = {}
         self._written, self._repeated, self._deepest = len(text), 0, 0
         self._end: Any = None  # the last event of the latest list or mapping
 
-    def build(self) -> Part:
+    def build(self) -> Parsed:
         values: list[Any] = []
         self._next()
         while isinstance(self._next(), yaml.DocumentStartEvent):
@@ -60,7 +62,7 @@ class Builder:
                 values.append(value)
             self._next()
         characters = len(self._text) + self._repeated
-        return Part(values[0] if values else None, characters, self._deepest, self._written)
+        return Parsed(values[0] if values else None, characters, self._deepest, self._written)
 
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -101,7 +103,7 @@ class Builder:
         marks: dict[str, Any] = {}
         merge = None
         while type(event := self._next()) is not MappingEndEvent:
-            key = event.value if type(event) is ScalarEvent and not event.anchor else self._odd_key(event)
+            key = event.value if type(event) is ScalarEvent and not event.anchor else self._aliased_key(event)
             if key in items:
                 hint = f"It is also on line {marks[key].line + 1}."
                 self._problems.append(_error(event, f"duplicate key `{key}`", hint))
@@ -118,7 +120,7 @@ class Builder:
             return self._repeat(self._include(items, _position(start)), start, depth)
         return items
 
-    def _odd_key(self, event: Any) -> str:
+    def _aliased_key(self, event: Any) -> str:
         if type(event) in (ScalarEvent, AliasEvent) and isinstance(key := self._value(event, 1), str):
             return key
         raise _error(event, "a key must be text", 'A value that starts with `{{` needs quotes: "{{ name }}".')
@@ -143,7 +145,7 @@ class Builder:
         self._anchors[name], self._deepest, self._end = None, depth, event
         value = self._value(event, depth)
         characters = self._end.end_mark.index - event.start_mark.index + self._repeated - repeated
-        self._anchors[name] = Part(value, characters, self._deepest - depth + 1)
+        self._anchors[name] = Parsed(value, characters, self._deepest - depth + 1)
         self._deepest = max(deepest, self._deepest)
         return value
 
@@ -155,7 +157,7 @@ class Builder:
             raise _error(event, f"the alias `*{event.anchor}` holds itself, and would expand without end")
         return self._repeat(part, event, depth)
 
-    def _repeat(self, part: Part, event: Any, depth: int) -> Any:
+    def _repeat(self, part: Parsed, event: Any, depth: int) -> Any:
         self._repeated += part.characters
         self._written += part.written
         if self._repeated > (limit := max(MAX_REPEATED, MAX_GROWTH * self._written)):
@@ -169,7 +171,7 @@ class Builder:
         self._deepest = max(depth, self._deepest)
 
 
-def _refuse(event: Any) -> None:
+def _too_many_events(event: Any) -> None:
     message = f"this file has more than the limit of {MAX_EVENTS:,} keys, values and brackets"
     raise _error(event, message, "Split it, or make its cases from a file of rows with `each`.")
 

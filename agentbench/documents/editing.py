@@ -52,7 +52,7 @@ def with_case(text: str, case: dict[str, Any], name: str) -> str:
     old = parse(text, name).data or {}
     wanted = old | {"cases": [*_flat(old.get("cases") or []), case]}
     bom = text[: text.startswith("\ufeff")]
-    for new in _Editor(text[len(bom) :], case, is_json=name.lower().endswith(".json")).versions():
+    for new in _CaseInserter(text[len(bom) :], case, is_json=name.lower().endswith(".json")).versions():
         with suppress(UsageError):
             data = parse(new, name).data
             if data | {"cases": _flat(data.get("cases"))} == wanted:
@@ -65,10 +65,10 @@ def _flat(cases: Any) -> list[Any]:
     return [case for item in cases for case in _flat(item)] if isinstance(cases, list) else [cases]
 
 
-class _Editor:
+class _CaseInserter:
     def __init__(self, text: str, case: dict[str, Any], *, is_json: bool) -> None:
         self._newline = ends[0] if (ends := re.search(r"\r\n?|\n", text)) else "\n"
-        self._text, self._case = self._ended(text), case
+        self._text, self._case = self._with_final_newline(text), case
         self._flow = json.dumps if is_json else flow
         self._root = _root_of(self._text)
 
@@ -168,7 +168,7 @@ class _Editor:
         list_indent = max(steps[True], key=steps[True].__getitem__, default=indent or 2)
         return Layout(indent or list_indent or 2, list_indent)
 
-    def _ended(self, text: str) -> str:
+    def _with_final_newline(self, text: str) -> str:
         """With a final line end, which must not become part of a block of text."""
         if not text or text[-1] in "\r\n":
             return text

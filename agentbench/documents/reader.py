@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from agentbench.documents.builder import Builder, Part
+from agentbench.documents.builder import DataBuilder, Parsed
 from agentbench.documents.document import Document, Marks
 from agentbench.errors import AgentbenchError, InvalidInputError, Position, UsageError
 from agentbench.files import read_text, shown
@@ -43,7 +43,7 @@ class Reader:
     def __init__(self) -> None:
         self.problems: list[AgentbenchError] = []
         self.marks: Marks = {}
-        self._parts: dict[Path, Part] = {}
+        self._parts: dict[Path, Parsed] = {}
         self._chain: list[Path] = []
 
     def read(self, path: Path) -> Document:
@@ -53,9 +53,11 @@ class Reader:
         """The file whose whole content this value is."""
         return next((path for path, part in self._parts.items() if part.value is value), None)
 
-    def build(self, text: str, name: str, *, includes: bool) -> Part:
+    def build(self, text: str, name: str, *, includes: bool) -> Parsed:
         try:
-            return Builder(text, name, self.marks, self.problems, self._include if includes else None).build()
+            return DataBuilder(
+                text, name, self.marks, self.problems, self._include if includes else None
+            ).build()
         except yaml.MarkedYAMLError as error:
             # JSON writes an emoji as two escapes, which YAML 1.2 allows and libyaml does not.
             if "invalid Unicode character" in str(error.problem) and _SURROGATE_PAIR.search(text):
@@ -66,7 +68,7 @@ class Reader:
             message = f"YAML cannot hold the character U+{error.character:04X}"
             raise UsageError(message, position=Position(name, line), hint="Save the file as UTF-8.") from None
 
-    def _part(self, path: Path, *, structured: bool) -> Part:
+    def _part(self, path: Path, *, structured: bool) -> Parsed:
         if path in self._chain:
             loop = " → ".join(shown(step) for step in [*self._chain[self._chain.index(path) :], path])
             raise UsageError(f"`$file` goes round in a loop: {loop}")
@@ -78,13 +80,15 @@ class Reader:
         self._chain.append(path)
         try:
             # Editors differ on the final newline, so it is no part of a text.
-            part = self.build(text, str(path), includes=True) if structured else Part(text.rstrip("\n"), 0, 0)
+            part = (
+                self.build(text, str(path), includes=True) if structured else Parsed(text.rstrip("\n"), 0, 0)
+            )
         finally:
             self._chain.pop()
         self._parts[path] = part
         return part
 
-    def _include(self, mapping: Any, position: Position) -> Part:
+    def _include(self, mapping: Any, position: Position) -> Parsed:
         if len(mapping) > 1 or not isinstance(mapping["$file"], str):
             hint = "To add keys to what a file holds, write `<<: {$file: name.yaml}` beside them."
             raise UsageError("`$file` takes a path, and stands alone", position=position, hint=hint)

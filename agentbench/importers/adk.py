@@ -9,23 +9,23 @@ from pydantic.alias_generators import to_snake
 
 from agentbench.importers import rouge
 from agentbench.importers.adk_formats import (
-    Config,
-    Content,
+    AdkConfig,
+    AdkContent,
+    AdkInvocation,
     Criteria,
     EvalCase,
-    Invocation,
     ToolUse,
     eval_cases,
 )
 from agentbench.importers.json_source import read_values
-from agentbench.importers.suite_draft import Draft
+from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import call_pattern, guessed_tools, matcher_for
 from agentbench.suite import AgentSpec
 
 _DEFAULT_CRITERIA = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}
 _FORMS = {"IN_ORDER": "in_order", 1: "in_order", "ANY_ORDER": "includes", 2: "includes"}
 # Keys that have no bearing on a verdict.
-_BOOKKEEPING = {
+_IGNORED_KEYS = {
     "id",
     "invocation_id",
     "creation_timestamp",
@@ -37,7 +37,7 @@ _BOOKKEEPING = {
 }
 
 
-def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
+def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
     criteria = _criteria(file.with_name("test_config.json"), draft)
     cases = [case for source in read_values(file) for case in eval_cases(source, draft.name)]
     for case in cases:
@@ -54,10 +54,10 @@ def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
         )
 
 
-def _criteria(path: Path, draft: Draft) -> Criteria:
+def _criteria(path: Path, draft: SuiteDraft) -> Criteria:
     if not path.is_file():
         return Criteria.model_validate(_DEFAULT_CRITERIA)
-    criteria = read_values(path)[0].read(Config).criteria
+    criteria = read_values(path)[0].read(AdkConfig).criteria
     for name in criteria.model_extra or ():
         draft.note(path.name, f"the criterion `{name}` was not carried over")
     if (calls := criteria.tool_trajectory_avg_score) and 0 < calls.threshold < 1:
@@ -65,7 +65,7 @@ def _criteria(path: Path, draft: Draft) -> Criteria:
     return criteria
 
 
-def _add(case: EvalCase, criteria: Criteria, draft: Draft) -> None:
+def _add(case: EvalCase, criteria: Criteria, draft: SuiteDraft) -> None:
     turns = [_turn(invocation, criteria) for invocation in case.conversation or ()]
     if not turns:
         draft.note(case.eval_id, "left out, since it has no fixed conversation: see `simulate` for scenarios")
@@ -73,11 +73,11 @@ def _add(case: EvalCase, criteria: Criteria, draft: Draft) -> None:
         draft.note(case.eval_id, "left out, since none of its checks could be carried over")
     else:
         draft.add({"name": case.eval_id, "turns": turns})
-        if unread := sorted(set(_unread(case))):
+        if unread := sorted(set(_unread_keys(case))):
             draft.note(case.eval_id, f"not carried over: {', '.join(unread)}")
 
 
-def _turn(invocation: Invocation, criteria: Criteria) -> dict[str, Any]:
+def _turn(invocation: AdkInvocation, criteria: Criteria) -> dict[str, Any]:
     expect: dict[str, Any] = {}
     if (calls := criteria.tool_trajectory_avg_score) and calls.threshold:
         patterns = [call_pattern(use.name, matcher_for(use.args or {})) for use in _tool_uses(invocation)]
@@ -91,31 +91,31 @@ def _turn(invocation: Invocation, criteria: Criteria) -> dict[str, Any]:
     return {"user": _text(invocation.user_content)} | ({"expect": expect} if expect else {})
 
 
-def _tool_uses(invocation: Invocation) -> list[ToolUse]:
+def _tool_uses(invocation: AdkInvocation) -> list[ToolUse]:
     if (data := invocation.intermediate_data) is None:
         return []
     parts = [part for event in data.invocation_events if event.content for part in event.content.parts or ()]
     return data.tool_uses + [part.function_call for part in parts if part.function_call]
 
 
-def _text(content: Content | None) -> str:
+def _text(content: AdkContent | None) -> str:
     parts = content.parts if content and content.parts else []
     return "\n".join(part.text for part in parts if part.text and not part.thought)
 
 
-def _unread(record: Any) -> Iterator[str]:
+def _unread_keys(record: Any) -> Iterator[str]:
     """The keys, at any depth, that hold something and that no field of ours reads."""
     if isinstance(record, list):
         for item in record:
-            yield from _unread(item)
+            yield from _unread_keys(item)
     elif isinstance(record, BaseModel):
         yield from (key for key, value in (record.model_extra or {}).items() if _matters(key, value))
         for name in type(record).model_fields:
-            yield from _unread(getattr(record, name))
+            yield from _unread_keys(getattr(record, name))
 
 
 def _matters(key: str, value: Any) -> bool:
-    if key in _BOOKKEEPING or to_snake(key) in _BOOKKEEPING:
+    if key in _IGNORED_KEYS or to_snake(key) in _IGNORED_KEYS:
         return False
     if to_snake(key) in ("session_input", "initial_session", "initial_state") and isinstance(value, dict):
         return any(_matters(*item) for item in value.items())

@@ -6,69 +6,69 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from agentbench.importers.json_source import Foreign, Name, Source
+from agentbench.importers.json_source import ForeignRecord, JsonSource, Name
 
 
-class _Record(Foreign):
+class _AdkRecord(ForeignRecord):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
-class ToolUse(_Record):
+class ToolUse(_AdkRecord):
     name: Name
     args: dict[str, Any] | None = None
 
 
-class Part(_Record):
+class AdkPart(_AdkRecord):
     text: str | None = None
     thought: bool | None = None
     function_call: ToolUse | None = None
 
 
-class Content(_Record):
-    parts: list[Part] | None = None
+class AdkContent(_AdkRecord):
+    parts: list[AdkPart] | None = None
 
 
-class Event(_Record):
-    content: Content | None = None
+class AdkEvent(_AdkRecord):
+    content: AdkContent | None = None
 
 
-class Intermediate(_Record):
+class IntermediateData(_AdkRecord):
     tool_uses: list[ToolUse] = Field(default_factory=list)
-    invocation_events: list[Event] = Field(default_factory=list)
+    invocation_events: list[AdkEvent] = Field(default_factory=list)
 
 
-class Invocation(_Record):
-    user_content: Content
-    final_response: Content | None = None
-    intermediate_data: Intermediate | None = None
+class AdkInvocation(_AdkRecord):
+    user_content: AdkContent
+    final_response: AdkContent | None = None
+    intermediate_data: IntermediateData | None = None
 
 
-class EvalCase(_Record):
+class EvalCase(_AdkRecord):
     eval_id: Name
-    conversation: list[Invocation] | None = None
+    conversation: list[AdkInvocation] | None = None
 
 
-class _EvalSet(_Record):
+class _EvalSet(_AdkRecord):
     eval_cases: list[EvalCase]
 
 
-class _OldToolUse(Foreign):
+class _OldToolUse(ForeignRecord):
     tool_name: Name
     tool_input: dict[str, Any] | None = None
 
 
-class _OldTurn(Foreign):
+class _OldTurn(ForeignRecord):
     query: str
     expected_tool_use: list[_OldToolUse] | None = None
     reference: str | None = None
 
 
-class _OldCase(Foreign):
+class _OldCase(ForeignRecord):
     name: Name
     data: list[_OldTurn]
 
 
-class Criterion(_Record):
+class Criterion(_AdkRecord):
     threshold: float = Field(ge=0, le=1)
     match_type: Literal["EXACT", "IN_ORDER", "ANY_ORDER", 0, 1, 2] = "EXACT"
 
@@ -76,18 +76,18 @@ class Criterion(_Record):
 _Criterion = Annotated[Criterion, BeforeValidator(lambda v: v if isinstance(v, dict) else {"threshold": v})]
 
 
-class Criteria(Foreign):
+class Criteria(ForeignRecord):
     tool_trajectory_avg_score: _Criterion | None = None
     response_match_score: _Criterion | None = None
 
 
-class Config(_Record):
+class AdkConfig(_AdkRecord):
     """`test_config.json`."""
 
     criteria: Criteria
 
 
-def eval_cases(source: Source, name: str) -> Iterator[EvalCase]:
+def eval_cases(source: JsonSource, name: str) -> Iterator[EvalCase]:
     """The oldest format is one conversation without a name, which gets this one."""
     if not isinstance(source.data, list):
         yield from source.read(_EvalSet).eval_cases
@@ -101,18 +101,18 @@ def eval_cases(source: Source, name: str) -> Iterator[EvalCase]:
         )
 
 
-def _invocation(turn: _OldTurn) -> Invocation:
+def _invocation(turn: _OldTurn) -> AdkInvocation:
     uses = [
         ToolUse.model_validate(_extra(use) | {"name": use.tool_name, "args": use.tool_input})
         for use in turn.expected_tool_use or ()
     ]
     fields = {
-        "user_content": Content(parts=[Part(text=turn.query)]),
-        "final_response": Content(parts=[Part(text=turn.reference)]),
-        "intermediate_data": Intermediate(tool_uses=uses),
+        "user_content": AdkContent(parts=[AdkPart(text=turn.query)]),
+        "final_response": AdkContent(parts=[AdkPart(text=turn.reference)]),
+        "intermediate_data": IntermediateData(tool_uses=uses),
     }
-    return Invocation.model_validate(_extra(turn) | fields)
+    return AdkInvocation.model_validate(_extra(turn) | fields)
 
 
-def _extra(record: Foreign) -> dict[str, Any]:
+def _extra(record: ForeignRecord) -> dict[str, Any]:
     return record.model_extra or {}

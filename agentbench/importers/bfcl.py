@@ -9,8 +9,8 @@ from pydantic import Field
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.importers import bfcl_answers, bfcl_rules
-from agentbench.importers.json_source import Foreign, Name, Source, read_values
-from agentbench.importers.suite_draft import Draft
+from agentbench.importers.json_source import ForeignRecord, JsonSource, Name, read_values
+from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import call_pattern
 from agentbench.suite import AgentSpec
 
@@ -23,16 +23,16 @@ from {_RULES} import first_fit
 '''
 
 
-class _Message(Foreign):
+class _BfclMessage(ForeignRecord):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str
 
 
-class _Schema(Foreign):
+class _BfclSchema(ForeignRecord):
     type: str = "any"
-    properties: dict[str, "_Schema"] = Field(default_factory=dict)
+    properties: dict[str, "_BfclSchema"] = Field(default_factory=dict)
     required: list[str] = Field(default_factory=list)
-    items: "_Schema | None" = None
+    items: "_BfclSchema | None" = None
 
     @property
     def kind(self) -> str:
@@ -41,23 +41,23 @@ class _Schema(Foreign):
         return self.type
 
 
-class _Function(Foreign):
+class _BfclFunction(ForeignRecord):
     name: Name
     description: str = ""
-    parameters: _Schema
+    parameters: _BfclSchema
 
 
-class _Entry(Foreign):
+class _BfclEntry(ForeignRecord):
     id: Name
-    question: list[list[_Message]]
-    function: list[_Function] = Field(default_factory=list)
+    question: list[list[_BfclMessage]]
+    function: list[_BfclFunction] = Field(default_factory=list)
 
 
-class _Answer(Foreign):
+class _BfclAnswer(ForeignRecord):
     ground_truth: list[dict[str, dict[str, list[Any]]]]
 
 
-class _Named(Foreign):
+class _BfclId(ForeignRecord):
     id: str
 
 
@@ -65,14 +65,14 @@ class _UnsupportedError(Exception):
     """An entry that is left out, and why."""
 
 
-def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
+def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
     # BFCL judges the first reply as it stands, whatever the tools' schemas would reject.
     draft.options = {"agent": {"settings": {"invoke": False}}, "tool_errors": "allow"}
     answers = None
     for source in read_values(file):
         if isinstance(source.data, dict) and "ground_truth" in source.data:
             raise source.error("this file holds answers", hint="Name the questions: their answers are found.")
-        entry = source.read(_Entry)
+        entry = source.read(_BfclEntry)
         try:
             case = _case(entry, source)
             if relevance := re.search(r"(ir)?relevance", entry.id):
@@ -86,15 +86,15 @@ def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
             draft.add(case)
 
 
-def _answers_beside(file: Path) -> dict[str, Source]:
+def _answers_beside(file: Path) -> dict[str, JsonSource]:
     path = file.parent / "possible_answer" / file.name
     if not path.is_file():
         hint = "Keep the folder possible_answer beside the questions, as BFCL has it."
         raise UsageError(f"the answers are missing: {shown(path)} does not exist", hint=hint)
-    return {source.read(_Named).id: source for source in read_values(path)}
+    return {source.read(_BfclId).id: source for source in read_values(path)}
 
 
-def _case(entry: _Entry, source: Source) -> dict[str, Any]:
+def _case(entry: _BfclEntry, source: JsonSource) -> dict[str, Any]:
     if len(entry.question) != 1 or "initial_config" in source.data:
         raise _UnsupportedError("only single-turn entries are supported")
     *history, last = source.data["question"][0] or [{"role": None}]
@@ -136,13 +136,13 @@ def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return converted
 
 
-def _expect(entry: _Entry, answers: dict[str, Source], draft: Draft) -> dict[str, Any]:
+def _expect(entry: _BfclEntry, answers: dict[str, JsonSource], draft: SuiteDraft) -> dict[str, Any]:
     if entry.id not in answers:
         raise _UnsupportedError("the answer file does not have it")
     schemas = {function.name: function.parameters for function in entry.function}
     expected = []
     for name, allowed in (
-        item for call in answers[entry.id].read(_Answer).ground_truth for item in call.items()
+        item for call in answers[entry.id].read(_BfclAnswer).ground_truth for item in call.items()
     ):
         if (schema := schemas.get(name)) is None:
             raise _UnsupportedError(f"its answer calls {name}, which it does not offer")
@@ -160,7 +160,7 @@ def _expect(entry: _Entry, answers: dict[str, Source], draft: Draft) -> dict[str
     return expect
 
 
-def _first_fit_check(expected: list[bfcl_answers.Expected], draft: Draft) -> str:
+def _first_fit_check(expected: list[bfcl_answers.Expected], draft: SuiteDraft) -> str:
     """Our own checks try every pairing, so BFCL's stricter way goes into a file beside the suite."""
     name = f"case_{len(draft.cases) + 1}"
     calls = "".join(f"    {call!a},\n" for call in expected)

@@ -55,25 +55,25 @@ def may_compete(expected: list[Expected]) -> bool:
     return any(
         one_name == other_name
         and repr(one) != repr(other)
-        and not any(_apart(one.get(k), other.get(k)) for k in one | other)
+        and not any(_are_distinct(one.get(k), other.get(k)) for k in one | other)
         for (one_name, one), (other_name, other) in combinations(expected, 2)
     )
 
 
-def _apart(one: Any, other: Any) -> bool:
+def _are_distinct(one: Any, other: Any) -> bool:
     """Whether one parameter surely tells two expected calls apart."""
     if all(matcher is None or "$optional" in matcher for matcher in (one, other)):
         return False
     if one is None or other is None:
         return True
     ours, theirs = (next(iter(each.get("$optional", each)["$bfcl"].values())) for each in (one, other))
-    return not any(_alike(a, b) for a in ours for b in theirs)
+    return not any(_may_be_equal(a, b) for a in ours for b in theirs)
 
 
-def _alike(one: Any, other: Any) -> bool:
+def _may_be_equal(one: Any, other: Any) -> bool:
     """Errs towards yes."""
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_alike, one, other))
+        return len(one) == len(other) and all(map(_may_be_equal, one, other))
     if isinstance(one, dict) and isinstance(other, dict):
         return True
     return bool((normalised(one) or None) == (normalised(other) or None))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agentbench.checks import Failure, matches
-from agentbench.checks.call_failures import listed
+from agentbench.checks.call_failures import call_lines
 from agentbench.checks.pairing import best_pairing
 from agentbench.transcript import Call, Transcript
 
@@ -74,7 +74,9 @@ def _dict_fits(value: Any, option: Any) -> bool:
 def no_call(transcript: Transcript) -> Failure | None:
     """For the irrelevance categories, where a call with malformed arguments counts as none."""
     if calls := _decoded(transcript):
-        return Failure("extra_call", f"No function suits the question, but the model called:{listed(calls)}")
+        return Failure(
+            "extra_call", f"No function suits the question, but the model called:{call_lines(calls)}"
+        )
     return None
 
 
@@ -83,7 +85,7 @@ def some_call(transcript: Transcript) -> Failure | None:
     if _decoded(transcript):
         return None
     if calls := transcript.calls:
-        return Failure("wrong_argument", f"No call has arguments that are a JSON object:{listed(calls)}")
+        return Failure("wrong_argument", f"No call has arguments that are a JSON object:{call_lines(calls)}")
     return Failure("missing_call", "A function suits the question, but none was called.")
 
 
@@ -110,7 +112,7 @@ def first_fit(*expected: tuple[str, Any]) -> Callable[[Transcript], Failure | No
                 return Failure(
                     "wrong_order",
                     f"No call is left for expected call {number}, as an earlier one took each that fits:"
-                    f"{listed(calls[index] for index in fitting)}\n"
+                    f"{call_lines(calls[index] for index in fitting)}\n"
                     "  BFCL gives each the first call that fits. In another order these calls would pass.",
                 )
             taken.add(free[0])

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 
 @dataclass(slots=True)
-class _Call:
+class _LoggedCall:
     id: str
     name: str
     args: Any  # the text itself, unless it is a JSON object
@@ -22,15 +22,15 @@ class _Call:
 
 
 @dataclass(slots=True)
-class _Reply:
+class _LoggedReply:
     text: str = ""
-    calls: list[_Call] = field(default_factory=list)
+    calls: list[_LoggedCall] = field(default_factory=list)
 
 
 @dataclass(slots=True)
-class _Turn:
+class _LoggedTurn:
     user: str
-    replies: list[_Reply] = field(default_factory=list)
+    replies: list[_LoggedReply] = field(default_factory=list)
 
 
 def conversation_case(
@@ -63,10 +63,10 @@ def conversation_case(
     return {key: value for key, value in case.items() if value}, list(dict.fromkeys(notes))
 
 
-def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_Turn]]:
+def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_LoggedTurn]]:
     """What came before the user's first message, and the turns."""
     start = next((index for index, said in enumerate(messages) if said["role"] == "user"), len(messages))
-    turns: list[_Turn] = []
+    turns: list[_LoggedTurn] = []
     for said in messages[start:]:
         text = text_of(said.get("content"))
         if isinstance(said.get("content"), list):
@@ -79,25 +79,27 @@ def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_Tu
             turns[-1].user += f"\n\n{text}"
             notes.append("user messages in a row were joined into one")
         else:
-            turns.append(_Turn(text))
+            turns.append(_LoggedTurn(text))
     return messages[:start], turns
 
 
-def _add_reply(replies: list[_Reply], text: str, calls: list[Json]) -> None:
+def _add_reply(replies: list[_LoggedReply], text: str, calls: list[Json]) -> None:
     """Messages with no tool result between them are parts of one reply."""
     if not replies or any(call.answer for call in replies[-1].calls):
-        replies.append(_Reply())
+        replies.append(_LoggedReply())
     reply = replies[-1]
     reply.text = "\n\n".join(filter(None, [reply.text, text]))
     for call in calls:
         arguments = call["function"]["arguments"]
         parsed = _parsed(arguments)
         reply.calls.append(
-            _Call(call["id"], call["function"]["name"], parsed if isinstance(parsed, dict) else arguments)
+            _LoggedCall(
+                call["id"], call["function"]["name"], parsed if isinstance(parsed, dict) else arguments
+            )
         )
 
 
-def _add_answer(turns: list[_Turn], said: Json, notes: list[str]) -> None:
+def _add_answer(turns: list[_LoggedTurn], said: Json, notes: list[str]) -> None:
     """Ids may be empty or come again, so it goes to the first call with its id in the latest reply."""
     replies = (reply for turn in reversed(turns) for reply in reversed(turn.replies))
     waiting = (call for reply in replies for call in reply.calls if call.answer is None)
@@ -124,7 +126,7 @@ def _is_valid(args: Any, schema: Json | None) -> bool:
     return True
 
 
-def _turn(turn: _Turn, notes: list[str]) -> Json:
+def _turn(turn: _LoggedTurn, notes: list[str]) -> Json:
     steps = [
         fake_step(reply.text, [(call.name, call.args) for call in reply.calls]) for reply in turn.replies
     ]
@@ -137,7 +139,7 @@ def _turn(turn: _Turn, notes: list[str]) -> Json:
     return {"user": turn.user, "fake": steps, "expect": expect}
 
 
-def _outcome(call: _Call, notes: list[str]) -> tuple[str, Any, str | None]:
+def _outcome(call: _LoggedCall, notes: list[str]) -> tuple[str, Any, str | None]:
     if call.answer is None:
         notes.append(f"a call of {call.name} has no logged result, so it returns null")
         return call.name, None, None

@@ -11,7 +11,7 @@ from agentbench import documents
 from agentbench.errors import InvalidInputError, Position, UsageError
 from agentbench.files import read_text, shown, write_whole
 from agentbench.importers import adk, bfcl, logs
-from agentbench.importers.suite_draft import Draft, unused
+from agentbench.importers.suite_draft import SuiteDraft, unused
 from agentbench.specs import FlawsError, validate
 from agentbench.suite import AgentSpec
 
@@ -36,7 +36,7 @@ def import_files(
     notes, cases = [], 0
     names: set[str] = set()
     for file in {file.resolve(): file for file in files}.values():
-        draft = Draft(_name_for(file, names))
+        draft = SuiteDraft(_name_for(file, names))
         try:
             _READERS[kind](file, draft, spec)
             texts[out / f"{draft.name}.yaml"] = _text(draft, agent_line, file)
@@ -79,7 +79,7 @@ def _agent(path: Path, out: Path) -> tuple[AgentSpec, str]:
     return spec, f"{'<<' if is_suite else 'agent'}: {{$file: {relative}}}\n"
 
 
-def _text(draft: Draft, agent_line: str, file: Path) -> str:
+def _text(draft: SuiteDraft, agent_line: str, file: Path) -> str:
     if not draft.cases:
         detail = "\n".join(draft.notes[:10])
         raise UsageError("nothing here could be imported", position=Position(str(file)), detail=detail)

@@ -19,17 +19,17 @@ _SPACE = re.compile(r"\s*")
 Name = Annotated[str, Field(min_length=1)]
 
 
-class Foreign(Spec):
+class ForeignRecord(Spec):
     """A record of another tool, whose format may gain keys."""
 
     model_config = ConfigDict(extra="allow")
 
 
-F = TypeVar("F", bound=Foreign)
+F = TypeVar("F", bound=ForeignRecord)
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class JsonSource:
     """One JSON value of a file, or a part of one."""
 
     data: Any
@@ -37,10 +37,10 @@ class Source:
     text: str
     path: KeyPath = ()
 
-    def at(self, step: str | int) -> "Source":
-        return Source(self.data[step], self.start, self.text, (*self.path, step))
+    def at(self, step: str | int) -> "JsonSource":
+        return JsonSource(self.data[step], self.start, self.text, (*self.path, step))
 
-    def items(self) -> list["Source"]:
+    def items(self) -> list["JsonSource"]:
         return [self.at(index) for index in range(len(self.data))]
 
     def read(self, record: type[F]) -> F:
@@ -58,7 +58,7 @@ class Source:
         return UsageError(message, position=position, hint=hint)
 
 
-def read_values(path: Path) -> list[Source]:
+def read_values(path: Path) -> list[JsonSource]:
     """The one value of a JSON file, or all those of a JSON Lines file."""
     text, values, line, start = read_text(path), [], 1, 0
     decoder = json.JSONDecoder(parse_float=finite, parse_constant=finite)
@@ -75,7 +75,7 @@ def read_values(path: Path) -> list[Source]:
             raise UsageError(f"this is not valid JSON: {error}", position=position) from None
         except RecursionError:
             raise UsageError("this is nested too deep to be read", position=position) from None
-        values.append(Source(data, position, text[start:end]))
+        values.append(JsonSource(data, position, text[start:end]))
     if not values:
         raise UsageError("this file is empty", position=Position(str(path)))
     return values

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
-from agentbench.importers.json_source import Foreign, Name, Source, read_values
-from agentbench.importers.suite_draft import Draft
+from agentbench.importers.json_source import ForeignRecord, JsonSource, Name, read_values
+from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools, writable
 from agentbench.redaction import Redactor
 from agentbench.suite import AgentSpec
@@ -18,24 +18,24 @@ _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking",
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
 
 
-class _Function(Foreign):
+class _LoggedFunction(ForeignRecord):
     name: Name
 
 
-class _ToolCall(Foreign):
-    function: _Function
+class _LoggedToolCall(ForeignRecord):
+    function: _LoggedFunction
 
 
-class _Message(Foreign):
+class _LoggedMessage(ForeignRecord):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    tool_calls: list[_ToolCall] | None = None
-    function_call: _Function | None = None
+    tool_calls: list[_LoggedToolCall] | None = None
+    function_call: _LoggedFunction | None = None
 
 
-def read(file: Path, draft: Draft, agent: AgentSpec | None) -> None:
+def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
     values = read_values(file)
     if all(_is_item(source.data) for source in values):
-        logs: list[tuple[Source, Json, list[Source]]] = [(values[0], {}, values)]
+        logs: list[tuple[JsonSource, Json, list[JsonSource]]] = [(values[0], {}, values)]
     else:
         logs = [(source, *_body_and_items(source)) for source in values]
     redactor = Redactor(os.environ)
@@ -58,7 +58,7 @@ def _is_item(value: Any) -> bool:
     return isinstance(value, dict) and "messages" not in value and ("role" in value or "type" in value)
 
 
-def _body_and_items(source: Source) -> tuple[Json, list[Source]]:
+def _body_and_items(source: JsonSource) -> tuple[Json, list[JsonSource]]:
     match source.data:
         case list():
             return {}, source.items()
@@ -100,14 +100,14 @@ def _stub_name(tool: str, agent: AgentSpec) -> str:
     return f"{plugin}.{function}" if dash and plugin in agent.plugins else tool
 
 
-def _chat_messages(items: list[Source]) -> tuple[list[Json], list[str]]:
+def _chat_messages(items: list[JsonSource]) -> tuple[list[Json], list[str]]:
     kept, notes = [], []
     for item in items:
         kind = item.data.get("type") if isinstance(item.data, dict) and "role" not in item.data else None
         if kind is None:
             _check_message(item)
         elif kind == "function_call":
-            item.read(_Function)
+            item.read(_LoggedFunction)
         elif kind not in _RESPONSES_ITEMS:
             notes.append(f"`{kind}` items were left out")
             continue
@@ -127,11 +127,11 @@ def _chat_messages(items: list[Source]) -> tuple[list[Json], list[str]]:
     ], notes
 
 
-def _check_message(item: Source) -> None:
-    item.read(_Message)
+def _check_message(item: JsonSource) -> None:
+    item.read(_LoggedMessage)
     for block in item.at("content").items() if isinstance(item.data.get("content"), list) else ():
         if isinstance(block.data, dict) and block.data.get("type") == "tool_use":
-            block.read(_Function)
+            block.read(_LoggedFunction)
 
 
 def _offered(body: Json) -> list[Json]:

@@ -9,7 +9,7 @@ from agentbench.importers.suite_values import writable
 
 
 @dataclass(slots=True)
-class Draft:
+class SuiteDraft:
     name: str
     options: dict[str, Any] = field(default_factory=dict)  # the suite's keys, other than its name and cases
     cases: dict[str, dict[str, Any]] = field(default_factory=dict)  # by name

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.checks.values import ABSENT, equal, show
 from agentbench.mutation import wrong_values
-from agentbench.mutation.transcript_editor import Editor, Mutant
+from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
 
 MAX_REPLACEMENTS = 3  # of one call, by the tools that are most like its own
@@ -20,7 +20,7 @@ def name_of(tool: Call | Tool, tools: list[Tool]) -> str:
     return f"{plugin}.{name}" if shared else name
 
 
-def call_mutants(editor: Editor, calls: list[Call]) -> Iterator[Mutant]:
+def call_mutants(editor: TranscriptEditor, calls: list[Call]) -> Iterator[Mutant]:
     transcript, chosen = editor.transcript, set(map(id, calls))
     tools = {(tool.plugin, tool.name): tool for tool in transcript.tools}
     for index, turn in enumerate(transcript.turns):
@@ -28,7 +28,7 @@ def call_mutants(editor: Editor, calls: list[Call]) -> Iterator[Mutant]:
             tool = tools.get((call.plugin, call.name))
             # A call of a tool that does not exist is wrong already, and no check can name it.
             if id(call) in chosen and (tool or call.error is None):
-                site = _Site(editor, index, call, tool or Tool(call.name, call.plugin))
+                site = _CallMutator(editor, index, call, tool or Tool(call.name, call.plugin))
                 yield from site.whole_call()
                 yield from site.arguments()
         yield from _added(editor, index)
@@ -38,7 +38,7 @@ def _last_round(transcript: Transcript, index: int) -> int:
     return max((call.round for turn in transcript.turns[: index + 1] for call in turn.calls), default=-1)
 
 
-def _added(editor: Editor, index: int) -> Iterator[Mutant]:
+def _added(editor: TranscriptEditor, index: int) -> Iterator[Mutant]:
     transcript = editor.transcript
     turn = transcript.turns[index]
     called = {call.name for call in turn.calls}
@@ -51,10 +51,10 @@ def _added(editor: Editor, index: int) -> Iterator[Mutant]:
         yield Mutant("added", f"`{name}` could be called unasked", index, changed, call, name)
 
 
-class _Site:
+class _CallMutator:
     """One real call, and its mutants."""
 
-    def __init__(self, editor: Editor, index: int, call: Call, tool: Tool) -> None:
+    def __init__(self, editor: TranscriptEditor, index: int, call: Call, tool: Tool) -> None:
         self.editor, self.index, self.call, self.tool = editor, index, call, tool
         self.tools = editor.transcript.tools
         self.siblings = editor.transcript.turns[index].calls
@@ -87,7 +87,7 @@ class _Site:
         if self.index and call.parent is None:
             yield self._early()
 
-        for tool in self._rivals():
+        for tool in self._similar_tools():
             args = wrong_values.arguments_for(tool, call.args)
             other = Call(tool.name, args, call.round, call.id, tool.plugin, call.agent, call.parent, args)
             change = f"be replaced by `{name_of(tool, self.tools)}`"
@@ -115,7 +115,7 @@ class _Site:
         change = f"{self.subject} could be called a turn early"
         return Mutant("early", change, self.index, transcript, self.call, self.name)
 
-    def _rivals(self) -> list[Tool]:
+    def _similar_tools(self) -> list[Tool]:
         own = self.tool.parameters.get("properties", {}).keys()
         others = [tool for tool in self.tools if tool.name != self.call.name]
         others.sort(key=lambda tool: -len(own & tool.parameters.get("properties", {}).keys()))
@@ -127,19 +127,19 @@ class _Site:
         for name, value in args.items():
             schema = wrong_values.parameter(self.tool, name)
             if name in required or not equal(value, schema.get("default")):
-                yield self._sent("missing_argument", f"be called without `{name}`", {name: ABSENT})
+                yield self._with_arguments("missing_argument", f"be called without `{name}`", {name: ABSENT})
             other = wrong_values.other_type(value)
             change = f"get {show(other)} in place of {show(value)} for `{name}`"
-            yield self._sent("other_type", change, {name: other})
+            yield self._with_arguments("other_type", change, {name: other})
             for other in wrong_values.other_values(value, schema, self.tool.parameters):
                 change = f"get {show(other)} in place of {show(value)} for `{name}`"
-                yield self._sent("other_value", change, {name: other})
+                yield self._with_arguments("other_value", change, {name: other})
         for one, two in pairwise(args):
             if not equal(args[one], args[two]):
                 change = f"get `{one}` and `{two}` the wrong way round"
-                yield self._sent("swapped", change, {one: args[two], two: args[one]})
+                yield self._with_arguments("swapped", change, {one: args[two], two: args[one]})
 
-    def _sent(self, cause: str, change: str, changes: dict[str, Any]) -> Mutant:
+    def _with_arguments(self, cause: str, change: str, changes: dict[str, Any]) -> Mutant:
         call = self.call
         other = self.editor.rerun(call, call.round, _merged(call.args, changes))
         if self.tool.validate and isinstance(call.received, dict):  # the kernel ran the real call

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.checks.call_matching import fits, is_named
-from agentbench.checks.call_patterns import Pattern
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import FORMS, PAIRED_FORMS, Calls
 from agentbench.checks.matchers import is_operators
 from agentbench.checks.values import ABSENT, json_type
@@ -14,10 +14,10 @@ from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.mutation.transcript_editor import Mutant
 from agentbench.transcript import Call, Tool
 
-Draft = dict[str, list[Any]]
+Candidate = dict[str, list[Any]]
 
 
-def reply_drafts(matcher: Any, mutant: Mutant) -> Iterator[Any]:
+def reply_candidates(matcher: Any, mutant: Mutant) -> Iterator[Any]:
     """They ask for some text, or for a number, and never for words."""
     number = re.escape(mutant.number)
     for regex in (rf"\b{number}\b", rf"(?<![\d.,:]){number}(?![.,:]?\d)") if number else (r"\S",):
@@ -31,25 +31,27 @@ def reply_drafts(matcher: Any, mutant: Mutant) -> Iterator[Any]:
             yield {"$all": [*parts, added]}
 
 
-def whole_drafts(spec: Calls | None, calls: list[Call], tools: list[Tool], survivors: int) -> Iterator[Any]:
+def exact_candidates(
+    spec: Calls | None, calls: list[Call], tools: list[Tool], survivors: int
+) -> Iterator[Any]:
     """Every call as it was made: for a case that checks none, or has too much to mend bit by bit."""
     if spec is None:
         yield _in_full(calls, tools)
     elif (len(calls) > MANY_CALLS or survivors > 2 * MANY_CALLS) and not spec.among:
-        draft = _written(spec)
-        if all(isinstance(item, str) for item in draft.get("exactly", ())):
-            yield draft | {"exactly": _in_full(calls, tools)}
+        candidate = _written(spec)
+        if all(isinstance(item, str) for item in candidate.get("exactly", ())):
+            yield candidate | {"exactly": _in_full(calls, tools)}
 
 
-def call_drafts(
+def call_candidates(
     spec: Calls | None, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
 ) -> Iterator[Any]:
     """`calls` are the real ones that the key sees; `loose` the arguments of the mutant's call to pin."""
     spec = spec or Calls.model_construct()
-    draft = _written(spec)
-    bases = [draft]
+    candidate = _written(spec)
+    bases = [candidate]
     if spec.among:
-        bases = [draft | {"among": spec.among}, *_without_among(draft, spec.among, calls, tools)]
+        bases = [candidate | {"among": spec.among}, *_without_among(candidate, spec.among, calls, tools)]
     for base in bases:
         if mutant.arguments:
             changes = _for_arguments(base, spec, mutant, calls, tools, loose)
@@ -60,7 +62,7 @@ def call_drafts(
             yield merged["exactly"] if [*merged] == ["exactly"] else merged
 
 
-def _written(spec: Calls) -> Draft:
+def _written(spec: Calls) -> Candidate:
     return {
         form: [item.source for item in items] for form in FORMS if (items := getattr(spec, form)) is not None
     }
@@ -70,51 +72,57 @@ def _in_full(calls: list[Call], tools: list[Tool]) -> list[Any]:
     return [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
 
 
-def _without_among(draft: Draft, among: list[str], calls: list[Call], tools: list[Tool]) -> Iterator[Draft]:
+def _without_among(
+    candidate: Candidate, among: list[str], calls: list[Call], tools: list[Tool]
+) -> Iterator[Candidate]:
     """The same demands, put so that other tools can be spoken of."""
-    if {"exactly", "in_order"} <= draft.keys() or {"any_order", "includes"} <= draft.keys():
+    if {"exactly", "in_order"} <= candidate.keys() or {"any_order", "includes"} <= candidate.keys():
         return
     opened = {"exactly": "in_order", "any_order": "includes"}
-    wider = {opened.get(form, form): items for form, items in draft.items() if items}
-    if not draft.keys().isdisjoint(opened) or draft.get("only") == []:
-        wider |= _plus(wider, "count", *({"call": name, "times": _times(name, calls)} for name in among))
-    if draft.get("only"):
+    wider = {opened.get(form, form): items for form, items in candidate.items() if items}
+    if not candidate.keys().isdisjoint(opened) or candidate.get("only") == []:
+        wider |= _appended(wider, "count", *({"call": name, "times": _times(name, calls)} for name in among))
+    if candidate.get("only"):
         others = [tool for tool in tools if not any(is_named(tool, name) for name in among)]
-        wider |= _plus(wider, "only", *(name_of(tool, tools) for tool in others))
+        wider |= _appended(wider, "only", *(name_of(tool, tools) for tool in others))
     yield wider
 
 
-def _plus(draft: Draft, form: str, *items: Any) -> Draft:
-    return {form: [*draft.get(form, ()), *items]}
+def _appended(candidate: Candidate, form: str, *items: Any) -> Candidate:
+    return {form: [*candidate.get(form, ()), *items]}
 
 
 def _times(name: str, calls: list[Call]) -> int:
     return sum(is_named(call, name) for call in calls)
 
 
-def _for_call(draft: Draft, mutant: Mutant, calls: list[Call], tools: list[Tool]) -> Iterator[Draft]:
+def _for_call(
+    candidate: Candidate, mutant: Mutant, calls: list[Call], tools: list[Tool]
+) -> Iterator[Candidate]:
     assert mutant.call
     name = name_of(mutant.call, tools)
     names = [name_of(call, tools) for call in calls]
     if mutant.cause == "added":
-        if "only" not in draft:
+        if "only" not in candidate:
             yield {"only": list(dict.fromkeys(names))}
-        yield _plus(draft, "never", name)
+        yield _appended(candidate, "never", name)
     if mutant.cause == "reordered":
-        if "in_order" not in draft:
+        if "in_order" not in candidate:
             yield {"in_order": names}
         for earlier in reversed([call for call in calls if call.round < mutant.call.round]):
-            yield _plus(draft, "requires", {"call": name, "after": name_of(earlier, tools)})
-        yield from ({form: _in_full(calls, tools)} for form in ("in_order", "exactly") if form not in draft)
+            yield _appended(candidate, "requires", {"call": name, "after": name_of(earlier, tools)})
+        yield from (
+            {form: _in_full(calls, tools)} for form in ("in_order", "exactly") if form not in candidate
+        )
     else:
         times = _times(name, calls)
         for matcher in (times, {"$lte" if mutant.cause in ("repeated", "added") else "$gte": times}):
-            yield _plus(draft, "count", {"call": name, "times": matcher})
+            yield _appended(candidate, "count", {"call": name, "times": matcher})
 
 
 def _for_arguments(
-    draft: Draft, spec: Calls, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
-) -> Iterator[Draft]:
+    candidate: Candidate, spec: Calls, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
+) -> Iterator[Candidate]:
     call = mutant.call
     assert call
     name = name_of(call, tools)
@@ -124,17 +132,17 @@ def _for_arguments(
         pins.append({key: {"$type": json_type(call.args[key])} for key in mutant.arguments})
     for pinned in pins:
         for form in PAIRED_FORMS:
-            for index, pattern in enumerate(getattr(spec, form) or () if form in draft else ()):
+            for index, pattern in enumerate(getattr(spec, form) or () if form in candidate else ()):
                 if fits(pattern, call) is True:
-                    items = draft[form]
+                    items = candidate[form]
                     yield {form: [*items[:index], _tightened(pattern, call, pinned), *items[index + 1 :]]}
         args = _arguments(call, pinned)
-        yield _plus(draft, "includes", {name: args})
-        twins = sum(fits(Pattern(name, None, args=args), other) is True for other in calls)
-        yield _plus(draft, "count", {"call": name, "args": args, "times": {"$gte": twins}})
+        yield _appended(candidate, "includes", {name: args})
+        twins = sum(fits(CallPattern(name, None, args=args), other) is True for other in calls)
+        yield _appended(candidate, "count", {"call": name, "args": args, "times": {"$gte": twins}})
 
 
-def _tightened(pattern: Pattern, call: Call, pinned: dict[str, Any]) -> Any:
+def _tightened(pattern: CallPattern, call: Call, pinned: dict[str, Any]) -> Any:
     old = pattern.args
     if old is ABSENT:
         args = _arguments(call, pinned)

@@ -10,7 +10,7 @@ from agentbench.mutation.call_mutants import call_mutants
 from agentbench.mutation.reply_mutants import reply_mutants
 from agentbench.mutation.sampling import chosen_calls
 from agentbench.mutation.suggestions import Suggestion, suggest
-from agentbench.mutation.transcript_editor import Editor, Mutant
+from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 from agentbench.transcript import Call, Transcript
 
 
@@ -72,7 +72,7 @@ def mutate(
 
 
 def _mutants(transcript: Transcript, calls: list[Call], forget: bool) -> Iterator[Mutant]:
-    editor = Editor(transcript, forget)
+    editor = TranscriptEditor(transcript, forget)
     yield from call_mutants(editor, calls)
     yield from reply_mutants(editor)
 

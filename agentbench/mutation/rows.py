@@ -20,7 +20,7 @@ _CONVERSIONS = ("", " | int", " | float", " == 'true'", " | string")
 
 def fold(written: dict[str, Any], rows: list[tuple[Row, CaseMutations]], *, complete: bool) -> None:
     """Leaves each finding with the first row that has it. `complete` says that these are all the rows."""
-    shared = _Shared(written, rows) if complete else None
+    shared = _RowTemplates(written, rows) if complete else None
     alike: dict[tuple[object, ...], list[tuple[CaseMutations, Survivor]]] = {}
     for _, found in rows:
         seen: Counter[object] = Counter()
@@ -34,7 +34,7 @@ def fold(written: dict[str, Any], rows: list[tuple[Row, CaseMutations]], *, comp
         found.survivors.append(replace(first, suggestion=suggestion, rows=len(group), all_rows=complete))
 
 
-class _Shared:
+class _RowTemplates:
     """A suggestion is shared if, filled in for each row, it is the very one that was verified on that row."""
 
     def __init__(self, written: dict[str, Any], rows: list[tuple[Row, CaseMutations]]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.checks import Expect, Expectations, evaluate, unknown_tools
 from agentbench.checks.scope import Scope
 from agentbench.errors import KeyPath
-from agentbench.mutation.candidate_checks import call_drafts, reply_drafts, whole_drafts
+from agentbench.mutation.candidate_checks import call_candidates, exact_candidates, reply_candidates
 from agentbench.mutation.transcript_editor import Mutant
 from agentbench.mutation.yaml_text import to_yaml
 from agentbench.specs import FlawsError, validate
@@ -44,7 +44,7 @@ def suggest(
     found: dict[int, Suggestion] = {}
     fallbacks: dict[int, Suggestion] = {}
     for place, group in groups.items():
-        key = _Key(expectations, transcript, *place, intended)
+        key = _CheckTightener(expectations, transcript, *place, intended)
         if is_row:
             fallbacks |= key.catch([each for each in group if not (each.arguments or each.number)])
         else:
@@ -67,7 +67,7 @@ def _kind(mutant: Mutant) -> object:
     return id(mutant.call), bool(mutant.arguments)
 
 
-class _Key:
+class _CheckTightener:
     """One key of one `expect`, tightened step by step."""
 
     def __init__(
@@ -93,8 +93,8 @@ class _Key:
         if self.name == "calls":
             calls = Scope(self.transcript, self.turn).calls
             survivors = sum(each.cause != "added" for each in group)  # one `only` catches all of those
-            drafts = whole_drafts(self.expect.calls, calls, self.transcript.tools, survivors)
-            self._take(drafts, group[0], insist=False)
+            candidates = exact_candidates(self.expect.calls, calls, self.transcript.tools, survivors)
+            self._adopt_first(candidates, group[0], insist=False)
 
     def catch(self, group: list[Mutant]) -> dict[int, Suggestion]:
         """For the `id` of each mutant that the last value catches."""
@@ -102,9 +102,11 @@ class _Key:
         # The first of each kind goes first, so that most others are judged once, by the last value.
         first = set({_kind(each): id(each) for each in reversed(group)}.values())
         for mutant in sorted(group, key=lambda each: id(each) not in first):
-            if _fails(self.alone, mutant) or self._take(self._drafts(mutant, group), mutant, insist=True):
+            if _fails(self.alone, mutant) or self._adopt_first(
+                self._candidates(mutant, group), mutant, insist=True
+            ):
                 caught_by[id(mutant)] = self.alone
-        if self.value is None or not self._is_sound():
+        if self.value is None or not self._case_passes():
             return {}
         path: KeyPath = () if self.turn is None else ("turns", self.turn)
         replaces = getattr(self.written, self.name, None) is not None
@@ -115,10 +117,10 @@ class _Key:
             if caught_by.get(id(each)) is self.alone or _fails(self.alone, each)
         }
 
-    def _take(self, drafts: Iterator[Any], mutant: Mutant, *, insist: bool) -> bool:
-        """Takes the first draft that works and leaves the intended freedoms; to insist, any that works."""
+    def _adopt_first(self, candidates: Iterator[Any], mutant: Mutant, *, insist: bool) -> bool:
+        """Adopt the first candidate that works and allows intended mutants. With `insist`, any will do."""
         best = None
-        for value in drafts:
+        for value in candidates:
             try:
                 expect = validate(Expect, {self.name: value})
             except FlawsError:
@@ -145,21 +147,21 @@ class _Key:
             return True
         return len(unknown_tools(expect, tools)) <= len(unknown_tools(self.expect, tools))
 
-    def _is_sound(self) -> bool:
+    def _case_passes(self) -> bool:
         """Whether the whole case passes with the new value."""
         expect = (self.written or Expect()).model_copy(update={self.name: getattr(self.expect, self.name)})
         return self._holds(self._with(expect, self.expectations))
 
-    def _drafts(self, mutant: Mutant, group: list[Mutant]) -> Iterator[Any]:
+    def _candidates(self, mutant: Mutant, group: list[Mutant]) -> Iterator[Any]:
         if mutant.call is None:
-            return reply_drafts(self.expect.reply, mutant)
+            return reply_candidates(self.expect.reply, mutant)
         wrong = [
             mutant,
             *(each for each in group if each.call is mutant.call and each.cause == "other_value"),
         ]
         loose = {name for each in wrong for name in each.arguments}
         calls = Scope(self.transcript, self.turn).calls
-        return call_drafts(self.expect.calls, mutant, calls, self.transcript.tools, loose)
+        return call_candidates(self.expect.calls, mutant, calls, self.transcript.tools, loose)
 
     def _with(self, expect: Expect, others: Expectations) -> Expectations:
         if self.turn is None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentbench.checks.call_matching import ran
+from agentbench.checks.call_matching import has_known_outcome
 from agentbench.transcript import UNOBSERVED, Call, Transcript, Turn
 
 
@@ -19,7 +19,7 @@ class Mutant:
     number: str = ""  # the one that was changed in the reply
 
 
-class Editor:
+class TranscriptEditor:
     """With `forget`, the results and the state that a change may have altered are unobserved."""
 
     def __init__(self, transcript: Transcript, forget: bool) -> None:
@@ -36,7 +36,7 @@ class Editor:
         """The call made again. That it ends as it did is assumed; what it returns is not."""
         received = call.received if args is UNOBSERVED else UNOBSERVED
         args = call.args if args is UNOBSERVED else args
-        if received is UNOBSERVED and ran(call) and call.error is None:
+        if received is UNOBSERVED and has_known_outcome(call) and call.error is None:
             received = args
         result = UNOBSERVED if self.forget else call.result
         origin = call.id, call.plugin, call.agent, call.parent

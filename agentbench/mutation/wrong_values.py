@@ -34,7 +34,7 @@ def _part(schema: Schema, key: str | int, root: Schema) -> Schema:
     return named | part if isinstance(named, dict) else dict(part)
 
 
-def _suits(schema: Schema, value: Any) -> bool:
+def _fits_schema(schema: Schema, value: Any) -> bool:
     if "enum" in schema:
         return any(equal(value, option) for option in schema["enum"])
     return "type" not in schema or any(has_type(value, name) for name in as_list(schema["type"]))
@@ -91,6 +91,6 @@ def arguments_for(tool: Tool, given: Any) -> dict[str, Any]:
     known = tool.parameters.get("properties", {})
     args = {name: sample(parameter(tool, name)) for name in tool.parameters.get("required", ())}
     for name, value in given.items() if isinstance(given, dict) else ():
-        if name in known and _suits(parameter(tool, name), value):
+        if name in known and _fits_schema(parameter(tool, name), value):
             args[name] = value
     return args

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from agentbench.config import ModelAlias, Price, Settings
+from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError, did_you_mean
 from agentbench.providers.registry import PROVIDERS, Env, Provider, find_provider, first_set
 from agentbench.wire import chat
@@ -100,7 +100,7 @@ def _is_url(text: str) -> bool:
         return False
 
 
-def resolve(name: str, settings: Settings, env: Env) -> Model:
+def resolve(name: str, settings: ProjectSettings, env: Env) -> Model:
     """The model of this name: an alias, `provider:NAME`, or a provider whose variable names the model."""
     from hashlib import sha256
 
@@ -154,7 +154,7 @@ def _model_in(env: Env, name: str, provider: Provider) -> str:
     return model_id
 
 
-def _unknown(name: str, settings: Settings) -> UsageError:
+def _unknown(name: str, settings: ProjectSettings) -> UsageError:
     provider, colon, _ = name.partition(":")
     if colon:
         return UsageError(

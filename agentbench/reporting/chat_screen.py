@@ -7,7 +7,7 @@ from agentbench.reporting.text import Paint, indented, one_line, safe, short, va
 from agentbench.transcript import UNOBSERVED, Call
 
 
-class Screen:
+class ChatScreen:
     """All that it writes is redacted, and stays text."""
 
     def __init__(self, stream: TextIO, redactor: Redactor) -> None:

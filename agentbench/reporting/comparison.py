@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from agentbench.analysis.records import CaseName, Comparison, ModelSummary, Pair, Summary
+from agentbench.analysis.records import CaseName, Comparison, ModelSummary, Pair, TrialSummary
 
 MOST_ROWS = 15  # of a list of cases; the JSON has them all
 
@@ -15,10 +15,10 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
 def comparison_text(comparison: Comparison, markdown: bool = False) -> str:
     """The answer first, then what to know before trusting it, then the figures."""
-    return "\n\n".join(_blocks(comparison, _Page(markdown)))
+    return "\n\n".join(_blocks(comparison, _TextFormatter(markdown)))
 
 
-class _Page:
+class _TextFormatter:
     """Lays out blocks. All text passes through `plain`, so that a name is never markup."""
 
     def __init__(self, markdown: bool) -> None:
@@ -51,11 +51,11 @@ class _Page:
         return self.table(title, rows) + rest
 
 
-def _blocks(comparison: Comparison, page: _Page) -> Iterator[str]:
+def _blocks(comparison: Comparison, page: _TextFormatter) -> Iterator[str]:
     models, pairs = comparison["models"], comparison["pairs"]
     judged = [model for model in models if model["cases"]]
-    lead = [_leader(judged, pairs)] if len(judged) > 2 else []
-    answer = [pair["statement"] for pair in pairs] or [_alone(model) for model in models]
+    lead = [_winner_sentence(judged, pairs)] if len(judged) > 2 else []
+    answer = [pair["statement"] for pair in pairs] or [_single_model_sentence(model) for model in models]
     yield from (page.lines(lines) for lines in (lead, answer, comparison["notes"]) if lines)
     if judged:
         yield from _figures(judged, page)
@@ -63,7 +63,7 @@ def _blocks(comparison: Comparison, page: _Page) -> Iterator[str]:
     yield from (_flaky(model, page) for model in models if model["flaky"])
 
 
-def _leader(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> str:
+def _winner_sentence(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> str:
     wins = Counter(
         p["b" if p["verdict"] == "better" else "a"] for p in pairs if p["verdict"] in ("better", "worse")
     )
@@ -77,14 +77,14 @@ def _leader(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> str:
     )
 
 
-def _alone(model: ModelSummary) -> str:
+def _single_model_sentence(model: ModelSummary) -> str:
     rate = f" passes {_percent(model['pass_rate'])} (95% interval {_interval(model)}), and" * bool(
         model["cases"]
     )
     return f"{model['model']}{rate} has nothing to be compared with: give a second model or run."
 
 
-def _figures(models: Sequence[ModelSummary], page: _Page) -> Iterator[str]:
+def _figures(models: Sequence[ModelSummary], page: _TextFormatter) -> Iterator[str]:
     k = min(len(model["pass_hat_k"]) for model in models)
     yield page.table("Pass rates", [{"Model": model["model"], **_rates(model, k)} for model in models])
     yield page.table("Tokens, cost and latency", [{"Model": m["model"], **_spent(m)} for m in models])
@@ -101,7 +101,7 @@ def _figures(models: Sequence[ModelSummary], page: _Page) -> Iterator[str]:
         yield page.table("Commonest failures", kinds, names=2)
 
 
-def _rates(summary: Summary, k: int) -> dict[str, str]:
+def _rates(summary: TrialSummary, k: int) -> dict[str, str]:
     row = {
         "Cases": f"{summary['cases']:,}",
         "Trials": f"{summary['trials']:,}",
@@ -114,7 +114,7 @@ def _rates(summary: Summary, k: int) -> dict[str, str]:
     return row
 
 
-def _spent(summary: Summary) -> dict[str, str]:
+def _spent(summary: TrialSummary) -> dict[str, str]:
     latency = summary["latency"]
     return {
         "Tokens in": _known("{:,}", summary["input_tokens"]),
@@ -126,12 +126,12 @@ def _spent(summary: Summary) -> dict[str, str]:
     }
 
 
-def _failures(summary: Summary) -> str:
+def _failures(summary: TrialSummary) -> str:
     commonest = list(summary["failures"].items())[:5]
     return ", ".join(f"{kind.replace('_', ' ')} {trials:,}" for kind, trials in commonest)
 
 
-def _flipped(pair: Pair, page: _Page) -> str:
+def _flipped(pair: Pair, page: _TextFormatter) -> str:
     worse, better = pair["regressed"], pair["improved"]
     rows = [
         {"Case": _name(case), "From": f"{case['a']:.0%}", "To": f"{case['b']:.0%}"}
@@ -143,7 +143,7 @@ def _flipped(pair: Pair, page: _Page) -> str:
     return page.some(title, rows, len(worse) + len(better))
 
 
-def _flaky(model: ModelSummary, page: _Page) -> str:
+def _flaky(model: ModelSummary, page: _TextFormatter) -> str:
     rows = [
         {"Case": _name(case), "Passed": str(case["passed"]), "Trials": str(case["trials"])}
         for case in model["flaky"][:MOST_ROWS]
@@ -164,7 +164,7 @@ def _percent(share: float | None) -> str:
     return _known("{:.1%}", min(max(share, 0.001), 0.999) if share and share < 1 else share)
 
 
-def _interval(summary: Summary) -> str:
+def _interval(summary: TrialSummary) -> str:
     return " to ".join(map(_percent, summary["interval"]))
 
 

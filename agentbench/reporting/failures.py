@@ -43,7 +43,7 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
         blocks += [quoted(check["quote"], paint) if "quote" in check else "", indented(check["message"])]
     if info:
         blocks += [quoted(info["quote"], paint) if "quote" in info else ""]
-        blocks += [_said(result["error"] or "", info["detail"], info["hint"])]
+        blocks += [_error_text(result["error"] or "", info["detail"], info["hint"])]
     shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
     output = result.get("output", "")
     is_shown = info and info["detail"].endswith(output.rstrip())  # as a crashed process's last lines are
@@ -62,7 +62,7 @@ def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Seque
     blocks = [
         f"{paint('ERROR', 'yellow')} {paint(subject, 'bold')}  {one_line(origin(first))}",
         "\n".join(names),
-        _said(first["error"] or "", info["detail"], info["hint"]),
+        _error_text(first["error"] or "", info["detail"], info["hint"]),
         f"  Record {'them' if names else 'it'}: {command('record', results, flags)}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -106,7 +106,7 @@ def _heading(result: Result, turns: list[int], paint: Paint) -> str:
     return f"{paint(word, colour)} {paint(where, 'bold')}{gap}{paint(tag, 'dim')}"
 
 
-def _said(message: str, detail: str, hint: str) -> str:
+def _error_text(message: str, detail: str, hint: str) -> str:
     return "\n".join(
         filter(None, [indented(message[:1].upper() + message[1:]), indented(detail, "    "), indented(hint)])
     )
@@ -122,12 +122,12 @@ def _conversation(turns: Sequence[TurnResult], paint: Paint) -> str:
 
 def _events(turn: TurnResult) -> Iterator[tuple[str, str]]:
     yield "user", short(turn["user"])
-    yield from _below(None, turn, "")
+    yield from _nested_events(None, turn, "")
     if turn["reply"] is not None and "messages" not in turn:
         yield "reply", short(turn["reply"])
 
 
-def _below(parent: str | None, turn: TurnResult, margin: str) -> Iterator[tuple[str, str]]:
+def _nested_events(parent: str | None, turn: TurnResult, margin: str) -> Iterator[tuple[str, str]]:
     messages = [message for message in turn.get("messages", ()) if message.get("parent") == parent]
     calls = [call for call in turn["calls"] if call.get("parent") == parent]
     several = len({message.get("agent") for message in turn.get("messages", ())}) > 1
@@ -137,7 +137,7 @@ def _below(parent: str | None, turn: TurnResult, margin: str) -> Iterator[tuple[
             yield who, margin + short(message["text"])
         for call in (call for call in calls if call["round"] == round):
             yield "call", margin + call_text(call)
-            yield from _below(call["id"], turn, margin + "  ")
+            yield from _nested_events(call["id"], turn, margin + "  ")
 
 
 def call_text(call: CallResult) -> str:

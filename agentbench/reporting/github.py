@@ -32,7 +32,7 @@ _ROOM_FOR_THE_REST = 200
 
 
 @dataclass(frozen=True, slots=True)
-class _Failure:
+class _ReportedFailure:
     title: str
     reason: str
     text: str
@@ -40,21 +40,21 @@ class _Failure:
 
 
 @dataclass(slots=True)
-class _Digest:
+class _RunTotals:
     verdicts: Counter[str] = field(default_factory=Counter)
     sources: Counter[str] = field(default_factory=Counter)
-    failures: list[_Failure] = field(default_factory=list)  # the first ones
+    failures: list[_ReportedFailure] = field(default_factory=list)  # the first ones
     more: int = 0
     tolerated: int = 0
 
 
 def tell_github(results: Iterable[Result], run: Run, comparison: "Comparison | None") -> None:
-    digest = _digest(results, run)
-    said = _annotations(digest.failures, digest.more)
+    totals = _totals(results, run)
+    said = _annotations(totals.failures, totals.more)
     if file := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(file).open("ab") as summary:
-                summary.write(_summary(digest, run, comparison, MAX_SUMMARY_BYTES - summary.tell()))
+                summary.write(_summary(totals, run, comparison, MAX_SUMMARY_BYTES - summary.tell()))
         except OSError as error:  # the verdict stands
             said += _command("warning", f"The job summary cannot be written: {error.strerror}")
     with suppress(BrokenPipeError):
@@ -65,38 +65,40 @@ def annotate_usage(error: AgentbenchError, redact: Callable[[str], str]) -> str:
     """The annotations for what kept a command from starting."""
     problems = error.problems if isinstance(error, InvalidInputError) else [error]
     texts = (redact("\n".join(filter(None, [p.message, p.detail, p.hint]))) for p in problems)
-    failures = [_Failure("agentbench", "", t, p.position) for p, t in zip(problems, texts, strict=True)]
+    failures = [
+        _ReportedFailure("agentbench", "", t, p.position) for p, t in zip(problems, texts, strict=True)
+    ]
     return _annotations(failures, 0)
 
 
-def _digest(results: Iterable[Result], run: Run) -> _Digest:
-    digest, tolerates = _Digest(), tolerance(run)
+def _totals(results: Iterable[Result], run: Run) -> _RunTotals:
+    totals, tolerates = _RunTotals(), tolerance(run)
     stale: dict[object, list[Result]] = {}
     for result in results:
-        digest.verdicts[result["verdict"]] += 1
-        digest.sources[result["source"]] += result["verdict"] != "skipped"
+        totals.verdicts[result["verdict"]] += 1
+        totals.sources[result["source"]] += result["verdict"] != "skipped"
         if result["verdict"] in ("passed", "skipped"):
             continue
         if (info := result.get("error_info")) and info["kind"] == "cassette":
             key = (result["file"], result["model"], result["error"], info["detail"])
             stale.setdefault(key, []).append({**result, "turns": [], "checks": []})
         elif tolerates(result):
-            digest.tolerated += 1
-        elif len(digest.failures) < MAX_FAILURES:
-            digest.failures.append(_failure(result, explain(result)))
+            totals.tolerated += 1
+        elif len(totals.failures) < MAX_FAILURES:
+            totals.failures.append(_failure(result, explain(result)))
         else:
-            digest.more += 1
-    groups, room = list(stale.values()), MAX_FAILURES - len(digest.failures)
-    digest.failures += [_failure(group[0], explain_stale(group)) for group in groups[:room]]
-    digest.more += sum(map(len, groups[room:]))
-    return digest
+            totals.more += 1
+    groups, room = list(stale.values()), MAX_FAILURES - len(totals.failures)
+    totals.failures += [_failure(group[0], explain_stale(group)) for group in groups[:room]]
+    totals.more += sum(map(len, groups[room:]))
+    return totals
 
 
-def _failure(result: Result, text: str) -> _Failure:
-    return _Failure(short(f"{title(result)} {origin(result)}"), reason(result), text, place(result))
+def _failure(result: Result, text: str) -> _ReportedFailure:
+    return _ReportedFailure(short(f"{title(result)} {origin(result)}"), reason(result), text, place(result))
 
 
-def _annotations(failures: list[_Failure], more: int) -> str:
+def _annotations(failures: list[_ReportedFailure], more: int) -> str:
     lines = [
         _command("error", failure.text, **_where(failure.position), title=failure.title)
         for failure in failures[:MAX_ANNOTATIONS]
@@ -122,10 +124,10 @@ def _command(level: str, text: str, **properties: str) -> str:
     return f"::{level}{' ' * bool(listed)}{listed}::{_cut(text).translate(_DATA)}\n"
 
 
-def _summary(digest: _Digest, run: Run, comparison: "Comparison | None", room: int) -> bytes:
+def _summary(totals: _RunTotals, run: Run, comparison: "Comparison | None", room: int) -> bytes:
     """Whole blocks only, since a cut one would leave its markup open."""
     summary = bytearray()
-    for block in _blocks(digest, run, comparison):
+    for block in _blocks(totals, run, comparison):
         data = f"\n{block}\n".encode()
         if len(summary) + len(data) > room - _ROOM_FOR_THE_REST:
             rest = b"\nThe rest would go over GitHub's size limit. The log has it all.\n"
@@ -134,28 +136,28 @@ def _summary(digest: _Digest, run: Run, comparison: "Comparison | None", room: i
     return bytes(summary)
 
 
-def _blocks(digest: _Digest, run: Run, comparison: "Comparison | None") -> Iterator[str]:
+def _blocks(totals: _RunTotals, run: Run, comparison: "Comparison | None") -> Iterator[str]:
     """Users' text stands in HTML blocks, where Markdown is not read."""
-    verdicts = digest.verdicts
+    verdicts = totals.verdicts
     said = headline(run, verdicts, verdicts)
     is_allowed = run["exit_code"] == 0 and not said["caveats"]
     yield f"## {_MARKS['passed' if is_allowed else said['tone']]} agentbench: {said['text']}"
     counts = " | ".join(f"{verdicts[verdict]:,}" for verdict in ("passed", "failed", "error", "skipped"))
     yield (
         "| Passed | Failed | Errors | Skipped | Answers | Seconds |\n|--:|--:|--:|--:|:--|--:|\n"
-        f"| {counts} | {', '.join(+digest.sources)} | {run['seconds']:.2f} |"
+        f"| {counts} | {', '.join(+totals.sources)} | {run['seconds']:.2f} |"
     )
     notes = [*said["caveats"], *run.get("notes", ())]
-    if digest.tolerated:
-        notes.append(f"{plural(digest.tolerated, 'failure')} allowed by min_pass_rate or the baseline.")
+    if totals.tolerated:
+        notes.append(f"{plural(totals.tolerated, 'failure')} allowed by min_pass_rate or the baseline.")
     yield from (f"<p>{escape(one_line(note))}</p>" for note in notes)
-    for failure in digest.failures:
+    for failure in totals.failures:
         yield (
             f"<details><summary><b>{escape(one_line(failure.title))}</b>: {escape(failure.reason)}</summary>"
             f"\n\n<pre>{escape(_cut(failure.text))}</pre>\n\n</details>"
         )
-    if digest.more:
-        yield f"… and {digest.more:,} more, which the log and the report show."
+    if totals.more:
+        yield f"… and {totals.more:,} more, which the log and the report show."
     if comparison:
         from agentbench.reporting.comparison import comparison_text
 

@@ -22,7 +22,7 @@ _TOLERATED = "Allowed by `min_pass_rate` or the baseline: "
 
 
 @dataclass(slots=True)
-class _Suite:
+class _JunitSuite:
     counts: Counter[str] = field(default_factory=Counter)  # by the tag inside each test case
     seconds: float = 0.0
     spans: list[tuple[int, int]] = field(default_factory=list)  # of its test cases, in the spool
@@ -34,7 +34,7 @@ class _Suite:
 
 def write_junit(path: Path, results: Iterable[Result], run: Run) -> None:
     """The counts stand before the cases, and suites come interleaved, so the cases wait in a spool."""
-    suites: dict[str, _Suite] = defaultdict(_Suite)
+    suites: dict[str, _JunitSuite] = defaultdict(_JunitSuite)
     verdicts: Counter[str] = Counter()
     tolerates = tolerance(run)
     with TemporaryFile() as spool:
@@ -46,13 +46,13 @@ def write_junit(path: Path, results: Iterable[Result], run: Run) -> None:
         is_red = any(suite.counts["failure"] or suite.counts["error"] for suite in suites.values())
         is_cut_short = run["exit_code"] is None or run["stopped"] or verdicts.total() < run["planned"]
         if is_cut_short or (run["exit_code"] and not is_red):
-            suites["agentbench"].add("error", _the_run(run, verdicts), spool)
+            suites["agentbench"].add("error", _whole_run_case(run, verdicts), spool)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
             file.writelines(_document(suites, run, spool))
 
 
-def _document(suites: dict[str, _Suite], run: Run, spool: IO[bytes]) -> Iterator[bytes]:
+def _document(suites: dict[str, _JunitSuite], run: Run, spool: IO[bytes]) -> Iterator[bytes]:
     counts = sum((suite.counts for suite in suites.values()), Counter[str]())
     yield b'<?xml version="1.0" encoding="utf-8"?>\n'
     yield f"<testsuites{_totals('agentbench', counts, run['seconds'])}>\n".encode()
@@ -103,7 +103,7 @@ def _case(result: Result, inside: str) -> str:
     return f"  <testcase{attributes}>{inside}{output}</testcase>\n"
 
 
-def _the_run(run: Run, verdicts: Counter[str]) -> str:
+def _whole_run_case(run: Run, verdicts: Counter[str]) -> str:
     """A run that was cut short, or that failed with no case to show for it, must not look green."""
     said = headline(run, verdicts, verdicts)
     error = _element("error", "\n".join(said["caveats"]), message=said["text"], type="run")

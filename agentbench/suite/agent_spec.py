@@ -19,7 +19,7 @@ _KINDS = (
 _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tools", "filters", "settings")
 
 
-class Settings(Spec):
+class SettingsSpec(Spec):
     """How the tool loop runs, and what goes into each request."""
 
     function_choice: Literal["auto", "none", "required"] = "auto"
@@ -90,7 +90,7 @@ def _plugin(value: Any) -> Any:
     return {"python": value} if isinstance(value, str) else value
 
 
-class Filters(Spec):
+class FiltersSpec(Spec):
     """Each is `file.py:fn`. The first is outermost."""
 
     function: Names = []
@@ -157,8 +157,8 @@ class AgentSpec(Spec):
         str, Annotated[PluginSpec, BeforeValidator(_plugin, json_schema_input_type=str | PluginSpec)]
     ] = {}
     tools: Annotated[list[ToolSpec], AfterValidator(_unique_names)] = []
-    filters: Filters = Field(default_factory=Filters.model_construct)
-    settings: Settings = Field(default_factory=Settings.model_construct)
+    filters: FiltersSpec = Field(default_factory=FiltersSpec.model_construct)
+    settings: SettingsSpec = Field(default_factory=SettingsSpec.model_construct)
     group: GroupSpec | None = None
     python: Name | None = Field(None, description="A framework's agent, or a function: `app.py:agent`.")
     factory: Name | None = Field(None, description="Builds such an agent anew for each case.")
@@ -185,13 +185,13 @@ def merged(base: Any, over: Any) -> Any:
         and any(k in over and k not in base for k, *_ in _KINDS)
     ):
         return over
-    return _deep(base, over)
+    return _deep_merge(base, over)
 
 
-def _deep(base: Any, over: Any) -> Any:
+def _deep_merge(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
-    both = base | {key: _deep(base.get(key), value) for key, value in over.items()}
+    both = base | {key: _deep_merge(base.get(key), value) for key, value in over.items()}
     return {key: value for key, value in both.items() if value is not None or key not in base}  # null removes
 
 

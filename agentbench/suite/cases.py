@@ -73,7 +73,7 @@ class Case:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint([self.suite.fingerprint, self.row, essentials(self.source.data)])
+        return fingerprint([self.suite.fingerprint, self.row, fingerprinted_keys(self.source.data)])
 
     def locate(self, path: KeyPath) -> Position:
         return locate(self.source, self.suite.source, path)
@@ -110,7 +110,7 @@ def fingerprint(data: object) -> str:
     return blake2b(_canonical(data).encode(), digest_size=8).hexdigest()
 
 
-def essentials(data: dict[str, Any]) -> dict[str, Any]:
+def fingerprinted_keys(data: dict[str, Any]) -> dict[str, Any]:
     """Less what has a fingerprint of its own, or no bearing on a trial."""
     aside = ("agent", "model", "cases", "each", "name", "description", "tags", "intended", "concurrent")
     return {key: value for key, value in data.items() if key not in aside}

@@ -15,15 +15,15 @@ _OPEN = "{{ '{{' }}"
 
 
 @dataclass(frozen=True, slots=True)
-class _Held:
+class _Deferred:
     """A part of a fake step, which the fake model fills in when it plays it."""
 
     value: Any
 
 
 def fill(template: dict[str, Any], row: Row) -> Any:
-    held = _map_steps({key: value for key, value in template.items() if key != "each"}, _Held)
-    return _map_steps(render(held, row), _release)
+    held = _map_steps({key: value for key, value in template.items() if key != "each"}, _Deferred)
+    return _map_steps(render(held, row), _unwrap)
 
 
 def names(template: object, rows: list[Row]) -> Iterator[str]:
@@ -63,11 +63,11 @@ def _map_steps(part: Any, change: Callable[[Any], Any], in_steps: bool = False) 
     return changed
 
 
-def _release(value: Any) -> Any:
-    if isinstance(value, _Held):
+def _unwrap(value: Any) -> Any:
+    if isinstance(value, _Deferred):
         return value.value
     if isinstance(value, dict):
-        return {_release(key): _release(item) for key, item in value.items()}
+        return {_unwrap(key): _unwrap(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_release(item) for item in value]
+        return [_unwrap(item) for item in value]
     return value.replace("{{", _OPEN) if isinstance(value, str) else value

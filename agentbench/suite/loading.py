@@ -14,7 +14,7 @@ from agentbench.files import missing, read_text, shown
 from agentbench.specs import Flaw, FlawsError, S, validate
 from agentbench.suite import each
 from agentbench.suite.agent_spec import AgentSpec, merged
-from agentbench.suite.cases import Case, Suite, essentials, fingerprint, locate
+from agentbench.suite.cases import Case, Suite, fingerprint, fingerprinted_keys, locate
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.rows import Row, read_rows
 from agentbench.suite.spec import CaseSpec, SuiteSpec
@@ -66,14 +66,14 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
         spec = validate(SuiteSpec, data)
     except FlawsError as error:
         problems.add(invalid(error.flaws, source.locate))
-        spec = _sound(SuiteSpec, data, error.flaws) or validate(SuiteSpec, {})  # its cases count too
+        spec = _valid_part(SuiteSpec, data, error.flaws) or validate(SuiteSpec, {})  # its cases count too
     agent = None
     try:
         agent = _agent(data.get("agent"), source.locate)
     except UsageError as error:
         problems.add(error)
     return Suite(
-        spec.name or path.stem, path, spec, agent, source, fingerprint(essentials(data)), shown(path)
+        spec.name or path.stem, path, spec, agent, source, fingerprint(fingerprinted_keys(data)), shown(path)
     )
 
 
@@ -85,7 +85,7 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
     seen: dict[str, Document] = {}
     for source in _case_sources(suite.source.at(("cases",))) if suite.spec.cases else ():
         try:
-            variants = _variants(source, reader)
+            variants = _names_and_rows(source, reader)
         except UsageError as error:
             problems.add(error)
             continue
@@ -120,7 +120,7 @@ def _case_sources(cases: Document) -> Iterator[Document]:
         yield cases
 
 
-def _variants(source: Document, reader: Reader) -> Iterable[tuple[Any, Row | None]]:
+def _names_and_rows(source: Document, reader: Reader) -> Iterable[tuple[Any, Row | None]]:
     data = source.data
     if not isinstance(data, dict):
         raise UsageError(
@@ -143,10 +143,12 @@ def _case(
             data |= {"name": name} if "name" in data else {}
         spec = validate(CaseSpec, data)
     except TemplateError as error:
-        raise invalid([Flaw(error.path, error.message, error.hint)], source.locate, _in(row)) from None
+        raise invalid(
+            [Flaw(error.path, error.message, error.hint)], source.locate, _row_suffix(row)
+        ) from None
     except FlawsError as error:
-        problem = invalid(error.flaws, source.locate, _in(row))
-        if problems is None or (sound := _sound(CaseSpec, data, error.flaws)) is None:
+        problem = invalid(error.flaws, source.locate, _row_suffix(row))
+        if problems is None or (sound := _valid_part(CaseSpec, data, error.flaws)) is None:
             raise problem from None
         problems.add(problem)
         spec = sound
@@ -166,7 +168,7 @@ def _agent(data: object, find: Callable[[KeyPath], Any]) -> AgentSpec:
         raise invalid(error.flaws, lambda path: find(("agent", *path))) from None
 
 
-def _sound(spec: type[S], data: dict[str, Any], flaws: list[Flaw]) -> S | None:
+def _valid_part(spec: type[S], data: dict[str, Any], flaws: list[Flaw]) -> S | None:
     """What is left without the flawed keys, and those that their loss makes flawed in turn."""
     rest = deepcopy(data)
     for owner, key in [last for flaw in flaws for last in _keys_along(rest, flaw.path)[-1:]]:
@@ -174,7 +176,7 @@ def _sound(spec: type[S], data: dict[str, Any], flaws: list[Flaw]) -> S | None:
     try:
         return validate(spec, rest)
     except FlawsError as error:
-        return None if rest == data else _sound(spec, rest, error.flaws)
+        return None if rest == data else _valid_part(spec, rest, error.flaws)
 
 
 def _keys_along(data: Any, path: KeyPath) -> list[tuple[dict[Any, Any], Any]]:
@@ -186,7 +188,7 @@ def _keys_along(data: Any, path: KeyPath) -> list[tuple[dict[Any, Any], Any]]:
     return []
 
 
-def _in(row: Row | None) -> str:
+def _row_suffix(row: Row | None) -> str:
     return "" if row is None else f" (in the row {each.label(row)})"
 
 

@@ -27,7 +27,7 @@ class Problems:
 
     def raise_any(self) -> None:
         if self._found:
-            raise InvalidInputError(sorted(self._found.values(), key=_place))
+            raise InvalidInputError(sorted(self._found.values(), key=_sort_key))
 
 
 def invalid(
@@ -38,6 +38,6 @@ def invalid(
     )
 
 
-def _place(problem: AgentbenchError) -> tuple[str, int, int]:
+def _sort_key(problem: AgentbenchError) -> tuple[str, int, int]:
     position = problem.position or Position("")
     return position.file, position.line, position.column

@@ -81,7 +81,7 @@ class TurnSpec(Spec):
     expect: Expect | None = None
 
 
-def _moment(text: str) -> str:
+def _date_time(text: str) -> str:
     try:
         datetime.fromisoformat(text)
     except ValueError:
@@ -103,7 +103,7 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
 _Tags = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
-class Options(Spec):
+class SharedSpec(Spec):
     """What a suite sets for all its cases, and a case for itself."""
 
     description: str = ""
@@ -114,7 +114,7 @@ class Options(Spec):
     history: list[Annotated[dict[str, Any], AfterValidator(_message)]] | None = None
     stubs: dict[str, _Stubs] | None = Field(None, description="By tool name, or by `module:function`.")
     http: list[HttpSpec] | None = None
-    now: Annotated[str, AfterValidator(_moment)] | None = Field(None, description="Fixes the wall clock.")
+    now: Annotated[str, AfterValidator(_date_time)] | None = Field(None, description="Fixes the wall clock.")
     fixture: Name | None = Field(None, description="A generator that runs around each case.")
     timeout: float | None = Field(None, gt=0, description="Seconds for a case: 300 by default.")
     max_requests: int | None = Field(None, ge=1, description="Model requests in a turn: 100 by default.")
@@ -123,7 +123,7 @@ class Options(Spec):
     intended: Intended | None = None
 
 
-class CaseSpec(Options):
+class CaseSpec(SharedSpec):
     name: Annotated[Text, Field(min_length=1)]
     each: list[dict[str, Any]] | str | None = Field(None, description="Rows, or a CSV or JSON Lines file.")
     turns: list[TurnSpec] | None = Field(None, min_length=1)
@@ -143,7 +143,7 @@ class CaseSpec(Options):
         return self
 
 
-class SuiteSpec(Options):
+class SuiteSpec(SharedSpec):
     """An agent, and the conversations that it is tested with."""
 
     name: Annotated[Text, Field(min_length=1)] | None = None
@@ -164,7 +164,7 @@ def json_schema() -> dict[str, Any]:
     for model in [schema, *definitions.values()]:
         for key, field in model.get("properties", {}).items():
             notes = {note: field.pop(note) for note in ("title", "description", "default") if note in field}
-            model["properties"][key] = notes | _or_later(field)
+            model["properties"][key] = notes | _or_file_or_expression(field)
     definitions["Later"] = {
         "anyOf": [
             {"type": "object", "properties": {"$file": {"type": "string"}}, "required": ["$file"]},
@@ -174,9 +174,9 @@ def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "agentbench suite"}
 
 
-def _or_later(schema: dict[str, Any]) -> dict[str, Any]:
+def _or_file_or_expression(schema: dict[str, Any]) -> dict[str, Any]:
     for option in schema.get("anyOf", [schema]):
         for inner in ("items", "additionalProperties"):
             if isinstance(option.get(inner), dict):
-                option[inner] = _or_later(option[inner])
+                option[inner] = _or_file_or_expression(option[inner])
     return {"anyOf": [schema, {"$ref": "#/$defs/Later"}]}

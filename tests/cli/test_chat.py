@@ -10,7 +10,7 @@ from support.chat import SUITE, piped, saved_case, terminal
 from support.loopback import ModelServer, Status
 
 from agentbench.redaction import Redactor
-from agentbench.reporting.chat_screen import Screen
+from agentbench.reporting.chat_screen import ChatScreen
 from agentbench.reporting.text import safe
 from agentbench.wire import Reply, ToolCall
 
@@ -188,7 +188,7 @@ _WORDS = [KEY, KEY[:14] + "...", "…" + KEY[-13:], "sk-", "...", "\x1b[2J", "\n
 @given(st.lists(st.sampled_from(_WORDS), min_size=1, max_size=6).map("".join), st.integers(1, 9))
 def test_streamed_text_is_as_safe_as_whole_text(text, size):
     redactor, stream = Redactor({"OPENAI_API_KEY": KEY}), io.StringIO()
-    screen = Screen(stream, redactor)
+    screen = ChatScreen(stream, redactor)
     for start, stop in pairwise([*range(0, len(text), size), len(text)]):
         screen.on_text("A", text[start:stop])
     screen.on_pause()
@@ -196,6 +196,6 @@ def test_streamed_text_is_as_safe_as_whole_text(text, size):
 
 
 def test_harmless_text_is_not_held_back():
-    screen = Screen(stream := io.StringIO(), Redactor({"OPENAI_API_KEY": KEY}))
+    screen = ChatScreen(stream := io.StringIO(), Redactor({"OPENAI_API_KEY": KEY}))
     screen.on_text("A", "The key: sk-pro")
     assert stream.getvalue() == "A> The key: "

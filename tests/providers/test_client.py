@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.loopback import Cut, ModelServer, Silence, Status
 
-from agentbench.config import ModelAlias, Settings
+from agentbench.config import ModelAlias, ProjectSettings
 from agentbench.errors import UsageError
 from agentbench.providers import Client, LiveService, default_service, resolve, retries
 from agentbench.wire import ModelError, Reply, Response, chat, encode_body, encode_event, failures
@@ -34,7 +34,7 @@ def server(monkeypatch):
 
 
 def local(url, name="openai:m", env=None, **alias):
-    return resolve("a", Settings(Path(), models={"a": ModelAlias(name, url, **alias)}), env or {})
+    return resolve("a", ProjectSettings(Path(), models={"a": ModelAlias(name, url, **alias)}), env or {})
 
 
 def send(model, body=ASK, path=CHAT, on_event=None, pace=None):
@@ -86,7 +86,7 @@ def test_each_provider_gets_its_address_and_only_its_key(
         monkeypatch.setenv(name, value)
     urls = dict.fromkeys(("OPENAI_BASE_URL", "HF_BASE_URL"), server.url)
     urls |= dict.fromkeys(("AZURE_OPENAI_ENDPOINT", "OLLAMA_HOST", "ANTHROPIC_BASE_URL"), server.origin)
-    model = resolve(f"{provider}:m", Settings(Path()), AMBIENT | urls | env)
+    model = resolve(f"{provider}:m", ProjectSettings(Path()), AMBIENT | urls | env)
     assert send(model, ASK | {"input": "Hi"}, path).status == 200
     (seen,) = server.requests
     assert (seen.path, credentials(seen)) == (target, headers)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agentbench.config import ModelAlias, Price, Settings
+from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError
 from agentbench.providers import PROVIDERS, resolve
 
@@ -14,7 +14,7 @@ DATED = f"{AZURE}/openai/deployments/m{CHAT}?api-version=2024-10-21"
 
 
 def model(name, env=None, prices=None, **aliases):
-    return resolve(name, Settings(Path(), models=aliases, prices=prices or {}), env or {})
+    return resolve(name, ProjectSettings(Path(), models=aliases, prices=prices or {}), env or {})
 
 
 @pytest.mark.parametrize(

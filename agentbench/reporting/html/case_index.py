@@ -67,7 +67,7 @@ def _padded(digits: re.Match[str]) -> str:
     return digits[0].zfill(12)
 
 
-class Catalogue:
+class CaseIndex:
     """Transcripts wait in the spool file. Memory holds only what sorting and filtering need."""
 
     def __init__(self, spool: IO[bytes]) -> None:
@@ -86,7 +86,7 @@ class Catalogue:
         shown: dict[str, Any] = {"file": "", "line": 0, "tags": (), "usage": {}, **result}
         for unread in ("fingerprints", "tools"):  # they would be most of a packed report
             shown.pop(unread, None)
-        share = self._share
+        share = self._intern
         key = share(result["suite"]), result["case"], share(result["model"])
         if (case := self._cases.get(key)) is None:
             place = share(shown["file"]), shown["line"]
@@ -104,7 +104,7 @@ class Catalogue:
         case.trials.append(_Trial(result["trial"], share(result["verdict"]), self._size, size))
         self._size += size
 
-    def _share(self, value: Any) -> Any:
+    def _intern(self, value: Any) -> Any:
         return self._shared.setdefault(value, value)
 
     def summary(self) -> dict[str, Any]:

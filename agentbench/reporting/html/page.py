@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentbench.analysis import Coverage
 from agentbench.files import write_whole
-from agentbench.reporting.html.case_index import Catalogue
+from agentbench.reporting.html.case_index import CaseIndex
 from agentbench.reporting.html.data_blocks import block, encode
 from agentbench.reporting.html.headline import headline
 from agentbench.results import Result, Run
@@ -34,25 +34,25 @@ def write_report(
     path.parent.mkdir(parents=True, exist_ok=True)
     # The spool lies beside the report because the system's temporary folder may be in memory.
     with tempfile.TemporaryFile(dir=path.parent) as spool:
-        catalogue, coverage = Catalogue(spool), Coverage()
+        index, coverage = CaseIndex(spool), Coverage()
         for result in results:
-            catalogue.add(result)
+            index.add(result)
             coverage.add(result)
         pages = {"coverage": coverage.rows(), "comparison": comparison, "mutation": mutation}
-        write_whole(path, _parts(catalogue, run, {name: d for name, d in pages.items() if d is not None}))
+        write_whole(path, _parts(index, run, {name: d for name, d in pages.items() if d is not None}))
 
 
-def _parts(catalogue: Catalogue, run: Run, pages: Mapping[str, object]) -> Iterator[bytes]:
-    chunks, summary = catalogue.chunks(), catalogue.summary()
+def _parts(index: CaseIndex, run: Run, pages: Mapping[str, object]) -> Iterator[bytes]:
+    chunks, summary = index.chunks(), index.summary()
     verdict = headline(run, summary["cases"], summary["trials"])
     report = {"run": run, "headline": verdict, "pages": list(pages), "chunks": list(map(len, chunks))}
-    yield _shell(verdict["text"], encode(report | summary))
-    yield from catalogue.blocks(chunks)
-    yield from (block(name, encode(data), packed=catalogue.large) for name, data in pages.items())
+    yield _head(verdict["text"], encode(report | summary))
+    yield from index.blocks(chunks)
+    yield from (block(name, encode(data), packed=index.large) for name, data in pages.items())
     yield b"</body>\n</html>\n"
 
 
-def _shell(title: str, report: bytes) -> bytes:
+def _head(title: str, report: bytes) -> bytes:
     """All that the page needs to start. `title` holds none of the user's text."""
     script = '"use strict";\n' + "".join(_source(f"scripts/{name}.js") for name in _SCRIPTS.split())
     style = "".join(_source(f"styles/{name}.css") for name in _STYLES.split())

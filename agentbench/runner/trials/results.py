@@ -14,9 +14,9 @@ from agentbench.results import (
     ErrorInfo,
     Fingerprints,
     MessageResult,
+    OfferedTool,
     Result,
     Source,
-    ToolResult,
     TurnResult,
     UsageResult,
     quote,
@@ -98,7 +98,7 @@ class ToolLister:
             outcome.result["tools"] = self._redactor.data(tools_of(outcome.tools))
 
 
-def tools_of(tools: Iterable[Tool]) -> list[ToolResult]:
+def tools_of(tools: Iterable[Tool]) -> list[OfferedTool]:
     described = []
     for tool in tools:
         properties = tool.parameters.get("properties")
