@@ -17,8 +17,8 @@ from agentbench.checks.call_patterns import CallPattern, Count, Requirement
 from agentbench.checks.differences import Difference, differences, lines
 from agentbench.checks.matchers import matches
 from agentbench.checks.scope import Failure, LazyFailure, Scope
-from agentbench.checks.values import ABSENT, equal, show
 from agentbench.transcript import UNOBSERVED, Call, Tool
+from agentbench.values import ABSENT, equal, show
 
 
 def calls_among(scope: Scope, among: list[str] | None) -> list[Call]:

@@ -9,8 +9,8 @@ from agentbench.checks.differences import MAX_LINES, Difference, describe, diffe
 from agentbench.checks.matchers import is_operators
 from agentbench.checks.pairing import best_pairing
 from agentbench.checks.scope import Failure
-from agentbench.checks.values import ABSENT, show
 from agentbench.transcript import UNOBSERVED, Call
+from agentbench.values import ABSENT, show
 
 
 def show_call(call: Call) -> str:

@@ -6,9 +6,9 @@ from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.matchers import Fit, fit, is_operators, may_be_absent
 from agentbench.checks.scope import unobserved
 from agentbench.checks.text_results import may_have_failed, result_fit
-from agentbench.checks.values import ABSENT
 from agentbench.errors import CaseError
 from agentbench.transcript import UNOBSERVED, Call, Tool, Unobserved
+from agentbench.values import ABSENT
 
 CallFit = bool | Unobserved  # UNOBSERVED: it turns on something that nobody saw
 

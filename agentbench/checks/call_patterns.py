@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from agentbench.checks.field_parsers import ParsedBy, below, one_or_more, refuse
 from agentbench.checks.matcher_validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.checks.trivial_matchers import never_holds
-from agentbench.checks.values import ABSENT, as_list, is_number, show
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw, FlawsError
+from agentbench.values import ABSENT, as_list, is_number, show
 
 _PARTS = ("args", "result", "error", "agent")
 _FORMS = "Write a name, `name: {arguments}` or `{call: name, args: {arguments}}`."

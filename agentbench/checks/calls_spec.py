@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agentbench.checks.call_patterns import CallPattern, Counted, Expected, Forbidden, Required
 from agentbench.checks.field_parsers import refuse
-from agentbench.checks.values import ABSENT
 from agentbench.errors import KeyPath
 from agentbench.specs import Flaw, FlawsError, Spec
+from agentbench.values import ABSENT
 
 PAIRED_FORMS = ("exactly", "in_order", "any_order", "includes")
 FORMS = (*PAIRED_FORMS, "only", "never", "count", "requires")

@@ -7,8 +7,8 @@ from typing import Any
 from agentbench.checks.json_schema import violations
 from agentbench.checks.matchers import fit, fit_operator, is_operators, matches, parsed, type_names
 from agentbench.checks.pairing import best_pairing
-from agentbench.checks.values import ABSENT, WIDTH, counted, equal, json_type, show, type_word
 from agentbench.errors import KeyPath
+from agentbench.values import ABSENT, WIDTH, counted, equal, json_type, show, type_word
 
 Difference = tuple[KeyPath, str]
 MAX_LINES = 8

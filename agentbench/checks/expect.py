@@ -8,10 +8,10 @@ from agentbench.checks.calls_spec import CallsKey, ChecksSpec, key
 from agentbench.checks.field_parsers import ParsedBy, one_or_more, refuse
 from agentbench.checks.matcher_validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.checks.matchers import is_operators, matches
-from agentbench.checks.values import as_list
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 from agentbench.transcript import Stop
+from agentbench.values import as_list
 
 STOPS = get_args(Stop)
 USAGE_KEYS = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "seconds")

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from agentbench.checks.field_parsers import ParsedBy, one_or_more
-from agentbench.checks.values import as_list
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError
+from agentbench.values import as_list
 
 CALL_MUTATIONS = ("dropped", "repeated", "reordered", "early", "replaced", "added")
 ARGUMENT_MUTATIONS = ("missing_argument", "other_type", "other_value", "swapped")

@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from agentbench import patterns
-from agentbench.checks.values import json_type
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
+from agentbench.values import json_type
 
 _ANNOTATIONS = {
     *("$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "$defs", "definitions"),

@@ -9,9 +9,9 @@ from agentbench.checks import trivial_matchers
 from agentbench.checks.field_parsers import ParsedBy, refuse
 from agentbench.checks.json_schema import schema_flaws
 from agentbench.checks.matchers import is_operator, operators, type_names
-from agentbench.checks.values import is_number, show, type_word
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
+from agentbench.values import is_number, show, type_word
 
 MAX_DEPTH = 100
 TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")

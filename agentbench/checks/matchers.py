@@ -11,8 +11,8 @@ from typing import Any
 from agentbench import patterns
 from agentbench.checks.json_schema import fits_schema
 from agentbench.checks.pairing import best_pairing
-from agentbench.checks.values import ABSENT, as_list, equal, has_type, is_number
 from agentbench.errors import CaseError
+from agentbench.values import ABSENT, as_list, equal, has_type, is_number
 
 # None says that the matcher cannot apply to the value. It survives negation, so it never yields a pass.
 Fit = bool | None

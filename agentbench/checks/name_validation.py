@@ -12,10 +12,10 @@ from agentbench.checks.expectations import Expectations
 from agentbench.checks.matchers import is_operators, matches
 from agentbench.checks.scope import Scope
 from agentbench.checks.trivial_matchers import always_holds
-from agentbench.checks.values import ABSENT, as_list, show
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 from agentbench.transcript import Tool, Transcript
+from agentbench.values import ABSENT, as_list, show
 
 _OPEN_SCHEMA = {"allOf", "anyOf", "oneOf", "$ref", "if", "patternProperties", "dependentSchemas"}
 

@@ -10,9 +10,9 @@ from agentbench.checks.calls_spec import PAIRED_FORMS
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.paired_calls import pairs_up
 from agentbench.checks.scope import Failure, Scope
-from agentbench.checks.values import ABSENT, WIDTH
 from agentbench.errors import CaseError
 from agentbench.transcript import Call, Transcript
+from agentbench.values import ABSENT, WIDTH
 
 MAX_TRIES = 5000
 

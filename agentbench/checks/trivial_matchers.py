@@ -9,7 +9,7 @@ from typing import Any
 from agentbench import patterns
 from agentbench.checks.json_schema import assertions
 from agentbench.checks.matchers import is_operators, matches, may_be_absent, type_names
-from agentbench.checks.values import as_list, is_number, json_type
+from agentbench.values import as_list, is_number, json_type
 
 
 def always_holds(matcher: Any, kind: str | None = None) -> bool:

@@ -6,9 +6,9 @@ from typing import Any
 from agentbench.checks.differences import differences, lines
 from agentbench.checks.matchers import fit
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
-from agentbench.checks.values import ABSENT
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import UNOBSERVED, Finding, Message
+from agentbench.values import ABSENT
 
 _NO_USAGE = "The model reported no usage."
 _NO_PRICE = "The model has no known price, or reported no usage."

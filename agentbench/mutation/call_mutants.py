@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from agentbench.checks.values import ABSENT, equal, show
 from agentbench.mutation import wrong_values
 from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
+from agentbench.values import ABSENT, equal, show
 
 MAX_REPLACEMENTS = 3  # of one call, by the tools that are most like its own
 MAX_ADDED = 50  # tools, in one turn

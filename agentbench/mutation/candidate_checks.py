@@ -8,11 +8,11 @@ from agentbench.checks.call_matching import fits, is_named
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import FORMS, PAIRED_FORMS, Calls
 from agentbench.checks.matchers import is_operators
-from agentbench.checks.values import ABSENT, json_type
 from agentbench.mutation.call_mutants import name_of
 from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.mutation.transcript_editor import Mutant
 from agentbench.transcript import Call, Tool
+from agentbench.values import ABSENT, json_type
 
 Candidate = dict[str, list[Any]]
 

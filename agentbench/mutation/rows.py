@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from agentbench.checks.values import ABSENT, equal, is_number
 from agentbench.mutation.engine import CaseMutations, Survivor
 from agentbench.mutation.suggestions import Suggestion
 from agentbench.suite.rows import Row
 from agentbench.templates import TemplateError, render
 from agentbench.transcript import as_text
+from agentbench.values import ABSENT, equal, is_number
 
 _SAMPLES = 5  # rows in whose text the cells are looked for
 _CONVERSIONS = ("", " | int", " | float", " == 'true'", " | string")

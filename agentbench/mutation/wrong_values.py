@@ -7,8 +7,8 @@ from itertools import islice
 from math import inf
 from typing import Any
 
-from agentbench.checks.values import as_list, equal, has_type, is_number
 from agentbench.transcript import Tool
+from agentbench.values import as_list, equal, has_type, is_number
 
 MAX_LEAVES = 5  # of one nested argument
 Schema = dict[str, Any]

@@ -11,7 +11,6 @@ from pydantic import BeforeValidator, Field
 
 from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target, current
 from agentbench.channels.cassettes import Player, cassette_path, load
-from agentbench.checks.values import as_list
 from agentbench.errors import CaseError, Position
 from agentbench.intercept import intercepting
 from agentbench.runner import Harness
@@ -23,6 +22,7 @@ from agentbench.runner.trials.http_rules import http_rule
 from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
 from agentbench.transcript import Tool, Turn
+from agentbench.values import as_list
 from agentbench.wire import Format, Request, chat
 from agentbench.wire.parts import text_of
 

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import pytest
 
 from agentbench.checks import Check, Expect, Expectations, evaluate, unknown_tools
-from agentbench.checks.values import ABSENT
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
 from agentbench.pytest_plugin.conversation import Conversation, Settings
@@ -23,6 +22,7 @@ from agentbench.runner.trials.results import error_of, turn_of
 from agentbench.specs import FlawsError, Spec, validate
 from agentbench.suite import invalid
 from agentbench.transcript import to_json
+from agentbench.values import ABSENT
 
 S = TypeVar("S", bound=Spec)
 

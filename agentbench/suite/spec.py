@@ -7,11 +7,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, mod
 
 from agentbench.channels import FakeRule, Regex, Step
 from agentbench.checks import Expect, Intended, Matcher
-from agentbench.checks.values import as_list
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Spec, Text
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.field_types import Name, Names
+from agentbench.values import as_list
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real"}, {"recorded"})

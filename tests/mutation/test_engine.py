@@ -8,11 +8,11 @@ from pydantic import TypeAdapter
 from support.checks import call, expect, load, talk, turn
 
 from agentbench.checks import Expectations, Intended, evaluate, unknown_tools
-from agentbench.checks.values import equal
 from agentbench.kernel.validation import schema_validator
 from agentbench.mutation import mutate, summarise
 from agentbench.mutation.yaml_text import to_yaml
 from agentbench.transcript import Finding, Tool
+from agentbench.values import equal
 
 
 def tool(name, optional=(), **types):

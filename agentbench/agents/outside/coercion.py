@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
 
-from agentbench.checks.values import as_list
+from agentbench.values import as_list
 
 _SCALARS = {
     "integer": core_schema.int_schema,
