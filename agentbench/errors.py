@@ -77,6 +77,17 @@ class CaseError(AgentbenchError):
         self.kind = kind
 
 
+def dotted(path: Sequence[str | int]) -> str:
+    """Write a path of keys as `items[0].name`."""
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")
+
+
+def subject_at(path: KeyPath, root: str) -> str:
+    """Name the value at a path by its last key, as the subject of a sentence."""
+    key = next((f"`{part}`" for part in reversed(path) if isinstance(part, str)), root)
+    return f"an item of {key}" if path and isinstance(path[-1], int) else key
+
+
 def did_you_mean(word: object, known: Iterable[object]) -> str:
     """A next step for a name that is not among the known ones."""
     from difflib import get_close_matches

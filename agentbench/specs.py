@@ -7,7 +7,8 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from agentbench.errors import KeyPath, did_you_mean
+from agentbench.errors import KeyPath, did_you_mean, subject_at
+from agentbench.values import TYPE_PHRASES, json_type
 
 
 class Spec(BaseModel):
@@ -51,34 +52,34 @@ def validate(spec: type[S], data: object) -> S:
         raise FlawsError(flaw for found in error.errors() for flaw in _flaws(spec, found)) from None
 
 
+# The JSON type that each of pydantic's type errors asks for.
 _WANTED = {
-    "string_type": "text",
-    "int_type": "a whole number",
-    "float_type": "a number",
-    "bool_type": "true or false",
-    "list_type": "a list",
-    "dict_type": "a mapping",
-    "model_type": "a mapping",
+    "string_type": "string",
+    "int_type": "integer",
+    "float_type": "number",
+    "bool_type": "boolean",
+    "list_type": "array",
+    "dict_type": "object",
+    "model_type": "object",
 }
 
 
 def _flaws(spec: type[Spec], found: ErrorDetails) -> Iterator[Flaw]:
     path, kind, value = found["loc"], found["type"], found["input"]
-    key = next((f"`{part}`" for part in reversed(path) if isinstance(part, str)), "this")
-    subject = f"an item of {key}" if path and isinstance(path[-1], int) else key
+    subject = subject_at(path, "this")
     cause = found.get("ctx", {}).get("error")
     if isinstance(cause, FlawsError):
         yield from (flaw._replace(path=path + flaw.path) for flaw in cause.flaws)
     elif cause is not None:
         yield Flaw(path, str(cause))
     elif kind == "extra_forbidden":
-        yield Flaw(path, f"unknown key {key}", did_you_mean(path[-1], _keys_at(spec, path[:-1])))
+        yield Flaw(path, f"unknown key {subject}", did_you_mean(path[-1], _keys_at(spec, path[:-1])))
     elif kind == "missing":
-        yield Flaw(path[:-1], f"{key} is missing")
+        yield Flaw(path[:-1], f"{subject} is missing")
     elif kind in _WANTED:
         quotes = kind == "string_type" and value is not None and not isinstance(value, list)
         hint = "If it is meant as text, put it in quotes." if quotes else ""
-        yield Flaw(path, f"{subject} must be {_WANTED[kind]}, not {_describe(value)}", hint)
+        yield Flaw(path, f"{subject} must be {TYPE_PHRASES[_WANTED[kind]]}, not {_describe(value)}", hint)
     elif kind == "literal_error":
         choices = [word.strip("', ") for word in found["ctx"]["expected"].split() if word != "or"]
         yield Flaw(path, f"{subject} cannot be {_describe(value)}", did_you_mean(value, choices))
@@ -92,7 +93,7 @@ def _describe(value: object) -> str:
     if value is None:
         return "empty"
     if isinstance(value, dict | list):
-        return "a mapping" if isinstance(value, dict) else "a list"
+        return TYPE_PHRASES[json_type(value)]
     return json.dumps(value, ensure_ascii=False, default=str)[:60]
 
 

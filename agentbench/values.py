@@ -23,7 +23,16 @@ _TYPES = {
     list: "array",
     dict: "object",
 }
-_WORDS = {"string": "text", "array": "list", "object": "mapping"}
+# JSON Schema's types, and how a message asks for a value of each.
+TYPE_PHRASES = {
+    "string": "text",
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "null": "null",
+    "array": "a list",
+    "object": "a mapping",
+}
 
 
 def json_type(value: object) -> str:
@@ -32,8 +41,9 @@ def json_type(value: object) -> str:
 
 
 def type_word(value: object) -> str:
+    """Name the value's type in one word, as in `got "4" (text)`."""
     name = json_type(value)
-    return _WORDS.get(name, name)
+    return name if name == "boolean" else TYPE_PHRASES.get(name, name).removeprefix("a ")
 
 
 def has_type(value: Any, name: str) -> bool:
@@ -76,5 +86,5 @@ def _dump(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+def plural(number: float, noun: str) -> str:
+    return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"

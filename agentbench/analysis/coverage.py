@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from agentbench.values import equal
+
 if TYPE_CHECKING:
     from agentbench.analysis.records import CoverageRow
     from agentbench.results import Result
@@ -32,13 +34,7 @@ class _ToolUsage:
 
 
 def _without(values: list[Any], others: list[Any]) -> list[Any]:
-    """By JSON's equality, in which true is not 1."""
-    return [
-        value
-        for value in values
-        if value not in others
-        or not any(o == value and (type(o) is bool) == (type(value) is bool) for o in others)
-    ]
+    return [value for value in values if value not in others or not any(equal(value, o) for o in others)]
 
 
 class Coverage:

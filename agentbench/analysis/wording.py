@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from agentbench.analysis.records import CaseName, ModelSummary, Pair
 from agentbench.analysis.stats import ALPHA
+from agentbench.values import plural
 
 USUAL_MARGIN = 0.05  # what we suggest to a user who gave none
 
@@ -15,7 +16,7 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
     low, high = (f"{100 * end:+.1f}" for end in pair["interval"])
     p = "p < 0.001" if pair["p_value"] < 0.001 else f"p = {pair['p_value']:.3f}"
     grounds = (
-        f"{100 * difference:+.1f} points on {count(pair['cases'], 'case')} (95% interval {low} to {high}"
+        f"{100 * difference:+.1f} points on {plural(pair['cases'], 'case')} (95% interval {low} to {high}"
     )
     if pair["verdict"] == "no_worse":
         lower = difference < 0 and pair["p_value"] <= ALPHA
@@ -39,12 +40,12 @@ def _why_not_comparable(pair: Pair) -> str:
 
 def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
     if pair["could_turn"]:
-        return f"The {count(unjudged, 'trial')} left out for errors or the fake could turn it."
+        return f"The {plural(unjudged, 'trial')} left out for errors or the fake could turn it."
     if more := pair["more_cases"]:
-        return f"About {count(more, 'more case')} would settle it."
+        return f"About {plural(more, 'more case')} would settle it."
     if margin is not None:
         return "The difference is too close to the margin for more cases to settle it."
-    more_cases = f" and about {count(more_with_margin, 'more case')}" if more_with_margin else ""
+    more_cases = f" and about {plural(more_with_margin, 'more case')}" if more_with_margin else ""
     return (
         f"More cases cannot prove a tie, but --margin {USUAL_MARGIN}{more_cases}"
         f" would show that it is no worse by more than {_points(USUAL_MARGIN)}."
@@ -61,9 +62,9 @@ def notes(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> list[str]:
 def _on_model(summary: ModelSummary) -> Iterator[str]:
     model, apart = summary["model"], summary["apart"]
     if apart["errors"]:
-        yield f"{model}: left out {count(apart['errors'], 'error')} that the agent did not cause."
+        yield f"{model}: left out {plural(apart['errors'], 'error')} that the agent did not cause."
     if apart["fake"]:
-        yield f"{model}: left out {count(apart['fake'], 'fake result')}: a script is no model."
+        yield f"{model}: left out {plural(apart['fake'], 'fake result')}: a script is no model."
     if not summary["cases"]:
         yield f"{model} has no pass rate, since no case was judged."
 
@@ -74,7 +75,7 @@ def _on_pair(pair: Pair) -> Iterator[str]:
         yield f"Not compared, since edited between {a} and {b}: {_first_names(edited)}."
     for alone, ran, other in ((pair["only_a"], a, b), (pair["only_b"], b, a)):
         if alone:
-            yield f"Not compared: {count(alone, 'case')} that {ran} ran and {other} did not."
+            yield f"Not compared: {plural(alone, 'case')} that {ran} ran and {other} did not."
 
 
 def _first_names(cases: Sequence[CaseName], most: int = 5) -> str:
@@ -83,8 +84,4 @@ def _first_names(cases: Sequence[CaseName], most: int = 5) -> str:
 
 
 def _points(share: float) -> str:
-    return count(round(100 * share, 6), "point")
-
-
-def count(number: float, noun: str) -> str:
-    return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"
+    return plural(round(100 * share, 6), "point")

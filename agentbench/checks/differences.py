@@ -7,8 +7,8 @@ from typing import Any
 from agentbench.checks.json_schema import violations
 from agentbench.checks.matchers import fit, fit_operator, is_operators, matches, parsed, type_names
 from agentbench.checks.pairing import best_pairing
-from agentbench.errors import KeyPath
-from agentbench.values import ABSENT, WIDTH, counted, equal, json_type, show, type_word
+from agentbench.errors import KeyPath, dotted
+from agentbench.values import ABSENT, WIDTH, equal, json_type, plural, show, type_word
 
 Difference = tuple[KeyPath, str]
 MAX_LINES = 8
@@ -95,8 +95,7 @@ def _typed(value: Any) -> str:
 
 
 def _label(path: KeyPath) -> str:
-    parts = (f"[{part}]" if isinstance(part, int) else f".{show(part)[1:-1]}" for part in path)
-    return "".join(parts).removeprefix(".")
+    return dotted([part if isinstance(part, int) else show(part)[1:-1] for part in path])
 
 
 def _entries(wanted: dict[str, Any], value: dict[str, Any], path: KeyPath) -> Iterator[Difference]:
@@ -112,7 +111,7 @@ def _items(wanted: list[Any], value: list[Any], path: KeyPath) -> Iterator[Diffe
     elif len(show(wanted)) < WIDTH and len(show(value)) < WIDTH:
         yield path, unequal(wanted, value)
     else:
-        yield path, f"expected {counted(len(wanted), 'item')}, got {len(value)}"
+        yield path, f"expected {plural(len(wanted), 'item')}, got {len(value):,}"
         yield from islice(found, 1)  # past the first, they are only shifted
 
 

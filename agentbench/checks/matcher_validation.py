@@ -11,10 +11,9 @@ from agentbench.checks.json_schema import schema_flaws
 from agentbench.checks.matchers import is_operator, operators, type_names
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
-from agentbench.values import is_number, show, type_word
+from agentbench.values import TYPE_PHRASES, is_number, show, type_word
 
 MAX_DEPTH = 100
-TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
 MATCHER_SCHEMA = {"description": "A value to equal, or a mapping of `$` keys such as `$contains`."}
 
 _PLAIN = (str, int, bool, type(None))
@@ -115,8 +114,12 @@ def _regex(regex: str, path: KeyPath) -> list[Flaw]:
 
 
 def _type(operand: Any, path: KeyPath) -> list[Flaw]:
-    listed = f"Choose from: {', '.join(TYPES)}."
-    return [Flaw(path, f"unknown type `{name}`", listed) for name in type_names(operand) if name not in TYPES]
+    listed = f"Choose from: {', '.join(TYPE_PHRASES)}."
+    return [
+        Flaw(path, f"unknown type `{name}`", listed)
+        for name in type_names(operand)
+        if name not in TYPE_PHRASES
+    ]
 
 
 def _schema(schema: dict[str, Any], path: KeyPath) -> list[Flaw]:

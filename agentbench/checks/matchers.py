@@ -8,7 +8,7 @@ from functools import cache, partial
 from math import inf
 from typing import Any
 
-from agentbench import patterns
+from agentbench import extensions, patterns
 from agentbench.checks.json_schema import fits_schema
 from agentbench.checks.pairing import best_pairing
 from agentbench.errors import CaseError
@@ -211,10 +211,8 @@ _NESTING: dict[str, Callable[[Any, Any, bool], Fit]] = {
 
 @cache
 def _load_plugins() -> None:
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group="agentbench.matchers"):
-        key = "$" + entry.name.removeprefix("$")
+    for name, entry in extensions.installed("matcher").items():
+        key = "$" + name.removeprefix("$")
         MATCHERS.setdefault(key, partial(_ask_plugin, key, cache(entry.load)))
 
 

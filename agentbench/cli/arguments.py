@@ -1,10 +1,10 @@
 """The commands and their options."""
 
 from argparse import ArgumentParser, ArgumentTypeError
-from math import isfinite
 from pathlib import Path
 
 from agentbench import __version__
+from agentbench.option_types import finite_number, positive_int, positive_number
 
 
 def parser() -> ArgumentParser:
@@ -81,14 +81,20 @@ def _choosing(sub: ArgumentParser) -> None:
 
 def _running(sub: ArgumentParser) -> None:
     _choosing(sub)
-    sub.add_argument("--repeat", type=_count, default=1, metavar="N", help="trials of each case")
-    sub.add_argument("-j", "--jobs", type=_count, metavar="N", help="cases at once; default: 8, or 1 with -x")
-    sub.add_argument("--workers", type=_count, metavar="N", help="processes to run the cases in")
+    sub.add_argument("--repeat", type=positive_int, default=1, metavar="N", help="trials of each case")
+    sub.add_argument(
+        "-j", "--jobs", type=positive_int, metavar="N", help="cases at once; default: 8, or 1 with -x"
+    )
+    sub.add_argument("--workers", type=positive_int, metavar="N", help="processes to run the cases in")
     sub.add_argument("--dask", type=_address, metavar="ADDRESS", help="run the cases on this Dask cluster")
-    sub.add_argument("--rpm", type=_amount, metavar="N", help="live requests a minute, for each model")
-    sub.add_argument("--max-tokens", type=_count, metavar="N", help="stop when live tokens reach this")
-    sub.add_argument("--max-cost", type=_amount, metavar="X", help="stop when the cost reaches X dollars")
-    sub.add_argument("--timeout", type=_amount, metavar="S", help="seconds for each case")
+    sub.add_argument(
+        "--rpm", type=positive_number, metavar="N", help="live requests a minute, for each model"
+    )
+    sub.add_argument("--max-tokens", type=positive_int, metavar="N", help="stop when live tokens reach this")
+    sub.add_argument(
+        "--max-cost", type=positive_number, metavar="X", help="stop when the cost reaches X dollars"
+    )
+    sub.add_argument("--timeout", type=positive_number, metavar="S", help="seconds for each case")
     sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
     sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
     sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
@@ -96,18 +102,6 @@ def _running(sub: ArgumentParser) -> None:
     sub.add_argument("--watch", action="store_true", help="run again whenever a file changes")
     sub.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")
     sub.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"`{text}` is not a whole number above 0")
-    return int(text)
-
-
-def _amount(text: str) -> float:
-    if not (number := _number(text)) > 0:
-        raise ArgumentTypeError(f"`{text}` is not a number above 0")
-    return number
 
 
 def _address(text: str) -> str:
@@ -118,18 +112,9 @@ def _address(text: str) -> str:
 
 def _share(text: str) -> float:
     """95, 95% and 0.95 are the same."""
-    if not 0 <= (number := _number(text.removesuffix("%"))) <= 100:
+    if not 0 <= (number := finite_number(text.removesuffix("%"))) <= 100:
         raise ArgumentTypeError(f"`{text}` is not between 0 and 100")
     return number if number <= 1 and not text.endswith("%") else number / 100
-
-
-def _number(text: str) -> float:
-    try:
-        if isfinite(number := float(text)):
-            return number
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"`{text}` is not a number")
 
 
 def _shard(text: str) -> tuple[int, int]:

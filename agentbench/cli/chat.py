@@ -12,10 +12,10 @@ from agentbench.files import shown
 from agentbench.importers.saving import require_room, save
 from agentbench.reporting.chat_screen import ChatScreen
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
-from agentbench.reporting.text import plural
 from agentbench.results import error_kind
 from agentbench.runner import Harness, suite_files
 from agentbench.runner.chat.session import Talk
+from agentbench.values import plural
 
 _PROMPT = "you> "
 

@@ -6,7 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentbench import analysis
+from agentbench.analysis.comparison import compare, label_of
+from agentbench.analysis.records import Comparison
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import REPORT, RUN, Result, Run, new_run, read_results, read_run
@@ -22,7 +23,7 @@ def main(args: Namespace) -> int:
         require_no_live_results(args.out)
     runs = [read_run(folder) for folder in args.folders if (folder / RUN).exists()]
     order = [model for run in runs for model in run.get("models", ())]
-    comparison = analysis.compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)
+    comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)
     if args.json:
         print(json.dumps(comparison, indent=2 if sys.stdout.isatty() else None))
     else:
@@ -39,13 +40,13 @@ def main(args: Namespace) -> int:
     return 0
 
 
-def _relabelled(folders: dict[str, Path], comparison: "analysis.Comparison") -> Iterator[Result]:
+def _relabelled(folders: dict[str, Path], comparison: Comparison) -> Iterator[Result]:
     for name, folder in folders.items():
         for result in read_results(folder):
-            yield {**result, "model": analysis.label_of(comparison, name, result)}
+            yield {**result, "model": label_of(comparison, name, result)}
 
 
-def _together(runs: list[Run], comparison: "analysis.Comparison") -> Run:
+def _together(runs: list[Run], comparison: Comparison) -> Run:
     together = new_run(
         [model["model"] for model in comparison["models"]], sum(r.get("planned", 0) for r in runs)
     )

@@ -3,8 +3,9 @@
 from argparse import Namespace
 
 from agentbench.files import shown
-from agentbench.importers import import_files
-from agentbench.reporting.text import one_line, plural
+from agentbench.importers.importing import import_files
+from agentbench.reporting.text import one_line
+from agentbench.values import plural
 
 
 def main(args: Namespace) -> int:

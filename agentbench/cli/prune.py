@@ -5,8 +5,9 @@ from pathlib import Path
 
 from agentbench.config import find_root
 from agentbench.files import shown
-from agentbench.reporting.text import one_line, plural
+from agentbench.reporting.text import one_line
 from agentbench.runner.recording.pruning import orphans, remove
+from agentbench.values import plural
 
 
 def main(args: Namespace) -> int:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentbench import analysis
 from agentbench.files import shown
 from agentbench.reporting.console import Console
 from agentbench.reporting.html import write_report
@@ -14,9 +13,10 @@ from agentbench.results import REPORT, Run, read_results
 def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes: Sequence[str] = ()) -> None:
     comparison = None
     if len(set(run["models"]) - {"fake"}) > 1 and _share_a_case(folder):
+        from agentbench.analysis.comparison import compare
         from agentbench.reporting.comparison import comparison_text
 
-        comparison = analysis.compare({shown(folder): read_results(folder)}, order=run["models"])
+        comparison = compare({shown(folder): read_results(folder)}, order=run["models"])
     console.finish(run, notes, comparison and comparison_text(comparison))
     try:
         write_report(folder / REPORT, read_results(folder), run, comparison=comparison)

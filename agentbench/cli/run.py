@@ -11,8 +11,9 @@ from agentbench.cli.publishing import publish
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.reporting.console import Console
-from agentbench.reporting.text import plural, shell_word
+from agentbench.reporting.text import shell_word
 from agentbench.runner import Options, Selection, Summary, execute, last_failed
+from agentbench.values import plural
 
 
 def main(args: Namespace) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from agentbench.config.records import ProjectSettings
 from agentbench.errors import InvalidInputError, Position, UsageError
+from agentbench.files import shown
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 
@@ -26,11 +27,11 @@ def load_settings(root: Path) -> ProjectSettings:
     from agentbench.config.validation import Validator
 
     if not in_own:
-        return Validator(_shown(shared), shared_text).settings(root, in_shared, ("tool", "agentbench"))
+        return Validator(shown(shared), shared_text).settings(root, in_shared, ("tool", "agentbench"))
     if in_shared != {}:
         message = "Both agentbench.toml and `[tool.agentbench]` in pyproject.toml have settings."
         raise _invalid(own, message, "Move them all into one of the two.")
-    return Validator(_shown(own), own_text).settings(root, in_own, ())
+    return Validator(shown(own), own_text).settings(root, in_own, ())
 
 
 def read_env(root: Path) -> dict[str, str]:
@@ -70,14 +71,10 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     except ValueError as error:
         reason, _, place = str(error).partition(" (at ")
         line, column = map(int, re.findall(r"\d+", place) or (len(text.splitlines()), 1))
-        position = Position(_shown(path), line, column)
+        position = Position(shown(path), line, column)
         raise InvalidInputError([UsageError(f"Not valid TOML: {reason}.", position=position)]) from None
 
 
 def _invalid(path: Path, message: str, hint: str = "") -> InvalidInputError:
     # No position, since its line would be quoted, and a line of `.env` is a secret.
-    return InvalidInputError([UsageError(f"{_shown(path)}: {message}", hint=hint)])
-
-
-def _shown(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return InvalidInputError([UsageError(f"{shown(path)}: {message}", hint=hint)])

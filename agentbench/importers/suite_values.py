@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+from agentbench.values import json_type
+
 # A real model words its reply anew each time, so the wording is no part of a check.
 ANY_REPLY = {"$regex": r"\S"}
 
@@ -97,7 +98,7 @@ def guessed_tools(calls: Iterable[tuple[str, Any]]) -> list[dict[str, Any]]:
     for name, args in calls:
         seen = kinds.setdefault(name, {})
         for key, value in args.items() if isinstance(args, dict) else ():
-            seen.setdefault(key, set()).add(_TYPES.get(type(value), "null"))
+            seen.setdefault(key, set()).add(json_type(value))
     return [{"name": name, "parameters": _guessed_schema(seen)} for name, seen in kinds.items()]
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from agentbench.errors import CaseError, KeyPath
+from agentbench.errors import CaseError, KeyPath, dotted
+from agentbench.values import TYPE_PHRASES
 
 if TYPE_CHECKING:
     import jsonschema
@@ -19,15 +20,7 @@ Problem = tuple[KeyPath, str]
 MISSING = "is missing"
 UNEXPECTED = "is not expected"
 _MOST_PROBLEMS = 20
-_JSON_TYPES = {
-    "string": "text",
-    "integer": "a whole number",
-    "number": "a number",
-    "boolean": "true or false",
-    "array": "a list",
-    "object": "an object",
-    "null": "null",
-}
+_JSON_TYPES = TYPE_PHRASES | {"object": "an object"}  # A model knows it by its name in JSON.
 
 
 class ArgumentsError(ValueError):
@@ -42,8 +35,7 @@ class ArgumentsError(ValueError):
 
 
 def _subject(path: KeyPath) -> str:
-    dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-    return f"`{dotted.removeprefix('.')}`" if path else "the arguments"
+    return f"`{dotted(path)}`" if path else "the arguments"
 
 
 def schema_validator(name: str, schema: dict[str, Any]) -> Callable[[Arguments], Arguments]:

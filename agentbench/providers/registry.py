@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from agentbench.errors import UsageError
+from agentbench import extensions
 
 Env = Mapping[str, str]
 
@@ -138,17 +138,6 @@ PROVIDERS: dict[str, Provider] = {
 
 def find_provider(name: str) -> Provider | None:
     """Only an unknown name pays for a look at the installed packages."""
-    if name not in PROVIDERS:
-        from importlib.metadata import entry_points
-
-        for entry in entry_points(group="agentbench.providers", name=name):
-            try:
-                provider = entry.load()
-            except Exception as error:
-                raise UsageError(f"The provider `{name}` ({entry.value}) failed to load: {error}") from error
-            if not isinstance(provider, Provider):
-                raise UsageError(
-                    f"The provider `{name}` ({entry.value}) is no agentbench.providers.Provider."
-                )
-            PROVIDERS[name] = provider
+    if name not in PROVIDERS and name in extensions.installed("provider"):
+        PROVIDERS[name] = extensions.load("provider", name, Provider)
     return PROVIDERS.get(name)

@@ -1,9 +1,10 @@
 """The plugin's command-line options."""
 
-from argparse import ArgumentTypeError
 from typing import TYPE_CHECKING
 
 import pytest
+
+from agentbench.option_types import positive_int, positive_number
 
 if TYPE_CHECKING:
     from agentbench.runner.recording.modes import RunMode
@@ -28,8 +29,14 @@ def add_options(parser: pytest.Parser) -> None:
         metavar="M",
         help="in place of each suite's model; repeatable",
     )
-    add("--agentbench-repeat", type=_count, default=1, metavar="N", help="trials of each case of a suite")
-    add("--agentbench-timeout", type=_seconds, metavar="S", help="seconds for each case of a suite")
+    add(
+        "--agentbench-repeat",
+        type=positive_int,
+        default=1,
+        metavar="N",
+        help="trials of each case of a suite",
+    )
+    add("--agentbench-timeout", type=positive_number, metavar="S", help="seconds for each case of a suite")
 
 
 def mode_of(config: pytest.Config) -> "RunMode":
@@ -41,15 +48,3 @@ def mode_of(config: pytest.Config) -> "RunMode":
 
 def _flag(mode: str) -> str:
     return f"--agentbench-{mode.replace('_', '-')}"
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"`{text}` is not a whole number above 0")
-    return int(text)
-
-
-def _seconds(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or not float(text):
-        raise ArgumentTypeError(f"`{text}` is not a number above 0")
-    return float(text)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
 from agentbench.reporting.failures import explain, explain_stale, origin, title
-from agentbench.reporting.text import Paint, is_terminal, one_line, plural
+from agentbench.reporting.text import Paint, is_terminal, one_line
 from agentbench.results import Result, Run
+from agentbench.values import plural
 
 _MOST_LINES = 200  # a longer run gets a line for each tenth
 _COLOURS = {"passed": "green", "failed": "red", "error": "yellow", "skipped": "dim"}

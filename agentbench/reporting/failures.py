@@ -3,18 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from agentbench.errors import AgentbenchError, InvalidInputError
-from agentbench.reporting.text import (
-    Paint,
-    indented,
-    one_line,
-    plural,
-    quoted,
-    safe,
-    shell_word,
-    short,
-    value,
-)
+from agentbench.reporting.text import Paint, indented, one_line, quoted, safe, shell_word, short, value
 from agentbench.results import CallResult, Result, TurnResult, quote
+from agentbench.values import plural
 
 _PLAIN = Paint()
 _WIDTH = 88

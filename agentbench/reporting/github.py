@@ -14,11 +14,12 @@ from agentbench.errors import AgentbenchError, InvalidInputError, Position
 from agentbench.reporting.failure_summary import place, reason, tolerance
 from agentbench.reporting.failures import explain, explain_stale, origin, title
 from agentbench.reporting.html.headline import headline
-from agentbench.reporting.text import one_line, plural, safe, short
+from agentbench.reporting.text import one_line, safe, short
 from agentbench.results import Result, Run
+from agentbench.values import plural
 
 if TYPE_CHECKING:
-    from agentbench.analysis import Comparison
+    from agentbench.analysis.records import Comparison
 
 MAX_ANNOTATIONS = 10  # GitHub drops a step's further ones of each level, in silence
 MAX_SUMMARY_BYTES = 1024 * 1024  # and a step's whole summary, if it is larger

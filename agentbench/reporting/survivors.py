@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from agentbench.reporting.text import Paint, indented, one_line, plural
+from agentbench.reporting.text import Paint, indented, one_line
+from agentbench.values import plural
 
 Json = dict[str, Any]
 

@@ -56,10 +56,6 @@ def quoted(quote: Quote, paint: Paint) -> str:
     return "\n".join([place, *(paint(f"{n:>{width}} | ", "dim") + one_line(line) for n, line in numbered)])
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def shell_word(word: str) -> str:
     is_plain = re.fullmatch(r"[\w@%+=:,./-]+", word, re.ASCII)
     return word if is_plain else shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'

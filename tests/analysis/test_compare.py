@@ -5,7 +5,7 @@ import sys
 import pytest
 from support.journals import result, results, usage
 
-from agentbench.analysis import compare, label_of
+from agentbench.analysis.comparison import compare, label_of
 from agentbench.errors import UsageError
 
 
@@ -204,8 +204,8 @@ def test_a_line_that_is_no_result_is_named():
         compare({"run": [result("a", 1), {"verdict": "passed", "source": "live"}]})
 
 
-def test_importing_the_package_loads_no_statistics():
-    code = "import sys, agentbench.analysis; print([m for m in sys.modules if m.startswith('agentbench.')])"
+def test_the_report_of_a_run_loads_no_statistics():
+    code = "import sys, agentbench.reporting.html; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "coverage" in loaded
     assert "stats" not in loaded

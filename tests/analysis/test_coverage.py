@@ -1,6 +1,6 @@
 from support.journals import result
 
-from agentbench.analysis import Coverage
+from agentbench.analysis.coverage import Coverage
 
 BOOK = {"name": "book", "plugin": "tables", "enums": {"where": ["in", "out"], "size": [0, 1]}}
 

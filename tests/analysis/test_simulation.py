@@ -6,7 +6,8 @@ from itertools import product
 
 import pytest
 
-from agentbench.analysis import compare, stats
+from agentbench.analysis import stats
+from agentbench.analysis.comparison import compare
 
 numpy = pytest.importorskip("numpy")
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.checks import flaws, judge, load, talk, turn
 
-from agentbench import patterns
+from agentbench import extensions, patterns
 from agentbench.checks import matchers, matches
 from agentbench.checks.differences import differences
 
@@ -147,6 +147,7 @@ def test_a_package_adds_a_matcher(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(matchers, "MATCHERS", dict(matchers.MATCHERS))
     matchers._load_plugins.cache_clear()
+    extensions.installed.cache_clear()
     transcript = talk(turn(reply="two words"))
     assert judge(transcript, "reply: {$words: 2}").verdict == "passed"
     assert judge(transcript, "reply: {$words: 3}").verdict == "failed"

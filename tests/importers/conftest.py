@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agentbench import documents
-from agentbench.importers import import_files
+from agentbench.importers.importing import import_files
 
 
 class Project:

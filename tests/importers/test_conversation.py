@@ -4,7 +4,7 @@ import pytest
 
 from agentbench.checks import matches
 from agentbench.errors import UsageError
-from agentbench.importers import conversation_case
+from agentbench.importers.conversation import conversation_case
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 

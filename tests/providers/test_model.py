@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from agentbench import extensions
 from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError
 from agentbench.providers import PROVIDERS, resolve
@@ -133,6 +134,7 @@ def test_a_package_adds_a_provider(tmp_path, monkeypatch):
     code = "import agentbench.providers as p\nacme = p.Provider('https://a.test', key_variables=('A',))"
     (tmp_path / "acme_llm.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
+    extensions.installed.cache_clear()
     try:
         acme = model("acme:m", {"A": "k"})
         assert (acme.url(CHAT), acme.headers()) == (f"https://a.test{CHAT}", {"authorization": "Bearer k"})

@@ -3,7 +3,7 @@
 import pytest
 from reporting.html_samples import MIXED, call, check, result, turn
 
-from agentbench.analysis import compare
+from agentbench.analysis.comparison import compare
 from agentbench.checks import Expect, Expectations
 from agentbench.mutation import CaseMutations, mutate, summarise
 from agentbench.specs import validate

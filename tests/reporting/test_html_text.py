@@ -6,7 +6,7 @@ import shlex
 import pytest
 from reporting.html_samples import call, check, result, run_of, turn
 
-from agentbench.analysis import compare
+from agentbench.analysis.comparison import compare
 from agentbench.reporting.html import write_report
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect

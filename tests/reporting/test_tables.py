@@ -1,7 +1,7 @@
 import pytest
 from support.journals import results, usage
 
-from agentbench.analysis import compare
+from agentbench.analysis.comparison import compare
 from agentbench.reporting.comparison import comparison_text
 
 

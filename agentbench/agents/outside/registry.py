@@ -7,6 +7,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+from agentbench import extensions
 from agentbench.agents.outside import (
     function,
     kernel_objects,
@@ -75,20 +76,7 @@ def _watcher(package: str) -> _Watcher:
 
 def _load_plugins() -> None:
     """An object cannot belong to a package that is not imported, so that one's adapter is left alone."""
-    for entry in _entry_points():
-        if entry.name in sys.modules and entry.name not in ADAPTERS:
-            try:
-                adapter = entry.load()
-            except Exception as error:
-                raise UsageError(f"the adapter `{entry.value}` failed to load: {error}") from None
-            if not isinstance(adapter, Adapter):
-                raise UsageError(f"the adapter `{entry.value}` is no agentbench.agents.outside.Adapter")
-            ADAPTERS[entry.name] = adapter
+    for name in extensions.installed("adapter"):
+        if name in sys.modules and name not in ADAPTERS:
+            ADAPTERS[name] = extensions.load("adapter", name, Adapter)
             watch_frameworks()
-
-
-@cache
-def _entry_points() -> list[Any]:
-    from importlib.metadata import entry_points
-
-    return list(entry_points(group="agentbench.adapters"))

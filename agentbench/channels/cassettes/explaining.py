@@ -7,10 +7,11 @@ from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 from typing import Any
 
-from agentbench.channels.cassettes.matching import ABSENT, Difference, Matcher
+from agentbench.channels.cassettes.matching import Difference, Matcher
 from agentbench.channels.cassettes.volatility import suggest
-from agentbench.errors import KeyPath
+from agentbench.errors import KeyPath, dotted
 from agentbench.redaction import PLACEHOLDER, Redactor
+from agentbench.values import ABSENT
 
 _SHOWN = 3  # differences
 _CONTEXT = 6  # words and gaps on each side of a change
@@ -101,7 +102,7 @@ def _place(path: KeyPath, request: dict[str, Any]) -> str:
         case (True, "body", "tools", str(name), *rest):
             return _within(f"the tool `{name}`", rest)
         case (_, "query" | "headers" | "arguments" | "body" as part, *rest) if rest:
-            return f"the {_PARTS[part]} `{_dotted(rest)}`"
+            return f"the {_PARTS[part]} `{dotted(rest)}`"
     return f"the {path[0]}"
 
 
@@ -118,11 +119,7 @@ def _within(whole: str, rest: Sequence[str | int]) -> str:
     match rest:
         case [] | ["content" | "output"] | ["content", int(), "text" | "content"] | [int(), "text"]:
             return whole
-    return f"`{_dotted([key for key in rest if key != 'function'] or rest)}` of {whole}"
-
-
-def _dotted(path: Sequence[str | int]) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")
+    return f"`{dotted([key for key in rest if key != 'function'] or rest)}` of {whole}"
 
 
 def _describe(place: str, old: Any, new: Any, matcher: Matcher) -> str:

@@ -4,7 +4,6 @@ import json
 import marshal
 import re
 from collections.abc import Iterator, Sequence
-from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -14,6 +13,7 @@ from agentbench.channels.cassettes.records import Kind
 from agentbench.channels.cassettes.scrubbing import kept_headers, without_boundary
 from agentbench.errors import KeyPath
 from agentbench.redaction import PLACEHOLDER, Redactor, is_credential
+from agentbench.values import ABSENT
 from agentbench.wire import format_of
 from agentbench.wire.records import Request
 
@@ -24,13 +24,6 @@ _SECRET = "\1"
 _IN_A_SECRETS_PLACE = re.compile(
     r'\x01|[^\s/&"\x01]*'
 )  # a known secret, or a word such as `None`, or nothing
-
-
-class Absent(Enum):
-    ABSENT = "absent"
-
-
-ABSENT = Absent.ABSENT
 
 
 class Difference(NamedTuple):

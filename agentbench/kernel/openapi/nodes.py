@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from agentbench.errors import KeyPath
+from agentbench.errors import KeyPath, subject_at
+from agentbench.values import TYPE_PHRASES, json_type
 
 T = TypeVar("T")
-
-_KINDS: dict[type, str] = {dict: "a mapping", list: "a list", str: "text", bool: "true or false"}
 
 
 class UnusableError(Exception):
@@ -46,12 +45,10 @@ class Node:
             return self.value
         if self.value is None and default is not None:
             return default
-        raise self.fault("is missing" if self.value is None else f"must be {_KINDS[kind]}")
+        raise self.fault("is missing" if self.value is None else f"must be {TYPE_PHRASES[json_type(kind())]}")
 
     def fault(self, complaint: str) -> UnusableError:
-        key = next((f"`{part}`" for part in reversed(self.path) if isinstance(part, str)), "the document")
-        subject = f"an item of {key}" if self.path and isinstance(self.path[-1], int) else key
-        return UnusableError(self, f"{subject} {complaint}")
+        return UnusableError(self, f"{subject_at(self.path, 'the document')} {complaint}")
 
     def target(self) -> "Node":
         """Where this node's `$ref` points. It is never a file or a host."""

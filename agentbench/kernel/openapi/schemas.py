@@ -7,6 +7,7 @@ from typing import Any
 
 from agentbench.errors import KeyPath
 from agentbench.kernel.openapi.nodes import Node, UnusableError
+from agentbench.values import TYPE_PHRASES
 
 Schema = dict[str, Any]
 
@@ -15,7 +16,7 @@ MAX_SCHEMAS = 20_000  # in one operation
 _INLINE_SCHEMAS = 1_000
 _INLINE_DEPTH = 8
 
-_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+
 _NOTES = ("title", "description", "default", "format", "readOnly", "nullable")
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
@@ -136,8 +137,8 @@ def _type(node: Node) -> Schema:
     if node.value == "file":
         return {"type": "string", "format": "binary"}
     for name in node.value if isinstance(node.value, list) else [node.value]:
-        if node and name not in _TYPES:
-            raise node.fault(f"cannot be {name!r:.60}; the types are {', '.join(_TYPES)}")
+        if node and name not in TYPE_PHRASES:
+            raise node.fault(f"cannot be {name!r:.60}; the types are {', '.join(TYPE_PHRASES)}")
     return {"type": node.value} if node.value else {}
 
 

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from agentbench.analysis import Coverage
+from agentbench.analysis.coverage import Coverage
 from agentbench.files import write_whole
 from agentbench.reporting.html.case_index import CaseIndex
 from agentbench.reporting.html.data_blocks import block, encode
