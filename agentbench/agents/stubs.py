@@ -49,7 +49,7 @@ class StandIn:
         if exchange.response is None:
             try:
                 # Only its result is played back, so what it does is its own affair.
-                with own_traffic(), holding(being_recorded, self._name):
+                with own_traffic(threads=True), holding(being_recorded, self._name):
                     outcome = {"returns": await real()}
             except Exception as error:
                 outcome = {"raises": describe(error)}

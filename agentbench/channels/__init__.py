@@ -1,6 +1,6 @@
 """The one seam for a case's traffic: answered by the fake, played from a cassette, or forwarded."""
 
-from agentbench.channels.channel import Channel, Refused, current
+from agentbench.channels.channel import Channel, Refused
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
 from agentbench.channels.script import FakeRule, Regex, Script, Step
@@ -20,5 +20,4 @@ __all__ = [
     "Step",
     "Target",
     "TranscriptBuilder",
-    "current",
 ]

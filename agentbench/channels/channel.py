@@ -1,9 +1,6 @@
 """A case's channel. It is synchronous, locked, and never touches the network."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from threading import RLock, get_ident
+from threading import RLock
 
 from agentbench.channels.cassettes import Interaction, Player
 from agentbench.channels.exchanges import Attempts, Exchange
@@ -39,32 +36,6 @@ class Channel:
         self._attempts = Attempts()
         self._requests = self._spared = 0
         self._lock = RLock()
-        self._home: int | None = get_ident()
-
-    @classmethod
-    def unowned(cls, hosts: Hosts, home: int | None = None) -> "Channel":
-        """For code that belongs to no case, such as an import. It reaches nothing but `allow_hosts`."""
-        channel = cls(Routes(hosts=Hosts(allow=hosts.allow)), Script(), None)
-        channel.ended, channel._home = True, home
-        return channel
-
-    @property
-    def is_at_home(self) -> bool:
-        """Whether this is its case's own thread."""
-        return get_ident() == self._home
-
-    @property
-    def is_stray(self) -> bool:
-        """Whether this thread or task was left by an import or an ended case. It may work for any case."""
-        return self.ended and not self.is_at_home
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        _running.add(self)
-        try:
-            yield
-        finally:
-            _running.discard(self)
 
     @property
     def hosts(self) -> Hosts:
@@ -144,8 +115,6 @@ class Channel:
     def fail(self, error: CaseError) -> CaseError:
         with self._lock:
             self.fault = self.fault or error
-        if error.kind == "refused" and self.is_stray:
-            fail_running(error.message)
         return error
 
     def start_turn(self, user: str) -> None:
@@ -198,7 +167,7 @@ class Channel:
         rule = next((rule for rule in self.routes.rules if rule.fits(request)), None)
         with self._lock:
             url = self._learn(request)
-            if rule and not self.is_stray:
+            if rule:
                 return Exchange(request, response=rule.response)
             if self.hosts.allows(host, port):
                 return Exchange(request, passthrough=True)
@@ -261,15 +230,3 @@ class Channel:
         meter = self.routes.meter
         cost = meter.cost(exchange.model, reply, response, live=not self.player) if meter else None
         self.builder.note_reply(reply, exchange.asker, cost)
-
-
-def fail_running(refusal: str) -> None:
-    """For a refusal that belongs to no running case, since any of them may have asked for the request."""
-    message = f"a thread or task that belongs to no running case was stopped: {refusal}"
-    hint = "It may be working for this case. Start it in a `factory` or `fixture`, or use a thread pool."
-    for channel in list(_running):
-        channel.fault = channel.fault or CaseError("refused", message, hint=hint)
-
-
-_running: set[Channel] = set()
-current: ContextVar[Channel | None] = ContextVar("channel", default=None)

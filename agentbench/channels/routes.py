@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
@@ -106,8 +107,14 @@ def redirected(request: Request, path: str, model: "Model") -> Request:
     return Request("POST", model.url(path), model.redirected(request.body, path), headers | model.headers())
 
 
+@cache
+def parse_entry(entry: str) -> tuple[str, int | None]:
+    """Split an entry of `allow_hosts` or `record_hosts` into its host pattern and its port."""
+    parts = urlsplit(entry if "//" in entry else f"//{entry}")
+    return parts.hostname or "", parts.port
+
+
 def _covers(entry: str, host: str, port: int | None) -> bool:
-    wanted = urlsplit(entry if "//" in entry else f"//{entry}")
-    name, host = wanted.hostname or "", host.lower().rstrip(".")
+    (name, wanted_port), host = parse_entry(entry), host.lower().rstrip(".")
     same_host = fnmatchcase(host, name) or (name in _LOOPBACK and host in _LOOPBACK)
-    return same_host and (port is None or wanted.port in (None, port))
+    return same_host and (port is None or wanted_port in (None, port))

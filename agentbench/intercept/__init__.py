@@ -1,9 +1,22 @@
-"""The ways by which code that knows nothing of agentbench reaches its case's channel, and nothing else."""
+"""Routes the traffic of code that knows nothing of agentbench to its case's channel, and refuses the rest."""
 
 from agentbench.intercept.children import child_environment
+from agentbench.intercept.endpoint import own_descriptors
 from agentbench.intercept.gateway import Gateway
-from agentbench.intercept.install import intercepting
+from agentbench.intercept.install import guard_process, routing
 from agentbench.intercept.keys import DUMMY_KEY, dummy_keys
-from agentbench.intercept.scope import own_traffic
+from agentbench.intercept.landlock import confine
+from agentbench.intercept.scope import current_channel, own_traffic
 
-__all__ = ["DUMMY_KEY", "Gateway", "child_environment", "dummy_keys", "intercepting", "own_traffic"]
+__all__ = [
+    "DUMMY_KEY",
+    "Gateway",
+    "child_environment",
+    "confine",
+    "current_channel",
+    "dummy_keys",
+    "guard_process",
+    "own_descriptors",
+    "own_traffic",
+    "routing",
+]

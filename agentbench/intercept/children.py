@@ -8,22 +8,22 @@ from contextlib import ExitStack
 from types import BuiltinFunctionType, ModuleType
 from typing import Any, BinaryIO
 
-from agentbench.channels.channel import Channel, current
+from agentbench.channels import Hosts
+from agentbench.intercept.endpoint import endpoint_for_child
 from agentbench.intercept.keys import NO_TRACING, dummies_for
 from agentbench.intercept.patching import Function, wrap
+from agentbench.intercept.scope import current_channel, current_hosts, watched
 
 _POSITIONS = {"stdout": 4, "stderr": 5, "env": 10}  # among Popen's arguments
 
 
-def child_environment(base: Mapping[str, str], channel: Channel | None) -> dict[str, str]:
+def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
     """`base` with dummy keys, and with a proxy that lets through only what the channel does."""
-    from agentbench.intercept.server import loopback_server
-
-    server = loopback_server()
+    endpoint = endpoint_for_child()
     # NO_PROXY writes "*.example.com" as ".example.com", and has no schemes and no sockets.
-    allowed = [entry.rpartition("//")[2].lstrip("*") for entry in (channel.hosts.allow if channel else ())]
-    direct = ",".join([server.authority, *(entry for entry in allowed if entry and "/" not in entry)])
-    proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), server.proxy_url(channel))
+    allowed = [entry.rpartition("//")[2].lstrip("*") for entry in hosts.allow]
+    direct = ",".join([endpoint.authority, *(entry for entry in allowed if entry and "/" not in entry)])
+    proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), endpoint.proxy_url)
     proxies["NO_PROXY"] = direct
     return {
         **base,
@@ -49,14 +49,14 @@ def install_process(process: ModuleType) -> None:
 
 
 def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
-    if current.get() is None:
+    if not watched():
         init(process, *args, **kwargs)
         return
     given = {name: args[at] if at < len(args) else kwargs.get(name) for name, at in _POSITIONS.items()}
     inherited = [name for name in ("stdout", "stderr") if given[name] in (None, sys.stdout, sys.stderr)]
     with ExitStack() as exits:
         given["env"] = _guarded(given["env"])
-        if inherited:
+        if inherited and current_channel():
             given |= dict.fromkeys(inherited, exits.enter_context(_pipe_to_print(process)))
         by_position = {at: given.pop(name) for name, at in _POSITIONS.items() if at < len(args)}
         init(process, *(by_position.get(at, arg) for at, arg in enumerate(args)), **kwargs | given)
@@ -84,11 +84,11 @@ def _wait(wait: Function, process: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _guarded(env: Mapping[Any, Any] | None) -> dict[str, str]:
     base = os.environ if env is None else {os.fsdecode(name): os.fsdecode(env[name]) for name in env}
-    return child_environment(base, current.get())
+    return child_environment(base, current_hosts())
 
 
 def _system(system: Function, command: Any) -> Any:
-    if current.get() is None or not isinstance(system, BuiltinFunctionType):  # a mock must stay one
+    if not watched() or not isinstance(system, BuiltinFunctionType):  # a mock must stay one
         return system(command)
     import subprocess
 
@@ -100,7 +100,7 @@ def _system(system: Function, command: Any) -> Any:
 
 def _start_process(start: Function, process: Any) -> None:
     """`multiprocessing` takes no environment, but pickles the process for a child that it does not fork."""
-    if current.get() is not None:
+    if watched():
         process._agentbench_environment = _Environment(_guarded(None))
     start(process)
 

@@ -52,7 +52,7 @@ class Gateway:
         """The whole environment for this case's process. Its base URLs work until the block ends."""
         from agentbench.intercept.server import Route, loopback_server
 
-        environment = child_environment(self._env, channel)
+        environment = child_environment(self._env, channel.hosts)
         with ExitStack() as stack:
             for provider in _PROVIDERS:
                 base_url = self._first(provider.url_variables) or provider.default_url

@@ -6,15 +6,14 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from types import ModuleType
 from typing import Any
-from urllib.parse import urlsplit
 
-from agentbench.channels.channel import current
-from agentbench.channels.routes import Hosts
+from agentbench.channels.routes import Hosts, parse_entry
 from agentbench.intercept.patching import Function, wrap
-from agentbench.intercept.scope import refusal, watched
+from agentbench.intercept.refusals import refusal
+from agentbench.intercept.scope import current_hosts, own, watched
 
 _names_at: dict[str, set[str]] = {}  # an address → the names that were seen to resolve to it
 
@@ -31,23 +30,22 @@ def install(module: ModuleType) -> None:
         wrap(module.socket, "sendmsg", partial(_checked, lambda sock, *args: _check_address(sock, *args[3:])))
 
 
-@cache
-def install_audit_hook() -> None:
-    """Catch what goes round the wrappers too.
+def install_asyncio(base_events: ModuleType) -> None:
+    wrap(base_events.BaseEventLoop, "getaddrinfo", _loop_getaddrinfo)
 
-    The hook cannot be removed, and it slows every audited operation, even `id()`: `deepcopy` takes twice as
-    long. So it is only for a process that is all ours. Nor is it enough alone, since `connect` looks a name
-    up before it is audited, and is never audited if the name is unknown.
-    """
-    sys.addaudithook(_audit)
+
+async def _loop_getaddrinfo(getaddrinfo: Function, loop: Any, host: Any, port: Any, **options: Any) -> Any:
+    """asyncio looks names up in a thread, which would not know that the traffic is the harness's own."""
+    if not own.get():
+        return await getaddrinfo(loop, host, port, **options)
+    import asyncio
+
+    return await asyncio.to_thread(socket.getaddrinfo, host, port, **options)
 
 
 def check_connection(host: str, port: int) -> None:
     """Raise unless this code may connect there."""
-    if not watched():
-        return
-    channel = current.get()
-    if channel is None or not _allows(channel.hosts, host, port):
+    if watched() and not _allows(current_hosts(), host, port):
         raise refusal(f"a connection to {f'[{host}]' if ':' in host else host}:{port}")
 
 
@@ -57,7 +55,7 @@ def _allows(hosts: Hosts, host: str, port: int) -> bool:
 
     if _address(host) and not by_any_name():  # it may have been looked up where we did not see
         for entry in hosts.allow:
-            name = urlsplit(f"//{entry.rpartition('//')[2]}").hostname
+            name = parse_entry(entry)[0]
             if name and "*" not in name and hosts.allows(name, port):
                 with suppress(OSError):
                     socket.getaddrinfo(name, port)
@@ -70,11 +68,6 @@ def _checked(check: Callable[..., None], function: Function, /, *args: Any) -> A
     return function(*args)
 
 
-def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event in _CHECKS and watched():
-        _CHECKS[event](*args)
-
-
 def _check_address(sock: Any, address: Any = None) -> None:
     if address is None or _is_plumbing():  # None: a connected socket
         return
@@ -82,8 +75,7 @@ def _check_address(sock: Any, address: Any = None) -> None:
         check_connection(_text(address[0]), address[1])
         return
     path = os.fsdecode(bytes(address)) if isinstance(address, bytes | bytearray) else str(address)
-    channel = current.get()
-    if channel is None or path not in channel.hosts.allow:
+    if path not in current_hosts().allow:
         raise refusal(f"a connection to the socket {path}")
 
 
@@ -101,21 +93,9 @@ def _check_reverse_look_up(host: Any) -> None:
 
 
 def _check_name(name: str, port: Any) -> None:
-    channel = current.get()
     number = int(port) if str(port).isdigit() and int(port) else None
-    if channel is None or not channel.hosts.allows(name, number):
+    if not current_hosts().allows(name, number):
         raise refusal(f"a connection to {name}:{number}" if number else f"a look-up of {name}")
-
-
-_CHECKS: dict[str, Callable[..., None]] = {
-    "socket.connect": _check_address,
-    "socket.sendto": _check_address,
-    "socket.sendmsg": _check_address,
-    "socket.getaddrinfo": _check_look_up,
-    "socket.gethostbyname": _check_look_up,
-    "socket.gethostbyaddr": _check_reverse_look_up,
-    "socket.getnameinfo": _check_reverse_look_up,
-}
 
 
 def _getaddrinfo(getaddrinfo: Function, host: Any, port: Any, *args: Any, **kwargs: Any) -> Any:

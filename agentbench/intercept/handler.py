@@ -9,14 +9,14 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from agentbench.channels.channel import Channel, Refused, current
+from agentbench.channels.channel import Channel, Refused
 from agentbench.channels.routes import address
 from agentbench.intercept import upstream
 from agentbench.intercept.answers import Answer, end_to_end, request_of, served, url_of
 from agentbench.intercept.framing import as_bytes, read_body
 from agentbench.intercept.keys import DUMMY_KEY
 from agentbench.intercept.relay import relay
-from agentbench.intercept.scope import own_traffic
+from agentbench.intercept.scope import current_channel, own_traffic
 from agentbench.wire import ModelError, Response
 
 _NO_CASE = "agentbench refused this request: it belongs to no running case"
@@ -28,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
     server: Any
     # Some clients send even plain HTTP by CONNECT. Then: the origin of the requests to come, and their case.
     _origin = ""
-    _channel: Channel | None = None
+    _has_token = False
 
     def handle(self) -> None:
         with suppress(OSError), own_traffic():  # either side may hang up
@@ -38,9 +38,9 @@ class Handler(BaseHTTPRequestHandler):
         pass  # the URLs hold tokens
 
     def do_POST(self) -> None:
-        target = (self._origin + self.path).removeprefix(f"http://{self.server.authority}")
+        target = (self._origin + self.path).removeprefix(f"http://{self.server.endpoint.authority}")
         if not target.startswith("/"):
-            self._relay(self._channel or self._proxied_channel(), target, {})
+            self._relay(self._proxied_channel(), target, {})
             return
         token, slash, rest = target[1:].partition("/")
         if route := self.server.routes.get(token):
@@ -57,8 +57,8 @@ class Handler(BaseHTTPRequestHandler):
         except ValueError:
             self._refuse(400, "CONNECT needs a host and a port.")
             return
-        if self.path == self.server.authority or (channel and port == 80):
-            self._origin, self._channel = url_of("http", host, port, ""), channel
+        if self.path == self.server.endpoint.authority or (channel and port == 80):
+            self._origin = url_of("http", host, port, "")
             self._accept_tunnel()
             self.close_connection = False
         elif channel is None:
@@ -71,9 +71,8 @@ class Handler(BaseHTTPRequestHandler):
     def _proxied_channel(self) -> Channel | None:
         with suppress(ValueError):
             credentials = b64decode(self.headers.get("proxy-authorization", "").partition(" ")[2])
-            channel: Channel | None = self.server.proxied.get(credentials.decode().partition(":")[2])
-            return channel
-        return None
+            self._has_token |= credentials.decode().partition(":")[2] == self.server.endpoint.token
+        return current_channel() if self._has_token else None
 
     def _relay(self, channel: Channel | None, url: str, keys: dict[str, str]) -> None:
         if channel is None:
@@ -91,15 +90,12 @@ class Handler(BaseHTTPRequestHandler):
         def send() -> Answer:
             return upstream.send(replace(request, headers=_with_keys(request.headers, keys)), content)
 
-        token = current.set(channel)
         try:
-            answer = relay(request, send) or _passed(send)
+            answer = relay(request, send, channel) or _passed(send)
         except ConnectionError as error:
             self._refuse(403 if isinstance(error, Refused) else 502, str(error))
         else:
             self._write(answer)
-        finally:
-            current.reset(token)
 
     def _write(self, answer: Answer) -> None:
         with closing(answer):
@@ -119,7 +115,9 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = True
         with socket.create_connection((host, port)) as remote:
             self._accept_tunnel()
-            sending = threading.Thread(target=_pipe, args=(self.connection, remote), daemon=True)
+            sending = threading.Thread(
+                target=_pipe, args=(self.connection, remote), name="agentbench-tunnel", daemon=True
+            )
             sending.start()
             _pipe(remote, self.connection)
             sending.join()

@@ -1,20 +1,16 @@
-"""Turning interception on."""
+"""Turns interception on, for one case or for a whole process."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from agentbench.intercept.guard import install_audit_hook
-from agentbench.intercept.patching import ImportWatcher, mend
-from agentbench.intercept.scope import exclusive_holds
+from agentbench.channels import Channel, Hosts
+from agentbench.intercept.endpoint import serve_children
+from agentbench.intercept.patching import ImportWatcher, restore_hooks
+from agentbench.intercept.scope import own, state
 
 _INSTALLERS = {
     "socket": "guard:install",
-    "threading": "threads:install_thread",
-    "concurrent.futures.thread": "threads:install_executor",
-    "multiprocessing.pool": "threads:install_pool",
-    "queue": "queues:install",
-    "asyncio.queues": "queues:install",
+    "asyncio.base_events": "guard:install_asyncio",
     "subprocess": "children:install_popen",
     "multiprocessing.process": "children:install_process",
     "os": "children:install_system",
@@ -25,26 +21,31 @@ _INSTALLERS = {
     "aiohttp": "hook_aiohttp:install",
 }
 _watcher = ImportWatcher(_INSTALLERS)
-_lock = threading.Lock()
 
 
 @contextmanager
-def intercepting(*, exclusive: bool, audit: bool = True) -> Iterator[None]:
-    """Send each case's traffic through its channel, and refuse its other connections.
+def routing(channel: Channel) -> Iterator[None]:
+    """Send the traffic of every thread and task through `channel`, and refuse their other connections.
 
-    With `exclusive`, code that has no case is refused too, unless it is inside `own_traffic()`.
-    The hooks outlast the block, because the thread of a case that timed out may do so as well.
-    They do nothing to code that has no case. Only the hook that `audit` adds to `exclusive` slows it.
+    The hooks outlast the block, but do nothing there unless `guard_process` was called.
     """
-    with _lock:
-        _watcher.watch()
-        mend()
-        if exclusive and audit:
-            install_audit_hook()
-        if exclusive:
-            exclusive_holds.append(None)
+    _install_hooks()
+    previous, state.channel, token = state.channel, channel, own.set(False)
     try:
+        serve_children()
         yield
     finally:
-        if exclusive:
-            exclusive_holds.pop()
+        state.channel = previous
+        with suppress(ValueError):  # The block was left open in a task that has ended.
+            own.reset(token)
+
+
+def guard_process(hosts: Hosts) -> None:
+    """From now on, refuse all but `hosts.allow` while no case is running. This cannot be undone."""
+    _install_hooks()
+    state.hosts = Hosts(allow=hosts.allow)
+
+
+def _install_hooks() -> None:
+    _watcher.watch()
+    restore_hooks()

@@ -32,7 +32,7 @@ def wrap(owner: object, name: str, hook: Function) -> None:
     setattr(owner, name, wrapper)
 
 
-def mend() -> None:
+def restore_hooks() -> None:
     """Put back any hook that was lost, as when a mock that lay under it was undone."""
     for (owner, name), hook in list(_hooks.items()):
         if _is_stock(getattr(owner, name), owner):

@@ -4,25 +4,27 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
-from agentbench.channels.channel import Channel, current
+from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
-from agentbench.channels.routes import address
+from agentbench.channels.routes import address, is_for_provider
 from agentbench.intercept import upstream
 from agentbench.intercept.answers import Answer, AsyncAnswer, as_async, served
-from agentbench.intercept.scope import own_traffic, refusal
+from agentbench.intercept.refusals import refusal
+from agentbench.intercept.scope import current_channel, current_hosts, own_traffic
 from agentbench.intercept.tee import Tee
-from agentbench.wire import Request
+from agentbench.wire import Request, format_of
 
 
-def relay(request: Request, send: Callable[[], Answer]) -> Answer | None:
+def relay(request: Request, send: Callable[[], Answer], channel: Channel | None = None) -> Answer | None:
     """The answer to a request, or None if its host is always allowed and the caller is to send it.
 
     `send` forwards the request as it stands. Raises Refused, Broken, or what `send` does.
     """
-    channel, exchange = _begin(request)
+    channel = channel or current_channel()
+    exchange = _begin(request, channel)
     if exchange.response is not None:
         return served(exchange.response, request.method)
-    if exchange.passthrough:
+    if exchange.passthrough or channel is None:
         return None
     tee = Tee(channel, exchange)
     with tee.watching(), own_traffic():
@@ -60,10 +62,11 @@ def _teed(real: Answer, tee: Tee) -> Answer:
 async def relay_async(request: Request, send: Callable[[], Awaitable[AsyncAnswer]]) -> AsyncAnswer | None:
     """As `relay`."""
     await asyncio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
-    channel, exchange = _begin(request)
+    channel = current_channel()
+    exchange = _begin(request, channel)
     if exchange.response is not None:
         return as_async(served(exchange.response, request.method))
-    if exchange.passthrough:
+    if exchange.passthrough or channel is None:
         return None
     tee = Tee(channel, exchange)
     with tee.watching(), own_traffic():
@@ -102,13 +105,15 @@ async def _teed_async(real: AsyncAnswer, tee: Tee) -> AsyncAnswer:
     return as_async(tee.whole())
 
 
-def _begin(request: Request) -> tuple[Channel, Exchange]:
-    channel = current.get()
-    if channel is None:
-        raise refusal("a request to {}:{}".format(*address(request.url)))
-    if request.headers.get("upgrade", "").lower() == "websocket":  # which no cassette could hold
+def _begin(request: Request, channel: Channel | None) -> Exchange:
+    if request.headers.get("upgrade", "").lower() == "websocket":  # No cassette could hold it.
         host, port = address(request.url.replace("wss:", "https:", 1))
-        if not channel.hosts.allows(host, port):
+        if not current_hosts().allows(host, port):
             raise refusal(f"a WebSocket to {host}:{port}")
-        return channel, Exchange(request, passthrough=True)
-    return channel, channel.begin(request)
+        return Exchange(request, passthrough=True)
+    if channel:
+        return channel.begin(request)
+    host, port = address(request.url)
+    if not current_hosts().allows(host, port) or format_of(request) or is_for_provider(request):
+        raise refusal(f"a request to {host}:{port}")
+    return Exchange(request, passthrough=True)

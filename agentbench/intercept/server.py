@@ -6,12 +6,12 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import Context
 from dataclasses import dataclass, field
-from socketserver import ThreadingTCPServer
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from socketserver import BaseServer, ThreadingTCPServer
+from typing import Any
 
 from agentbench.channels.channel import Channel
+from agentbench.intercept.endpoint import Endpoint, own_endpoint
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,35 +24,27 @@ class Route:
 
 
 class LoopbackServer(ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = socket.SOMAXCONN
-
-    def __init__(self) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         from agentbench.intercept.handler import Handler
 
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.authority = f"127.0.0.1:{self.server_address[1]}"
+        BaseServer.__init__(self, (endpoint.host, endpoint.port), Handler)  # The socket is bound already.
+        self.endpoint, self.socket = endpoint, endpoint.socket
         self.routes: dict[str, Route] = {}  # by token
-        self.proxied: WeakValueDictionary[str, Channel] = WeakValueDictionary()  # by token
-        self._proxy_tokens: WeakKeyDictionary[Channel, str] = WeakKeyDictionary()
+        self.socket.listen(socket.SOMAXCONN)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        serve, arguments = self.process_request_thread, (request, client_address)
+        threading.Thread(target=serve, args=arguments, name="agentbench-request", daemon=True).start()
 
     @contextmanager
     def serving(self, route: Route) -> Iterator[str]:
-        """A base URL that nobody can guess, and that works until the block ends."""
+        """Yield a base URL that nobody can guess, and that works until the block ends."""
         token = secrets.token_hex(16)
         self.routes[token] = route
         try:
-            yield f"http://{self.authority}/{token}"
+            yield f"http://{self.endpoint.authority}/{token}"
         finally:
             del self.routes[token]
-
-    def proxy_url(self, channel: Channel | None) -> str:
-        """The proxy's URL, whose password tells us the case."""
-        if channel is None:
-            return f"http://{self.authority}"
-        token = self._proxy_tokens.setdefault(channel, secrets.token_hex(16))
-        self.proxied[token] = channel
-        return f"http://agentbench:{token}@{self.authority}"
 
 
 _servers: dict[int, LoopbackServer] = {}  # by process id, since a forked child lacks the serving thread
@@ -60,11 +52,10 @@ _lock = threading.Lock()
 
 
 def loopback_server() -> LoopbackServer:
+    """Return this process's server, which starts on first use."""
     with _lock:
         if os.getpid() not in _servers:
-            server = _servers[os.getpid()] = LoopbackServer()
-            thread = threading.Thread(
-                target=server.serve_forever, args=(None,), name="agentbench-gateway", daemon=True
-            )
-            Context().run(thread.start)  # it must not belong to the case that first needed it
+            server = _servers[os.getpid()] = LoopbackServer(own_endpoint())
+            serve = server.serve_forever
+            threading.Thread(target=serve, args=(None,), name="agentbench-gateway", daemon=True).start()
         return _servers[os.getpid()]

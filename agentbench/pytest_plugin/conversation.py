@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target, current
+from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target
 from agentbench.channels.cassettes import Player, cassette_path, load
 from agentbench.errors import CaseError, Position
-from agentbench.intercept import intercepting
+from agentbench.intercept import routing
 from agentbench.runner import Harness
 from agentbench.runner.jobs import Recording
 from agentbench.runner.live.meter import Meter
@@ -72,14 +72,11 @@ class Conversation(Channel):
         self._open_the_cassette()
         self.start_turn(user or "")
         self.script.start_turn(user or "", steps, ())
-        start, token = monotonic(), current.set(self)
+        start = monotonic()
         try:
-            # A thread that was running before has no channel. It is refused, rather than let go live.
-            with intercepting(exclusive=True, audit=False):
+            with routing(self):
                 yield
         finally:
-            with suppress(ValueError):  # the block was left open in a task that has ended
-                current.reset(token)
             self.ended = True
             self.builder.turn.usage.seconds += monotonic() - start
             self.note_reply()

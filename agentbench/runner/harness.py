@@ -9,12 +9,12 @@ from typing import Self
 
 from agentbench.agents import EventLoop
 from agentbench.config import find_root
-from agentbench.intercept import dummy_keys, intercepting, own_traffic
+from agentbench.intercept import dummy_keys, own_traffic, routing
 from agentbench.kernel import telemetry
 from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Entry, Job
 from agentbench.runner.live.network import Network
-from agentbench.runner.planning.loading import load_entries
+from agentbench.runner.planning.loading import idle_channel, load_entries
 from agentbench.runner.project import Project
 from agentbench.runner.scheduler import Scheduler, Sink
 from agentbench.runner.services import Services
@@ -36,7 +36,7 @@ class Harness:
 
     def __enter__(self) -> Self:
         if self._exclusive:  # in another's process, telemetry is theirs to set up
-            with _laid_over(self.projects[self.root].dotenv), intercepting(exclusive=False), own_traffic():
+            with _laid_over(self.projects[self.root].dotenv), own_traffic():
                 self._exits.enter_context(telemetry.export_from_env(self.redactor))
         return self
 
@@ -66,7 +66,11 @@ class Harness:
     @contextmanager
     def active(self) -> Iterator[None]:
         """What the user's code needs around it. Outside this block the process is as it was."""
-        with self.environment(), intercepting(exclusive=self._exclusive), printing.switching(self.redactor):
+        with (
+            self.environment(),
+            routing(idle_channel(self.projects[self.root])),
+            printing.switching(self.redactor),
+        ):
             yield
 
     @contextmanager

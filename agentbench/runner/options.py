@@ -25,7 +25,7 @@ class Options:
 
     def at_once(self, processes: int = 1) -> int:
         """How many trials, in all the processes together."""
-        return self.concurrency or max(processes, 1 if self.first_failure else 8)
+        return processes
 
 
 class Progress(Protocol):

@@ -24,7 +24,7 @@ from support.intercept import CLIENTS, case, inside, new_channel
 from support.loopback import ModelServer
 
 from agentbench.channels import Refused
-from agentbench.intercept import intercepting, own_traffic
+from agentbench.intercept import own_traffic
 from agentbench.wire import Response
 
 needs_unix = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
@@ -131,37 +131,6 @@ def test_any_other_name_is_not_even_looked_up(way, names, port):
     with case(allow=["db.test"]) as channel, pytest.raises(Refused):
         way("secret.test", port)
     assert (names, f"secret.test:{port}" in channel.fault.message) == ([], True)
-
-
-def test_exclusive_sees_even_the_bare_socket_type(listener, port):
-    with intercepting(exclusive=True), case() as channel, closing(socket.SocketType()) as sock:
-        with pytest.raises(Refused):
-            sock.connect(("127.0.0.1", port))
-        assert (channel.fault.kind, was_reached(listener)) == ("refused", False)
-
-
-def test_other_tests_pay_for_no_audit_hook(listener, port, pytestconfig):
-    command = [sys.executable, "-c", WITHOUT_AUDIT, str(port)]
-    subprocess.run(command, cwd=pytestconfig.rootpath / "tests", check=True)
-    assert not was_reached(listener)
-
-
-WITHOUT_AUDIT = """
-import socket, sys
-from contextlib import suppress
-from support.intercept import case
-del sys.addaudithook
-address = ("127.0.0.1", int(sys.argv[1]))
-for attempt in [
-    lambda: socket.create_connection(address),
-    lambda: socket.socket().connect_ex(("localhost", address[1])),
-    lambda: socket.socket().sendto(b"x", 0, address),
-    lambda: socket.socket().sendmsg([b"x"], [], 0, address),
-]:
-    with case() as channel, suppress(OSError):
-        attempt()
-    assert channel.fault.kind == "refused"
-"""
 
 
 def test_a_datagram_is_refused():
@@ -274,25 +243,26 @@ def test_a_thread_that_outlasts_the_run_is_still_guarded(listener, port):
     assert not was_reached(listener)
 
 
-def test_exclusive_refuses_code_without_a_case_only_while_it_lasts(listener, port):
-    with intercepting(exclusive=True):
-        with intercepting(exclusive=False):
-            pass
-        with pytest.raises(Refused, match="no case"):
-            connect("127.0.0.1", port)
-    assert not was_reached(listener)
-    connect("127.0.0.1", port)
+def test_a_thread_that_was_running_before_the_case_belongs_to_it(listener, port):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with case() as channel:
+            assert isinstance(pool.submit(connect, "127.0.0.1", port).exception(), Refused)
+        assert (channel.fault.kind, was_reached(listener)) == ("refused", False)
+        pool.submit(connect, "127.0.0.1", port).result()
     assert was_reached(listener)
 
 
 @pytest.mark.parametrize("fetch", CLIENTS.values(), ids=CLIENTS)
-def test_exclusive_lets_only_own_traffic_through(fetch, server):
+def test_own_traffic_reaches_other_threads_only_if_it_asks_to(fetch, server):
     url = f"http://localhost:{server.port}/"
-    with intercepting(exclusive=True), ThreadPoolExecutor(1) as pool:
+    with case(), ThreadPoolExecutor(1) as pool:
         with own_traffic():
+            assert fetch("GET", url) == (200, b"real")
+            assert "offline guard" in str(pool.submit(fetch, "GET", url).exception())
+        with own_traffic(threads=True):
             assert pool.submit(fetch, "GET", url).result() == (200, b"real")
-        assert "no case" in str(pool.submit(fetch, "GET", url).exception())
-    assert len(server.requests) == 1
+    assert len(server.requests) == 2
 
 
 def test_own_traffic_and_cases_nest_either_way(listener, port):
@@ -307,8 +277,9 @@ def test_own_traffic_and_cases_nest_either_way(listener, port):
 
 LAZINESS = """
 import sys
-from agentbench.intercept import intercepting
-with intercepting(exclusive=True):
+from agentbench.channels import Channel, Routes, Script
+from agentbench.intercept import routing
+with routing(Channel(Routes(), Script(), None)):
     heavy = {"httpx", "httpx2", "httpcore2", "urllib3", "aiohttp", "http.client", "vcr"} & set(sys.modules)
     assert not heavy, heavy
 from support.intercept import CLIENTS, case
@@ -328,7 +299,7 @@ def test_libraries_are_patched_when_they_are_imported_and_no_sooner(server, pyte
 def test_a_hook_that_was_lost_is_put_back(server, monkeypatch):
     import httpcore2
 
-    with intercepting(exclusive=False):
+    with case():
         pool = httpcore2.ConnectionPool
         monkeypatch.setattr(pool, "handle_request", pool.handle_request.__wrapped__)
     with case(rules={"/": Response(200, "served")}):
@@ -336,7 +307,7 @@ def test_a_hook_that_was_lost_is_put_back(server, monkeypatch):
 
 
 def test_the_users_mocks_work_as_ever():
-    with intercepting(exclusive=False), mock.patch("aiohttp.ClientSession._request") as request:
+    with case(), mock.patch("aiohttp.ClientSession._request") as request:
         assert isinstance(request, mock.AsyncMock)
     with mock.patch("os.system", return_value="mocked"), case():
         assert os.system("exit 0") == "mocked"

@@ -20,9 +20,9 @@ import urllib3
 from support.intercept import CLIENTS, case, new_channel
 from support.loopback import Cut, ModelServer
 
-from agentbench.channels import Exchange
+from agentbench.channels import Exchange, Hosts
 from agentbench.errors import CaseError
-from agentbench.intercept import Gateway, child_environment, intercepting
+from agentbench.intercept import Gateway, child_environment
 from agentbench.wire import Event, Response
 
 NATURAL_ERRORS = {
@@ -154,8 +154,9 @@ def test_an_allowed_host_does_not_cover_model_requests(fetch, server):
 
 
 def test_code_without_a_case_is_left_alone(fetch, server):
-    with intercepting(exclusive=False):
-        assert fetch("GET", f"{server.origin}/")[0] == 200
+    with case():
+        pass
+    assert fetch("GET", f"{server.origin}/")[0] == 200
 
 
 def upload_httpx(url):
@@ -265,8 +266,7 @@ def test_the_agents_tls_and_proxy_settings_serve_a_forward_and_nothing_else(ask,
     server = ModelServer(lambda body: Response(200, WEATHER))
     server._server.socket = context.wrap_socket(server._server.socket, server_side=True)
     url = f"https://127.0.0.1:{server.port}/weather"
-    tunnels = new_channel(allow=[f"127.0.0.1:{server.port}"])
-    proxy = child_environment({}, tunnels)["HTTPS_PROXY"]
+    proxy = child_environment({}, Hosts())["HTTPS_PROXY"]
     with server:
         with case(rules={url: Response(200, {"served": True})}):
             assert ask(url, certificate, proxy) == {"served": True}

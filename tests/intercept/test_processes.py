@@ -19,13 +19,13 @@ import pytest
 from support.intercept import case, new_channel
 from support.loopback import ModelServer, Silence
 
+from agentbench.channels import Hosts
 from agentbench.errors import CaseError
 from agentbench.intercept import (
     DUMMY_KEY,
     Gateway,
     child_environment,
     dummy_keys,
-    intercepting,
     own_traffic,
 )
 from agentbench.wire import MAX_BODY_BYTES, Response
@@ -65,7 +65,7 @@ def test_a_childs_environment_has_no_providers_key():
         "no_proxy": "*",
         "A": "b",
     }
-    env = child_environment(base, new_channel(allow=["db.test:5432", "*.eu.test", "/run/own.sock"]))
+    env = child_environment(base, Hosts(allow=["db.test:5432", "*.eu.test", "/run/own.sock"]))
     assert "real-" not in str(env)
     assert (env["A"], env["ANTHROPIC_API_KEY"], "HF_TOKEN" in env) == ("b", DUMMY_KEY, False)
     assert env["no_proxy"].split(",")[1:] == ["db.test:5432", ".eu.test"]
@@ -97,8 +97,7 @@ def test_only_a_cases_children_get_that_environment(start, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "real")
     with case():
         assert start().decode().strip() == DUMMY_KEY
-    with intercepting(exclusive=False):
-        assert start().decode().strip() == "real"
+    assert start().decode().strip() == "real"
 
 
 def test_a_spawned_worker_gets_it_too(monkeypatch):
@@ -138,7 +137,9 @@ def test_a_child_reaches_an_allowed_host(fetch, server):
 
 
 def test_the_proxy_refuses_a_child_of_no_case(server):
-    with httpx2.Client(proxy=child_environment({}, None)["HTTP_PROXY"]) as http:
+    with case():
+        proxy = child_environment({}, Hosts())["HTTP_PROXY"]
+    with httpx2.Client(proxy=proxy) as http:
         assert http.get(server.origin).status_code == 403
     assert server.connections == 0
 
@@ -208,7 +209,7 @@ def test_its_own_model_gets_its_own_real_key_and_no_other(ask, path, header, key
     real |= {"ANTHROPIC_API_KEY": "real-anthropic", "ANTHROPIC_BASE_URL": server.origin}
     real |= {"AZURE_OPENAI_API_KEY": "real-azure", "AZURE_OPENAI_ENDPOINT": f"{server.origin}/"}
     channel = new_channel("own")
-    with intercepting(exclusive=True), Gateway(real).admit(channel) as env, own_traffic():
+    with case(), Gateway(real).admit(channel) as env, own_traffic():
         assert ask(env) == "From the server."
     channel.check_finished()
     [seen] = server.requests

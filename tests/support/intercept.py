@@ -7,8 +7,8 @@ import urllib.request
 from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
-from agentbench.channels import Channel, Hosts, HttpRule, Routes, Script, Step, current
-from agentbench.intercept import intercepting
+from agentbench.channels import Channel, Hosts, HttpRule, Routes, Script, Step
+from agentbench.intercept import routing
 
 
 def new_channel(model="fake", *, says=(), allow=(), record=(), rules=None):
@@ -25,12 +25,8 @@ def new_channel(model="fake", *, says=(), allow=(), record=(), rules=None):
 
 @contextmanager
 def inside(channel):
-    with intercepting(exclusive=False):
-        token = current.set(channel)
-        try:
-            yield channel
-        finally:
-            current.reset(token)
+    with routing(channel):
+        yield channel
 
 
 def case(*args, **kwargs):

@@ -13,8 +13,9 @@ from typing import Any
 from agentbench.agents.event_loop import drive
 from agentbench.agents.import_stubs.targets import Target
 from agentbench.agents.stubs import StandIn, StubError
-from agentbench.channels import Channel, current
+from agentbench.channels import Channel
 from agentbench.errors import CaseError
+from agentbench.intercept import current_channel
 from agentbench.intercept.patching import wrap
 from agentbench.intercept.trampolines import divert
 from agentbench.kernel.scope import holding
@@ -68,8 +69,8 @@ def _get(get: Callable[..., Any], queue: Any, /, *args: Any, **kwargs: Any) -> A
 def _call(
     function: FunctionType, original: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    case = this_case.get()
-    if case is None or case.channel.is_stray:
+    case = next((each for each in list(running) if each.channel is current_channel()), None)
+    if case is None:
         _refuse_if_stubbed(function, args)
         return original(*args, **kwargs)
     found, outer = case.find(function, args), _let_through.get()
@@ -106,8 +107,8 @@ async def _play(
 def _refuse_if_stubbed(function: FunctionType, args: tuple[Any, ...]) -> None:
     """The call may be working for any of the cases, or for one that has ended."""
     holders = [case for case in list(running) if case.find(function, args)]
-    channel = current.get()
-    if holders or (channel and channel.is_stray and function in ever_stubbed):
+    channel = current_channel()
+    if holders or (channel and channel.ended and function in ever_stubbed):
         error = CaseError(
             "setup",
             f"the stubbed function `{function.__qualname__}` was called by a thread or task of unknown case",

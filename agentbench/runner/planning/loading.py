@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from threading import get_ident
 from typing import Any
 
-from agentbench.channels import Channel, current
+from agentbench.channels import Channel, Hosts, Routes, Script
 from agentbench.documents import Reader
 from agentbench.errors import UsageError
 from agentbench.files import shown
+from agentbench.intercept import routing
 from agentbench.runner.jobs import Entry
 from agentbench.runner.planning import validation
 from agentbench.runner.planning.agent_cache import Subjects
@@ -73,11 +73,14 @@ def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Sub
 @contextmanager
 def _offline(project: Project) -> Iterator[None]:
     """While the user's modules are imported, they reach nothing but `allow_hosts`."""
-    token = current.set(Channel.unowned(project.hosts, get_ident()))
-    try:
+    with routing(idle_channel(project)):
         yield
-    finally:
-        current.reset(token)
+
+
+def idle_channel(project: Project) -> Channel:
+    channel = Channel(Routes(hosts=Hosts(allow=project.hosts.allow)), Script(), None)
+    channel.ended = True
+    return channel
 
 
 def same_name(suite: Suite, first: Suite) -> UsageError:

@@ -14,9 +14,10 @@ from agentbench.agents import (
     give,
     snapshot,
 )
-from agentbench.channels import Channel, Routes, Script, Step, Target, current
+from agentbench.channels import Channel, Routes, Script, Step, Target
 from agentbench.checks import evaluate
 from agentbench.errors import CaseError, KeyPath
+from agentbench.intercept import routing
 from agentbench.intercept.clock import fixed_at
 from agentbench.results import Source
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
@@ -93,7 +94,6 @@ class Trial:
 
     @contextmanager
     def conversation(self) -> Iterator[Driver]:
-        current.set(self.channel)
         printed.set(self.output)
         current_meter.set(self.meter)
         patterns.clock.set(self.meter.now)
@@ -104,7 +104,7 @@ class Trial:
         context = self.context
         with user_errors_as("setup", "tearing the case down failed"), context.exits:
             with user_errors_as("setup", "setting the case up failed"):
-                context.exits.enter_context(self.channel.running())
+                context.exits.enter_context(routing(self.channel))
                 enter_import_stubs(context)
                 if now := self.case.option("now"):
                     context.exits.enter_context(fixed_at(now))

@@ -1,0 +1,74 @@
+"""The loopback address at which a process's children reach it. Reserving it starts no server."""
+
+import os
+import secrets
+import socket
+from dataclasses import dataclass, field
+from threading import RLock
+
+from agentbench.intercept.scope import current_channel
+
+_SHARED_PORT_VARIABLE = "AGENTBENCH_LOOPBACK_PORT"
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    socket: socket.socket  # bound, and listening only once the server has started
+    host: str
+    port: int
+    token: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
+
+    @property
+    def authority(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @property
+    def proxy_url(self) -> str:
+        return f"http://agentbench:{self.token}@{self.authority}"
+
+
+_endpoints: dict[int, Endpoint] = {}  # by process id, since a forked child needs its own
+_with_children: set[int] = set()  # the processes that have given their endpoint to a child
+_lock = RLock()
+_shared_port = int(os.environ.get(_SHARED_PORT_VARIABLE) or 0)
+
+
+def own_endpoint() -> Endpoint:
+    pid = os.getpid()
+    with _lock:
+        if pid not in _endpoints:
+            host = f"127.{1 + (pid >> 16)}.{pid >> 8 & 255}.{pid & 255}" if _shared_port else "127.0.0.1"
+            bound = socket.socket()
+            bound.bind((host, _shared_port))
+            _endpoints[pid] = Endpoint(bound, *bound.getsockname())
+        return _endpoints[pid]
+
+
+def endpoint_for_child() -> Endpoint:
+    """Return this process's endpoint. Its server starts now if a case is running, or else with the next."""
+    _with_children.add(os.getpid())
+    serve_children()
+    return own_endpoint()
+
+
+def serve_children() -> None:
+    if current_channel() and os.getpid() in _with_children:
+        from agentbench.intercept.server import loopback_server
+
+        loopback_server()
+
+
+def share_port() -> int:
+    """Make this process's descendants use its port, each at an address of its own in 127/8. Linux only.
+
+    Landlock goes by port, so a confined process has to know its descendants' port before they exist.
+    """
+    global _shared_port
+    _shared_port = own_endpoint().port
+    os.environ[_SHARED_PORT_VARIABLE] = str(_shared_port)
+    return _shared_port
+
+
+def own_descriptors() -> set[int]:
+    """Return the file descriptors that interception holds open. They are safe to inherit in a fork."""
+    return {endpoint.socket.fileno() for endpoint in _endpoints.values()}
