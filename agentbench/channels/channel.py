@@ -144,12 +144,12 @@ class Channel:
             return self._begin_other_endpoint(request)
         asker = self.builder.read_request(wire, request.body)
         try:
-            outgoing = request if isinstance(model, str) else redirected(request, wire.PATH, model)
+            outgoing = request if isinstance(model, str) else redirected(request, wire, model)
         except CaseError as error:
             raise self.fail(error) from None
         exchange = self.ask(outgoing, model, asker, wire)
         if exchange.reply and not exchange.response:
-            exchange.response = wire.write_reply(exchange.reply, request.body)
+            exchange.response = wire.write_reply(exchange.reply, request.body, request.url)
         return exchange
 
     def _begin_other_endpoint(self, request: Request) -> Exchange:

@@ -10,21 +10,13 @@ from urllib.parse import urlsplit
 
 from agentbench.errors import CaseError, UsageError
 from agentbench.redaction import Redactor
-from agentbench.wire import Reply, Request, Response
+from agentbench.wire import Format, Reply, Request, Response
 
 if TYPE_CHECKING:
     from agentbench.providers import Model
 
 Target: TypeAlias = "Model | Literal['fake', 'own']"
 
-_HEADERS_OF_THE_FORMAT = {
-    "accept",
-    "content-type",
-    "user-agent",
-    "anthropic-version",
-    "anthropic-beta",
-    "openai-beta",
-}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MODEL_SDKS = ("OpenAI/", "Anthropic/")
 _PROVIDERS = ("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com")
@@ -97,14 +89,12 @@ def is_for_embeddings(request: Request) -> bool:
     return request.method == "POST" and urlsplit(request.url).path.endswith("/embeddings")
 
 
-def redirected(request: Request, path: str, model: "Model") -> Request:
-    """To the model that the user chose, with its credential and none of the agent's."""
+def redirected(request: Request, wire: Format, model: "Model") -> Request:
+    """Address the request to the model that the user chose."""
     try:
-        model.require_format(path)
+        return model.redirect(request, wire)
     except UsageError as error:
         raise CaseError("setup", error.message, hint=error.hint) from None
-    headers = {name: request.headers[name] for name in _HEADERS_OF_THE_FORMAT & request.headers.keys()}
-    return Request("POST", model.url(path), model.redirected(request.body, path), headers | model.headers())
 
 
 @cache

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentbench.transcript import to_json
-from agentbench.wire import Format, ToolCall, ToolResult, parse_arguments
+from agentbench.wire import Format, ToolCall, ToolResult, history_of, parse_arguments
 
 # Only Anthropic's format marks a failure. The frameworks have their fixed words for one.
 _FAILURE = re.compile(
@@ -33,9 +33,9 @@ class Round:
     before: Counter[tuple[str, str]]  # the results in the request that it answered, which are older
 
 
-def tally(results: list[ToolResult], body: dict[str, Any]) -> Counter[tuple[str, str]]:
+def tally(results: list[ToolResult], wire: Format, body: dict[str, Any]) -> Counter[tuple[str, str]]:
     """The results that the next request may repeat. It repeats none if the server keeps the history."""
-    if body.get("previous_response_id") or body.get("conversation"):
+    if wire.has_stored_history(body):
         return Counter()
     return Counter((result.id, result.content) for result in results)
 
@@ -99,10 +99,9 @@ def _belongs(
 
 def _calls_of(results: list[ToolResult], wire: Format, body: dict[str, Any]) -> list[dict[str, Any] | None]:
     """For each result, the name and arguments of its call, where the request repeats them."""
-    history = body.get("messages") or body.get("input")
     found: list[dict[str, Any] | None] = []
     open_calls: list[dict[str, Any]] = []
-    for message in wire.to_chat(history) if isinstance(history, list) else ():
+    for message in history_of(wire, body):
         open_calls = message.get("tool_calls", open_calls)
         if message["role"] == "tool":
             call = next((c for c in open_calls if (c["id"] or "") == (message["tool_call_id"] or "")), None)

@@ -51,7 +51,7 @@ class TranscriptBuilder:
             for asked, result in answers(self._waiting, results, wire, body, ids):
                 self._note_result(self.heard[asked], result)
             self._waiting = [round for round in self._waiting if round.calls]
-        return replace(asker, sent=tally(results, body))
+        return replace(asker, sent=tally(results, wire, body))
 
     def note_tools(self, tools: Iterable[Tool]) -> None:
         """One that was known only by name makes way for the one that is offered."""

@@ -1,4 +1,4 @@
-"""Logged conversations in any of the three model formats: a list, a request body, or lines of either."""
+"""Logged conversations in any model format: a list, a request body, or lines of either."""
 
 import os
 from pathlib import Path
@@ -11,10 +11,9 @@ from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools, writable
 from agentbench.redaction import Redactor
 from agentbench.suite import AgentSpec
-from agentbench.wire import Format, anthropic, chat, responses
+from agentbench.wire import FORMATS
 from agentbench.wire.parts import Json, objects, text_of
 
-_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
 
 
@@ -59,14 +58,12 @@ def _is_item(value: Any) -> bool:
 
 
 def _body_and_items(source: JsonSource) -> tuple[Json, list[JsonSource]]:
-    match source.data:
-        case list():
-            return {}, source.items()
-        case {"messages": list()}:
-            return source.data, source.at("messages").items()
-        case {"input": list()}:
-            return source.data, source.at("input").items()
-        case {"input": str()}:  # one user message, which nothing answers
+    if isinstance(source.data, list):
+        return {}, source.items()
+    for wire in FORMATS if isinstance(source.data, dict) else ():
+        if isinstance(history := source.data.get(wire.HISTORY_KEY), list):
+            return source.data, source.at(wire.HISTORY_KEY).items()
+        if wire.to_chat(history):  # one message, which nothing answers
             return source.data, []
     hint = "Give a list of messages, a request body with `messages` or `input`, or one message on each line."
     raise source.error("this is not a conversation", hint=hint)
@@ -77,7 +74,7 @@ def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, 
     on_kernel = agent is None or agent.kind in ("kernel", "group")
     schemas = {tool["name"]: tool["parameters"] for tool in tools}
     case, left_out = conversation_case(name, messages, stubs=on_kernel, schemas=schemas)
-    system = [body.get("system") or body.get("instructions")]
+    system = [body.get(wire.INSTRUCTIONS_KEY) for wire in FORMATS if wire.INSTRUCTIONS_KEY]
     system += [said["content"] for said in messages if said["role"] in ("system", "developer")]
     instructions = "\n\n".join(filter(None, map(text_of, system)))
     if agent is None:
@@ -88,7 +85,7 @@ def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, 
         case["stubs"] = {_stub_name(tool, agent): stub for tool, stub in case["stubs"].items()}
     if not on_kernel and any(said["role"] == "tool" for said in messages):
         notes.append("the agent's real tools will run: stub those with side effects by import path")
-    if body.get("previous_response_id") or body.get("conversation"):
+    if any(wire.has_stored_history(body) for wire in FORMATS):
         notes.append("the earlier turns are stored by the provider, and are not in the log")
     notes += left_out
     return case
@@ -113,18 +110,9 @@ def _chat_messages(items: list[JsonSource]) -> tuple[list[Json], list[str]]:
             continue
         kept.append(item.data)
     blocks = [block for said in kept for block in objects(said.get("content"))]
-    wire: Format = chat
-    if any(block.get("type") in _ANTHROPIC_BLOCKS for block in blocks):
-        wire = anthropic
-        if any(block.get("type") == "server_tool_use" for block in blocks):
-            notes.append("calls of tools that the provider runs were left out")
-    elif any("role" not in said for said in kept):
-        wire = responses
-    failed = {result.id for result in anthropic.results({"messages": kept}) if result.is_error}
-    messages = wire.to_chat(kept)
-    return [
-        said | {"is_error": True} if str(said.get("tool_call_id")) in failed else said for said in messages
-    ], notes
+    if any(block.get("type") == "server_tool_use" for block in blocks):
+        notes.append("calls of tools that the provider runs were left out")
+    return next(wire for wire in FORMATS if wire.accepts_history(kept)).to_chat(kept), notes
 
 
 def _check_message(item: JsonSource) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from agentbench.wire import Request, Response, decode_body, encode_body, encode_event
+from agentbench.wire import Request, Response, decode_body, encode_body, encode_stream
 
 Headers = list[tuple[str, str]]
 
@@ -75,7 +75,7 @@ def served(response: Response, method: str) -> Answer:
     """A response that we hold whole, as an answer."""
     headers = end_to_end(response.headers.items(), "content-encoding")
     if response.events is not None:
-        kind, chunks = "text/event-stream", [encode_event(event) for event in response.events]
+        kind, chunks = encode_stream(response)
     else:
         kind = "application/json" if isinstance(response.body, dict | list) else "text/plain; charset=utf-8"
         chunks = [encode_body(response.body)]

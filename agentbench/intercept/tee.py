@@ -4,13 +4,11 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
 from agentbench.intercept.answers import Answer, Broken, Headers, end_to_end, header, whole
 from agentbench.wire import (
-    Event,
     EventParser,
     ModelError,
     Response,
@@ -18,10 +16,11 @@ from agentbench.wire import (
     decode_body,
     encode_body,
     format_of,
+    stream_encoding,
 )
+from agentbench.wire.bodies import StreamParser
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
-_LAST_EVENTS = ("message_stop", "response.completed", "response.failed", "response.incomplete")
 
 
 class Tee:
@@ -29,10 +28,11 @@ class Tee:
 
     def __init__(self, channel: Channel, exchange: Exchange) -> None:
         self._channel, self._exchange = channel, exchange
-        self._asks_model = format_of(exchange.outgoing) is not None
+        self._wire = format_of(exchange.outgoing)
+        self._asks_model = self._wire is not None
         self._started = 0.0
         self._response = Response()
-        self._parser = EventParser()
+        self._parser: StreamParser = EventParser()
         self._settled = False
         self._content = bytearray()  # all but server-sent events
         self.headers: Headers = []
@@ -60,9 +60,11 @@ class Tee:
     def open(self, status: int, headers: Headers) -> None:
         self.headers = end_to_end(headers, "content-encoding")
         kind = header(headers, "content-type").lower()
-        events: list[Event] | None = [] if kind.startswith("text/event-stream") else None
-        self.streams = events is not None or any(word in kind for word in _OTHER_STREAMS)
-        self._response = Response(status, None, {name.lower(): value for name, value in self.headers}, events)
+        encoding = stream_encoding(kind, self._wire)
+        self.streams = encoding is not None or any(word in kind for word in _OTHER_STREAMS)
+        self._response = Response(status, None, {name.lower(): value for name, value in self.headers})
+        if encoding:
+            self._parser, self._response.events = encoding.parser(), []
         if self._exchange.outgoing.method == "HEAD":
             self._response.headers["content-length"] = header(headers, "content-length")
 
@@ -82,7 +84,7 @@ class Tee:
         elif not self._settled:
             events = self._parser.feed(chunk)
             self._response.events += events
-            if self._asks_model and any(_is_last(event.data) for event in events):
+            if self._wire and any(map(self._wire.is_last, events)):
                 self._finish()
         return chunk
 
@@ -109,7 +111,3 @@ class Tee:
             self._fail(ConnectionAbortedError("the agent closed the stream before its end"))
         else:
             self._finish()
-
-
-def _is_last(data: Any) -> bool:
-    return data.get("type") in _LAST_EVENTS if isinstance(data, dict) else bool(data == "[DONE]")

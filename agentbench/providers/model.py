@@ -1,7 +1,6 @@
-"""From a model's name to its address, credential and request bodies, with no connection made."""
+"""Resolves a model's name to its address, credential and settings, without making a connection."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,15 +8,14 @@ from urllib.parse import urlsplit
 from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError, did_you_mean
 from agentbench.providers.registry import PROVIDERS, Env, Provider, find_provider, first_set
-from agentbench.wire import chat
+from agentbench.wire import Format, Request, chat
 
-_REASONING = re.compile(r"(?i)(^|[-_:])(o\d|gpt-?[5-9])\b")
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_COMMON_HEADERS = {"accept", "content-type", "user-agent"}
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    """A live model. All but `require_ready` works without its key."""
+    """A live model. Only `require_ready` needs its key."""
 
     name: str  # as the user typed it
     provider: str
@@ -37,7 +35,7 @@ class Model:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
     def require_ready(self) -> None:
-        """Raises UsageError if it cannot be called, naming the variable to set."""
+        """Raise UsageError if it cannot be called, naming the variable to set."""
         hint = "Set it in the environment, or in the project's `.env`."
         if not self.base_url:
             raise UsageError(f"The model `{self.name}` needs {self._url_source}.", hint=hint)
@@ -50,46 +48,34 @@ class Model:
                 source = self.key_variable if self.credential and self.credential in value else f"`{name}`"
                 raise UsageError(f"{source} has a character that no header can hold.", hint="Copy it again.")
 
-    def require_format(self, path: str) -> None:
-        """Raises UsageError if its provider has no such endpoint."""
-        if (only := PROVIDERS[self.provider].only_path) and not path.startswith(only):
+    def require_format(self, wire: Format) -> None:
+        """Raise UsageError if its provider does not speak this format."""
+        if (only := PROVIDERS[self.provider].only_format) and wire is not only:
             raise UsageError(
-                f"The model `{self.name}` answers only {only}, but the agent asks for {path}.",
+                f"The model `{self.name}` answers only {only.TITLE}, but the agent speaks {wire.TITLE}.",
                 hint="Formats are never translated: choose a model that speaks the agent's.",
             )
 
     def url(self, path: str, model_id: str | None = None) -> str:
-        """Of an endpoint, such as `/responses`. Azure's names the model, which for embeddings is another."""
+        """Return an endpoint's URL. At Azure it names a model: this one, unless another is given."""
         return PROVIDERS[self.provider].url(self.base_url, path, model_id or self.id)
 
     def headers(self) -> dict[str, str]:
-        """The credential and whatever else the provider wants, with names in lower case."""
+        """Return the credential and the provider's other headers, with names in lower case."""
         return self._headers.copy()
 
     def body(self, request: dict[str, Any]) -> dict[str, Any]:
-        """What to send for the kernel's Chat Completions request. It never depends on the host or key."""
-        body = self.redirected(request, chat.PATH)
-        if "stream" in self.settings:
-            body["stream"] = self.settings["stream"]
-        if body.get("stream"):
-            body.setdefault("stream_options", {"include_usage": True})
-        return body
+        """Return what to send for a request of the kernel. It never depends on the host or key."""
+        return chat.kernel_body(request, self)
 
-    def redirected(self, request: dict[str, Any], path: str) -> dict[str, Any]:
-        """What to send for an outside agent's request. The answer keeps the shape that the agent expects."""
-        body = {"model": self.id, **request}
-        body["model"] = self.id
-        if self.settings:
-            ours = {key: value for key, value in self.settings.items() if key != "stream"}
-            if not ours.keys().isdisjoint(_LIMITS):
-                body = {key: value for key, value in body.items() if key not in _LIMITS}
-            body |= ours
-        if "max_tokens" in body:
-            if path == "/responses":
-                body["max_output_tokens"] = body.pop("max_tokens")
-            elif path == chat.PATH and self.provider in ("openai", "azure") and _REASONING.search(self.id):
-                body.setdefault("max_completion_tokens", body.pop("max_tokens"))
-        return body
+    def redirect(self, request: Request, wire: Format) -> Request:
+        """Address an outside agent's request to this model, with its credential and none of the agent's."""
+        self.require_format(wire)
+        path, body = wire.for_model(request, self)
+        kept = {
+            name: request.headers[name] for name in (_COMMON_HEADERS | wire.HEADERS) & request.headers.keys()
+        }
+        return Request("POST", self.url(path), body, kept | self._headers)
 
 
 def _is_url(text: str) -> bool:
@@ -101,7 +87,7 @@ def _is_url(text: str) -> bool:
 
 
 def resolve(name: str, settings: ProjectSettings, env: Env) -> Model:
-    """The model of this name: an alias, `provider:NAME`, or a provider whose variable names the model."""
+    """Find a model by its alias, by `provider:NAME`, or by a provider whose variable names it."""
     from hashlib import sha256
 
     alias = settings.models.get(name) or ModelAlias(name)

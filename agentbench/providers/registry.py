@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from agentbench import extensions
+from agentbench.wire import Format, anthropic, responses
 
 Env = Mapping[str, str]
 
 
 def first_set(variables: tuple[str, ...], env: Env) -> tuple[str, str]:
-    """The first of these variables that has a value, and the value. Else the first one, and no value."""
+    """Return the first of these variables that is set, and its value; else the first one, with no value."""
     found = ((name, value) for name in variables if (value := env.get(name, "").strip()))
     return next(found, (variables[0] if variables else "", ""))
 
@@ -36,7 +37,7 @@ class Provider:
     key_variables: tuple[str, ...] = ()
     model_variables: tuple[str, ...] = ()  # name the model where the user names only the provider
     needs_key: bool = True
-    only_path: str | None = None  # the one format that it speaks
+    only_format: Format | None = None  # set if it speaks no other
     headers: Mapping[str, str] = field(default_factory=dict)
     complete_url: Callable[[str, Env], str] = lambda base_url, env: base_url
     url: Callable[[str, str, str], str] = _join
@@ -53,7 +54,7 @@ def _openai_account(env: Env) -> dict[str, str]:
 
 
 def _azure_base(base_url: str, env: Env) -> str:
-    """From a resource's address, or any address below it that the portal shows."""
+    """Make the base URL from a resource's address, or any address below it that the portal shows."""
     address, _, query = base_url.partition("?")
     resource = re.sub(r"(?<!/)/openai(/(v1|deployments|responses)\b.*)?$", "", address.rstrip("/"))
     in_url = re.search(r"api-version=([^&]+)", query)
@@ -65,7 +66,7 @@ def _azure_base(base_url: str, env: Env) -> str:
 def _azure_url(base_url: str, path: str, model_id: str) -> str:
     from urllib.parse import quote
 
-    if "?" in base_url and not path.startswith("/responses"):
+    if "?" in base_url and not path.startswith(responses.PATH):
         path = f"/deployments/{quote(model_id, safe='')}{path}"
     return _join(base_url, path, model_id)
 
@@ -128,7 +129,7 @@ PROVIDERS: dict[str, Provider] = {
         url_variables=("ANTHROPIC_BASE_URL",),
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         model_variables=("ANTHROPIC_CHAT_MODEL_ID",),
-        only_path="/messages",
+        only_format=anthropic,
         headers={"anthropic-version": "2023-06-01"},
         complete_url=_with_v1,
         key_headers=_anthropic_key,
@@ -137,7 +138,7 @@ PROVIDERS: dict[str, Provider] = {
 
 
 def find_provider(name: str) -> Provider | None:
-    """Only an unknown name pays for a look at the installed packages."""
+    """Return the provider of this name. Installed packages are searched only for an unknown one."""
     if name not in PROVIDERS and name in extensions.installed("provider"):
         PROVIDERS[name] = extensions.load("provider", name, Provider)
     return PROVIDERS.get(name)

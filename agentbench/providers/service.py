@@ -28,11 +28,11 @@ class LiveService:
         if isinstance(model, str):
             root = find_root(Path.cwd())
             model = resolve(model, load_settings(root), read_env(root))
-        model.require_format(chat.PATH)
+        model.require_format(chat)
         self.model = model
 
     async def complete(self, request: dict[str, Any], on_text: Callable[[str], None] | None = None) -> Reply:
-        """The reply to a Chat Completions body without `model`. Raises ModelError if there is none."""
+        """Answer a Chat Completions body without `model`. Raise ModelError if there is none."""
 
         def on_event(event: Event) -> None:
             if on_text and (text := chat.text_delta(event)):
@@ -50,9 +50,9 @@ async def _client_for(model: Model) -> Client:
     model.require_ready()
     key = (asyncio.get_running_loop(), model.provider, model.base_url, *model.headers().items())
     if key not in _clients:
-        keeper = _close_with_the_loop(key)
-        _clients[key] = Client(model), keeper
-        await anext(keeper)
+        closer = _close_with_the_loop(key)
+        _clients[key] = Client(model), closer
+        await anext(closer)
     return _clients[key][0]
 
 
@@ -65,7 +65,7 @@ async def _close_with_the_loop(key: Hashable) -> AsyncIterator[None]:
 
 
 def default_service() -> LiveService:
-    """The service that `GLOBAL_LLM_SERVICE` names. Without it, Azure if only that is set up, else OpenAI."""
+    """Return the service that `GLOBAL_LLM_SERVICE` names, else Azure if only that is set up, else OpenAI."""
     root = find_root(Path.cwd())
     env = read_env(root)
     only_azure = env.get("AZURE_OPENAI_ENDPOINT") and not env.get("OPENAI_API_KEY")

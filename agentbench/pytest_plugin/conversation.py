@@ -23,7 +23,7 @@ from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
 from agentbench.transcript import Tool, Turn
 from agentbench.values import as_list
-from agentbench.wire import Format, Request, chat
+from agentbench.wire import Format, Request, chat, history_of
 from agentbench.wire.parts import text_of
 
 
@@ -137,10 +137,7 @@ class Conversation(Channel):
 
 
 def _latest_user_message(request: Request, wire: Format) -> str | None:
-    said = request.body.get("messages") or request.body.get("input")
-    if isinstance(said, str):
-        return said
-    users = [message for message in wire.to_chat(said) if message["role"] == "user"]
+    users = [message for message in history_of(wire, request.body) if message["role"] == "user"]
     return text_of(users[-1]["content"]) if users else None
 
 

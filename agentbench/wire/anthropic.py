@@ -6,15 +6,39 @@ from typing import Any
 from agentbench.transcript import Tool
 from agentbench.wire import failures, parts
 from agentbench.wire.arguments import as_text, parse_arguments
+from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import Event, Reply, Response, ToolResult
+from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
 
 NAME = "anthropic"
+TITLE = "Anthropic Messages"
 PATH = "/messages"
+HEADERS = {"anthropic-version", "anthropic-beta"}
+STREAM = SERVER_SENT_EVENTS
+HISTORY_KEY = "messages"
+INSTRUCTIONS_KEY: str | None = "system"
 
+_OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 _FINISHES = {"end_turn": "stop", "stop_sequence": "stop", "tool_use": "tool_calls", "max_tokens": "length"}
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def accepts(path: str, body: Json) -> bool:
+    # Other APIs have an endpoint of this name too, so the body must also fit.
+    return path.endswith(PATH) and "model" in body and isinstance(body.get("messages"), list)
+
+
+def accepts_history(messages: list[Json]) -> bool:
+    return any(_blocks(said.get("content"), kind) for said in messages for kind in _OWN_BLOCKS)
+
+
+def endpoint(path: str) -> str:
+    return PATH
+
+
+def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
+    return PATH, parts.with_model(request.body, model)
 
 
 def _blocks(content: Any, kind: str) -> list[Json]:
@@ -74,7 +98,11 @@ def text_delta(event: Event) -> str:
     return ""
 
 
-def write_reply(reply: Reply, request_body: Json) -> Response:
+def is_last(event: Event) -> bool:
+    return isinstance(event.data, dict) and event.data.get("type") == "message_stop"
+
+
+def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     key = parts.reply_id(reply, request_body.get("messages"))
     stream = request_body.get("stream")
     content: list[Json] = [{"type": "text", "text": reply.text}] if reply.text or not reply.calls else []
@@ -133,6 +161,14 @@ def tools(body: Json) -> list[Tool]:
     return [parts.make_tool(tool["name"], tool.get("input_schema")) for tool in named]
 
 
+def with_tools_by_name(body: Json) -> Json:
+    return parts.keyed_by_name(body, tools(body))
+
+
+def has_stored_history(body: Json) -> bool:
+    return False
+
+
 def results(body: Json) -> list[ToolResult]:
     return [result for said in objects(body.get("messages")) for result in _results_in(said)]
 
@@ -164,11 +200,13 @@ def _canonical_block(block: Any, numbers: CallNumbers) -> Any:
     return numbers.result(block) if kind == "tool_result" else block
 
 
-def to_chat(messages: list[Any]) -> list[Json]:
+def to_chat(messages: Any) -> list[Json]:
     converted: list[Json] = []
     for said in objects(messages):
         answers = _results_in(said)
-        converted += ({"role": "tool", "tool_call_id": r.id, "content": r.content} for r in answers)
+        for result in answers:
+            failed = {"is_error": True} if result.is_error else {}
+            converted.append({"role": "tool", "tool_call_id": result.id, "content": result.content, **failed})
         content = said.get("content")
         plain = {"role": said.get("role")}
         if uses := _blocks(content, "tool_use"):

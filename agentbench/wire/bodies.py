@@ -3,7 +3,8 @@
 import json
 import re
 from codecs import BOM_UTF8
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 from agentbench.wire.failures import ModelError, check_size
 from agentbench.wire.records import Event
@@ -14,7 +15,7 @@ to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def decode_body(content: bytes) -> Any:
-    """Parsed if it is a JSON object or array, else text, else bytes. No content is None."""
+    """Parse a JSON object or array. Other content becomes text or stays bytes, and no content is None."""
     try:
         return _parse(content.decode()) if content else None
     except UnicodeDecodeError:
@@ -22,7 +23,7 @@ def decode_body(content: bytes) -> Any:
 
 
 def encode_body(body: Any) -> bytes:
-    """The reverse of `decode_body`."""
+    """Reverse `decode_body`."""
     if body is None or isinstance(body, bytes):
         return body or b""
     # Half a surrogate pair has no UTF-8 form, and its backslash form is its JSON escape.
@@ -52,7 +53,7 @@ class EventParser:
         self._data: list[bytes] = []
 
     def feed(self, chunk: bytes) -> list[Event]:
-        """The events that this chunk completes. Raises ModelError past `MAX_BODY_BYTES` in all."""
+        """Return the events that this chunk completes. Raise ModelError past `MAX_BODY_BYTES` in all."""
         self._size += len(chunk)
         self._lines += chunk.count(b"\n")
         check_size(self._size)
@@ -78,3 +79,18 @@ class EventParser:
             if self._data:
                 events.append(Event(_parse(b"\n".join(self._data).decode(errors="replace")), self._name))
             self._name, self._data = None, []
+
+
+class StreamParser(Protocol):
+    def feed(self, chunk: bytes) -> list[Event]: ...
+
+
+class StreamEncoding(NamedTuple):
+    """How the events of a stream are written as bytes, and read back."""
+
+    content_type: str
+    parser: Callable[[], StreamParser]
+    encode: Callable[[Event], bytes]
+
+
+SERVER_SENT_EVENTS = StreamEncoding("text/event-stream", EventParser, encode_event)

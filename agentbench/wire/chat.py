@@ -1,19 +1,60 @@
 """OpenAI's Chat Completions, and the servers that call themselves compatible."""
 
+import re
 from typing import Any
 
 from agentbench.transcript import Tool
 from agentbench.wire import chat_stream, failures, parts
 from agentbench.wire.arguments import as_text, is_object, respaced
+from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import Event, Reply, Response, ToolCall, ToolResult
+from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolCall, ToolResult
 
 NAME = "chat"
+TITLE = "Chat Completions"
 PATH = "/chat/completions"
+HEADERS = {"openai-beta"}
+STREAM = SERVER_SENT_EVENTS
+HISTORY_KEY = "messages"
+INSTRUCTIONS_KEY: str | None = None
 
+_REASONING_MODEL = r"(?i)(^|[-_:])(o\d|gpt-?[5-9])\b"
 _MESSAGE_FIELDS = frozenset({"role", "content", "tool_calls", "function_call"})
 _CALL_FIELDS = frozenset({"id", "index", "type", "function", "custom"})
+
+
+def accepts(path: str, body: Json) -> bool:
+    return path.endswith(PATH)
+
+
+def accepts_history(messages: list[Json]) -> bool:
+    return True
+
+
+def endpoint(path: str) -> str:
+    return PATH
+
+
+def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
+    body = parts.with_model(request.body, model)
+    if (
+        "max_tokens" in body
+        and model.provider in ("openai", "azure")
+        and re.search(_REASONING_MODEL, model.id)
+    ):
+        body.setdefault("max_completion_tokens", body.pop("max_tokens"))
+    return PATH, body
+
+
+def kernel_body(request: Json, model: ChosenModel) -> Json:
+    """Complete a request of the kernel. It reads any shape, so the model's settings decide on streaming."""
+    _, body = for_model(Request("POST", PATH, request), model)
+    if "stream" in model.settings:
+        body["stream"] = model.settings["stream"]
+    if body.get("stream"):
+        body.setdefault("stream_options", {"include_usage": True})
+    return body
 
 
 def read_reply(response: Response) -> Reply:
@@ -62,8 +103,12 @@ def text_delta(event: Event) -> str:
     return ""
 
 
+def is_last(event: Event) -> bool:
+    return bool(event.data == "[DONE]")
+
+
 def message(reply: Reply) -> Json:
-    """The reply as the history holds it. Servers refuse a history whose arguments are no JSON object."""
+    """Write the reply for the history. Invalid arguments become `{}`, since servers refuse them there."""
     return _message(reply, [(c.id, c.arguments if is_object(c.arguments) else "{}") for c in reply.calls])
 
 
@@ -78,7 +123,7 @@ def _message(reply: Reply, ids_and_arguments: list[tuple[str, str]]) -> Json:
     return said
 
 
-def write_reply(reply: Reply, request_body: Json) -> Response:
+def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     key = parts.reply_id(reply, request_body.get("messages"))
     ids = parts.call_ids(reply, key)
     said = _message(reply, [(i, call.arguments) for i, call in zip(ids, reply.calls, strict=True)])
@@ -110,6 +155,14 @@ def tools(body: Json) -> list[Tool]:
     offered = [tool.get("function") or tool.get("custom") for tool in objects(body.get("tools"))]
     functions = objects(offered) + objects(body.get("functions"))
     return [parts.make_tool(function.get("name"), function.get("parameters")) for function in functions]
+
+
+def with_tools_by_name(body: Json) -> Json:
+    return parts.keyed_by_name(body, tools(body))
+
+
+def has_stored_history(body: Json) -> bool:
+    return False
 
 
 def results(body: Json) -> list[ToolResult]:
@@ -144,7 +197,7 @@ def _canonical_call(call: Any, numbers: CallNumbers) -> Any:
     return copy
 
 
-def to_chat(messages: list[Any]) -> list[Json]:
+def to_chat(messages: Any) -> list[Json]:
     converted = []
     for said in objects(messages):
         plain = {"role": said.get("role"), "content": parts.chat_content(said.get("content"))}

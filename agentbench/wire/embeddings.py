@@ -9,6 +9,7 @@ from agentbench.wire import parts
 from agentbench.wire.bodies import encode_body
 from agentbench.wire.records import Response
 
+PATH = "/embeddings"
 MAX_DIMENSIONS = 16_384
 MAX_INPUTS = 2048  # OpenAI's own limit
 
@@ -18,7 +19,7 @@ _USUAL_SIZE = 1536
 
 
 def write(request_body: Any) -> Response:
-    """A unit vector for each input: the same for the same input, and otherwise without meaning."""
+    """Answer with a unit vector for each input. It is the same for the same input, but has no meaning."""
     body = request_body if isinstance(request_body, dict) else {}
     inputs, size = body.get("input"), body.get("dimensions")
     if size is None:

@@ -1,4 +1,4 @@
-"""The pieces that the three formats share."""
+"""The pieces that the formats share."""
 
 import re
 from typing import Any
@@ -6,15 +6,16 @@ from zlib import crc32
 
 from agentbench.transcript import Tool
 from agentbench.wire.arguments import as_text
-from agentbench.wire.records import Event, Reply, Response, ToolCall
+from agentbench.wire.records import ChosenModel, Event, Reply, Response, ToolCall
 
 Json = dict[str, Any]
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def objects(value: Any) -> list[Json]:
-    """The objects in what should be a list of them. An agent's request need not be valid."""
+    """Return the objects in what should be a list of them, since an agent's request need not be valid."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
@@ -24,14 +25,14 @@ def _text_in(part: Any) -> str | None:
 
 
 def text_of(content: Any) -> str:
-    """The words in a message's content, without its thinking, images and the like."""
+    """Return the words in a message's content, without its thinking, images and the like."""
     if isinstance(content, list):
         return "".join(_text_in(part) or "" for part in content)
     return as_text(content)
 
 
 def chat_content(content: Any) -> Any:
-    """Content as plain text if it is nothing else, and otherwise as a list of parts."""
+    """Return content as plain text if it is nothing else, and otherwise as a list of parts."""
     if not isinstance(content, list) or all(_text_in(part) is not None for part in content):
         return text_of(content)
     return [part if (text := _text_in(part)) is None else {"type": "text", "text": text} for part in content]
@@ -49,6 +50,23 @@ def make_tool(name: Any, schema: Any) -> Tool:
     return Tool(str(name), parameters=schema if isinstance(schema, dict) else {})
 
 
+def keyed_by_name(body: Json, tools: list[Tool]) -> Json:
+    """Turn the list under `tools` into a mapping, if it holds just these tools and no name repeats."""
+    listed, names = body.get("tools", []), dict.fromkeys(tool.name for tool in tools)
+    if isinstance(listed, list) and len(listed) == len(names) == len(tools):
+        return body | {"tools": dict(zip(names, listed, strict=True))}
+    return body
+
+
+def with_model(body: Json, model: ChosenModel) -> Json:
+    """Put the model and its settings into a body. `stream` stays, since the agent expects that shape."""
+    body = {"model": model.id, **body}
+    body["model"] = model.id
+    if not model.settings.keys().isdisjoint(_TOKEN_LIMITS):
+        body = {key: value for key, value in body.items() if key not in _TOKEN_LIMITS}
+    return body | {key: value for key, value in model.settings.items() if key != "stream"}
+
+
 def make_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall:
     name, arguments = as_text(name), as_text(arguments)
     if call_id is None or call_id == "":
@@ -61,14 +79,14 @@ def call_ids(reply: Reply, reply_id: str) -> list[str]:
 
 
 def tokens(input_tokens: Any, output_tokens: Any) -> tuple[int | None, int | None]:
-    """No request is empty, so zero input tokens come from a server that did not count."""
+    """Read the token counts. No request is empty, so zero input tokens mean that the server did not count."""
     if type(input_tokens) is not int or input_tokens <= 0:
         return None, output_tokens if type(output_tokens) is int and output_tokens > 0 else None
     return input_tokens, output_tokens if type(output_tokens) is int else None
 
 
 def reply_id(reply: Reply, history: Any, previous: Any = None) -> str:
-    """The same on every run, and new for each reply of a conversation: frameworks merge messages by id."""
+    """Make an id that is the same on every run, but new for each reply, since frameworks merge by id."""
     place = (len(history), history[-1:]) if isinstance(history, list) else history
     return _digest(place, previous, reply.text, [(call.id, call.arguments) for call in reply.calls])
 
@@ -78,7 +96,7 @@ def _digest(*values: Any) -> str:
 
 
 def pieces(text: str) -> list[str]:
-    """Text cut up as a model would stream it."""
+    """Cut text up as a model would stream it."""
     return re.findall(r"\S+\s*|\s+", text)
 
 

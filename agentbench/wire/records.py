@@ -1,7 +1,7 @@
 """Traffic as plain data, and what every model format has in common."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 
 @dataclass(slots=True)
@@ -16,7 +16,7 @@ class Request:
 
 @dataclass(slots=True)
 class Event:
-    """One server-sent event."""
+    """One event of a streamed response."""
 
     data: Any  # parsed if it is a JSON object or array, else text
     name: str | None = None
@@ -64,3 +64,14 @@ class ToolResult:
     id: str
     content: str
     is_error: bool = False
+
+
+class ChosenModel(Protocol):
+    """The model that the user chose, as far as it shapes a request."""
+
+    @property
+    def provider(self) -> str: ...
+    @property
+    def id(self) -> str: ...
+    @property
+    def settings(self) -> dict[str, Any]: ...

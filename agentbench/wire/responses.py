@@ -6,12 +6,47 @@ from typing import Any
 from agentbench.transcript import Tool
 from agentbench.wire import failures, parts
 from agentbench.wire.arguments import as_text, respaced
+from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import Event, Reply, Response, ToolCall, ToolResult
+from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolCall, ToolResult
 
 NAME = "responses"
+TITLE = "Responses"
 PATH = "/responses"
+HEADERS = {"openai-beta"}
+STREAM = SERVER_SENT_EVENTS
+HISTORY_KEY = "input"
+INSTRUCTIONS_KEY: str | None = "instructions"
+
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+_REQUEST_KEYS = ("input", "instructions", "prompt", "previous_response_id", "conversation")
+
+
+def accepts(path: str, body: Json) -> bool:
+    # Other APIs have an endpoint of this name too, so the body must also fit.
+    match body if path.endswith(PATH) else None:
+        case {"model": str()}:
+            return not body.keys().isdisjoint(_REQUEST_KEYS)
+        # The model may be left to a prompt or an agent that the server stores.
+        case {"prompt": {"id": str()}} | {"input": [{"role": str(), "content": _}, *_]}:
+            return True
+    return False
+
+
+def accepts_history(messages: list[Json]) -> bool:
+    return any("role" not in item for item in messages)
+
+
+def endpoint(path: str) -> str:
+    return PATH
+
+
+def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
+    body = parts.with_model(request.body, model)
+    if "max_tokens" in body:
+        body["max_output_tokens"] = body.pop("max_tokens")
+    return PATH, body
 
 
 def _is_call(item: Json) -> bool:
@@ -32,7 +67,7 @@ def _assemble(events: list[Event]) -> Any:
     for data in failures.payloads(events):
         if data.get("type") == "response.output_item.done":
             items.append(data["item"])
-        elif data.get("type") in ("response.completed", "response.incomplete", "response.failed"):
+        elif data.get("type") in _LAST_EVENTS:
             status = data["type"].removeprefix("response.")
             return {"status": status, **data["response"], "output": data["response"].get("output") or items}
     raise failures.cut_short()
@@ -66,7 +101,11 @@ def text_delta(event: Event) -> str:
     return ""
 
 
-def write_reply(reply: Reply, request_body: Json) -> Response:
+def is_last(event: Event) -> bool:
+    return isinstance(event.data, dict) and event.data.get("type") in _LAST_EVENTS
+
+
+def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     key = parts.reply_id(reply, request_body.get("input"), request_body.get("previous_response_id"))
     cut = reply.finish == "length"
     body = {
@@ -162,8 +201,16 @@ def tools(body: Json) -> list[Tool]:
 
 
 def _built_in(tool: Json) -> str:
-    """A built-in tool is offered by its type, and named as its calls are."""
+    """Name a built-in tool, which is offered by its type, as its calls are named."""
     return str(tool.get("type")).partition("_preview")[0].removesuffix("_use")
+
+
+def with_tools_by_name(body: Json) -> Json:
+    return parts.keyed_by_name(body, tools(body))
+
+
+def has_stored_history(body: Json) -> bool:
+    return bool(body.get("previous_response_id") or body.get("conversation"))
 
 
 def results(body: Json) -> list[ToolResult]:
@@ -198,7 +245,9 @@ def _canonical_item(item: Any, numbers: CallNumbers) -> Any:
     return copy
 
 
-def to_chat(messages: list[Any]) -> list[Json]:
+def to_chat(messages: Any) -> list[Json]:
+    if isinstance(messages, str):
+        return [{"role": "user", "content": messages}]
     converted: list[Json] = []
     for item in objects(messages):
         if _is_result(item):

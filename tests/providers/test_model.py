@@ -8,10 +8,16 @@ from agentbench import extensions
 from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError
 from agentbench.providers import PROVIDERS, resolve
+from agentbench.wire import FORMATS, Request
 
 CHAT = "/chat/completions"
 AZURE = "https://r.openai.azure.com"
 DATED = f"{AZURE}/openai/deployments/m{CHAT}?api-version=2024-10-21"
+
+
+def redirected(model, body, path):
+    wire = next(wire for wire in FORMATS if path == wire.PATH)
+    return model.redirect(Request("POST", path, body), wire).body
 
 
 def model(name, env=None, prices=None, **aliases):
@@ -97,7 +103,7 @@ def test_an_alias_settings_win():
     request = {"temperature": 1, "max_tokens": 5, "stream": True}
     expected = {"model": "m", "temperature": 0, "max_completion_tokens": 9, "stream": True}
     assert alias.body(request) == expected | {"stream_options": {"include_usage": True}}
-    assert alias.redirected(request | {"model": "theirs"}, CHAT) == expected
+    assert redirected(alias, request | {"model": "theirs"}, CHAT) == expected
     assert request == {"temperature": 1, "max_tokens": 5, "stream": True}
 
 
@@ -113,7 +119,7 @@ def test_an_alias_settings_win():
     ],
 )
 def test_the_limit_on_tokens_has_the_name_that_the_model_wants(name, path, limit):
-    assert model(name).redirected({"max_tokens": 5}, path).keys() == {"model", limit}
+    assert redirected(model(name), {"max_tokens": 5}, path).keys() == {"model", limit}
 
 
 def test_prices():
@@ -149,6 +155,6 @@ def test_replay_needs_no_sdk():
 import sys
 from agentbench.providers import LiveService
 LiveService("openai:m").model.body({})
-print({"openai", "httpx2", "pydantic", "importlib.metadata", "agentbench.wire.responses"} & set(sys.modules))
+print({"openai", "httpx2", "pydantic", "importlib.metadata"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -140,7 +140,10 @@ def test_results_in_parts_and_errors():
     }
     messages = [{"role": "user", "content": [block, {"type": "text", "text": "Hi"}]}]
     assert anthropic.results({"messages": messages}) == [ToolResult("a", "no", is_error=True)]
-    assert anthropic.to_chat(messages) == [{"role": "tool", "tool_call_id": "a", "content": "no"}, ASK]
+    assert anthropic.to_chat(messages) == [
+        {"role": "tool", "tool_call_id": "a", "content": "no", "is_error": True},
+        ASK,
+    ]
 
 
 def test_to_chat_drops_reasoning_and_keeps_images():

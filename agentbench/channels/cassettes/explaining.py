@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 from typing import Any
@@ -12,6 +13,7 @@ from agentbench.channels.cassettes.volatility import suggest
 from agentbench.errors import KeyPath, dotted
 from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.values import ABSENT
+from agentbench.wire import Format, Request, format_of
 
 _SHOWN = 3  # differences
 _CONTEXT = 6  # words and gaps on each side of a change
@@ -23,9 +25,7 @@ _ROLES = {
     "developer": "the instructions",
     "user": "a message of the user",
     "assistant": "an earlier reply",
-    "function_call": "an earlier reply",
     "tool": "a tool's result",
-    "function_call_output": "a tool's result",
 }
 
 
@@ -51,24 +51,22 @@ def summary(request: dict[str, Any], redactor: Redactor) -> str:
 
 def _changes(recorded: Any, sent: Any, matcher: Matcher) -> Iterator[tuple[str, Any, Any]]:
     """Each place that differs, in words, with its recorded and its new value."""
-    before, after = _tools(recorded), _tools(sent)
-    if before is not None and after is not None and (before or after):
-        if before.keys() == after.keys() and list(before) != list(after):
-            yield "the order of the tools", ", ".join(before), ", ".join(after)
-        recorded = recorded | {"body": recorded["body"] | {"tools": before}}
-        sent = sent | {"body": sent["body"] | {"tools": after}}
+    wire = _format(sent)
+    if wire and wire is _format(recorded):
+        bodies = [wire.with_tools_by_name(request["body"]) for request in (recorded, sent)]
+        before, after = (body.get("tools") for body in bodies)
+        if isinstance(before, dict) and isinstance(after, dict) and (before or after):
+            if before.keys() == after.keys() and list(before) != list(after):
+                yield "the order of the tools", ", ".join(before), ", ".join(after)
+            recorded, sent = recorded | {"body": bodies[0]}, sent | {"body": bodies[1]}
     for path, old, new in _smallest(recorded, sent, (), matcher):
-        yield _place(path, sent if old is ABSENT else recorded), old, new
+        yield _place(path, sent if old is ABSENT else recorded, wire), old, new
 
 
-def _tools(request: Any) -> dict[str, Any] | None:
-    """A model request's tools by name, if each has a name of its own."""
-    try:
-        tools = request["body"].get("tools", [])
-        named = {str(tool.get("function", tool).get("name") or tool["type"]): tool for tool in tools}
-    except (AttributeError, KeyError, TypeError):
+def _format(request: dict[str, Any]) -> Format | None:
+    if "endpoint" not in request:
         return None
-    return named if "endpoint" in request and len(named) == len(tools) else None
+    return format_of(Request(request["method"], request["endpoint"], request["body"]))
 
 
 def _smallest(recorded: Any, sent: Any, at: KeyPath, matcher: Matcher) -> Iterator[Difference]:
@@ -93,25 +91,22 @@ def _weight(old: Any, new: Any) -> float:
     return 0.5 + len(before ^ after) / (2 * len(before | after) or 1)
 
 
-def _place(path: KeyPath, request: dict[str, Any]) -> str:
-    match ("endpoint" in request, *path):
-        case (True, "body", "messages" | "input" as key, int(index), *rest):
-            return _within(_speaker(request["body"][key][index]), rest)
-        case (True, "body", "instructions" | "system", *rest):
+def _place(path: KeyPath, request: dict[str, Any], wire: Format | None) -> str:
+    match path:
+        case ("body", key, int(index), *rest) if wire and key == wire.HISTORY_KEY:
+            return _within(_speaker(request["body"][key][index], wire), rest)
+        case ("body", key, *rest) if wire and key == wire.INSTRUCTIONS_KEY:
             return _within("the instructions", rest)
-        case (True, "body", "tools", str(name), *rest):
+        case ("body", "tools", str(name), *rest) if wire:
             return _within(f"the tool `{name}`", rest)
-        case (_, "query" | "headers" | "arguments" | "body" as part, *rest) if rest:
+        case ("query" | "headers" | "arguments" | "body" as part, *rest) if rest:
             return f"the {_PARTS[part]} `{dotted(rest)}`"
     return f"the {path[0]}"
 
 
-def _speaker(message: Any) -> str:
-    match message:
-        case {"content": [{"type": "tool_result"}, *_]}:
-            return _ROLES["tool"]
-        case {"role": str(role)} | {"type": str(role)} if role in _ROLES:
-            return _ROLES[role]
+def _speaker(message: Any, wire: Format) -> str:
+    with suppress(LookupError, AttributeError):  # an agent's request need not be valid
+        return _ROLES[str(wire.to_chat([message])[0]["role"])]
     return "a message"
 
 

@@ -14,12 +14,10 @@ from agentbench.channels.cassettes.scrubbing import kept_headers, without_bounda
 from agentbench.errors import KeyPath
 from agentbench.redaction import PLACEHOLDER, Redactor, is_credential
 from agentbench.values import ABSENT
-from agentbench.wire import format_of
+from agentbench.wire import Format, embeddings, format_of
 from agentbench.wire.records import Request
 
-_PROVIDER_PREFIX = (
-    r"^.*(?=/(chat/completions|responses|embeddings)$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)"
-)
+_PROVIDER_PREFIX = rf"^.*(?={embeddings.PATH}$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)"
 _SECRET = "\1"
 _IN_A_SECRETS_PLACE = re.compile(
     r'\x01|[^\s/&"\x01]*'
@@ -47,9 +45,12 @@ def essence(request: Request, kind: Kind) -> dict[str, Any]:
     request = without_boundary(request)
     method, body = request.method.upper(), _as_json(request.body)
     if kind == "model":
-        if isinstance(body, dict) and (wire_format := format_of(request)):
-            body = wire_format.canonical(body)
-        return {"method": method, **endpoint(request.url), "body": body}
+        wire = format_of(request)
+        return {
+            "method": method,
+            **endpoint(request.url, wire),
+            "body": wire.canonical(body) if wire else body,
+        }
     url = urlsplit(request.url)
     path = unquote(re.sub("(?i)%2F", "%252F", url.path)) or "/"  # an escaped slash is not a slash
     query = _parameters(url.query)
@@ -65,15 +66,16 @@ def essence(request: Request, kind: Kind) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=256)
-def endpoint(url: str) -> dict[str, Any]:
-    """What a model's URL asks for, whoever serves it."""
+def endpoint(url: str, wire: Format | None) -> dict[str, Any]:
+    """Return what a model's URL asks for, without the parts that depend on who serves it."""
     parts = urlsplit(url)
     query = {
         name: value
         for name, value in _parameters(parts.query).items()
         if name not in ("api-version", "key", "code") and not is_credential(name, str(value), in_body=False)
     }
-    return {"endpoint": re.sub(_PROVIDER_PREFIX, "", unquote(parts.path)), "query": query}
+    path = unquote(parts.path)
+    return {"endpoint": wire.endpoint(path) if wire else re.sub(_PROVIDER_PREFIX, "", path), "query": query}
 
 
 def _as_json(body: Any) -> Any:

@@ -8,7 +8,7 @@ from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import scrub_request, spare_arguments
 from agentbench.errors import CaseError
 from agentbench.redaction import PLACEHOLDER, Redactor
-from agentbench.wire.records import Request, Response
+from agentbench.wire import Request, Response, format_of
 
 _STALE = "the cassette is stale: "
 _NOUNS = {
@@ -55,8 +55,8 @@ class Player:
             for index, recording in self._unplayed.items():
                 if recording.kind == kind:
                     old = recording.request
-                    same_place = old.method == request.method and endpoint(old.url) == endpoint(request.url)
-                    return index if same_place and identical(old.body, request.body) else None
+                    is_same = old.method == request.method and identical(old.body, request.body)
+                    return index if is_same and _same_endpoint(old, request) else None
         return None
 
     def _search(self, request: Request, kind: Kind) -> int:
@@ -93,3 +93,7 @@ class Player:
         detail, hint = explain(candidates, sent, self._matcher, self._redactor)
         message = f"{_STALE}this {_NOUNS[kind]} differs from the recorded one"
         return CaseError("cassette", message, detail=detail, hint=hint)
+
+
+def _same_endpoint(one: Request, other: Request) -> bool:
+    return one.url == other.url or endpoint(one.url, format_of(one)) == endpoint(other.url, format_of(other))

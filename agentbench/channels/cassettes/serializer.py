@@ -7,7 +7,15 @@ from typing import Any
 from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
 from agentbench.redaction import Redactor
-from agentbench.wire import EventParser, Request, Response, decode_body, encode_body, encode_event, format_of
+from agentbench.wire import (
+    Request,
+    Response,
+    decode_body,
+    encode_body,
+    encode_stream,
+    format_of,
+    stream_encoding,
+)
 
 
 def deserialize(text: str) -> dict[str, Any]:
@@ -22,9 +30,10 @@ def serialize(document: dict[str, Any]) -> str:
 
 
 def _to_vcr(request: Request, response: Response) -> dict[str, Any]:
-    events = response.events
-    content = encode_body(response.body) if events is None else b"".join(map(encode_event, events))
-    headers = _json_type(response.body) if events is None else {"content-type": "text/event-stream"}
+    content, headers = encode_body(response.body), _json_type(response.body)
+    if response.events is not None:
+        content_type, chunks = encode_stream(response)
+        content, headers = b"".join(chunks), {"content-type": content_type}
     return {
         "request": {
             "method": request.method,
@@ -41,7 +50,7 @@ def _to_vcr(request: Request, response: Response) -> dict[str, Any]:
 
 
 def _json_type(body: Any) -> dict[str, str]:
-    """The kernel's exchanges never were HTTP, and may have no headers."""
+    """Supply a content type, since the kernel's exchanges may have no headers."""
     return {"content-type": "application/json"} if isinstance(body, dict | list) else {}
 
 
@@ -52,11 +61,12 @@ def _from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
     request = Request(sent["method"], sent["uri"], decode_body(_bytes(sent["body"])), _headers(sent))
     response = Response(received["status"]["code"], None, _headers(received))
     content = encode_body(received["body"]["string"])
-    if response.headers.get("content-type", "").startswith("text/event-stream"):
-        response.events = EventParser().feed(content + b"\n\n")
+    wire = format_of(request)
+    if encoding := stream_encoding(response.headers.get("content-type", ""), wire):
+        response.events = encoding.parser().feed(content + b"\n\n")
     else:
         response.body = decode_body(content)
-    kind: Kind = "stub" if request.method == "CALL" else "model" if format_of(request) else "http"
+    kind: Kind = "stub" if request.method == "CALL" else "model" if wire else "http"
     return Interaction(request, response, kind)
 
 
