@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -138,3 +139,29 @@ def test_files_that_multiply_are_refused(tmp_path):
 def test_what_is_dumped_or_written_as_json_reads_back(value):
     for text in (dump([value]), json.dumps([value])):
         assert repr(parse(text, "f").data) == repr([value])
+
+
+_TEXTS = [
+    "a: b",
+    "a:",
+    "a:b",
+    "a #b",
+    "a, b",
+    "a?",
+    "a ",
+    "No",
+    "<<",
+    "012",
+    "1:30",
+    "2027-01-02",
+    "é",
+    "a\\b'",
+]
+
+
+@pytest.mark.parametrize("text", [*_TEXTS, "a\n  b\n \nc", "a\n", "a\x85b", "a\tb", "k" * 2000])
+@pytest.mark.parametrize("compact", [False, True])
+def test_text_that_looks_like_syntax_reads_back_in_either_yaml_version(text, compact):
+    data = {"a": text, "b": [text, {text: text}, {"c": {text: [text, 1e20]}}], "expect": {text: text}}
+    written = dump(data, compact=compact)
+    assert parse(written, "f").data == yaml.safe_load(written) == data

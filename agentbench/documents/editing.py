@@ -10,9 +10,8 @@ from typing import Any
 
 import yaml
 
-from agentbench.documents.layout import Layout
 from agentbench.documents.reader import parse
-from agentbench.documents.writer import flow
+from agentbench.documents.writer import Layout, flow
 from agentbench.errors import Position, UsageError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")

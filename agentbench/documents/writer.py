@@ -1,45 +1,99 @@
-"""YAML that our reader, and any YAML 1.1 reader, reads back to the same values."""
+"""Writes YAML as people do, so that our reader and any YAML 1.1 reader get the same values back.
 
-from math import inf
+PyYAML's emitter cannot follow a file's own layout, and would take longer than all of a case's mutants.
+"""
+
+import json
+import re
+from dataclasses import dataclass
 from typing import Any
 
-import yaml
+_LONGEST_IN_BRACKETS = 70
+_LONGEST_KEY = 1000  # YAML needs `? ` before a key of more than 1,024 characters.
+_ALWAYS_BLOCKS = ("expect", "calls", "stubs")
 
-from agentbench.documents.scalars import resolve
-
-_STR = "tag:yaml.org,2002:str"
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)  # lists are indented under their key
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        if any(mark in text for mark in "\x85\u2028\u2029") or not _reads_as_text(text):
-            return self.represent_scalar(_STR, text, style='"')
-        return self.represent_scalar(_STR, text, style="|" if "\n" in text else None)
+# Text needs no quotes if it starts with a letter and holds nothing that is syntax where it stands.
+_PLAIN_IN_BRACKETS = re.compile(r"(?:[^\W\d]|\$)[^,?:#\[\]{}\\]*(?<! )")
+_PLAIN_IN_BLOCKS = re.compile(r"(?:[^\W\d]|\$)(?:[^:#]|:(?=\S))*(?<! )")
+_RESERVED = {"true", "false", "null", "yes", "no", "on", "off"}
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Lays mappings and lists out as blocks, with short values in brackets."""
+
+    indent: int = 2
+    list_indent: int = 2
+    compact: bool = False  # Each list item and each matcher stays on one line, however long it is.
+
+    def lines(self, value: Any) -> list[str]:
+        if _is_block_mapping(value):
+            return [line for key, item in value.items() for line in self._entry(key, item)]
+        if isinstance(value, list) and value:
+            return [line for item in value for line in self.item(item)]
+        return [flow(value)]
+
+    def item(self, value: Any, bullet: str = "- ") -> list[str]:
+        if not _is_block_mapping(value):
+            return [bullet + _inline(value)]
+        if self.compact:
+            return [bullet + (flow(value)[1:-1] if len(value) == 1 else flow(value))]
+        first, *rest = self.lines(value)
+        return [bullet + first, *_indented(rest, len(bullet))]
+
+    def _entry(self, key: str, value: Any) -> list[str]:
+        head, inline = f"{flow(key)}:", _inline(value)
+        is_long = len(inline) > _LONGEST_IN_BRACKETS and not self.compact
+        if _is_block_mapping(value) and (is_long or key in _ALWAYS_BLOCKS):
+            return [head, *_indented(self.lines(value), self.indent)]
+        if isinstance(value, list) and (is_long or any(isinstance(item, dict) for item in value)):
+            return [head, *_indented(self.lines(value), self.list_indent)]
+        if isinstance(value, str) and _is_paragraphs(value):
+            return [f"{head} |-", *_indented(value.split("\n"), self.indent)]
+        return [f"{head} {inline}"]
 
 
-def dump(data: object) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+def dump(data: object, *, compact: bool = False) -> str:
+    """Write JSON data as a YAML document."""
+    return "".join(f"{line}\n" for line in Layout(compact=compact).lines(data))
 
 
-def flow(data: object) -> str:
-    """On one line, and fit to stand inside brackets."""
-    text = yaml.dump(
-        [data], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=inf, default_flow_style=True
-    )
-    return text.strip()[1:-1]
+def flow(value: Any) -> str:
+    """Write JSON data on one line, in a form that may also stand inside brackets."""
+    if isinstance(value, dict):
+        entries = (f"{'? ' * _is_long_key(key)}{flow(key)}: {flow(item)}" for key, item in value.items())
+        return "{" + ", ".join(entries) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(flow, value)) + "]"
+    if isinstance(value, str):
+        return _text(value, _PLAIN_IN_BRACKETS)
+    return re.sub(r"^(-?\d+)e", r"\1.0e", json.dumps(value))  # YAML 1.1 reads `1e+20` as text.
 
 
-def _reads_as_text(text: str) -> bool:
-    try:
-        return isinstance(resolve(text), str)
-    except ValueError:
-        return False
+def _inline(value: Any) -> str:
+    return _text(value, _PLAIN_IN_BLOCKS) if isinstance(value, str) else flow(value)
+
+
+def _text(text: str, plain: re.Pattern[str]) -> str:
+    if text.isprintable() and plain.fullmatch(text) and text.lower() not in _RESERVED:
+        return text
+    if text.isprintable() and ("\\" in text or '"' in text):
+        return "'" + text.replace("'", "''") + "'"
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+
+
+def _is_long_key(key: Any) -> bool:
+    return len(flow(key)) > _LONGEST_KEY
+
+
+def _is_block_mapping(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value) and not any(map(_is_long_key, value))
+
+
+def _is_paragraphs(text: str) -> bool:
+    return "\n" in text and text == text.strip() and text.replace("\n", "").isprintable()
+
+
+def _indented(lines: list[str], columns: int) -> list[str]:
+    return [" " * columns + line if line else "" for line in lines]

@@ -6,10 +6,10 @@ from typing import Any
 
 from agentbench.checks import Expect, Expectations, evaluate, unknown_tools
 from agentbench.checks.scope import Scope
+from agentbench.documents import dump
 from agentbench.errors import KeyPath
 from agentbench.mutation.candidate_checks import call_candidates, exact_candidates, reply_candidates
 from agentbench.mutation.transcript_editor import Mutant
-from agentbench.mutation.yaml_text import to_yaml
 from agentbench.specs import FlawsError, validate
 from agentbench.transcript import Transcript
 
@@ -24,7 +24,7 @@ class Suggestion:
     @property
     def yaml(self) -> str:
         data = {self.key: self.value}
-        return to_yaml(data if self.path[-1:] == ("expect",) else {"expect": data})
+        return dump(data if self.path[-1:] == ("expect",) else {"expect": data}, compact=True)
 
 
 def suggest(

@@ -8,9 +8,9 @@ from pydantic import TypeAdapter
 from support.checks import call, expect, load, talk, turn
 
 from agentbench.checks import Expectations, Intended, evaluate, unknown_tools
+from agentbench.documents import dump
 from agentbench.kernel.validation import schema_validator
 from agentbench.mutation import mutate, summarise
-from agentbench.mutation.yaml_text import to_yaml
 from agentbench.transcript import Finding, Tool
 from agentbench.values import equal
 
@@ -167,7 +167,7 @@ def test_an_exact_case_catches_every_mutant(turns):
 @given(VALUES)
 def test_suggested_yaml_reads_back(value):
     data = {"calls": {"includes": [{"a": value}, "b"]}, "reply": value}
-    assert equal(load(to_yaml(data)), data)
+    assert equal(load(dump(data, compact=True)), data)
 
 
 def causes(found):
