@@ -2,13 +2,13 @@
 
 from agentbench.kernel import telemetry
 from agentbench.kernel.agent import Agent
-from agentbench.kernel.calls import Outcome
 from agentbench.kernel.core import Kernel
 from agentbench.kernel.filters import AutoInvocationContext, FunctionContext, PromptContext
 from agentbench.kernel.function import Function
 from agentbench.kernel.group import GroupChat
-from agentbench.kernel.loop import Answer, RoundLimitError
+from agentbench.kernel.loop import RoundLimitError
 from agentbench.kernel.plugins import functions_of, kernel_function
+from agentbench.kernel.records import Answer, Outcome
 from agentbench.kernel.scope import current_agent, current_call
 from agentbench.kernel.services import Service, Settings
 

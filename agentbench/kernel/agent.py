@@ -8,9 +8,10 @@ from typing import Annotated
 from agentbench.errors import UsageError
 from agentbench.kernel import telemetry
 from agentbench.kernel.core import Kernel
-from agentbench.kernel.function import Function, fitted
-from agentbench.kernel.loop import Answer, Loop, RoundLimitError
+from agentbench.kernel.function import Function, valid_name
+from agentbench.kernel.loop import Loop, RoundLimitError
 from agentbench.kernel.plugins import functions_of, kernel_function
+from agentbench.kernel.records import Answer
 from agentbench.kernel.scope import current_agent, holding
 from agentbench.kernel.services import Message, OnText, Service, Settings
 
@@ -88,10 +89,10 @@ class Agent:
         _finished(turn.result(), self)
 
     def as_function(self, name: str | None = None, description: str | None = None) -> Function:
-        """The agent as another agent's tool. Each call is a conversation of its own."""
+        """Return the agent as another agent's tool. Each call is a conversation of its own."""
         [function] = functions_of(_Delegate(self))
         description = description or self.description or f"Asks the agent {self.name}."
-        return replace(function, name=name or fitted(self.name), description=description)
+        return replace(function, name=name or valid_name(self.name), description=description)
 
 
 class _Delegate:

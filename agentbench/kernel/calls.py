@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentbench.errors import AgentbenchError, CaseError, did_you_mean
 from agentbench.kernel import telemetry
+from agentbench.kernel.base import BaseKernel
 from agentbench.kernel.filters import AutoInvocationContext, FunctionContext, through
 from agentbench.kernel.function import Function
+from agentbench.kernel.records import Outcome
 from agentbench.kernel.scope import current_call, current_kernel, holding
 from agentbench.kernel.services import Message
 from agentbench.kernel.validation import Arguments
@@ -16,31 +18,10 @@ from agentbench.transcript import UNOBSERVED, as_text, to_json
 from agentbench.wire import parse_arguments
 from agentbench.wire.records import ToolCall
 
-if TYPE_CHECKING:
-    from agentbench.kernel.core import Kernel
-
 MAX_RESULT_CHARACTERS = 64_000_000
 
 # What differs between two runs of the same code, and so would make a cassette stale.
 _UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+")
-
-
-@dataclass(slots=True)
-class Outcome:
-    """What became of a call that the model asked for."""
-
-    call: ToolCall
-    function: Function | None = None
-    received: Any = UNOBSERVED  # a JSON copy of the arguments as the tool got them, if it ran
-    result: Any = UNOBSERVED  # a JSON copy of what went back to the model
-    error: str | None = None
-    exception: BaseException | None = None  # None also if the call was rejected
-    terminate: bool = False  # a filter ended the turn
-
-    @property
-    def text(self) -> str:
-        """The content of the tool message."""
-        return as_text(self.result) if self.error is None else f"Error: {self.error}"
 
 
 @dataclass(slots=True)
@@ -78,13 +59,13 @@ class Invocation:
 
 
 async def answer_call(
-    kernel: "Kernel", call: ToolCall, allowed: bool, history: list[Message], round: int
+    kernel: BaseKernel, call: ToolCall, allowed: bool, history: list[Message], round: int
 ) -> Outcome:
     """Runs or rejects a call, and tells the kernel's observers."""
     outcome = Outcome(call, kernel.wire_names.get(call.name))
     with telemetry.tool(outcome), holding(current_call, call):
         try:
-            invocation = _admit(outcome, kernel, allowed)
+            invocation = _validated(outcome, kernel, allowed)
             if invocation is not None:
                 await _run(outcome, invocation, kernel, history, round)
         except CaseError:  # a model failed or the test is broken, which the model cannot mend
@@ -96,7 +77,7 @@ async def answer_call(
     return outcome
 
 
-def _admit(outcome: Outcome, kernel: "Kernel", allowed: bool) -> Invocation | None:
+def _validated(outcome: Outcome, kernel: BaseKernel, allowed: bool) -> Invocation | None:
     name = outcome.call.name
     if not allowed:
         outcome.error = "No function may be called now. Answer in text."
@@ -121,7 +102,7 @@ def _object_in(text: str) -> Arguments | None:
 
 
 async def _run(
-    outcome: Outcome, invocation: Invocation, kernel: "Kernel", history: list[Message], round: int
+    outcome: Outcome, invocation: Invocation, kernel: BaseKernel, history: list[Message], round: int
 ) -> None:
     arguments = dict(invocation.valid)
     context = AutoInvocationContext(kernel, invocation.function, arguments, history=history, round=round)

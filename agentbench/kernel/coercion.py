@@ -63,7 +63,7 @@ def typed_validator(
 
 
 def _as_json(arguments: Arguments) -> str | None:
-    """None for Python objects. Only from JSON does a strict model take text for a date or an enum."""
+    """Return JSON text, or None for Python objects. A strict model reads dates and enums only from JSON."""
     try:
         text = json.dumps(arguments)
     except (TypeError, ValueError):

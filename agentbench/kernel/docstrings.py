@@ -41,7 +41,7 @@ class Documented(NamedTuple):
 
 
 def read(docstring: str) -> tuple[str, dict[str, Documented]]:
-    """The function's description, and its parameters by name."""
+    """Return the function's description, and its parameters by name."""
     if not _LISTS_PARAMETERS.search(docstring):
         return docstring, {}
     from docstring_parser import parse
@@ -57,7 +57,7 @@ def read(docstring: str) -> tuple[str, dict[str, Documented]]:
 
 
 def type_named(text: str, namespace: dict[str, Any]) -> Any:
-    """The type that a docstring means. Prose that names none, such as `array_like`, allows anything."""
+    """Return the type that a docstring names. Other words, such as `array_like`, allow anything."""
     for spelling, meaning in _SPELLINGS:
         text = re.sub(spelling, meaning, text)
     if not text or "(" in text:  # nothing in a docstring is ever called

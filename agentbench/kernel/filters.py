@@ -3,13 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from agentbench.kernel.function import Function
 from agentbench.kernel.services import Message
-
-if TYPE_CHECKING:
-    from agentbench.kernel.core import Kernel
 
 C = TypeVar("C")
 
@@ -21,7 +18,7 @@ Filter = Callable[[Any, Callable[[Any], Awaitable[None]]], Awaitable[None]]
 class PromptContext:
     """A prompt or a user's message, before the model sees it."""
 
-    kernel: "Kernel"
+    kernel: Any  # the Kernel
     prompt: str
     result: str | None = None  # an answer in the model's place
 
@@ -30,7 +27,7 @@ class PromptContext:
 class FunctionContext:
     """Any invocation of a function."""
 
-    kernel: "Kernel"
+    kernel: Any  # the Kernel
     function: Function
     arguments: dict[str, Any]  # coerced, and with defaults
     result: Any = None

@@ -12,7 +12,7 @@ from agentbench.errors import UsageError
 from agentbench.kernel.validation import schema_validator
 
 _LONGEST_NAME = 64
-_UNFIT = re.compile(r"[^A-Za-z0-9_-]")
+_INVALID_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class Function:
         invoke: Callable[..., Any],
         plugin: str | None = None,
     ) -> "Function":
-        """A declared function: the schema alone decides what is valid, and nothing is coerced."""
+        """Declare a function. The schema alone decides what is valid, and nothing is coerced."""
         if not name:
             raise UsageError("a function needs a name")
         parameters = parameters or {"type": "object", "properties": {}}
@@ -47,9 +47,9 @@ class Function:
         return f"{self.plugin}.{self.name}" if self.plugin else self.name
 
 
-def fitted(name: str) -> str:
-    """The nearest name that model servers accept."""
-    return _UNFIT.sub("_", name)[:_LONGEST_NAME]
+def valid_name(name: str) -> str:
+    """Return the nearest name that model servers accept."""
+    return _INVALID_IN_A_NAME.sub("_", name)[:_LONGEST_NAME]
 
 
 def by_wire_name(functions: Sequence[Function]) -> dict[str, Function]:
@@ -62,7 +62,7 @@ def by_wire_name(functions: Sequence[Function]) -> dict[str, Function]:
 def _wire_names(functions: tuple[tuple[str | None, str], ...]) -> list[str]:
     shared = Counter([name for _, name in functions])
     wanted = [f"{plugin}-{name}" if plugin and shared[name] > 1 else name for plugin, name in functions]
-    nearest = [fitted(name) for name in wanted]
+    nearest = [valid_name(name) for name in wanted]
     claims = Counter(nearest)
     for index, (function, wish, name) in enumerate(zip(functions, wanted, nearest, strict=True)):
         if claims[name] > 1 and (name != wish or wanted.count(wish) > 1):

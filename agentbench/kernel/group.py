@@ -8,8 +8,8 @@ from agentbench.errors import AgentbenchError, UsageError, did_you_mean
 from agentbench.kernel import telemetry
 from agentbench.kernel.agent import Agent
 from agentbench.kernel.core import Kernel
-from agentbench.kernel.function import fitted
-from agentbench.kernel.loop import Answer
+from agentbench.kernel.function import valid_name
+from agentbench.kernel.records import Answer
 from agentbench.kernel.scope import current_agent, holding
 from agentbench.kernel.selector import ModelSelector
 from agentbench.kernel.services import Message, OnText, Service
@@ -56,7 +56,7 @@ class GroupChat:
         question = {"role": "user", "content": text}
         said: list[Answer] = []
         stop: Stop = "max_iterations"
-        with self._whole_or_undone(question), telemetry.turn(None) as record:
+        with self._undone_on_error(question), telemetry.turn(None) as record:
             for _ in range(self.max_iterations):
                 agent = await self._select()
                 said.append(await self._let_speak(agent, question, on_text))
@@ -68,8 +68,8 @@ class GroupChat:
         return answer
 
     @contextmanager
-    def _whole_or_undone(self, question: Message) -> Iterator[None]:
-        """A turn that fails is forgotten, so that the question can be asked again of the same speakers."""
+    def _undone_on_error(self, question: Message) -> Iterator[None]:
+        """Forget a turn that fails, so that the question can be asked again of the same speakers."""
         histories = [(each, list(each)) for each in (self.history, *(a.history for a in self.agents))]
         heard, spoken, selector = dict(self._heard), self._spoken, self._model_selector
         self.history.append(question)
@@ -147,7 +147,7 @@ class GroupChat:
                 agent.history.append(message)
             elif role == "assistant" and content:
                 told = f"{speaker}: {content}"  # local servers drop `name`, so the text says it too
-                agent.history.append({"role": "user", "name": fitted(speaker), "content": told})
+                agent.history.append({"role": "user", "name": valid_name(speaker), "content": told})
             self._heard[agent.name] += 1
         return instead
 

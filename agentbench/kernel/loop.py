@@ -5,33 +5,19 @@ suspend ends within one `send(None)`.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 from agentbench.errors import AgentbenchError, UsageError
 from agentbench.kernel import telemetry
-from agentbench.kernel.calls import Outcome, answer_call
+from agentbench.kernel.base import BaseKernel
+from agentbench.kernel.calls import answer_call
 from agentbench.kernel.function import Function
+from agentbench.kernel.records import Outcome
 from agentbench.kernel.services import Message, OnText, Service, Settings
 from agentbench.transcript import Stop
 from agentbench.wire import chat
 from agentbench.wire.records import Reply, ToolCall
-
-if TYPE_CHECKING:
-    from agentbench.kernel.core import Kernel
-
-
-@dataclass(slots=True)
-class Answer:
-    """How a turn ended."""
-
-    text: str
-    stop: Stop = "done"
-    agent: str | None = None
-    messages: list["Answer"] = field(default_factory=list)  # in a group, what each member said
-
-    def __str__(self) -> str:
-        return self.text
 
 
 class RoundLimitError(AgentbenchError):
@@ -45,7 +31,7 @@ class RoundLimitError(AgentbenchError):
 class Loop:
     """One turn. It adds to `history`, which stays valid for a next turn however this one ends."""
 
-    kernel: "Kernel"
+    kernel: BaseKernel
     service: Service
     settings: Settings
     history: list[Message]
@@ -56,7 +42,7 @@ class Loop:
     async def run(self) -> tuple[str, Stop]:
         for round in range(self.settings.max_rounds):
             reply = await self._complete(self._request(round))
-            outcomes = await self._take(reply, round)
+            outcomes = await self._answer_calls(reply, round)
             if not outcomes:
                 return reply.text, "done"
             if last := next((outcome for outcome in outcomes if outcome.terminate), None):
@@ -95,7 +81,7 @@ class Loop:
             pass_on(reply.text)
         return reply
 
-    async def _take(self, reply: Reply, round: int) -> list[Outcome]:
+    async def _answer_calls(self, reply: Reply, round: int) -> list[Outcome]:
         """Adds the reply to the history, with an answer to each of its calls."""
         if not reply.calls:
             self.history.append(chat.message(reply))
@@ -126,9 +112,9 @@ class Loop:
 
 
 async def complete_prompt(
-    kernel: "Kernel", service: Service | str | None, settings: Settings, prompt: str
+    kernel: BaseKernel, service: Service | str | None, settings: Settings, prompt: str
 ) -> str:
-    """The model's answer to one message, with no tools on offer."""
+    """Return the model's answer to one message, with no tools on offer."""
     history = [{"role": "user", "content": prompt}]
     text, stop = await Loop(kernel, kernel.service(service), settings, history, offers_tools=False).run()
     if stop != "done":
@@ -142,7 +128,7 @@ def _tool(name: str, function: Function) -> dict[str, Any]:
 
 
 def _with_distinct_ids(calls: Sequence[ToolCall], place: int) -> list[ToolCall]:
-    """A result finds its call by id, so an empty or repeated one is replaced, the same way in each run."""
+    """Replace empty and repeated ids, the same way in each run, since a result finds its call by id."""
     distinct: dict[str, ToolCall] = {}
     for index, call in enumerate(calls):
         while not call.id or call.id in distinct:

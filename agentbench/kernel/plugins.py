@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from agentbench.errors import UsageError
-from agentbench.kernel.function import Function, fitted
+from agentbench.kernel.function import Function, valid_name
 from agentbench.kernel.scope import current_kernel
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def kernel_function(
             hint='Write @kernel_function or @kernel_function(name="…", description="…").',
         )
     name = name or getattr(target, "__name__", "")
-    if not name or fitted(name) != name:
+    if not name or valid_name(name) != name:
         raise UsageError(
             f"`{name}` cannot be the name of a function: models take 1 to 64 of A-Z, a-z, 0-9, _ and -",
             hint='Choose another with @kernel_function(name="…").',
@@ -54,7 +54,7 @@ def kernel_function(
 
 
 def functions_of(plugin: object, name: str | None = None) -> list[Function]:
-    """The functions of an instance, a class, a module, one marked function or a collection of functions."""
+    """Return the functions of an instance, class, module, marked function or collection of functions."""
     if isinstance(plugin, Function):
         return [replace(plugin, plugin=name or plugin.plugin)]
     if mark := _mark_of(plugin.__func__ if inspect.ismethod(plugin) else plugin):
@@ -77,7 +77,7 @@ def functions_of(plugin: object, name: str | None = None) -> list[Function]:
 
 
 def default_name(plugin: object) -> str | None:
-    """A class or a module lends its name to its functions. Loose functions need none."""
+    """Name a plugin after its class or module. Loose functions get no plugin name."""
     if inspect.ismodule(plugin) or inspect.isclass(plugin):
         return plugin.__name__.rpartition(".")[2]
     return type(plugin).__name__ if _class_marks(type(plugin)) else None  # type: ignore[arg-type]
@@ -117,7 +117,7 @@ def _function(member: Any, mark: _Mark, plugin: str | None) -> Function:
 
 
 def _by_keyword(member: Callable[..., Any], signature: "Signature") -> Callable[..., Any]:
-    """The function as one that takes the model's arguments alone, all by keyword."""
+    """Wrap the function so that it takes the model's arguments alone, all by keyword."""
 
     def invoke(**arguments: Any) -> Any:
         arguments |= {name: current_kernel.get() for name in signature.kernel_names}

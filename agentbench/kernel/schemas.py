@@ -13,7 +13,7 @@ _HOLDS_SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames
 _HOLDS_NAMED_SCHEMAS = {"properties", "patternProperties"}
 
 
-class _Steady(GenerateJsonSchema):
+class _VersionIndependentSchema(GenerateJsonSchema):
     """Leaves out what differs between versions of pydantic, and so would make cassettes stale."""
 
     def decimal_schema(self, schema: DecimalSchema) -> dict[str, Any]:
@@ -24,8 +24,8 @@ class _Steady(GenerateJsonSchema):
 
 
 def tidy_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
-    """The schema without titles, and with every definition in its place unless it refers to itself."""
-    root = adapter.json_schema(schema_generator=_Steady)
+    """Return the schema without titles, and with every definition inlined unless it refers to itself."""
+    root = adapter.json_schema(schema_generator=_VersionIndependentSchema)
     kept: dict[str, Any] = {}
 
     def tidy(schema: Any, inside: tuple[str, ...]) -> Any:

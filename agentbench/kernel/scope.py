@@ -1,18 +1,15 @@
-"""Who is at work right now, for services and tools to read."""
+"""The agent, call and kernel that are running now, for services and tools to read."""
 
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from agentbench.wire.records import ToolCall
-
-if TYPE_CHECKING:
-    from agentbench.kernel.core import Kernel
 
 T = TypeVar("T")
 
 current_agent: ContextVar[str | None] = ContextVar("current_agent", default=None)
 current_call: ContextVar[ToolCall | None] = ContextVar("current_call", default=None)
-current_kernel: "ContextVar[Kernel]" = ContextVar("current_kernel")
+current_kernel: ContextVar[object] = ContextVar("current_kernel")
 
 
 class holding(Generic[T]):

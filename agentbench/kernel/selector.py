@@ -49,7 +49,7 @@ class ModelSelector:
 
 
 def _named_in(answer: str, agents: list[Agent]) -> Agent:
-    """The one agent that the answer names. "Art Director" does not also name "Director"."""
+    """Return the one agent that the answer names. "Art Director" does not also name "Director"."""
     names = sorted((agent.name for agent in agents), key=len, reverse=True)
     pattern = rf"(?<![^\W_])(?:{'|'.join(map(re.escape, names))})(?![^\W_])"
     mentions = {mention.casefold() for mention in re.findall(pattern, answer, re.IGNORECASE)}

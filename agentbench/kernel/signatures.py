@@ -14,8 +14,8 @@ from typing_extensions import TypedDict  # pydantic refuses the standard one bef
 
 from agentbench.errors import Position, UsageError
 from agentbench.kernel import docstrings
+from agentbench.kernel.base import BaseKernel
 from agentbench.kernel.coercion import typed_validator
-from agentbench.kernel.core import Kernel
 from agentbench.kernel.schemas import tidy_schema
 from agentbench.kernel.validation import Arguments
 from agentbench.transcript import to_json
@@ -73,7 +73,7 @@ def signature_of(function: Callable[..., Any], name: str) -> Signature:
 
 
 def _source(function: Any) -> Any:
-    """The function that the user wrote, under its decorators."""
+    """Return the function that the user wrote, under its decorators."""
     function = inspect.unwrap(function)
     return _source(function.func) if isinstance(function, partial) else function
 
@@ -85,9 +85,9 @@ def _position(function: Callable[..., Any]) -> Position | None:
 
 def _type_of(parameter: Parameter, documented: str, function: Callable[..., Any], name: str) -> Any:
     """Resolves one annotation at a time, so that a return type for type checkers only does no harm."""
-    namespace = {"Kernel": Kernel, **getattr(_source(function), "__globals__", {})}
+    namespace = {"Kernel": BaseKernel, **getattr(_source(function), "__globals__", {})}
     if parameter.annotation is Parameter.empty:
-        return Kernel if documented == "Kernel" else docstrings.type_named(documented, namespace)
+        return BaseKernel if documented == "Kernel" else docstrings.type_named(documented, namespace)
     for owner in reversed(type(getattr(function, "__self__", None)).__mro__[:-1]):
         namespace |= {key: value for key, value in vars(owner).items() if isinstance(value, type)}
     holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
@@ -104,7 +104,7 @@ def _type_of(parameter: Parameter, documented: str, function: Callable[..., Any]
 def _is_kernel(hint: Any) -> bool:
     if get_origin(hint) is Annotated or type(None) in get_args(hint):
         return any(_is_kernel(member) for member in get_args(hint))
-    return inspect.isclass(hint) and issubclass(hint, Kernel)
+    return inspect.isclass(hint) and issubclass(hint, BaseKernel)
 
 
 def _annotated_text(hint: Any) -> str:
@@ -128,7 +128,7 @@ def _adapter(fields: dict[str, Any], is_open: bool) -> TypeAdapter[Any]:
 
 
 def _shown(schema: dict[str, Any], description: str, defaults: Arguments, key: str) -> dict[str, Any]:
-    """A parameter as the model sees it. One that may be left out need not also offer null."""
+    """Return a parameter as the model sees it. One that may be left out need not also offer null."""
     shown = dict(schema)
     if key in defaults and defaults[key] is None:
         if members := [member for member in shown.pop("anyOf", []) if member != {"type": "null"}]:

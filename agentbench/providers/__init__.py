@@ -1,8 +1,17 @@
 """Live models and their credentials. Only sending a request imports the openai SDK."""
 
-from agentbench.providers.client import Client, Pace
+from agentbench.providers.client import Client, RateLimit
 from agentbench.providers.model import Model, resolve
 from agentbench.providers.registry import PROVIDERS, Provider
 from agentbench.providers.service import LiveService, default_service
 
-__all__ = ["PROVIDERS", "Client", "LiveService", "Model", "Pace", "Provider", "default_service", "resolve"]
+__all__ = [
+    "PROVIDERS",
+    "Client",
+    "LiveService",
+    "Model",
+    "Provider",
+    "RateLimit",
+    "default_service",
+    "resolve",
+]

@@ -14,22 +14,22 @@ if TYPE_CHECKING:
 _MOST_IN_A_POOL = 8  # httpx2 looks at all of a pool's connections for each request
 
 
-class Pace(Protocol):
+class RateLimit(Protocol):
     """A rate limit that several clients may share."""
 
     async def wait(self) -> None:
         """Returns when the next attempt may start."""
 
     def slow_down(self, seconds: float) -> None:
-        """The server answered 429, and should be left alone for so long."""
+        """The server answered 429, so send nothing for this long."""
 
 
 class Client:
     """One model's connections, for use on one event loop."""
 
-    def __init__(self, model: Model, pace: Pace | None = None) -> None:
+    def __init__(self, model: Model, limit: RateLimit | None = None) -> None:
         self.model = model
-        self._pace = pace
+        self._limit = limit
         self._connections: dict[Connection, int] = {}  # and how many requests each has under way
 
     async def send(
@@ -50,8 +50,8 @@ class Client:
                 on_event(event)
 
         while True:
-            if self._pace:
-                await self._pace.wait()
+            if self._limit:
+                await self._limit.wait()
             outcome = await self._post(request.url, content, hand_on)
             delay = None if handed_on else self._delay(attempt, request, outcome)
             attempt += 1
@@ -59,7 +59,7 @@ class Client:
                 if isinstance(outcome, ModelError):
                     raise outcome
                 return outcome
-            is_paced = self._pace and isinstance(outcome, Response) and outcome.status == 429
+            is_paced = self._limit and isinstance(outcome, Response) and outcome.status == 429
             await asyncio.sleep(0 if is_paced else delay)
 
     async def aclose(self) -> None:
@@ -86,21 +86,21 @@ class Client:
         return Connection(self.model, next(iter(self._connections), None))
 
     def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
-        """Seconds until the next attempt, or None if the outcome stands."""
+        """Return the seconds until the next attempt, or None if there is to be none."""
         if isinstance(outcome, ModelError) or _is_broken_stream(request, outcome):
             return retries.delay(attempt, None)
-        if not retries.is_passing_trouble(outcome):
+        if not retries.is_temporary(outcome):
             return None
         delay = retries.delay(attempt, outcome)
-        if self._pace and outcome.status == 429:
-            self._pace.slow_down(min(delay, retries.MAX_DELAY))
+        if self._limit and outcome.status == 429:
+            self._limit.slow_down(min(delay, retries.MAX_DELAY))
         return delay
 
 
 def _is_broken_stream(request: Request, response: Response) -> bool:
-    if response.events is not None and (form := format_of(request)):
+    if response.events is not None and (wire := format_of(request)):
         try:
-            form.read_reply(response)
+            wire.read_reply(response)
         except ModelError as error:
             return error.kind == "outage"
     return False

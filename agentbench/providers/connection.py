@@ -11,7 +11,7 @@ import openai
 from agentbench.providers.model import Model
 from agentbench.wire import Event, EventParser, ModelError, Response, check_size, decode_body
 
-_OF_THE_TRANSFER = ("connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding")
+_TRANSFER_HEADERS = ("connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding")
 
 
 class Connection:
@@ -38,7 +38,7 @@ class Connection:
     async def post(
         self, url: str, content: bytes, on_event: Callable[[Event], None]
     ) -> Response | ModelError:
-        """The response, or what kept it from arriving whole. Only a response over the size limit raises."""
+        """Return the response, or the error that cut it off. Only one over the size limit raises."""
         start = perf_counter()
         try:
             raw = await self._sdk.post(
@@ -74,7 +74,7 @@ async def _stop_at_error(raw: httpx2.Response) -> None:
 
 
 async def _read(raw: httpx2.Response, on_event: Callable[[Event], None]) -> Response:
-    headers = {name: value for name, value in raw.headers.items() if name not in _OF_THE_TRANSFER}
+    headers = {name: value for name, value in raw.headers.items() if name not in _TRANSFER_HEADERS}
     streams = "event-stream" in headers.get("content-type", "")
     content, parser = bytearray(), EventParser()
     events: list[Event] = []

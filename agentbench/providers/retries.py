@@ -10,13 +10,13 @@ FIRST_DELAY = 0.25  # seconds; doubles with each attempt
 MAX_DELAY = 120.0  # a server that asks for more is taken to be down
 
 
-def is_passing_trouble(response: Response) -> bool:
+def is_temporary(response: Response) -> bool:
     retried = response.status in (408, 409, 429) or response.status >= 500
     return retried and response.headers.get("x-should-retry") != "false"
 
 
 def delay(attempt: int, response: Response | None) -> float:
-    """Seconds to wait after this attempt, counted from 0: what the server asked for, or else a back-off."""
+    """Return the wait after this attempt, counted from 0: what the server asked for, or a back-off."""
     from random import SystemRandom  # leaves the generator alone that an agent may have seeded
 
     asked = _retry_after(response.headers) if response else None

@@ -1,4 +1,4 @@
-"""A call's arguments: JSON text that a model wrote, and so anything at all."""
+"""A call's arguments: text that a model wrote, which should be JSON but may be anything."""
 
 import json
 from functools import lru_cache
@@ -21,7 +21,7 @@ _sorted_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_
 
 
 def parse_arguments(text: str) -> Any:
-    """The value of this JSON text, `{}` for none at all. Raises ValueError for what is not JSON."""
+    """Parse JSON text, taking empty text for `{}`. Raise ValueError for what is not JSON."""
     if not text or text.isspace():
         return {}
     try:
@@ -42,7 +42,7 @@ def _nesting(value: Any) -> int:
 
 
 def is_object(text: str) -> bool:
-    """Whether the text is one whole JSON object."""
+    """Say whether the text is one whole JSON object."""
     try:
         return text.rstrip().endswith("}") and isinstance(parse_arguments(text), dict)
     except ValueError:
@@ -50,13 +50,13 @@ def is_object(text: str) -> bool:
 
 
 def as_text(arguments: Any) -> str:
-    """Some servers send an object where its JSON text belongs."""
+    """Return arguments as JSON text, since some servers send the object itself."""
     return arguments if isinstance(arguments, str) else "" if arguments is None else to_json(arguments)
 
 
 @lru_cache(maxsize=1024)  # each request repeats the calls of the one before
-def respaced(text: str) -> str:
-    """One spelling for all that differ only in spacing, escapes and key order."""
+def normalized(text: str) -> str:
+    """Rewrite JSON text so that spacing, escapes and key order make no difference."""
     try:
         return _sorted_json(parse_arguments(text))
     except ValueError:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentbench.transcript import Tool
 from agentbench.wire import chat_stream, failures, parts
-from agentbench.wire.arguments import as_text, is_object, respaced
+from agentbench.wire.arguments import as_text, is_object, normalized
 from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
@@ -193,7 +193,7 @@ def _canonical_call(call: Any, numbers: CallNumbers) -> Any:
         return call
     copy = {**call, "id": numbers.call(call.get("id"))}
     if isinstance(function := call.get("function"), dict):
-        copy["function"] = {**function, "arguments": respaced(as_text(function.get("arguments")))}
+        copy["function"] = {**function, "arguments": normalized(as_text(function.get("arguments")))}
     return copy
 
 

@@ -13,7 +13,7 @@ from agentbench.wire.records import Event
 
 
 def calls_in(message: Json) -> Any:
-    """The calls of a message or a delta, also in the API's older form."""
+    """Return the calls of a message or a delta, also in the API's older form."""
     older = message.get("function_call")
     return message.get("tool_calls") or ([{"function": older}] if older else [])
 
@@ -65,7 +65,7 @@ class _Calls:
 
 
 def assemble(events: list[Event]) -> Json:
-    """The body that the server would have sent without streaming, with its first choice alone."""
+    """Build the body that the server would have sent without streaming, with its first choice alone."""
     body: Json = {}
     fragments: dict[str, list[Any]] = {}
     calls, finish, began = _Calls(), None, False
@@ -107,7 +107,7 @@ def _joined(values: list[Any]) -> Any:
 
 
 def disassemble(body: Json) -> list[Event]:
-    """The events in which a server would stream this body."""
+    """Return the events in which a server would stream this body."""
     (choice,) = body["choices"]
     opening = choice["message"].copy()
     text, calls = opening["content"], opening.pop("tool_calls", ())

@@ -43,7 +43,7 @@ def check_size(size: int) -> None:
 
 
 def server_error(said: Any, status: int | None = None) -> ModelError:
-    """The error that a server reported, in a body or an event."""
+    """Return the error that a server reported, in a body or an event."""
     if isinstance(said, list) and said:  # Gemini wraps it in a list
         said = said[0]
     if isinstance(said, dict):
@@ -62,7 +62,7 @@ def cut_short() -> ModelError:
 
 
 def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[list[Event]], Any]) -> Reply:
-    """A format's `read_reply`, given how it reads a body and how it makes one from a stream."""
+    """Read a reply with a format's two functions: one reads a body, and one builds it from a stream."""
     if not 200 <= response.status < 300:
         said = response.events[-1].data if response.events else response.body
         raise server_error(said, response.status)
@@ -74,7 +74,7 @@ def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[
             raise server_error(body)
         return whole(body)
     except (AttributeError, LookupError, RecursionError, TypeError) as error:
-        # A server may send any shape at all: one net here spares the readers a test at every step.
+        # A server may send any shape at all: catching that here saves the readers a test at every step.
         shown = (
             "a stream of another kind" if body is None and response.events else _excerpt(body or "nothing")
         )
@@ -84,7 +84,7 @@ def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[
 
 
 def payloads(events: list[Event]) -> Iterator[dict[str, Any]]:
-    """The objects in a stream. A garbled one raises, since skipping it would change the reply."""
+    """Yield the objects in a stream. A garbled one raises, since skipping it would change the reply."""
     for event in events:
         data = event.data
         if isinstance(data, dict):

@@ -23,7 +23,7 @@ class CallNumbers:
         return self._count
 
     def result(self, result: Json) -> Json:
-        """A copy that names its call by number. For a call that only the server holds, the id stays."""
+        """Return a copy that names its call by number. The id stays if only the server holds the call."""
         call_id = str(result.get(self._key))
         if waiting := self._waiting.get(call_id):
             number = waiting.pop(0)
@@ -34,7 +34,7 @@ class CallNumbers:
         return {**result, self._key: call_id}
 
     def ordered(self, items: list[Any]) -> list[Any]:
-        """The items, with each run of results in the order of their calls."""
+        """Return the items, with each run of results in the order of their calls."""
         if not self._shuffled:
             return items
         ordered: list[Any] = []
@@ -55,7 +55,7 @@ class CallNumbers:
 
 
 def without_cache_key(body: Json) -> Json:
-    """OpenAI Agents draws a new `prompt_cache_key` on every run. It only routes the request."""
+    """Drop `prompt_cache_key`, which only routes a request, and which OpenAI Agents changes each run."""
     copy = body.copy()
     copy.pop("prompt_cache_key", None)
     return copy

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentbench.transcript import Tool
 from agentbench.wire import failures, parts
-from agentbench.wire.arguments import as_text, respaced
+from agentbench.wire.arguments import as_text, normalized
 from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
@@ -236,7 +236,7 @@ def _canonical_item(item: Any, numbers: CallNumbers) -> Any:
     elif _is_call(item) and "call_id" in item:
         copy = {**item, "call_id": numbers.call(item["call_id"])}
         if "arguments" in item:
-            copy["arguments"] = respaced(as_text(item["arguments"]))
+            copy["arguments"] = normalized(as_text(item["arguments"]))
     elif "role" in item:
         copy = item.copy()
     else:

@@ -25,7 +25,7 @@ class McpToolError(AgentbenchError):
 
 
 class McpPlugin:
-    """Inside `async with`, a running server and an iterable of its tools.
+    """Runs a server inside `async with`. Iterating over it gives the server's tools.
 
     `env` is added to the few variables that the SDK lets a server inherit, and may hold `${VARIABLE}`.
     `timeout` is the most seconds that the server may take over any one answer.
@@ -98,7 +98,7 @@ class McpPlugin:
         except TimeoutError:
             raise self._failure(f"did not answer {question} in {self._timeout:g} s") from None
         except Exception as error:  # each version of the SDK has its own, for a refusal and for a lost server
-            if ending := await server.last_words():
+            if ending := await server.exit_report():
                 raise self._failure(f"{ending} before it answered {question}") from None
             raise McpToolError(str(error)) from None
 

@@ -30,7 +30,7 @@ _MESSAGE: TypeAdapter[Any] = TypeAdapter(types.JSONRPCMessage)
 
 
 class Server(asyncio.SubprocessProtocol):
-    """Answers come as they are on the wire, which is the same for every version of the SDK."""
+    """A running MCP server. It gives raw answers, which are the same with every version of the SDK."""
 
     def __init__(self) -> None:
         self._process: asyncio.SubprocessTransport | None = None
@@ -70,13 +70,13 @@ class Server(asyncio.SubprocessProtocol):
         return (self._output + self._line[-_LAST_OUTPUT:]).decode(errors="replace").strip()
 
     def ending(self) -> str:
-        """How the server ended, if it has."""
+        """Say how the server ended, if it has."""
         if self._process is None or (status := self._process.get_returncode()) is None:
             return self._fault
         return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
 
-    async def last_words(self) -> str:
-        """The same, once its exit status and the rest of its output have had time to come."""
+    async def exit_report(self) -> str:
+        """Say how the server ended, after a short wait for its exit status and its remaining output."""
         if self.ending():
             await _within(_GRACE, self._drained)
         return self.ending()

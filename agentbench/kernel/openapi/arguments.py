@@ -33,7 +33,7 @@ class Field:
 def name_arguments(
     parameters: list[Parameter], body: Body | None, namespacing: bool
 ) -> dict[str, Parameter | Field]:
-    """By the name that the model sees. Of two places with one name, the later gets a prefix: `body_id`."""
+    """Name the arguments for the model. If two have one name, the later gets a prefix: `body_id`."""
     wanted: list[tuple[str, str, Parameter | Field]] = [(p.name, p.place, p) for p in parameters]
     first: dict[str, Field] = {}
     for field in _fields(body) if body else ():
@@ -54,7 +54,7 @@ def name_arguments(
 
 
 def describe(arguments: Mapping[str, Parameter | Field], body: Body | None, definitions: Schema) -> Schema:
-    """The JSON Schema of the tool."""
+    """Return the JSON Schema of the tool."""
     fields = {name: field for name, field in arguments.items() if isinstance(field, Field)}
     further = body.schema.get("additionalProperties", False) if body and _is_spread(body.schema) else False
     schema: Schema = {

@@ -27,8 +27,8 @@ class RequestError(AgentbenchError):
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
-    """What an operation or a document is asked with."""
+class ApiRequest:
+    """A request for an operation or a document."""
 
     method: str
     url: str
@@ -37,7 +37,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ApiResponse:
     """A whole response."""
 
     url: str  # after redirects
@@ -60,8 +60,8 @@ class Answer:
         return self.text or self.phrase
 
 
-def send(request: Request, credentials: Mapping[str, str], limit: int) -> Answer:
-    """The `credentials` are headers that win over the request's own, and stay at its origin."""
+def send(request: ApiRequest, credentials: Mapping[str, str], limit: int) -> ApiResponse:
+    """Send the request. `credentials` replace its own headers, and never follow it to another origin."""
     import httpx2
 
     private = _checked(credentials)
@@ -95,7 +95,7 @@ def _checked(headers: Mapping[str, str]) -> dict[bytes, bytes]:
     return {name.encode(): value.strip().encode() for name, value in headers.items()}
 
 
-def _read(response: "httpx2.Response", limit: int) -> Answer:
+def _read(response: "httpx2.Response", limit: int) -> ApiResponse:
     import httpx2
 
     content = bytearray()
@@ -108,7 +108,7 @@ def _read(response: "httpx2.Response", limit: int) -> Answer:
     binary = "\0" in text or media_type.startswith(("image/", "audio/", "video/", "application/pdf"))
     # The standard phrase, since a recording does not keep the server's.
     phrase = f"{status} {httpx2.codes.get_reason_phrase(status)}".strip()
-    return Answer(str(response.url), status, phrase, media_type, None if binary else text, len(content))
+    return ApiResponse(str(response.url), status, phrase, media_type, None if binary else text, len(content))
 
 
 @cache

@@ -40,7 +40,7 @@ class Node:
         return [(key, self._child(key, item)) for key, item in self.read(dict, {}).items()]
 
     def read(self, kind: type[T], default: T | None = None) -> T:
-        """The value, which must be of this kind, and be there unless it has a default."""
+        """Return the value. It must be of this kind, and be there unless it has a default."""
         if isinstance(self.value, kind):
             return self.value
         if self.value is None and default is not None:
@@ -51,7 +51,7 @@ class Node:
         return UnusableError(self, f"{subject_at(self.path, 'the document')} {complaint}")
 
     def target(self) -> "Node":
-        """Where this node's `$ref` points. It is never a file or a host."""
+        """Return the node that this `$ref` points to. It is never in a file or a host."""
         place = self["$ref"]
         reference = place.read(str)
         if not reference.startswith("#"):
@@ -66,7 +66,7 @@ class Node:
         return node
 
     def resolved(self) -> "Node":
-        """The node itself, or the end of its chain of `$ref`s."""
+        """Return the node itself, or the end of its chain of `$ref`s."""
         node, seen = self, set()
         while node["$ref"]:
             if node.path in seen:

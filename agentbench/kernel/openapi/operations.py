@@ -10,7 +10,7 @@ from zlib import crc32
 
 from agentbench import documents
 from agentbench.errors import InvalidInputError, Position, UsageError
-from agentbench.kernel.function import fitted
+from agentbench.kernel.function import valid_name
 from agentbench.kernel.openapi.arguments import ClashError, Field, name_arguments
 from agentbench.kernel.openapi.nodes import Node, UnusableError
 from agentbench.kernel.openapi.parameters import (
@@ -58,7 +58,7 @@ class Skipped:
 
 @lru_cache(maxsize=32)  # a document from a URL is fetched again for every case
 def read_operations(text: str, file: str, namespacing: bool) -> tuple[dict[str, Operation], list[Skipped]]:
-    """The operations by name, and those that cannot be offered."""
+    """Return the operations by name, and those that cannot be offered."""
     document = documents.parse(text, file)
     root = Node(document.data, (), document.data)
     try:
@@ -99,7 +99,7 @@ def _check_version(root: Node) -> None:
 
 
 def _find(root: Node) -> Iterator[tuple[str, str, Node]]:
-    """Each method and path, with its path item. One that cannot be read counts once, with no method."""
+    """Yield each method and path with its path item. An unreadable item comes once, with no method."""
     for key, node in root["paths"].items():
         if not key.startswith("x-"):
             try:
@@ -117,8 +117,8 @@ def _path(key: str) -> tuple[str, Query]:
 def _name(method: str, path: str, path_item: Node) -> str:
     operation = path_item.resolved()[method].value if method else None
     if isinstance(operation, dict) and re.search("[A-Za-z0-9]", str(operation.get("operationId") or "")):
-        return fitted(str(operation["operationId"]))
-    return fitted("_".join(re.findall("[A-Za-z0-9]+", method + PLACEHOLDER.sub(r" by \1 ", path))))
+        return valid_name(str(operation["operationId"]))
+    return valid_name("_".join(re.findall("[A-Za-z0-9]+", method + PLACEHOLDER.sub(r" by \1 ", path))))
 
 
 def _operation(root: Node, method: str, path_item: Node, namespacing: bool) -> Operation:

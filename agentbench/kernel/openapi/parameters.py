@@ -59,7 +59,7 @@ def is_json(media_type: str) -> bool:
 
 
 def declared(path_item: Node, operation: Node) -> list[Node]:
-    """The operation's parameters. Its own replace those of its path."""
+    """Return the operation's parameters. Its own replace those of its path."""
     found = {}
     for node in (item.resolved() for owner in (path_item, operation) for item in owner["parameters"]):
         name, place = node["name"].read(str), node["in"].read(str)
@@ -145,7 +145,7 @@ def _best(media_types: Iterable[str]) -> str:
 
 
 def _sendable(body: Body, operation: Node) -> Body:
-    """The body, as far as a model can write it: JSON, text or a form's fields, but no file."""
+    """Return what a model can write of the body: JSON, text or a form's fields, but no file."""
     essence, schema = _essence(body.media_type), body.schema
     if essence in ("*/*", "application/*", "application/*+json") and not _is_file(schema):
         return replace(body, media_type="application/json")

@@ -14,7 +14,7 @@ from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import read_text
 from agentbench.kernel.function import Function
 from agentbench.kernel.openapi.arguments import Field, describe
-from agentbench.kernel.openapi.client import Request, RequestError, send
+from agentbench.kernel.openapi.client import ApiRequest, RequestError, send
 from agentbench.kernel.openapi.operations import Operation, Skipped, read_operations
 from agentbench.kernel.openapi.parameters import Parameter
 from agentbench.kernel.openapi.request import build_request
@@ -85,7 +85,7 @@ class _Api:
             return operation.server  # which is reported as no URL
 
     def query(self, operation: Operation, url: str) -> Query:
-        """The part of the query that the model neither sees nor sets."""
+        """Return the part of the query that the model neither sees nor sets."""
         own = split_query(url)[1]
         home = expand_url(self.home)
         inherited = split_query(home)[1] if origin(home) == origin(url) else {}
@@ -100,7 +100,7 @@ class _Api:
 def _fetch(source: str, api: _Api) -> tuple[str, _Api]:
     api, url = replace(api, home=source), expand_url(source)
     try:
-        answer = send(Request("GET", _whole(url), {}), api.credentials(url), MAX_DOCUMENT)
+        answer = send(ApiRequest("GET", _whole(url), {}), api.credentials(url), MAX_DOCUMENT)
         if not answer.ok:
             raise RequestError(f"{shown(source)} answered {answer.phrase}")
     except RequestError as error:

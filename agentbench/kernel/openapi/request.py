@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from agentbench.kernel.openapi import styles
 from agentbench.kernel.openapi.arguments import Field, Keys, assemble, has_fallback
-from agentbench.kernel.openapi.client import Request, RequestError
+from agentbench.kernel.openapi.client import ApiRequest, RequestError
 from agentbench.kernel.openapi.operations import Operation
 from agentbench.kernel.openapi.parameters import FORM, MULTIPART, PLACEHOLDER, Body, Parameter, Style, is_json
 from agentbench.kernel.openapi.urls import Query
@@ -17,7 +17,7 @@ from agentbench.kernel.openapi.urls import Query
 Given = list[tuple[Parameter, Any]]
 
 
-def build_request(operation: Operation, server: str, fixed: Query, values: Mapping[str, Any]) -> Request:
+def build_request(operation: Operation, server: str, fixed: Query, values: Mapping[str, Any]) -> ApiRequest:
     given: dict[str, Given] = {"path": [], "query": [], "header": [], "cookie": []}
     fields: dict[Keys, Any] = {}
     for name, argument in operation.arguments.items():
@@ -39,7 +39,7 @@ def build_request(operation: Operation, server: str, fixed: Query, values: Mappi
     content = None
     if (body := operation.body) and (fields or body.required):
         headers["Content-Type"], content = _encode(body, assemble(body, fields))
-    return Request(operation.method, url, headers, content)
+    return ApiRequest(operation.method, url, headers, content)
 
 
 def _path(template: str, given: Given) -> str:

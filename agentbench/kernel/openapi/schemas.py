@@ -42,14 +42,14 @@ class Schemas:
         return _finished(self._gather(node, ()))
 
     def definitions(self) -> dict[str, Schema]:
-        """What the schemas converted so far refer to."""
+        """Return the definitions that the schemas converted so far refer to."""
         done: dict[str, Schema] = {}
         while waiting := [name for name in self._targets if name not in done]:
             done |= {name: _finished(self._inline(self._targets[name], ())) for name in waiting}
         return done
 
     def _gather(self, node: Node, applied: tuple[KeyPath, ...]) -> Schema:
-        """The schema with `$ref` and `allOf` merged in. `applied`: the `$ref`s that led to this value."""
+        """Merge `$ref` and `allOf` into the schema. `applied` has the `$ref`s that led to this value."""
         self._count += 1
         if self._count > MAX_SCHEMAS:
             raise UnusableError(node, f"its arguments take more than {MAX_SCHEMAS:,} schemas")
@@ -114,7 +114,7 @@ class Schemas:
 
 
 def _constraints(node: Node) -> Schema:
-    """The keywords that hold no schema. What only OpenAPI knows (`xml`, `example`, `x-…`) is left out."""
+    """Return the keywords that hold no schema, without OpenAPI's own (`xml`, `example`, `x-…`)."""
     given = {key: value for key, value in node.read(dict, {}).items() if value is not None}
     if "x-nullable" in given:
         given["nullable"] = given["x-nullable"]
@@ -151,7 +151,7 @@ def _compiles(pattern: str) -> bool:
 
 
 def _merged(first: Schema, second: Schema) -> Schema:
-    """One schema for both. The second one's notes win; constraints that differ stay in an `allOf`."""
+    """Merge two schemas. The second one's notes win; constraints that differ stay in an `allOf`."""
     both, apart = dict(first), {}
     for key, value in second.items():
         if key not in both or key in _NOTES:

@@ -36,7 +36,7 @@ def in_header(value: Any, style: Style) -> str:
 
 
 def in_query(name: str, value: Any, style: Style) -> list[tuple[str, str]]:
-    """Names and values, both escaped. Forms and cookies are written the same way."""
+    """Return escaped names and values. Forms and cookies are written the same way."""
     if value is None:
         return []
     if style.name == "deepObject" and isinstance(value, dict):

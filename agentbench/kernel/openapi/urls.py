@@ -34,7 +34,7 @@ def split_query(url: str) -> tuple[str, Query]:
 
 
 def origin(url: str) -> tuple[str, str, int] | None:
-    """`None` for anything but a whole HTTP URL."""
+    """Return the URL's origin, or None if it is not a whole HTTP URL."""
     try:
         parts = urlsplit(url)
         if parts.scheme in _PORTS and parts.hostname and "{" not in parts.hostname:
@@ -45,5 +45,5 @@ def origin(url: str) -> tuple[str, str, int] | None:
 
 
 def shown(url: str) -> str:
-    """Without the parts that may hold a credential."""
+    """Return the URL without the parts that may hold a credential."""
     return re.sub(r"(?<=//)[^/]*@", "", split_query(url)[0])

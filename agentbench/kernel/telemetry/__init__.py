@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider
     from opentelemetry.trace import TracerProvider
 
-    from agentbench.kernel.calls import Outcome
+    from agentbench.kernel.records import Outcome
     from agentbench.kernel.services import Service
     from agentbench.kernel.telemetry.recorder import Recorder
     from agentbench.redaction import Redactor
@@ -75,15 +75,15 @@ def _needing_the_extra() -> Iterator[None]:
 
 
 def turn(agent: str | None) -> Watch:
-    """Of an agent, or else of a group. Takes the Answer."""
+    """Measure a turn of this agent, or of a group if it is None. Pass the Answer to the function."""
     return _recorder.turn(agent) if _recorder else _OFF
 
 
 def request(service: "Service", body: dict[str, Any]) -> Watch:
-    """Takes the Reply."""
+    """Measure a model request. Pass the Reply to the function."""
     return _recorder.request(service, body) if _recorder else _OFF
 
 
 def tool(outcome: "Outcome") -> AbstractContextManager[object]:
-    """Reads the outcome at its end."""
+    """Measure a tool call. The outcome is read when the block ends."""
     return _recorder.tool(outcome) if _recorder else _OFF

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentbench.kernel.calls import Outcome
+from agentbench.kernel.records import Outcome
 from agentbench.kernel.services import Message, Service
 from agentbench.transcript import UNOBSERVED
 from agentbench.wire import Reply, chat, parse_arguments
@@ -18,7 +18,7 @@ _PARAMETERS = {
 
 
 def of_service(service: Service) -> Attributes:
-    """A service tells its model in `model`: a name, or an object with `id` and `provider`."""
+    """Describe a service by its `model`, which is a name, or an object with `id` and `provider`."""
     model = getattr(service, "model", None)
     provider = getattr(model, "provider", "openai")  # the conventions go by the format that is spoken
     return {

@@ -10,8 +10,7 @@ from typing import Any
 from opentelemetry import logs, metrics, trace
 
 from agentbench import __version__
-from agentbench.kernel.calls import Outcome
-from agentbench.kernel.loop import Answer
+from agentbench.kernel.records import Answer, Outcome
 from agentbench.kernel.scope import current_agent
 from agentbench.kernel.services import Service
 from agentbench.kernel.telemetry import attributes
