@@ -8,7 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentbench.channels.cassettes import Cassette, Interaction, cassette_path, dumps, load, loads, survey
+from agentbench.channels.cassettes import (
+    Cassette,
+    Interaction,
+    cassette_path,
+    dumps,
+    find_cassettes,
+    load,
+    loads,
+)
 from agentbench.errors import CaseError
 from agentbench.files import MAX_FILE_BYTES, write_whole
 from agentbench.redaction import Redactor
@@ -209,12 +217,12 @@ def test_different_names_never_share_a_file():
         assert not re.search(r"/(con|nul)[/.]", path)
 
 
-def test_a_survey_lists_our_files_only(tmp_path):
+def test_a_find_cassettes_lists_our_files_only(tmp_path):
     ours, damaged = (cassette_path(tmp_path, "m", "s", case, 1) for case in "ab")
-    assert list(survey(tmp_path)) == []
+    assert list(find_cassettes(tmp_path)) == []
     write_whole(ours, written())
     write_whole(damaged, "<<<<<<< HEAD\n" + written())
     write_whole(ours.with_name("vcr.json"), json.dumps({"interactions": [], "metadata": METADATA}))
     write_whole(ours.with_name("by-our-serializer.json"), written(metadata={}))
     write_whole(ours.with_name("folder.json") / "notes.yaml", written())
-    assert list(survey(tmp_path)) == [(ours, load(ours).metadata), (damaged, None)]
+    assert list(find_cassettes(tmp_path)) == [(ours, load(ours).metadata), (damaged, None)]

@@ -222,7 +222,7 @@ def test_a_cancelled_request_leaves_the_service_usable(server):
 
 
 def test_the_kernel_cannot_use_anthropic(server):
-    with pytest.raises(UsageError, match="only /messages"):
+    with pytest.raises(UsageError, match="only Anthropic Messages"):
         LiveService(local(server.url, "anthropic:m"))
 
 

@@ -3,6 +3,16 @@
 from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.channels.cassettes.player import Player
 from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
-from agentbench.channels.cassettes.store import cassette_path, load, survey
+from agentbench.channels.cassettes.store import cassette_path, find_cassettes, load
 
-__all__ = ["Cassette", "Interaction", "Kind", "Player", "cassette_path", "dumps", "load", "loads", "survey"]
+__all__ = [
+    "Cassette",
+    "Interaction",
+    "Kind",
+    "Player",
+    "cassette_path",
+    "dumps",
+    "find_cassettes",
+    "load",
+    "loads",
+]

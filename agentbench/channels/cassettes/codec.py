@@ -25,7 +25,7 @@ _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def dumps(cassette: Cassette, redactor: Redactor) -> str:
-    """The same cassette always gives the same text. Raises CaseError past the limits of size and nesting."""
+    """Write a cassette, always as the same text. Raise CaseError past the limits of size and nesting."""
     try:
         text = _indented(_document(cassette, redactor))
     except RecursionError:
@@ -53,7 +53,7 @@ def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
 
 
 def loads(text: str | bytes, name: str | Path) -> Cassette:
-    """`name` is the file's, for messages."""
+    """Read a cassette. Errors call it by `name`."""
     try:
         text = text if isinstance(text, str) else text.decode()
         document = json.loads(text.removeprefix("\ufeff"))
@@ -117,7 +117,7 @@ def _write_body(body: Any) -> dict[str, Any] | None:
 
 
 def _write_events(events: list[Event]) -> dict[str, Any]:
-    """What every chunk repeats, such as its id and model, is written once."""
+    """Write a stream's events. What every chunk repeats, such as its id and model, is written once."""
     chunks = [event.data for event in events if isinstance(event.data, dict)]
     first = chunks[0] if len(chunks) > 1 else {}
     shared = {k: v for k, v in first.items() if all(k in c and repr(c[k]) == repr(v) for c in chunks)}

@@ -13,7 +13,7 @@ from typing import Any
 Edit = dict[str, Any]
 
 MAX_EXPANDED_BYTES = 400_000_000
-_WORTH_SHARING = 200  # characters; below that, an edit is harder to read than the value itself
+_MIN_SHARED = 200  # characters; below that, an edit is harder to read than the value itself
 
 
 class Encoder:
@@ -24,7 +24,7 @@ class Encoder:
         self._latest: dict[str, int] = {}  # the last request that held each part
 
     def encode(self, index: int, body: dict[str, Any]) -> Edit | None:
-        """None if no earlier request has enough in common with this one."""
+        """Return the body as an edit, or None if no earlier request has enough in common with it."""
         parts = {repr(part)[:4096] for value in body.values() for part in _parts(value)}
         votes: Counter[int] = Counter()
         for part in parts & self._latest.keys():
@@ -79,7 +79,7 @@ def _runs(old: list[Any], new: list[Any]) -> list[Edit]:
 
 
 def _start_alike(old: str, new: str) -> bool:
-    return len(old) >= _WORTH_SHARING and new.startswith(old[:_WORTH_SHARING])
+    return len(old) >= _MIN_SHARED and new.startswith(old[:_MIN_SHARED])
 
 
 class Decoder:
@@ -90,7 +90,7 @@ class Decoder:
 
     def apply(self, old: Any, edit: Edit) -> Any:
         if "fields" in edit:
-            self._spend(40 * len(old))
+            self._count_bytes(40 * len(old))
             new = old | {key: self.apply(old.get(key), inner) for key, inner in edit["fields"].items()}
             for key in edit.get("drop", ()):
                 del new[key]
@@ -98,7 +98,7 @@ class Decoder:
         if "items" in edit:
             return [item for run in edit["items"] for item in self._run(old, run)]
         if "keep" in edit:
-            self._spend(len(old))
+            self._count_bytes(len(old))
             return old[: edit["keep"]] + edit["append"]
         return edit["set"]
 
@@ -108,10 +108,10 @@ class Decoder:
         start, stop = run["copy"]
         if not 0 <= start < stop <= len(old):
             raise ValueError("it copies items that the earlier request does not have")
-        self._spend(8 * (stop - start))
+        self._count_bytes(8 * (stop - start))
         return old[start:stop]
 
-    def _spend(self, size: int) -> None:
+    def _count_bytes(self, size: int) -> None:
         self._bytes += size
         if self._bytes > MAX_EXPANDED_BYTES:
             raise ValueError(f"its requests expand past the limit of {MAX_EXPANDED_BYTES // 10**6} MB")

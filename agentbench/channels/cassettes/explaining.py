@@ -30,7 +30,7 @@ _ROLES = {
 
 
 def explain(candidates: list[Any], sent: Any, matcher: Matcher, redactor: Redactor) -> tuple[str, str]:
-    """The detail and the hint of a miss."""
+    """Return the detail and the hint of the error for a request that fits no candidate."""
     options = (list(islice(_changes(recorded, sent, matcher), 50)) for recorded in candidates)
     changes = min(options, key=lambda option: sum(_weight(old, new) for _, old, new in option))
     described = (
@@ -42,7 +42,7 @@ def explain(candidates: list[Any], sent: Any, matcher: Matcher, redactor: Redact
 
 
 def summary(request: dict[str, Any], redactor: Redactor) -> str:
-    """What a request is for, without what is particular to its case."""
+    """Name a request's target, without anything that is particular to its case."""
     if "stub" in request:
         return f"{request['stub']}(…)"
     target = request["endpoint"] if "endpoint" in request else request["host"] + request["path"]
@@ -50,7 +50,7 @@ def summary(request: dict[str, Any], redactor: Redactor) -> str:
 
 
 def _changes(recorded: Any, sent: Any, matcher: Matcher) -> Iterator[tuple[str, Any, Any]]:
-    """Each place that differs, in words, with its recorded and its new value."""
+    """Yield each place that differs, in words, with its recorded and its new value."""
     wire = _format(sent)
     if wire and wire is _format(recorded):
         bodies = [wire.with_tools_by_name(request["body"]) for request in (recorded, sent)]
@@ -70,7 +70,7 @@ def _format(request: dict[str, Any]) -> Format | None:
 
 
 def _smallest(recorded: Any, sent: Any, at: KeyPath, matcher: Matcher) -> Iterator[Difference]:
-    """Also looks into lists of unequal length, for the items that were added or removed."""
+    """Yield the differences, and in lists of unequal length the items that were added or removed."""
     for path, old, new in matcher.differences(recorded, sent, at):
         if not (isinstance(old, list) and isinstance(new, list)):
             yield Difference(path, old, new)
@@ -84,7 +84,7 @@ def _smallest(recorded: Any, sent: Any, at: KeyPath, matcher: Matcher) -> Iterat
 
 
 def _weight(old: Any, new: Any) -> float:
-    """A text that was edited is closer than one that was replaced."""
+    """Rate the size of a change. An edited text counts for less than a replaced one."""
     if not (isinstance(old, str) and isinstance(new, str)):
         return 1
     before, after = set(re.findall(r"\w+", old)), set(re.findall(r"\w+", new))
@@ -133,7 +133,7 @@ def _describe(place: str, old: Any, new: Any, matcher: Matcher) -> str:
 
 
 def _with_placeholders(old: str, new: str) -> str:
-    """The new text with the recording's placeholders, so that what they stand for is no difference."""
+    """Put the recording's placeholders into the new text, so that they do not show as differences."""
     for found in PLACEHOLDER.finditer(old):
         before, after = old[: found.start()][-8:], old[found.end() :][:1]
         start, stop = re.escape(before) or "^", re.escape(after) or "$"
@@ -143,7 +143,7 @@ def _with_placeholders(old: str, new: str) -> str:
 
 
 def _excerpts(old: str, new: str) -> tuple[str, str]:
-    """The first words that differ, with a few on each side."""
+    """Return the first words that differ, with a few on each side."""
     before, after = (re.findall(r"<redacted:\w+>|\w{1,24}|.", text, re.DOTALL) for text in (old, new))
     start = next((i for i, (a, b) in enumerate(zip_longest(before, after)) if a != b), 0)
     window = slice(start, start + _WINDOW)
@@ -159,6 +159,6 @@ def _excerpt(words: list[str], start: int, stop: int) -> str:
 
 
 def _shown(value: Any) -> str:
-    """As JSON, which tells 4 from "4", and shows line ends and control characters."""
+    """Show a value as JSON, which tells 4 from "4", and shows line ends and control characters."""
     text = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
     return text if len(text) <= _LONGEST else text[:_LONGEST] + "…"

@@ -1,4 +1,4 @@
-"""When two requests are equal, and where they are not."""
+"""Decides whether two requests are equal, and finds where they differ."""
 
 import json
 import marshal
@@ -19,9 +19,7 @@ from agentbench.wire.records import Request
 
 _PROVIDER_PREFIX = rf"^.*(?={embeddings.PATH}$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)"
 _SECRET = "\1"
-_IN_A_SECRETS_PLACE = re.compile(
-    r'\x01|[^\s/&"\x01]*'
-)  # a known secret, or a word such as `None`, or nothing
+_SECRET_OR_WORD = re.compile(r'\x01|[^\s/&"\x01]*')  # a known secret, or a word such as `None`, or nothing
 
 
 class Difference(NamedTuple):
@@ -31,15 +29,15 @@ class Difference(NamedTuple):
 
 
 def identical(one: Any, other: Any) -> bool:
-    """Equal down to types and key order, at the speed of C. False may also mean "cannot tell"."""
+    """Test quickly for equal values, types and key order. False may also mean "cannot tell"."""
     try:  # `==` alone takes true for 1; version 2 of marshal does not depend on objects' identities
         return bool(one == other) and marshal.dumps(one, 2) == marshal.dumps(other, 2)
     except ValueError:
         return False
 
 
-def essence(request: Request, kind: Kind) -> dict[str, Any]:
-    """The parts of a request that count, as one JSON value."""
+def comparable(request: Request, kind: Kind) -> dict[str, Any]:
+    """Return the parts of a request that replay compares, as one JSON value."""
     if kind == "stub":
         return {"stub": request.url.removeprefix("stub://"), "arguments": _as_json(request.body)}
     request = without_boundary(request)
@@ -85,7 +83,7 @@ def _as_json(body: Any) -> Any:
 
 
 def _parameters(query: str) -> dict[str, Any]:
-    """The values of a repeated name keep their order, which may be that of a route's stops."""
+    """Parse a query. The values of a repeated name keep their order, since it may have a meaning."""
     values: dict[str, list[str]] = {}
     for name, value in parse_qsl(query, keep_blank_values=True, errors="surrogateescape"):
         values.setdefault(name, []).append(value)
@@ -103,7 +101,7 @@ class Matcher:
         return next(self.differences(recorded, sent), None) is None
 
     def differences(self, recorded: Any, sent: Any, path: KeyPath = ()) -> Iterator[Difference]:
-        """Lists of unequal length are one difference."""
+        """Yield each difference. Two lists of unequal length count as one."""
         if isinstance(recorded, dict) and isinstance(sent, dict):
             if not identical(recorded, sent):
                 yield from self._in_mappings(recorded, sent, path)
@@ -115,7 +113,7 @@ class Matcher:
             yield Difference(path, recorded, sent)
 
     def mask(self, text: str) -> str:
-        """The text with a mark in place of what is volatile."""
+        """Replace each volatile part of the text with a mark."""
         if (masked := self._masked.get(text)) is None:
             masked = text
             for pattern in self._volatile:
@@ -153,14 +151,14 @@ class Matcher:
 
 
 def _fits(parts: list[str], text: str) -> bool:
-    """Whether the text is these parts, with no more between them than could stand for a secret."""
+    """Say whether the text consists of these parts, with at most a secret or a word between them."""
     if len(parts) == 1:
         return parts[0] == text
     at, end = len(parts[0]), len(text) - len(parts[-1])
     if at > end or not text.startswith(parts[0]) or not text.endswith(parts[-1]):
         return False
     for part in parts[1:-1]:
-        if (found := text.find(part, at, end)) < 0 or not _IN_A_SECRETS_PLACE.fullmatch(text, at, found):
+        if (found := text.find(part, at, end)) < 0 or not _SECRET_OR_WORD.fullmatch(text, at, found):
             return False
         at = found + len(part)
-    return bool(_IN_A_SECRETS_PLACE.fullmatch(text, at, end))
+    return bool(_SECRET_OR_WORD.fullmatch(text, at, end))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agentbench.channels.cassettes.matching import Matcher, endpoint, essence, identical
+from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
 from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
-from agentbench.channels.cassettes.scrubbing import scrub_request, spare_arguments
+from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
 from agentbench.errors import CaseError
 from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.wire import Request, Response, format_of
@@ -26,19 +26,19 @@ class Player:
         self.digest = cassette.digest if cassette else ""
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
         self._played: list[Interaction] = []  # since the last request of a tool
-        self._essences: dict[int, dict[str, Any]] = {}
+        self._comparables: dict[int, dict[str, Any]] = {}
         self._matcher = Matcher(volatile, redactor)
         self._redactor = redactor
 
     def play(self, request: Request, kind: Kind) -> Response:
         if kind == "http":  # the redactor learns the request's credentials, as it did while recording
             while self._played:
-                spare_arguments(self._played.pop(), self._redactor)
+                exempt_arguments(self._played.pop(), self._redactor)
             scrub_request(request, kind, self._redactor)
-        index = self._next_in_line(request, kind)
+        index = self._next_if_identical(request, kind)
         if index is None:
             index = self._search(request, kind)
-        self._essences.pop(index, None)
+        self._comparables.pop(index, None)
         self._played.append(self._unplayed.pop(index))
         return self._played[-1].response
 
@@ -47,10 +47,10 @@ class Player:
             from agentbench.channels.cassettes.explaining import summary
 
             message = f"{_STALE}a recorded {_NOUNS[recording.kind]} never came"
-            raise CaseError("cassette", message, detail=summary(self._essence(index), self._redactor))
+            raise CaseError("cassette", message, detail=summary(self._comparable(index), self._redactor))
 
-    def _next_in_line(self, request: Request, kind: Kind) -> int | None:
-        """The usual case, which needs no canonical form: the model is asked just what it was asked next."""
+    def _next_if_identical(self, request: Request, kind: Kind) -> int | None:
+        """Find the usual match quickly: a model request that is identical to the next recorded one."""
         if kind == "model":
             for index, recording in self._unplayed.items():
                 if recording.kind == kind:
@@ -60,33 +60,33 @@ class Player:
         return None
 
     def _search(self, request: Request, kind: Kind) -> int:
-        sent, first = essence(request, kind), None
+        sent, first = comparable(request, kind), None
         for index in self._waiting(kind):
-            recorded = self._essence(index)
+            recorded = self._comparable(index)
             if self._matcher.equal(recorded, sent):
                 if not PLACEHOLDER.search(repr(recorded)):
                     return index
                 if first is None:  # a placeholder fits anything, so a recording without one goes before it
                     first = index
         if first is None:
-            raise self._miss(request, kind)
+            raise self._stale_error(request, kind)
         return first
 
     def _waiting(self, kind: Kind) -> list[int]:
         return [index for index, recording in self._unplayed.items() if recording.kind == kind]
 
-    def _essence(self, index: int) -> dict[str, Any]:
-        if index not in self._essences:
-            self._essences[index] = essence(self._unplayed[index].request, self._unplayed[index].kind)
-        return self._essences[index]
+    def _comparable(self, index: int) -> dict[str, Any]:
+        if index not in self._comparables:
+            self._comparables[index] = comparable(self._unplayed[index].request, self._unplayed[index].kind)
+        return self._comparables[index]
 
-    def _miss(self, request: Request, kind: Kind) -> CaseError:
+    def _stale_error(self, request: Request, kind: Kind) -> CaseError:
         if self._is_missing:
             return CaseError("cassette", "no cassette has been recorded")
         from agentbench.channels.cassettes.explaining import explain, summary
 
-        sent = essence(scrub_request(request, kind, self._redactor), kind)
-        candidates = [self._essence(index) for index in self._waiting(kind)]
+        sent = comparable(scrub_request(request, kind, self._redactor), kind)
+        candidates = [self._comparable(index) for index in self._waiting(kind)]
         if not candidates:
             message = f"{_STALE}there was one more {_NOUNS[kind]} than was recorded"
             return CaseError("cassette", message, detail=summary(sent, self._redactor))

@@ -1,4 +1,4 @@
-"""What of an interaction may be written down: listed headers only, and no secret."""
+"""Removes secrets and unlisted headers from interactions before they are written."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def scrub(interactions: list[Interaction], redactor: Redactor) -> list[Interacti
         request, response, kind = interaction.request, interaction.response, interaction.kind
         named.append((scrub_request(request, kind, redactor), _scrub_fields(response, kind, redactor), kind))
         if has_http:
-            spare_arguments(interaction, redactor)
+            exempt_arguments(interaction, redactor)
     return [
         Interaction(_redact_request(request, redactor), _redact_response(response, redactor), kind)
         for request, response, kind in named
@@ -49,7 +49,7 @@ def scrub(interactions: list[Interaction], redactor: Redactor) -> list[Interacti
 
 
 def scrub_request(request: Request, kind: Kind, redactor: Redactor) -> Request:
-    """Redacts by field name, which a model's body and a stub's arguments never are."""
+    """Redact credential-named fields. A model's body and a stub's arguments are left as they are."""
     if kind == "stub":
         return request
     request = without_boundary(request)
@@ -58,8 +58,8 @@ def scrub_request(request: Request, kind: Kind, redactor: Redactor) -> Request:
     return Request(request.method, redactor.url(request.url), body, headers)
 
 
-def spare_arguments(interaction: Interaction, redactor: Redactor) -> None:
-    """Keeps what a model passed to a tool from being learned from the field in which the tool sends it on."""
+def exempt_arguments(interaction: Interaction, redactor: Redactor) -> None:
+    """Tell the redactor that a model's arguments are no secrets, whatever field a tool sends them in."""
     if interaction.kind == "model" and (wire_format := format_of(interaction.request)):
         with suppress(ModelError):
             for call in wire_format.read_reply(interaction.response).calls:
@@ -68,7 +68,7 @@ def spare_arguments(interaction: Interaction, redactor: Redactor) -> None:
 
 
 def kept_headers(headers: dict[str, str], kind: Kind) -> dict[str, str]:
-    """A tool's other headers may choose the answer too, or hold a secret: they are kept as a digest."""
+    """Keep the listed headers. A tool's others become digests, since they may matter or be secret."""
     if kind != "http":
         return _listed(headers, "content-type")
     listed = _listed(headers, _REQUEST_HEADERS)
@@ -160,7 +160,7 @@ def _texts(value: Any, path: tuple[Any, ...], positions: tuple[str, ...]) -> Ite
 
 
 def _without_logprobs(value: Any) -> Any:
-    """They spell the reply out once more, token by token and byte by byte."""
+    """Remove `logprobs`, which repeat the reply token by token, and so would repeat a secret."""
     if isinstance(value, dict):
         return {key: None if key == "logprobs" else _without_logprobs(item) for key, item in value.items()}
     return [_without_logprobs(item) for item in value] if isinstance(value, list) else value

@@ -18,14 +18,14 @@ _WINDOWS_DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com
 
 
 def cassette_path(root: Path, model: str, suite: str, case: str, trial: int, part: str = "") -> Path:
-    """The slugs are for people. The digest of the exact names is what keeps two cassettes apart."""
+    """Return a cassette's path. Its slugs are for people; a digest of the exact names makes it unique."""
     digest = blake2b(ascii((model, suite, case, part)).encode(), digest_size=8).hexdigest()
     ending = f"{trial}.{_slug(part, 12)}" if part else trial
     return root / f"cassettes/{_slug(model, 32)}/{_slug(suite, 32)}/{_slug(case, 48)}-{digest}.{ending}.json"
 
 
 def load(path: Path) -> Cassette | None:
-    """None if there is no such file."""
+    """Read a cassette, or return None if there is no such file."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise too_large(path)
@@ -39,10 +39,10 @@ def load(path: Path) -> Cassette | None:
     return cassette
 
 
-def survey(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
-    """Every cassette that was recorded for a case, with its metadata, or None if it is unreadable."""
+def find_cassettes(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
+    """Yield each cassette of a case with its metadata, which is None if the file is unreadable."""
     for path in sorted((root / "cassettes").rglob("*.json")):
-        if not _is_ours(path):
+        if not _is_from_agentbench(path):
             continue
         try:
             cassette = load(path)
@@ -53,7 +53,7 @@ def survey(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
             yield path, cassette.metadata
 
 
-def _is_ours(path: Path) -> bool:
+def _is_from_agentbench(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return bool(re.search(rf'"generator":\s*"{GENERATOR}"'.encode(), file.read(MAX_FILE_BYTES)))

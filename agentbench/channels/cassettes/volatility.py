@@ -22,7 +22,7 @@ _CLOCK = (
 
 
 def suggest(changes: list[tuple[Any, Any]], matcher: Matcher) -> str:
-    """A hint for the changed values that nothing but such text sets apart, or no hint."""
+    """Return a hint if some values differ only in dates, times or random ids."""
     needed = {pattern for old, new in changes for pattern in _patterns(old, new, matcher)}
     fix_clock = "Fix the clock with `now:` in the suite"
     if not needed:
@@ -35,7 +35,7 @@ def suggest(changes: list[tuple[Any, Any]], matcher: Matcher) -> str:
 
 
 def _patterns(old: Any, new: Any, matcher: Matcher) -> list[str]:
-    """The patterns that make two texts equal, tried out; none if they would still differ."""
+    """Return the patterns that would make two texts equal, or none if they would still differ."""
     if not (isinstance(old, str) and isinstance(new, str)):
         return []
     old, new, used = matcher.mask(old), matcher.mask(new), []

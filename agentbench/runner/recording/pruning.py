@@ -1,60 +1,78 @@
-"""Cassettes whose cases are gone from the whole project."""
+"""Finds the cassettes that no suite can use any more. In any doubt, a cassette stays."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from agentbench.channels.cassettes import cassette_path, survey
-from agentbench.config import find_root, load_settings
-from agentbench.documents import Reader
+from agentbench.channels.cassettes import cassette_path, find_cassettes
+from agentbench.config import load_settings
 from agentbench.errors import UsageError
-from agentbench.suite import Problems, cases_of, find_suites, load_suite
+from agentbench.files import shown
+from agentbench.runner.recording.suite_search import FoundSuite, possible_suites, read_suites
+from agentbench.suite import Problems, find_suites
 
-_NOT_THE_USERS = {"node_modules", "site-packages", "__pycache__", ".git"}
+Metadata = dict[str, Any]
 
 
-def orphans(root: Path, named: Sequence[Path] = ()) -> list[Path]:
-    """Raises UsageError while a suite is invalid, since its cases cannot be told from gone ones."""
+def unused_cassettes(root: Path, named: Sequence[Path] = ()) -> list[Path]:
+    """Raise UsageError while a named suite, or one in the suites' folders, is invalid."""
     folders = [root / folder for folder in load_settings(root).suites if (root / folder).exists()]
-    certain = find_suites([*folders, *(path for path in named if path.resolve() != root.resolve())])
-    reader, problems = Reader(), Problems()
-    cases = set()
-    for file in dict.fromkeys([*certain, *_other_suites(root)]):
-        with problems.collecting():
-            suite = load_suite(file, reader, problems)
-            cases |= {(suite.name, case.name) for case, _ in cases_of(suite, reader, problems)}
+    usual = find_suites([*folders, *(path for path in named if path.resolve() != root.resolve())])
+    problems = Problems()
+    suites = read_suites(usual, problems)
     problems.raise_any()
-    if not cases:
+    cassettes = {
+        path: about for path, about in find_cassettes(root) if about and _is_from_a_suite(path, about, root)
+    }
+    cassettes = _unused_by(suites, cassettes, root)
+
+    recorded_from = {root / str(about["file"]) for about in cassettes.values() if "file" in about}
+    stems = {str(about["suite"]) for about in cassettes.values()}
+    others = {*possible_suites(root, stems, _refuse), *filter(_may_exist, recorded_from)}
+    suites += read_suites(sorted(others - set(usual)))
+    if not any(suite.cases for suite in suites):
         raise UsageError(
             "the project has no case, so every cassette would go", hint="Is this the right folder?"
         )
-    return [path for path, about in survey(root) if about and _is_gone(path, about, cases, root)]
+    return list(_unused_by(suites, cassettes, root))
 
 
-def remove(paths: Sequence[Path], root: Path) -> None:
+def remove(paths: Sequence[Path]) -> None:
     for path in paths:
-        path.unlink()
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot remove {shown(path)}: {error.strerror}") from None
         with suppress(OSError):  # it is not empty
             path.parent.rmdir()
             path.parent.parent.rmdir()
 
 
-def _is_gone(path: Path, about: dict[str, object], cases: set[tuple[str, str]], root: Path) -> bool:
-    """A file whose names were redacted, or that a Python test keeps, is not where its names would put it."""
+def _is_from_a_suite(path: Path, about: Metadata, root: Path) -> bool:
+    """Rule out a Python test's cassette, and one that was moved by hand or has redacted names."""
     model, suite, case, part = (str(about.get(key, "")) for key in ("model", "suite", "case", "part"))
-    home = cassette_path(root, model, suite, case, int(str(about["trial"])), part)
-    return path == home and (suite, case) not in cases and ".py" not in suite
+    return ".py" not in suite and path == cassette_path(root, model, suite, case, about["trial"], part)
 
 
-def _other_suites(root: Path) -> Iterator[Path]:
-    """Any YAML file with cases counts, wherever it lies: `run` takes a path to anything."""
-    for parent, folders, files in os.walk(root):
-        folders[:] = sorted(set(folders) - _NOT_THE_USERS)
-        for file in (
-            Path(parent, name) for name in sorted(files) if name.lower().endswith((".yaml", ".yml"))
-        ):
-            text = file.read_bytes() if file.is_file() else b""
-            is_suite = b"cases" in text and any(key in text for key in (b"expect", b"always", b"$file"))
-            if is_suite and file.name[0] not in "_." and find_root(file.parent) == root:
-                yield file
+def _unused_by(suites: list[FoundSuite], cassettes: dict[Path, Metadata], root: Path) -> dict[Path, Metadata]:
+    invalid = {suite.path for suite in suites if suite.name is None}
+    return {
+        path: about
+        for path, about in cassettes.items()
+        if not any(suite.may_have(str(about["suite"]), str(about["case"])) for suite in suites)
+        and root / str(about.get("file", "")) not in invalid
+    }
+
+
+def _may_exist(file: Path) -> bool:
+    try:
+        file.lstat()
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
+def _refuse(error: OSError) -> None:
+    message = f"cannot read {shown(error.filename)}, where a suite may be: {error.strerror}"
+    raise UsageError(message, hint="Nothing was removed. Make it readable, or move it out of the project.")
