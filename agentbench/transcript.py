@@ -54,6 +54,11 @@ class Call:
     trace: str = ""  # where in the user's code it raised
     result_text: str | None = None  # what the model got, if `result` is only a reading of that
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether its result or its error is known."""
+        return self.error is not None or self.result is not UNOBSERVED
+
 
 @dataclass(slots=True)
 class Message:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from agentbench.agents.event_loop import Lane
 from agentbench.channels import Channel, Target
 from agentbench.suite import Case
-from agentbench.transcript import Call, Stop, Tool
+from agentbench.transcript import Stop, Tool
 from agentbench.wire import Event, Response
 
 if TYPE_CHECKING:
@@ -28,8 +28,6 @@ class Listener(Protocol):
     """Follows a turn as it happens."""
 
     def on_text(self, agent: str | None, text: str) -> None: ...
-
-    def on_call(self, call: Call) -> None: ...
 
 
 @dataclass(slots=True)

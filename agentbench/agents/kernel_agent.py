@@ -8,30 +8,22 @@ from typing import Any
 
 from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.event_loop import drive
+from agentbench.agents.kernel_monitor import monitor_kernels
 from agentbench.agents.members import Member, member_of
 from agentbench.agents.service import ChannelService
-from agentbench.agents.stubs import StandIn, names_of, raised_by_stub
-from agentbench.channels import Asker
+from agentbench.agents.stubs import StandIn, names_of
+from agentbench.channels import events
 from agentbench.checks import matches
 from agentbench.errors import UsageError
-from agentbench.kernel import (
-    Agent,
-    Answer,
-    Function,
-    GroupChat,
-    Kernel,
-    Outcome,
-    current_agent,
-    current_call,
-    functions_of,
-)
-from agentbench.refs import user_trace
+from agentbench.kernel import Agent, Answer, Function, GroupChat, Kernel, current_agent, functions_of
 from agentbench.suite import Case, GroupSpec, Problems
 from agentbench.transcript import Stop, Tool, to_json
 
 
 @dataclass(frozen=True, slots=True)
 class _Team:
+    """The agents of a case, resolved as far as they can be before it starts."""
+
     members: list[Member]
     group: GroupSpec | None
     selection: Any
@@ -48,7 +40,7 @@ def kernel_factory(case: Case) -> AgentFactory:
     ]
     selection = termination = None
     with problems.collecting(partial(case.locate, ("agent", "group"))):
-        selection, termination = _rules_of(group, case)
+        selection, termination = _group_rules(group, case)
     everyone = [relative for member in members for relative in member.family()]
     _check_plugin_names(everyone, case, problems)
     problems.raise_any()
@@ -67,7 +59,7 @@ def kernel_factory(case: Case) -> AgentFactory:
     tools = None if known is None else _distinct([_tool(function) for function in known])
     models = [member.spec.model or spec.model for member in everyone]
     return AgentFactory(
-        partial(_Driver, _Team(members, group, selection, termination, tools, needs_loop)),
+        partial(KernelDriver, _Team(members, group, selection, termination, tools, needs_loop)),
         tools=tools,
         agents=[member.name for member in everyone],
         roots=[name for member in everyone for name in member.plugins],
@@ -78,7 +70,7 @@ def kernel_factory(case: Case) -> AgentFactory:
     )
 
 
-def _rules_of(group: GroupSpec | None, case: Case) -> tuple[Any, Any]:
+def _group_rules(group: GroupSpec | None, case: Case) -> tuple[Any, Any]:
     if group is None:
         return None, None
     selection, end = group.selection, group.termination
@@ -99,10 +91,12 @@ def _check_plugin_names(members: list[Member], case: Case, problems: Problems) -
                 problems.add(UsageError(message, position=case.locate(("agent",)), hint="Rename one."))
 
 
-class _Driver:
+class KernelDriver:
+    """Builds a suite's agents for one case, and asks them."""
+
     def __init__(self, team: _Team, context: CaseContext) -> None:
         self.root: dict[str, Any] = {}
-        self._context, self._builder = context, context.channel.builder
+        self._context = context
         self._run: Callable[[Coroutine[Any, Any, Answer]], Answer] = (
             context.lane.run if team.needs_loop else drive
         )
@@ -111,14 +105,16 @@ class _Driver:
         }
         self._tools: list[Tool] = []
         agents = [self._agent(member) for member in team.members]
-        self._builder.transcript.tools = _distinct(self._tools) if team.tools is None else team.tools
-        self._builder.identify = self._asker
+        monitor_kernels()
+        context.channel.attribution.start(None)
+        context.channel.report(events.ToolsFound(self._tools if team.tools is None else team.tools))
         self._speaker = self._group(team, team.group, agents) if team.group else agents[0]
         self._speaker.history += to_json(context.case.option("history", []))
 
     def respond(self, text: str) -> tuple[str, Stop]:
         answer = self._run(self._speaker.ask(text, self._on_text if self._context.listener else None))
-        self._builder.note_answers([(said.agent, said.text) for said in answer.messages or [answer]])
+        answers = [(said.agent, said.text) for said in answer.messages or [answer]]
+        self._context.channel.report(events.AnswersGiven(answers))
         return answer.text, answer.stop
 
     def _agent(self, member: Member) -> Agent:
@@ -135,7 +131,6 @@ class _Driver:
         tools = {name: _tool(function) for name, function in kernel.wire_names.items()}
         self._tools += tools.values()
         kernel.add_service(self._service(member.spec.model, tools))
-        kernel.observers.append(self._observe)
         spec = member.spec
         return Agent(
             kernel, member.name, spec.instructions, description=spec.description, settings=member.settings
@@ -152,17 +147,12 @@ class _Driver:
     def _service(self, model: str | None, tools: dict[str, Tool]) -> ChannelService:
         context = self._context
         target = context.models(model or context.case.agent.model)
-        return ChannelService(context.channel, context.network, target, partial(self._asker, tools))
-
-    def _asker(self, tools: dict[str, Tool]) -> Asker:
-        asked = current_call.get()
-        return Asker(tools, current_agent.get(), self._builder.call_of(asked) if asked else None)
+        return ChannelService(context.channel, context.network, target, tools)
 
     def _stubbed(self, function: Function, kernel: Kernel) -> Function:
         names = names_of(_tool(function))
-        own = [
-            name for name in names if name in (self._context.case.spec.stubs or ())
-        ]  # wins over the suite's
+        # The case's own stub wins over the suite's.
+        own = [name for name in names if name in (self._context.case.spec.stubs or ())]
         stand_in = next(filter(None, map(self._stand_ins.get, own or names)), None)
         if stand_in is None:
             return function
@@ -175,14 +165,6 @@ class _Driver:
     def _on_text(self, text: str) -> None:
         if self._context.listener:
             self._context.listener.on_text(current_agent.get(), text)
-
-    def _observe(self, outcome: Outcome) -> None:
-        call = self._builder.call_of(outcome.call)
-        call.received, call.result, call.error = outcome.received, outcome.result, outcome.error
-        if outcome.exception:
-            call.error_by_stub, call.trace = raised_by_stub(outcome.exception), user_trace(outcome.exception)
-        if self._context.listener:
-            self._context.listener.on_call(call)
 
 
 def _tool(function: Function) -> Tool:

@@ -17,6 +17,8 @@ _FILTER_KINDS: tuple[FilterKind, ...] = ("function", "prompt", "auto_invocation"
 
 @dataclass(slots=True)
 class Member:
+    """One agent, with its plugins, helpers and filters imported."""
+
     name: str
     spec: AgentSpec
     settings: Settings
@@ -26,12 +28,13 @@ class Member:
     filters: list[tuple[FilterKind, Any]] = field(default_factory=list)
 
     def family(self) -> Iterator["Member"]:
+        """Yields this agent, and all that serve it as tools at any depth."""
         yield self
         for helper in self.helpers.values():
             yield from helper.family()
 
     def functions(self) -> list[Function] | None:
-        """None if a plugin tells its functions only once it runs."""
+        """Gives its functions, or None if a plugin knows its own only once it runs."""
         functions = []
         for plugin in self.plugins.values():
             if plugin.functions is None:

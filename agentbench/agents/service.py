@@ -1,13 +1,14 @@
 """The kernel's entrance to a case's channel: no HTTP, unless the request goes live."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from agentbench.agents.case_context import Network
 from agentbench.agents.event_loop import wait
 from agentbench.agents.stubs import being_recorded
-from agentbench.channels import Asker, Channel, Exchange, Target
+from agentbench.channels import Channel, Exchange, Target
 from agentbench.errors import CaseError
+from agentbench.transcript import Tool
 from agentbench.wire import Event, Reply, Request, chat
 
 OnText = Callable[[str], None] | None
@@ -15,9 +16,9 @@ OnText = Callable[[str], None] | None
 
 class ChannelService:
     def __init__(
-        self, channel: Channel, network: Network, target: Target, asker: Callable[[], Asker] = Asker
+        self, channel: Channel, network: Network, target: Target, tools: Mapping[str, Tool] | None = None
     ) -> None:
-        self._channel, self._network, self._target, self._asker = channel, network, target, asker
+        self._channel, self._network, self._target, self._tools = channel, network, target, tools or {}
         self.model = None if isinstance(target, str) else target  # for telemetry
 
     async def complete(self, request: dict[str, Any], on_text: OnText = None) -> Reply:
@@ -29,7 +30,7 @@ class ChannelService:
             outgoing = Request("POST", self.model.url(chat.PATH), self.model.body(request))
         else:
             outgoing = Request("POST", chat.PATH, {"model": "fake", **request})
-        exchange = self._channel.ask(outgoing, self._target, self._asker())
+        exchange = self._channel.ask(outgoing, self._target, self._channel.attribution.request(self._tools))
         if exchange.reply is None and exchange.response is None:
             await self._forward(exchange, on_text)
         if exchange.error:

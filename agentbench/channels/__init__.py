@@ -4,10 +4,9 @@ from agentbench.channels.channel import Channel, Refused
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
 from agentbench.channels.script import FakeRule, Regex, Script, Step
-from agentbench.channels.transcript_builder import Asker, TranscriptBuilder
+from agentbench.channels.transcript_builder import TranscriptBuilder
 
 __all__ = [
-    "Asker",
     "Channel",
     "Exchange",
     "FakeRule",

@@ -1,9 +1,14 @@
 """A case's channel. It is synchronous, locked, and never touches the network."""
 
+from itertools import islice
 from threading import RLock
+from typing import Any
 
+from agentbench.channels import events
+from agentbench.channels.attribution import Attribution, CallFrame
 from agentbench.channels.cassettes import Interaction, Player
-from agentbench.channels.exchanges import Attempts, Exchange
+from agentbench.channels.events import ConversationEvent, EventListener, ModelRequest
+from agentbench.channels.exchanges import Attempts, Exchange, Forwarded
 from agentbench.channels.routes import (
     Hosts,
     Routes,
@@ -14,11 +19,12 @@ from agentbench.channels.routes import (
     redirected,
 )
 from agentbench.channels.script import Script
-from agentbench.channels.transcript_builder import Asker, TranscriptBuilder
+from agentbench.channels.sent_results import SentResults
+from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.errors import CaseError
 from agentbench.refs import describe
-from agentbench.transcript import UNOBSERVED
-from agentbench.wire import Format, ModelError, Request, Response, chat, format_of
+from agentbench.transcript import Call
+from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, format_of
 
 
 class Refused(ConnectionError):
@@ -26,16 +32,20 @@ class Refused(ConnectionError):
 
 
 class Channel:
-    """With a `player` it replays; without one it is live."""
+    """Answers a conversation's requests, and reports its events. It replays if it has a `player`."""
 
     def __init__(self, routes: Routes, script: Script, player: Player | None) -> None:
         self.routes, self.script, self.builder = routes, script, TranscriptBuilder()
         self.fault: CaseError | None = None  # the first one is kept, since agents swallow errors
         self.ended = False
         self.player = player
+        self.attribution = Attribution()
+        self.listeners: list[EventListener] = []  # each gets every event, after the builder
+        self.saw_http = False
+        self._sent_results = SentResults()
         self._attempts = Attempts()
         self._requests = self._spared = 0
-        self._lock = RLock()
+        self.lock = RLock()
 
     @property
     def hosts(self) -> Hosts:
@@ -43,49 +53,67 @@ class Channel:
 
     @property
     def interactions(self) -> list[Interaction]:
-        """What went live, less the attempts that were retried."""
+        """The exchanges that went live, without the attempts that were retried."""
         return self._attempts.interactions
 
+    def report(self, event: ConversationEvent) -> None:
+        with self.lock:
+            self.builder.add(event)
+            for listener in self.listeners:
+                listener(event)
+
+    def start_turn(self, user: str) -> None:
+        self._requests = 0
+        self.report(events.TurnStarted(user))
+
+    def start_call(self, call: Call | None) -> CallFrame:
+        """Books this task's requests to the call, until the frame is given to `attribution.leave`."""
+        if call:
+            self.report(events.CallStarted(call))
+        return self.attribution.enter(call)
+
     def begin(self, request: Request) -> Exchange:
-        """The entrance for HTTP. Raises Refused for a tool's request that may not go anywhere."""
+        """Takes an HTTP request. Raises Refused for a tool's request that may not go anywhere."""
+        self.saw_http = True
         wire = format_of(request)
         if not wire and not is_for_provider(request):
             return self._begin_tool_request(request)
         if self.routes.redactor:
             self.routes.redactor.headers(request.headers)
         try:
-            with self._lock:
+            with self.lock:
                 return self._begin_model_request(request, wire)
         except CaseError as error:
             # No SDK retries a 400.
             status = error.status if isinstance(error, ModelError) and error.status else 400
             return Exchange(request, response=(wire or chat).write_error(status, error.message))
 
-    def ask(self, request: Request, model: Target, asker: Asker, wire: Format = chat) -> Exchange:
-        """The entrance for the kernel: the exchange has a `reply`, or has to be forwarded."""
-        exchange = Exchange(request, "model", model=model, wire=wire, asker=asker)
-        with self._lock:
+    def ask(self, outgoing: Request, model: Target, request: ModelRequest, wire: Format = chat) -> Exchange:
+        """Takes a model request. The exchange has a `reply`, or has to be forwarded."""
+        exchange = Exchange(outgoing, "model", model=model, wire=wire, request=request)
+        with self.lock:
             try:
-                self._admit(request)
+                self._admit()
+                self.report(events.RequestMade(request, outgoing.body, wire))
                 if model != "fake":
                     return self._from_cassette(exchange)
-                answer = self.script.play(self.builder.calls, asker.tools)
+                answer = self.script.play(self.builder.calls.values(), request.tools)
             except CaseError as error:
                 raise self.fail(error) from None
-            if isinstance(answer, int):  # not latched: the agent may be meant to cope with it
+            if isinstance(answer, int):  # it is not kept as the fault: the agent may be meant to cope with it
+                self.report(events.ErrorScripted(request, answer))
                 wire.read_reply(wire.write_error(answer, "the fake model's script says so"))
             else:
-                exchange.reply = answer
-                self.builder.note_reply(answer, asker, None)
+                self._take_reply(exchange, answer, None)
             return exchange
 
     def play_stub(self, request: Request) -> Exchange:
-        """The entrance for a `recorded` stub."""
-        with self._lock:
+        """Takes a call of a `recorded` stub."""
+        with self.lock:
             return self._from_cassette(Exchange(request, "stub"))
 
     def wait(self, exchange: Exchange) -> None:
-        """Until it may be forwarded. Raises ModelError if it never may."""
+        """Waits until the exchange may be forwarded. Raises ModelError if it never may."""
         if self.routes.meter and exchange.kind == "model":
             self.routes.meter.wait(exchange.model)
 
@@ -96,14 +124,14 @@ class Channel:
     def finish(self, exchange: Exchange, response: Response) -> None:
         if self.routes.meter and exchange.kind == "model":
             self.routes.meter.observe(exchange.model, response)
-        with self._lock:
+        with self.lock:
             self._settle(exchange, response)
 
     def abandon(self, exchange: Exchange, error: BaseException) -> None:
-        """Nothing whole came back."""
+        """Notes that no whole answer came back."""
         host = "{}:{}".format(*address(exchange.outgoing.url))
         outage = CaseError("outage", f"no whole answer came from {host}: {describe(error)}")
-        with self._lock:
+        with self.lock:
             self._attempts.fail(exchange, error if isinstance(error, CaseError) else outage)
 
     def refuse(self, what: str) -> Refused:
@@ -113,14 +141,14 @@ class Channel:
         return Refused(error.message)
 
     def fail(self, error: CaseError) -> CaseError:
-        with self._lock:
+        with self.lock:
             self.fault = self.fault or error
         return error
 
-    def start_turn(self, user: str) -> None:
-        with self._lock:
-            self._requests = 0
-            self.builder.start_turn(user)
+    def clear_faults(self) -> None:
+        """Lets a chat go on after a turn that failed."""
+        with self.lock:
+            self.fault, self._attempts = None, Attempts()
 
     def check(self) -> None:
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
@@ -128,7 +156,7 @@ class Channel:
             raise error
 
     def cause_of(self, error: CaseError) -> CaseError:
-        """An agent that crashes after a request failed has not crashed by its own fault."""
+        """Gives the first fault in place of `error`, since an agent may crash because a request failed."""
         return self.fault or self._attempts.error or error
 
     def check_finished(self) -> None:
@@ -142,15 +170,24 @@ class Channel:
         model = self.routes.model
         if not wire:
             return self._begin_other_endpoint(request)
-        asker = self.builder.read_request(wire, request.body)
+        model_request = self._read(wire, request.body)
         try:
             outgoing = request if isinstance(model, str) else redirected(request, wire, model)
         except CaseError as error:
             raise self.fail(error) from None
-        exchange = self.ask(outgoing, model, asker, wire)
+        exchange = self.ask(outgoing, model, model_request, wire)
         if exchange.reply and not exchange.response:
             exchange.response = wire.write_reply(exchange.reply, request.body, request.url)
         return exchange
+
+    def _read(self, wire: Format, body: dict[str, Any]) -> ModelRequest:
+        """Reports the tools and results in a request that came as HTTP."""
+        request = self.attribution.request({t.name: self.attribution.named(t) for t in wire.tools(body)})
+        request.results = wire.results(body)
+        self.report(events.ToolsFound(list(request.tools.values())))
+        for asked, result in self._sent_results.pair(request.results, wire, body):
+            self.report(events.ResultSent(self.builder.calls[asked], result))
+        return request
 
     def _begin_other_endpoint(self, request: Request) -> Exchange:
         if self.routes.model != "fake":
@@ -165,12 +202,14 @@ class Channel:
     def _begin_tool_request(self, request: Request) -> Exchange:
         host, port = address(request.url)
         rule = next((rule for rule in self.routes.rules if rule.fits(request)), None)
-        with self._lock:
-            url = self._learn(request)
+        with self.lock:
+            url = self._learn_secrets(request)
             if rule:
                 return Exchange(request, response=rule.response)
             if self.hosts.allows(host, port):
-                return Exchange(request, passthrough=True)
+                exchange = Exchange(request, passthrough=True)
+                self.report(Forwarded(exchange, self.attribution.call))
+                return exchange
             if self.ended or not self.hosts.records(host, port):
                 raise self.refuse(f"{request.method} {url}")
             try:
@@ -178,18 +217,18 @@ class Channel:
             except CaseError as error:
                 raise Refused(error.message) from None
 
-    def _learn(self, request: Request) -> str:
-        """A key that a tool sends may turn up in its result or its exception. Gives the URL without it."""
+    def _learn_secrets(self, request: Request) -> str:
+        """Tells the redactor of the keys that a tool sends, and gives the URL without them."""
         if not (redactor := self.routes.redactor):
             return request.url.partition("?")[0]
-        for call in self.builder.calls[self._spared :]:
+        for call in islice(self.builder.calls.values(), self._spared, None):
             redactor.spare(call.args)
         self._spared = len(self.builder.calls)
         redactor.headers(request.headers)
         redactor.fields(request.body)
         return redactor.url(request.url)
 
-    def _admit(self, request: Request) -> None:
+    def _admit(self) -> None:
         if self.ended or not self.builder.transcript.turns:
             raise CaseError("refused", "a model request was made outside of any turn of a case")
         if self.fault:  # nothing more is paid for in a case that cannot be judged
@@ -198,21 +237,19 @@ class Channel:
         if self._requests > self.routes.max_requests:
             message = f"the agent made more than {self.routes.max_requests} model requests in one turn"
             raise CaseError("budget", message, hint="If it is meant to, raise `max_requests`.")
-        if self.builder.turn.request is UNOBSERVED:
-            self.builder.turn.request = request.body
 
     def _from_cassette(self, exchange: Exchange) -> Exchange:
         if self.ended:
             raise self.fail(CaseError("refused", "a request was made after its case had ended"))
         if not self.player:
             self._attempts.forward(exchange)
+            self.report(Forwarded(exchange, self.attribution.call))
             return exchange
         try:
             response = self.player.play(exchange.outgoing, exchange.kind)
         except CaseError as error:
             raise self.fail(error) from None
-        if self.builder.transcript.turns:
-            self.builder.turn.usage.seconds += response.seconds
+        self.report(events.TimeSpent(response.seconds))
         self._settle(exchange, response)
         return exchange
 
@@ -223,10 +260,17 @@ class Channel:
         if exchange.kind != "model" or not (exchange.wire or response.status >= 400):
             return
         try:
-            exchange.reply = reply = (exchange.wire or chat).read_reply(response)
+            reply = (exchange.wire or chat).read_reply(response)
         except ModelError as error:
             self._attempts.fail(exchange, error)
             return
         meter = self.routes.meter
         cost = meter.cost(exchange.model, reply, response, live=not self.player) if meter else None
-        self.builder.note_reply(reply, exchange.asker, cost)
+        self._take_reply(exchange, reply, cost)
+
+    def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None) -> None:
+        exchange.reply, request = reply, exchange.request
+        if reply.calls and exchange.wire and request.results is not None:
+            is_stored = exchange.wire.has_stored_history(exchange.outgoing.body)
+            self._sent_results.expect(reply.calls, [] if is_stored else request.results)
+        self.report(events.ReplyReceived(request, reply, cost))

@@ -1,17 +1,18 @@
-"""A request on its way, and the account of those that went live or failed."""
+"""A request with its answer, and the log of those that went live or failed."""
 
 from dataclasses import dataclass, field
 
 from agentbench.channels.cassettes import Interaction, Kind
+from agentbench.channels.events import ConversationEvent, ModelRequest
 from agentbench.channels.routes import Target
-from agentbench.channels.transcript_builder import Asker
 from agentbench.errors import CaseError
+from agentbench.transcript import Call
 from agentbench.wire import Format, Reply, Request, Response
 
 
 @dataclass(slots=True, eq=False)
 class Exchange:
-    """While `response` is None, an entrance has to forward `outgoing`."""
+    """A request and its answer. While `response` is None, the caller has to forward `outgoing`."""
 
     outgoing: Request
     kind: Kind = "http"
@@ -19,13 +20,21 @@ class Exchange:
     passthrough: bool = False  # always real, never recorded
     model: Target = "own"
     wire: Format | None = None
-    asker: Asker = field(default_factory=Asker)
+    request: ModelRequest = field(default_factory=lambda: ModelRequest({}))
     reply: Reply | None = None
     error: CaseError | None = None  # it got no usable answer, which a retry may mend
 
 
+@dataclass(slots=True)
+class Forwarded(ConversationEvent):
+    """A request goes to the network, or a recorded stub runs its function."""
+
+    exchange: Exchange
+    call: Call | None  # the one that was running
+
+
 class Attempts:
-    """A failed attempt is forgotten once the same request is made again."""
+    """The exchanges that went live or failed. A failure is forgotten once the same request is made again."""
 
     def __init__(self) -> None:
         self._forwarded: list[Exchange] = []

@@ -1,6 +1,6 @@
 """The fake model: it plays the steps of a turn, one for each request, and never reads `expect`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -9,7 +9,7 @@ from agentbench import patterns
 from agentbench.errors import CaseError, KeyPath, Position
 from agentbench.specs import Spec, Text
 from agentbench.templates import TemplateError, check_syntax, render, render_text
-from agentbench.transcript import UNOBSERVED, Call, Tool, as_text
+from agentbench.transcript import Call, Tool, as_text
 from agentbench.wire import Reply, ToolCall
 
 
@@ -70,7 +70,7 @@ class FakeRule(Spec):
 
 
 class Script:
-    """`locate` finds a path in the case, or in the suite if it starts with `rules`."""
+    """Plays the fake model's steps. `locate` finds a path in the case, or one under `rules` in the suite."""
 
     def __init__(
         self,
@@ -93,10 +93,10 @@ class Script:
                 self._variables["match"] = match.groupdict()
                 break
 
-    def play(self, calls: Sequence[Call], tools: Mapping[str, Tool]) -> Reply | int:
-        """The next step as a reply, or as an HTTP status. `calls` are those of the case so far."""
+    def play(self, calls: Collection[Call], tools: Mapping[str, Tool]) -> Reply | int:
+        """Gives the next step as a reply, or as an HTTP status. `calls` are those of the case so far."""
         if self._played == len(self._steps):
-            raise self._no_step(calls)
+            raise self._no_step()
         step = self._steps[self._played]
         self._played += 1
         if step.error:
@@ -113,8 +113,8 @@ class Script:
             hint = "No tool has given a result yet." if too_early else error.hint
             raise CaseError("script", error.message, position=position, hint=hint) from None
 
-    def check_finished(self, calls: Sequence[Call] = ()) -> None:
-        """A call of the turn that raised may be why: its tool never made its own request."""
+    def check_finished(self, calls: Collection[Call] = ()) -> None:
+        """Raises if steps are left, and shows a call that raised before its tool could take one."""
         if left := len(self._steps) - self._played:
             raised = [f"{call.name} raised {call.error}\n{call.trace}" for call in calls if call.trace]
             raise CaseError(
@@ -131,7 +131,7 @@ class Script:
         arguments = "{}" if call.args is None else as_text(render(call.args, variables))
         return ToolCall(f"call_{self._calls}", _wire_name(name, tools), arguments)
 
-    def _no_step(self, calls: Sequence[Call]) -> CaseError:
+    def _no_step(self) -> CaseError:
         if not self._steps:
             message = "the fake model has no steps for this turn"
             hint = "Add `fake:` steps, or a `fake:` rule that fits the message, or name a real model."
@@ -141,12 +141,12 @@ class Script:
         return CaseError("script", message, position=self._locate(self._path), hint=hint)
 
 
-def _results(calls: Sequence[Call]) -> dict[str, Any]:
+def _results(calls: Collection[Call]) -> dict[str, Any]:
     results: dict[str, Any] = {}
     variables: dict[str, Any] = {"results": results}
     finished = set()
     for call in calls:
-        if call.error is not None or call.result is not UNOBSERVED:
+        if call.has_ended:
             results[call.name] = call.result if call.error is None else call.error
             if call.parent not in finished:  # a tool's result comes after those of the calls within it
                 variables["result"] = results[call.name]

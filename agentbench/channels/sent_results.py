@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -24,42 +24,56 @@ _FAILURE = re.compile(
 )
 _LONGEST_LITERAL = 1_000_000
 
+_Sent = tuple[ToolResult, dict[str, Any] | None]  # a result, and its call as the request repeats it
+
 
 @dataclass(slots=True, eq=False)
-class Round:
+class _Round:
     """The calls of one reply that have had no result yet."""
 
     calls: list[ToolCall]
-    before: Counter[tuple[str, str]]  # the results in the request that it answered, which are older
+    older: list[ToolResult]
 
 
-def tally(results: list[ToolResult], wire: Format, body: dict[str, Any]) -> Counter[tuple[str, str]]:
-    """The results that the next request may repeat. It repeats none if the server keeps the history."""
-    if wire.has_stored_history(body):
-        return Counter()
-    return Counter((result.id, result.content) for result in results)
+class SentResults:
+    """Pairs the results in each request with the calls that are waiting for one.
 
-
-def answers(
-    rounds: list[Round], results: list[ToolResult], wire: Format, body: dict[str, Any], ids: Container[str]
-) -> Iterator[tuple[ToolCall, ToolResult]]:
-    """Takes each call that the request answers out of its round. `ids` are all that the model has used.
-
-    An id alone will not do: servers repeat ids or leave them out, and agents invent their own.
+    The id alone is not enough, since servers repeat ids or leave them out, and agents invent their own.
     """
-    unused = list(zip(results, _calls_of(results, wire, body), strict=True))
-    for round in reversed(rounds):
-        older, new = round.before.copy(), []
-        for pair in unused:
-            older[pair[0].id, pair[0].content] -= 1
-            if older[pair[0].id, pair[0].content] < 0:
-                new.append(pair)
-        is_complete = len(new) == len(round.calls)
-        for call in list(round.calls):
-            if found := next((pair for pair in new if _belongs(*pair, call, ids, is_complete)), None):
-                new, unused = ([pair for pair in pairs if pair is not found] for pairs in (new, unused))
-                round.calls.remove(call)
-                yield call, found[0]
+
+    def __init__(self) -> None:
+        self._rounds: list[_Round] = []
+        self._ids: set[str] = set()  # all that the model has used
+
+    def expect(self, calls: list[ToolCall], older: list[ToolResult]) -> None:
+        """Waits for the results of a reply's calls. The next request may repeat the `older` results."""
+        self._rounds.append(_Round(list(calls), older))
+        self._ids.update(call.id for call in calls)
+
+    def pair(
+        self, results: list[ToolResult], wire: Format, body: dict[str, Any]
+    ) -> Iterator[tuple[ToolCall, ToolResult]]:
+        """Gives each waiting call that this request answers, with its result."""
+        if not (results and self._rounds):
+            return
+        unused = list(zip(results, _calls_of(results, wire, body), strict=True))
+        for round in reversed(self._rounds):
+            new = _without(round.older, unused)
+            is_complete = len(new) == len(round.calls)
+            for call in list(round.calls):
+                if found := next((pair for pair in new if self._belongs(pair, call, is_complete)), None):
+                    new, unused = ([pair for pair in pairs if pair is not found] for pairs in (new, unused))
+                    round.calls.remove(call)
+                    yield call, found[0]
+        self._rounds = [round for round in self._rounds if round.calls]
+
+    def _belongs(self, sent: _Sent, call: ToolCall, is_complete: bool) -> bool:
+        result, echo = sent
+        if echo and echo["name"] != call.name:
+            return False
+        if result.id in self._ids:
+            return result.id == call.id
+        return arguments_of(echo["arguments"]) == arguments_of(call.arguments) if echo else is_complete
 
 
 def is_failure(result: ToolResult) -> bool:
@@ -67,7 +81,7 @@ def is_failure(result: ToolResult) -> bool:
 
 
 def value_of(text: str) -> Any:
-    """What a tool most likely returned, if this is its JSON or its `str()`."""
+    """Gives what a tool most likely returned, if this text is its JSON or its `str()`."""
     if not text.strip():
         return text
     with suppress(ValueError):
@@ -87,18 +101,21 @@ def arguments_of(text: str) -> Any:
         return text
 
 
-def _belongs(
-    result: ToolResult, echo: dict[str, Any] | None, call: ToolCall, ids: Container[str], is_complete: bool
-) -> bool:
-    if echo and echo["name"] != call.name:
-        return False
-    if result.id in ids:
-        return result.id == call.id
-    return arguments_of(echo["arguments"]) == arguments_of(call.arguments) if echo else is_complete
+def _without(older: list[ToolResult], sent: list[_Sent]) -> list[_Sent]:
+    """Leaves out one copy of each older result."""
+    if not older:
+        return sent
+    left, new = Counter((result.id, result.content) for result in older), []
+    for pair in sent:
+        key = pair[0].id, pair[0].content
+        left[key] -= 1
+        if left[key] < 0:
+            new.append(pair)
+    return new
 
 
 def _calls_of(results: list[ToolResult], wire: Format, body: dict[str, Any]) -> list[dict[str, Any] | None]:
-    """For each result, the name and arguments of its call, where the request repeats them."""
+    """Gives for each result the name and arguments of its call, where the request repeats them."""
     found: list[dict[str, Any] | None] = []
     open_calls: list[dict[str, Any]] = []
     for message in history_of(wire, body):

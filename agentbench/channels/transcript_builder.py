@@ -1,152 +1,189 @@
-"""Builds the transcript from the model's replies. Adapters add what the wire lacks."""
+"""Builds a transcript from events. No other code writes to one."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
 from typing import Any
 
-from agentbench.channels.sent_results import Round, answers, arguments_of, is_failure, tally, value_of
-from agentbench.transcript import UNOBSERVED, Call, Message, Stop, Tool, Transcript, Turn
-from agentbench.wire import Format, Reply, ToolCall, ToolResult
-
-
-@dataclass(slots=True)
-class Asker:
-    """Who makes a model request."""
-
-    tools: Mapping[str, Tool] = field(default_factory=dict)  # by their names on the wire
-    agent: str | None = None
-    parent: Call | None = None  # the call whose tool is asking
-    sent: Counter[tuple[str, str]] | None = None  # the results in its request, if that came as HTTP
+from agentbench.channels import events
+from agentbench.channels.call_lookup import has_arguments
+from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
+from agentbench.channels.sent_results import arguments_of, is_failure, value_of
+from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Transcript, Turn
+from agentbench.wire import ToolCall
 
 
 class TranscriptBuilder:
+    """Takes events through `add`. Everything else that is public is for reading."""
+
     def __init__(self) -> None:
         self.transcript = Transcript()
-        self.calls: list[Call] = []
-        # For requests that come as HTTP: an adapter says who is asking, given the tools that were offered.
-        self.identify: Callable[[dict[str, Tool]], Asker] = Asker
-        self.heard: dict[ToolCall, Call] = {}
-        self._waiting: list[Round] = []
-        self._stub_errors: list[tuple[str, dict[str, Any], str]] = []  # since the latest reply
+        self.calls: dict[ToolCall, Call] = {}  # by the part of a reply that asked for each
+        self.started: set[str] = set()  # the ids of the calls that were seen to start
+        self.requests = self.announced_requests = 0
+        self.last_speaker: str | None = None  # the latest agent to ask a model from outside of a tool
+        self._evidence: dict[str, Evidence] = {}  # for each call's outcome, by its id
+        self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
 
     @property
     def turn(self) -> Turn:
         return self.transcript.turns[-1]
 
-    def call_of(self, asked: ToolCall) -> Call:
-        return self.heard[asked]
+    def add(self, event: ConversationEvent) -> None:
+        """Events that say nothing about the transcript are ignored."""
+        if handler := _HANDLERS.get(type(event)):
+            handler(self, event)
 
-    def start_turn(self, user: str) -> None:
-        self.transcript.turns.append(Turn(user))
+    def has_tool(self, name: str) -> bool:
+        return any(tool.name == name for tool in self.transcript.tools)
 
-    def read_request(self, wire: Format, body: Any) -> Asker:
-        """Notes the tools and results in a request that came as HTTP."""
-        asker = self.identify({tool.name: tool for tool in wire.tools(body)})
-        self.note_tools(asker.tools.values())
-        results = wire.results(body)
-        if results and self._waiting:
-            ids = {asked.id for asked in self.heard}
-            for asked, result in answers(self._waiting, results, wire, body, ids):
-                self._note_result(self.heard[asked], result)
-            self._waiting = [round for round in self._waiting if round.calls]
-        return replace(asker, sent=tally(results, wire, body))
+    def _start_turn(self, event: events.TurnStarted) -> None:
+        self.transcript.turns.append(Turn(event.user))
 
-    def note_tools(self, tools: Iterable[Tool]) -> None:
-        """One that was known only by name makes way for the one that is offered."""
+    def _set_user(self, event: events.UserMessageFound) -> None:
+        self.turn.user = event.user
+
+    def _add_tools(self, event: events.ToolsFound) -> None:
+        """A tool that was known only by name is replaced by the one that is offered."""
         known = {(tool.plugin, tool.name) for tool in self.transcript.tools if tool.parameters}
-        if new := {(t.plugin, t.name): t for t in tools if (t.plugin, t.name) not in known}:
+        if new := {(t.plugin, t.name): t for t in event.tools if (t.plugin, t.name) not in known}:
             names = {*new, *((None, name) for _, name in new)}
             old = [t for t in self.transcript.tools if t.parameters or (t.plugin, t.name) not in names]
-            self.transcript.tools = [*old, *new.values()]  # cases may share the old list
+            self.transcript.tools = [*old, *new.values()]
 
-    def note_stub_error(self, function: str, arguments: dict[str, Any], message: str) -> None:
-        """So that a call which fails by it is known to have failed, and on purpose."""
-        self._stub_errors.append((function, arguments, message))
+    def _expect_request(self, _: events.RequestAnnounced) -> None:
+        self.announced_requests += 1
 
-    def knows(self, call: Call) -> bool:
-        """Whether the agent has the tool that it names."""
-        return any(call.name == tool.name for tool in self.transcript.tools)
+    def _add_request(self, event: events.RequestMade) -> None:
+        self.requests += 1
+        if not event.request.parent:
+            self.last_speaker = event.request.agent
+        if self.turn.request is UNOBSERVED:
+            self.turn.request = event.body
 
-    def _note_result(self, call: Call, result: ToolResult) -> None:
-        if call.result is not UNOBSERVED or call.error is not None:  # an adapter saw more
-            return
-        failed = is_failure(result)
-        for index, (function, arguments, message) in enumerate(self._stub_errors):
-            is_itself = function == call.name and has_arguments(call, arguments)
-            is_another = any(other.name == function for other in self.turn.calls)
-            if is_itself or (not is_another and (failed or message in result.content)):
-                call.error, call.error_by_stub = message, True
-                del self._stub_errors[index]
-                return
-        if failed or not self.knows(call):
-            call.error = result.content
-        else:
-            call.result, call.result_text = value_of(result.content), result.content
-
-    def note_reply(self, reply: Reply, asker: Asker, cost: float | None) -> None:
+    def _add_reply(self, event: events.ReplyReceived) -> None:
         self._round += 1
-        turn, agent = self.turn, asker.agent
-        parent = asker.parent.id if asker.parent else None
+        turn, request, reply = self.turn, event.request, event.reply
+        agent, parent = request.agent, request.parent.id if request.parent else None
         if reply.text:
             # An agent that serves as a tool has answered once it stops calling.
-            final = bool(asker.parent and agent != asker.parent.agent and not reply.calls)
+            final = bool(request.parent and agent != request.parent.agent and not reply.calls)
             turn.messages.append(Message(reply.text, self._round, agent, parent, final))
         for asked in reply.calls:
-            tool = asker.tools.get(asked.name) or Tool(asked.name)
-            number = f"c{len(self.calls) + 1}"
-            call = Call(
-                tool.name, arguments_of(asked.arguments), self._round, number, tool.plugin, agent, parent
-            )
-            self.heard[asked] = call
-            self.calls.append(call)
+            tool = request.tools.get(asked.name) or Tool(asked.name)
+            id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)
+            call = self.calls[asked] = Call(tool.name, arguments, self._round, id, tool.plugin, agent, parent)
             turn.calls.append(call)
-        if reply.calls and asker.sent is not None:
-            self._waiting.append(Round(list(reply.calls), asker.sent))
-        if not asker.parent:
+        if not parent:
             self._stub_errors.clear()
         usage = turn.usage
         usage.model_calls += 1
         usage.input_tokens = _sum(usage.input_tokens, reply.input_tokens)
         usage.output_tokens = _sum(usage.output_tokens, reply.output_tokens)
-        usage.cost = _sum(usage.cost, cost)
+        usage.cost = _sum(usage.cost, event.cost)
 
-    def note_answers(self, answers: Iterable[tuple[str | None, str]]) -> None:
-        """Who gave which answer in this turn, in order. A filter or the agent's code may have made one."""
-        messages, asking = self.turn.messages, {call.round for call in self.turn.calls}
+    def _start_call(self, event: events.CallStarted) -> None:
+        call = event.call
+        self.started.add(call.id)
+        if call.error is not None:
+            call.error, call.error_by_stub, call.trace = None, False, ""
+            del self._evidence[call.id]
+
+    def _set_received(self, event: events.ArgumentsReceived) -> None:
+        event.call.received = event.arguments
+
+    def _set_outcome(self, event: CallReturned | CallFailed) -> None:
+        """The best evidence wins. On a tie the first failure stands, since frameworks go on after one."""
+        call, known = event.call, self._evidence.get(event.call.id, 0)
+        if event.evidence < known or (event.evidence == known and call.error is not None):
+            return
+        self._evidence[call.id] = event.evidence
+        if isinstance(event, CallReturned):
+            call.result, call.result_text = event.result, event.text
+            call.error, call.error_by_stub, call.trace = None, False, ""
+        else:
+            call.result, call.result_text = UNOBSERVED, None
+            call.error, call.error_by_stub, call.trace = event.error, event.by_stub, event.trace
+
+    def _read_result(self, event: events.ResultSent) -> None:
+        call, text = event.call, event.result.content
+        if call.has_ended:  # so there is better evidence
+            return
+        failed = is_failure(event.result)
+        if raised := next((r for r in self._stub_errors if self._explains(r, event, failed)), None):
+            self._stub_errors.remove(raised)
+            self._set_outcome(CallFailed(call, Evidence.STUB, raised.message, by_stub=True))
+        elif failed or not self.has_tool(call.name):
+            self._set_outcome(CallFailed(call, Evidence.WIRE, text))
+        else:
+            self._set_outcome(CallReturned(call, Evidence.WIRE, value_of(text), text))
+
+    def _explains(self, raised: StubRaised, sent: events.ResultSent, failed: bool) -> bool:
+        """Whether the stub stood for this call's tool, or for a function that the tool uses."""
+        if raised.function == sent.call.name and has_arguments(sent.call, raised.arguments):
+            return True
+        is_a_tool = any(call.name == raised.function for call in self.turn.calls)
+        return not is_a_tool and (failed or raised.message in sent.result.content)
+
+    def _keep_stub_error(self, event: StubRaised) -> None:
+        self._stub_errors.append(event)
+
+    def _mark_answers(self, event: events.AnswersGiven) -> None:
+        """Marks each answer's message as final, and inserts one where no model wrote it."""
+        messages, rounds_with_calls = self.turn.messages, {call.round for call in self.turn.calls}
         place = 0
-        for agent, text in answers:
-            fitting = [
-                index
-                for index, message in enumerate(messages[place:], place)
-                if (message.text, message.agent, message.parent) == (text, agent, None)
-            ]
-            if fitting:
-                place = next((i for i in fitting if messages[i].round not in asking), fitting[-1])
+        for agent, text in event.answers:
+            rest = range(place, len(messages))
+            if same := [i for i in rest if _is_said(messages[i], agent, text)]:
+                place = next((i for i in same if messages[i].round not in rounds_with_calls), same[-1])
             else:
-                place = next(
-                    (i for i in range(place, len(messages)) if _by_another(messages[i], agent)), len(messages)
-                )
+                place = next((i for i in rest if _is_by_another(messages[i], agent)), len(messages))
                 later = messages[place].round if place < len(messages) else self._round + 1
                 messages.insert(place, Message(text, later, agent))
             messages[place].final = True
             place += 1
 
-    def end_turn(self, reply: str, stop: Stop) -> None:
-        self.turn.reply, self.turn.stop = reply, stop
+    def _abort_turn(self, _: events.AgentRaised) -> None:
+        self.turn.aborted = any(call.error is not None for call in self.turn.calls)
+
+    def _add_time(self, event: events.TimeSpent) -> None:
+        if self.transcript.turns:  # setting up belongs to no turn
+            self.turn.usage.seconds += event.seconds
+
+    def _end_turn(self, event: events.TurnEnded) -> None:
+        turn = self.turn
+        turn.reply, turn.stop, turn.state = event.reply, event.stop, event.state or {}
+
+    def _add_finding(self, event: events.CriterionJudged) -> None:
+        judged = self.transcript if event.turn is None else self.transcript.turns[event.turn]
+        judged.findings[event.criterion] = event.finding
 
 
-def has_arguments(call: Call, arguments: Mapping[str, Any]) -> bool:
-    """Whether a function that got these may be running this call. Frameworks add some, and convert others."""
-    return isinstance(call.args, dict) and all(
-        arguments[name] == value
-        for name, value in call.args.items()
-        if name in arguments and type(arguments[name]) is type(value)
-    )
+_HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None]] = {
+    events.TurnStarted: TranscriptBuilder._start_turn,
+    events.UserMessageFound: TranscriptBuilder._set_user,
+    events.ToolsFound: TranscriptBuilder._add_tools,
+    events.RequestAnnounced: TranscriptBuilder._expect_request,
+    events.RequestMade: TranscriptBuilder._add_request,
+    events.ReplyReceived: TranscriptBuilder._add_reply,
+    events.CallStarted: TranscriptBuilder._start_call,
+    events.ArgumentsReceived: TranscriptBuilder._set_received,
+    events.CallReturned: TranscriptBuilder._set_outcome,
+    events.CallFailed: TranscriptBuilder._set_outcome,
+    events.ResultSent: TranscriptBuilder._read_result,
+    events.StubRaised: TranscriptBuilder._keep_stub_error,
+    events.AnswersGiven: TranscriptBuilder._mark_answers,
+    events.AgentRaised: TranscriptBuilder._abort_turn,
+    events.TimeSpent: TranscriptBuilder._add_time,
+    events.TurnEnded: TranscriptBuilder._end_turn,
+    events.CriterionJudged: TranscriptBuilder._add_finding,
+}
 
 
-def _by_another(message: Message, agent: str | None) -> bool:
+def _is_said(message: Message, agent: str | None, text: str) -> bool:
+    return (message.text, message.agent, message.parent) == (text, agent, None)
+
+
+def _is_by_another(message: Message, agent: str | None) -> bool:
     return message.parent is None and message.agent not in (agent, None)
 
 

@@ -120,9 +120,9 @@ def _run(jobs: list[Job], harness: Harness) -> list[Outcome]:
 def _live_tools(talk: Talk) -> Iterator[str]:
     for take in talk.takes if talk.is_on_kernel else ():
         yield from (
-            Retelling(talk, ()).name_of(call)
-            for exchange, call in take.live
-            if call and exchange.kind == "http"
+            Retelling(talk, ()).name_of(live.call)
+            for live in take.live
+            if live.call and live.exchange.kind == "http"
         )
 
 

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentbench.channels import Asker, Exchange
+from agentbench.channels import Exchange
 from agentbench.channels.cassettes import Interaction
+from agentbench.channels.events import ModelRequest
 from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, stubs_for
-from agentbench.runner.chat.channel import Take
+from agentbench.runner.chat.recorder import RecordedTurn
 from agentbench.runner.chat.session import Talk
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.wire import Reply, Request, parse_arguments
@@ -44,19 +45,19 @@ class Retelling:
         return [
             Interaction(self._as_in_a_run(exchange), exchange.response, exchange.kind)
             for take in (self.talk.setup, *self.talk.takes)
-            for exchange, call in take.live
+            for exchange, call in ((live.exchange, live.call) for live in take.live)
             if exchange.response and not exchange.error and not exchange.passthrough and self._runs(call)
-            if exchange.kind != "model" or (self._own_model(exchange.asker) or model) != "fake"
+            if exchange.kind != "model" or (self._own_model(exchange.request) or model) != "fake"
         ]
 
-    def calls(self, take: Take) -> list[Call]:
+    def calls(self, take: RecordedTurn) -> list[Call]:
         return [call for call in take.turn.calls if self._runs(self._parent(call))]
 
     def name_of(self, call: Call) -> str:
         namesakes = [tool for tool in self.talk.transcript.tools if tool.name == call.name]
         return f"{call.plugin}.{call.name}" if call.plugin and len(namesakes) > 1 else call.name
 
-    def _turn(self, take: Take) -> Json:
+    def _turn(self, take: RecordedTurn) -> Json:
         steps = [
             _step(reply)
             for asker, reply in take.replies
@@ -64,7 +65,7 @@ class Retelling:
         ]
         return {"user": take.turn.user, "fake": steps, "expect": dict(self._checks(take))}
 
-    def _checks(self, take: Take) -> Iterator[tuple[str, Any]]:
+    def _checks(self, take: RecordedTurn) -> Iterator[tuple[str, Any]]:
         turn, calls = take.turn, sorted(self.calls(take), key=lambda call: call.round)
         patterns = [self._pattern(call) for call in calls if self._is_known(call)]
         if len(patterns) == len(calls):
@@ -103,7 +104,7 @@ class Retelling:
     def _call(self, id: str | None) -> Call | None:
         return next(call for call in self.talk.transcript.calls if call.id == id) if id else None
 
-    def _own_model(self, asker: Asker) -> str | None:
+    def _own_model(self, asker: ModelRequest) -> str | None:
         """Such a model is asked whatever the run's is, so it takes no fake step."""
         factory = self.talk.job.entry.subject.factory
         by_agent = dict(zip(factory.agents or (), factory.models, strict=False))
@@ -111,7 +112,7 @@ class Retelling:
 
     def _as_in_a_run(self, exchange: Exchange) -> Request:
         """A talk streams, and a run only if the agent's settings say so."""
-        agent, request, asker = self.talk.case.agent, exchange.outgoing, exchange.asker
+        agent, request, asker = self.talk.case.agent, exchange.outgoing, exchange.request
         members = (agent.group.agents if agent.group else [agent]) if self.talk.is_on_kernel else []
         is_fixed = not isinstance(exchange.model, str) and "stream" in exchange.model.settings
         if (

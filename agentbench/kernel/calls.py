@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from agentbench.errors import AgentbenchError, CaseError, did_you_mean
-from agentbench.kernel import telemetry
+from agentbench.kernel import monitoring, telemetry
 from agentbench.kernel.base import BaseKernel
 from agentbench.kernel.filters import AutoInvocationContext, FunctionContext, through
 from agentbench.kernel.function import Function
@@ -63,7 +63,7 @@ async def answer_call(
 ) -> Outcome:
     """Runs or rejects a call, and tells the kernel's observers."""
     outcome = Outcome(call, kernel.wire_names.get(call.name))
-    with telemetry.tool(outcome), holding(current_call, call):
+    with monitoring.monitor.call(outcome), telemetry.tool(outcome), holding(current_call, call):
         try:
             invocation = _validated(outcome, kernel, allowed)
             if invocation is not None:

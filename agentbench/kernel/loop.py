@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentbench.errors import AgentbenchError, UsageError
-from agentbench.kernel import telemetry
+from agentbench.kernel import monitoring, telemetry
 from agentbench.kernel.base import BaseKernel
 from agentbench.kernel.calls import answer_call
 from agentbench.kernel.function import Function
@@ -74,7 +74,10 @@ class Loop:
                 streamed = True
                 on_text(piece)
 
-        with telemetry.request(self.service, request) as record:
+        with (
+            monitoring.monitor.request(self.kernel.wire_names),
+            telemetry.request(self.service, request) as record,
+        ):
             reply = await self.service.complete(request, pass_on if on_text else None)
             record(reply)
         if not streamed:  # a service need not stream

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from agentbench.channels import Asker, Channel, Exchange, Regex, Routes, Script, Step, Target
+from agentbench.channels import Channel, Regex, Routes, Script, Step, events
 from agentbench.channels.cassettes import Player, cassette_path, load
 from agentbench.errors import CaseError, Position
 from agentbench.intercept import routing
@@ -23,7 +23,7 @@ from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
 from agentbench.transcript import Tool, Turn
 from agentbench.values import as_list
-from agentbench.wire import Format, Request, chat, history_of
+from agentbench.wire import Format, history_of
 from agentbench.wire.parts import text_of
 
 
@@ -54,7 +54,7 @@ class Conversation(Channel):
         self.replays = mode == "replay" or (mode == "record" and self._path.exists())
         self._saves = self._has_cassette and not self.replays and mode != "live"
         self._steps: list[Step] = []
-        self._user_is_given = self._has_heard = self._was_used = False
+        self._user_is_given = self._has_heard = False
         if not isinstance(target := project.model(model), str) and not self.replays:
             target.require_ready()
         rules = list(map(http_rule, settings.http))
@@ -62,6 +62,7 @@ class Conversation(Channel):
         routes = Routes(target, project.hosts, rules, settings.max_requests, meter, redactor)
         super().__init__(routes, Script(locate=lambda _: self.position), None)
         self.transcript = self.builder.transcript
+        self.listeners.append(self._on_event)
         self._known_tools = settings.known_tools
 
     @contextmanager
@@ -78,7 +79,7 @@ class Conversation(Channel):
                 yield
         finally:
             self.ended = True
-            self.builder.turn.usage.seconds += monotonic() - start
+            self.report(events.TimeSpent(monotonic() - start))
             self.note_reply()
 
     def check_turn(self) -> None:
@@ -91,12 +92,12 @@ class Conversation(Channel):
     def check_finished(self) -> None:
         self.check_turn()
         super().check_finished()
-        if self.model != "fake" and not self._was_used:
+        if self.model != "fake" and not self.saw_http:
             hint = "Call the model inside the `with` block, through an HTTP library that agentbench sees."
             raise CaseError("unobserved", "no request was seen", position=self.position, hint=hint)
 
     def note_reply(self) -> None:
-        self.builder.end_turn(_last_words(self.builder.turn), "done")
+        self.report(events.TurnEnded(_last_words(self.builder.turn)))
 
     @property
     def tools(self) -> list[Tool]:
@@ -109,19 +110,14 @@ class Conversation(Channel):
             return []
         return recordings_of(self._path, self.key, self.interactions, error, self._redactor)
 
-    def begin(self, request: Request) -> Exchange:
-        self._was_used = True
-        return super().begin(request)
-
-    def ask(self, request: Request, model: Target, asker: Asker, wire: Format = chat) -> Exchange:
-        with self._lock:
-            if not self._user_is_given and not self.ended:
-                self._hear(_latest_user_message(request, wire))
-            return super().ask(request, model, asker, wire)
+    def _on_event(self, event: events.ConversationEvent) -> None:
+        if isinstance(event, events.RequestMade) and not self._user_is_given:
+            self._hear(_latest_user_message(event.body, event.wire))
 
     def _hear(self, user: str | None) -> None:
         if not self._has_heard:
-            self._has_heard, self.builder.turn.user = True, user or ""
+            self._has_heard = True
+            self.report(events.UserMessageFound(user or ""))
             self.script.start_turn(user or "", self._steps, ())
         elif user not in (None, self.builder.turn.user):
             self.unsure_turns.add(len(self.transcript.turns))
@@ -136,8 +132,8 @@ class Conversation(Channel):
             self.player = Player(cassette, self._volatile, self._redactor)
 
 
-def _latest_user_message(request: Request, wire: Format) -> str | None:
-    users = [message for message in history_of(wire, request.body) if message["role"] == "user"]
+def _latest_user_message(body: dict[str, Any], wire: Format) -> str | None:
+    users = [message for message in history_of(wire, body) if message["role"] == "user"]
     return text_of(users[-1]["content"]) if users else None
 
 

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from agentbench.agents.outside.coercion import as_received
-from agentbench.channels import TranscriptBuilder
+from agentbench.channels import Channel, Routes, Script
 from agentbench.channels.sent_results import value_of
 from agentbench.checks.text_results import may_have_failed, result_fit
 from agentbench.transcript import UNOBSERVED, Call
-from agentbench.wire import Reply, ToolCall, chat, responses
+from agentbench.wire import Reply, Request, ToolCall, chat, responses
 
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("f", "g")]
 
@@ -25,15 +25,25 @@ def result(id, content):
     return {"role": "tool", "tool_call_id": id, "content": content}
 
 
+def live_channel():
+    channel = Channel(Routes("own"), Script(), None)
+    channel.start_turn("")
+    return channel
+
+
+def exchange(channel, wire, body, calls):
+    begun = channel.begin(Request("POST", f"http://model.example/v1{wire.PATH}", {"model": "m", **body}))
+    channel.finish(begun, wire.write_reply(Reply("", calls), body))
+
+
 def results_after(*steps):
     """A step is a request's messages, and then the calls of its reply."""
-    scribe = TranscriptBuilder()
-    scribe.start_turn("")
+    channel = live_channel()
     for messages, *calls in steps:
-        asker = scribe.read_request(chat, {"messages": messages, "tools": TOOLS})
         calls = [ToolCall(id, name, json.dumps({"n": n})) for id, name, n in calls]
-        scribe.note_reply(Reply("", calls), asker, None)
-    return [call.result if call.error is None else f"error: {call.error}" for call in scribe.calls]
+        exchange(channel, chat, {"messages": messages, "tools": TOOLS}, calls)
+    calls = channel.builder.transcript.calls
+    return [call.result if call.error is None else f"error: {call.error}" for call in calls]
 
 
 A, B = ("a", "f", 1), ("b", "f", 2)
@@ -68,13 +78,12 @@ def test_an_old_result_does_not_answer_a_new_call():
 
 
 def test_a_server_may_keep_the_history():
-    scribe, body = TranscriptBuilder(), {"input": "Go.", "tools": [{"type": "function", "name": "f"}]}
-    scribe.start_turn("")
+    channel, body = live_channel(), {"input": "Go.", "tools": [{"type": "function", "name": "f"}]}
     for _ in range(3):
-        scribe.note_reply(Reply("", [ToolCall("a", "f", "{}")]), scribe.read_request(responses, body), None)
+        exchange(channel, responses, body, [ToolCall("a", "f", "{}")])
         output = {"type": "function_call_output", "call_id": "a", "output": "true"}
         body = {"previous_response_id": "resp_1", "input": [output]}
-    assert [call.result for call in scribe.calls] == [True, True, UNOBSERVED]
+    assert [call.result for call in channel.builder.transcript.calls] == [True, True, UNOBSERVED]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from agentbench.agents.event_loop import drive
 from agentbench.agents.import_stubs.targets import Target
 from agentbench.agents.stubs import StandIn, StubError
 from agentbench.channels import Channel
+from agentbench.channels.events import StubRaised
 from agentbench.errors import CaseError
 from agentbench.intercept import current_channel
 from agentbench.intercept.patching import wrap
@@ -100,7 +101,7 @@ async def _play(
     try:
         return await stand_in.play(real, arguments)
     except StubError as error:
-        channel.builder.note_stub_error(name.replace(":", ".").rpartition(".")[2], arguments, error.message)
+        channel.report(StubRaised(name.replace(":", ".").rpartition(".")[2], arguments, error.message))
         raise
 
 

@@ -1,4 +1,4 @@
-"""What an adapter is."""
+"""The records that an adapter for a framework is made of."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ Message = dict[str, Any]  # OpenAI-style
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """How a turn ended, where its text alone does not say it all."""
+    """How a turn ended. An adapter returns this where the text alone is not enough."""
 
     text: str
     stop: Stop = "done"
@@ -24,14 +24,14 @@ Talk = Callable[[str], str | Answer | Awaitable[str | Answer]]  # takes one turn
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
-    """Packages add one through the entry-point group `agentbench.adapters`."""
+    """Drives one framework's agents. Packages add one through the entry points `agentbench.adapters`."""
 
     what: str  # the objects that it drives, for messages
     fits: Callable[[Any], bool]
     start: Callable[[Any, list[Message]], Talk]  # a new conversation with the object, from this history on
     names: Callable[[Any], Iterable[str | None]] = lambda agent: ()  # of its agents, its own first
     shares_state: Callable[[Any], bool] = lambda agent: False  # so its cases run one at a time
-    # "module:function" → `hook(original, …)`, which runs in its place and tells the witness what it sees.
+    # "module:function" → `hook(original, …)`, which runs in its place and reports what it sees.
     hooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
 
 

@@ -1,4 +1,4 @@
-"""Takes an outside agent through its turns, and sees to it that none passes unseen."""
+"""Takes an outside agent through its turns, and raises if its model requests could not be seen."""
 
 import inspect
 import traceback
@@ -6,89 +6,94 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentbench.agents.case_context import CaseContext
+from agentbench.agents.kernel_monitor import monitor_kernels
+from agentbench.agents.observation import failure
 from agentbench.agents.outside.adapter import Answer, Talk
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
-from agentbench.agents.outside.witness import Run, Witness, witness
+from agentbench.channels import events
+from agentbench.channels.events import CallFailed, Evidence
 from agentbench.errors import CaseError
-from agentbench.transcript import UNOBSERVED, Call, Stop, Tool
+from agentbench.transcript import UNOBSERVED, Stop, Tool
 
 _FORMATS = "Only Chat Completions, Responses and Anthropic Messages over HTTP are seen. "
 
 
 class OutsideDriver:
-    def __init__(self, context: CaseContext, talk: Talk, names: Sequence[str | None] = ()) -> None:
-        spec = context.case.agent
+    """Drives one conversation. `names` are those of the agents in it, the first being the default speaker."""
+
+    def __init__(self, context: CaseContext, respond: Talk, names: Sequence[str | None] = ()) -> None:
+        spec, channel = context.case.agent, context.channel
         self.root: Any = context.fixture
-        self._context, self._talk, self._builder = context, talk, context.channel.builder
-        self._witness = Witness(self._builder, next(iter(names), None) or spec.name)
-        witness.set(self._witness)
-        self._builder.identify = self._witness.identify
-        self._builder.note_tools(map(_known_tool, spec.known_tools))
-        context.agents += [self._witness.name, *filter(None, names)]
+        self._context, self._respond = context, respond
+        self._builder, self._report = channel.builder, channel.report
+        self._name = next(iter(names), None) or spec.name
+        monitor_kernels()
+        channel.attribution.start(self._name)
+        self._report(events.ToolsFound([_known_tool(name) for name in spec.known_tools]))
+        context.agents += [self._name, *filter(None, names)]
         context.exits.push(self._check_model_was_asked)
 
     def respond(self, text: str) -> tuple[str, Stop]:
         try:
-            found = self._talk(text)
+            found = self._respond(text)
             found = self._context.lane.run(found) if inspect.isawaitable(found) else found
         except Exception as error:
-            self._note_abort(error)
+            self._report_crash(error)
             raise
         finally:
-            self._complete_calls()
-        if self._witness.announced > self._witness.seen:
+            self._infer_from_schemas()
+        if self._builder.announced_requests > self._builder.requests:
             hint = _FORMATS + "A test model, a cache or a model in this process is not."
             raise CaseError("unobserved", "the agent asked a model in a way that cannot be seen", hint=hint)
         answer = found if isinstance(found, Answer) else Answer(checked_reply(found))
-        self._note_speakers(answer)
+        self._report_answers(answer)
         return answer.text, answer.stop
 
-    def _note_speakers(self, answer: Answer) -> None:
-        heard = [message for message in self._builder.turn.messages if message.parent is None]
-        said = []
+    def _report_answers(self, answer: Answer) -> None:
+        """An answer that names no agent belongs to the one whose model wrote that text."""
+        messages = [message for message in self._builder.turn.messages if message.parent is None]
+        answers = []
         for agent, text in answer.said or [(None, answer.text)]:
-            fitting = [m for m in heard if m.text == text and agent in (None, m.agent)]
+            fitting = [m for m in messages if m.text == text and agent in (None, m.agent)]
             if message := fitting[0 if answer.said else -1] if fitting else None:
-                heard = heard[heard.index(message) + 1 :]
-            speaker = message.agent if message else agent or self._witness.speaker
-            said.append((speaker or self._witness.name, text))
-        self._builder.note_answers(said)
+                messages = messages[messages.index(message) + 1 :]
+            speaker = message.agent if message else agent or self._builder.last_speaker
+            answers.append((speaker or self._name, text))
+        self._report(events.AnswersGiven(answers))
 
-    def _note_abort(self, error: Exception) -> None:
-        """A tool's exception may end the run. One that no adapter saw is known by its function's name."""
-        turn = self._builder.turn
+    def _report_crash(self, error: Exception) -> None:
+        """A tool's exception may end the run. If no adapter saw it, the traceback names its function."""
+        waiting = [call for call in self._builder.turn.calls if not call.has_ended]
         functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
-        if raiser := next((c for c in turn.calls if _is_open(c) and c.name in functions), None):
-            Run(raiser).failed(error)
-        for call in filter(_is_open, turn.calls):
-            if not self._builder.knows(call):
-                call.error = f"There is no function `{call.name}`."
-        self._complete_calls()
-        turn.aborted = any(call.error is not None for call in turn.calls)
+        if raiser := next((call for call in waiting if call.name in functions), None):
+            self._report(failure(raiser, Evidence.INFERENCE, error))
+        for call in waiting:
+            if not self._builder.has_tool(call.name):
+                self._report(CallFailed(call, Evidence.INFERENCE, f"There is no function `{call.name}`."))
+        self._infer_from_schemas()
+        self._report(events.AgentRaised())
 
-    def _complete_calls(self) -> None:
+    def _infer_from_schemas(self) -> None:
+        """Reports the arguments that each tool most likely got, and the calls that no tool could take."""
         schemas = {(tool.plugin, tool.name): tool.parameters for tool in self._builder.transcript.tools}
-        for call in self._builder.calls:
+        for call in list(self._builder.calls.values()):
             schema = schemas.get((call.plugin, call.name), {})
-            if not _is_open(call):
+            if call.has_ended:
                 if call.received is UNOBSERVED and isinstance(call.args, dict):
-                    call.received = as_received(call.args, schema)
+                    self._report(events.ArgumentsReceived(call, as_received(call.args, schema)))
             elif "properties" in schema and not isinstance(call.args, dict):
-                call.error = f"The arguments of `{call.name}` are not a valid JSON object."
+                message = f"The arguments of `{call.name}` are not a valid JSON object."
+                self._report(CallFailed(call, Evidence.INFERENCE, message))
 
-    def _check_model_was_asked(self, failure: object, *_: object) -> None:
-        """Under the fake, its steps would be left over."""
+    def _check_model_was_asked(self, raised: object, *_: object) -> None:
+        """The fake model needs no such check, since its steps would be left over."""
         context, expect = self._context, self._context.case.spec.expect
         none_is_expected = expect and (expect.usage or {}).get("model_calls") == 0
-        is_unasked = self._builder.transcript.turns and not self._witness.seen
-        if is_unasked and not (failure or none_is_expected) and context.models(None) != "fake":
+        is_unasked = self._builder.transcript.turns and not self._builder.requests
+        if is_unasked and not (raised or none_is_expected) and context.models(None) != "fake":
             hint = _FORMATS + "If it rightly asks no model here, expect `usage: {model_calls: 0}`."
             context.channel.fail(CaseError("unobserved", "no model request of the agent was seen", hint=hint))
-
-
-def _is_open(call: Call) -> bool:
-    return call.result is UNOBSERVED and call.error is None
 
 
 def _known_tool(name: str) -> Tool:

@@ -1,20 +1,15 @@
-"""Our own Agent and GroupChat, as an application builds them."""
+"""Drives an application's own Agent or GroupChat. Each case talks to a copy, which has its own history."""
 
-from collections.abc import Callable
 from copy import copy
 from typing import Any
 
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Talk
-from agentbench.agents.outside.witness import asking, naming, running
-from agentbench.channels.sent_results import arguments_of
-from agentbench.kernel import Agent, GroupChat, Outcome, current_agent
-from agentbench.kernel.loop import Loop
+from agentbench.kernel import Agent, GroupChat
 from agentbench.transcript import to_json
-from agentbench.wire import ToolCall
 
 
 def _start(original: Agent | GroupChat, history: list[Message]) -> Talk:
-    speaker = _group(original) if isinstance(original, GroupChat) else _agent(original)
+    speaker = _copy_group(original) if isinstance(original, GroupChat) else _copy_agent(original)
     speaker.history += history
 
     async def talk(text: str) -> Answer:
@@ -24,13 +19,13 @@ def _start(original: Agent | GroupChat, history: list[Message]) -> Talk:
     return talk
 
 
-def _agent(original: Agent) -> Agent:
+def _copy_agent(original: Agent) -> Agent:
     agent = copy(original)
     agent.history = to_json(original.history)
     return agent
 
 
-def _group(original: GroupChat) -> GroupChat:
+def _copy_group(original: GroupChat) -> GroupChat:
     """The user's functions are shown the user's own agents, which they may know by identity."""
     originals = {agent.name: agent for agent in original.agents}
     select: Any = original.selection
@@ -41,7 +36,7 @@ def _group(original: GroupChat) -> GroupChat:
         return getattr(choice, "name", choice)
 
     return GroupChat(
-        map(_agent, original.agents),
+        map(_copy_agent, original.agents),
         selection if callable(select) else select,
         ends and (lambda agent, history: ends(originals[agent.name], history)),
         original.terminators,
@@ -52,30 +47,9 @@ def _group(original: GroupChat) -> GroupChat:
     )
 
 
-async def _complete(complete: Callable[..., Any], loop: Loop, request: dict[str, Any]) -> Any:
-    asking(current_agent.get())
-    for wire_name, function in loop.kernel.wire_names.items():
-        naming(wire_name, function.name, function.plugin)
-    return await complete(loop, request)
-
-
-async def _answer_call(answer: Callable[..., Any], kernel: Any, call: ToolCall, *rest: Any) -> Outcome:
-    with running(call.id, call.name, arguments_of(call.arguments)) as run:
-        outcome: Outcome = await answer(kernel, call, *rest)
-        if outcome.error is None:
-            run.returned(outcome.result, outcome.received)
-        else:
-            run.failed(outcome.exception or outcome.error)
-    return outcome
-
-
 ADAPTER = Adapter(
     "agentbench's Agent or GroupChat",
     fits=lambda agent: isinstance(agent, Agent | GroupChat),
     start=_start,
     names=lambda agent: [member.name for member in getattr(agent, "agents", [agent])],
-    hooks={
-        "agentbench.kernel.loop:Loop._complete": _complete,
-        "agentbench.kernel.loop:answer_call": _answer_call,
-    },
 )

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
+from agentbench.agents.observation import Run, asking, current_run, observed_channel, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
-from agentbench.agents.outside.witness import Run, asking, current_run, current_speaker, running
 from agentbench.errors import AgentbenchError
 from agentbench.wire import chat
 
@@ -14,7 +14,7 @@ _BUILDER = "langgraph.graph.state.StateGraph"
 _PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
 
 
-class _Conversation:
+class _GraphSession:
     def __init__(self, graph: Any, history: list[Message]) -> None:
         from langgraph.checkpoint.memory import InMemorySaver
 
@@ -63,8 +63,9 @@ def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> 
     config = sys.modules["langchain_core.runnables.config"].var_child_runnable_config.get() or {}
     metadata = config.get("metadata", {})
     node = metadata.get("langgraph_checkpoint_ns", "").partition(":")[0]
-    in_tool = current_run().parent is not None
-    fallback = current_speaker() if in_tool else None if node in _PREBUILT_NODES else node
+    fallback = None if node in _PREBUILT_NODES else node
+    if (channel := observed_channel()) and channel.attribution.call:  # a tool speaks for its caller
+        fallback = channel.attribution.speaker
     asking(metadata.get("lc_agent_name") or fallback)
     return original(*args, **kwargs)
 
@@ -104,7 +105,7 @@ def _format_output(original: Callable[..., Any], content: Any, *args: Any, **kwa
 ADAPTER = Adapter(
     "a LangGraph graph whose state has `messages`",
     fits=lambda graph: is_a(graph, "langgraph.pregel.main.Pregel", _BUILDER),
-    start=_Conversation,
+    start=_GraphSession,
     names=_names,
     shares_state=lambda graph: getattr(graph, "store", None) is not None,
     hooks={

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from agentbench.agents.observation import asking, current_run, running
 from agentbench.agents.outside.adapter import Adapter, Message, Talk, is_a, text_of
-from agentbench.agents.outside.witness import asking, current_run, running
 from agentbench.channels.sent_results import arguments_of
 from agentbench.wire import chat
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+from agentbench.agents.observation import asking, observed_channel, running, speaking
 from agentbench.agents.outside.adapter import Adapter, Message, Talk, is_a, text_of
-from agentbench.agents.outside.witness import asking, running, speaking, witness
 from agentbench.channels.sent_results import arguments_of
 from agentbench.wire import chat
 
@@ -48,14 +48,14 @@ def _messages(history: list[Message]) -> Iterator[Any]:
 
 def _iter(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
     """Every way to run an agent goes through `iter`."""
-    if witness.get():
+    if observed_channel():
         speaking(agent.name)  # a stream is opened in this task, and the hooks run in another
-        kwargs["capabilities"] = [*(kwargs.get("capabilities") or ()), _watching()()]
+        kwargs["capabilities"] = [*(kwargs.get("capabilities") or ()), _observer_class()()]
     return original(agent, *args, **kwargs)
 
 
 @cache
-def _watching() -> type:
+def _observer_class() -> type:
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 
@@ -63,7 +63,7 @@ def _watching() -> type:
         arguments = call.args if isinstance(call.args, dict) else arguments_of(call.args or "")
         return running(call.tool_call_id, call.tool_name, arguments, pauses=(ApprovalRequired, CallDeferred))
 
-    class Watching(AbstractCapability):  # type: ignore[misc]
+    class Observer(AbstractCapability):  # type: ignore[misc]
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
             asking(ctx.agent and ctx.agent.name)
             return request_context
@@ -79,7 +79,7 @@ def _watching() -> type:
                 run.returned(result.return_value if is_wrapped else result, args)
             return result
 
-    return Watching
+    return Observer
 
 
 ADAPTER = Adapter(

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any
 
+from agentbench.agents.observation import asking, current_run, naming, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Talk, is_a, text_of
-from agentbench.agents.outside.witness import asking, current_run, naming, running
 from agentbench.channels.sent_results import arguments_of
 from agentbench.transcript import UNOBSERVED
 from agentbench.wire import chat

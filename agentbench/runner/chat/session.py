@@ -10,8 +10,8 @@ from time import monotonic
 from agentbench import patterns
 from agentbench.agents import Driver
 from agentbench.errors import CaseError, UsageError
-from agentbench.runner.chat.channel import Take, Witness
 from agentbench.runner.chat.events import ChatEvents, ChatListener
+from agentbench.runner.chat.recorder import ChatRecorder, RecordedTurn
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Job
 from agentbench.runner.planning.loading import entry_for
@@ -36,18 +36,18 @@ class Talk:
             entry = entry_for(file, blank, project)
         chosen = next(jobs_for([entry], Selection([model] if model else [])))
         self.job = Job(entry, chosen.model, mode="live")
-        self.takes: list[Take] = []  # the turns that ended without an error
+        self.takes: list[RecordedTurn] = []  # the turns that ended without an error
         self.lost = 0  # how many did not
         self._harness, self._listener, self._variables = harness, listener, Context()
         self._trial = trial = Trial(self.job, harness.services)
         self.case, self.is_on_kernel = trial.case, trial.case.agent.kind in ("kernel", "group")
         self._require_models()
-        self._events = events = ChatEvents(listener, is_on_kernel=self.is_on_kernel)
-        self._channel = Witness(trial.channel, events)
-        trial.channel = trial.context.channel = self._channel
-        trial.transcript = self.transcript = self._channel.builder.transcript
+        self._channel, self.transcript = trial.channel, trial.transcript
+        self._events = events = ChatEvents(listener, self.transcript, is_on_kernel=self.is_on_kernel)
+        self._recorder = ChatRecorder(self.transcript)
+        self._channel.listeners += [self._recorder, events]
         trial.context.listener = events
-        self.setup = self._channel.take
+        self.setup = self._recorder.setup
         self.notes = trial.context.notes
 
     @contextmanager
@@ -76,6 +76,7 @@ class Talk:
     def say(self, text: str) -> None:
         """Raises CaseError, or KeyboardInterrupt for Ctrl-C. After either the talk can go on."""
         self.lost += 1
+        self._channel.clear_faults()
         try:
             with self._limited():
                 try:
@@ -85,8 +86,8 @@ class Talk:
                 finally:
                     self._events.end_turn()
         finally:
-            if self._channel.take.turn.reply is not None and self._channel.take not in self.takes[-1:]:
-                self.takes.append(self._channel.take)
+            if self._recorder.latest.turn.reply is not None and self._recorder.latest not in self.takes[-1:]:
+                self.takes.append(self._recorder.latest)
                 self.lost -= 1
 
     def _explained(self, error: CaseError, text: str) -> CaseError:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
+from agentbench.channels.events import CriterionJudged
 from agentbench.checks import Expectations
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
@@ -33,8 +35,8 @@ _FORMAT = {
 
 def judge(
     expectations: Expectations, transcript: Transcript, history: list[Any], ask: Ask, redactor: Redactor
-) -> None:
-    """Adds the findings to the transcript."""
+) -> Iterator[CriterionJudged]:
+    """Yields the finding on each criterion."""
     for index, criterion in expectations.criteria():
         turns = transcript.turns if index is None else transcript.turns[: index + 1]
         evidence = {
@@ -46,8 +48,8 @@ def judge(
         # The judge may be at another provider than the one that a key in the conversation is for.
         data = json.dumps(redactor.data(evidence), ensure_ascii=False, indent=1)
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": data}]
-        findings = transcript.findings if index is None else transcript.turns[index].findings
-        findings[criterion] = _finding(ask({"messages": messages, "response_format": _FORMAT}))
+        answer = ask({"messages": messages, "response_format": _FORMAT})
+        yield CriterionJudged(criterion, _finding(answer), index)
 
 
 def _turn(turn: Turn) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from agentbench.agents import (
     give,
     snapshot,
 )
-from agentbench.channels import Channel, Routes, Script, Step, Target
+from agentbench.channels import Channel, Routes, Script, Step, Target, events
 from agentbench.checks import evaluate
 from agentbench.errors import CaseError, KeyPath
 from agentbench.intercept import routing
@@ -125,14 +125,15 @@ class Trial:
             with user_errors_as("crash", "the agent crashed"):
                 reply, stop = driver.respond(user)
         finally:
-            channel.builder.turn.usage.seconds += self.meter.now() - start
+            channel.report(events.TimeSpent(self.meter.now() - start))
         channel.check()
         if "fake" in self.job.models:
             channel.script.check_finished(channel.builder.turn.calls)
+        state = None
         if paths := self._expectations.state_paths:
             with user_errors_as("setup", "reading the state failed"):
-                channel.builder.turn.state = snapshot(driver.root, paths)
-        channel.builder.end_turn(reply, stop)
+                state = snapshot(driver.root, paths)
+        channel.report(events.TurnEnded(reply, stop, state))
 
     def _turns(self) -> Iterator[tuple[str, list[Step] | None, KeyPath]]:
         spec = self.case.spec
@@ -162,7 +163,9 @@ class Trial:
         player = CaseCassette(self.job, redactor, "judge").player() if self.job.mode == "replay" else None
         model = SideModel("the judge", name, self.context, player)
         self._judge = model.channel
-        judge(self._expectations, self.transcript, self.case.option("history", []), model.ask, redactor)
+        history = self.case.option("history", [])
+        for judged in judge(self._expectations, self.transcript, history, model.ask, redactor):
+            self.channel.report(judged)
         model.channel.check_finished()
 
     def _recordings(self, error: CaseError | None) -> Iterator[Recording]:

@@ -1,0 +1,54 @@
+"""Observes the built-in kernel in one way, whether a suite or an application built the agent."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from agentbench.agents.observation import failure, matching_call, observed_channel
+from agentbench.channels import events
+from agentbench.channels.events import Evidence
+from agentbench.channels.sent_results import arguments_of
+from agentbench.kernel import Function, Outcome, current_agent, monitoring
+
+
+class KernelMonitor(monitoring.Monitor):
+    """Reports each kernel's requests and calls to the running case."""
+
+    @contextmanager
+    def request(self, functions: Mapping[str, Function]) -> Iterator[None]:
+        if not (channel := observed_channel()):
+            yield
+            return
+        attribution = channel.attribution
+        for wire_name, function in functions.items():
+            attribution.tool_names[wire_name] = function.name, function.plugin
+        channel.report(events.RequestAnnounced())
+        speaker = attribution.speaker
+        attribution.set_speaker(current_agent.get())
+        yield
+        attribution.set_speaker(speaker)
+
+    @contextmanager
+    def call(self, outcome: Outcome) -> Iterator[None]:
+        if not (channel := observed_channel()):
+            yield
+            return
+        asked = outcome.call
+        call = channel.builder.calls.get(asked)
+        if call is None:  # a kernel that asks its model over HTTP has its own copy of the reply
+            call = matching_call(channel, asked.id, asked.name, arguments_of(asked.arguments))
+        frame = channel.start_call(call)
+        try:
+            yield
+        finally:
+            channel.attribution.leave(frame)
+        if call is None:
+            return
+        channel.report(events.ArgumentsReceived(call, outcome.received))
+        if outcome.error is None:
+            channel.report(events.CallReturned(call, Evidence.KERNEL, outcome.result))
+        else:
+            channel.report(failure(call, Evidence.KERNEL, outcome.exception or outcome.error, outcome.error))
+
+
+def monitor_kernels() -> None:
+    monitoring.monitor = KernelMonitor()

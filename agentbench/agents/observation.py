@@ -1,0 +1,110 @@
+"""Reports what the wire lacks: who is asking, and how each call really ended.
+
+Frameworks' hooks and the kernel's monitor call these functions. Outside of a suite's case they do nothing.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from agentbench.agents.stubs import raised_by_stub
+from agentbench.channels import Channel, events
+from agentbench.channels.call_lookup import find_call
+from agentbench.channels.events import Evidence
+from agentbench.errors import AgentbenchError
+from agentbench.intercept import current_channel
+from agentbench.kernel.scope import holding
+from agentbench.refs import describe, user_trace
+from agentbench.transcript import UNOBSERVED, Call, to_json
+
+
+@dataclass(slots=True)
+class Run:
+    """One run of a tool. `call` is None if no model asked for it."""
+
+    call: Call | None = None
+    channel: Channel | None = None
+
+    def returned(self, result: object, received: object = UNOBSERVED) -> None:
+        """Reports the result. After `failed` it is ignored, since it is then a text for the model."""
+        if not (self.call and self.channel) or self.call.error is not None:
+            return
+        try:
+            self.channel.report(events.CallReturned(self.call, Evidence.ADAPTER, to_json(result)))
+            if received is not UNOBSERVED:
+                self.channel.report(events.ArgumentsReceived(self.call, to_json(received)))
+        except ValueError:  # it is not JSON, so the wire says what the framework made of it
+            pass
+
+    def failed(self, error: BaseException | str) -> None:
+        if self.call and self.channel:
+            self.channel.report(failure(self.call, Evidence.ADAPTER, error))
+
+
+_run: ContextVar[Run | None] = ContextVar("run", default=None)
+
+
+def observed_channel() -> Channel | None:
+    """The running case's channel, once a driver has started its agent."""
+    channel = current_channel()
+    return channel if channel and channel.attribution.is_active else None
+
+
+def asking(agent: str | None) -> None:
+    """Says that this agent is about to make a model request, in this task or thread."""
+    if channel := observed_channel():
+        channel.report(events.RequestAnnounced())
+        channel.attribution.set_speaker(agent)
+
+
+def speaking(agent: str | None) -> None:
+    """Says that this agent makes the model requests of this task or thread from here on."""
+    if channel := observed_channel():
+        channel.attribution.set_speaker(agent)
+
+
+def naming(wire_name: str, name: str, plugin: str | None) -> None:
+    """Says what a tool's name on the wire stands for."""
+    if channel := observed_channel():
+        channel.attribution.tool_names[wire_name] = name, plugin
+
+
+@contextmanager
+def running(
+    id: str | None, name: str, arguments: object, *, pauses: tuple[type[BaseException], ...] = ()
+) -> Iterator[Run]:
+    """Surrounds one call of a tool. An exception fails the call, unless it is one of the `pauses`."""
+    if not (channel := observed_channel()):
+        yield Run()
+        return
+    with channel.lock:  # or two threads could take the same call
+        run = Run(None if id is None else matching_call(channel, id, name, arguments), channel)
+        frame = channel.start_call(run.call)
+    try:
+        with holding(_run, run):
+            yield run
+    except pauses:
+        raise
+    except Exception as error:
+        run.failed(error)
+        raise
+    finally:
+        channel.attribution.leave(frame)
+
+
+def current_run() -> Run:
+    return _run.get() or Run()
+
+
+def matching_call(channel: Channel, id: str, name: str, arguments: object) -> Call | None:
+    builder, parent = channel.builder, channel.attribution.call
+    return find_call(builder.calls, builder.started, parent, id=id, name=name, arguments=arguments)
+
+
+def failure(call: Call, evidence: Evidence, error: BaseException | str, text: str = "") -> events.CallFailed:
+    """The event for a call that raised or was rejected. `text` replaces the description of an exception."""
+    if isinstance(error, str):
+        return events.CallFailed(call, evidence, error)
+    text = text or (str(error) if isinstance(error, AgentbenchError) else describe(error))
+    return events.CallFailed(call, evidence, text, raised_by_stub(error), user_trace(error))

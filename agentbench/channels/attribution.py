@@ -1,0 +1,99 @@
+"""Works out who makes a model request: which agent, and inside which tool call.
+
+Both differ between the tasks of one case, so they are kept in context variables.
+"""
+
+from collections.abc import Mapping
+from contextvars import ContextVar, Token
+from dataclasses import dataclass, replace
+
+from agentbench.channels.events import ModelRequest
+from agentbench.transcript import Call, Tool
+
+
+@dataclass(slots=True, eq=False)
+class CallFrame:
+    """A tool call that is running, or the top level of a conversation."""
+
+    agent: str | None
+    call: Call | None = None
+    outer: "CallFrame | None" = None
+    top: "CallFrame | None" = None  # tells this conversation's frames from those that another left behind
+    tokens: "tuple[Token[CallFrame | None], Token[_Speaker | None]] | None" = None
+
+
+_Speaker = tuple[CallFrame, str | None]  # it holds only in the frame in which it was set
+
+_frame: ContextVar[CallFrame | None] = ContextVar("call_frame", default=None)
+_speaker: ContextVar[_Speaker | None] = ContextVar("speaker", default=None)
+
+
+class Attribution:
+    """One conversation's running calls and speakers."""
+
+    def __init__(self) -> None:
+        self.is_active = False  # until a driver starts it, only the wire is read
+        self.tool_names: dict[str, tuple[str, str | None]] = {}  # wire name → name and plugin
+        self._top = CallFrame(None)
+        self._top.top = self._top
+        self._running: list[CallFrame] = []
+
+    def start(self, agent: str | None) -> None:
+        """Marks this context as the top level. `agent` speaks wherever no other is named."""
+        self.is_active, self._top.agent = True, agent
+        _frame.set(self._top)
+
+    @property
+    def call(self) -> Call | None:
+        """The innermost call that the current code runs in."""
+        return self._current_frame().call
+
+    @property
+    def speaker(self) -> str | None:
+        return self._speaker_in(self._current_frame())
+
+    def set_speaker(self, agent: str | None) -> None:
+        """Names the agent whose requests this task or thread makes from here on."""
+        _speaker.set((self._current_frame(), agent or self._top.agent))
+
+    def enter(self, call: Call | None) -> CallFrame:
+        """Starts a tool. `call` is None if no model asked for it."""
+        outer = self._current_frame()
+        agent = call.agent if call else self._speaker_in(outer)
+        frame = CallFrame(agent, call or outer.call, outer, self._top)
+        frame.tokens = _frame.set(frame), _speaker.set(None)
+        self._running.append(frame)
+        return frame
+
+    def leave(self, frame: CallFrame) -> None:
+        self._running.remove(frame)
+        assert frame.tokens
+        try:
+            _frame.reset(frame.tokens[0])
+            _speaker.reset(frame.tokens[1])
+        except ValueError:  # an abandoned coroutine is closed in whatever context collects it
+            pass
+
+    def request(self, tools: Mapping[str, Tool]) -> ModelRequest:
+        """Describes a request that the current code makes, which offers these tools."""
+        frame = self._current_frame()
+        return ModelRequest(tools, self._speaker_in(frame), frame.call)
+
+    def named(self, tool: Tool) -> Tool:
+        """Gives a tool from the wire the name and plugin that its framework knows it by."""
+        if names := self.tool_names.get(tool.name):
+            return replace(tool, name=names[0], plugin=names[1])
+        return tool
+
+    def _current_frame(self) -> CallFrame:
+        frame = _frame.get()
+        if frame and frame.top is self._top:
+            return frame
+        # A tool's own thread inherits no context. It works for the running call, if there is just one.
+        running = list(self._running)
+        innermost = [frame for frame in running if not any(other.outer is frame for other in running)]
+        return innermost[0] if len(innermost) == 1 else self._top
+
+    def _speaker_in(self, frame: CallFrame) -> str | None:
+        speaker = _speaker.get()
+        return speaker[1] if speaker and speaker[0] is frame else frame.agent

@@ -1,0 +1,38 @@
+"""Finds the call that a framework is about to run, among those that the model asked for."""
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+from agentbench.transcript import Call
+from agentbench.wire import ToolCall
+
+
+def find_call(
+    calls: Mapping[ToolCall, Call],
+    started: Container[str],
+    parent: Call | None,
+    *,
+    id: str,
+    name: str,
+    arguments: object,
+) -> Call | None:
+    """The id alone is not enough, since servers repeat ids and frameworks invent their own."""
+    best: tuple[tuple[Any, ...], Call] | None = None
+    for asked, call in list(calls.items()):
+        if asked.name != name:
+            continue
+        alike = has_arguments(call, arguments) if isinstance(arguments, Mapping) else call.args == arguments
+        is_new = call.id not in started and not call.has_ended
+        rank = (asked.id == id, call.parent == (parent and parent.id), call.round, alike, is_new)
+        if (asked.id == id or (alike and is_new)) and (best is None or rank > best[0]):
+            best = rank, call
+    return best[1] if best else None
+
+
+def has_arguments(call: Call, arguments: Mapping[str, Any]) -> bool:
+    """Whether a function that got these may be running this call. Frameworks add some, and convert others."""
+    return isinstance(call.args, dict) and all(
+        arguments[name] == value
+        for name, value in call.args.items()
+        if name in arguments and type(arguments[name]) is type(value)
+    )

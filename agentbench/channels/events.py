@@ -1,0 +1,166 @@
+"""The events of a conversation. Every source reports these, and the transcript is built from them alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from agentbench.transcript import Call, Finding, Stop, Tool
+from agentbench.wire import Format, Reply, ToolResult
+
+
+class Evidence(IntEnum):
+    """How a call's outcome is known. Where two reports differ, the later member of this list wins."""
+
+    WIRE = 1  # the text that the agent passed on to the model
+    INFERENCE = 2  # deduced after the turn, from a traceback or from the tool's schema
+    STUB = 3
+    ADAPTER = 4
+    KERNEL = 5
+
+
+@dataclass(slots=True)
+class ModelRequest:
+    """A request to a model, and who makes it."""
+
+    tools: Mapping[str, Tool]  # by their names on the wire
+    agent: str | None = None
+    parent: Call | None = None  # the call whose tool is asking
+    results: list[ToolResult] | None = None  # those that it passes to the model, if it came as HTTP
+
+
+class ConversationEvent:
+    """The base class of the records below."""
+
+    __slots__ = ()
+
+
+EventListener = Callable[[ConversationEvent], None]
+
+
+@dataclass(slots=True)
+class TurnStarted(ConversationEvent):
+    user: str
+
+
+@dataclass(slots=True)
+class UserMessageFound(ConversationEvent):
+    """The turn's message was not known at its start, and has been read from a request."""
+
+    user: str
+
+
+@dataclass(slots=True)
+class ToolsFound(ConversationEvent):
+    """The agent has these tools. One without parameters may be known only by its name."""
+
+    tools: list[Tool]
+
+
+@dataclass(slots=True)
+class RequestAnnounced(ConversationEvent):
+    """A framework is about to ask a model. If no request follows, one was made that could not be seen."""
+
+
+@dataclass(slots=True)
+class RequestMade(ConversationEvent):
+    request: ModelRequest
+    body: Any
+    wire: Format
+
+
+@dataclass(slots=True)
+class ReplyReceived(ConversationEvent):
+    request: ModelRequest
+    reply: Reply
+    cost: float | None = None
+
+
+@dataclass(slots=True)
+class ErrorScripted(ConversationEvent):
+    """The fake model answered with an HTTP error, as its script said."""
+
+    request: ModelRequest
+    status: int
+
+
+@dataclass(slots=True)
+class CallStarted(ConversationEvent):
+    """A tool starts to run. A call that is retried counts by its last attempt."""
+
+    call: Call
+
+
+@dataclass(slots=True)
+class CallReturned(ConversationEvent):
+    call: Call
+    evidence: Evidence
+    result: Any
+    text: str | None = None  # what the model got, if `result` is only a reading of that
+
+
+@dataclass(slots=True)
+class CallFailed(ConversationEvent):
+    """A call raised or was rejected."""
+
+    call: Call
+    evidence: Evidence
+    error: str
+    by_stub: bool = False
+    trace: str = ""
+
+
+@dataclass(slots=True)
+class ArgumentsReceived(ConversationEvent):
+    """A tool got these arguments, after coercion and defaults."""
+
+    call: Call
+    arguments: Any
+
+
+@dataclass(slots=True)
+class ResultSent(ConversationEvent):
+    """A request passed this text to the model as a call's result."""
+
+    call: Call
+    result: ToolResult
+
+
+@dataclass(slots=True)
+class StubRaised(ConversationEvent):
+    """A stubbed function raised on purpose. It does not know which call it was serving."""
+
+    function: str
+    arguments: dict[str, Any]
+    message: str
+
+
+@dataclass(slots=True)
+class AnswersGiven(ConversationEvent):
+    """These agents gave these answers in the turn. A filter or the agent's own code may have written one."""
+
+    answers: Sequence[tuple[str | None, str]]
+
+
+@dataclass(slots=True)
+class AgentRaised(ConversationEvent):
+    """An exception ended the agent's run."""
+
+
+@dataclass(slots=True)
+class TimeSpent(ConversationEvent):
+    seconds: float
+
+
+@dataclass(slots=True)
+class TurnEnded(ConversationEvent):
+    reply: str
+    stop: Stop = "done"
+    state: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class CriterionJudged(ConversationEvent):
+    criterion: str
+    finding: Finding
+    turn: int | None = None  # its index, or None for the whole conversation

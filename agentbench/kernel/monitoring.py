@@ -1,0 +1,24 @@
+"""Lets a test harness follow every kernel in the process, including those that it did not build."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+
+from agentbench.kernel.function import Function
+from agentbench.kernel.records import Outcome
+
+_NOTHING = nullcontext()
+
+
+class Monitor:
+    """Each method gives a context manager that surrounds the work. This base class does nothing."""
+
+    def request(self, functions: Mapping[str, Function]) -> AbstractContextManager[object]:
+        """Surrounds a model request of a kernel that has these functions, by their names on the wire."""
+        return _NOTHING
+
+    def call(self, outcome: Outcome) -> AbstractContextManager[object]:
+        """Surrounds a call that a model asked for. Its outcome is complete when the block ends."""
+        return _NOTHING
+
+
+monitor = Monitor()
