@@ -4,8 +4,6 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
-from queue import SimpleQueue
-from threading import Thread
 from urllib.request import urlopen
 
 import anthropic
@@ -106,21 +104,12 @@ def test_a_scripted_fault_reaches_the_code(agentbench, ask):
         ask("Hello.")
 
 
-def test_an_older_thread_cannot_go_live(agentbench, ask):
-    jobs, answers = SimpleQueue(), SimpleQueue()
-
-    def work():
-        try:
-            answers.put(ask(jobs.get()))
-        except openai.APIConnectionError as error:
-            answers.put(error)
-
-    Thread(target=work).start()
-    with agentbench.fake():
-        jobs.put("Hello.")
-        assert isinstance(answers.get(), openai.APIConnectionError)
-    with pytest.raises(Failed, match="has no reply"):
-        agentbench.expect(reply={"$not": {"$contains": "secret"}})
+def test_a_thread_from_before_the_block_is_answered_too(agentbench, ask):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with agentbench.fake("Hi."):
+            pool.submit(ask, "Hello.").result()
+    agentbench.expect(reply="Hi.")
 
 
 @pytest.mark.agentbench(http=[{"url": {"$contains": "/weather"}, "json": {"celsius": 4}}])
