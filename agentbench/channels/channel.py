@@ -79,7 +79,7 @@ class Channel:
         if not wire and not is_for_provider(request):
             return self._begin_tool_request(request)
         if self.routes.redactor:
-            self.routes.redactor.headers(request.headers)
+            self.routes.redactor.learn_headers(request.headers)
         try:
             with self.lock:
                 return self._begin_model_request(request, wire)
@@ -224,7 +224,7 @@ class Channel:
         for call in islice(self.builder.calls.values(), self._spared, None):
             redactor.spare(call.args)
         self._spared = len(self.builder.calls)
-        redactor.headers(request.headers)
+        redactor.learn_headers(request.headers)
         redactor.fields(request.body)
         return redactor.url(request.url)
 

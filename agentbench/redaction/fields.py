@@ -4,6 +4,7 @@ import re
 from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -24,6 +25,7 @@ _TEXT_FIELDS = (
     r'(; name="([^"]+)"\r\n(?:[^\r\n]+\r\n){0,4}\r\n)([^\r]*)(?=\r\n--)',  # multipart
     r"(<(?:\w+:)?(\w+)(?: [^<>]*)?>)([^<]+)(?=</)",  # XML
 )
+_MAX_READ_HEADERS = 4096
 _SIGNATURE = r"(?:[?&]|&amp;|\\u0026)sig=([\w%+/=~-]+)"  # in a link anywhere, also in prose
 
 
@@ -33,6 +35,19 @@ class Redactor(Secrets):
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         """Redacts credential-named headers. Like `url` and `fields`, it learns what it finds."""
         return {name: self._header(name, value) for name, value in headers.items()}
+
+    def learn_headers(self, headers: Mapping[str, str]) -> None:
+        """Learns the credentials in a request's headers. It reads each only once, since most never change."""
+        if len(self._read_headers) > _MAX_READ_HEADERS:
+            self._read_headers.clear()
+        for header in headers.items():
+            if header not in self._read_headers:
+                self._header(*header)
+                self._read_headers.add(header)
+
+    @cached_property
+    def _read_headers(self) -> set[tuple[str, str]]:
+        return set()
 
     def url(self, url: str) -> str:
         """Redacts a URL's user and password, and its credential-named parameters."""

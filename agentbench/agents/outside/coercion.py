@@ -1,4 +1,4 @@
-"""The arguments as a tool most likely got them, so that `"500"` does not slip past a `never` of 500."""
+"""Works out the arguments that a tool got, so that `"500"` does not slip past a `never` of 500."""
 
 from contextlib import suppress
 from functools import cache
@@ -13,12 +13,15 @@ _SCALARS = {
     "number": core_schema.float_schema,
     "boolean": core_schema.bool_schema,
 }
+_AS_IT_IS = ((str, "string"), (int, "integer"), (float, "number"), (bool, "boolean"))
 _MAX_DEPTH = 20
 
 
 def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> Any:
-    """With the schema's defaults, and scalars converted as pydantic does it for all the frameworks."""
+    """Adds the schema's defaults, and converts scalars as pydantic does for all the frameworks."""
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
+        return value
+    if (type(value), schema.get("type")) in _AS_IT_IS:
         return value
     root = root or schema
     options = [schema, _defined(schema, root), *as_list(schema.get("anyOf"))]
