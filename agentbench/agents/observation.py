@@ -20,7 +20,7 @@ from agentbench.transcript import UNOBSERVED, Call, to_json
 
 
 @dataclass(slots=True)
-class Run:
+class ToolRun:
     """One run of a tool. `call` is None if no model asked for it."""
 
     call: Call | None = None
@@ -42,7 +42,7 @@ class Run:
             self.channel.report(failure(self.call, Evidence.ADAPTER, error))
 
 
-_run: ContextVar[Run | None] = ContextVar("run", default=None)
+_run: ContextVar[ToolRun | None] = ContextVar("run", default=None)
 
 
 def observed_channel() -> Channel | None:
@@ -73,13 +73,13 @@ def naming(wire_name: str, name: str, plugin: str | None) -> None:
 @contextmanager
 def running(
     id: str | None, name: str, arguments: object, *, pauses: tuple[type[BaseException], ...] = ()
-) -> Iterator[Run]:
+) -> Iterator[ToolRun]:
     """Surrounds one call of a tool. An exception fails the call, unless it is one of the `pauses`."""
     if not (channel := observed_channel()):
-        yield Run()
+        yield ToolRun()
         return
     with channel.lock:  # or two threads could take the same call
-        run = Run(None if id is None else matching_call(channel, id, name, arguments), channel)
+        run = ToolRun(None if id is None else matching_call(channel, id, name, arguments), channel)
         frame = channel.start_call(run.call)
     try:
         with holding(_run, run):
@@ -93,8 +93,8 @@ def running(
         channel.attribution.leave(frame)
 
 
-def current_run() -> Run:
-    return _run.get() or Run()
+def current_run() -> ToolRun:
+    return _run.get() or ToolRun()
 
 
 def matching_call(channel: Channel, id: str, name: str, arguments: object) -> Call | None:

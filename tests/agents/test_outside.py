@@ -1,5 +1,7 @@
 """`python:` and `factory:` for functions and for our own kernel's objects."""
 
+import re
+
 import pytest
 from support.loopback import ModelServer
 from support.project import Project
@@ -350,6 +352,68 @@ def test_what_cannot_be_driven_is_invalid(app):
     ):
         assert words in ran.out
     assert "Traceback" not in ran.out
+
+
+def test_a_hook_without_a_target_is_named_in_a_note(app):
+    app.write("site/bots-1.dist-info/METADATA", "Name: bots\nVersion: 1\n")
+    app.write("site/bots-1.dist-info/entry_points.txt", "[agentbench.adapters]\nbots = bots:ADAPTER\n")
+    app.write(
+        "site/bots.py",
+        """
+        from agentbench.agents.outside import Adapter
+
+        class Bot:
+            def chat(self, text): return "Hello."
+
+        def hook(original, *args): return original(*args)
+        hooks = dict.fromkeys(["bots:Bot.chat", "bots:Bot.renamed", "json.moved:call"], hook)
+        ADAPTER = Adapter("a Bot", lambda agent: isinstance(agent, Bot), lambda bot, _: bot.chat, hooks=hooks)
+        """,
+    )
+    app.write("suites/agents.py", "")  # the project's own module, with a framework's name
+    app.write("suites/app.py", "import agents, bots\nbot = bots.Bot()")
+    one_case(app, "bot", "{reply: Hello.}")
+    ran = app.run(PYTHONPATH=str(app.root / "site"))
+    assert ran.verdicts == {"bot": "passed"}, ran
+    assert re.findall("has no `(.*?)`", ran.out) == ["bots:Bot.renamed", "json.moved:call"]
+
+
+def test_a_request_from_a_tools_own_thread_is_booked_to_its_call(app):
+    app.write(
+        "suites/desk.py",
+        """
+        from agentbench import Agent, Kernel, kernel_function
+        from app import complete, pool
+
+        class Desk:
+            @kernel_function
+            def look_up(self) -> str: return pool.submit(complete, []).result()["content"]
+
+        kernel = Kernel("openai:mine")
+        kernel.add_plugin(Desk())
+        clerk = Agent(kernel, "Clerk")
+
+        def booked(transcript):
+            [call], messages = transcript.calls, transcript.turns[0].messages
+            said = [(m.text, m.agent, m.parent) for m in messages]
+            assert said == [("In.", "Clerk", call.id), ("Out.", "Clerk", None)]
+        """,
+    )
+    app.write(
+        "suites/desk.yaml",
+        """
+        cases:
+          - &case
+            name: the suite's agent
+            agent: {name: Clerk, plugins: {Desk: "desk.py:Desk"}}
+            user: Go.
+            fake: [{call: look_up}, {say: In.}, {say: Out.}]
+            expect: {calls: [{call: Desk.look_up, result: In.}], python: "desk.py:booked"}
+          - {<<: *case, name: the application's agent, agent: {python: "desk.py:clerk"}}
+        """,
+    )
+    ran = app.run()
+    assert list(ran.verdicts.values()) == ["passed", "passed"], ran
 
 
 def test_a_package_adds_an_adapter_and_no_framework_is_imported(app):

@@ -1,7 +1,7 @@
 """Agents that were written without agentbench in mind. These names are for those who write an adapter."""
 
-from agentbench.agents.observation import Run, asking, running
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Talk
+from agentbench.agents.observation import ToolRun, asking, running
+from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond
 from agentbench.agents.outside.registry import ADAPTERS
 
-__all__ = ["ADAPTERS", "Adapter", "Answer", "Message", "Run", "Talk", "asking", "running"]
+__all__ = ["ADAPTERS", "Adapter", "Answer", "Message", "Respond", "ToolRun", "asking", "running"]

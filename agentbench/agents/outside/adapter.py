@@ -19,7 +19,7 @@ class Answer:
     said: Sequence[tuple[str | None, str]] = ()
 
 
-Talk = Callable[[str], str | Answer | Awaitable[str | Answer]]  # takes one turn of one conversation
+Respond = Callable[[str], str | Answer | Awaitable[str | Answer]]  # takes one turn of one conversation
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Adapter:
 
     what: str  # the objects that it drives, for messages
     fits: Callable[[Any], bool]
-    start: Callable[[Any, list[Message]], Talk]  # a new conversation with the object, from this history on
+    start: Callable[[Any, list[Message]], Respond]  # a new conversation with the object, from this history on
     names: Callable[[Any], Iterable[str | None]] = lambda agent: ()  # of its agents, its own first
     shares_state: Callable[[Any], bool] = lambda agent: False  # so its cases run one at a time
     # "module:function" → `hook(original, …)`, which runs in its place and reports what it sees.
@@ -36,10 +36,10 @@ class Adapter:
 
 
 def is_a(value: object, *classes: str) -> bool:
-    """`isinstance` by the classes' full names, which imports nothing."""
+    """Works like `isinstance`, but by the classes' full names, so that it imports nothing."""
     return any(f"{base.__module__}.{base.__qualname__}" in classes for base in type(value).__mro__)
 
 
 def text_of(output: object) -> str:
-    """A structured output is its JSON, which `$json` can check."""
+    """Gives an agent's output as text. A structured one becomes JSON, which `$json` can check."""
     return "" if output is None else as_text(to_json(output))

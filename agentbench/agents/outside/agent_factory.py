@@ -1,4 +1,4 @@
-"""From `python:`, `factory:` or `command:` to something that can start a case."""
+"""Turns `python:`, `factory:` or `command:` into an AgentFactory."""
 
 import inspect
 import re
@@ -9,7 +9,7 @@ from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.outside import function
 from agentbench.agents.outside.adapter import Adapter
 from agentbench.agents.outside.driver import OutsideDriver
-from agentbench.agents.outside.registry import adapter_for, watch_frameworks
+from agentbench.agents.outside.registry import adapter_for, missing_hook_notes, watch_frameworks
 from agentbench.errors import UsageError
 from agentbench.suite import Case
 from agentbench.transcript import to_json
@@ -38,13 +38,12 @@ def outside_factory(case: Case) -> AgentFactory:
         code = [case.resolve(reference.rpartition(":")[0] or reference, path), target]
         if spec.python:
             adapter = adapter_for(target, f"`{reference}`")
-            return AgentFactory(
-                partial(_start, adapter, target), shared=adapter.shares_state(target), code=code
-            )
+            start, shared = partial(_start, adapter, target), adapter.shares_state(target)
+            return AgentFactory(start, shared=shared, code=code, notes=missing_hook_notes())
         if not (callable(target) and function.takes(target, 0)):
             hint = "If it is the agent itself, name it under `python:`."
             raise UsageError(f"`{reference}` cannot be called without arguments", hint=hint)
-        return AgentFactory(partial(_build, reference, target), code=code)
+        return AgentFactory(partial(_build, reference, target), code=code, notes=missing_hook_notes())
     except UsageError as error:
         error.position = error.position or case.locate(path)
         missing = re.search(r"No module named '(\w+)'", error.message)
@@ -61,5 +60,5 @@ def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
 
 
 def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
-    talk = adapter.start(agent, to_json(context.case.option("history", [])))
-    return OutsideDriver(context, talk, list(adapter.names(agent)))
+    respond = adapter.start(agent, to_json(context.case.option("history", [])))
+    return OutsideDriver(context, respond, list(adapter.names(agent)))

@@ -1,4 +1,4 @@
-"""An agent in a process of its own: a line `{"user": …}` in, a line `{"reply": …}` out."""
+"""Drives an agent in a process of its own: a line `{"user": …}` in, a line `{"reply": …}` out."""
 
 import json
 import shutil
@@ -33,19 +33,19 @@ def _start(command: list[str], folder: Path, context: CaseContext) -> OutsideDri
     context.last_words.append(process.last_lines)
     history = context.case.option("history", [])
 
-    def talk(text: str) -> Any:
+    def respond(text: str) -> Any:
         transcript = context.channel.builder.transcript
         first = {"history": history} if history and len(transcript.turns) == 1 else {}
         reply = process.ask(json.dumps({"user": text, **first}))["reply"]
         if first:
-            _check_was_heard(history, transcript.turns[0].request)
+            _check_history_was_sent(history, transcript.turns[0].request)
         return reply
 
-    return OutsideDriver(context, talk)
+    return OutsideDriver(context, respond)
 
 
 def _message_in(line: str) -> dict[str, Any] | None:
-    """Any other line is chatter, which may also run into the reply's line."""
+    """Finds the reply in a line. Other output is ignored, also where it starts the reply's own line."""
     for start in dict.fromkeys([0, max(line.find('{"reply"'), 0)]):
         try:
             message = json.loads(line[start:])
@@ -56,8 +56,8 @@ def _message_in(line: str) -> dict[str, Any] | None:
     return None
 
 
-def _check_was_heard(history: list[Message], request: Any) -> None:
-    """A process that reads only `user` would pass a case that was never put to it."""
+def _check_history_was_sent(history: list[Message], request: Any) -> None:
+    """Raises if the process read only `user`, since it would pass a case that it was never given."""
     texts = [json.dumps(said["content"])[1:-1] for said in history if isinstance(said.get("content"), str)]
     if texts and request is not UNOBSERVED and not any(text in json.dumps(request) for text in texts):
         hint = "The first line that it reads has the messages under `history`."

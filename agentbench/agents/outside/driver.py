@@ -8,7 +8,7 @@ from typing import Any
 from agentbench.agents.case_context import CaseContext
 from agentbench.agents.kernel_monitor import monitor_kernels
 from agentbench.agents.observation import failure
-from agentbench.agents.outside.adapter import Answer, Talk
+from agentbench.agents.outside.adapter import Answer, Respond
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
 from agentbench.channels import events
@@ -22,7 +22,7 @@ _FORMATS = "Only Chat Completions, Responses and Anthropic Messages over HTTP ar
 class OutsideDriver:
     """Drives one conversation. `names` are those of the agents in it, the first being the default speaker."""
 
-    def __init__(self, context: CaseContext, respond: Talk, names: Sequence[str | None] = ()) -> None:
+    def __init__(self, context: CaseContext, respond: Respond, names: Sequence[str | None] = ()) -> None:
         spec, channel = context.case.agent, context.channel
         self.root: Any = context.fixture
         self._context, self._respond = context, respond

@@ -1,16 +1,16 @@
-"""A function from the messages to the reply, sync or async."""
+"""Drives a function, sync or async, that takes the messages and returns the reply."""
 
 import inspect
 from collections.abc import Awaitable
 from typing import Any
 
-from agentbench.agents.outside.adapter import Adapter, Message, Talk
+from agentbench.agents.outside.adapter import Adapter, Message, Respond
 from agentbench.errors import AgentbenchError
 from agentbench.transcript import to_json
 
 
 def takes(function: Any, count: int) -> bool:
-    """Whether it can be called with so many arguments."""
+    """Says whether the function can be called with this many arguments."""
     try:
         inspect.signature(function, follow_wrapped=False).bind(*[None] * count)
     except TypeError:
@@ -21,7 +21,7 @@ def takes(function: Any, count: int) -> bool:
 
 
 def checked_reply(reply: object) -> str:
-    """Anything else, written out, might hold the very words that a check looks for."""
+    """Raises unless the reply is text, since another value's text might hold the words that a check wants."""
     if isinstance(reply, str):
         return reply
     kind = "nothing" if reply is None else f"a value of type {type(reply).__name__}"
@@ -29,21 +29,21 @@ def checked_reply(reply: object) -> str:
     raise AgentbenchError(f"its reply is {kind}, not text", hint=hint)
 
 
-def _start(function: Any, messages: list[Message]) -> Talk:
-    def note(question: Message, reply: object) -> str:
-        """Only now, so that a turn that failed leaves no trace."""
+def _start(function: Any, messages: list[Message]) -> Respond:
+    def remember(question: Message, reply: object) -> str:
+        """Adds the turn to the history only once it has a reply, so that a failed one leaves no trace."""
         messages.extend([question, {"role": "assistant", "content": (text := checked_reply(reply))}])
         return text
 
-    async def note_later(question: Message, reply: Awaitable[object]) -> str:
-        return note(question, await reply)
+    async def remember_later(question: Message, reply: Awaitable[object]) -> str:
+        return remember(question, await reply)
 
-    def talk(text: str) -> str | Awaitable[str]:
+    def respond(text: str) -> str | Awaitable[str]:
         question = {"role": "user", "content": text}
         reply = function(to_json([*messages, question]))  # a copy, since many add their system message to it
-        return note_later(question, reply) if inspect.isawaitable(reply) else note(question, reply)
+        return remember_later(question, reply) if inspect.isawaitable(reply) else remember(question, reply)
 
-    return talk
+    return respond
 
 
 def _has_state(function: Any) -> bool:

@@ -3,20 +3,20 @@
 from copy import copy
 from typing import Any
 
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Talk
+from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond
 from agentbench.kernel import Agent, GroupChat
 from agentbench.transcript import to_json
 
 
-def _start(original: Agent | GroupChat, history: list[Message]) -> Talk:
+def _start(original: Agent | GroupChat, history: list[Message]) -> Respond:
     speaker = _copy_group(original) if isinstance(original, GroupChat) else _copy_agent(original)
     speaker.history += history
 
-    async def talk(text: str) -> Answer:
+    async def respond(text: str) -> Answer:
         answer = await speaker.ask(text)
         return Answer(answer.text, answer.stop, [(said.agent, said.text) for said in answer.messages])
 
-    return talk
+    return respond
 
 
 def _copy_agent(original: Agent) -> Agent:

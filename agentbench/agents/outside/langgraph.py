@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from agentbench.agents.observation import Run, asking, current_run, observed_channel, running
+from agentbench.agents.observation import ToolRun, asking, current_run, observed_channel, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
 from agentbench.errors import AgentbenchError
 from agentbench.wire import chat
@@ -74,7 +74,7 @@ async def _before_async(original: Callable[..., Any], *args: Any, **kwargs: Any)
     return await _before_request(original, *args, **kwargs)
 
 
-def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> AbstractContextManager[Run]:
+def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> AbstractContextManager[ToolRun]:
     errors = sys.modules.get("langgraph.errors")
     pauses = (errors.GraphBubbleUp,) if errors else ()
     return running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses)

@@ -4,23 +4,23 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agentbench.agents.observation import asking, current_run, running
-from agentbench.agents.outside.adapter import Adapter, Message, Talk, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Message, Respond, is_a, text_of
 from agentbench.channels.sent_results import arguments_of
 from agentbench.wire import chat
 
 
-def _start(agent: Any, history: list[Message]) -> Talk:
+def _start(agent: Any, history: list[Message]) -> Respond:
     from agents import Runner
 
     items = [item for message in chat.to_chat(history) for item in _items(message)]
 
-    async def talk(text: str) -> str:
+    async def respond(text: str) -> str:
         nonlocal agent, items
         result = await Runner.run(agent, [*items, {"role": "user", "content": text}])
         agent, items = result.last_agent, result.to_input_list()  # a handoff lasts
         return text_of(result.final_output)
 
-    return talk
+    return respond
 
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:

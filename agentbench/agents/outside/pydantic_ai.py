@@ -5,15 +5,15 @@ from functools import cache
 from typing import Any
 
 from agentbench.agents.observation import asking, observed_channel, running, speaking
-from agentbench.agents.outside.adapter import Adapter, Message, Talk, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Message, Respond, is_a, text_of
 from agentbench.channels.sent_results import arguments_of
 from agentbench.wire import chat
 
 
-def _start(agent: Any, history: list[Message]) -> Talk:
+def _start(agent: Any, history: list[Message]) -> Respond:
     messages = list(_messages(history))
 
-    async def talk(text: str) -> str:
+    async def respond(text: str) -> str:
         nonlocal messages
         from pydantic_ai.capabilities import ReinjectSystemPrompt
 
@@ -23,7 +23,7 @@ def _start(agent: Any, history: list[Message]) -> Talk:
         messages = result.all_messages()
         return text_of(result.output)
 
-    return talk
+    return respond
 
 
 def _messages(history: list[Message]) -> Iterator[Any]:

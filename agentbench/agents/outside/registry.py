@@ -2,10 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable
 from functools import cache
-from types import ModuleType
-from typing import Any
 
 from agentbench import extensions
 from agentbench.agents.outside import (
@@ -17,8 +14,8 @@ from agentbench.agents.outside import (
     semantic_kernel,
 )
 from agentbench.agents.outside.adapter import Adapter
+from agentbench.agents.outside.hooks import Hooks
 from agentbench.errors import UsageError
-from agentbench.intercept.patching import ImportWatcher, wrap
 
 # By the package whose objects each one drives.
 ADAPTERS: dict[str, Adapter] = {
@@ -31,7 +28,7 @@ ADAPTERS: dict[str, Adapter] = {
 
 
 def adapter_for(agent: object, subject: str) -> Adapter:
-    """Raises UsageError, which calls the object `subject`, if nothing can drive it."""
+    """Finds the adapter for an object. If there is none, it raises a UsageError that names `subject`."""
     if not inspect.isroutine(agent):
         _load_plugins()
     adapters = [*ADAPTERS.values(), function.ADAPTER]
@@ -50,32 +47,26 @@ def adapter_for(agent: object, subject: str) -> Adapter:
 def watch_frameworks() -> None:
     """Hooks each framework once the user's code imports it, so that it is seen inside a function too."""
     for package in list(ADAPTERS):
-        _watcher(package).watch()
+        _hooks_of(package).watch()
 
 
-class _Watcher(ImportWatcher):
-    def __init__(self, hooks: dict[str, Callable[..., Any]]) -> None:
-        super().__init__({place.partition(":")[0]: "" for place in hooks})
-        self._hooks = hooks
-
-    def install(self, name: str, module: ModuleType) -> None:
-        for place in [place for place in self._hooks if place.startswith(f"{name}:")]:
-            *owners, attribute = place.partition(":")[2].split(".")
-            owner: Any = module
-            for step in owners:
-                owner = getattr(owner, step, None)
-            # With a version that lacks it, what it would have seen is read from the wire.
-            if (hook := self._hooks.pop(place, None)) and hasattr(owner, attribute):
-                wrap(owner, attribute, hook)
+def missing_hook_notes() -> list[str]:
+    """Says which hooks found nothing to wrap, as with a version of a framework that has changed."""
+    return [
+        f"This version of `{name}` has no `{target}`. What that hook reports, such as a tool's own result "
+        "or error, is read from the model's requests instead. A newer agentbench may support it."
+        for name in ADAPTERS
+        for target in _hooks_of(name).missing()
+    ]
 
 
 @cache
-def _watcher(package: str) -> _Watcher:
-    return _Watcher(dict(ADAPTERS[package].hooks))
+def _hooks_of(package: str) -> Hooks:
+    return Hooks(ADAPTERS[package].hooks)
 
 
 def _load_plugins() -> None:
-    """An object cannot belong to a package that is not imported, so that one's adapter is left alone."""
+    """Loads the installed adapters whose packages have been imported, since no other can fit."""
     for name in extensions.installed("adapter"):
         if name in sys.modules and name not in ADAPTERS:
             ADAPTERS[name] = extensions.load("adapter", name, Adapter)

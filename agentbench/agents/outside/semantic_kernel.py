@@ -5,55 +5,54 @@ from copy import copy
 from typing import Any
 
 from agentbench.agents.observation import asking, current_run, naming, running
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Talk, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
 from agentbench.channels.sent_results import arguments_of
 from agentbench.transcript import UNOBSERVED
 from agentbench.wire import chat
 
 _AGENT = "semantic_kernel.agents.agent.Agent"
 _GROUP = "semantic_kernel.agents.group_chat.agent_group_chat.AgentGroupChat"
+_CONVERSATION_FIELDS = ("history", "broadcast_queue", "agent_channels", "channel_map")
+_STRATEGIES = ("selection_strategy", "termination_strategy")
 
 
-def _start(agent: Any, history: list[Message]) -> Talk:
-    unheard = [_message(message) for message in chat.to_chat(history)]
-    return _group(agent, unheard) if is_a(agent, _GROUP) else _single(agent, unheard)
+def _start(agent: Any, history: list[Message]) -> Respond:
+    earlier = [_message(message) for message in chat.to_chat(history)]
+    return _group(agent, earlier) if is_a(agent, _GROUP) else _single(agent, earlier)
 
 
-def _single(agent: Any, unheard: list[Any]) -> Talk:
+def _single(agent: Any, earlier: list[Any]) -> Respond:
     thread = None
 
-    async def talk(text: str) -> str:
+    async def respond(text: str) -> str:
         nonlocal thread
-        response = await agent.get_response(messages=[*([] if thread else unheard), text], thread=thread)
+        response = await agent.get_response(messages=[*([] if thread else earlier), text], thread=thread)
         thread = response.thread
         return _text(response.message)
 
-    return talk
+    return respond
 
 
-def _group(original: Any, unheard: list[Any]) -> Talk:
+def _group(original: Any, earlier: list[Any]) -> Respond:
     from semantic_kernel.contents import ChatHistory
 
     group = type(original).model_construct(
-        **{name: value for name, value in original if name not in _OF_A_CONVERSATION}
-        | {name: _apart(getattr(original, name)) for name in ("selection_strategy", "termination_strategy")},
-        history=ChatHistory(messages=[*original.history.messages, *unheard]),
+        **{name: value for name, value in original if name not in _CONVERSATION_FIELDS}
+        | {name: _copy_strategy(getattr(original, name)) for name in _STRATEGIES},
+        history=ChatHistory(messages=[*original.history.messages, *earlier]),
     )
 
-    async def talk(text: str) -> Answer:
+    async def respond(text: str) -> Answer:
         group.is_complete = False
         await group.add_chat_message(text)
         said = [(message.name, _text(message)) async for message in group.invoke()]
         return Answer(said[-1][1] if said else "", "done" if group.is_complete else "max_iterations", said)
 
-    return talk
+    return respond
 
 
-_OF_A_CONVERSATION = ("history", "broadcast_queue", "agent_channels", "channel_map")
-
-
-def _apart(strategy: Any) -> Any:
-    """Strategies keep count. A deep copy would take their kernels and clients along."""
+def _copy_strategy(strategy: Any) -> Any:
+    """Copies a strategy with its counters. A deep copy would also copy its kernel and clients."""
     return strategy.model_copy(
         update={name: copy(value) for name, value in strategy if isinstance(value, list | dict | set)}
     )
