@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentbench.checks.call_patterns import CallPattern
-from agentbench.checks.matchers import Fit, fit, is_operators, may_be_absent
+from agentbench.checks.matchers.fitting import Fit, fit, is_operators, may_be_absent
 from agentbench.checks.scope import unobserved
 from agentbench.checks.text_results import may_have_failed, result_fit
 from agentbench.errors import CaseError

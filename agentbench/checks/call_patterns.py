@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from agentbench.checks.field_parsers import ParsedBy, below, one_or_more, refuse
-from agentbench.checks.matcher_validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
-from agentbench.checks.trivial_matchers import never_holds
+from agentbench.checks.matchers.trivial import never_holds
+from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw, FlawsError
 from agentbench.values import ABSENT, as_list, is_number, show

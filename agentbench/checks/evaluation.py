@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentbench.checks.check_keys import Rule, rules
 from agentbench.checks.expectations import Expectations
-from agentbench.checks.matchers import matches
+from agentbench.checks.keys.calls import Rule, rules
+from agentbench.checks.keys.values import judge, judge_reason
+from agentbench.checks.matchers.fitting import matches
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
-from agentbench.checks.value_checks import judge, judge_reason
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, get_args
 
-from agentbench.checks import trivial_matchers
 from agentbench.checks.calls_spec import CallsKey, ChecksSpec, key
 from agentbench.checks.field_parsers import ParsedBy, one_or_more, refuse
-from agentbench.checks.matcher_validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
-from agentbench.checks.matchers import is_operators, matches
+from agentbench.checks.matchers import trivial
+from agentbench.checks.matchers.fitting import is_operators, matches
+from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 from agentbench.transcript import Stop
@@ -64,7 +64,7 @@ def _entry(name: str, matcher: Any) -> list[Flaw]:
     if name.startswith("$"):
         return [Flaw((name,), f"a name belongs here, not the matcher `{name}`", "Put it under a name.")]
     flaws = matcher_flaws(matcher, (name,), keyed=True)
-    if not flaws and (trivial_matchers.asks_nothing_of_key(matcher) or matcher == {"$partial": {}}):
+    if not flaws and (trivial.asks_nothing_of_key(matcher) or matcher == {"$partial": {}}):
         return [Flaw((name,), f"this asks nothing of `{name}`, so it cannot fail")]
     return flaws
 

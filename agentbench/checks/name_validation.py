@@ -9,9 +9,9 @@ from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import Calls
 from agentbench.checks.expect import Expect, names_in
 from agentbench.checks.expectations import Expectations
-from agentbench.checks.matchers import is_operators, matches
+from agentbench.checks.matchers.fitting import is_operators, matches
+from agentbench.checks.matchers.trivial import always_holds
 from agentbench.checks.scope import Scope
-from agentbench.checks.trivial_matchers import always_holds
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 from agentbench.transcript import Tool, Transcript

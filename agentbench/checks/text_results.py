@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agentbench.checks.matchers import Fit, fit, is_operators
+from agentbench.checks.matchers.fitting import Fit, fit, is_operators
 from agentbench.transcript import UNOBSERVED, Call, Unobserved
 
 _LIKE_A_FAILURE = re.compile(r"\W*(\w*(error|exception)|traceback|failed)\b", re.IGNORECASE)

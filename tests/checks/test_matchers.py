@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from support.checks import flaws, judge, load, talk, turn
 
 from agentbench import extensions, patterns
-from agentbench.checks import matchers, matches
-from agentbench.checks.differences import differences
+from agentbench.checks.matchers import fitting as matchers
+from agentbench.checks.matchers import matches
+from agentbench.checks.matchers.differences import differences
 
 HOLDS, FAILS, CANNOT_APPLY = True, False, None
 TABLE = [

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agentbench.checks import call_checks, value_checks
+from agentbench.checks import call_checks
 from agentbench.checks.call_checks import calls_among
 from agentbench.checks.calls_spec import PAIRED_FORMS, Calls
 from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
+from agentbench.checks.keys import values
+from agentbench.checks.keys.python import python
 from agentbench.checks.paired_calls import paired
-from agentbench.checks.python_checks import python
 from agentbench.checks.scope import LazyFailure, Scope
 from agentbench.errors import KeyPath
 
@@ -28,7 +29,7 @@ _PAIRED = {
 def rules(expectations: Expectations, turns: int) -> Iterator[Rule]:
     for base, turn, expect in expectations.parts():
         for path, summary, test, operands in _parts(expect, expectations):
-            if test is value_checks.reply and base == ("always",):
+            if test is values.reply and base == ("always",):
                 yield from (((*base, *path, each), each, summary, test, operands) for each in range(turns))
             else:
                 yield base + path, turn, summary, test, operands
@@ -38,7 +39,7 @@ def _parts(expect: Expect, expectations: Expectations) -> Iterator[_Part]:
     if expect.calls is not None:
         yield from _call_parts(expect.calls)
     if expect.reply is not None:
-        yield ("reply",), "The reply matches.", value_checks.reply, (expect.reply,)
+        yield ("reply",), "The reply matches.", values.reply, (expect.reply,)
     if not expect.__pydantic_fields_set__ <= {"calls", "reply"}:
         yield from _rarer_parts(expect, expectations)
 
@@ -48,21 +49,21 @@ def _rarer_parts(expect: Expect, expectations: Expectations) -> Iterator[_Part]:
         yield (
             ("replies", agent),
             f"The last reply of {agent} matches.",
-            value_checks.replies,
+            values.replies,
             (agent, matcher),
         )
     if expect.speakers is not None:
-        yield ("speakers",), "The list of speakers matches.", value_checks.speakers, (expect.speakers,)
+        yield ("speakers",), "The list of speakers matches.", values.speakers, (expect.speakers,)
     for path, matcher in (expect.state or {}).items():
-        yield ("state", path), f"{path} matches.", value_checks.state, (path, matcher)
+        yield ("state", path), f"{path} matches.", values.state, (path, matcher)
     if expect.request is not None:
-        yield ("request",), "The first model request matches.", value_checks.request, (expect.request,)
+        yield ("request",), "The first model request matches.", values.request, (expect.request,)
     if expect.stop is not None:
-        yield ("stop",), "It ended as expected.", value_checks.stop, (expect.stop,)
+        yield ("stop",), "It ended as expected.", values.stop, (expect.stop,)
     for key, matcher in (expect.usage or {}).items():
-        yield ("usage", key), f"{key} matches.", value_checks.usage, (key, matcher)
+        yield ("usage", key), f"{key} matches.", values.usage, (key, matcher)
     for index, criterion in enumerate(expect.judge or ()):
-        yield ("judge", index), f"The judge finds “{criterion}” met.", value_checks.judge, (criterion,)
+        yield ("judge", index), f"The judge finds “{criterion}” met.", values.judge, (criterion,)
     for index, reference in enumerate(expect.python or ()):
         yield ("python", index), f"{reference} holds.", python, (reference, expectations.functions)
 

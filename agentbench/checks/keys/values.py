@@ -3,8 +3,8 @@
 from math import fsum
 from typing import Any
 
-from agentbench.checks.differences import differences, lines
-from agentbench.checks.matchers import fit
+from agentbench.checks.matchers.differences import differences, lines
+from agentbench.checks.matchers.fitting import fit
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import UNOBSERVED, Finding, Message

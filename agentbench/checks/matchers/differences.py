@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from agentbench.checks.json_schema import violations
-from agentbench.checks.matchers import fit, fit_operator, is_operators, matches, parsed, type_names
+from agentbench.checks.matchers.fitting import fit, fit_operator, is_operators, matches, parsed, type_names
+from agentbench.checks.matchers.json_schema import violations
 from agentbench.checks.pairing import best_pairing
 from agentbench.errors import KeyPath, dotted
 from agentbench.values import ABSENT, WIDTH, equal, json_type, plural, show, type_word

@@ -5,10 +5,10 @@ from math import inf
 from typing import Annotated, Any
 
 from agentbench import patterns
-from agentbench.checks import trivial_matchers
 from agentbench.checks.field_parsers import ParsedBy, refuse
-from agentbench.checks.json_schema import schema_flaws
-from agentbench.checks.matchers import is_operator, operators, type_names
+from agentbench.checks.matchers import trivial
+from agentbench.checks.matchers.fitting import is_operator, operators, type_names
+from agentbench.checks.matchers.json_schema import schema_flaws
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
 from agentbench.values import TYPE_PHRASES, is_number, show, type_word
@@ -107,7 +107,7 @@ def _regex(regex: str, path: KeyPath) -> list[Flaw]:
         patterns.compiled(regex)
     except ValueError as error:
         return [Flaw(path, str(error))]
-    if trivial_matchers.fits_any_text(regex):
+    if trivial.fits_any_text(regex):
         hint = "It is searched for anywhere, and the empty text fits it."
         return [Flaw(path, f"`{regex}` fits every text, so it cannot fail", hint)]
     return []
@@ -131,7 +131,7 @@ def amount_flaws(matcher: Any, path: KeyPath, whole: bool = True) -> list[Flaw]:
     if not isinstance(matcher, dict) and not (_is_finite(matcher) and matcher >= 0):
         return [Flaw(path, f"`{path[-1]}` takes a number from 0 up, or a matcher, not {show(matcher)}")]
     flaws = matcher_flaws(matcher, path)
-    if not flaws and trivial_matchers.holds_for_any_amount(matcher, whole):
+    if not flaws and trivial.holds_for_any_amount(matcher, whole):
         return [Flaw(path, f"every number fits this `{path[-1]}`, so it cannot fail")]
     return flaws
 
@@ -141,7 +141,7 @@ def subject_flaws(matcher: Any, key: str, kind: str) -> list[Flaw]:
     if matcher is None:
         return [Flaw((), f"`{key}` is empty", "Say what to expect, or remove the key.")]
     flaws = matcher_flaws(matcher)
-    if not flaws and trivial_matchers.always_holds(matcher, kind):
+    if not flaws and trivial.always_holds(matcher, kind):
         return [Flaw((), f"everything fits this `{key}`, so it cannot fail")]
     return flaws
 

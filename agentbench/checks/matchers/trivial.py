@@ -7,8 +7,8 @@ from math import floor, inf
 from typing import Any
 
 from agentbench import patterns
-from agentbench.checks.json_schema import assertions
-from agentbench.checks.matchers import is_operators, matches, may_be_absent, type_names
+from agentbench.checks.matchers.fitting import is_operators, matches, may_be_absent, type_names
+from agentbench.checks.matchers.json_schema import assertions
 from agentbench.values import as_list, is_number, json_type
 
 

@@ -9,7 +9,7 @@ from math import inf
 from typing import Any
 
 from agentbench import extensions, patterns
-from agentbench.checks.json_schema import fits_schema
+from agentbench.checks.matchers.json_schema import fits_schema
 from agentbench.checks.pairing import best_pairing
 from agentbench.errors import CaseError
 from agentbench.values import ABSENT, as_list, equal, has_type, is_number

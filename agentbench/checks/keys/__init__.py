@@ -1,0 +1,1 @@
+"""Defines the keys that an `expect` may hold. `Expect` lists them."""
