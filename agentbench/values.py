@@ -2,6 +2,7 @@
 
 import json
 from enum import Enum
+from math import inf
 from typing import Any, Final
 
 
@@ -57,6 +58,10 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float) and value == value
 
 
+def is_finite(value: Any) -> bool:
+    return is_number(value) and abs(value) != inf
+
+
 def equal(one: Any, other: Any) -> bool:
     """Python's equality, except that `true` is not `1` at any depth."""
     if one != other:
@@ -80,6 +85,11 @@ def show(value: object, around: int = 0) -> str:
         return _dump("…" * (start > 0) + part + "…" * (start + WIDTH < len(value)))
     text = _dump(value)
     return text if len(text) <= WIDTH else text[: WIDTH - 1] + "…"
+
+
+def show_typed(value: object) -> str:
+    """Show a value with its type, as in `"4" (text)`."""
+    return "null" if value is None else f"{show(value)} ({type_word(value)})"
 
 
 def _dump(value: object) -> str:

@@ -4,7 +4,7 @@ from agentbench.checks.evaluation import Check, Evaluation, evaluate
 from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.intended import Intended
-from agentbench.checks.matchers.fitting import matches
+from agentbench.checks.matchers import matches
 from agentbench.checks.matchers.validation import Matcher
 from agentbench.checks.name_validation import agent_names, checked_arguments, unknown_tools
 from agentbench.checks.scope import Failure

@@ -14,8 +14,9 @@ from agentbench.checks.call_matching import (
     unobserved_error,
 )
 from agentbench.checks.call_patterns import CallPattern, Count, Requirement
-from agentbench.checks.matchers.differences import Difference, differences, lines
-from agentbench.checks.matchers.fitting import matches
+from agentbench.checks.matchers import matches
+from agentbench.checks.matchers.base import Difference
+from agentbench.checks.matchers.differences import differences, lines
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.transcript import UNOBSERVED, Call, Tool
 from agentbench.values import ABSENT, equal, show

@@ -5,8 +5,9 @@ from itertools import groupby, product
 
 from agentbench.checks.call_matching import error_fit, fits, has_known_outcome, is_named, wide_fit
 from agentbench.checks.call_patterns import CallPattern
-from agentbench.checks.matchers.differences import MAX_LINES, Difference, describe, differences, lines
-from agentbench.checks.matchers.fitting import is_operators
+from agentbench.checks.matchers import is_operators
+from agentbench.checks.matchers.base import Difference
+from agentbench.checks.matchers.differences import MAX_LINES, describe, differences, lines
 from agentbench.checks.pairing import best_pairing
 from agentbench.checks.scope import Failure
 from agentbench.transcript import UNOBSERVED, Call

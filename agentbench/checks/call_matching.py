@@ -3,7 +3,9 @@
 from typing import Any
 
 from agentbench.checks.call_patterns import CallPattern
-from agentbench.checks.matchers.fitting import Fit, fit, is_operators, may_be_absent
+from agentbench.checks.matchers import Fit, fit, is_operators
+from agentbench.checks.matchers.base import role_of
+from agentbench.checks.matchers.fitting import may_be_absent
 from agentbench.checks.scope import unobserved
 from agentbench.checks.text_results import may_have_failed, result_fit
 from agentbench.errors import CaseError
@@ -11,6 +13,8 @@ from agentbench.transcript import UNOBSERVED, Call, Tool, Unobserved
 from agentbench.values import ABSENT
 
 CallFit = bool | Unobserved  # UNOBSERVED: it turns on something that nobody saw
+
+_SPELLINGS_OF_NULL = ({"$eq": None}, {"$type": None}, {"$type": "null"})
 
 
 def is_named(tool: Call | Tool, name: str) -> bool:
@@ -83,8 +87,8 @@ def _allows_success(matcher: Any) -> bool:
     """No error is like an absent key, so that `{$any: true}` means some error. It can be spelt `null`."""
     if not is_operators(matcher):
         return matcher is None or matcher is False
-    nulls = ({"$eq": None}, {"$type": None}, {"$type": "null"})
-    return may_be_absent(matcher) or matcher in nulls or any(map(_allows_success, matcher.get("$one_of", ())))
+    options = [option for key in matcher if role_of(key) == "any" for option in matcher[key]]
+    return may_be_absent(matcher) or matcher in _SPELLINGS_OF_NULL or any(map(_allows_success, options))
 
 
 def unobserved_error(pattern: CallPattern, call: Call) -> CaseError:

@@ -132,7 +132,7 @@ def _requirement(source: Any) -> Requirement:
     if not all(isinstance(name, str) and name for name in same):
         flaws.append(Flaw(("same",), "`same` takes a list of argument names"))
     if "user" in source:
-        flaws += below("user", subject_flaws(source["user"], "user", "string"))
+        flaws += below(("user",), subject_flaws(source["user"], "user", "string"))
     elif after is None:
         flaws.append(Flaw((), "`requires` needs `after` or `user`, or it cannot fail"))
     if same and after is None:

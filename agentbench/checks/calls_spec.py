@@ -93,4 +93,6 @@ def _long_form(value: Any) -> Any:
     return value
 
 
-CallsKey = Annotated[Calls | None, BeforeValidator(_long_form, json_schema_input_type=Calls | list[Expected])]
+CallsField = Annotated[
+    Calls | None, BeforeValidator(_long_form, json_schema_input_type=Calls | list[Expected])
+]

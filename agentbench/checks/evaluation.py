@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agentbench.checks.expect import CHECK_KEYS
 from agentbench.checks.expectations import Expectations
-from agentbench.checks.keys.calls import Rule, rules
-from agentbench.checks.keys.values import judge, judge_reason
-from agentbench.checks.matchers.fitting import matches
+from agentbench.checks.keys.base import Rule
+from agentbench.checks.matchers import matches
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
 from agentbench.errors import CaseError, KeyPath
@@ -38,13 +38,13 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
     unfinished = _first_unfinished(expectations, transcript)
     scopes: dict[int | None, Scope] = {}
     judged = False
-    for path, index, summary, test, operands in _all_rules(expectations, transcript):
+    for base, index, (own_path, summary, test, operands) in _all_rules(expectations, transcript):
         is_abort = test is _tool_errors and transcript.turns[index or 0].aborted
         if unfinished is not None and (index is None or index >= unfinished) and not is_abort:
             continue
         if (scope := scopes.get(index)) is None:
-            scope = scopes[index] = Scope(transcript, index)
-        turn = None if index is None else index + 1
+            scope = scopes[index] = Scope(transcript, index, expectations.functions)
+        path, turn = base + own_path, None if index is None else index + 1
         try:
             outcome = test(scope, *operands)
             if outcome and not explain:
@@ -56,8 +56,8 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
                 if is_abort and not evaluation.error:  # which is why the turn did not finish
                     return evaluation
             elif summary and explain:
-                reason = judge_reason(scope, *operands) if test is judge else ""
-                evaluation.checks.append(Check(True, summary + reason, turn, path, path))
+                message = summary if isinstance(summary, str) else summary(scope, *operands)
+                evaluation.checks.append(Check(True, message, turn, path, path))
         except (CaseError, RecursionError) as error:
             _record_error(evaluation, error, turn, path)
         judged = judged or bool(summary)
@@ -91,15 +91,30 @@ def _first_unfinished(expectations: Expectations, transcript: Transcript) -> int
     return count if count < len(expectations.turns) or not count else None
 
 
-def _all_rules(expectations: Expectations, transcript: Transcript) -> Iterator[Rule]:
-    """The written checks, then the implicit ones, which have nothing to say while they hold."""
-    yield from rules(expectations, len(transcript.turns))
-    unexpected: list[list[Call]] = []  # worked out once, for all turns
+def _all_rules(
+    expectations: Expectations, transcript: Transcript
+) -> Iterator[tuple[KeyPath, int | None, Rule]]:
+    """Yield each rule with the path of its `expect` and the index of its turn.
+
+    The written rules come first. The implicit ones follow, and have no message while they hold.
+    """
+    for base, index, expect in expectations.parts():
+        given = expect.__pydantic_fields_set__
+        for name, key in CHECK_KEYS.items():
+            if name not in given or (value := getattr(expect, name)) is None:
+                continue
+            for rule in key.rules(value):
+                if key.per_turn and base == ("always",):
+                    for each in range(len(transcript.turns)):
+                        yield base, each, ((*rule[0], each), *rule[1:])
+                else:
+                    yield base, index, rule
+    unexpected: list[list[Call]] = []  # The first turn with a failed call fills this in for all turns.
     for index, turn in enumerate(transcript.turns):
         if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
-            yield ("turns", index, "tool_errors"), index, "", _tool_errors, (expectations, unexpected)
+            yield ("turns", index), index, (("tool_errors",), "", _tool_errors, (expectations, unexpected))
         if turn.stop != "done":
-            yield ("turns", index, "stop"), index, "", _unexpected_stop, (expectations,)
+            yield ("turns", index), index, (("stop",), "", _unexpected_stop, (expectations,))
 
 
 def _failed(call: Call) -> bool:

@@ -1,10 +1,10 @@
 """All that one case expects."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from agentbench.checks.expect import Expect
+from agentbench.checks.scope import Functions
 from agentbench.errors import KeyPath
 
 
@@ -14,7 +14,7 @@ class Expectations:
     whole: Expect | None = None
     always: Expect | None = None
     allow_tool_errors: bool = False
-    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # by `python` reference
+    functions: Functions = field(default_factory=dict)
 
     def parts(self) -> Iterator[tuple[KeyPath, int | None, Expect]]:
         """Each Expect, with its path and the index of its turn."""

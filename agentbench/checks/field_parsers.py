@@ -1,20 +1,22 @@
 """Lets a plain function validate a field of a Spec."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import core_schema
 
+from agentbench.errors import KeyPath
 from agentbench.specs import Flaw, FlawsError
 
 
-@dataclass(frozen=True, eq=False)
-class ParsedBy:
-    """An annotation for a value with short forms, whose flaws must point at what the user wrote."""
+class FieldParser:
+    """Is an annotation that parses a field by itself, so that flaws point at what the user wrote."""
 
-    parse: Callable[[Any], Any]
-    json_schema: dict[str, Any]
+    json_schema: Mapping[str, Any]
+
+    def parse(self, written: Any) -> Any:
+        raise NotImplementedError
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.parse)
@@ -23,13 +25,25 @@ class ParsedBy:
         return dict(self.json_schema)
 
 
+@dataclass(eq=False)
+class ParsedBy(FieldParser):
+    """Parses a field with a plain function."""
+
+    function: Callable[[Any], Any]
+    json_schema: Mapping[str, Any]
+
+    def parse(self, written: Any) -> Any:
+        return self.function(written)
+
+
 def refuse(flaws: list[Flaw]) -> None:
     if flaws:
         raise FlawsError(flaws)
 
 
-def below(key: str | int, flaws: Iterable[Flaw]) -> list[Flaw]:
-    return [flaw._replace(path=(key, *flaw.path)) for flaw in flaws]
+def below(path: KeyPath, flaws: Iterable[Flaw]) -> list[Flaw]:
+    """Put `path` before the path of each flaw."""
+    return [flaw._replace(path=path + flaw.path) for flaw in flaws]
 
 
 def one_or_more(item: dict[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from agentbench.checks.call_checks import calls_among
 from agentbench.checks.call_matching import fits_widely, is_named
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import Calls
-from agentbench.checks.expect import Expect, names_in
+from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
-from agentbench.checks.matchers.fitting import is_operators, matches
+from agentbench.checks.matchers import is_operators, matches
+from agentbench.checks.matchers.inspection import entries_in, names_in
 from agentbench.checks.matchers.trivial import always_holds
 from agentbench.checks.scope import Scope
 from agentbench.errors import KeyPath, did_you_mean
@@ -78,21 +79,8 @@ def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
             for i, argument in enumerate(rule.same):
                 yield ("requires", index, "same", i), name, argument, ABSENT
     for path, pattern in guards:
-        for at, matcher in _entries(pattern.args, path + pattern.args_at):
+        for at, matcher in entries_in(pattern.args, path + pattern.args_at):
             yield at, pattern.name, str(at[-1]), matcher
-
-
-def _entries(matcher: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
-    """The path and the matcher of each argument that a matcher of arguments names."""
-    if is_operators(matcher):
-        for key, operand in matcher.items():
-            if key in ("$partial", "$eq") and isinstance(operand, dict):
-                yield from (((*path, key, name), part) for name, part in operand.items())
-            elif key in ("$one_of", "$all"):
-                for index, part in enumerate(operand):
-                    yield from _entries(part, (*path, key, index))
-    elif isinstance(matcher, dict):
-        yield from (((*path, name), part) for name, part in matcher.items())
 
 
 def _parameters(tools: list[Tool]) -> list[str] | None:

@@ -1,11 +1,13 @@
 """What a check is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
+
+Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, by their reference.
 
 _ROUND = attrgetter("round")
 
@@ -13,9 +15,10 @@ _ROUND = attrgetter("round")
 class Scope:
     """One turn, or the whole conversation."""
 
-    __slots__ = ("calls", "index", "transcript", "turns")
+    __slots__ = ("calls", "functions", "index", "transcript", "turns")
 
-    def __init__(self, transcript: Transcript, index: int | None) -> None:
+    def __init__(self, transcript: Transcript, index: int | None, functions: Functions | None = None) -> None:
+        self.functions = functions or {}
         self.transcript = transcript
         self.index = index
         self.turns = transcript.turns if index is None else [transcript.turns[index]]

@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
-from agentbench.checks.matchers.fitting import Fit, fit, is_operators
+from agentbench.checks.matchers import Fit, fit, is_operators
+from agentbench.checks.matchers.base import role_of, with_options
 from agentbench.transcript import UNOBSERVED, Call, Unobserved
 
+_BOTH_READINGS_MATTER = ("not", "all", "any", "type")
 _LIKE_A_FAILURE = re.compile(r"\W*(\w*(error|exception)|traceback|failed)\b", re.IGNORECASE)
 
 
@@ -27,25 +29,23 @@ def may_have_failed(call: Call) -> bool:
 
 
 def _fit_either_reading(matcher: Any, readings: tuple[Any, str], wide: bool) -> Fit | Unobserved:
-    """It is what either reading is, and so it is `$not` something only if neither is."""
-    if not is_operators(matcher) or matcher.keys().isdisjoint(
-        ("$not", "$all", "$one_of", "$type", "$schema")
-    ):
+    """Match a result that has two readings. It fits if either does, and fits a `$not` only if both do."""
+    if not is_operators(matcher) or all(role_of(key) not in _BOTH_READINGS_MATTER for key in matcher):
         return _first_of((True, False, None), [fit(matcher, reading, wide) for reading in readings])
     found = []
     for key, operand in matcher.items():
-        if key == "$not":
+        role = role_of(key)
+        if role == "not":
             inner = _fit_either_reading(operand, readings, False)
             found.append(not inner if isinstance(inner, bool) else inner)
-        elif key in ("$all", "$one_of"):
+        elif role in ("all", "any"):
             parts = [_fit_either_reading(part, readings, wide) for part in operand]
-            found.append(_first_of(_ALL if key == "$all" else _ANY, parts))
-        elif key in ("$type", "$schema"):  # a mapping, a list or quoted text has shown its type
+            found.append(_first_of(_ALL if role == "all" else _ANY, parts))
+        elif role == "type":  # Only a mapping, a list or quoted text has shown its type.
             typed, text = (fit({key: operand}, reading) for reading in readings)
             found.append(typed if typed == text or isinstance(readings[0], dict | list | str) else UNOBSERVED)
-        elif key != "$tolerance":
-            part = {name: matcher[name] for name in (key, "$tolerance") if name in matcher}
-            found.append(_fit_either_reading(part, readings, wide))
+        else:
+            found.append(_fit_either_reading(with_options(key, matcher), readings, wide))
     return _first_of(_ALL, found)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.checks.call_matching import fits, is_named
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import FORMS, PAIRED_FORMS, Calls
-from agentbench.checks.matchers.fitting import is_operators
+from agentbench.checks.matchers import is_operators
 from agentbench.mutation.call_mutants import name_of
 from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.mutation.transcript_editor import Mutant

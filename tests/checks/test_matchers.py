@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from support.checks import flaws, judge, load, talk, turn
 
 from agentbench import extensions, patterns
-from agentbench.checks.matchers import fitting as matchers
+from agentbench.checks import matchers
 from agentbench.checks.matchers import matches
+from agentbench.checks.matchers.base import OPERATORS
 from agentbench.checks.matchers.differences import differences
 
 HOLDS, FAILS, CANNOT_APPLY = True, False, None
@@ -139,15 +140,14 @@ def test_a_schema_that_refers_to_itself_is_an_error():
     assert judge(talk(turn()), "reply: {$schema: {$ref: '#'}}").verdict == "error"
 
 
-def test_a_package_adds_a_matcher(tmp_path, monkeypatch):
+def test_a_package_adds_a_matcher(tmp_path, monkeypatch, request):
     info = tmp_path / "more_matchers-1.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: more-matchers\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[agentbench.matchers]\nwords = more_matchers:words\n")
     (tmp_path / "more_matchers.py").write_text("def words(n, text): return len(text.split()) == int(n)")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(matchers, "MATCHERS", dict(matchers.MATCHERS))
-    matchers._load_plugins.cache_clear()
+    request.addfinalizer(lambda: OPERATORS.pop("$words", None))
     extensions.installed.cache_clear()
     transcript = talk(turn(reply="two words"))
     assert judge(transcript, "reply: {$words: 2}").verdict == "passed"

@@ -202,3 +202,8 @@ def test_checked_arguments():
 def test_invalid_intended(text):
     with pytest.raises(ValidationError):
         TypeAdapter(Intended).validate_python(load(text))
+
+
+def test_a_type_that_is_no_name_is_refused():
+    [flaw] = flaws("reply: {$type: [[string]]}")
+    assert flaw.message.startswith("unknown type")

@@ -1,4 +1,4 @@
-"""Lays a case's expectations out as a flat list of checks."""
+"""Defines the check key `calls`, which has a rule for each of its forms."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,17 +6,9 @@ from typing import Any
 from agentbench.checks import call_checks
 from agentbench.checks.call_checks import calls_among
 from agentbench.checks.calls_spec import PAIRED_FORMS, Calls
-from agentbench.checks.expect import Expect
-from agentbench.checks.expectations import Expectations
-from agentbench.checks.keys import values
-from agentbench.checks.keys.python import python
+from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.paired_calls import paired
 from agentbench.checks.scope import LazyFailure, Scope
-from agentbench.errors import KeyPath
-
-# A path, the index of the turn, what to say if it holds, a test, and what the test takes after a Scope.
-Rule = tuple[KeyPath, int | None, str, Callable[..., LazyFailure], tuple[Any, ...]]
-_Part = tuple[KeyPath, str, Callable[..., LazyFailure], tuple[Any, ...]]
 
 _PAIRED = {
     "exactly": "Exactly the expected calls were made.",
@@ -26,49 +18,12 @@ _PAIRED = {
 }
 
 
-def rules(expectations: Expectations, turns: int) -> Iterator[Rule]:
-    for base, turn, expect in expectations.parts():
-        for path, summary, test, operands in _parts(expect, expectations):
-            if test is values.reply and base == ("always",):
-                yield from (((*base, *path, each), each, summary, test, operands) for each in range(turns))
-            else:
-                yield base + path, turn, summary, test, operands
+class CallsKey(CheckKey):
+    def rules(self, value: Any) -> Iterator[Rule]:
+        return _rules(value)
 
 
-def _parts(expect: Expect, expectations: Expectations) -> Iterator[_Part]:
-    if expect.calls is not None:
-        yield from _call_parts(expect.calls)
-    if expect.reply is not None:
-        yield ("reply",), "The reply matches.", values.reply, (expect.reply,)
-    if not expect.__pydantic_fields_set__ <= {"calls", "reply"}:
-        yield from _rarer_parts(expect, expectations)
-
-
-def _rarer_parts(expect: Expect, expectations: Expectations) -> Iterator[_Part]:
-    for agent, matcher in (expect.replies or {}).items():
-        yield (
-            ("replies", agent),
-            f"The last reply of {agent} matches.",
-            values.replies,
-            (agent, matcher),
-        )
-    if expect.speakers is not None:
-        yield ("speakers",), "The list of speakers matches.", values.speakers, (expect.speakers,)
-    for path, matcher in (expect.state or {}).items():
-        yield ("state", path), f"{path} matches.", values.state, (path, matcher)
-    if expect.request is not None:
-        yield ("request",), "The first model request matches.", values.request, (expect.request,)
-    if expect.stop is not None:
-        yield ("stop",), "It ended as expected.", values.stop, (expect.stop,)
-    for key, matcher in (expect.usage or {}).items():
-        yield ("usage", key), f"{key} matches.", values.usage, (key, matcher)
-    for index, criterion in enumerate(expect.judge or ()):
-        yield ("judge", index), f"The judge finds “{criterion}” met.", values.judge, (criterion,)
-    for index, reference in enumerate(expect.python or ()):
-        yield ("python", index), f"{reference} holds.", python, (reference, expectations.functions)
-
-
-def _call_parts(calls: Calls) -> Iterator[_Part]:
+def _rules(calls: Calls) -> Iterator[Rule]:
     among = calls.among
     for form in PAIRED_FORMS:
         if (patterns := getattr(calls, form)) is not None:

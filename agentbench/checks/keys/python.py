@@ -2,23 +2,34 @@
 
 import pickle
 import traceback
-from collections.abc import Callable, Coroutine, Mapping
-from typing import Any
+from collections.abc import Coroutine
 
+from agentbench.checks.keys.base import ListKey
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
 from agentbench.transcript import Transcript
 
 
-def python(scope: Scope, reference: str, functions: Mapping[str, Callable[..., Any]]) -> LazyFailure:
-    if reference not in functions:
+class PythonKey(ListKey):
+    name = "python"
+    takes = "a `file.py:function`"
+
+    def summary(self, scope: Scope, item: str) -> str:
+        return f"{item} holds."
+
+    def test(self, scope: Scope, item: str) -> LazyFailure:
+        return _call(scope, item)
+
+
+def _call(scope: Scope, reference: str) -> LazyFailure:
+    if reference not in scope.functions:
         raise CaseError("setup", f"the check `{reference}` was not loaded")
     transcript = scope.transcript
     if scope.index is not None:  # a turn's check sees the conversation up to there
         transcript = Transcript(transcript.turns[: scope.index + 1], transcript.tools)
     copy = pickle.loads(pickle.dumps(transcript))  # several times as fast as deepcopy
     try:
-        returned = functions[reference](copy)
+        returned = scope.functions[reference](copy)
     except (KeyboardInterrupt, CaseError):
         raise
     except BaseException as error:

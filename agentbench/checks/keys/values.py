@@ -1,92 +1,90 @@
-"""The checks that match one value of the conversation, and the judge's."""
+"""Defines the check keys for the facts of a turn: `state`, `request`, `stop` and `usage`."""
 
+from collections.abc import Mapping
 from math import fsum
-from typing import Any
+from typing import Any, get_args
 
-from agentbench.checks.matchers.differences import differences, lines
-from agentbench.checks.matchers.fitting import fit
-from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
-from agentbench.errors import CaseError, KeyPath
-from agentbench.transcript import UNOBSERVED, Finding, Message
+from agentbench.checks.field_parsers import refuse
+from agentbench.checks.keys.base import MappingKey, MatcherKey, match_value
+from agentbench.checks.matchers import matches
+from agentbench.checks.matchers.inspection import names_in
+from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws
+from agentbench.checks.scope import LazyFailure, Scope, unobserved
+from agentbench.errors import did_you_mean
+from agentbench.specs import Flaw
+from agentbench.transcript import UNOBSERVED, Stop
 from agentbench.values import ABSENT
 
+_STOPS = get_args(Stop)
+_AMOUNTS = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "seconds")
+_FRACTIONAL = ("cost", "seconds")
 _NO_USAGE = "The model reported no usage."
 _NO_PRICE = "The model has no known price, or reported no usage."
 
 
-def _compare(kind: str, subject: str, matcher: Any, value: Any, path: KeyPath = ()) -> LazyFailure:
-    if fit(matcher, value) is True:
-        return None
-    return lambda: Failure(kind, f"{subject} does not match:{lines(differences(matcher, value, path))}")
+class StateKey(MappingKey):
+    name = "state"
+
+    def test(self, scope: Scope, name: str, matcher: Any) -> LazyFailure:
+        value = scope.turns[-1].state.get(name, ABSENT)
+        if value is UNOBSERVED:
+            raise unobserved(f"the state `{name}`")
+        return match_value("state", "The state", matcher, value, (name,))
 
 
-def reply(scope: Scope, matcher: Any) -> LazyFailure:
-    return _compare("reply", "The reply", matcher, scope.turns[-1].reply)
+class RequestKey(MatcherKey):
+    name = "request"
+    kind = "object"
+    summary = "The first model request matches."
+
+    def test(self, scope: Scope, matcher: Any) -> LazyFailure:
+        for turn in scope.turns:
+            if turn.request is not UNOBSERVED:
+                return match_value("request", "The first model request", matcher, turn.request)
+            if turn.usage.model_calls:
+                break
+        raise unobserved("the first model request")
 
 
-def _answers(scope: Scope) -> list[Message]:
-    answers = [message for turn in scope.turns for message in turn.messages if message.final]
-    if not answers or any(message.agent is None for message in answers):
-        raise unobserved("who spoke", "No agent gave an answer under its name.")
-    return answers
+class StopKey(MatcherKey):
+    name = "stop"
+    kind = "string"
+    summary = "It ended as expected."
+    json_schema: Mapping[str, Any] = {"anyOf": [{"enum": list(_STOPS)}, {"type": "object"}]}
+
+    def parse(self, written: Any) -> Any:
+        super().parse(written)
+        unknown = [(path, name) for path, name in names_in(written) if name not in _STOPS]
+        refuse(
+            [Flaw(path, f"`stop` cannot be `{name}`", did_you_mean(name, _STOPS)) for path, name in unknown]
+        )
+        if all(matches(written, stop) for stop in _STOPS):
+            raise ValueError("everything fits this `stop`, so it cannot fail")
+        return written
+
+    def test(self, scope: Scope, matcher: Any) -> LazyFailure:
+        return match_value("stop", "The way it ended", matcher, scope.turns[-1].stop)
 
 
-def replies(scope: Scope, agent: str, matcher: Any) -> LazyFailure:
-    text = {message.agent: message.text for message in _answers(scope)}.get(agent, ABSENT)
-    failure = _compare("reply", f"The last reply of {agent}", matcher, text)
-    if failure and text is ABSENT:
-        return lambda: Failure("reply", f"{agent} did not reply.")
-    return failure
+class UsageKey(MappingKey):
+    name = "usage"
+    json_schema: Mapping[str, Any] = {
+        **MappingKey.json_schema,
+        "properties": dict.fromkeys(_AMOUNTS, MATCHER_SCHEMA),
+        "additionalProperties": False,
+    }
 
+    def entry_flaws(self, name: str, matcher: Any) -> list[Flaw]:
+        if name not in _AMOUNTS:
+            return [Flaw((name,), f"unknown key `{name}`", did_you_mean(name, _AMOUNTS))]
+        return amount_flaws(matcher, (name,), whole=name not in _FRACTIONAL)
 
-def speakers(scope: Scope, matcher: Any) -> LazyFailure:
-    return _compare("speakers", "The list of speakers", matcher, [each.agent for each in _answers(scope)])
-
-
-def state(scope: Scope, path: str, matcher: Any) -> LazyFailure:
-    value = scope.turns[-1].state.get(path, ABSENT)
-    if value is UNOBSERVED:
-        raise unobserved(f"the state `{path}`")
-    return _compare("state", "The state", matcher, value, (path,))
-
-
-def request(scope: Scope, matcher: Any) -> LazyFailure:
-    for turn in scope.turns:
-        if turn.request is not UNOBSERVED:
-            return _compare("request", "The first model request", matcher, turn.request)
-        if turn.usage.model_calls:
-            break
-    raise unobserved("the first model request")
-
-
-def stop(scope: Scope, matcher: Any) -> LazyFailure:
-    return _compare("stop", "The way it ended", matcher, scope.turns[-1].stop)
-
-
-def usage(scope: Scope, key: str, matcher: Any) -> LazyFailure:
-    if key == "tool_calls":
-        return _compare("usage", "The usage", matcher, len(scope.calls), (key,))
-    amounts = [getattr(turn.usage, key) for turn in scope.turns]
-    if None in amounts:
-        raise unobserved(f"`{key}`", _NO_PRICE if key == "cost" else _NO_USAGE)
-    # Rounded, so that 0.1 and 0.2 stay within a limit of 0.3.
-    total = round(fsum(amounts), 12) if key in ("cost", "seconds") else sum(amounts)
-    return _compare("usage", "The usage", matcher, total, (key,))
-
-
-def judge(scope: Scope, criterion: str) -> LazyFailure:
-    if _finding(scope, criterion).met is True:
-        return None
-    words = " ".join(criterion.split())
-    return lambda: Failure("judge", f"The judge finds “{words}” not met:{judge_reason(scope, criterion)}")
-
-
-def judge_reason(scope: Scope, criterion: str) -> str:
-    return "".join(f"\n  {line}" for line in _finding(scope, criterion).reason.splitlines())
-
-
-def _finding(scope: Scope, criterion: str) -> Finding:
-    findings = scope.transcript.findings if scope.index is None else scope.turns[0].findings
-    if criterion not in findings:
-        raise CaseError("unobserved", f"the judge gave no verdict on “{criterion}”")
-    return findings[criterion]
+    def test(self, scope: Scope, name: str, matcher: Any) -> LazyFailure:
+        if name == "tool_calls":
+            return match_value("usage", "The usage", matcher, len(scope.calls), (name,))
+        amounts = [getattr(turn.usage, name) for turn in scope.turns]
+        if None in amounts:
+            raise unobserved(f"`{name}`", _NO_PRICE if name == "cost" else _NO_USAGE)
+        # The sum is rounded, so that 0.1 and 0.2 stay within a limit of 0.3.
+        total = round(fsum(amounts), 12) if name in _FRACTIONAL else sum(amounts)
+        return match_value("usage", "The usage", matcher, total, (name,))

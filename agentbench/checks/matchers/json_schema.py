@@ -1,14 +1,16 @@
 """The `$schema` matcher: JSON Schema that fetches nothing and ignores no keyword."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
 from agentbench import patterns
+from agentbench.checks.field_parsers import below
+from agentbench.checks.matchers.base import MAPPING, Difference, Fit, Operator, literal_flaws
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw
-from agentbench.values import json_type
+from agentbench.values import WIDTH, as_list, json_type
 
 _ANNOTATIONS = {
     *("$schema", "$id", "$anchor", "$dynamicAnchor", "$comment", "$defs", "definitions"),
@@ -34,26 +36,37 @@ _NESTED = {
 }
 
 
-def fits_schema(schema: dict[str, Any], value: Any) -> bool | None:
-    # By the standard, `required` holds for any text. Here it cannot apply.
-    rules = assertions(schema)
-    if rules <= _TYPED and rules.isdisjoint(_ONLY_FOR.get(json_type(value), ())):
-        return None
-    return bool(_validator(json.dumps(schema)).is_valid(value))
+class FitsSchema(Operator):
+    takes = MAPPING
+    role = "type"
+
+    def fit(self, operand: Any, value: Any, wide: bool) -> Fit:
+        # By the standard, any text satisfies `required`. Here such a schema cannot apply to it.
+        rules = _assertions(operand)
+        if rules <= _TYPED and rules.isdisjoint(_ONLY_FOR.get(json_type(value), ())):
+            return None
+        return bool(_validator(json.dumps(operand)).is_valid(value))
+
+    def flaws(self, operand: Any, path: KeyPath, keyed: bool) -> list[Flaw]:
+        return literal_flaws(operand, path) or below(path, _flaws(json.dumps(operand)))
+
+    def always_holds(self, operand: Any, kind: str | None) -> bool:
+        return _assertions(operand) == {"type"} and kind in as_list(operand["type"])
+
+    def differences(self, operand: Any, value: Any, path: KeyPath) -> Iterable[Difference] | None:
+        if self.fit(operand, value, False) is None:
+            return None
+        errors = _validator(json.dumps(operand)).iter_errors(value)
+        return (((*path, *error.absolute_path), _clipped(error.message)) for error in errors)
 
 
-def violations(schema: dict[str, Any], value: Any) -> Iterator[tuple[KeyPath, str]]:
-    for error in _validator(json.dumps(schema)).iter_errors(value):
-        yield tuple(error.absolute_path), error.message
+def _clipped(text: str) -> str:
+    return text if len(text) <= 2 * WIDTH else f"{text[:WIDTH]}…{text[-WIDTH:]}"
 
 
-def assertions(schema: dict[str, Any]) -> set[str]:
-    """The keywords that can refuse a value."""
+def _assertions(schema: dict[str, Any]) -> set[str]:
+    """Return the keywords of the schema that can refuse a value."""
     return {key for key in schema.keys() - _ANNOTATIONS if schema[key] not in _NO_OP_VALUES.get(key, ())}
-
-
-def schema_flaws(schema: dict[str, Any]) -> list[Flaw]:
-    return _flaws(json.dumps(schema))
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +84,7 @@ def _flaws(text: str) -> list[Flaw]:
         for key in part
         if (problem := _keyword_problem(key, part, schema))
     ]
-    if not flaws and not assertions(schema):
+    if not flaws and not _assertions(schema):
         return [Flaw((), "this schema allows everything, so it cannot fail")]
     return flaws
 

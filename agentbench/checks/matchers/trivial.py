@@ -3,37 +3,18 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from math import floor, inf
+from math import floor
 from typing import Any
 
 from agentbench import patterns
-from agentbench.checks.matchers.fitting import is_operators, matches, may_be_absent, type_names
-from agentbench.checks.matchers.json_schema import assertions
-from agentbench.values import as_list, is_number, json_type
+from agentbench.checks.matchers.base import OPERATORS, is_operators
+from agentbench.checks.matchers.fitting import matches, may_be_absent
+from agentbench.values import is_number, json_type
 
 
 def always_holds(matcher: Any, kind: str | None = None) -> bool:
-    """Whether every value fits, or every value of that JSON type. False in doubt."""
-    return is_operators(matcher) and all(_always(key, operand, kind) for key, operand in matcher.items())
-
-
-def _always(key: str, operand: Any, kind: str | None) -> bool:
-    match key:
-        case "$optional":
-            return always_holds(operand, kind)
-        case "$one_of":
-            return any(always_holds(each, kind) or {"$not": each} in operand for each in operand)
-        case "$all":
-            return all(always_holds(each, kind) for each in operand)
-        case "$not":
-            return never_holds(operand, kind)
-        case "$type":
-            return kind in type_names(operand)
-        case "$schema":
-            return assertions(operand) == {"type"} and kind in as_list(operand["type"])
-        case "$partial":
-            return kind == "object" and all(map(asks_nothing_of_key, operand.values()))
-    return key == "$any"
+    """Tell whether every value surely fits, or every value of the JSON type `kind`."""
+    return is_operators(matcher) and all(OPERATORS[key].always_holds(matcher[key], kind) for key in matcher)
 
 
 def asks_nothing_of_key(matcher: Any) -> bool:
@@ -41,30 +22,12 @@ def asks_nothing_of_key(matcher: Any) -> bool:
 
 
 def never_holds(matcher: Any, kind: str | None = None) -> bool:
-    """Whether no value fits, or no value of that JSON type. False in doubt."""
+    """Tell whether surely no value fits, or no value of the JSON type `kind`."""
     if not is_operators(matcher):
         parts = matcher.values() if isinstance(matcher, dict) else matcher if type(matcher) is list else ()
         return kind not in (None, json_type(matcher)) or any(map(never_holds, parts))
-    low = max(matcher.get("$gt", -inf), matcher.get("$gte", -inf))
-    high = min(matcher.get("$lt", inf), matcher.get("$lte", inf))
-    return low > high or any(_never(key, operand, kind) for key, operand in matcher.items())
-
-
-def _never(key: str, operand: Any, kind: str | None) -> bool:
-    match key:
-        case "$one_of":
-            return all(never_holds(each, kind) for each in operand)
-        case "$all":
-            return any(never_holds(each, kind) for each in operand)
-        case "$not":
-            return always_holds(operand, kind)
-        case "$eq":
-            return kind not in (None, json_type(operand))
-        case "$type":
-            return kind is not None and kind not in type_names(operand)
-        case "$partial":
-            return any(map(never_holds, operand.values()))
-    return False
+    lows, highs = zip(*(OPERATORS[key].bounds(matcher[key]) for key in matcher), strict=True)
+    return max(lows) > min(highs) or any(OPERATORS[key].never_holds(matcher[key], kind) for key in matcher)
 
 
 def holds_for_any_amount(matcher: Any, whole: bool = True) -> bool:

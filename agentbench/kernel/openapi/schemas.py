@@ -137,7 +137,7 @@ def _type(node: Node) -> Schema:
     if node.value == "file":
         return {"type": "string", "format": "binary"}
     for name in node.value if isinstance(node.value, list) else [node.value]:
-        if node and name not in TYPE_PHRASES:
+        if node and name not in list(TYPE_PHRASES):
             raise node.fault(f"cannot be {name!r:.60}; the types are {', '.join(TYPE_PHRASES)}")
     return {"type": node.value} if node.value else {}
 
