@@ -38,6 +38,7 @@ class TranscriptBuilder:
 
     def _start_turn(self, event: events.TurnStarted) -> None:
         self.transcript.turns.append(Turn(event.user))
+        self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn
 
     def _set_user(self, event: events.UserMessageFound) -> None:
         self.turn.user = event.user

@@ -44,6 +44,14 @@ def test_a_failure_stands_until_the_call_is_tried_again():
     assert (call.result, call.error) == ("up", None)
 
 
+def test_a_request_that_never_came_does_not_count_against_the_next_turn():
+    builder, _ = builder_with_a_call()
+    builder.add(events.RequestAnnounced())
+    assert builder.announced_requests > builder.requests
+    builder.add(events.TurnStarted("Again."))
+    assert builder.announced_requests == builder.requests
+
+
 def in_a_thread(attribution):
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(attribution.request, {}).result()
