@@ -11,7 +11,7 @@ from agentbench import documents
 from agentbench.documents.editing import with_case
 from agentbench.errors import UsageError
 from agentbench.files import read_text, shown, write_whole
-from agentbench.importers.talk import Retelling
+from agentbench.importers.chat_case import ChatCase
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, Job, Outcome, Selection, jobs_for
 from agentbench.runner.chat.session import Talk
@@ -49,15 +49,15 @@ def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
 def save(talk: Talk, name: str, harness: Harness) -> Saved:
     """Raises UsageError if the file cannot take the case any more. Its detail is then the case."""
     file, saved = talk.case.suite.path, Saved(dict.fromkeys(_live_tools(talk), "its HTTP was live"))
-    retelling, before = Retelling(talk, saved.pinned), None
+    chat_case, before = ChatCase(talk, saved.pinned), None
     while True:
-        case = harness.redactor.data(retelling.case(name))
+        case = harness.redactor.data(chat_case.case(name))
         before = _add(case, file, before)
         [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
         jobs = list(jobs_for([replace(entry, skip=None)], Selection(["fake", *entry.suite.spec.model])))
-        _record(jobs, retelling, saved, harness)
+        _record(jobs, chat_case, saved, harness)
         outcomes = _run(jobs[:1], harness)
-        if not (tool := next(_changing_tools(retelling, outcomes[0], harness), None)):
+        if not (tool := next(_changing_tools(chat_case, outcomes[0], harness), None)):
             saved.results = [outcome.result for outcome in outcomes + _run(jobs[1:], harness)]
             return saved
         saved.pinned[tool] = "it gave another result when the case ran"
@@ -93,13 +93,13 @@ def _as_it_stands(file: Path) -> str:
     return file.read_bytes().decode()
 
 
-def _record(jobs: list[Job], retelling: Retelling, saved: Saved, harness: Harness) -> None:
+def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, harness: Harness) -> None:
     """Writes the cassettes without which the case could not run offline. It replaces only its own."""
     while saved.cassettes:
         saved.cassettes.pop().unlink(missing_ok=True)
     for job in jobs:
-        if job.model in ("fake", retelling.talk.job.model):
-            interactions = retelling.interactions(job.model)
+        if job.model in ("fake", chat_case.talk.job.model):
+            interactions = chat_case.interactions(job.model)
             for recording in CaseCassette(job, harness.redactor).recordings(interactions, None):
                 if not recording.path.exists():
                     write_whole(recording.path, recording.text)
@@ -120,28 +120,28 @@ def _run(jobs: list[Job], harness: Harness) -> list[Outcome]:
 def _live_tools(talk: Talk) -> Iterator[str]:
     for take in talk.takes if talk.is_on_kernel else ():
         yield from (
-            Retelling(talk, ()).name_of(live.call)
+            ChatCase(talk, ()).name_of(live.call)
             for live in take.live
             if live.call and live.exchange.kind == "http"
         )
 
 
-def _changing_tools(retelling: Retelling, outcome: Outcome, harness: Harness) -> Iterator[str]:
+def _changing_tools(chat_case: ChatCase, outcome: Outcome, harness: Harness) -> Iterator[str]:
     """In the order in which they ended, since what one gives may change what those after it do."""
 
     def ending(call: Call) -> Any:
         return harness.redactor.data([call.error, None if call.result is UNOBSERVED else call.result])
 
-    if not (retelling.talk.is_on_kernel and outcome.transcript):
+    if not (chat_case.talk.is_on_kernel and outcome.transcript):
         return
-    for take, turn in zip(retelling.talk.takes, outcome.transcript.turns, strict=False):
-        pairs = list(zip(retelling.calls(take), turn.calls, strict=False))
+    for take, turn in zip(chat_case.talk.takes, outcome.transcript.turns, strict=False):
+        pairs = list(zip(chat_case.calls(take), turn.calls, strict=False))
         changed = [
             then
             for then, now in pairs
             if then.received is not UNOBSERVED
             and now.received is not UNOBSERVED
             and ending(then) != ending(now)
-            if then.name == now.name and retelling.name_of(then) not in retelling.pinned
+            if then.name == now.name and chat_case.name_of(then) not in chat_case.pinned
         ]
-        yield from (retelling.name_of(c) for c in changed if all(other.parent != c.id for other in changed))
+        yield from (chat_case.name_of(c) for c in changed if all(other.parent != c.id for other in changed))

@@ -9,7 +9,7 @@ import pytest
 from agentbench.pytest_plugin.options import NOTE, add_options, mode_of
 
 if TYPE_CHECKING:
-    from agentbench.pytest_plugin.bench import Bench
+    from agentbench.pytest_plugin.fixture import AgentbenchFixture
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -44,11 +44,11 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 @pytest.fixture(name="agentbench")
-def _agentbench(request: pytest.FixtureRequest) -> Iterator["Bench"]:
+def _agentbench(request: pytest.FixtureRequest) -> Iterator["AgentbenchFixture"]:
     """Scripts the fake model, or plays a cassette, around any code, and checks what the model was asked."""
-    from agentbench.pytest_plugin.lifetime import bench_for
+    from agentbench.pytest_plugin.lifetime import fixture_for
 
-    yield from bench_for(request.node)
+    yield from fixture_for(request.node)
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:

@@ -9,8 +9,8 @@ import pytest
 from agentbench.checks import Check, Expect, Expectations, evaluate, unknown_tools
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
-from agentbench.pytest_plugin.conversation import Conversation, Settings
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse, set_aside
+from agentbench.pytest_plugin.fixture_conversation import FixtureConversation, MarkSettings
 from agentbench.pytest_plugin.options import NOTE
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, shell_word
@@ -41,18 +41,18 @@ class FixtureChecks:
         self._item, self._harness, self._mode = item, harness, mode
         self._name = "::".join(node.name for node in item.listchain() if _is_below_the_file(node))
         self._position = Position(str(item.path), (item.location[1] or 0) + 1)
-        self._conversation: Conversation | None = None
+        self._conversation: FixtureConversation | None = None
         self._calls: dict[int | None, Expect] = {}  # the latest check on calls, by turn
         self._has_ended = False
         self.block: ExitStack | None = None  # the one that is open
         self.is_stale = False
         marks = reversed(list(item.iter_markers("agentbench")))
-        with self.telling(self._position):
+        with self.failing_the_test(self._position):
             given = {key: value for mark in marks for key, value in mark.kwargs.items()}
-            self._settings = validated(Settings, given, self._position)
+            self._settings = validated(MarkSettings, given, self._position)
 
     @contextmanager
-    def telling(self, position: Position) -> Iterator[None]:
+    def failing_the_test(self, position: Position) -> Iterator[None]:
         """Turns our errors into the test's failure."""
         try:
             yield
@@ -63,17 +63,19 @@ class FixtureChecks:
             error.position = error.position or position
             raise misuse(error, self._harness.redactor) from None
 
-    def conversation_on(self, model: str) -> Conversation:
+    def conversation_on(self, model: str) -> FixtureConversation:
         if self._has_ended:
             raise UsageError("the test has ended, and its conversation with it")
         if self._conversation is None:
             file, settings = self._item.path, self._settings
-            self._conversation = Conversation(self._harness, file, self._name, model, self._mode, settings)
+            self._conversation = FixtureConversation(
+                self._harness, file, self._name, model, self._mode, settings
+            )
         if model != (first := self._conversation.model):
             raise UsageError(f"a test has one model, and this one began with `{first}`", hint="Split it.")
         return self._conversation
 
-    def so_far(self) -> Conversation:
+    def so_far(self) -> FixtureConversation:
         """Raises what keeps the conversation from being judged."""
         if self._conversation is None:
             hint = "Run your code inside `with agentbench.fake(…):` or `with agentbench.cassette():`."
@@ -113,11 +115,13 @@ class FixtureChecks:
             self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
         is_unsaved = error_kind(result) == "storage"
         if is_unsaved or (error and ending is None):
-            raise self._told(result)
+            raise self._failure_from(result)
         if ending is None and any(call.error is not None for call in conversation.transcript.calls):
             self._judge_tool_errors(conversation)
 
-    def _unfinished(self, conversation: Conversation, ending: BaseException | None) -> CaseError | None:
+    def _unfinished(
+        self, conversation: FixtureConversation, ending: BaseException | None
+    ) -> CaseError | None:
         """A failed assertion is no error: its recording is saved like any other."""
         try:
             if self.block:
@@ -132,7 +136,7 @@ class FixtureChecks:
             return None
         return CaseError("crash" if isinstance(ending, Exception) else "setup", "the test did not finish")
 
-    def _judge_tool_errors(self, conversation: Conversation) -> None:
+    def _judge_tool_errors(self, conversation: FixtureConversation) -> None:
         """At the end, since any of the test's checks may be the one that expects the error."""
         expectations = _expectations(self._calls, allow=self._settings.tool_errors == "allow")
         checks = evaluate(expectations, conversation.transcript).checks
@@ -142,9 +146,9 @@ class FixtureChecks:
     def _failure(
         self, error: CaseError | None, checks: Sequence[Check] = (), position: Position | None = None
     ) -> Failure:
-        return self._told(self._result(error, checks, position or self._position))
+        return self._failure_from(self._result(error, checks, position or self._position))
 
-    def _told(self, result: Result) -> Failure:
+    def _failure_from(self, result: Result) -> Failure:
         words = ["pytest", f"{shown(self._item.path)}::{self._name}"]
         is_stale = error_kind(result) == "cassette"
         words += ["--agentbench-record"] * is_stale + ["--agentbench-live"] * (self._mode == "live")

@@ -6,8 +6,8 @@ from contextlib import chdir
 import pytest
 
 from agentbench.errors import UsageError
-from agentbench.pytest_plugin.bench import Bench
 from agentbench.pytest_plugin.failing import add_hooks
+from agentbench.pytest_plugin.fixture import AgentbenchFixture
 from agentbench.pytest_plugin.fixture_checks import FixtureChecks
 from agentbench.pytest_plugin.options import mode_of
 from agentbench.reporting.failures import explain_usage
@@ -20,7 +20,7 @@ _CHECKS = pytest.StashKey[FixtureChecks]()
 _ENDING = pytest.StashKey[BaseException | None]()
 
 
-def bench_for(item: pytest.Item) -> Iterator[Bench]:
+def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
     config = item.config
     add_hooks(config)
     add_hooks(config, __name__)
@@ -37,7 +37,7 @@ def bench_for(item: pytest.Item) -> Iterator[Bench]:
     item.stash[_ENDING] = pytest.skip.Exception("the test did not start")
     with harness, harness.environment():
         try:
-            yield Bench(fixture_checks)
+            yield AgentbenchFixture(fixture_checks)
             fixture_checks.end(item.stash[_ENDING])
         finally:
             item.stash[STALE] = fixture_checks.is_stale

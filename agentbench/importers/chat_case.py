@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Retelling:
+class ChatCase:
     """`pinned` tools give their results from the talk. They do not run, so nothing happens inside them."""
 
     talk: Talk

@@ -8,8 +8,8 @@ from typing import Any
 from agentbench.channels import Step
 from agentbench.checks import Expect
 from agentbench.errors import CaseError, Position, UsageError
-from agentbench.pytest_plugin.conversation import Conversation
 from agentbench.pytest_plugin.fixture_checks import FixtureChecks, validated
+from agentbench.pytest_plugin.fixture_conversation import FixtureConversation
 from agentbench.transcript import Transcript
 
 _INSTEAD = {
@@ -19,7 +19,7 @@ _INSTEAD = {
 }
 
 
-class Bench:
+class AgentbenchFixture:
     """Each `with` block of `fake` or `cassette` is a turn of the test's one conversation."""
 
     def __init__(self, fixture_checks: FixtureChecks) -> None:
@@ -30,20 +30,20 @@ class Bench:
     ) -> AbstractContextManager[object]:
         """The fake model answers each request in the block with the next step. Text is short for `say`."""
         position = _caller()
-        with self._checks.telling(position):
+        with self._checks.failing_the_test(position):
             plain = [{"say": step} if isinstance(step, str) else step for step in steps]
             return self._open("fake", [validated(Step, step, position) for step in plain], user, position)
 
     def cassette(self, model: str = "own", *, user: str | None = None) -> AbstractContextManager[object]:
         """The block's requests are played from the test's cassette. `model` redirects them, to record."""
         position = _caller()
-        with self._checks.telling(position):
+        with self._checks.failing_the_test(position):
             return self._open(model, [], user, position)
 
     def expect(self, *, turn: int | None = None, **checks: Any) -> None:
         """Checks the conversation so far, or one turn: 1 is the first, and -1 the latest."""
         position = _caller()
-        with self._checks.telling(position):
+        with self._checks.failing_the_test(position):
             for key in checks.keys() & _INSTEAD.keys():
                 raise UsageError(f"`{key}` cannot be checked in a Python test", hint=_INSTEAD[key])
             if not checks:
@@ -53,7 +53,7 @@ class Bench:
     @property
     def transcript(self) -> Transcript:
         """Its `turns`, `calls` and `reply`, for assertions of your own."""
-        with self._checks.telling(_caller()):
+        with self._checks.failing_the_test(_caller()):
             return self._checks.so_far().transcript
 
     def _index(self, turn: int | None) -> int | None:
@@ -74,20 +74,20 @@ class Bench:
 
     @contextmanager
     def _turn(
-        self, conversation: Conversation, steps: list[Step], user: str | None, position: Position
+        self, conversation: FixtureConversation, steps: list[Step], user: str | None, position: Position
     ) -> Iterator[None]:
         try:
             with conversation.turn(steps, user, position):
                 yield
         except Exception:
-            with self._checks.telling(position):
+            with self._checks.failing_the_test(position):
                 conversation.check()  # the cause of the crash, if it is ours
             with suppress(CaseError):  # steps that are left over count only if the test catches the crash
                 conversation.check_turn()
             raise
         finally:
             self._checks.block = None
-        with self._checks.telling(position):
+        with self._checks.failing_the_test(position):
             conversation.check_turn()
 
 

@@ -27,7 +27,7 @@ from agentbench.wire import Format, history_of
 from agentbench.wire.parts import text_of
 
 
-class Settings(Spec):
+class MarkSettings(Spec):
     """What the `agentbench` mark takes. Each key means what it does in a suite."""
 
     http: list[HttpSpec] = []
@@ -37,11 +37,11 @@ class Settings(Spec):
     max_requests: int = Field(100, ge=1)
 
 
-class Conversation(Channel):
+class FixtureConversation(Channel):
     """Raises UsageError for a model that is unknown, or that has to go live and has no key."""
 
     def __init__(
-        self, harness: Harness, file: Path, test: str, model: str, mode: RunMode, settings: Settings
+        self, harness: Harness, file: Path, test: str, model: str, mode: RunMode, settings: MarkSettings
     ) -> None:
         project, redactor = harness.projects[harness.root], harness.redactor
         suite = Path(os.path.relpath(file.resolve(), project.root)).as_posix()
