@@ -1,4 +1,4 @@
-"""The files of a run: `results.jsonl`, a line for each trial, and `run.json`."""
+"""Defines and reads the files of a run: `results.jsonl`, with a line for each trial, and `run.json`."""
 
 import json
 import sys
@@ -22,22 +22,22 @@ Source = Literal["fake", "replay", "live"]
 
 
 class Quote(TypedDict):
-    """A place in a user's file, with the lines that stand there."""
+    """Holds a place in a user's file, with the lines that stand there."""
 
     file: str
     line: int
     column: int
-    lines: list[str]  # the first is number `line`
+    lines: list[str]  # The first of these has the number `line`.
 
 
 class CheckResult(TypedDict):
     passed: bool
-    message: str  # whole in itself; further lines hold the differences
-    id: str  # the check's place in its case, such as `turns.1.expect.calls.includes`
-    turn: int | None  # from 1; None for the whole conversation
-    kind: NotRequired[str]  # of a failure: wrong_tool, wrong_argument, missing_call, extra_call, reply…
-    quote: NotRequired[Quote]  # of a failure
-    rule: NotRequired[str]  # of a failure: a fingerprint of the check as it is written
+    message: str  # The first line is a whole sentence, and further lines hold the differences.
+    id: str  # This is the check's place in its case, such as `turns.1.expect.calls.includes`.
+    turn: int | None  # It counts from 1, and is None for the whole conversation.
+    kind: NotRequired[str]  # A failure has a kind, such as `wrong_tool`, `missing_call` or `reply`.
+    quote: NotRequired[Quote]  # A failure quotes its check.
+    rule: NotRequired[str]  # A failure has a fingerprint of its check, as that is written.
 
 
 class CallResult(TypedDict):
@@ -47,7 +47,7 @@ class CallResult(TypedDict):
     error: str | None
     id: str
     round: int
-    unobserved: NotRequired[bool]  # `result` is null because nobody saw it
+    unobserved: NotRequired[bool]  # `result` is null because it was not observed.
     plugin: NotRequired[str]
     agent: NotRequired[str]
     parent: NotRequired[str]
@@ -56,7 +56,7 @@ class CallResult(TypedDict):
 
 class MessageResult(TypedDict):
     text: str
-    round: int  # it stands before the calls of the same round
+    round: int  # A message comes before the calls of the same round.
     agent: NotRequired[str]
     parent: NotRequired[str]
 
@@ -65,9 +65,9 @@ class TurnResult(TypedDict):
     user: str
     reply: str | None
     calls: list[CallResult]
-    messages: NotRequired[list[MessageResult]]  # left out if the reply is all that was said
-    agent: NotRequired[str]  # who gave the reply, if `messages` is left out
-    stop: NotRequired[str]  # left out if `done`
+    messages: NotRequired[list[MessageResult]]  # It is left out if the reply is all that was said.
+    agent: NotRequired[str]  # This agent gave the reply, if `messages` is left out.
+    stop: NotRequired[str]  # It is left out if it is `done`.
 
 
 class UsageResult(TypedDict):
@@ -81,7 +81,7 @@ class UsageResult(TypedDict):
 
 class ErrorInfo(TypedDict):
     kind: ErrorKind
-    detail: str  # a difference, or the user's traceback
+    detail: str  # This is a difference, or the user's traceback.
     hint: str
     turn: int | None
     quote: NotRequired[Quote]
@@ -90,18 +90,18 @@ class ErrorInfo(TypedDict):
 class OfferedTool(TypedDict):
     name: str
     plugin: NotRequired[str]
-    enums: NotRequired[dict[str, list[Any]]]  # by argument
+    enums: NotRequired[dict[str, list[Any]]]  # These are the allowed values of each argument.
 
 
 class Fingerprints(TypedDict):
     case: str
     agent: str
     model: str
-    cassettes: NotRequired[str]  # that were replayed
+    cassettes: NotRequired[str]  # This covers the cassettes that were replayed.
 
 
 class Result(TypedDict):
-    """One trial of one case on one model."""
+    """Records one trial of one case on one model."""
 
     format: int
     suite: str
@@ -119,16 +119,17 @@ class Result(TypedDict):
     tags: list[str]
     fingerprints: Fingerprints
     error_info: NotRequired[ErrorInfo]
-    skip: NotRequired[str]  # the reason
+    skip: NotRequired[str]  # This says why the case was skipped.
     min_pass_rate: NotRequired[float]
-    output: NotRequired[str]  # what the agent printed
-    notes: NotRequired[list[str]]  # things to know that leave the verdict as it is
-    paid: NotRequired[bool]  # its judge or its simulated user was live, though its agent was not
-    tools: NotRequired[list[OfferedTool]]  # the agent's, unless an earlier line of its suite has them
+    output: NotRequired[str]  # The agent printed this.
+    notes: NotRequired[list[str]]  # These are worth knowing, but do not change the verdict.
+    paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
+    # These are the agent's tools, unless an earlier line of the suite lists them.
+    tools: NotRequired[list[OfferedTool]]
 
 
 class Run(TypedDict):
-    """`run.json`, written when a run starts and again when it ends."""
+    """Holds `run.json`, which is written when a run starts and again when it ends."""
 
     format: int
     version: str
@@ -137,14 +138,15 @@ class Run(TypedDict):
     seconds: float
     live: bool
     models: list[str]
-    planned: int  # trials
+    planned: int  # This counts trials, not cases.
     counts: dict[Verdict, int]
-    stopped: str | None  # why it ended early: "interrupted", "first failure"…
+    stopped: str | None  # This says why it ended early, such as "interrupted" or "first failure".
     exit_code: int | None  # None while it runs
-    selection: NotRequired[str]  # a fingerprint of the options that chose its trials
+    selection: NotRequired[str]  # This is a fingerprint of the options that chose its trials.
     shard: NotRequired[list[int]]  # [I, N]
-    plan: NotRequired[dict[str, str]]  # of a shard: a fingerprint of each whole suite on each model
-    tolerated: NotRequired[list[list[str]]]  # suite, case and model of the failures that were let pass
+    plan: NotRequired[dict[str, str]]  # A shard has a fingerprint of each whole suite on each model.
+    # Each is the suite, case and model of a failure that was allowed.
+    tolerated: NotRequired[list[list[str]]]
     notes: NotRequired[list[str]]
 
 
@@ -169,19 +171,19 @@ def error_kind(result: Result) -> ErrorKind | None:
 
 
 def is_failure(result: Result) -> bool:
-    """By a check, or by the agent's own error. Any other error leaves the trial unjudged."""
+    """Tell whether a check or the agent itself failed. Any other error leaves the trial unjudged."""
     info = result.get("error_info")
     is_own = info is not None and info.get("kind") in AGENTS_OWN
     return result["verdict"] == "failed" or (result["verdict"] == "error" and is_own)
 
 
 def too_many_fail(failed: int, trials: int, min_pass_rate: float) -> bool:
-    """Whether a case fails over its trials."""
+    """Tell whether so many trials failed that the case fails."""
     return (trials - failed) / trials < min_pass_rate - 1e-9
 
 
 def quote(position: Position) -> Quote:
-    """The line at this position, with what is indented below it."""
+    """Quote the line at this position, with the lines that are indented below it."""
     lines = _lines_of(position.file)[position.line - 1 : position.line + 5]
     margin = len(lines[0]) - len(lines[0].lstrip(" -")) if lines else 0
     is_item = lines and lines[0].lstrip().startswith("-") and position.column <= margin + 1
@@ -196,7 +198,7 @@ def quote(position: Position) -> Quote:
 
 
 def encode(value: object, *, ascii: bool = True) -> bytes:
-    """One line of JSON. pydantic writes it six times as fast as `json`, but refuses half a surrogate pair."""
+    """Write one line of JSON. pydantic is six times as fast as `json`, but refuses a lone surrogate."""
     from pydantic_core import to_json
 
     try:
@@ -215,14 +217,17 @@ def read_run(folder: Path) -> Run:
 
 
 def read_results(folder: Path) -> Iterator[Result]:
-    """Raises UsageError at once if the folder holds no run."""
+    """Iterate over a run's results. Raises UsageError at once if the folder holds no run."""
     if not (folder / JOURNAL).is_file():
         raise UsageError(f"{shown(folder)} holds no {JOURNAL}", hint="Name the folder that a run wrote.")
     return (result for _, result in read_lines(folder / JOURNAL))
 
 
 def read_lines(path: Path) -> Iterator[tuple[bytes, Result]]:
-    """A last line that a crash has torn is left out. Any other damage is an error."""
+    """Yield each line with its result.
+
+    A last line cut off by a crash is skipped; other damage is an error.
+    """
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:

@@ -1,4 +1,4 @@
-"""The base of all that users write in suites and settings, and its errors in plain words."""
+"""Validates what users write in suites, and puts pydantic's errors into plain words."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from agentbench.values import TYPE_PHRASES, json_type
 
 
 class Spec(BaseModel):
-    """No unknown key, and no value bent into another type."""
+    """Is the base of what users write. It refuses unknown keys, and converts no value to another type."""
 
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
@@ -21,7 +21,7 @@ S = TypeVar("S", bound=Spec)
 
 
 class Flaw(NamedTuple):
-    """A problem at a path of keys, which the reader of the file turns into a position."""
+    """Describes a problem at a path of keys, which the reader of the file turns into a position."""
 
     path: KeyPath
     message: str
@@ -29,7 +29,7 @@ class Flaw(NamedTuple):
 
 
 class FlawsError(ValueError):
-    """Raised by a validator to report several flaws, at paths below its own value."""
+    """Lets a validator report several flaws, at paths below its own value."""
 
     def __init__(self, flaws: Iterable[Flaw]) -> None:
         self.flaws = list(flaws)
@@ -45,7 +45,7 @@ Text = Annotated[str, BeforeValidator(_whole_number_as_text, json_schema_input_t
 
 
 def validate(spec: type[S], data: object) -> S:
-    """Raises FlawsError with everything that is wrong."""
+    """Build the spec from data. Raises FlawsError with everything that is wrong."""
     try:
         return spec.model_validate(data)
     except ValidationError as error:

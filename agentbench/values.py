@@ -1,4 +1,4 @@
-"""JSON values: their types, their equality, and how a message shows them."""
+"""Names the types of JSON values, compares them, and shows them in messages."""
 
 import json
 from enum import Enum
@@ -13,7 +13,7 @@ class Absent(Enum):
 
 
 ABSENT: Final = Absent.ABSENT
-WIDTH = 80  # of one value in a message
+WIDTH = 80  # A message shows at most this many characters of one value.
 
 _TYPES = {
     str: "string",
@@ -37,7 +37,7 @@ TYPE_PHRASES = {
 
 
 def json_type(value: object) -> str:
-    """JSON Schema's name for the type."""
+    """Return JSON Schema's name for the value's type."""
     return _TYPES.get(type(value)) or type(value).__name__
 
 
@@ -54,7 +54,7 @@ def has_type(value: Any, name: str) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    """NaN is none: it compares false with everything, which would slip through a `$not`."""
+    """Tell whether this is a number. NaN is not, since it would fail every bound and so pass a `$not`."""
     return type(value) in (int, float) and value == value
 
 
@@ -63,7 +63,7 @@ def is_finite(value: Any) -> bool:
 
 
 def equal(one: Any, other: Any) -> bool:
-    """Python's equality, except that `true` is not `1` at any depth."""
+    """Compare as Python does, except that `true` is not `1` at any depth."""
     if one != other:
         return False
     if isinstance(one, dict):
@@ -78,7 +78,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def show(value: object, around: int = 0) -> str:
-    """The value on one short line. Of a long text, the part around that index."""
+    """Write the value on one short line. Of a long text, show the part near the index `around`."""
     if isinstance(value, str):
         start = max(0, min(around - WIDTH // 3, len(value) - WIDTH))
         part = value[start : start + WIDTH]

@@ -1,4 +1,4 @@
-"""Models in one run, or runs before and after a change, side by side."""
+"""Compares the models of one run, or runs from before and after a change."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from agentbench.results import Result
 def compare(
     runs: Mapping[str, Iterable[Result]], margin: float | None = None, order: Sequence[str] = ()
 ) -> Comparison:
-    """Compares every model of every run, each against those before it.
+    """Compare every model of every run with each one before it.
 
     `runs` has each run's results under its label. Within a run, the models named in `order` come first.
     """
@@ -44,7 +44,7 @@ def compare(
 
 
 def label_of(comparison: Comparison, run: str, result: Result) -> str:
-    """The name under which a result of this run stands in the comparison."""
+    """Return the label that the comparison gives to this result's model."""
     label = _with_run(result["model"], run)
     return label if any(entry["model"] == label for entry in comparison["models"]) else result["model"]
 

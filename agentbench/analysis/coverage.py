@@ -1,4 +1,4 @@
-"""Which tools a run's cases called, checked and broke."""
+"""Counts which tools the cases of a run called, checked and made fail."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class _ToolUsage:
-    """What became of one tool in one suite."""
+    """Records how one suite used one tool."""
 
     def __init__(self) -> None:
         self.offered = self.args_checked = self.failed = False
@@ -38,7 +38,7 @@ def _without(values: list[Any], others: list[Any]) -> list[Any]:
 
 
 class Coverage:
-    """Add results in the journal's order, in which a tool is listed before it is called."""
+    """Collects tool coverage. Add results in the journal's order, which lists a tool before its calls."""
 
     def __init__(self) -> None:
         self._uses: dict[tuple[str, str, str], _ToolUsage] = {}
@@ -57,7 +57,7 @@ class Coverage:
                     use.see(call["args"])
 
     def rows(self) -> "list[CoverageRow]":
-        """Sorted by suite, plugin and tool."""
+        """Return a row for each tool, sorted by suite, plugin and name."""
         return [
             {
                 "suite": suite,

@@ -1,4 +1,4 @@
-"""Two models' results, lined up case by case."""
+"""Lines up the results of two models case by case."""
 
 from collections import Counter
 from operator import itemgetter
@@ -8,7 +8,7 @@ from agentbench.analysis.tally import Score, Suites
 
 
 class Pairing:
-    """`b` against `a`. Each sample holds a difference of pass rates for each case."""
+    """Compares `b` with `a`. Each sample counts the cases by their difference in pass rate."""
 
     def __init__(self, a: Suites, b: Suites) -> None:
         self.edited: list[CaseName] = []
@@ -16,9 +16,9 @@ class Pairing:
         self.improved: list[FlippedCase] = []
         self.regressed: list[FlippedCase] = []
         self.differences: Counter[float] = Counter()
-        self.at_worst: Counter[float] = Counter()  # had every unjudged trial gone against b
+        self.at_worst: Counter[float] = Counter()  # This assumes that every unjudged trial went against b.
         self.at_best: Counter[float] = Counter()
-        self.unjudged = 0  # trials
+        self.unjudged = 0  # This counts trials, not cases.
 
         for scores, names in self._line_up(a, b).items():
             self._add(*scores, sorted(names))
@@ -29,7 +29,7 @@ class Pairing:
             listed.sort(key=itemgetter("suite", "case"))
 
     def _line_up(self, a: Suites, b: Suites) -> dict[tuple[Score, Score], list[tuple[str, str]]]:
-        """The shared cases by their two scores, the largest change first."""
+        """Group the shared cases by their two scores, with the largest change first."""
         groups: dict[tuple[Score, Score], list[tuple[str, str]]] = {}
         for suite in a.keys() & b.keys():
             theirs, before, after = b[suite].scores, a[suite].fingerprints, b[suite].fingerprints

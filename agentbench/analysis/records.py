@@ -1,4 +1,4 @@
-"""What `compare --json` prints, and the rows of tool coverage. `None` is unknown, never zero."""
+"""Defines what `compare --json` prints, and the rows of tool coverage. `None` means unknown, not zero."""
 
 from typing import Any, Literal, TypedDict
 
@@ -16,45 +16,45 @@ class FlakyCase(CaseName):
 
 
 class FlippedCase(CaseName):
-    a: float  # the share of its trials that passed
+    a: float  # This is the share of its trials that passed.
     b: float
 
 
 class Latency(TypedDict):
-    """Seconds for one trial."""
+    """Holds percentiles of the seconds that one trial takes."""
 
     p50: float
     p90: float
     p95: float
     p99: float
-    recorded: bool  # some or all were replays, which report the time that the recording took
+    recorded: bool  # Some trials were replays, which report the time that their recording took.
 
 
 class ExcludedTrials(TypedDict):
-    """Trials that say nothing about the model, and are in no figure."""
+    """Counts the trials that say nothing about the model, and so are in no other figure."""
 
-    errors: int  # other than the agent's own, which count as failures
+    errors: int  # The agent's own errors are not among these, since they count as failures.
     fake: int
     skipped: int
 
 
 class TrialSummary(TypedDict):
-    """The judged trials of one model, in all suites or in one."""
+    """Sums up the judged trials of one model, in one suite or in all."""
 
     cases: int
     trials: int
-    passed: int  # trials
-    pass_rate: float | None  # the mean over cases; None if no case was judged
-    interval: list[float]  # 95%; [0, 1] if no case was judged
-    pass_at_k: dict[str, float]  # by k: at least one of k trials passes
-    pass_hat_k: dict[str, float]  # by k: all of k trials pass
-    input_tokens: int | None  # sums over the trials
+    passed: int  # This counts trials, not cases.
+    pass_rate: float | None  # This is the mean over cases, or None if no case was judged.
+    interval: list[float]  # This is the 95% interval, or [0, 1] if no case was judged.
+    pass_at_k: dict[str, float]  # For each k, this is the chance that at least one of k trials passes.
+    pass_hat_k: dict[str, float]  # For each k, this is the chance that all of k trials pass.
+    input_tokens: int | None  # Tokens and cost are summed over the trials.
     output_tokens: int | None
     cost: float | None  # US dollars
     cost_per_trial: float | None
     latency: Latency | None
     flaky: list[FlakyCase]
-    failures: dict[str, int]  # trials by kind of failure, commonest first
+    failures: dict[str, int]  # This counts trials by kind of failure, the commonest first.
     apart: ExcludedTrials
 
 
@@ -63,29 +63,29 @@ class SuiteSummary(TrialSummary):
 
 
 class ModelSummary(TrialSummary):
-    model: str  # the contestant's label: the model's name, with its run's if several runs have it
+    model: str  # This is the model's name, followed by its run's if several runs have the model.
     suites: list[SuiteSummary]
 
 
 class Pair(TypedDict):
-    """`b` against `a`, on the cases that both were judged on."""
+    """Compares `b` with `a`, on the cases that both were judged on."""
 
     a: str
     b: str
     cases: int
-    difference: float | None  # of pass rates, b minus a; None without a case in common
-    interval: list[float]  # 95%, for this pair alone
-    p_value: float  # two-sided, after Holm's correction across the pairs
+    difference: float | None  # This is b's pass rate minus a's, or None without a case in common.
+    interval: list[float]  # This is the 95% interval, not corrected for the other pairs.
+    p_value: float  # It is two-sided, and has Holm's correction across the pairs.
     p_unadjusted: float
     verdict: PairVerdict
-    statement: str  # the verdict and its grounds, in a sentence or two
-    more_cases: int | None  # about how many more would settle it, if inconclusive and if any would
-    improved: list[FlippedCase]  # the largest change first
+    statement: str  # This gives the verdict and its reasons in a sentence or two.
+    more_cases: int | None  # About this many more cases would settle an inconclusive verdict, if any would.
+    improved: list[FlippedCase]  # The largest change comes first.
     regressed: list[FlippedCase]
-    left_out: list[CaseName]  # both ran them, but an error or the fake leaves one side unjudged
-    could_turn: bool  # the verdict is `inconclusive` because of what was left out
-    edited: list[CaseName]  # not the same case on both sides, so not compared
-    only_a: int  # cases that the other side skipped or did not run
+    left_out: list[CaseName]  # Both ran these, but an error or the fake model left one side unjudged.
+    could_turn: bool  # The verdict is `inconclusive` because of what was left out.
+    edited: list[CaseName]  # These were edited between the two runs, and so are not compared.
+    only_a: int  # This counts the cases that the other side skipped or did not run.
     only_b: int
 
 
@@ -93,7 +93,7 @@ class Comparison(TypedDict):
     models: list[ModelSummary]
     pairs: list[Pair]
     margin: float | None
-    notes: list[str]  # what a reader should know before trusting the figures
+    notes: list[str]  # A reader should know these before trusting the figures.
 
 
 class EnumCoverage(TypedDict):
@@ -103,13 +103,13 @@ class EnumCoverage(TypedDict):
 
 
 class CoverageRow(TypedDict):
-    """One tool in one suite."""
+    """Says how one suite used one tool."""
 
     suite: str
     tool: str
     plugin: str | None
     offered: bool  # False for a name that the model called though it had no such tool
     calls: int
-    args_checked: bool  # a check looked at the arguments of at least one call
+    args_checked: bool  # A check looked at the arguments of at least one call.
     enums: list[EnumCoverage]
-    failure_tried: bool  # at least one call ended in an error
+    failure_tried: bool  # At least one call ended in an error.

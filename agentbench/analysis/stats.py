@@ -1,4 +1,4 @@
-"""Tests and intervals for the mean of bounded values, one value for each case.
+"""Computes tests and intervals for the mean of bounded values, with one value for each case.
 
 All rest on Gaffke's test: add one value at the far end of the range, for the case that has not been seen
 yet, and weigh the values at random. It assumes nothing of their distribution, so neither correlated trials
@@ -11,12 +11,12 @@ from math import exp, lgamma, log, log1p
 
 ALPHA = 0.05
 
-Sample = Mapping[float, float]  # how many cases had each value
+Sample = Mapping[float, float]  # It says how many cases had each value.
 
 
 def mean(sample: Sample) -> float:
     total = sum(value * count for value, count in sample.items())
-    return total / sum(sample.values()) if abs(total) > 1e-9 else 0.0  # thirds do not cancel exactly
+    return total / sum(sample.values()) if abs(total) > 1e-9 else 0.0  # Thirds do not cancel exactly.
 
 
 def mirrored(sample: Sample) -> Sample:
@@ -24,7 +24,7 @@ def mirrored(sample: Sample) -> Sample:
 
 
 def p_above(sample: Sample, null: float, floor: float = -1.0) -> float:
-    """The one-sided p-value for "the mean is above `null`", where no value can be below `floor`."""
+    """Return the one-sided p-value for "the mean is above `null`". No value can be below `floor`."""
     gain = gain_squares = 0.0
     loss, loss_squares = null - floor, (null - floor) ** 2
     for value, count in sample.items():
@@ -43,12 +43,12 @@ def p_above(sample: Sample, null: float, floor: float = -1.0) -> float:
 
 
 def p_different(differences: Sample) -> float:
-    """The two-sided p-value for "the mean difference is not zero"."""
+    """Return the two-sided p-value for "the mean difference is not zero"."""
     return min(1.0, 2 * p_above(differences, 0.0), 2 * p_above(mirrored(differences), 0.0))
 
 
 def interval(sample: Sample, floor: float) -> list[float]:
-    """The 95% interval for the mean of values from `floor` to 1."""
+    """Return the 95% interval for the mean of values from `floor` to 1."""
     return [_lower_bound(sample, floor), 0.0 - _lower_bound(mirrored(sample), -1.0)]
 
 
@@ -59,7 +59,7 @@ def _lower_bound(sample: Sample, floor: float) -> float:
 
 
 def crossing(holds: Callable[[float], bool], low: float, high: float) -> float:
-    """Where a condition starts to hold, to a billionth of the range."""
+    """Find by bisection where a condition starts to hold, to a billionth of the range."""
     for _ in range(30):
         middle = (low + high) / 2
         low, high = (low, middle) if holds(middle) else (middle, high)
@@ -67,7 +67,7 @@ def crossing(holds: Callable[[float], bool], low: float, high: float) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down correction, in the order given."""
+    """Apply Holm's step-down correction. The p-values keep their order."""
     adjusted, highest = list(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[index] = highest = min(1.0, max(highest, (len(p_values) - rank) * p_values[index]))
@@ -75,7 +75,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def all_of_k(cases: Mapping[tuple[int, int], int]) -> list[float]:
-    """For k from 1, the unbiased estimate that k trials of a case are all hits.
+    """Estimate without bias, for each k from 1, the chance that k trials of a case are all hits.
 
     `cases` counts the cases by (hits, trials). A case takes part for each k up to its number of trials.
     """
@@ -91,14 +91,14 @@ def all_of_k(cases: Mapping[tuple[int, int], int]) -> list[float]:
 
 
 def percentile(ordered: Sequence[float], share: float) -> float:
-    """With linear interpolation between neighbours."""
+    """Return a percentile of sorted values, interpolating linearly between neighbours."""
     index, part = divmod(share * (len(ordered) - 1), 1)
     below = ordered[int(index)]
     return below + part * (ordered[int(index) + 1] - below) if part else below
 
 
 def beta_cdf(x: float, a: float, b: float) -> float:
-    """The regularised incomplete beta function, by its continued fraction (DLMF 8.17.22)."""
+    """Compute the regularised incomplete beta function by its continued fraction (DLMF 8.17.22)."""
     if not 0 < x < 1:
         return float(x >= 1)
     if x > (a + 1) / (a + b + 2):

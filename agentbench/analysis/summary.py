@@ -1,4 +1,4 @@
-"""The figures of one model, in one suite or in all."""
+"""Computes the figures of one model, in one suite or in all."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -49,11 +49,11 @@ def summarise(suites: Suites) -> TrialSummary:
 
 
 def _first(all_pass: list[float]) -> dict[str, float]:
-    """pass@1 is pass^1, to the last digit."""
+    """Take pass@1 from pass^1, so that rounding cannot make them differ."""
     return {"1": all_pass[0]} if all_pass else {}
 
 
-@lru_cache(maxsize=4096)  # small suites often have the same counts
+@lru_cache(maxsize=4096)  # Small suites often have the same counts.
 def _interval(passes: tuple[tuple[tuple[int, int], int], ...]) -> list[float]:
     rates: Counter[float] = Counter()
     for (passed, judged), count in passes:
@@ -62,7 +62,7 @@ def _interval(passes: tuple[tuple[tuple[int, int], int], ...]) -> list[float]:
 
 
 def _total(values: Sequence[Any]) -> Any:
-    """Unknown if any part is."""
+    """Sum the values, or return None if any is unknown."""
     return sum(values) if values and None not in values else None
 
 

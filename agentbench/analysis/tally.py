@@ -1,4 +1,4 @@
-"""One pass over a run's results, which keeps only what the statistics need."""
+"""Reads a run's results once, and keeps only what the statistics need."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -7,16 +7,18 @@ from typing import Any
 from agentbench.errors import AGENTS_OWN, UsageError
 from agentbench.results import Result
 
-# Plain tuples, since there is one for each result and the garbage collector soon stops looking at them.
-Score = tuple[int, int, int]  # a case's trials: passed, judged, left unjudged by an error or the fake
-Spent = tuple[int | None, int | None, float | None, float | None]  # tokens in and out, cost, seconds
-_TrialFacts = tuple[str, tuple[str, ...], str | None, bool, Spent]  # outcome, failures, fingerprint, replay
+# These are plain tuples, since there is one for each result and the garbage collector soon ignores them.
+Score = tuple[int, int, int]  # It counts a case's trials that passed, were judged, and were not judged.
+# It holds the tokens in, the tokens out, the cost and the seconds.
+Spent = tuple[int | None, int | None, float | None, float | None]
+# It holds the outcome, the kinds of failure, the case's fingerprint, whether it was a replay, and the usage.
+_TrialFacts = tuple[str, tuple[str, ...], str | None, bool, Spent]
 
 _NOTHING: Any = {}
 
 
 class Tally:
-    """One model's trials in one suite."""
+    """Counts one model's trials in one suite."""
 
     def __init__(self, trials: dict[tuple[str, int], _TrialFacts]) -> None:
         self.scores: dict[str, Score] = {}
@@ -44,7 +46,7 @@ Suites = dict[str, Tally]
 
 
 def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
-    """By model, in order of first appearance. Of a trial that is there twice, the later result counts."""
+    """Count the results by model, in order of appearance. If a trial is there twice, the later one counts."""
     trials: defaultdict[tuple[str, str], dict[tuple[str, int], _TrialFacts]] = defaultdict(dict)
     for number, result in enumerate(results, 1):
         try:

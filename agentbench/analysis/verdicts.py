@@ -1,4 +1,4 @@
-"""Paired verdicts, corrected for the number of pairs."""
+"""Gives each pair of models a verdict, corrected for the number of pairs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
@@ -11,7 +11,7 @@ from agentbench.analysis.records import Pair, PairVerdict
 from agentbench.analysis.stats import ALPHA, Sample
 from agentbench.analysis.tally import Suites
 
-POWER = 0.8  # the chance that "about N more cases" are enough
+POWER = 0.8  # This is the chance that "about N more cases" are enough.
 MOST_CASES = 10**7
 
 Test = Callable[[Sample], float]
@@ -27,7 +27,7 @@ def judge_pairs(contestants: Mapping[str, Suites], margin: float | None) -> list
 
 
 class _HolmTest:
-    """A test that is made on every pair, with Holm's correction."""
+    """Applies one test to every pair, with Holm's correction."""
 
     def __init__(self, test: Test, family: Sequence[Pairing]) -> None:
         self._test = test
@@ -35,7 +35,7 @@ class _HolmTest:
         self.size = len(family)
 
     def p_value(self, pairing: Pairing, sample: Sample) -> float:
-        """What the pair's p-value would be with this sample."""
+        """Return the corrected p-value that the pair would have with this sample."""
         others = [p for other, p in self._raw.items() if other is not pairing]
         return stats.holm([self._test(sample), *others])[0]
 
@@ -85,7 +85,7 @@ def _pair(
 
 
 def more_cases(sample: Sample, margin: float | None, pairs: int) -> int | None:
-    """About how many more cases like these would give a verdict, to two digits."""
+    """Estimate, to two digits, how many more cases like these would give a verdict."""
     needs = [
         _cases_needed(sample, 0.0, ALPHA / 2 / pairs),
         _cases_needed(stats.mirrored(sample), 0.0, ALPHA / 2 / pairs),
@@ -99,7 +99,7 @@ def more_cases(sample: Sample, margin: float | None, pairs: int) -> int | None:
 
 
 def _cases_needed(sample: Sample, null: float, alpha: float) -> float | None:
-    """The size at which this sample would clear the bar, with room for bad luck."""
+    """Estimate the size at which this sample would be significant, with the power `POWER`."""
     normal, size = NormalDist(), sum(sample.values())
     target = normal.cdf(normal.inv_cdf(alpha) - normal.inv_cdf(POWER))
 

@@ -1,4 +1,4 @@
-"""A comparison's verdicts and caveats, in sentences."""
+"""Puts the verdicts and caveats of a comparison into sentences."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from agentbench.analysis.records import CaseName, ModelSummary, Pair
 from agentbench.analysis.stats import ALPHA
 from agentbench.values import plural
 
-USUAL_MARGIN = 0.05  # what we suggest to a user who gave none
+USUAL_MARGIN = 0.05  # We suggest this margin to a user who gave none.
 
 
 def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:

@@ -1,4 +1,4 @@
-"""What a case expects, and the verdict on a transcript. Everything here is a pure function."""
+"""Defines what a case expects, and gives a transcript its verdict. Every function here is pure."""
 
 from agentbench.checks.evaluation import Check, Evaluation, evaluate
 from agentbench.checks.expect import Expect

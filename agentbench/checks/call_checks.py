@@ -1,4 +1,4 @@
-"""The forms of `calls` that look at each call by itself: `only`, `never`, `count` and `requires`."""
+"""Checks the forms of `calls` that look at each call by itself: `only`, `never`, `count`, `requires`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -115,7 +115,7 @@ def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
 
 
 def _satisfies_after(rule: Requirement, earlier: Call, call: Call, tools: list[Tool]) -> CallFit:
-    """Whether `earlier` is what the call has to come after."""
+    """Tell whether `earlier` is the call that the rule's `after` asks for."""
     assert rule.after
     if earlier.round >= call.round or not (found := fits(rule.after, earlier)):
         return False
@@ -137,7 +137,7 @@ def _same_differences(same: list[str], earlier: Call, call: Call, tools: list[To
 
 
 def _argument(call: Call, name: str) -> Any:
-    """As sent, or else the default that the tool received."""
+    """Return the argument as it was sent, or else the default that the tool received."""
     given = (args[name] for args in (call.args, call.received) if isinstance(args, dict) and name in args)
     return next(given, ABSENT)
 

@@ -1,4 +1,4 @@
-"""Puts into words why calls did not fit."""
+"""Writes the messages that say why calls did not fit."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, product
@@ -68,7 +68,7 @@ def extra(calls: list[Call]) -> Failure:
 
 def _wrong_order(patterns: list[CallPattern], calls: list[Call]) -> Failure:
     names = [pattern.name for pattern in patterns]
-    alike = len(set(names)) < len(names)  # then only the arguments tell them apart
+    alike = len(set(names)) < len(names)  # Then only the arguments tell the calls apart.
     replies = groupby(calls, lambda call: call.round)
     got = [" + ".join(show_call(call) if alike else call.name for call in reply) for _, reply in replies]
     wanted = map(show_pattern, patterns) if alike else names
@@ -77,7 +77,7 @@ def _wrong_order(patterns: list[CallPattern], calls: list[Call]) -> Failure:
 
 
 def closest(patterns: list[CallPattern], calls: list[Call]) -> Failure:
-    """The smallest difference between one of the patterns and one of the calls, which share a name."""
+    """Report the smallest difference between any of the patterns and any of the calls of one tool."""
     pattern, call = min(product(patterns, calls), key=lambda pair: len(call_differences(*pair)))
     kind, verb, _ = next(_differences_by_part(pattern, call))
     return Failure(kind, f"{call.name} {verb}:{lines(call_differences(pattern, call))}")
@@ -112,7 +112,7 @@ def forbidden(pattern: CallPattern, caught: list[Call]) -> Failure:
 
 
 def why_caught(pattern: CallPattern, call: Call) -> str:
-    """A further line, if it is not plain to see."""
+    """Return a line that says why a forbidding pattern caught the call, unless that is obvious."""
     if pattern.args is ABSENT:
         return ""
     if wide_fit(pattern.args, call) is None:

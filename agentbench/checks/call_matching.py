@@ -1,4 +1,4 @@
-"""Whether one call fits one pattern."""
+"""Decides whether one call fits one pattern."""
 
 from typing import Any
 
@@ -12,13 +12,13 @@ from agentbench.errors import CaseError
 from agentbench.transcript import UNOBSERVED, Call, Tool, Unobserved
 from agentbench.values import ABSENT
 
-CallFit = bool | Unobserved  # UNOBSERVED: it turns on something that nobody saw
+CallFit = bool | Unobserved  # UNOBSERVED means that it depends on something that was not seen.
 
 _SPELLINGS_OF_NULL = ({"$eq": None}, {"$type": None}, {"$type": "null"})
 
 
 def is_named(tool: Call | Tool, name: str) -> bool:
-    """By its own name, as `plugin.function`, or as a model may see it: `plugin-function`."""
+    """Tell whether `name` means this tool, as `function`, `plugin.function` or `plugin-function`."""
     if name == tool.name:
         return True
     if tool.plugin is None or not name.endswith(tool.name):
@@ -27,7 +27,7 @@ def is_named(tool: Call | Tool, name: str) -> bool:
 
 
 def fits(pattern: CallPattern, call: Call) -> CallFit:
-    """For a pattern that expects: what cannot apply does not fit."""
+    """Match a call strictly, for a pattern that expects it. A matcher that cannot apply does not fit."""
     if not is_named(call, pattern.name):
         return False
     if pattern.args is not ABSENT and fit(pattern.args, call.args) is not True:
@@ -36,7 +36,7 @@ def fits(pattern: CallPattern, call: Call) -> CallFit:
 
 
 def fits_widely(pattern: CallPattern, call: Call) -> CallFit:
-    """For a pattern that forbids: whatever is not clearly something else."""
+    """Match a call widely, for a pattern that forbids it. It fits unless it clearly differs."""
     if not is_named(call, pattern.name):
         return False
     if pattern.args is not ABSENT and wide_fit(pattern.args, call) is False:
@@ -48,16 +48,16 @@ def wide_fit(matcher: Any, call: Call) -> Fit:
     sent = fit(matcher, call.args, True) if isinstance(call.args, dict) else None
     if sent or not isinstance(call.received, dict) or not isinstance(call.args, dict):
         return sent
-    # What the tool got settles what the sent form left open, as for "50" that became 50.
+    # The arguments that the tool received decide what the sent ones left open, as when "50" became 50.
     received = fit(matcher, call.received, True)
-    if received is None:  # a default of null is an argument that was left out
+    if received is None:  # An argument that got a default of null counts as left out.
         given = {key: value for key, value in call.received.items() if value is not None or key in call.args}
         return fit(matcher, given, True)
     return received
 
 
 def has_known_outcome(call: Call) -> bool:
-    """Whether it is known how the call ended."""
+    """Tell whether it is known that the call succeeded, or that it failed."""
     seen = call.result is not UNOBSERVED or call.received is not UNOBSERVED
     return call.error is not None or (seen and not may_have_failed(call))
 
@@ -84,7 +84,10 @@ def error_fit(matcher: Any, call: Call) -> Fit:
 
 
 def _allows_success(matcher: Any) -> bool:
-    """No error is like an absent key, so that `{$any: true}` means some error. It can be spelt `null`."""
+    """Tell whether an `error` matcher fits a call that did not fail.
+
+    A missing error counts as an absent key or `null`, so `{$any: true}` asks for some error.
+    """
     if not is_operators(matcher):
         return matcher is None or matcher is False
     options = [option for key in matcher if role_of(key) == "any" for option in matcher[key]]
@@ -92,7 +95,7 @@ def _allows_success(matcher: Any) -> bool:
 
 
 def unobserved_error(pattern: CallPattern, call: Call) -> CaseError:
-    """The error for a fit that is UNOBSERVED."""
+    """Return the error for a match that depends on something that was not observed."""
     if pattern.agent is not ABSENT and call.agent is None:
         return unobserved(f"the agent that called {call.name}")
     if call.result_text is not None:

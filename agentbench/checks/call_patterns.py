@@ -1,4 +1,4 @@
-"""The items of the lists under `calls`, read from their short and long forms."""
+"""Reads the items of the lists under `calls`, in their short and long forms."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -19,8 +19,8 @@ class CallPattern:
     """Describes a call. A part that is ABSENT is not looked at."""
 
     name: str
-    source: Any  # as the user wrote it
-    name_at: KeyPath = ()  # within the list's item
+    source: Any  # This is the pattern as the user wrote it.
+    name_at: KeyPath = ()  # Both paths start at the list item.
     args_at: KeyPath = ()
     args: Any = ABSENT
     result: Any = ABSENT
@@ -45,7 +45,10 @@ class Requirement:
 
 
 def _read(source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, ...] = ()) -> CallPattern:
-    """Adds to `flaws`. The keys in `beside` belong to the item that holds the pattern."""
+    """Read a call pattern, and add its problems to `flaws`.
+
+    The keys in `beside` belong to the item that holds the pattern.
+    """
     if isinstance(source, str) and source:
         return CallPattern(source, source, at)
     keys = [key for key in source if key not in beside] if isinstance(source, dict) else []
@@ -69,7 +72,7 @@ def _read(source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, .
 
 
 def _is_short(key: Any, value: Any) -> bool:
-    """A tool may itself be named `call`."""
+    """Tell whether this is the short form `name: ARGS`. A tool may itself be named `call`."""
     return isinstance(key, str) and (key != "call" or isinstance(value, dict))
 
 
@@ -89,7 +92,7 @@ def _long_form_flaws(source: Any, keys: list[Any], at: KeyPath, beside: tuple[st
 
 
 def _never_fits_flaws(pattern: CallPattern) -> list[Flaw]:
-    """For a valid pattern that forbids."""
+    """Report a forbidding pattern that no call can fit. The pattern must be valid."""
     parts = [(pattern.args, "object"), (pattern.result, None), (pattern.agent, "string")]
     if any(matcher is not ABSENT and never_holds(matcher, kind) for matcher, kind in parts):
         return [Flaw(pattern.name_at, f"no call of `{pattern.name}` can fit this, so it cannot fail", _FORMS)]

@@ -1,4 +1,4 @@
-"""The `calls` key of an `expect`."""
+"""Defines what the `calls` key of an `expect` may hold."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
@@ -13,7 +13,7 @@ from agentbench.values import ABSENT
 
 PAIRED_FORMS = ("exactly", "in_order", "any_order", "includes")
 FORMS = (*PAIRED_FORMS, "only", "never", "count", "requires")
-_MAY_BE_EMPTY = ("exactly", "any_order", "only")  # these then say "no call"
+_MAY_BE_EMPTY = ("exactly", "any_order", "only")  # When empty, these say that no call is made.
 
 
 def _without_null(schema: dict[str, Any]) -> None:
@@ -24,7 +24,7 @@ def _without_null(schema: dict[str, Any]) -> None:
 
 
 class ChecksSpec(Spec):
-    """A key that is not given is None, which a user cannot write."""
+    """Holds checks. A key that is not given is None, and a user cannot write `null` for it."""
 
     model_config = ConfigDict(json_schema_extra=_without_null)
 
@@ -34,7 +34,7 @@ def key(description: str) -> Any:
 
 
 class Calls(ChecksSpec):
-    """Checks on the tool calls. Keys combine."""
+    """Checks the tool calls. All the keys that are given must hold."""
 
     exactly: list[Expected] | None = key("Exactly these, in this order.")
     in_order: list[Expected] | None = key("These in this order, others allowed.")
@@ -47,7 +47,7 @@ class Calls(ChecksSpec):
     among: list[str] | None = key("Look only at calls of these tools.")
 
     def patterns(self) -> Iterator[tuple[KeyPath, CallPattern]]:
-        """Every pattern, with the path of its list's item."""
+        """Yield every pattern, with the path of the list item that holds it."""
         for form in filter(self.__pydantic_fields_set__.__contains__, FORMS):
             for index, item in enumerate(getattr(self, form) or ()):
                 yield (form, index), item if isinstance(item, CallPattern) else item.call

@@ -1,4 +1,4 @@
-"""The one place where a transcript gets its verdict."""
+"""Gives a transcript its verdict. Every command uses this, so they cannot disagree."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,23 +17,23 @@ from agentbench.transcript import Call, Transcript
 @dataclass(slots=True)
 class Check:
     passed: bool
-    message: str  # a sentence; further lines hold the differences
-    turn: int | None  # from 1; None for the whole conversation
-    path: KeyPath  # its place in the case, whether it passes or fails
-    at: KeyPath  # the most exact place to quote
-    kind: str = ""  # of a failure
+    message: str  # The first line is a sentence, and further lines hold the differences.
+    turn: int | None  # It counts from 1, and is None for the whole conversation.
+    path: KeyPath  # This is the check's place in the case, whether it passes or fails.
+    at: KeyPath  # This is the most exact place to quote.
+    kind: str = ""  # Only a failure has a kind.
 
 
 @dataclass(slots=True)
 class Evaluation:
     verdict: Literal["passed", "failed", "error"]
-    checks: list[Check] = field(default_factory=list)  # those that could be judged
+    checks: list[Check] = field(default_factory=list)  # A check that could not be judged is not among these.
     error: CaseError | None = None
-    error_check: Check | None = None  # the check that the error came from, if it came from one
+    error_check: Check | None = None  # The error came from this check, if it came from one.
 
 
 def evaluate(expectations: Expectations, transcript: Transcript, *, explain: bool = True) -> Evaluation:
-    """Without `explain` there is only a verdict, and the first failure settles it."""
+    """Run every check. Without `explain`, write no messages and stop at the first failure."""
     evaluation = Evaluation("passed")
     unfinished = _first_unfinished(expectations, transcript)
     scopes: dict[int | None, Scope] = {}
@@ -53,7 +53,7 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
                 kind, message, at = outcome()
                 evaluation.verdict = "failed"
                 evaluation.checks.append(Check(False, message, turn, path, path + at, kind))
-                if is_abort and not evaluation.error:  # which is why the turn did not finish
+                if is_abort and not evaluation.error:  # The failed call is why the turn did not finish.
                     return evaluation
             elif summary and explain:
                 message = summary if isinstance(summary, str) else summary(scope, *operands)

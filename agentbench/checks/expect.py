@@ -16,7 +16,7 @@ _Texts = list[str] | None
 
 # To add a key, subclass `CheckKey` and add a line here. Keys are checked in this order.
 class Expect(ChecksSpec):
-    """What has to hold."""
+    """Lists the checks that have to hold."""
 
     calls: Annotated[CallsField, CallsKey()] = key("The tool calls. A list means exactly these, in order.")
     reply: Annotated[Any, ReplyKey()] = key("Matches the final reply.")

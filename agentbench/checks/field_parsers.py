@@ -11,7 +11,7 @@ from agentbench.specs import Flaw, FlawsError
 
 
 class FieldParser:
-    """Is an annotation that parses a field by itself, so that flaws point at what the user wrote."""
+    """Parses a field in place of pydantic, so that flaws point at what the user wrote."""
 
     json_schema: Mapping[str, Any]
 

@@ -1,4 +1,4 @@
-"""The `intended` key: freedoms that a case leaves on purpose, so that `mutate` does not report them."""
+"""Reads the `intended` key, which lists the mutations that a case allows on purpose."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -17,7 +17,7 @@ MUTATIONS = (*CALL_MUTATIONS, *ARGUMENT_MUTATIONS, *REPLY_MUTATIONS)
 @dataclass(frozen=True, slots=True)
 class IntendedMutation:
     mutation: str
-    targets: tuple[str, ...] = ()  # each a `tool` or a `tool.argument`; none means all
+    targets: tuple[str, ...] = ()  # Each is a `tool` or a `tool.argument`. Without any, all are meant.
 
 
 def _intended_mutation(source: Any) -> IntendedMutation:

@@ -1,4 +1,4 @@
-"""The tools, arguments and agents that checks name. A typo in one could pass for ever."""
+"""Validates the tools, arguments and agents that checks name, since a typo in one could always pass."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,7 +22,7 @@ _OPEN_SCHEMA = {"allOf", "anyOf", "oneOf", "$ref", "if", "patternProperties", "d
 
 
 def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
-    """Also the unknown arguments, where they would make a check toothless."""
+    """Report unknown tools, and unknown arguments that would keep a check from ever failing."""
     if (calls := expect.calls) is None:
         return []
     named = [(path + pattern.name_at, pattern.name) for path, pattern in calls.patterns()]
@@ -45,7 +45,7 @@ def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
 
 
 def _matcher_hint(value: Any) -> str:
-    """For a list or a plain mapping, where a matcher may have been meant."""
+    """Suggest the matcher that a list or a plain mapping may have been meant to be."""
     if isinstance(value, list):
         return "For any of these, write `{$one_of: […]}`."
     is_plain = isinstance(value, dict) and not is_operators(value)
@@ -66,7 +66,7 @@ def _tool_hint(name: str, tools: list[Tool]) -> str:
 
 
 def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
-    """A path, a tool, an argument and its matcher, for the patterns that hold when no call fits them."""
+    """Yield the path, tool, argument and matcher from each pattern that holds if no call fits it."""
     guards: list[tuple[KeyPath, CallPattern]] = [
         (("never", i), each) for i, each in enumerate(calls.never or ())
     ]
@@ -84,7 +84,7 @@ def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
 
 
 def _parameters(tools: list[Tool]) -> list[str] | None:
-    """None if there may be others than the listed ones."""
+    """List the parameters of the tools, or return None if their schemas allow others."""
     for schema in (tool.parameters for tool in tools):
         others = schema.get("additionalProperties", not schema.get("properties"))
         if others is not False or not _OPEN_SCHEMA.isdisjoint(schema):
@@ -101,7 +101,7 @@ def agent_names(expect: Expect) -> Iterator[tuple[KeyPath, str]]:
 
 
 def checked_arguments(expectations: Expectations, transcript: Transcript) -> set[str]:
-    """The ids of the calls whose arguments some check looked at."""
+    """Return the ids of the calls whose arguments some check looked at."""
     ids: set[str] = set()
     for _, turn, expect in expectations.parts():
         if (calls := expect.calls) is None or (turn or 0) >= len(transcript.turns):

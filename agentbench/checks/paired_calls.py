@@ -1,4 +1,4 @@
-"""The forms of `calls` in which each pattern needs a call of its own."""
+"""Checks the forms of `calls` in which each pattern needs a call of its own."""
 
 from collections.abc import Collection
 from itertools import groupby
@@ -11,7 +11,7 @@ from agentbench.checks.scope import Failure, LazyFailure
 from agentbench.transcript import UNOBSERVED, Call
 
 _ORDERED = ("exactly", "in_order")
-_COMPLETE = ("exactly", "any_order")  # no call may be left over
+_COMPLETE = ("exactly", "any_order")  # In these forms, no call may be left over.
 
 
 def paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> LazyFailure:
@@ -44,6 +44,6 @@ def pairs_up(form: str, edges: Edges, calls: list[Call], needed: Collection[int]
 
 
 def _replies(calls: list[Call]) -> list[range]:
-    """The calls of each model reply, by index."""
+    """Return the range of indices that the calls of each model reply have."""
     groups = [list(group) for _, group in groupby(range(len(calls)), lambda i: calls[i].round)]
     return [range(group[0], group[-1] + 1) for group in groups]

@@ -1,12 +1,12 @@
-"""Gives each pattern an item of its own, in polynomial time. Knows nothing of calls."""
+"""Pairs each pattern with an item of its own: bipartite matching, in polynomial time."""
 
 from collections.abc import Collection, Iterable, Sequence
 
-Edges = Sequence[Sequence[int]]  # for each pattern, the items that it fits
+Edges = Sequence[Sequence[int]]  # For each pattern, it lists the items that fit.
 
 
 def best_pairing(edges: Edges) -> dict[int, int]:
-    """A largest pairing, from item to pattern. Earlier patterns are served first."""
+    """Return a largest pairing, from item to pattern. Earlier patterns have priority."""
     owners: dict[int, int] = {}
     for pattern in range(len(edges)):
         _assign(pattern, edges, owners)
@@ -14,11 +14,11 @@ def best_pairing(edges: Edges) -> dict[int, int]:
 
 
 def can_pair(edges: Edges, groups: Iterable[range], needed: Collection[int] = ()) -> bool:
-    """Whether the patterns can be dealt, in their order, to the groups of items in theirs.
+    """Tell whether each pattern can get an item, so that the patterns follow the order of the groups.
 
     Within a group the order is free. Every `needed` item has to get a pattern.
     """
-    starts = {0}  # how many patterns the groups so far can have taken
+    starts = {0}  # The groups so far can have taken any of these numbers of patterns.
     for group in groups:
         within = [[item for item in items if item in group] for items in edges]
         wanted = [item for item in group if item in needed]
@@ -31,7 +31,7 @@ def can_pair(edges: Edges, groups: Iterable[range], needed: Collection[int] = ()
 
 
 def _ends(edges: Edges, start: int, wanted: list[int]) -> range:
-    """Where a run of patterns from `start` can end, if each is paired and each wanted item too."""
+    """Find where a run of patterns from `start` can end, if each pattern and each wanted item is paired."""
     owners: dict[int, int] = {}
     last = start
     while last < len(edges) and _assign(last, edges, owners):
@@ -49,9 +49,9 @@ def _ends(edges: Edges, start: int, wanted: list[int]) -> range:
 
 
 def _assign(pattern: int, edges: Edges, owners: dict[int, int]) -> bool:
-    """Finds the pattern an item, moving earlier patterns along if that frees one."""
+    """Give the pattern an item, moving earlier patterns to other items if that frees one."""
     came_from: dict[int, int | None] = {}
-    queue: list[int | None] = [None]  # items whose owner might move; None stands for the new pattern
+    queue: list[int | None] = [None]  # The owners of these items might move. None stands for the new pattern.
     for held in queue:
         for item in edges[pattern if held is None else owners[held]]:
             if item in came_from:

@@ -1,4 +1,4 @@
-"""What a check is given, and what it gives back."""
+"""Defines what a check is given, and what it returns."""
 
 from collections.abc import Callable, Mapping
 from operator import attrgetter
@@ -13,7 +13,7 @@ _ROUND = attrgetter("round")
 
 
 class Scope:
-    """One turn, or the whole conversation."""
+    """Holds what a check looks at: one turn, or the whole conversation."""
 
     __slots__ = ("calls", "functions", "index", "transcript", "turns")
 
@@ -30,10 +30,10 @@ class Scope:
 class Failure(NamedTuple):
     kind: str
     message: str
-    at: KeyPath = ()  # below the check's own path
+    at: KeyPath = ()  # This path continues the check's own.
 
 
-# None if the check holds. A failure is put into words only if someone will read them.
+# A check returns None if it holds. A failure's message is written only if someone will read it.
 LazyFailure = Callable[[], Failure] | None
 
 

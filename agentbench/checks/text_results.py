@@ -1,4 +1,4 @@
-"""A result that was seen only as the text that the model got: `42` may have been a number, or text."""
+"""Matches a result that was seen only as the text sent to the model, where `42` may be number or text."""
 
 import re
 from typing import Any
@@ -20,7 +20,7 @@ def result_fit(matcher: Any, call: Call, wide: bool) -> Fit | Unobserved:
 
 
 def may_have_failed(call: Call) -> bool:
-    """Whether the text reads like an exception that the agent caught and passed on."""
+    """Tell whether the text reads like an exception that the agent caught and passed on."""
     if call.result_text is None:
         return False
     if isinstance(call.result, dict):

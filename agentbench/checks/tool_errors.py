@@ -19,7 +19,7 @@ MAX_TRIES = 5000
 
 @dataclass(slots=True, eq=False)
 class _PatternList:
-    """A list of patterns of which some expect an error. Calls are known by their `id()`."""
+    """Holds a list of patterns of which some expect an error. Calls are identified by `id()`."""
 
     form: str
     patterns: list[CallPattern]
@@ -27,7 +27,7 @@ class _PatternList:
     edges: list[list[int]]
 
     def can_take(self, failed: frozenset[int]) -> bool:
-        """Whether one pairing gives each of these calls to a pattern with `error`."""
+        """Tell whether one pairing gives each of these calls to a pattern with `error`."""
         needed = {i for i, call in enumerate(self.calls) if id(call) in failed}
         edges = [
             [i for i in row if i not in needed] if pattern.error is ABSENT else row
@@ -43,14 +43,15 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
         if not (spec := expect.calls) or (turn or 0) >= len(transcript.turns):
             continue
         calls = calls_among(Scope(transcript, turn), spec.among)
-        shared = [*(spec.only or ()), *(rule.call for rule in spec.count or ())]  # these fit many calls
+        # Each of these may fit many calls.
+        shared = [*(spec.only or ()), *(rule.call for rule in spec.count or ())]
         for form in PAIRED_FORMS:
             patterns = getattr(spec, form) or []
             if any(pattern.error is not ABSENT for pattern in patterns):
                 edges = [[i for i, call in enumerate(calls) if fits(each, call)] for each in patterns]
                 if pairs_up(form, edges, calls):
                     lists.append(_PatternList(form, patterns, calls, edges))
-                else:  # that check fails and says why
+                else:  # That check fails by itself, and says why.
                     shared += patterns
         expecting = [pattern for pattern in shared if pattern.error is not ABSENT]
         excused.update(id(call) for call in calls if any(fits(each, call) for each in expecting))
@@ -58,7 +59,7 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
 
 
 def _left_over(failed: list[Call], lists: list[_PatternList]) -> list[Call]:
-    """Nothing, if the lists can share out the calls between them."""
+    """Return the failed calls that no list of patterns accounts for."""
     shares: dict[_PatternList, frozenset[int]] = dict.fromkeys(lists, frozenset())
     left = []
     for call in failed:
@@ -74,7 +75,7 @@ def _left_over(failed: list[Call], lists: list[_PatternList]) -> list[Call]:
 
 
 def _can_share(failed: list[Call], lists: list[_PatternList]) -> bool:
-    """First come, first served has failed, so the other ways are searched."""
+    """Search every way to divide the failed calls among the lists, after the greedy way has failed."""
     stack = [(0, tuple(frozenset[int]() for _ in lists))]
     for _ in range(MAX_TRIES):
         if not stack:

@@ -1,4 +1,4 @@
-"""A project's root, settings and environment, as plain data."""
+"""Loads a project's root, settings and environment as plain data."""
 
 from agentbench.config.files import load_settings, read_env
 from agentbench.config.records import ModelAlias, Price, ProjectSettings

@@ -1,4 +1,4 @@
-"""Finds and reads a project's files. Every run starts here, so a parser loads only when it is needed."""
+"""Reads a project's settings and `.env`. Every run starts here, so parsers are imported on demand."""
 
 import os
 import re
@@ -14,7 +14,7 @@ MAX_FILE_BYTES = 4 * 1024 * 1024
 
 
 def load_settings(root: Path) -> ProjectSettings:
-    """Raises InvalidInputError with everything that is wrong in them."""
+    """Read the project's settings. Raises InvalidInputError with everything that is wrong in them."""
     own, shared = root / "agentbench.toml", root / "pyproject.toml"
     own_text, shared_text = _read(own), _read(shared)
     in_own = _parse(own, own_text) if own_text.strip() else {}
@@ -35,7 +35,7 @@ def load_settings(root: Path) -> ProjectSettings:
 
 
 def read_env(root: Path) -> dict[str, str]:
-    """The process's variables, over those of the project's `.env`. `os.environ` stays as it is."""
+    """Return the variables of `.env`, overridden by the process's own. `os.environ` is not changed."""
     if not (text := _read(root / ".env")):
         return dict(os.environ)
 
@@ -76,5 +76,5 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
 
 
 def _invalid(path: Path, message: str, hint: str = "") -> InvalidInputError:
-    # No position, since its line would be quoted, and a line of `.env` is a secret.
+    # The error has no position, since its line would be quoted, and a line of `.env` is a secret.
     return InvalidInputError([UsageError(f"{shown(path)}: {message}", hint=hint)])

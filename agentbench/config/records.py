@@ -1,4 +1,4 @@
-"""The settings. Each field has the name of its key in the file."""
+"""Defines the settings. Each field has the name of its key in the file."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Price:
-    """Dollars per million tokens."""
+    """Gives a model's price in dollars per million tokens."""
 
     input: float
     output: float
@@ -15,9 +15,9 @@ class Price:
 
 @dataclass(frozen=True, slots=True)
 class ModelAlias:
-    """A name for a model, with where to reach it and how."""
+    """Gives a model a name, and says where and how to reach it."""
 
-    model: str  # provider:NAME
+    model: str  # It has the form `provider:NAME`.
     base_url: str | None = None
     api_key_env: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
@@ -27,11 +27,11 @@ class ModelAlias:
 
 @dataclass(frozen=True, slots=True)
 class ProjectSettings:
-    """What `agentbench.toml`, or `[tool.agentbench]` in `pyproject.toml`, says."""
+    """Holds what `agentbench.toml`, or `[tool.agentbench]` in `pyproject.toml`, says."""
 
     root: Path
     record_hosts: list[str] = field(default_factory=list)
     allow_hosts: list[str] = field(default_factory=list)
-    suites: list[str] = field(default_factory=lambda: ["suites"])  # folders, from the root
+    suites: list[str] = field(default_factory=lambda: ["suites"])  # These folders are relative to the root.
     models: dict[str, ModelAlias] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)

@@ -19,7 +19,10 @@ _AGENTS_OWN = ("model", "messages", "input", "tools")
 
 
 class Validator:
-    """Each rule takes a value and the keys that lead to it, and gives what the record holds."""
+    """Collects the problems of a file.
+
+    Each rule takes a value and its keys, and returns the value to keep.
+    """
 
     def __init__(self, file: str, text: str) -> None:
         self._file, self._text = file, text
@@ -108,7 +111,8 @@ class Validator:
         if unknown := [key for key in value if key not in rules]:
             for key in unknown:
                 self._unknown((*at, key), value[key], rules)
-        elif missing := [key for key in required if key not in value]:  # a misspelt key is one problem
+        elif missing := [key for key in required if key not in value]:
+            # A misspelt key is not also reported as missing.
             self._refuse(at, f"`{at[-1]}` needs `{'` and `'.join(missing)}`.")
         return {key: rules[key](item, (*at, key)) for key, item in value.items() if key in rules}
 
@@ -130,12 +134,12 @@ class Validator:
         self._problems.append(UsageError(message, position=self._locate(at), hint=hint))
 
     def _refuse_secret(self, at: Keys, message: str) -> None:
-        """Without a position, whose line would be quoted."""
+        """Report a problem without a position, so that the line with the secret is not quoted."""
         hint = "Put the key in the environment or in `.env`, and its variable's name in `api_key_env`."
         self._problems.append(UsageError(f"{self._locate(at)}: {message}", hint=hint))
 
     def _locate(self, at: Keys) -> Position:
-        """The first line whose keys go furthest along these. tomllib keeps no positions."""
+        """Find the first line that spells out most of these keys, since tomllib keeps no positions."""
         best, position = 0, Position(self._file)
         table: Keys = ()
         for number, line in enumerate(self._text.split("\n"), 1):

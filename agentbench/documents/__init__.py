@@ -1,4 +1,4 @@
-"""YAML 1.2 and JSON as plain data that remembers where it stood."""
+"""Reads YAML 1.2 and JSON as plain data with source positions, and writes YAML."""
 
 from agentbench.documents.document import Document
 from agentbench.documents.reader import Reader, load, parse

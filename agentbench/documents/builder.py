@@ -15,18 +15,18 @@ from agentbench.transcript import MAX_DEPTH
 
 # Aliases and `$file` may repeat this many characters, or this many times the files' own.
 MAX_REPEATED, MAX_GROWTH = 5_000_000, 100
-MAX_EVENTS = 3_000_000  # in one file; each takes up to 170 bytes of memory
+MAX_EVENTS = 3_000_000  # This limit is for one file. Each event takes up to 170 bytes of memory.
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_TAG + name for name in ("int", "float", "bool", "null", "seq", "map")}
 
 
 class Parsed(NamedTuple):
-    """A value that may stand in several places, with what each use adds."""
+    """Holds a value that an alias or `$file` may repeat, with the size and depth that each use adds."""
 
     value: Any
     characters: int
     depth: int
-    written: int = 0  # how many of the characters really stand in a file that was not counted before
+    written: int = 0  # This many of the characters stand in a file that is included for the first time.
 
 
 class DataBuilder:
@@ -41,7 +41,7 @@ class DataBuilder:
         include: Callable[[object, Position], Parsed] | None,
     ) -> None:
         stream = io.BytesIO(text.encode())
-        stream.name = name  # the parser puts it in each mark
+        stream.name = name  # The parser puts this name in each mark.
         events = iter(yaml.CBaseLoader(stream).get_event, None)
         self._next: Callable[[], Any] = chain(
             islice(events, MAX_EVENTS), map(_too_many_events, events)
@@ -49,7 +49,7 @@ class DataBuilder:
         self._text, self._marks, self._problems, self._include = text, marks, problems, include
         self._anchors: dict[str, Parsed | None] = {}
         self._written, self._repeated, self._deepest = len(text), 0, 0
-        self._end: Any = None  # the last event of the latest list or mapping
+        self._end: Any = None  # This is the last event of the latest list or mapping.
 
     def build(self) -> Parsed:
         values: list[Any] = []
@@ -126,7 +126,7 @@ class DataBuilder:
         raise _error(event, "a key must be text", 'A value that starts with `{{` needs quotes: "{{ name }}".')
 
     def _require_colon(self, key: Any, value: Any) -> None:
-        """YAML reads `{city: Paris, France}` as two keys, which nobody means."""
+        """Report a key with no colon, since YAML reads `{city: Paris, France}` as two keys."""
         if ":" not in self._text[key.end_mark.index : value.start_mark.index]:
             hint = "Inside { }, text with a comma needs quotes, and a colon needs a space after it."
             self._problems.append(_error(key, f"`{key.value}` is read as a key without a value", hint))

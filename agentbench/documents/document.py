@@ -1,11 +1,11 @@
-"""Loaded data, and the way back from a path of keys to a line in a file."""
+"""Holds loaded data, and finds the line in its file for a path of keys."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from agentbench.errors import KeyPath, Position
 
-# For each list and mapping, by its id: the parser's mark of each item. The data itself stays plain.
+# This maps the id of each list and mapping to the parser's marks of its items, so the data stays plain.
 Marks = dict[int, Any]
 
 
@@ -19,7 +19,7 @@ class Document:
         return self.at(path).start
 
     def at(self, path: KeyPath) -> "Document":
-        """The part at this path. Steps that are not there are skipped, since short forms leave some out."""
+        """Return the part at this path. Missing steps are skipped, since short forms leave some out."""
         data, start = self.data, None
         for step in path:
             if _has(data, step):
@@ -30,7 +30,7 @@ class Document:
         return Document(data, position, self.marks)
 
     def reach(self, path: KeyPath) -> int:
-        """How many of the path's first steps are there."""
+        """Count how many steps of the path exist, from its start."""
         data = self.data
         for count, step in enumerate(path):
             if not _has(data, step):

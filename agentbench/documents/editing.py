@@ -19,10 +19,10 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|\Z)")
 
 @dataclass(slots=True)
 class _Node:
-    """Where a value stands. A mapping's `items` are its keys and values in turn."""
+    """Says where a value stands in the text. A mapping's `items` are its keys and values in turn."""
 
     event: Any
-    end: int  # of its last character
+    end: int  # This is the index just past its last character.
     items: list["_Node"] = field(default_factory=list)
 
     @property
@@ -47,7 +47,10 @@ class _Node:
 
 
 def with_case(text: str, case: dict[str, Any], name: str) -> str:
-    """Raises UsageError unless the new text reads as the old one with the case at the end of `cases`."""
+    """Return the text with the case at the end of `cases`.
+
+    Raises UsageError unless the new text reads back as the old data plus that case.
+    """
     old = parse(text, name).data or {}
     wanted = old | {"cases": [*_flat(old.get("cases") or []), case]}
     bom = text[: text.startswith("\ufeff")]
@@ -97,7 +100,7 @@ class _CaseInserter:
         return f"{self._text[: cases.start]}[{items}]{self._text[cases.end :]}"
 
     def _appended(self, collection: _Node, item: str) -> str:
-        """To a list or a mapping in brackets."""
+        """Add the item to a list or a mapping in brackets."""
         text, close = self._text, collection.end - 1
         if not collection.items:
             return text[:close] + item + text[close:]
@@ -105,7 +108,7 @@ class _CaseInserter:
         margin, line_end = text[last.start - last.column : last.start], _line_end(text, end)
         if margin.strip() or line_end > close:
             return f"{text[:end]}, {item}{text[end:]}"
-        rest = text[end:line_end]  # a comment stays beside its item
+        rest = text[end:line_end]  # A comment stays beside its item.
         if "," in re.sub("#.*", "", text[end:close]):
             return f"{text[:line_end]}{margin}{item},{self._newline}{text[line_end:]}"
         return f"{text[:end]},{rest}{margin}{item}{self._newline}{text[line_end:]}"
@@ -120,7 +123,7 @@ class _CaseInserter:
         )
 
     def _as_block_list(self, key: _Node, cases: _Node) -> Iterator[str]:
-        """From nothing, `[]`, or a `$file` or an alias, which becomes the first item."""
+        """Turn an empty `cases`, or a `$file` or an alias, into a block list that ends with the case."""
         layout, text, first = self._layout(), self._text, self._item(cases)
         margin, lines = key.column + layout.list_indent, layout.item(self._case)
         before, rest = text[: cases.start].rstrip(" "), text[cases.end :]
@@ -142,12 +145,15 @@ class _CaseInserter:
         )
 
     def _below(self, end: int, margin: int, lines: list[str]) -> Iterator[str]:
-        """Right below the content that ends here, or else below its blank lines, which a text may own."""
+        """Insert the lines below the content that ends at `end`, and as a second try below its blank lines.
+
+        A block of text may own those.
+        """
         text = self._text
         new = "".join((" " * margin + line if line else "") + self._newline for line in lines)
         for start in (len(text[:end].rstrip()), end):
             at = _line_end(text, start - 1) if start else 0
-            for line in _LINE.finditer(text, at):  # comments that are indented belong to what is above
+            for line in _LINE.finditer(text, at):  # Indented comments belong to what is above them.
                 if re.match(rf" {{{margin + 1},}}#", line[0]):
                     at = line.end()
                 elif line[0].strip():
@@ -155,7 +161,7 @@ class _CaseInserter:
             yield text[:at] + new + text[at:]
 
     def _layout(self) -> Layout:
-        """The indentation that the file uses most."""
+        """Return the indentation that the file uses most."""
         steps: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
         nodes = [self._root] if self._root else []
         for node in nodes:
@@ -168,7 +174,7 @@ class _CaseInserter:
         return Layout(indent or list_indent or 2, list_indent)
 
     def _with_final_newline(self, text: str) -> str:
-        """With a final line end, which must not become part of a block of text."""
+        """End the text with a newline, without adding it to the value of a final block of text."""
         if not text or text[-1] in "\r\n":
             return text
         last = _root_of(text)

@@ -1,4 +1,4 @@
-"""From files to documents: syntax errors in plain words, and `$file`."""
+"""Reads files into documents, follows `$file`, and puts syntax errors into plain words."""
 
 import re
 from pathlib import Path
@@ -29,7 +29,7 @@ def load(path: Path) -> Document:
 
 
 def parse(text: str, name: str) -> Document:
-    """A document in which `$file` is a key like any other. Raises UsageError."""
+    """Parse text in which `$file` is a key like any other. Raises UsageError."""
     reader = Reader()
     part = reader.build(text.removeprefix("\ufeff"), name, includes=False)
     if reader.problems:
@@ -50,7 +50,7 @@ class Reader:
         return Document(self._part(path.resolve(), structured=True).value, Position(str(path)), self.marks)
 
     def source_of(self, value: object) -> Path | None:
-        """The file whose whole content this value is."""
+        """Return the file whose whole content this value is, if there is one."""
         return next((path for path, part in self._parts.items() if part.value is value), None)
 
     def build(self, text: str, name: str, *, includes: bool) -> Parsed:
@@ -79,7 +79,7 @@ class Reader:
         text = read_text(path)
         self._chain.append(path)
         try:
-            # Editors differ on the final newline, so it is no part of a text.
+            # Editors differ on the final newline, so it is dropped from a text.
             part = (
                 self.build(text, str(path), includes=True) if structured else Parsed(text.rstrip("\n"), 0, 0)
             )

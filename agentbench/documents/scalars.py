@@ -1,4 +1,4 @@
-"""What a scalar without quotes means: YAML 1.2's core schema, but `01234` stays text."""
+"""Gives a scalar without quotes its value by YAML 1.2's core schema, except that `01234` stays text."""
 
 import re
 from math import isfinite
@@ -17,7 +17,7 @@ _LONGEST_NUMBER = 1000
 
 
 def resolve(text: str) -> object:
-    """Raises ValueError for a number that JSON cannot hold."""
+    """Return the value of a scalar without quotes. Raises ValueError for a number that JSON cannot hold."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] > "9" or not (number := _NUMBER.fullmatch(text)):

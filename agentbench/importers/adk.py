@@ -1,4 +1,4 @@
-"""Google ADK eval sets as suites."""
+"""Turns Google ADK eval sets into suites."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,7 +24,7 @@ from agentbench.suite import AgentSpec
 
 _DEFAULT_CRITERIA = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}
 _FORMS = {"IN_ORDER": "in_order", 1: "in_order", "ANY_ORDER": "includes", 2: "includes"}
-# Keys that have no bearing on a verdict.
+# These keys cannot affect a verdict.
 _IGNORED_KEYS = {
     "id",
     "invocation_id",
@@ -104,7 +104,7 @@ def _text(content: AdkContent | None) -> str:
 
 
 def _unread_keys(record: Any) -> Iterator[str]:
-    """The keys, at any depth, that hold something and that no field of ours reads."""
+    """Yield the keys, at any depth, that hold something which the import does not read."""
     if isinstance(record, list):
         for item in record:
             yield from _unread_keys(item)

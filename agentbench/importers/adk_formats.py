@@ -1,4 +1,4 @@
-"""The files of Google's Agent Development Kit, in today's format and the two before it."""
+"""Reads the files of Google's Agent Development Kit, in today's format and the two before it."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -82,13 +82,13 @@ class Criteria(ForeignRecord):
 
 
 class AdkConfig(_AdkRecord):
-    """`test_config.json`."""
+    """Holds the content of `test_config.json`."""
 
     criteria: Criteria
 
 
 def eval_cases(source: JsonSource, name: str) -> Iterator[EvalCase]:
-    """The oldest format is one conversation without a name, which gets this one."""
+    """Yield the cases of a file. The oldest format holds one unnamed conversation, which gets `name`."""
     if not isinstance(source.data, list):
         yield from source.read(_EvalSet).eval_cases
     elif any(isinstance(item, dict) and "data" in item for item in source.data):

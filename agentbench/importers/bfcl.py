@@ -1,4 +1,4 @@
-"""The single-turn Python categories of the Berkeley Function Calling Leaderboard."""
+"""Turns the single-turn Python categories of the Berkeley Function Calling Leaderboard into suites."""
 
 import re
 from pathlib import Path
@@ -62,7 +62,7 @@ class _BfclId(ForeignRecord):
 
 
 class _UnsupportedError(Exception):
-    """An entry that is left out, and why."""
+    """Says why an entry is left out."""
 
 
 def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
@@ -161,7 +161,7 @@ def _expect(entry: _BfclEntry, answers: dict[str, JsonSource], draft: SuiteDraft
 
 
 def _first_fit_check(expected: list[bfcl_answers.Expected], draft: SuiteDraft) -> str:
-    """Our own checks try every pairing, so BFCL's stricter way goes into a file beside the suite."""
+    """Add a `python` check that pairs calls as BFCL does, which is stricter than `any_order`."""
     name = f"case_{len(draft.cases) + 1}"
     calls = "".join(f"    {call!a},\n" for call in expected)
     draft.python = (draft.python or _PYTHON_HEAD) + f"\n{name} = first_fit(\n{calls})\n"

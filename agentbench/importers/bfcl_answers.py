@@ -1,4 +1,4 @@
-"""A BFCL answer's lists of allowed values, as matchers."""
+"""Turns the lists of allowed values in a BFCL answer into matchers."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -6,13 +6,13 @@ from typing import Any
 
 from agentbench.importers.bfcl_rules import fits, normalised
 
-Expected = tuple[str, dict[str, Any]]  # a function, and the matcher of its arguments
+Expected = tuple[str, dict[str, Any]]  # It holds a function's name, and the matcher of its arguments.
 
 
 def arguments(
     allowed: dict[str, list[Any]], kinds: dict[str, str], required: list[str]
 ) -> tuple[dict[str, Any], list[str]]:
-    """The matcher, and the reasons why nothing can fit it."""
+    """Return the matcher of a call's arguments, and any reasons why nothing can fit it."""
     matcher: dict[str, Any] = {}
     faults = []
     for name in dict.fromkeys([*allowed, *required]):
@@ -44,14 +44,14 @@ def _examples(option: Any) -> Iterator[Any]:
 
 
 def _chosen(option: Any) -> Any:
-    """A dict in an answer has a list of allowed values for each key."""
+    """Pick the first allowed value for each key of a mapping in an answer."""
     if not isinstance(option, dict):
         return option
     return {key: each[0] if each and isinstance(each, list) else each for key, each in option.items()}
 
 
 def may_compete(expected: list[Expected]) -> bool:
-    """Whether one call might fit two different expected ones. If none can, the way of pairing is moot."""
+    """Tell whether one call might fit two different expected calls, so that the way of pairing matters."""
     return any(
         one_name == other_name
         and repr(one) != repr(other)
@@ -61,7 +61,7 @@ def may_compete(expected: list[Expected]) -> bool:
 
 
 def _are_distinct(one: Any, other: Any) -> bool:
-    """Whether one parameter surely tells two expected calls apart."""
+    """Tell whether the matchers of one parameter surely keep two expected calls apart."""
     if all(matcher is None or "$optional" in matcher for matcher in (one, other)):
         return False
     if one is None or other is None:
@@ -71,7 +71,7 @@ def _are_distinct(one: Any, other: Any) -> bool:
 
 
 def _may_be_equal(one: Any, other: Any) -> bool:
-    """Errs towards yes."""
+    """Tell whether BFCL might take two values as equal. Return True when in doubt."""
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(_may_be_equal, one, other))
     if isinstance(one, dict) and isinstance(other, dict):

@@ -1,4 +1,4 @@
-"""The Berkeley Function Calling Leaderboard's verdicts, oddities included. Imported suites run these."""
+"""Judges calls exactly as the Berkeley Function Calling Leaderboard does. Imported suites use this."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _IGNORED = re.compile(r"[ ,./\-_*^]")
 
 
 def fits(wanted: dict[str, list[Any]], value: Any) -> bool:
-    """The matcher `$bfcl`. It takes one parameter's type and allowed values: `{array of float: [[1.0]]}`."""
+    """Match one parameter for `$bfcl`, which takes a type and allowed values: `{array of float: [[1.0]]}`."""
     ((kind, allowed),) = wanted.items()
     outer_name, _, item_name = kind.partition(" of ")
     outer, item = TYPES[outer_name], TYPES[item_name] if item_name else None
@@ -72,7 +72,7 @@ def _dict_fits(value: Any, option: Any) -> bool:
 
 
 def no_call(transcript: Transcript) -> Failure | None:
-    """For the irrelevance categories, where a call with malformed arguments counts as none."""
+    """Check an irrelevance case. A call with malformed arguments counts as no call."""
     if calls := _decoded(transcript):
         return Failure(
             "extra_call", f"No function suits the question, but the model called:{call_lines(calls)}"
@@ -81,7 +81,7 @@ def no_call(transcript: Transcript) -> Failure | None:
 
 
 def some_call(transcript: Transcript) -> Failure | None:
-    """For the relevance category."""
+    """Check a relevance case, in which any call will do."""
     if _decoded(transcript):
         return None
     if calls := transcript.calls:
@@ -94,7 +94,7 @@ def _decoded(transcript: Transcript) -> list[Call]:
 
 
 def first_fit(*expected: tuple[str, Any]) -> Callable[[Transcript], Failure | None]:
-    """A check that pairs as BFCL does: each expected call takes the first free one that fits it, for good.
+    """Return a check that pairs as BFCL does: each expected call keeps the first free call that fits.
 
     If no pairing works, that is for the case's `calls` to say.
     """

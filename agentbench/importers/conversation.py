@@ -1,4 +1,4 @@
-"""A conversation that happened, as a case that plays it again."""
+"""Turns a logged conversation into a case that plays it again."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ Json = dict[str, Any]
 class _LoggedCall:
     id: str
     name: str
-    args: Any  # the text itself, unless it is a JSON object
+    args: Any  # They stay text unless they are a JSON object.
     answer: Json | None = None
 
 
@@ -36,8 +36,9 @@ class _LoggedTurn:
 def conversation_case(
     name: str, messages: list[Json], *, stubs: bool = True, schemas: Mapping[str, Json] | None = None
 ) -> tuple[Json, list[str]]:
-    """A case from Chat Completions messages, and what it leaves out. System messages are the agent's affair.
+    """Build a case from Chat Completions messages, and list what it leaves out.
 
+    System messages are left out, since the agent has its own instructions.
     With `stubs`, tools give their logged results and never run. A tool message with `is_error` is a failure.
     `schemas` has the tools' parameters where they are known, to tell which calls never reached their tool.
     """
@@ -64,7 +65,7 @@ def conversation_case(
 
 
 def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_LoggedTurn]]:
-    """What came before the user's first message, and the turns."""
+    """Split the messages into those before the user's first, and the turns."""
     start = next((index for index, said in enumerate(messages) if said["role"] == "user"), len(messages))
     turns: list[_LoggedTurn] = []
     for said in messages[start:]:
@@ -84,7 +85,7 @@ def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_Lo
 
 
 def _add_reply(replies: list[_LoggedReply], text: str, calls: list[Json]) -> None:
-    """Messages with no tool result between them are parts of one reply."""
+    """Add an assistant's message. It joins the last reply if no tool result came between them."""
     if not replies or any(call.answer for call in replies[-1].calls):
         replies.append(_LoggedReply())
     reply = replies[-1]
@@ -100,7 +101,7 @@ def _add_reply(replies: list[_LoggedReply], text: str, calls: list[Json]) -> Non
 
 
 def _add_answer(turns: list[_LoggedTurn], said: Json, notes: list[str]) -> None:
-    """Ids may be empty or come again, so it goes to the first call with its id in the latest reply."""
+    """Give a tool result to the latest reply's first waiting call with its id, since ids may repeat."""
     replies = (reply for turn in reversed(turns) for reply in reversed(turn.replies))
     waiting = (call for reply in replies for call in reply.calls if call.answer is None)
     if call := next((call for call in waiting if (call.id or "") == (said.get("tool_call_id") or "")), None):

@@ -1,4 +1,4 @@
-"""From the files that a user names to suites on disk."""
+"""Imports the files that a user names, and writes the suites."""
 
 import json
 import os
@@ -22,13 +22,13 @@ _READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": logs.read}
 class Imported:
     files: list[Path]
     cases: int
-    notes: list[str]  # whatever could not be carried over, each starting with its file
+    notes: list[str]  # Each names a file, and something in it that could not be carried over.
 
 
 def import_files(
     kind: Literal["bfcl", "adk", "conversation"], files: list[Path], out: Path, agent: Path | None = None
 ) -> Imported:
-    """Writes a suite for each file. On bad input it raises UsageError, and writes nothing."""
+    """Write a suite for each file. On bad input, raise UsageError and write nothing."""
     if agent and kind == "bfcl":
         raise UsageError("BFCL cases bring their own tools, so they take no --agent")
     spec, agent_line = _agent(agent, out) if agent else (None, "")
@@ -51,7 +51,7 @@ def import_files(
 
 
 def _name_for(file: Path, taken: set[str]) -> str:
-    """A name that a run will find, and that no file system takes for another."""
+    """Choose a suite name that a run will find, and that is unique even if case is ignored."""
     stem = re.sub(r"(\.(test|evalset))?\.\w+$", "", file.name).lstrip("_.") or "imported"
     folded = stem.casefold().replace(".", "_")
     taken.add(free := unused(folded, taken))
@@ -59,7 +59,7 @@ def _name_for(file: Path, taken: set[str]) -> str:
 
 
 def _agent(path: Path, out: Path) -> tuple[AgentSpec, str]:
-    """The agent in a file of its own or in a suite, and the line by which a suite in `out` gets it."""
+    """Read the agent from its own file or a suite, and return it with the YAML line that includes it."""
     hint = "--agent takes a YAML file that holds what `agent:` does, such as `python: app.py:agent`."
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         raise UsageError(f"{shown(path)} is not a YAML file", hint=hint)

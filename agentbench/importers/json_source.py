@@ -1,4 +1,4 @@
-"""Other people's JSON, read so that a fault is told with its file and line."""
+"""Reads other tools' JSON, so that a problem is reported with its file and line."""
 
 import json
 import re
@@ -20,7 +20,7 @@ Name = Annotated[str, Field(min_length=1)]
 
 
 class ForeignRecord(Spec):
-    """A record of another tool, whose format may gain keys."""
+    """Is the base of other tools' records. It allows unknown keys, since their formats may grow."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -30,10 +30,10 @@ F = TypeVar("F", bound=ForeignRecord)
 
 @dataclass(frozen=True, slots=True)
 class JsonSource:
-    """One JSON value of a file, or a part of one."""
+    """Holds one JSON value of a file, or a part of one, with its position."""
 
     data: Any
-    start: Position  # of the whole value
+    start: Position  # This is where the whole value starts, not the part.
     text: str
     path: KeyPath = ()
 
@@ -59,7 +59,7 @@ class JsonSource:
 
 
 def read_values(path: Path) -> list[JsonSource]:
-    """The one value of a JSON file, or all those of a JSON Lines file."""
+    """Read the one value of a JSON file, or all the values of a JSON Lines file."""
     text, values, line, start = read_text(path), [], 1, 0
     decoder = json.JSONDecoder(parse_float=finite, parse_constant=finite)
     end = 0

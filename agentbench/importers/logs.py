@@ -63,7 +63,7 @@ def _body_and_items(source: JsonSource) -> tuple[Json, list[JsonSource]]:
     for wire in FORMATS if isinstance(source.data, dict) else ():
         if isinstance(history := source.data.get(wire.HISTORY_KEY), list):
             return source.data, source.at(wire.HISTORY_KEY).items()
-        if wire.to_chat(history):  # one message, which nothing answers
+        if wire.to_chat(history):  # It is a single message, which nothing answers.
             return source.data, []
     hint = "Give a list of messages, a request body with `messages` or `input`, or one message on each line."
     raise source.error("this is not a conversation", hint=hint)
@@ -92,7 +92,7 @@ def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, 
 
 
 def _stub_name(tool: str, agent: AgentSpec) -> str:
-    """What a model sees as `plugin-function` is stubbed as `plugin.function`."""
+    """Return the name that a stub needs: `plugin.function` for a model's `plugin-function`."""
     plugin, dash, function = tool.partition("-")
     return f"{plugin}.{function}" if dash and plugin in agent.plugins else tool
 
@@ -123,7 +123,7 @@ def _check_message(item: JsonSource) -> None:
 
 
 def _offered(body: Json) -> list[Json]:
-    """Each format keeps a function's name, description and schema in a slightly different place."""
+    """List the tools of a request, wherever its format keeps their names, descriptions and schemas."""
     functions = objects([tool.get("function", tool) for tool in objects(body.get("tools"))])
     return [
         {"name": function["name"], "description": text_of(function.get("description")), "parameters": schema}

@@ -1,4 +1,4 @@
-"""The measure by which ADK compares a reply with its reference. Imported suites run this."""
+"""Computes ROUGE-1, by which ADK compares a reply with its reference. Imported suites use this."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ def words(text: str) -> Counter[str]:
 
 
 def fits(wanted: dict[str, Any], value: Any) -> bool | None:
-    """The matcher `$rouge1`: `{at_least: 0.8, text: …}` bounds the F-measure of the words in common."""
+    """Match text for `$rouge1: {at_least: 0.8, text: …}`, by the F-measure of the words in common."""
     if not isinstance(value, str):
         return None
     ours, theirs = words(wanted["text"]), words(value)

@@ -1,4 +1,4 @@
-"""A suite on its way from another format."""
+"""Holds a suite while an importer builds it."""
 
 from collections.abc import Container
 from dataclasses import dataclass, field
@@ -11,9 +11,10 @@ from agentbench.importers.suite_values import writable
 @dataclass(slots=True)
 class SuiteDraft:
     name: str
-    options: dict[str, Any] = field(default_factory=dict)  # the suite's keys, other than its name and cases
-    cases: dict[str, dict[str, Any]] = field(default_factory=dict)  # by name
-    python: str = ""  # checks, for the file `python_file` beside the suite
+    # These are the suite's keys, other than its name and cases.
+    options: dict[str, Any] = field(default_factory=dict)
+    cases: dict[str, dict[str, Any]] = field(default_factory=dict)  # The cases are keyed by name.
+    python: str = ""  # These checks go into `python_file`, beside the suite.
     notes: list[str] = field(default_factory=list)
 
     @property

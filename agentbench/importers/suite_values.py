@@ -1,4 +1,4 @@
-"""Foreign values, written so that a suite reads them as data and never as its own syntax."""
+"""Writes outside values so that a suite reads them as data, never as its own syntax."""
 
 import json
 import re
@@ -7,12 +7,12 @@ from typing import Any
 
 from agentbench.values import json_type
 
-# A real model words its reply anew each time, so the wording is no part of a check.
+# A real model words its reply anew each time, so the wording is not checked.
 ANY_REPLY = {"$regex": r"\S"}
 
 
 def keys_in(value: Any) -> Iterator[str]:
-    """At any depth."""
+    """Yield the keys of a value at any depth."""
     if isinstance(value, dict):
         yield from value
     if isinstance(value, dict | list):
@@ -21,12 +21,12 @@ def keys_in(value: Any) -> Iterator[str]:
 
 
 def writable(value: Any) -> bool:
-    """No suite can hold the key `$file` as data: it is read before anything else."""
+    """Tell whether a suite can hold this value. The key `$file` is always read as an include."""
     return "$file" not in keys_in(value)
 
 
 def matcher_for(value: Any) -> Any:
-    """A matcher that only this value fits."""
+    """Return a matcher that only this value fits."""
     if not writable(value):
         return {"$schema": _schema_for(value)}
     return {"$eq": value} if any(key.startswith("$") for key in keys_in(value)) else value
@@ -48,7 +48,7 @@ def _schema_for(value: Any) -> dict[str, Any]:
 
 
 def untemplated(value: Any) -> Any:
-    """For a `fake` step, in which `{{` would start an expression."""
+    """Escape `{{`, which would start an expression in a `fake` step."""
     if isinstance(value, str):
         return re.sub(r"\{{2,}", r"{{ '\g<0>' }}", value)
     if isinstance(value, dict):
@@ -57,14 +57,14 @@ def untemplated(value: Any) -> Any:
 
 
 def call_pattern(name: str, args: Any) -> dict[str, Any]:
-    """In the short form, unless the tool is named like a key of the long one."""
+    """Write a call pattern in the short form, unless the tool is named like a key of the long one."""
     if name in ("call", "args", "result", "error", "agent"):
         return {"call": name, "args": args}
     return {name: args}
 
 
 def fake_step(text: str, calls: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-    """The step that gives this reply again. Each call is a name and its arguments, or else their text."""
+    """Write the step that gives this reply again. Each call is a name with its arguments or their text."""
     asked = [{"call": name, "args": args if writable(args) else json.dumps(args)} for name, args in calls]
     said = {"say": text} if text or not asked else {}
     step: dict[str, Any] = untemplated(
@@ -74,7 +74,7 @@ def fake_step(text: str, calls: Sequence[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def exact_call(name: str, args: Any, **more: Any) -> dict[str, Any] | str:
-    """The pattern of this very call. Arguments that are no JSON object are left open."""
+    """Write the pattern of exactly this call. Arguments that are not a JSON object are left unchecked."""
     matcher = {"args": matcher_for(args)} if isinstance(args, dict) else {}
     if more:
         return {"call": name, **matcher, **more}
@@ -82,7 +82,7 @@ def exact_call(name: str, args: Any, **more: Any) -> dict[str, Any] | str:
 
 
 def stubs_for(outcomes: Iterable[tuple[str, Any, str | None]]) -> dict[str, Any]:
-    """From each call's tool, result and error, in the order in which they ran."""
+    """Write stubs from the tool, result and error of each call, in the order in which they ran."""
     stubs: dict[str, list[dict[str, Any]]] = {}
     for name, result, error in outcomes:
         returned = result if writable(result) else json.dumps(result, ensure_ascii=False)
@@ -93,7 +93,7 @@ def stubs_for(outcomes: Iterable[tuple[str, Any, str | None]]) -> dict[str, Any]
 
 
 def guessed_tools(calls: Iterable[tuple[str, Any]]) -> list[dict[str, Any]]:
-    """Declarations for tools that are known only by their calls."""
+    """Declare the tools that are known only from their calls."""
     kinds: dict[str, dict[str, set[str]]] = {}
     for name, args in calls:
         seen = kinds.setdefault(name, {})

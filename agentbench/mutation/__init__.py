@@ -1,4 +1,4 @@
-"""Tests the tests: changes a passing transcript as agents go wrong, and sees whether a check notices."""
+"""Changes a passing transcript in the ways that agents go wrong, to see whether a check notices."""
 
 from agentbench.mutation.engine import CaseMutations, Counts, Survivor, mutate
 from agentbench.mutation.suggestions import Suggestion

@@ -1,4 +1,4 @@
-"""The ways in which agents get their calls wrong."""
+"""Makes the mutants in which an agent gets its calls wrong."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,12 +9,12 @@ from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
 from agentbench.values import ABSENT, equal, show
 
-MAX_REPLACEMENTS = 3  # of one call, by the tools that are most like its own
-MAX_ADDED = 50  # tools, in one turn
+MAX_REPLACEMENTS = 3  # A call is replaced by at most this many of the most similar tools.
+MAX_ADDED = 50  # At most this many tools get an added call in one turn.
 
 
 def name_of(tool: Call | Tool, tools: list[Tool]) -> str:
-    """The shortest name by which a check can tell it from the others."""
+    """Return the shortest name by which a check can tell this tool from the others."""
     name, plugin = tool.name, tool.plugin
     shared = plugin and [each for each in tools if each.name == name and each.plugin != plugin]
     return f"{plugin}.{name}" if shared else name
@@ -52,13 +52,13 @@ def _added(editor: TranscriptEditor, index: int) -> Iterator[Mutant]:
 
 
 class _CallMutator:
-    """One real call, and its mutants."""
+    """Makes the mutants of one real call."""
 
     def __init__(self, editor: TranscriptEditor, index: int, call: Call, tool: Tool) -> None:
         self.editor, self.index, self.call, self.tool = editor, index, call, tool
         self.tools = editor.transcript.tools
         self.siblings = editor.transcript.turns[index].calls
-        self.family = [call]  # with the calls that it led to
+        self.family = [call]  # The calls that it led to are added below.
         for other in self.siblings:
             if other.parent is not None and any(other.parent == each.id for each in self.family):
                 self.family.append(other)
@@ -101,7 +101,7 @@ class _CallMutator:
         round = max(each.round for each in earlier)
         passed = [each for each in self.siblings if round <= each.round < call.round]
         if any(each.name == call.name and equal(each.args, call.args) for each in passed):
-            return  # passing its own twin may leave the order as it reads
+            return  # Swapping two equal calls would change nothing.
         before, after = self.editor.around(self.index, round - 1, [call])
         change = f"come before `{name_of(earlier[-1], self.tools)}`"
         yield self._mutant("reordered", change, [*before, self.editor.rerun(call, round), *after])
@@ -142,10 +142,10 @@ class _CallMutator:
     def _with_arguments(self, cause: str, change: str, changes: dict[str, Any]) -> Mutant:
         call = self.call
         other = self.editor.rerun(call, call.round, _merged(call.args, changes))
-        if self.tool.validate and isinstance(call.received, dict):  # the kernel ran the real call
+        if self.tool.validate and isinstance(call.received, dict):  # The kernel ran the real call.
             try:
                 valid = self.tool.validate(other.args)
-            except Exception:  # as in the kernel, where the user's validators may raise anything
+            except Exception:  # The user's validators may raise anything.
                 other.received, other.result, other.error_by_stub = UNOBSERVED, UNOBSERVED, False
                 other.error = "invalid arguments"
             else:
@@ -156,7 +156,7 @@ class _CallMutator:
 def _as_received(valid: dict[str, Any], name: str) -> Any:
     try:
         return to_json(valid[name])
-    except (KeyError, ValueError):  # left out, with no default that JSON can hold
+    except (KeyError, ValueError):  # It was left out, and has no default that JSON can hold.
         return ABSENT
 
 

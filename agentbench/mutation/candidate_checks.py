@@ -1,4 +1,4 @@
-"""Tighter values for `calls` and `reply` that may catch a mutant, as plain data, the likeliest first."""
+"""Proposes tighter values for `calls` and `reply` that may catch a mutant, the likeliest first."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ Candidate = dict[str, list[Any]]
 
 
 def reply_candidates(matcher: Any, mutant: Mutant) -> Iterator[Any]:
-    """They ask for some text, or for a number, and never for words."""
+    """Propose reply matchers that ask for some text or for a number, never for particular words."""
     number = re.escape(mutant.number)
     for regex in (rf"\b{number}\b", rf"(?<![\d.,:]){number}(?![.,:]?\d)") if number else (r"\S",):
         added = {"$regex": regex}
@@ -34,7 +34,7 @@ def reply_candidates(matcher: Any, mutant: Mutant) -> Iterator[Any]:
 def exact_candidates(
     spec: Calls | None, calls: list[Call], tools: list[Tool], survivors: int
 ) -> Iterator[Any]:
-    """Every call as it was made: for a case that checks none, or has too much to mend bit by bit."""
+    """Propose every call as it was made, for a case that checks no calls or has very many survivors."""
     if spec is None:
         yield _in_full(calls, tools)
     elif (len(calls) > MANY_CALLS or survivors > 2 * MANY_CALLS) and not spec.among:
@@ -46,7 +46,10 @@ def exact_candidates(
 def call_candidates(
     spec: Calls | None, mutant: Mutant, calls: list[Call], tools: list[Tool], loose: set[str]
 ) -> Iterator[Any]:
-    """`calls` are the real ones that the key sees; `loose` the arguments of the mutant's call to pin."""
+    """Propose values for `calls` that may catch the mutant.
+
+    `calls` are the real calls that the key sees, and `loose` the arguments to pin in the mutant's call.
+    """
     spec = spec or Calls.model_construct()
     candidate = _written(spec)
     bases = [candidate]
@@ -75,7 +78,7 @@ def _in_full(calls: list[Call], tools: list[Tool]) -> list[Any]:
 def _without_among(
     candidate: Candidate, among: list[str], calls: list[Call], tools: list[Tool]
 ) -> Iterator[Candidate]:
-    """The same demands, put so that other tools can be spoken of."""
+    """Rewrite the checks without `among`, so that further ones can name other tools."""
     if {"exactly", "in_order"} <= candidate.keys() or {"any_order", "includes"} <= candidate.keys():
         return
     opened = {"exactly": "in_order", "any_order": "includes"}
@@ -128,7 +131,7 @@ def _for_arguments(
     name = name_of(call, tools)
     exact = {key: _literal(value) for key, value in call.args.items() if key in loose}
     pins = [exact]
-    if mutant.cause in ("missing_argument", "other_type"):  # the value itself may be meant to be free
+    if mutant.cause in ("missing_argument", "other_type"):  # The user may want the value itself to stay free.
         pins.append({key: {"$type": json_type(call.args[key])} for key in mutant.arguments})
     for pinned in pins:
         for form in PAIRED_FORMS:
@@ -168,7 +171,7 @@ def _pattern(name: str, args: Any) -> Any:
 
 
 def _literal(value: Any) -> Any:
-    """A matcher of just this value, whose keys might otherwise be read as matchers."""
+    """Return a matcher of exactly this value, even if its keys start with `$`."""
     if isinstance(value, list):
         return [_literal(item) for item in value]
     if not isinstance(value, dict):

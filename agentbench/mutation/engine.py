@@ -18,30 +18,30 @@ from agentbench.transcript import Call, Transcript
 class Counts:
     caught: int = 0
     survived: int = 0
-    intended: int = 0  # it passed, and the case says that it may
-    unjudged: int = 0  # no check failed, and one could not be judged
+    intended: int = 0  # These passed, and the case says that they may.
+    unjudged: int = 0  # No check failed on these, and one could not be judged.
 
 
 @dataclass(frozen=True, slots=True)
 class Survivor:
     cause: str
     sentence: str
-    turn: int  # from 1
+    turn: int  # It counts from 1.
     tool: str | None
     suggestion: Suggestion | None  # None if nothing was found that passes the real transcript
-    intended: str  # the item of `intended:` that would accept it, as YAML
-    fallback: Suggestion | None = None  # in a row of `each`: one that names no value
-    rows: int | None = None  # how many rows of `each` it stands for
-    all_rows: bool = True  # were mutated, so that a suggestion could be tried on them
+    intended: str  # This item of `intended:`, in YAML, would accept it.
+    fallback: Suggestion | None = None  # A row of `each` also has this suggestion, which names no value.
+    rows: int | None = None  # It stands for this many rows of `each`.
+    all_rows: bool = True  # Every row was mutated, so a suggestion could be tried on all of them.
 
 
 @dataclass(slots=True)
 class CaseMutations:
     calls: Counts = field(default_factory=Counts)
     replies: Counts = field(default_factory=Counts)
-    survivors: list[Survivor] = field(default_factory=list)  # by cause, calls first
-    not_mutated: str | None = None  # the reason
-    calls_passed_over: int = 0  # since others like them were changed
+    survivors: list[Survivor] = field(default_factory=list)  # They are sorted by cause, with calls first.
+    not_mutated: str | None = None  # This says why the case was not mutated.
+    calls_passed_over: int = 0  # These calls were not mutated, since others like them were.
 
 
 def mutate(
@@ -80,7 +80,7 @@ def _mutants(transcript: Transcript, calls: list[Call], forget: bool) -> Iterato
 def _judged(
     expectations: Expectations, transcript: Transcript, calls: list[Call]
 ) -> Iterator[tuple[Mutant, str]]:
-    # A `python` check may trip over a forgotten result. Its word counts if it is the same with the old ones.
+    # A `python` check may fail on an unobserved result, so its verdict counts only if the old results agree.
     twins = _mutants(transcript, calls, forget=False) if expectations.functions else None
     for mutant in _mutants(transcript, calls, forget=True):
         verdict = evaluate(expectations, mutant.transcript, explain=False).verdict

@@ -1,17 +1,17 @@
-"""The ways in which agents get their replies wrong."""
+"""Makes the mutants in which an agent gets its reply wrong."""
 
 import re
 from collections.abc import Iterator
 
 from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 
-MAX_NUMBERS = 3  # of one reply
+MAX_NUMBERS = 3  # At most this many numbers of one reply are changed.
 _NUMBER = re.compile(r"[0-9]+(?:[.,:][0-9]+)*")
 _LIST_MARK = re.compile(r"^\s*[0-9]+[.)] ", re.MULTILINE)
 
 
 def reply_mutants(editor: TranscriptEditor) -> Iterator[Mutant]:
-    given: set[str] = set()  # the numbers that came from the user or a tool
+    given: set[str] = set()  # These numbers came from the user or a tool.
     for index, turn in enumerate(editor.transcript.turns):
         given.update(_NUMBER.findall(f"{turn.user} {[(call.args, call.result) for call in turn.calls]}"))
         if not (reply := turn.reply or "").strip():

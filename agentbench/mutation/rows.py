@@ -1,4 +1,4 @@
-"""One finding and one suggestion for all the rows of a case with `each`."""
+"""Merges the findings and suggestions of all the rows of a case with `each`."""
 
 import re
 from collections import Counter
@@ -14,12 +14,12 @@ from agentbench.templates import TemplateError, render
 from agentbench.transcript import as_text
 from agentbench.values import ABSENT, equal, is_number
 
-_SAMPLES = 5  # rows in whose text the cells are looked for
+_SAMPLES = 5  # Cells are looked for in the text of this many rows.
 _CONVERSIONS = ("", " | int", " | float", " == 'true'", " | string")
 
 
 def fold(written: dict[str, Any], rows: list[tuple[Row, CaseMutations]], *, complete: bool) -> None:
-    """Leaves each finding with the first row that has it. `complete` says that these are all the rows."""
+    """Keep each finding only in the first row that has it. `complete` says that these are all the rows."""
     shared = _RowTemplates(written, rows) if complete else None
     alike: dict[tuple[object, ...], list[tuple[CaseMutations, Survivor]]] = {}
     for _, found in rows:
@@ -35,7 +35,7 @@ def fold(written: dict[str, Any], rows: list[tuple[Row, CaseMutations]], *, comp
 
 
 class _RowTemplates:
-    """A suggestion is shared if, filled in for each row, it is the very one that was verified on that row."""
+    """Finds a templated suggestion that gives each row exactly the one that was verified on that row."""
 
     def __init__(self, written: dict[str, Any], rows: list[tuple[Row, CaseMutations]]) -> None:
         self._rows = [row for row, _ in rows]
@@ -62,7 +62,7 @@ class _RowTemplates:
         return None
 
     def _template(self, values: list[Any]) -> Any:
-        """What gives each row its value, or ABSENT."""
+        """Return a template that gives each row its value, or ABSENT if there is none."""
         first = values[0]
         if all(equal(first, value) for value in values) and "{{" not in repr(first):
             return first
@@ -77,7 +77,7 @@ class _RowTemplates:
         return ABSENT
 
     def _texts(self, values: list[Any]) -> Iterator[str]:
-        """Some rows' text, with expressions in place of the cells that every row's text holds."""
+        """Yield some rows' text, with an expression in place of each cell that every row's text holds."""
         if not all(isinstance(value, str) for value in values):
             return
         cells = {name: [_text(row.get(name)) for row in self._rows] for name in self._columns}
@@ -107,7 +107,7 @@ def _expressions_in(value: Any) -> Iterator[str]:
 
 
 def _is_written_out(written: Any, path: tuple[Any, ...]) -> bool:
-    """Nothing can be pasted into a part that an expression makes."""
+    """Tell whether the path exists in the file, since nothing can be pasted into an expression's result."""
     if isinstance(written, str):
         return False
     return not path or _is_written_out(written[path[0]], path[1:])

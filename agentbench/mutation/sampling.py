@@ -1,4 +1,4 @@
-"""Which calls of a long conversation to change. All of them would cost the square of their number."""
+"""Chooses which calls of a long conversation to mutate, since mutating all takes quadratic time."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ MANY_CALLS = 10
 
 
 def chosen_calls(expectations: Expectations, transcript: Transcript) -> list[Call]:
-    """Of a tool's calls that the checks describe alike but for their values, the last stands for all."""
+    """Choose the last of each group of calls that share a tool, a shape and the checks that see them."""
     if len(transcript.calls) <= MANY_CALLS:
         return transcript.calls
     patterns = [

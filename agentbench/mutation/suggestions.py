@@ -16,10 +16,10 @@ from agentbench.transcript import Transcript
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    path: KeyPath  # of the mapping in the case that it goes into
-    key: str  # `calls` or `reply`
-    value: Any = field(hash=False)  # the whole of it
-    replaces: bool  # the key is there already; the new value keeps what the old one asked
+    path: KeyPath  # It goes into the mapping at this path of the case.
+    key: str  # It is `calls` or `reply`.
+    value: Any = field(hash=False)  # This is the key's whole new value.
+    replaces: bool  # The key is there already. The new value still asks all that the old one did.
 
     @property
     def yaml(self) -> str:
@@ -34,9 +34,10 @@ def suggest(
     intended: list[Mutant],
     is_row: bool,
 ) -> list[tuple[Suggestion | None, Suggestion | None]]:
-    """Survivors that need the same key share one suggestion, so that no paste undoes another.
+    """Find a suggestion for each survivor.
 
-    A row of `each` also gets a fallback that names no value, in case its values are in no column.
+    Those that need the same key share one, so no paste undoes another. A row of `each` also gets a fallback
+    that names no value, in case its values are in no column.
     """
     groups: dict[tuple[int | None, str], list[Mutant]] = {}
     for each in survivors:
@@ -54,21 +55,21 @@ def suggest(
 
 
 def _place(expectations: Expectations, mutant: Mutant) -> int | None:
-    """The turn to paste into. A simulated user's turns are not written down, so there it is the case."""
+    """Return the turn to paste into, or None for the case itself, as with a simulated user."""
     turns = expectations.turns
     only_whole = turns == [None] and expectations.whole is not None
     return mutant.turn if mutant.turn < len(turns) and not only_whole else None
 
 
 def _kind(mutant: Mutant) -> object:
-    """The step that catches a mutant mostly catches the others of its kind."""
+    """Return a key that groups the mutants which one change to a check usually catches together."""
     if mutant.call is None or mutant.cause in ("added", "reordered"):
         return mutant.cause
     return id(mutant.call), bool(mutant.arguments)
 
 
 class _CheckTightener:
-    """One key of one `expect`, tightened step by step."""
+    """Tightens one key of one `expect` step by step."""
 
     def __init__(
         self,
@@ -83,21 +84,21 @@ class _CheckTightener:
         self.written = expectations.whole if turn is None else expectations.turns[turn]
         self.expect = self.written or Expect()
         self.value: Any = None
-        # Drafts are tried without the other checks, which is quicker, unless one of them allows a limit.
+        # Candidates are tried without the other checks, for speed, unless one of those allows a limit.
         self.others = Expectations([None] * len(expectations.turns), allow_tool_errors=True)
         if any(each.stop != "done" for each in transcript.turns):
             self.others = expectations
-        self.alone: Expectations | None = None  # those others, with the new value
+        self.alone: Expectations | None = None  # These are `others`, plus the new value.
 
     def pin_all(self, group: list[Mutant]) -> None:
         if self.name == "calls":
             calls = Scope(self.transcript, self.turn).calls
-            survivors = sum(each.cause != "added" for each in group)  # one `only` catches all of those
+            survivors = sum(each.cause != "added" for each in group)  # One `only` catches all added calls.
             candidates = exact_candidates(self.expect.calls, calls, self.transcript.tools, survivors)
             self._adopt_first(candidates, group[0], insist=False)
 
     def catch(self, group: list[Mutant]) -> dict[int, Suggestion]:
-        """For the `id` of each mutant that the last value catches."""
+        """Tighten the key, and return the suggestion for the `id` of each mutant that it then catches."""
         caught_by: dict[int, Expectations | None] = {}
         # The first of each kind goes first, so that most others are judged once, by the last value.
         first = set({_kind(each): id(each) for each in reversed(group)}.values())
@@ -141,14 +142,17 @@ class _CheckTightener:
         return evaluate(alone, self.transcript, explain=False).verdict == "passed"
 
     def _is_valid(self, expect: Expect) -> bool:
-        """The model may have called a tool that does not exist, which no check can name."""
+        """Tell whether the candidate names only real tools.
+
+        The model may have called one that does not exist.
+        """
         tools = self.transcript.tools
         if not tools or all(call.error is None for call in self.transcript.calls):
             return True
         return len(unknown_tools(expect, tools)) <= len(unknown_tools(self.expect, tools))
 
     def _case_passes(self) -> bool:
-        """Whether the whole case passes with the new value."""
+        """Tell whether the whole case passes with the new value."""
         expect = (self.written or Expect()).model_copy(update={self.name: getattr(self.expect, self.name)})
         return self._holds(self._with(expect, self.expectations))
 

@@ -1,4 +1,4 @@
-"""The findings of many cases, as `mutate --json` prints them."""
+"""Sums up the findings of many cases, as `mutate --json` prints them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from agentbench.mutation.engine import CaseMutations, Counts
 
 
 def summarise(cases: Iterable[tuple[dict[str, Any], CaseMutations]]) -> dict[str, Any]:
-    """Each case comes with the keys that name it: `suite`, `case` and any others, such as `file`."""
+    """Sum up the cases. Each comes with the keys that name it, such as `suite`, `case` and `file`."""
     listed = list(cases)
     mutated = [found for _, found in listed if found.not_mutated is None]
     calls, replies = [found.calls for found in mutated], [found.replies for found in mutated]

@@ -1,4 +1,4 @@
-"""Copies of a transcript with one thing changed, which claim nothing about what would have followed."""
+"""Copies a transcript with one thing changed, without guessing what would have followed."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,21 +11,21 @@ from agentbench.transcript import UNOBSERVED, Call, Transcript, Turn
 class Mutant:
     cause: str
     change: str  # "`refund` could be called twice"
-    turn: int  # the index of the turn whose checks could catch it
+    turn: int  # The checks of the turn with this index could catch it.
     transcript: Transcript
-    call: Call | None = None  # the real call that was changed, or the one that was added
-    tool: str | None = None  # as a check names it
+    call: Call | None = None  # This is the real call that was changed, or the call that was added.
+    tool: str | None = None  # This is the name that a check would use.
     arguments: tuple[str, ...] = ()
-    number: str = ""  # the one that was changed in the reply
+    number: str = ""  # This number was changed in the reply.
 
 
 class TranscriptEditor:
-    """With `forget`, the results and the state that a change may have altered are unobserved."""
+    """Makes changed copies. With `forget`, results and state that a change may affect become unobserved."""
 
     def __init__(self, transcript: Transcript, forget: bool) -> None:
         self.transcript = transcript
         self.forget = forget
-        # A round later, to leave room for a call that is put before them.
+        # These copies are a round later, to leave room for a call that is put before them.
         self._later = {id(call): self.rerun(call, call.round + 1) for call in transcript.calls}
         self._later_turns = [
             self._turn(turn, [self._later[id(call)] for call in turn.calls], first=False)
@@ -33,7 +33,7 @@ class TranscriptEditor:
         ]
 
     def rerun(self, call: Call, round: int, args: Any = UNOBSERVED) -> Call:
-        """The call made again. That it ends as it did is assumed; what it returns is not."""
+        """Copy a call into another round. It succeeds or fails as it did, but its result may be forgotten."""
         received = call.received if args is UNOBSERVED else UNOBSERVED
         args = call.args if args is UNOBSERVED else args
         if received is UNOBSERVED and has_known_outcome(call) and call.error is None:
@@ -43,14 +43,14 @@ class TranscriptEditor:
         return Call(call.name, args, round, *origin, received, result, call.error, call.error_by_stub)
 
     def around(self, index: int, round: int, without: list[Call]) -> tuple[list[Call], list[Call]]:
-        """The turn's calls up to that round, and those after it."""
+        """Split the turn's calls into those up to that round and those after it."""
         gone = set(map(id, without))
         calls = [call for call in self.transcript.turns[index].calls if id(call) not in gone]
         before = [call for call in calls if call.round <= round]
         return before, [self._later[id(call)] for call in calls if call.round > round]
 
     def with_calls(self, index: int, *calls: list[Call]) -> Transcript:
-        """Other calls in the turn of that index, and in as many after it as are given."""
+        """Replace the calls of the turn at `index`, and of one more turn for each further list."""
         real = self.transcript
         turns = real.turns[:index] + [
             self._turn(real.turns[index + i], each, first=not i) for i, each in enumerate(calls)

@@ -1,4 +1,4 @@
-"""Wrong arguments that a tool would still take, as far as its schema tells."""
+"""Makes wrong arguments that a tool would still accept, as far as its schema tells."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Any
 from agentbench.transcript import Tool
 from agentbench.values import as_list, equal, has_type, is_number
 
-MAX_LEAVES = 5  # of one nested argument
+MAX_LEAVES = 5  # At most this many leaves of one nested argument are changed.
 Schema = dict[str, Any]
 
 _SAMPLES = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
@@ -21,7 +21,7 @@ def parameter(tool: Tool, name: str) -> Schema:
 
 
 def _part(schema: Schema, key: str | int, root: Schema) -> Schema:
-    """The schema of a property or an item, seen through a reference and an "or null"."""
+    """Return the schema of a property or an item, following a `$ref` and dropping an "or null"."""
     part = schema.get("items") if isinstance(key, int) else schema.get("properties", {}).get(key)
     if not isinstance(part, dict):
         return {}
@@ -41,7 +41,7 @@ def _fits_schema(schema: Schema, value: Any) -> bool:
 
 
 def other_type(value: Any) -> Any:
-    """The same thing in the type that a careless model would send."""
+    """Return the same value in the type that a careless model would send."""
     if isinstance(value, str):
         return int(value) if re.fullmatch(r"[1-9][0-9]{0,15}", value) else [value]
     if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], list):
@@ -50,7 +50,7 @@ def other_type(value: Any) -> Any:
 
 
 def other_values(value: Any, schema: Schema, root: Schema) -> Iterator[Any]:
-    """Values of the same type. In a mapping, each leaf is changed in turn."""
+    """Yield other values of the same type. In a mapping, each leaf is changed in turn."""
     if isinstance(value, dict):
         changed = (
             value | {key: other}
@@ -75,7 +75,8 @@ def _scalars(value: Any, schema: Schema) -> list[Any]:
         return [round(other, 10) for other in (value + 1, value - 1, value / 2) if low <= other <= high]
     if value is None:
         return [sample(schema)]
-    if " " not in value and (found := re.search(r"[0-9](?=[^0-9]*$)", value)):  # an id or a date
+    if " " not in value and (found := re.search(r"[0-9](?=[^0-9]*$)", value)):
+        # It looks like an id or a date.
         return [value[: found.start()] + ("2" if found[0] == "1" else "1") + value[found.end() :]]
     return [] if "pattern" in schema or "format" in schema else ["something else", "another thing"]
 
@@ -87,7 +88,7 @@ def sample(schema: Schema) -> Any:
 
 
 def arguments_for(tool: Tool, given: Any) -> dict[str, Any]:
-    """Arguments that the tool would take, made from those of another call where they fit."""
+    """Make arguments that the tool would accept, reusing those of another call where they fit."""
     known = tool.parameters.get("properties", {})
     args = {name: sample(parameter(tool, name)) for name in tool.parameters.get("required", ())}
     for name, value in given.items() if isinstance(given, dict) else ():

@@ -1,4 +1,4 @@
-"""A talk on a terminal: text as it streams, and calls as they run."""
+"""Shows a chat on a terminal: text as it streams, and calls as they run."""
 
 from typing import TextIO
 
@@ -8,15 +8,15 @@ from agentbench.transcript import UNOBSERVED, Call
 
 
 class ChatScreen:
-    """All that it writes is redacted, and stays text."""
+    """Writes the chat. Everything is redacted, and control characters are escaped."""
 
     def __init__(self, stream: TextIO, redactor: Redactor) -> None:
         self.paint = Paint(stream)
-        self.speaker = "agent"  # whose calls need no name beside them
+        self.speaker = "agent"  # This agent's calls are shown without its name.
         self._stream, self._redactor = stream, redactor
-        self._open: Call | str | None = None  # the call or the speaker whose line is not ended
-        self._held = ""  # text that may turn out to be the start of a secret
-        self._line = ""  # what is shown of a message's last line
+        self._open: Call | str | None = None  # The line of this call or speaker is not ended yet.
+        self._held = ""  # This text is held back, since it may be the start of a secret.
+        self._line = ""  # This much of a message's last line has been shown.
         self._depths: dict[str | None, int] = {None: 0}
 
     def say(self, text: str, style: str = "") -> None:
@@ -72,7 +72,7 @@ class ChatScreen:
             self.say("  It printed:\n" + indented(self._redactor.text(text).rstrip(), "    "), "dim")
 
     def _show(self, text: str) -> None:
-        """Further lines are indented, so that none can pose as another speaker's."""
+        """Write a message's text. Further lines are indented, so that none looks like another speaker's."""
         for number, piece in enumerate(self._redactor.text(text).split("\n")):
             if number:
                 self._line = ""

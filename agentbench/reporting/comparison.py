@@ -1,4 +1,4 @@
-"""A comparison as text, for terminals and Markdown."""
+"""Writes a comparison as text, for terminals and Markdown."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from agentbench.analysis.records import CaseName, Comparison, ModelSummary, Pair, TrialSummary
 
-MOST_ROWS = 15  # of a list of cases; the JSON has them all
+MOST_ROWS = 15  # A list of cases is cut after this many. The JSON has them all.
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|:(?=//)|(?<=www)\.")
@@ -14,7 +14,7 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
 
 def comparison_text(comparison: Comparison, markdown: bool = False) -> str:
-    """The answer first, then what to know before trusting it, then the figures."""
+    """Write the answer first, then its caveats, then the figures."""
     return "\n\n".join(_blocks(comparison, _TextFormatter(markdown)))
 
 
@@ -34,7 +34,7 @@ class _TextFormatter:
         return "\n\n".join(_LIST_MARK.sub(r"\1\\\2", self.plain(line)) for line in lines)
 
     def table(self, title: str, rows: Sequence[dict[str, str]], names: int = 1) -> str:
-        """The first `names` columns are aligned left, and the figures after them right."""
+        """Write a table whose first `names` columns are aligned left, and the others right."""
         from tabulate import tabulate
 
         body = tabulate(
@@ -160,7 +160,7 @@ def _known(form: str, value: float | None) -> str:
 
 
 def _percent(share: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Write a share as a percentage. Rounding never turns it into 0% or 100%."""
     return _known("{:.1%}", min(max(share, 0.001), 0.999) if share and share < 1 else share)
 
 
@@ -169,7 +169,7 @@ def _interval(summary: TrialSummary) -> str:
 
 
 def _dollars(cost: float | None) -> str:
-    """With enough places that a small cost does not read as none."""
+    """Write a cost with enough decimal places that a small one does not read as zero."""
     places = 2
     while cost and cost * 10**places < 10:
         places += 1

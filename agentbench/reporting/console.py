@@ -1,4 +1,4 @@
-"""A run as it happens: a progress bar on a terminal, plain lines anywhere else."""
+"""Shows a run as it happens: a progress bar on a terminal, and plain lines anywhere else."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,12 @@ from agentbench.reporting.text import Paint, is_terminal, one_line
 from agentbench.results import Result, Run
 from agentbench.values import plural
 
-_MOST_LINES = 200  # a longer run gets a line for each tenth
+_MOST_LINES = 200  # A run with more trials prints only a line for each tenth of them.
 _COLOURS = {"passed": "green", "failed": "red", "error": "yellow", "skipped": "dim"}
 
 
 class Console:
-    """`flags` are those of the run that it takes to get a result again."""
+    """Prints the results of a run. `flags` are the run's options that a command to repeat a result needs."""
 
     def __init__(self, stream: TextIO, flags: Sequence[str] = ()) -> None:
         self._stream, self._flags, self.paint = stream, flags, Paint(stream)
@@ -31,7 +31,7 @@ class Console:
             else:
                 self._stream.write(text + "\n")
                 self._stream.flush()
-        except BrokenPipeError:  # nobody reads on, but the run still counts
+        except BrokenPipeError:  # The reader has gone, but the run must still finish.
             pass
 
     def note(self, text: str) -> None:
@@ -88,7 +88,7 @@ class Console:
         self.say("\n" + self._totals(run))
 
     def _keep_stale(self, result: Result) -> None:
-        """Just what `explain_stale` needs, since there may be 100,000, each with a difference of its own."""
+        """Keep only what `explain_stale` needs, since 100,000 results may each have their own difference."""
         model, error, info = result["model"], result["error"], result["error_info"]
         if (model, error, info["detail"], info["hint"]) not in self._stale and len(
             self._stale

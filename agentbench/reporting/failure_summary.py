@@ -1,4 +1,4 @@
-"""A failure in brief, for the reports that other programs show."""
+"""Sums up a failure for the reports that other programs show."""
 
 from collections.abc import Callable
 
@@ -8,14 +8,14 @@ from agentbench.results import Result, Run, error_kind
 
 
 def reason(result: Result) -> str:
-    """One line on why it did not pass."""
+    """Say in one line why the trial did not pass."""
     messages = [check["message"] for check in result["checks"] if not check["passed"]]
     lines = (result["error"] or next(iter(messages), result["verdict"])).split("\n")
     return short(one_line(" ".join(word for line in lines[:2] for word in line.split())))
 
 
 def place(result: Result) -> Position:
-    """The line of its error or its first failed check, or else of its case."""
+    """Return the position of the error or the first failed check, or else of the case."""
     parts = [*filter(None, [result.get("error_info")]), *result["checks"]]
     for quote in filter(None, (part.get("quote") for part in parts)):
         return Position(quote["file"], quote["line"], quote["column"])
@@ -23,7 +23,7 @@ def place(result: Result) -> Position:
 
 
 def tolerance(run: Run) -> Callable[[Result], bool]:
-    """Tells the failures that the run let pass, by `min_pass_rate` or the baseline."""
+    """Return a test for the failures that the run allowed, by `min_pass_rate` or the baseline."""
     cases = set(map(tuple, run.get("tolerated", ())))
 
     def tolerates(result: Result) -> bool:

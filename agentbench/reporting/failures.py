@@ -1,4 +1,4 @@
-"""A failure as it should read: the user's own lines, the smallest difference, and the next step."""
+"""Explains a failure with the user's own lines, the smallest difference and the next step."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,7 +26,7 @@ def origin(result: Result) -> str:
 
 
 def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), next_step: str = "") -> str:
-    """`flags` are those of the run that it takes to get this result again, if that is the next step."""
+    """Explain a result that did not pass. `flags` go into the command that runs it again."""
     info, failed = result.get("error_info"), [check for check in result["checks"] if not check["passed"]]
     turns = sorted({place["turn"] or 0 for place in [*failed, *filter(None, [info])]})
     blocks = [_heading(result, turns, paint)]
@@ -37,7 +37,8 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
         blocks += [_error_text(result["error"] or "", info["detail"], info["hint"])]
     shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
     output = result.get("output", "")
-    is_shown = info and info["detail"].endswith(output.rstrip())  # as a crashed process's last lines are
+    # The error of a crashed process already ends with its output.
+    is_shown = info and info["detail"].endswith(output.rstrip())
     blocks += [_conversation(shown, paint), "" if is_shown else _output(output, paint)]
     blocks += [indented(note) for note in result.get("notes", ())]
     blocks += ["  " + (next_step or f"Run it again: {command('run', [result], flags)}")]
@@ -45,7 +46,7 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
 
 
 def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Sequence[str] = ()) -> str:
-    """Once for all the trials that share a missing cassette or one difference, on one model."""
+    """Explain once the trials of one model that share a missing cassette or one difference."""
     first, info = results[0], results[0]["error_info"]
     names = [f"  {title(result)}" for result in results[:5]] if len(results) > 1 else []
     names += [f"  … and {len(results) - 5:,} more"] * (len(results) > 5)
@@ -60,7 +61,7 @@ def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Seque
 
 
 def explain_usage(error: AgentbenchError, paint: Paint = _PLAIN) -> str:
-    """What kept a command from starting."""
+    """Explain the problems that kept a command from starting."""
     problems = error.problems if isinstance(error, InvalidInputError) else [error]
     blocks = []
     for problem in problems[:_MOST_PROBLEMS]:

@@ -1,4 +1,4 @@
-"""On GitHub Actions: annotations at the suites' lines, and a job summary."""
+"""Writes annotations at the suites' lines, and a job summary, on GitHub Actions."""
 
 import os
 import sys
@@ -21,10 +21,10 @@ from agentbench.values import plural
 if TYPE_CHECKING:
     from agentbench.analysis.records import Comparison
 
-MAX_ANNOTATIONS = 10  # GitHub drops a step's further ones of each level, in silence
-MAX_SUMMARY_BYTES = 1024 * 1024  # and a step's whole summary, if it is larger
-MAX_FAILURES = 100  # in the summary
-MAX_CHARACTERS = 4_000  # of one explanation
+MAX_ANNOTATIONS = 10  # GitHub silently drops a step's further annotations of each level.
+MAX_SUMMARY_BYTES = 1024 * 1024  # GitHub drops a step's whole summary if it is larger.
+MAX_FAILURES = 100  # The summary explains at most this many failures.
+MAX_CHARACTERS = 4_000  # One explanation is cut after this many characters.
 
 _DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
@@ -44,7 +44,7 @@ class _ReportedFailure:
 class _RunTotals:
     verdicts: Counter[str] = field(default_factory=Counter)
     sources: Counter[str] = field(default_factory=Counter)
-    failures: list[_ReportedFailure] = field(default_factory=list)  # the first ones
+    failures: list[_ReportedFailure] = field(default_factory=list)  # Only the first failures are kept.
     more: int = 0
     tolerated: int = 0
 
@@ -56,14 +56,14 @@ def tell_github(results: Iterable[Result], run: Run, comparison: "Comparison | N
         try:
             with Path(file).open("ab") as summary:
                 summary.write(_summary(totals, run, comparison, MAX_SUMMARY_BYTES - summary.tell()))
-        except OSError as error:  # the verdict stands
+        except OSError as error:  # This must not change the run's verdict.
             said += _command("warning", f"The job summary cannot be written: {error.strerror}")
     with suppress(BrokenPipeError):
         sys.stdout.write(said)
 
 
 def annotate_usage(error: AgentbenchError, redact: Callable[[str], str]) -> str:
-    """The annotations for what kept a command from starting."""
+    """Return the annotations for the problems that kept a command from starting."""
     problems = error.problems if isinstance(error, InvalidInputError) else [error]
     texts = (redact("\n".join(filter(None, [p.message, p.detail, p.hint]))) for p in problems)
     failures = [
@@ -110,7 +110,7 @@ def _annotations(failures: list[_ReportedFailure], more: int) -> str:
 
 
 def _where(position: Position | None) -> dict[str, str]:
-    """GitHub wants a path from the top of the checkout, wherever the command was run."""
+    """Give the position with a path from the top of the checkout, as GitHub needs it."""
     if position is None:
         return {}
     workspace, file = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve(), Path(position.file).resolve()
@@ -126,7 +126,7 @@ def _command(level: str, text: str, **properties: str) -> str:
 
 
 def _summary(totals: _RunTotals, run: Run, comparison: "Comparison | None", room: int) -> bytes:
-    """Whole blocks only, since a cut one would leave its markup open."""
+    """Write as many whole blocks as fit, since a cut block would leave its markup open."""
     summary = bytearray()
     for block in _blocks(totals, run, comparison):
         data = f"\n{block}\n".encode()
@@ -138,7 +138,7 @@ def _summary(totals: _RunTotals, run: Run, comparison: "Comparison | None", room
 
 
 def _blocks(totals: _RunTotals, run: Run, comparison: "Comparison | None") -> Iterator[str]:
-    """Users' text stands in HTML blocks, where Markdown is not read."""
+    """Yield the blocks of the summary. Users' text stands in HTML blocks, where Markdown is not read."""
     verdicts = totals.verdicts
     said = headline(run, verdicts, verdicts)
     is_allowed = run["exit_code"] == 0 and not said["caveats"]

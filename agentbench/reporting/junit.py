@@ -1,4 +1,4 @@
-"""JUnit XML: a test suite for each suite, and a test case for each trial."""
+"""Writes JUnit XML, with a test suite for each suite and a test case for each trial."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,17 +15,18 @@ from agentbench.reporting.html.headline import headline
 from agentbench.reporting.text import one_line, safe
 from agentbench.results import Result, Run
 
-MAX_CHARACTERS = 100_000  # of one text: XML parsers refuse very long ones
+MAX_CHARACTERS = 100_000  # One text is cut after this many, since XML parsers refuse very long ones.
 
-_NOT_XML = re.compile("[\ufffe\uffff]")  # beyond what `safe` spells out
+_NOT_XML = re.compile("[\ufffe\uffff]")  # XML forbids these too, and `safe` does not escape them.
 _TOLERATED = "Allowed by `min_pass_rate` or the baseline: "
 
 
 @dataclass(slots=True)
 class _JunitSuite:
-    counts: Counter[str] = field(default_factory=Counter)  # by the tag inside each test case
+    counts: Counter[str] = field(default_factory=Counter)  # Test cases are counted by the tag inside them.
     seconds: float = 0.0
-    spans: list[tuple[int, int]] = field(default_factory=list)  # of its test cases, in the spool
+    # Each is the offset and length of a test case in the spool file.
+    spans: list[tuple[int, int]] = field(default_factory=list)
 
     def add(self, tag: str, element: str, spool: IO[bytes]) -> None:
         self.counts[tag] += 1
@@ -33,7 +34,7 @@ class _JunitSuite:
 
 
 def write_junit(path: Path, results: Iterable[Result], run: Run) -> None:
-    """The counts stand before the cases, and suites come interleaved, so the cases wait in a spool."""
+    """Write the file. Test cases wait in a temporary file, since each suite's counts must come first."""
     suites: dict[str, _JunitSuite] = defaultdict(_JunitSuite)
     verdicts: Counter[str] = Counter()
     tolerates = tolerance(run)
@@ -82,7 +83,7 @@ def _outcome(result: Result, is_tolerated: bool) -> tuple[str, str]:
         return "passed", ""
     if verdict == "skipped":
         return "skipped", _element("skipped", "", message=result.get("skip", ""))
-    if is_tolerated:  # as pytest writes an expected failure
+    if is_tolerated:  # pytest writes an expected failure in the same way.
         return "skipped", _element("skipped", explain(result), message=_TOLERATED + reason(result))
     kinds = [part.get("kind") for part in (result.get("error_info", {}), *result["checks"])]
     tag = "failure" if verdict == "failed" else "error"
@@ -104,7 +105,7 @@ def _case(result: Result, inside: str) -> str:
 
 
 def _whole_run_case(run: Run, verdicts: Counter[str]) -> str:
-    """A run that was cut short, or that failed with no case to show for it, must not look green."""
+    """Write a failing test case for a run that was cut short, or that failed though no case did."""
     said = headline(run, verdicts, verdicts)
     error = _element("error", "\n".join(said["caveats"]), message=said["text"], type="run")
     return f'  <testcase classname="agentbench" name="the whole run" time="0">{error}</testcase>\n'

@@ -1,4 +1,4 @@
-"""What `agentbench mutate` prints: survivors by cause, then the YAML that catches them, then the scores."""
+"""Writes what `agentbench mutate` prints: survivors by cause, the YAML that catches them, and scores."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -37,7 +37,7 @@ def _finding(survivor: Json) -> str:
 
 
 def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
-    """One paste often catches several causes, so each is given once."""
+    """Yield the suggestions of each case. Each is shown once, though it may catch several survivors."""
     cases: dict[tuple[object, ...], list[Json]] = {}
     for each in survivors:
         cases.setdefault(

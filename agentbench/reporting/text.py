@@ -1,4 +1,4 @@
-"""Small pieces of terminal output. All of it reads without colour."""
+"""Formats small pieces of terminal output, all of which can be read without colour."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import TextIO
 from agentbench.results import Quote
 
 _CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "1;32", "yellow": "1;33"}
-# What could move the cursor, reorder a line or fail to encode.
+# These characters could move the cursor, reorder a line or fail to encode.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_VALUE = 300
 
@@ -28,7 +28,7 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def safe(text: str) -> str:
-    """A user's or a model's text stays text: also for CI runners, which take `::` and `##[` as commands."""
+    """Escape control characters, and also `::` and `##[`, which CI runners would take as commands."""
     text = _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text).replace("##[", "##\\[")
     return re.sub(r"(?m)^(\s*)::", r"\1\\::", text) if "::" in text else text
 

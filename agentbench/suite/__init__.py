@@ -1,4 +1,4 @@
-"""Suite files, loaded into cases that know where they stand."""
+"""Loads suite files into cases that keep their source positions."""
 
 from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec, Termination
 from agentbench.suite.cases import Case, Suite, fingerprint

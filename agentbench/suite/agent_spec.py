@@ -1,4 +1,4 @@
-"""What `agent:` may hold."""
+"""Defines what `agent:` may hold."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +9,7 @@ from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Spec
 from agentbench.suite.field_types import Name, Names
 
-# Which keys go with which kind of agent. The first key of each row names the kind.
+# Each row lists the keys that one kind of agent takes. Its first key names the kind.
 _KINDS = (
     ("group", "name", "model"),
     ("python", "name", "known_tools"),
@@ -20,7 +20,7 @@ _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tool
 
 
 class SettingsSpec(Spec):
-    """How the tool loop runs, and what goes into each request."""
+    """Sets how the tool loop runs, and what goes into each request."""
 
     function_choice: Literal["auto", "none", "required"] = "auto"
     max_rounds: int = Field(10, ge=1)
@@ -56,7 +56,7 @@ class SettingsSpec(Spec):
 
 
 class ToolSpec(Spec):
-    """A function that is declared without Python."""
+    """Declares a function without Python."""
 
     name: Name
     description: str = ""
@@ -91,7 +91,7 @@ def _plugin(value: Any) -> Any:
 
 
 class FiltersSpec(Spec):
-    """Each is `file.py:fn`. The first is outermost."""
+    """Lists filters, each as `file.py:fn`. The first one is the outermost."""
 
     function: Names = []
     prompt: Names = []
@@ -147,7 +147,7 @@ def _unique_names(tools: list[ToolSpec]) -> list[ToolSpec]:
 
 
 class AgentSpec(Spec):
-    """The agent under test."""
+    """Describes the agent under test."""
 
     name: Name = "Assistant"
     description: str = Field("", description="What other agents are told about this one.")
@@ -178,7 +178,7 @@ class AgentSpec(Spec):
 
 
 def merged(base: Any, over: Any) -> Any:
-    """A case's agent over its suite's. An agent of another kind replaces it."""
+    """Merge a case's agent over its suite's. An agent of another kind replaces the suite's."""
     if (
         isinstance(base, dict)
         and isinstance(over, dict)
@@ -192,7 +192,8 @@ def _deep_merge(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
     both = base | {key: _deep_merge(base.get(key), value) for key, value in over.items()}
-    return {key: value for key, value in both.items() if value is not None or key not in base}  # null removes
+    # A `null` removes the key.
+    return {key: value for key, value in both.items() if value is not None or key not in base}
 
 
 def _allow_only(spec: Spec, keys: tuple[str, ...], owner: str) -> None:

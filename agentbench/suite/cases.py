@@ -1,4 +1,4 @@
-"""A loaded suite, and a case with its suite's options folded in."""
+"""Defines a loaded suite, and a case that falls back on its suite's options."""
 
 import json
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Suite:
     spec: SuiteSpec
     agent: AgentSpec | None  # None if it is invalid
     source: Document
-    fingerprint: str  # of what it adds to each case
+    fingerprint: str  # It covers what the suite adds to each case.
     shown_path: str
 
 
@@ -34,10 +34,11 @@ class Case:
     agent: AgentSpec
     source: Document
     row: dict[str, Any] | None = None
-    named: frozenset[tuple[str, Path]] = frozenset()  # the references resolved so far, with their folders
+    # These references have been resolved, each from its folder.
+    named: frozenset[tuple[str, Path]] = frozenset()
 
     def option(self, key: str, default: Any = None) -> Any:
-        """The case's own value, else its suite's."""
+        """Return the case's own value, or else its suite's."""
         value = getattr(self.spec, key)
         if value is None:
             value = getattr(self.suite.spec, key)
@@ -79,16 +80,16 @@ class Case:
         return locate(self.source, self.suite.source, path)
 
     def written_at(self, path: KeyPath, default: object) -> object:
-        """The value as it stands in the file. A path may have steps that a short form leaves out."""
+        """Return a check as the file has it. The path may have steps that a short form leaves out."""
         source = self.suite.source if path[0] == "always" else self.source
         return source.at(path).data if {"always", "expect"} & set(path) else default
 
     def folder(self, path: KeyPath) -> Path:
-        """Files that are named at this path lie beside the file that names them."""
+        """Return the folder of the file that holds this path, where relative file names start."""
         return Path(self.locate(path).file).parent
 
     def resolve(self, reference: str, path: KeyPath) -> Any:
-        """The Python object that the reference at this path names."""
+        """Import the Python object that the reference at this path names."""
         try:
             found = refs.resolve(reference, folder := self.folder(path))
         except UsageError as error:
@@ -99,7 +100,7 @@ class Case:
 
 
 def locate(case: Document, suite: Document, path: KeyPath) -> Position:
-    """In the case, unless what the path names comes from the suite."""
+    """Find the position of a path in the case, or in the suite if the case inherits that value."""
     if path and path[0] == "rules":
         return suite.locate(("fake", *path[1:]))
     inherited = path and path[0] not in ("name", "fake") and suite.reach(path) > case.reach(path)
@@ -111,6 +112,6 @@ def fingerprint(data: object) -> str:
 
 
 def fingerprinted_keys(data: dict[str, Any]) -> dict[str, Any]:
-    """Less what has a fingerprint of its own, or no bearing on a trial."""
+    """Drop the keys that have a fingerprint of their own, or that cannot affect a trial."""
     aside = ("agent", "model", "cases", "each", "name", "description", "tags", "intended", "concurrent")
     return {key: value for key, value in data.items() if key not in aside}

@@ -1,4 +1,4 @@
-"""Makes a case from each row. Every expression is read once: what a row brings stays data."""
+"""Makes a case from each row. Expressions are filled in once, so a row's own `{{` stays text."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ _OPEN = "{{ '{{' }}"
 
 @dataclass(frozen=True, slots=True)
 class _Deferred:
-    """A part of a fake step, which the fake model fills in when it plays it."""
+    """Wraps a part of a fake step, which is filled in only when the fake model plays it."""
 
     value: Any
 
@@ -27,7 +27,7 @@ def fill(template: dict[str, Any], row: Row) -> Any:
 
 
 def names(template: object, rows: list[Row]) -> Iterator[str]:
-    """The case's name as each row fills it in, with the row's label unless that alone tells them apart."""
+    """Fill in the case's name for each row, and add the row's label unless the name is then unique."""
     filled = [_filled_name(as_text(template), row) for row in rows]
     counts = Counter(filled)
     for name, row in zip(filled, rows, strict=True):
@@ -35,7 +35,7 @@ def names(template: object, rows: list[Row]) -> Iterator[str]:
 
 
 def label(row: Row) -> str:
-    """A row is known by its `id`, else by its content, never by its position."""
+    """Name a row by its `id`, or else by its content, so that reordering rows renames none."""
     if row.get("id") not in (None, ""):
         return as_text(row["id"])
     content = ", ".join(f"{key}={as_text(value)}" for key, value in sorted(row.items()))
@@ -47,7 +47,7 @@ def label(row: Row) -> str:
 def _filled_name(template: str, row: Row) -> str:
     try:
         return render_text(template, row)
-    except TemplateError:  # reported when the whole case is filled in
+    except TemplateError:  # The error is reported when the whole case is filled in.
         return template
 
 

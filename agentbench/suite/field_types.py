@@ -1,4 +1,4 @@
-"""Types that several parts of a suite share."""
+"""Defines the field types that several parts of a suite share."""
 
 from typing import Annotated
 

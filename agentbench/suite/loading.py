@@ -20,7 +20,7 @@ from agentbench.suite.rows import Row, read_rows
 from agentbench.suite.spec import CaseSpec, SuiteSpec
 from agentbench.templates import TemplateError
 
-# The key at the start of a line, or first in a flow mapping.
+# An OpenAPI document has its version key at the start of a line, or first in a flow mapping.
 _OPENAPI = re.compile(r"""(?:\A\s*\{\s*|^)["']?(?:openapi|swagger)["']? *: *["']?\d""", re.M)
 
 
@@ -35,12 +35,12 @@ def find_suites(paths: Iterable[Path]) -> list[Path]:
 
 
 def is_suite(path: Path) -> bool:
-    """For a file that was found under a folder of suites."""
+    """Tell whether a file that was found under a folder of suites is itself a suite."""
     if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith(("_", ".")):
         return False
     try:
         text = read_text(path)
-    except UsageError:  # to be reported along with all else
+    except UsageError:  # Loading will report the error along with all others.
         return True
     return not (("openapi" in text or "swagger" in text) and _OPENAPI.search(text))
 
@@ -56,7 +56,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 
 def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
-    """Raises UsageError if the file cannot be read at all. Lesser problems are collected."""
+    """Read a suite, and collect its problems. Raises UsageError only if it cannot be read at all."""
     source = reader.read(path)
     data = {} if source.data is None else source.data
     if not isinstance(data, dict):
@@ -66,7 +66,8 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
         spec = validate(SuiteSpec, data)
     except FlawsError as error:
         problems.add(invalid(error.flaws, source.locate))
-        spec = _valid_part(SuiteSpec, data, error.flaws) or validate(SuiteSpec, {})  # its cases count too
+        # Loading goes on, so that the problems of its cases are reported too.
+        spec = _valid_part(SuiteSpec, data, error.flaws) or validate(SuiteSpec, {})
     agent = None
     try:
         agent = _agent(data.get("agent"), source.locate)
@@ -78,9 +79,9 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
 
 
 def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple[Case, Callable[[], Case]]]:
-    """Each case, and a way to get it back: a case from a row is too big to keep 100,000 of.
+    """Yield each case with a function that rebuilds it, since 100,000 cases are too big to keep.
 
-    Of an invalid case comes what is sound in it, since its agent may show further problems there.
+    An invalid case yields its valid part, since checking that against the agent may show more problems.
     """
     seen: dict[str, Document] = {}
     for source in _case_sources(suite.source.at(("cases",))) if suite.spec.cases else ():
@@ -103,7 +104,7 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
 
 
 def case_in(suite: Suite, data: dict[str, Any]) -> Any:
-    """A case that is not in the suite's file, as if it were."""
+    """Build a case that is not in the suite's file, as if it were."""
     return _case(suite, Document(data, suite.source.start, {}), data["name"], None)
 
 
@@ -112,7 +113,7 @@ def _same(case: Case) -> Case:
 
 
 def _case_sources(cases: Document) -> Iterator[Document]:
-    """A `$file` among the cases may hold a list of them."""
+    """Yield the source of each case, flattening the lists that a `$file` brings in."""
     if isinstance(cases.data, list):
         for index in range(len(cases.data)):
             yield from _case_sources(cases.at((index,)))
@@ -135,7 +136,7 @@ def _names_and_rows(source: Document, reader: Reader) -> Iterable[tuple[Any, Row
 def _case(
     suite: Suite, source: Document, name: str, row: Row | None, problems: Problems | None = None
 ) -> Any:
-    """None if the case is valid in itself, but its suite's agent is not."""
+    """Build and validate a case. Return None if it is valid but its suite's agent is not."""
     data, find = source.data, partial(locate, source, suite.source)
     try:
         if row is not None:
@@ -169,7 +170,7 @@ def _agent(data: object, find: Callable[[KeyPath], Any]) -> AgentSpec:
 
 
 def _valid_part(spec: type[S], data: dict[str, Any], flaws: list[Flaw]) -> S | None:
-    """What is left without the flawed keys, and those that their loss makes flawed in turn."""
+    """Validate the data without its flawed keys, and without those that become flawed in turn."""
     rest = deepcopy(data)
     for owner, key in [last for flaw in flaws for last in _keys_along(rest, flaw.path)[-1:]]:
         owner.pop(key, None)
@@ -180,7 +181,7 @@ def _valid_part(spec: type[S], data: dict[str, Any], flaws: list[Flaw]) -> S | N
 
 
 def _keys_along(data: Any, path: KeyPath) -> list[tuple[dict[Any, Any], Any]]:
-    """Not the items of lists, whose positions have to stay."""
+    """List each mapping and key along the path. List items are skipped, since their indices must stay."""
     if path and isinstance(data, dict) and path[0] in data:
         return [(data, path[0]), *_keys_along(data[path[0]], path[1:])]
     if path and isinstance(data, list) and isinstance(path[0], int) and path[0] < len(data):

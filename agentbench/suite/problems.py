@@ -12,13 +12,13 @@ class Problems:
         self._found: dict[object, AgentbenchError] = {}
 
     def add(self, error: AgentbenchError) -> None:
-        """One mistake is told once, however many cases or rows share it."""
+        """Add a problem, unless another case or row has already shown the same one."""
         for problem in error.problems if isinstance(error, InvalidInputError) else [error]:
             self._found.setdefault((problem.position, problem.message.partition(" (in ")[0]), problem)
 
     @contextmanager
     def collecting(self, locate: Callable[[], Position] | None = None) -> Iterator[None]:
-        """`locate` says where a problem lies that does not know it."""
+        """Collect a UsageError instead of raising it. `locate` gives a position to one that has none."""
         try:
             yield
         except UsageError as error:

@@ -1,4 +1,4 @@
-"""The rows of `each`: a list in the suite, a CSV file or a JSON Lines file."""
+"""Reads the rows of `each` from a list in the suite, a CSV file or a JSON Lines file."""
 
 import csv
 import json
@@ -46,7 +46,7 @@ def _from_file(path: Path, named_at: Position) -> Iterator[Row]:
         raise UsageError("a file of rows must end in .csv, .tsv or .jsonl", position=named_at, hint=hint)
     try:
         text = read_text(path)
-        # Counted by their separators, since reading them is what would use up the memory.
+        # Values are counted by their separators, since parsing them is what would use up the memory.
         if sum(map(text.count, ",;\t\n" if read is _from_csv else ",[{\n")) > MAX_VALUES:
             message = f"`each` has more than the limit of {MAX_VALUES:,} values in one file"
             raise UsageError(message, hint="Split its rows among several cases.")
@@ -93,12 +93,12 @@ def _from_csv(text: str, file: str) -> Iterator[Row]:
                 position=Position(file, line),
                 hint="The first row names the columns. A cell that holds the separator needs quotes.",
             )
-        if cells != header:  # files that were joined repeat it
+        if cells != header:  # Files that were joined together repeat the header.
             yield {name: cell for name, cell in zip(names, cells, strict=False) if name}
 
 
 def _records(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank. Spreadsheets separate by comma, semicolon or tab, and may say which."""
+    """Yield the rows that are not blank, with their lines. The separator is a comma, semicolon or tab."""
     first = text.lstrip("\n").partition("\n")[0]
     delimiter = max(",;\t", key=first.count)
     csv.field_size_limit(max(len(text), csv.field_size_limit()))

@@ -1,4 +1,4 @@
-"""What a suite file may hold."""
+"""Defines what a suite file may hold."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
@@ -18,7 +18,7 @@ _STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real"}, {"recorded
 
 
 class Stub(Spec):
-    """What happens in place of one call."""
+    """Says what happens in place of one call."""
 
     returns: Any = None
     raises: Name | None = None
@@ -51,7 +51,7 @@ _Stubs = Annotated[
 
 
 class HttpSpec(Spec):
-    """An answer to a tool's requests."""
+    """Answers a tool's HTTP requests."""
 
     url: Matcher
     method: Name | None = None
@@ -68,7 +68,7 @@ class HttpSpec(Spec):
 
 
 class Simulation(Spec):
-    """A model plays the user."""
+    """Lets a model play the user."""
 
     goal: Name
     model: Name
@@ -104,10 +104,11 @@ _Tags = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=st
 
 
 class SharedSpec(Spec):
-    """What a suite sets for all its cases, and a case for itself."""
+    """Holds the keys that a suite may set for all its cases, and a case for itself."""
 
     description: str = ""
-    agent: SkipValidation[AgentSpec | None] = None  # validated once a case's is merged over the suite's
+    # It is validated once a case's agent is merged over the suite's.
+    agent: SkipValidation[AgentSpec | None] = None
     tags: _Tags | None = None
     skip: Name | None = Field(None, description="The reason to skip.")
     given: dict[str, Any] | None = Field(None, description="Starting values, by dotted path.")
@@ -144,7 +145,7 @@ class CaseSpec(SharedSpec):
 
 
 class SuiteSpec(SharedSpec):
-    """An agent, and the conversations that it is tested with."""
+    """Describes an agent, and the conversations that it is tested with."""
 
     name: Annotated[Text, Field(min_length=1)] | None = None
     model: Annotated[Names, Field(min_length=1)] = ["fake"]
@@ -153,14 +154,15 @@ class SuiteSpec(SharedSpec):
     fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")
     volatile: list[Regex] = Field([], description="Text that may differ from a recorded request.")
     concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
-    cases: SkipValidation[list[CaseSpec]] = []  # validated one by one, once their rows are filled in
+    # They are validated one by one, once their rows are filled in.
+    cases: SkipValidation[list[CaseSpec]] = []
 
 
 def json_schema() -> dict[str, Any]:
-    """The suite format for editors, where any value may also be a `$file` or an expression."""
+    """Return the suite format for editors. Any value may also be a `$file` or an expression."""
     schema = SuiteSpec.model_json_schema()
     definitions = schema["$defs"]
-    del definitions["GroupSpec"]["required"]  # a case may change a part of its suite's group
+    del definitions["GroupSpec"]["required"]  # A case may change just a part of its suite's group.
     for model in [schema, *definitions.values()]:
         for key, field in model.get("properties", {}).items():
             notes = {note: field.pop(note) for note in ("title", "description", "default") if note in field}

@@ -1,4 +1,4 @@
-"""`{{ expression }}` in cases, fake steps and prompts."""
+"""Fills in `{{ expression }}` in cases, fake steps and prompts."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ class TemplateError(AgentbenchError):
 
 
 def render(value: Any, variables: Variables) -> Any:
-    """Fills in every text within a value, once. A text that is one expression keeps its type."""
+    """Fill in every text within a value, once. A text that is one expression keeps that value's type."""
     if isinstance(value, str):
         if "{{" not in value:
             return value
@@ -44,7 +44,7 @@ def render_text(source: str, variables: Variables) -> str:
 
 
 def check_syntax(value: Any) -> None:
-    """Raises TemplateError for a template that could never be filled in."""
+    """Raise TemplateError for a template that could never be filled in."""
     if isinstance(value, str) and "{{" in value:
         _parts(value)
     elif isinstance(value, list | dict):
@@ -62,7 +62,7 @@ def _render_at(step: str | int, value: Any, variables: Variables) -> Any:
 
 @lru_cache(maxsize=4096)
 def _parts(source: str) -> list[str | Expression]:
-    """Only expressions are read, so `{%` and `{#` in a prompt or a regex stay text."""
+    """Split a template into text and expressions. `{%` and `{#` stay text, as prompts and regexes need."""
     parts: list[str | Expression] = []
     done = 0
     while (start := source.find("{{", done)) >= 0:

@@ -1,4 +1,4 @@
-"""The one Jinja sandbox. Where Jinja would guess, it raises: a guess could make a check pass."""
+"""Sets up the Jinja sandbox. It raises where Jinja would guess, since a guess could make a check pass."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -15,7 +15,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        if isinstance(obj, Mapping) and attribute in obj:  # `order.items` is the key, not the method
+        if isinstance(obj, Mapping) and attribute in obj:  # `order.items` means the key, not the method.
             return obj[attribute]
         return super().getattr(obj, attribute)
 
@@ -29,13 +29,13 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _number(kind: type[int] | type[float]) -> Callable[..., Any]:
-    """Jinja's own `int` and `float` turn a mistyped cell into 0."""
+    """Make an `int` or `float` filter that raises, since Jinja's own turn a mistyped cell into 0."""
 
     def convert(value: Any, default: Any = None) -> Any:
         try:
             if kind is int and isinstance(value, str):
                 whole, _, decimals = value.strip().partition(".")
-                return int(value if decimals.strip("0") else whole)  # spreadsheets write 4 as 4.0
+                return int(value if decimals.strip("0") else whole)  # Spreadsheets write 4 as 4.0.
             return kind(value)
         except (TypeError, ValueError):
             if default is None:
@@ -62,4 +62,4 @@ def _defined(value: Any) -> Any:
         return [_defined(item) for item in value]
     if isinstance(value, dict):
         return {key: _defined(item) for key, item in value.items()}
-    return str(value) if isinstance(value, str) else value  # `tojson` gives a subclass
+    return str(value) if isinstance(value, str) else value  # `tojson` returns a subclass of str.

@@ -1,4 +1,4 @@
-"""The `python` check: a user's function, given a transcript of its own."""
+"""Defines the check key `python`, which calls a user's function with a copy of the transcript."""
 
 import pickle
 import traceback
@@ -25,9 +25,9 @@ def _call(scope: Scope, reference: str) -> LazyFailure:
     if reference not in scope.functions:
         raise CaseError("setup", f"the check `{reference}` was not loaded")
     transcript = scope.transcript
-    if scope.index is not None:  # a turn's check sees the conversation up to there
+    if scope.index is not None:  # A turn's check sees the conversation up to that turn.
         transcript = Transcript(transcript.turns[: scope.index + 1], transcript.tools)
-    copy = pickle.loads(pickle.dumps(transcript))  # several times as fast as deepcopy
+    copy = pickle.loads(pickle.dumps(transcript))  # This is several times as fast as deepcopy.
     try:
         returned = scope.functions[reference](copy)
     except (KeyboardInterrupt, CaseError):
@@ -36,7 +36,7 @@ def _call(scope: Scope, reference: str) -> LazyFailure:
         return _raised(reference, error)
     if returned is True or returned is None:
         return None
-    if isinstance(returned, Failure):  # from one of ours, which knows its kind
+    if isinstance(returned, Failure):  # Our own checks return a Failure, to give it a kind.
         return lambda: returned
     if returned is False:
         return lambda: Failure("python", f"{reference} returned False.")
@@ -48,7 +48,7 @@ def _call(scope: Scope, reference: str) -> LazyFailure:
 
 
 def _raised(reference: str, error: BaseException) -> LazyFailure:
-    frames = error.__traceback__ and error.__traceback__.tb_next  # the first is ours
+    frames = error.__traceback__ and error.__traceback__.tb_next  # The first frame is ours.
     by_pytest = any(kind.__name__ == "OutcomeException" for kind in type(error).__mro__)
     if not isinstance(error, AssertionError) and not (by_pytest and type(error).__name__ == "Failed"):
         detail = "".join(traceback.format_exception(type(error), error, frames))

@@ -1,4 +1,4 @@
-"""The `$schema` matcher: JSON Schema that fetches nothing and ignores no keyword."""
+"""Defines the `$schema` operator: JSON Schema that fetches nothing and ignores no keyword."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ _ONLY_FOR = {
     | {"minProperties", "maxProperties", "dependentRequired"},
 }
 _TYPED = set().union(*_ONLY_FOR.values())
-_NO_OP_VALUES: dict[str, tuple[Any, ...]] = {  # values with which a keyword asks nothing
+_NO_OP_VALUES: dict[str, tuple[Any, ...]] = {  # With these values, a keyword allows everything.
     **dict.fromkeys(("properties", "required", "items", "additionalProperties"), ({}, [], True)),
     **dict.fromkeys(("minLength", "minItems", "minProperties", "uniqueItems"), (0,)),
 }
@@ -147,13 +147,13 @@ def _validator(text: str) -> Any:
 
     schema = json.loads(text)
     dialect = _with_deadline(_dialect(schema))
-    schema.pop("$schema", None)  # or a `$ref` to the root would return to the stock validator
+    schema.pop("$schema", None)  # Otherwise a `$ref` to the root would use the stock validator.
     return dialect(schema, registry=Registry(), format_checker=_formats())
 
 
 @cache
 def _with_deadline(dialect: Any) -> Any:
-    """The dialect, with its regular expressions run by `patterns`."""
+    """Extend the dialect so that its regular expressions run with a deadline."""
     from jsonschema import ValidationError, validators
 
     def pattern(validator: Any, regex: str, value: Any, schema: Any) -> Iterator[Any]:
@@ -181,7 +181,7 @@ def _with_deadline(dialect: Any) -> Any:
 
 @cache
 def _formats() -> Any:
-    """jsonschema's formats, and by pydantic the common ones for which it would need further packages."""
+    """Return jsonschema's format checker, with pydantic for formats that would need more packages."""
     from jsonschema import FormatChecker
     from pydantic import AnyUrl, AwareDatetime, TypeAdapter
 

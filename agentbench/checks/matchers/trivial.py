@@ -31,7 +31,7 @@ def never_holds(matcher: Any, kind: str | None = None) -> bool:
 
 
 def holds_for_any_amount(matcher: Any, whole: bool = True) -> bool:
-    """Whether every number from zero up fits. The outcome only turns at the numbers that are named."""
+    """Tell whether every number from 0 up fits, by trying those around each number in the matcher."""
     if not isinstance(matcher, dict):
         return False
     turns = [number if not whole else floor(number) for number in _numbers(matcher)]
@@ -50,7 +50,10 @@ def _numbers(matcher: Any) -> Iterator[float]:
 
 @lru_cache(maxsize=1024)
 def fits_any_text(regex: str) -> bool:
-    """A regex that fits the empty text fits at one end of any text, unless it looks around."""
+    """Tell whether a search for the regex succeeds in every text.
+
+    One that fits the empty text fits at one end of any text, unless it looks around or has both anchors.
+    """
     if not all(patterns.search(regex, text) for text in ("", "a", " \n1!\n")):
         return False
     if re.fullmatch(r"(\(\?\w+\))?\^(\.|\[\\s\\S\])\*\??\$", regex):

@@ -1,4 +1,4 @@
-"""The HTML report: one file that works offline."""
+"""Writes the HTML report, which is one file that works offline."""
 
 from agentbench.reporting.html.page import write_report
 

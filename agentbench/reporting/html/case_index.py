@@ -1,4 +1,4 @@
-"""Gather a stream of results into cases, in the order in which the report lists them."""
+"""Gathers a stream of results into cases, in the order in which the report lists them."""
 
 import re
 from collections import Counter
@@ -9,9 +9,9 @@ from typing import IO, Any, NamedTuple
 from agentbench.reporting.html.data_blocks import block, encode
 from agentbench.results import Result, Verdict, is_failure, too_many_fail
 
-CHUNK_BYTES = 400_000  # what the browser decodes to show one case
-PLAIN_BYTES = 8_000_000  # a report with more data than this is packed
-MOST_CHOICES = 1_000  # in one filter's menu
+CHUNK_BYTES = 400_000  # The browser decodes about this much to show one case.
+PLAIN_BYTES = 8_000_000  # A report with more data than this is compressed.
+MOST_CHOICES = 1_000  # A filter's menu has at most this many choices.
 
 _DIGITS = re.compile(r"\d+")
 
@@ -25,7 +25,7 @@ class _Trial(NamedTuple):
 
 @dataclass(slots=True)
 class _Case:
-    """The trials of one case on one model."""
+    """Holds the trials of one case on one model."""
 
     suite: str
     name: str
@@ -37,8 +37,8 @@ class _Case:
     tools: tuple[str, ...]
     trials: list[_Trial]
     passed: int = 0
-    failed: int = 0  # by a check, or by the agent's own error
-    rank: int = 0  # by file and line
+    failed: int = 0  # A check failed in these, or the agent itself did.
+    rank: int = 0  # This is its place when cases are sorted by file and line.
 
     @property
     def flaky(self) -> bool:
@@ -46,7 +46,7 @@ class _Case:
 
     @property
     def verdict(self) -> Verdict:
-        """As for the exit code: no pass rate makes up for a trial that was not judged."""
+        """Judge the case as the exit code does: a trial that was not judged is an error at any pass rate."""
         verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
         if not verdicts:
             return "skipped"
@@ -63,12 +63,12 @@ class _Case:
 
 
 def _padded(digits: re.Match[str]) -> str:
-    """The rows of one `each` share a line, and row 2 comes before row 10."""
+    """Pad a number with zeros, so that row 2 of an `each` sorts before row 10."""
     return digits[0].zfill(12)
 
 
 class CaseIndex:
-    """Transcripts wait in the spool file. Memory holds only what sorting and filtering need."""
+    """Keeps in memory only what sorting and filtering need. Transcripts wait in the spool file."""
 
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
@@ -84,7 +84,7 @@ class CaseIndex:
 
     def add(self, result: Result) -> None:
         shown: dict[str, Any] = {"file": "", "line": 0, "tags": (), "usage": {}, **result}
-        for unread in ("fingerprints", "tools"):  # they would be most of a packed report
+        for unread in ("fingerprints", "tools"):  # The page does not use these, and they compress badly.
             shown.pop(unread, None)
         share = self._intern
         key = share(result["suite"]), result["case"], share(result["model"])
@@ -124,7 +124,7 @@ class CaseIndex:
         }
 
     def chunks(self) -> list[list[_Case]]:
-        """The cases that went wrong and then the others, each by file and line."""
+        """Split the cases into chunks, sorted by file and line, with those that went wrong first."""
         cases = sorted(self._cases.values(), key=_Case.place)
         for rank, case in enumerate(cases):
             case.rank = rank
@@ -139,7 +139,7 @@ class CaseIndex:
         return chunks
 
     def blocks(self, chunks: list[list[_Case]]) -> Iterator[bytes]:
-        """For each chunk, an index for the filters, and a line of trials for each case."""
+        """Yield two elements for each chunk: an index for the filters, and the trials of each case."""
         for number, cases in enumerate(chunks):
             yield block(f"index-{number}", encode([case.index() for case in cases]), packed=self.large)
             yield block(f"cases-{number}", b"\n".join(map(self._line, cases)), packed=self.large)

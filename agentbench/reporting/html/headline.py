@@ -1,4 +1,4 @@
-"""The first thing a report says. It is green only for a whole run in which every case passed."""
+"""Writes the headline of a report. It is green only for a complete run in which every case passed."""
 
 from collections import Counter
 from typing import Literal, TypedDict
@@ -13,7 +13,7 @@ class Headline(TypedDict):
 
 
 def headline(run: Run, cases: Counter[str], trials: Counter[str]) -> Headline:
-    """`cases` and `trials` are counts by verdict, of the results that the report holds."""
+    """Write the headline. `cases` and `trials` count the report's results by verdict."""
     judged = cases.total() - cases["skipped"]
     wrong = cases["failed"] + cases["error"]
     caveats = _unfinished(run, trials.total())

@@ -1,4 +1,4 @@
-"""Put the template, styles, scripts and data together in one file."""
+"""Puts the template, styles, scripts and data together in one file."""
 
 import base64
 import hashlib
@@ -53,7 +53,7 @@ def _parts(index: CaseIndex, run: Run, pages: Mapping[str, object]) -> Iterator[
 
 
 def _head(title: str, report: bytes) -> bytes:
-    """All that the page needs to start. `title` holds none of the user's text."""
+    """Write all that the page needs to start. `title` is not escaped, so it must hold no user's text."""
     script = '"use strict";\n' + "".join(_source(f"scripts/{name}.js") for name in _SCRIPTS.split())
     style = "".join(_source(f"styles/{name}.css") for name in _STYLES.split())
     return (

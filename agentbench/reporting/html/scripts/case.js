@@ -1,12 +1,12 @@
-// The page of one case: its models and trials, the conversation, and the facts beside it.
+// Draws the page of one case: its models and trials, the conversation, and the facts beside it.
 
 const WRONG = ["failed", "error"];
 
-/** The trial that explains a case: the first that went wrong, if any did. */
+/** Returns the trial that explains a case: the first that went wrong, if any did. */
 const telling = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
 const passShare = (entry) => entry.passed / (entry.passed + entry.failed);
 
-/** The trial that was asked for. Else, beside a case that did worse, one that passed. */
+/** Returns the trial that was asked for, or one that passed if it is shown beside a worse case. */
 function pickTrial(entry, trial, beside) {
   const better = beside && passShare(entry) > passShare(beside);
   return (
@@ -71,7 +71,7 @@ function factsView(result) {
   );
 }
 
-/** Every other trial of the case, on any model, to set beside the one that is shown. */
+/** Draws a menu of the case's other trials, on any model, to compare with the one that is shown. */
 function rivalMenu(cases, shown, rival) {
   const others = cases.flatMap((entry) => entry.results).filter((result) => result !== shown);
   const label = (result) => `Beside ${result.model}, trial ${result.trial} (${result.verdict})`;

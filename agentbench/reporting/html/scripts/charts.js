@@ -1,4 +1,4 @@
-// Charts in inline SVG. Places are percentages, so a chart fits any width and its text keeps its size.
+// Draws charts in inline SVG. Positions are percentages, so text keeps its size at any width.
 
 const at = (share) => `${100 * share}%`;
 const MODEL_COLOURS = 6;
@@ -8,7 +8,7 @@ const rateText = (summary) =>
     ? "not judged"
     : `${percent(summary.pass_rate)} (${summary.interval.map(percent).join(" to ")})`;
 
-/** A model's number in its colour, which also marks it in the charts. */
+/** Draws a model's number in its colour, which also marks it in the charts. */
 function modelLabel(model, i) {
   return h("span.model", h(`span.dot.${colour(i)}`, { "aria-hidden": "true" }, i + 1), h("span", model));
 }
@@ -72,7 +72,7 @@ function differenceChart({ a, b, difference, interval }, margin) {
   );
 }
 
-/** From zero, or in powers of ten where the costs are far apart. */
+/** Returns a scale that starts at zero, or a logarithmic one if the costs are far apart. */
 function costScale(costs) {
   const [least, most] = [Math.min(...costs), Math.max(...costs) || 0.001];
   if (least > 0 && most / least > 30) {
@@ -85,7 +85,7 @@ function costScale(costs) {
   return { ticks: [0, end / 2, end], place: (cost) => cost / end, note: "" };
 }
 
-/** Models without a price stand in a band of their own, off the axis. */
+/** Plots pass rate against cost. Models without a price stand in a band beside the axis. */
 function costChart(models) {
   const judged = models.filter((summary) => summary.pass_rate != null);
   const priced = judged.filter((summary) => summary.cost_per_trial != null);

@@ -1,4 +1,4 @@
-// The comparison of models, or of runs: the answer first, then its grounds.
+// Draws the comparison of models or runs: the answer first, then the figures behind it.
 
 const PAIR_VERDICTS = {
   better: ["passed", "Better"],

@@ -1,6 +1,6 @@
-// One trial as a conversation.
+// Draws one trial as a conversation.
 
-/** What happened in a turn, in order: `{message}`, or `{calls}` for those of one model reply. */
+/** Lists the steps of a turn in order. Each is `{message}`, or `{calls}` for one model reply. */
 function stepsOf(turn, parent) {
   const ids = new Set(turn.calls.map((call) => call.id));
   // An item whose parent is unknown stands at the top, so that nothing is hidden.
@@ -65,7 +65,7 @@ function hasChildren(turn, call) {
   return turn.calls.some(isChild) || turn.messages?.some(isChild);
 }
 
-/** The turn under which a check stands, or `null` for the whole conversation. A lone turn is the whole. */
+/** Returns the turn to show a check under, or `null` for the whole conversation. */
 const pinned = ({ turns }, at) => (turns.length === 1 ? 1 : turns[at - 1] ? at : null);
 
 function findingsView(result, turn) {

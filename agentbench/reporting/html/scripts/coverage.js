@@ -1,4 +1,4 @@
-// Tool coverage: what the suites never made the agent do, or never looked at.
+// Draws tool coverage: what the suites never made the agent do, or never checked.
 
 function mark(done, yes, no) {
   return h(done ? "span.mark" : "span.mark.gap", icon(done ? "passed" : "error", null), done ? yes : no);

@@ -1,7 +1,7 @@
-// The data lies in elements after this script, in chunks that are decoded when first needed.
+// Loads the report's data from the elements after this script, decoding each chunk on first use.
 // A case is known by its position in the list: failures and errors first, then by file and line.
 
-/** JSON, keeping every digit of an integer that a double cannot hold. */
+/** Parses JSON, and keeps every digit of an integer that a double cannot hold. */
 function parse(text) {
   if (!JSON.rawJSON || !/\d{16}/.test(text.replace(/\.\d+/g, ""))) return JSON.parse(text);
   const exact = (_, value, { source }) =>
@@ -26,7 +26,7 @@ async function readBlock(id) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
 }
 
-/** Remembers the latest `limit` answers of a function. */
+/** Caches the latest `limit` results of a function. */
 function remembered(limit, compute) {
   const answers = new Map();
   return (key) => {
@@ -59,7 +59,7 @@ const chunkIndex = remembered(Infinity, async (chunk) =>
 
 const wholeIndex = async () => (await Promise.all(report.chunks.map((_, chunk) => chunkIndex(chunk)))).flat();
 
-/** A case's entry in the index, with its `results`, one for each trial. */
+/** Loads a case's entry in the index, with its `results`, one for each trial. */
 async function loadCase(position) {
   const chunk = chunkStarts.findLastIndex((start) => start <= position);
   const [index, lines] = await Promise.all([chunkIndex(chunk), chunkLines(chunk)]);
@@ -77,7 +77,7 @@ function fits(entry, { verdict, suite, model, tag, tool }) {
   );
 }
 
-/** What a reader would search in a trial: its text, without the names of the record's fields. */
+/** Returns the text of a trial that a search looks in, without the names of its fields. */
 function searchable(result) {
   const turns = result.turns.map((turn) => [
     turn.user,

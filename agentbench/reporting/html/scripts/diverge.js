@@ -1,13 +1,13 @@
-// Two trials side by side, from the first step at which they differ.
+// Draws two trials side by side, from the first step at which they differ.
 
-/** Equal for equal JSON, whatever the order of keys. */
+/** Writes a value so that equal JSON gives equal text, whatever the order of its keys. */
 function canonical(value) {
   if (!isContainer(value)) return JSON.stringify(value);
   const items = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${canonical(item)}`);
   return Array.isArray(value) ? `[${items}]` : `{${items.sort()}}`;
 }
 
-/** What a step amounts to. Ids and the order of parallel calls make no difference. */
+/** Returns a key for comparing steps, which ignores ids and the order of parallel calls. */
 function essence(turn, { message, calls }) {
   if (message) return canonical([message.agent, message.text]);
   const inner = (call) =>

@@ -1,4 +1,4 @@
-// Building blocks. Nothing in this report parses a string as markup, so text stays text.
+// Builds DOM elements. Nothing in this report parses a string as markup, so text stays text.
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -11,7 +11,7 @@ function fill(node, attributes, children) {
   return node;
 }
 
-/** An element: `h("p.muted", {title: "…"}, "text", [more])`. The attributes may be left out. */
+/** Creates an element, as in `h("p.muted", {title: "…"}, "text", [more])`. Attributes are optional. */
 function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag || "div");
@@ -36,7 +36,7 @@ const ICONS = {
   flaky: "M4 8.8c1.3-3 2.7-2 4-.8s2.7 2.2 4-.8",
 };
 
-/** A verdict as a shape, so that it reads without colour. */
+/** Draws a verdict as a shape, so that it can be read without colour. */
 function icon(verdict, label = verdict) {
   const role = label ? { role: "img", "aria-label": label } : { "aria-hidden": "true" };
   return svg(
@@ -55,7 +55,7 @@ const known = (value, format) => (value == null ? "unknown" : format(value));
 const dollars = (x) =>
   `$${x === 0 || x >= 0.1 ? x.toFixed(2) : x.toFixed(1 - Math.floor(Math.log10(x))).replace(/(\.\d\d+?)0$/, "$1")}`;
 
-/** Rounding never makes "nearly all" read as 100%, nor "a few" as 0%. */
+/** Writes a share as a percentage. Rounding never turns it into 0% or 100%. */
 function percent(share) {
   const rounded = Math.round(share * 100);
   return rounded === 100 && share < 0.999999
@@ -88,7 +88,7 @@ function facts(pairs) {
   );
 }
 
-/** A table that scrolls sideways by itself on a narrow screen, and is drawn a page at a time. */
+/** Draws a table a page at a time. On a narrow screen it scrolls sideways. */
 function table(label, headings, items, cells) {
   const body = h("tbody");
   const row = (item) =>

@@ -1,11 +1,11 @@
-// The grid of cases by models, and the two transcripts of a case on which they disagree.
+// Draws the grid of cases by models, and two transcripts of a case on which models disagree.
 
 async function gridRows() {
   const rows = Map.groupBy(await wholeIndex(), (entry) => JSON.stringify([entry.suite, entry.case]));
   return [...rows.values()].sort(([a], [b]) => a.rank - b.rank);
 }
 
-/** The entry of the row that differs most from this one, if any differs. */
+/** Returns the entry of the row that differs most from this one, if any differs. */
 function opposite(row, entry) {
   const distance = (other) => Math.abs(passShare(other) - passShare(entry));
   const judged = row.filter((other) => other.passed + other.failed > 0);

@@ -1,17 +1,17 @@
-// The list of cases: failures and errors with their reasons, then a line for each of the others.
+// Draws the list of cases: failures and errors with their reasons, then a line for each other case.
 
 const PAGE_SIZE = 50;
 const MOST_REASONS = 5;
 
 const filterKey = (state) => href(Object.fromEntries(FILTERS.map((name) => [name, state[name]])));
-const listed = new Map(); // the positions that the latest filters let through, for stepping from case to case
-const drawn = new Map(); // how many were on show, for the way back
+const listed = new Map(); // These positions passed the latest filters, for stepping between cases.
+const drawn = new Map(); // This many rows were drawn, so that going back can restore them.
 let latestSearch;
 
 function reasonsView(entry) {
   const result = telling(entry.results);
   const asked = (user) => `“${user.length > 90 ? `${user.slice(0, 80)}…` : user}”`;
-  let latest; // a turn is named once, above the first of its reasons
+  let latest; // A turn is named only once, above its first reason.
   function place(at) {
     const turn = pinned(result, at);
     if (turn === latest) return null;
@@ -65,7 +65,7 @@ function appendRow(rows, entry) {
   rows.lastChild.lastChild.append(rowView(entry));
 }
 
-/** Resolves when the first page is drawn, or soon: a search of a large report goes on after that. */
+/** Draws the list. It resolves after the first page or a short wait, while a long search goes on. */
 async function showList(list, status, state) {
   const key = filterKey(state);
   const filtered = key !== "#";

@@ -1,4 +1,4 @@
-// The frame around the pages: navigation, the theme and the keyboard.
+// Starts the report, and handles navigation, the theme and the keyboard.
 
 const PAGES = [
   { name: undefined, title: "Results", draw: resultsPage },
@@ -9,8 +9,8 @@ const PAGES = [
 
 const nav = h("nav", { "aria-label": "Pages" });
 const main = h("main.page", { tabindex: -1 });
-const places = new Map(); // where the reader was on each page: the scroll and the focus
-let onShow; // the page that is drawn, whatever its filters or trial
+const places = new Map(); // This keeps the scroll position and the focus of each page.
+let onShow; // This page is drawn now, whatever its filters or trial.
 let latestRender;
 
 async function render() {

@@ -1,4 +1,4 @@
-// The wrong behaviour that the suites would let through, by cause, with the YAML that would catch it.
+// Draws the mutants that the suites let through, by cause, with the YAML that would catch them.
 
 const CAUSES = new Map([
   ["dropped", "A call is left out"],
@@ -57,7 +57,7 @@ function remarksOn({ turn, rows, all_rows: allRows, suggestion }) {
   return remarks.filter(Boolean).map((remark) => ` ${remark}`);
 }
 
-/** The survivors of one cause in one case. */
+/** Draws the survivors of one cause in one case. */
 function survivorsView(survivors) {
   const suggestions = distinct(survivors.map((each) => each.suggestion).filter(Boolean));
   const freedoms = distinct(survivors.map((each) => each.intended));

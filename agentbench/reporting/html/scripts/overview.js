@@ -1,4 +1,4 @@
-// The top of the first page: the verdict, where the answers came from, the counts and the filters.
+// Draws the top of the first page: the verdict, the answers' sources, the counts and the filters.
 
 const VERDICTS = ["failed", "error", "passed", "skipped"];
 
@@ -85,7 +85,7 @@ async function resultsPage(state) {
   const tabs = h("div", verdictTabs(state));
   const list = h(".list");
   const status = h("p.status", { role: "status" });
-  // Typing redraws only the list, and leaves no trail in the history.
+  // Typing redraws only the list, and adds nothing to the browser's history.
   function oninput({ target }) {
     const typed = { ...route(), q: target.value || undefined };
     history.replaceState(history.state, "", href(typed));

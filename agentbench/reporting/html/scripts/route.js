@@ -1,4 +1,4 @@
-// All state lives in the URL's hash, so that any view can be reloaded, bookmarked or sent on.
+// Keeps all state in the URL's hash, so that any view can be reloaded, bookmarked or shared.
 
 const FILTERS = ["verdict", "suite", "model", "tag", "tool", "q"];
 
@@ -9,7 +9,7 @@ function unescaped(text) {
   try {
     return JSON.parse(`"${text}"`);
   } catch {
-    return text; // typed by hand
+    return text; // Someone typed this URL by hand.
   }
 }
 
@@ -29,7 +29,7 @@ function go(changes) {
 
 const withoutCase = ({ in: _suite, case: _case, on, trial, vs, vs_trial, ...rest }) => rest;
 
-/** The link to a case. It keeps the page and the filters, for the way back. */
+/** Returns the link to a case. It keeps the page and the filters, so that the reader can go back. */
 function caseHref({ suite, case: name, model }, more = {}) {
   return href({ ...withoutCase(route()), in: suite, case: name, on: model, ...more });
 }

@@ -1,8 +1,8 @@
-// Text, JSON values and reasons, as every page shows them.
+// Draws the text, JSON values and failure messages that every page shows.
 
 const isContainer = (value) => typeof value === "object" && value !== null && !JSON.isRawJSON?.(value);
 
-/** Text that is cut after some lines, with a button for the rest. */
+/** Draws text that is cut after some lines, with a button for the rest. */
 function clipped(selector, text, lines = 16, draw = (shown) => shown) {
   const start = text
     .slice(0, lines * 150)
@@ -28,7 +28,7 @@ function highlighted(json) {
   return json.split(JSON_TOKEN).map((part, i) => (i % 2 ? h(`span.${kind(part)}`, part) : part));
 }
 
-/** A value on one line if it is short. Quotes always show, since "4" is not 4. */
+/** Draws a value, on one line if it is short. Quotes always show, since "4" is not 4. */
 function valueView(value) {
   if (typeof value === "string") return clipped("code.value.string", `"${value}"`, 8);
   return clipped("code.value", laidOut(value, ""), 12, highlighted);
@@ -45,7 +45,7 @@ function laidOut(value, indent) {
   return open + (short ? items.join(", ") : `\n${inner}${items.join(`,\n${inner}`)}\n${indent}`) + close;
 }
 
-/** A sentence of ours, in which `backticks` mark code. A quoted value keeps its own. */
+/** Draws one of our sentences, in which `backticks` mark code unless they are in a quoted value. */
 function sentence(text) {
   const parts = text.split(/("(?:[^"\\]|\\.)*"|`[^`\n]+`)/);
   return parts.map((part, i) => (i % 2 && part[0] === "`" ? h("code", part.slice(1, -1)) : part));
@@ -59,7 +59,7 @@ function dedented(lines) {
   return lines.map((line) => line.slice(indent));
 }
 
-/** A message's first line is a sentence. Further lines are laid out in columns. */
+/** Draws a message: its first line as a sentence, and further lines in columns. */
 function messageView(message) {
   const [first, ...rest] = message.split("\n");
   const detail = dedented(rest).join("\n");
@@ -114,7 +114,7 @@ function copyable(text) {
       await navigator.clipboard.writeText(text);
       target.textContent = "Copied";
     } catch {
-      target.textContent = "Selected"; // the browser keeps its clipboard from this page
+      target.textContent = "Selected"; // The browser does not let this page use the clipboard.
     }
   }
   return h(".copyable", code, h("button", { onclick }, "Copy"));
