@@ -6,7 +6,7 @@ from email.message import Message
 from http import HTTPStatus
 from typing import Any
 
-from agentbench.intercept.answers import Answer, AsyncAnswer, header
+from agentbench.intercept.messages import AsyncHttpResponse, HttpResponse, header
 from agentbench.wire import check_size
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -15,7 +15,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 class Framing:
     """An answer's head, and what goes round its chunks: nothing if its length is known."""
 
-    def __init__(self, answer: Answer | AsyncAnswer, method: str) -> None:
+    def __init__(self, answer: HttpResponse | AsyncHttpResponse, method: str) -> None:
         self._bodiless = method == "HEAD" or answer.status in (204, 304)
         self._chunked = not self._bodiless and not header(answer.headers, "content-length")
         lines = [f"HTTP/1.1 {answer.status} {_PHRASES.get(answer.status, '')}"]
@@ -30,17 +30,17 @@ class Framing:
         return b"%x\r\n%b\r\n" % (len(chunk), chunk) if self._chunked else chunk
 
 
-def as_bytes(answer: Answer, method: str) -> Iterator[bytes]:
+def as_bytes(answer: HttpResponse, method: str) -> Iterator[bytes]:
     framing = Framing(answer, method)
     yield framing.head
     yield from filter(None, map(framing.frame, answer.chunks))
     yield framing.tail
 
 
-class AnswerFile(io.RawIOBase):
+class ResponseFile(io.RawIOBase):
     """An answer, to be read as if from a socket."""
 
-    def __init__(self, answer: Answer, method: str) -> None:
+    def __init__(self, answer: HttpResponse, method: str) -> None:
         self._answer, self._pieces, self._rest = answer, as_bytes(answer, method), memoryview(b"")
 
     def readable(self) -> bool:

@@ -12,9 +12,9 @@ from typing import Any
 from agentbench.channels.channel import Channel, Refused
 from agentbench.channels.routes import address
 from agentbench.intercept import upstream
-from agentbench.intercept.answers import Answer, end_to_end, request_of, served, url_of
 from agentbench.intercept.framing import as_bytes, read_body
 from agentbench.intercept.keys import DUMMY_KEY
+from agentbench.intercept.messages import HttpResponse, end_to_end, request_of, served, url_of
 from agentbench.intercept.relay import relay
 from agentbench.intercept.scope import current_channel, own_traffic
 from agentbench.wire import ModelError, Response
@@ -87,7 +87,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         request = request_of(self.command, url, self.headers.items(), content)
 
-        def send() -> Answer:
+        def send() -> HttpResponse:
             return upstream.send(replace(request, headers=_with_keys(request.headers, keys)), content)
 
         try:
@@ -97,7 +97,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self._write(answer)
 
-    def _write(self, answer: Answer) -> None:
+    def _write(self, answer: HttpResponse) -> None:
         with closing(answer):
             for piece in as_bytes(answer, self.command):
                 self.wfile.write(piece)
@@ -127,7 +127,7 @@ def _with_keys(headers: dict[str, str], keys: dict[str, str]) -> dict[str, str]:
     return {name: value.replace(DUMMY_KEY, keys.get(name) or DUMMY_KEY) for name, value in headers.items()}
 
 
-def _passed(send: Callable[[], Answer]) -> Answer:
+def _passed(send: Callable[[], HttpResponse]) -> HttpResponse:
     with own_traffic():
         real = send()
     return replace(real, headers=end_to_end(real.headers, "content-encoding"))

@@ -8,9 +8,9 @@ from types import ModuleType
 from typing import Any
 
 from agentbench.channels.channel import Refused
-from agentbench.intercept.answers import AsyncAnswer, Broken, as_text, request_of, url_of
 from agentbench.intercept.framing import Framing
 from agentbench.intercept.guard import check_connection
+from agentbench.intercept.messages import AsyncHttpResponse, ForwardFailed, as_text, request_of, url_of
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay_async
 from agentbench.intercept.scope import own_traffic, watched
@@ -41,7 +41,7 @@ async def _request(aiohttp: ModuleType, request: Function, session: Any, *args: 
 async def _middleware(aiohttp: ModuleType, decompresses: bool, request: Any, handler: Function) -> Any:
     body = await request.body.as_bytes() if request.body else b""
 
-    async def send() -> AsyncAnswer:
+    async def send() -> AsyncHttpResponse:
         real = await handler(request)
         headers = as_text(real.raw_headers)
         chunks: AsyncIterator[bytes] = real.content.iter_any()
@@ -49,14 +49,14 @@ async def _middleware(aiohttp: ModuleType, decompresses: bool, request: Any, han
         async def close() -> None:
             real.close()
 
-        return AsyncAnswer(
+        return AsyncHttpResponse(
             real.status, headers, chunks if decompresses else decompressed_async(headers, chunks), close
         )
 
     url = url_of(request.url.scheme, request.url.raw_host, request.url.port, request.url.raw_path_qs)
     try:
         answer = await relay_async(request_of(request.method, url, request.headers.items(), body), send)
-    except (Refused, Broken) as error:
+    except (Refused, ForwardFailed) as error:
         reason = ConnectionRefusedError(errno.ECONNREFUSED, str(error))
         raise aiohttp.ClientConnectorError(request.connection_key, reason) from error
     if answer is None:
@@ -65,7 +65,7 @@ async def _middleware(aiohttp: ModuleType, decompresses: bool, request: Any, han
     return await _as_response(aiohttp, request, answer)
 
 
-async def _as_response(aiohttp: ModuleType, request: Any, answer: AsyncAnswer) -> Any:
+async def _as_response(aiohttp: ModuleType, request: Any, answer: AsyncHttpResponse) -> Any:
     """Have aiohttp parse the answer from a connection in memory, so that the response is a real one."""
     loop = asyncio.get_running_loop()
     protocol = aiohttp.client_proto.ResponseHandler(loop)
@@ -95,11 +95,11 @@ async def _as_response(aiohttp: ModuleType, request: Any, answer: AsyncAnswer) -
 class _Playback(asyncio.Transport):
     """A transport that drops what is written to it, and receives an answer."""
 
-    def __init__(self, protocol: asyncio.Protocol, answer: AsyncAnswer, method: str) -> None:
+    def __init__(self, protocol: asyncio.Protocol, answer: AsyncHttpResponse, method: str) -> None:
         super().__init__()
         self._task = asyncio.create_task(self._play(protocol, answer, Framing(answer, method)))
 
-    async def _play(self, protocol: asyncio.Protocol, answer: AsyncAnswer, framing: Framing) -> None:
+    async def _play(self, protocol: asyncio.Protocol, answer: AsyncHttpResponse, framing: Framing) -> None:
         failure = None
         try:
             protocol.data_received(framing.head)

@@ -7,9 +7,9 @@ from socket import AF_INET, AF_INET6
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from agentbench.intercept.answers import Answer, request_of, url_of
-from agentbench.intercept.framing import AnswerFile, read_body
+from agentbench.intercept.framing import ResponseFile, read_body
 from agentbench.intercept.guard import check_connection
+from agentbench.intercept.messages import HttpResponse, request_of, url_of
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay
 from agentbench.intercept.scope import own_traffic, watched
@@ -48,11 +48,11 @@ def _request(request: Function, connection: Any, *args: Any, **kwargs: Any) -> N
     finally:
         del connection.send
 
-    def send() -> Answer:
+    def send() -> HttpResponse:
         connection.send(written.getvalue())
         real = connection.getresponse()
         headers = real.getheaders()
-        return Answer(real.status, headers, decompressed(headers, _chunks(real)), real.close)
+        return HttpResponse(real.status, headers, decompressed(headers, _chunks(real)), real.close)
 
     try:
         answer = relay(_parse(connection, io.BytesIO(written.getvalue())), send)
@@ -73,8 +73,8 @@ def _getresponse(getresponse: Function, connection: Any) -> Any:
     return getresponse(connection)
 
 
-def as_response(answer: Answer, method: str) -> "http.client.HTTPResponse":
-    socket: Any = SimpleNamespace(makefile=lambda mode: io.BufferedReader(AnswerFile(answer, method)))
+def as_response(answer: HttpResponse, method: str) -> "http.client.HTTPResponse":
+    socket: Any = SimpleNamespace(makefile=lambda mode: io.BufferedReader(ResponseFile(answer, method)))
     response = http.client.HTTPResponse(socket, method=method)
     response.begin()
     return response

@@ -9,7 +9,14 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from agentbench.intercept.answers import Answer, AsyncAnswer, Headers, as_text, request_of, url_of
+from agentbench.intercept.messages import (
+    AsyncHttpResponse,
+    Headers,
+    HttpResponse,
+    as_text,
+    request_of,
+    url_of,
+)
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay, relay_async
 from agentbench.intercept.scope import own_traffic, watched
@@ -28,10 +35,10 @@ def _handle(core: ModuleType, handle: Function, pool: Any, request: Any) -> Any:
     body = b"".join(request.stream)
     request = _with_body(core, request, body)
 
-    def send() -> Answer:
+    def send() -> HttpResponse:
         real = handle(pool, request)
         headers = as_text(real.headers)
-        return Answer(real.status, headers, decompressed(headers, real.iter_stream()), real.close)
+        return HttpResponse(real.status, headers, decompressed(headers, real.iter_stream()), real.close)
 
     try:
         answer = relay(_request(request, body), send)
@@ -49,10 +56,10 @@ async def _handle_async(core: ModuleType, handle: Function, pool: Any, request: 
     body = b"".join([chunk async for chunk in request.stream])
     request = _with_body(core, request, body)
 
-    async def send() -> AsyncAnswer:
+    async def send() -> AsyncHttpResponse:
         real = await handle(_single_use(pool), request)
         headers = as_text(real.headers)
-        return AsyncAnswer(
+        return AsyncHttpResponse(
             real.status, headers, decompressed_async(headers, real.aiter_stream()), real.aclose
         )
 
@@ -98,7 +105,7 @@ def _raw(headers: Headers) -> list[tuple[bytes, bytes]]:
 
 
 class _Stream:
-    def __init__(self, core: ModuleType, answer: Answer) -> None:
+    def __init__(self, core: ModuleType, answer: HttpResponse) -> None:
         self._core, self._chunks, self.close = core, answer.chunks, answer.close
 
     def __iter__(self) -> Iterator[bytes]:
@@ -109,7 +116,7 @@ class _Stream:
 
 
 class _AsyncStream:
-    def __init__(self, core: ModuleType, answer: AsyncAnswer) -> None:
+    def __init__(self, core: ModuleType, answer: AsyncHttpResponse) -> None:
         self._core, self._chunks, self.aclose = core, answer.chunks, answer.close
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

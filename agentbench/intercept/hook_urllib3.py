@@ -5,8 +5,8 @@ from types import ModuleType
 from typing import Any
 
 from agentbench.channels.channel import Refused
-from agentbench.intercept.answers import Answer, Broken, as_text, request_of, url_of
 from agentbench.intercept.hook_http_client import as_response
+from agentbench.intercept.messages import ForwardFailed, HttpResponse, as_text, request_of, url_of
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay
 from agentbench.intercept.scope import own_traffic, watched
@@ -43,7 +43,7 @@ def _make_request(
             open_tunnel(pool, connection)
         return make(pool, connection, method, url, **options | changes)
 
-    def send() -> Answer:
+    def send() -> HttpResponse:
         real = really(response_conn=None, preload_content=False, decode_content=True)
 
         def close() -> None:
@@ -51,13 +51,15 @@ def _make_request(
                 connection.close()
             real.close()
 
-        return Answer(real.status, list(real.headers.items()), iter(lambda: real.read1(1 << 16), b""), close)
+        return HttpResponse(
+            real.status, list(real.headers.items()), iter(lambda: real.read1(1 << 16), b""), close
+        )
 
     address = url_of(pool.scheme, pool.host, pool.port, url) if url.startswith("/") else url
     headers = as_text((options.get("headers") or {}).items())
     try:
         answer = relay(request_of(method, address, headers, body), send)
-    except (Refused, Broken) as error:
+    except (Refused, ForwardFailed) as error:
         raise urllib3.exceptions.NewConnectionError(connection, str(error)) from error
     if answer is None:
         with own_traffic():

@@ -8,17 +8,19 @@ from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import address, is_for_provider
 from agentbench.intercept import upstream
-from agentbench.intercept.answers import Answer, AsyncAnswer, as_async, served
+from agentbench.intercept.messages import AsyncHttpResponse, HttpResponse, as_async, served
 from agentbench.intercept.refusals import refusal
 from agentbench.intercept.scope import current_channel, current_hosts, own_traffic
 from agentbench.intercept.tee import Tee
 from agentbench.wire import Request, format_of
 
 
-def relay(request: Request, send: Callable[[], Answer], channel: Channel | None = None) -> Answer | None:
+def relay(
+    request: Request, send: Callable[[], HttpResponse], channel: Channel | None = None
+) -> HttpResponse | None:
     """The answer to a request, or None if its host is always allowed and the caller is to send it.
 
-    `send` forwards the request as it stands. Raises Refused, Broken, or what `send` does.
+    `send` forwards the request as it stands. Raises Refused, ForwardFailed, or what `send` does.
     """
     channel = channel or current_channel()
     exchange = _begin(request, channel)
@@ -35,7 +37,7 @@ def relay(request: Request, send: Callable[[], Answer], channel: Channel | None 
     return _teed(real, tee)
 
 
-def _teed(real: Answer, tee: Tee) -> Answer:
+def _teed(real: HttpResponse, tee: Tee) -> HttpResponse:
     def pull() -> bytes | None:
         with tee.watching():
             return tee.feed(next(real.chunks, None))
@@ -50,7 +52,7 @@ def _teed(real: Answer, tee: Tee) -> Answer:
             real.close()
 
     if tee.streams:
-        return Answer(real.status, tee.headers, iter(pull, None), close)
+        return HttpResponse(real.status, tee.headers, iter(pull, None), close)
     try:
         while pull() is not None:  # at once, since the agent may never read it
             pass
@@ -59,7 +61,9 @@ def _teed(real: Answer, tee: Tee) -> Answer:
     return tee.whole()
 
 
-async def relay_async(request: Request, send: Callable[[], Awaitable[AsyncAnswer]]) -> AsyncAnswer | None:
+async def relay_async(
+    request: Request, send: Callable[[], Awaitable[AsyncHttpResponse]]
+) -> AsyncHttpResponse | None:
     """As `relay`."""
     await asyncio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
     channel = current_channel()
@@ -77,7 +81,7 @@ async def relay_async(request: Request, send: Callable[[], Awaitable[AsyncAnswer
     return await _teed_async(real, tee)
 
 
-async def _teed_async(real: AsyncAnswer, tee: Tee) -> AsyncAnswer:
+async def _teed_async(real: AsyncHttpResponse, tee: Tee) -> AsyncHttpResponse:
     async def pull() -> bytes | None:
         with tee.watching():
             return tee.feed(await anext(real.chunks, None))
@@ -96,7 +100,7 @@ async def _teed_async(real: AsyncAnswer, tee: Tee) -> AsyncAnswer:
             await real.close()
 
     if tee.streams:
-        return AsyncAnswer(real.status, tee.headers, chunks(), close)
+        return AsyncHttpResponse(real.status, tee.headers, chunks(), close)
     try:
         while await pull() is not None:
             pass

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
-from agentbench.intercept.answers import Answer, Broken, Headers, end_to_end, header, whole
+from agentbench.intercept.messages import ForwardFailed, Headers, HttpResponse, end_to_end, header, whole
 from agentbench.wire import (
     EventParser,
     ModelError,
@@ -45,7 +45,7 @@ class Tee:
             yield
         except ModelError as error:  # too large
             self._fail(error)
-            raise Broken(str(error)) from error
+            raise ForwardFailed(str(error)) from error
         except BaseException as error:
             if self.streams and isinstance(error, asyncio.CancelledError):
                 self.stop()
@@ -54,7 +54,7 @@ class Tee:
 
     def start(self) -> None:
         if self._channel.ended:
-            raise Broken("the case ended while this request waited for a rate limit")
+            raise ForwardFailed("the case ended while this request waited for a rate limit")
         self._started = time.perf_counter()
 
     def open(self, status: int, headers: Headers) -> None:
@@ -68,7 +68,7 @@ class Tee:
         if self._exchange.outgoing.method == "HEAD":
             self._response.headers["content-length"] = header(headers, "content-length")
 
-    def whole(self) -> Answer:
+    def whole(self) -> HttpResponse:
         status, stated = self._response.status, self._response.headers.get("content-length", "")
         # A tool gets the bytes that a replay will give it, since it may pass them on to the model as text.
         content = bytes(self._content) if self._asks_model else encode_body(self._response.body)

@@ -8,11 +8,11 @@ from contextlib import AsyncExitStack, ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-from agentbench.intercept.answers import (
-    Answer,
-    AsyncAnswer,
-    Broken,
+from agentbench.intercept.messages import (
+    AsyncHttpResponse,
+    ForwardFailed,
     Headers,
+    HttpResponse,
     as_text,
     end_to_end,
     header,
@@ -22,24 +22,24 @@ from agentbench.wire import Request, encode_body
 _TIMEOUT_SECONDS = 600  # as in the SDKs
 
 
-def send(request: Request, content: bytes | None = None) -> Answer:
+def send(request: Request, content: bytes | None = None) -> HttpResponse:
     """Send the request, with `content` if its body has to stay the same to the byte."""
     import httpx2
 
-    with ExitStack() as stack, _as_broken():
+    with ExitStack() as stack, _as_forward_failed():
         client = stack.enter_context(httpx2.Client(**_settings()))
         real = stack.enter_context(client.stream(**_arguments(request, content)))
-        return Answer(real.status_code, as_text(real.headers.raw), _chunks(real), stack.pop_all().close)
+        return HttpResponse(real.status_code, as_text(real.headers.raw), _chunks(real), stack.pop_all().close)
 
 
-async def send_async(request: Request) -> AsyncAnswer:
+async def send_async(request: Request) -> AsyncHttpResponse:
     import httpx2
 
     async with AsyncExitStack() as stack:
-        with _as_broken():
+        with _as_forward_failed():
             client = await stack.enter_async_context(httpx2.AsyncClient(**_settings()))
             real = await stack.enter_async_context(client.stream(**_arguments(request, None)))
-        return AsyncAnswer(
+        return AsyncHttpResponse(
             real.status_code, as_text(real.headers.raw), _chunks_async(real), stack.pop_all().aclose
         )
 
@@ -77,22 +77,22 @@ def _arguments(request: Request, content: bytes | None) -> dict[str, Any]:
 
 
 def _chunks(real: Any) -> Iterator[bytes]:
-    with _as_broken():
+    with _as_forward_failed():
         yield from real.iter_bytes()
 
 
 async def _chunks_async(real: Any) -> AsyncIterator[bytes]:
-    with _as_broken():
+    with _as_forward_failed():
         async for chunk in real.aiter_bytes():
             yield chunk
 
 
 @contextmanager
-def _as_broken() -> Iterator[None]:
+def _as_forward_failed() -> Iterator[None]:
     """The agent's library does not know httpx2's errors."""
     import httpx2
 
     try:
         yield
     except httpx2.RequestError as error:
-        raise Broken(str(error) or type(error).__name__) from error
+        raise ForwardFailed(str(error) or type(error).__name__) from error

@@ -20,12 +20,12 @@ _OF_THE_HOP = {
 }
 
 
-class Broken(ConnectionError):
+class ForwardFailed(ConnectionError):
     """A forward failed on our side, so the agent's library has raised no error of its own."""
 
 
 @dataclass(slots=True)
-class Answer:
+class HttpResponse:
     """A response on its way to the agent."""
 
     status: int
@@ -35,7 +35,7 @@ class Answer:
 
 
 @dataclass(slots=True)
-class AsyncAnswer:
+class AsyncHttpResponse:
     status: int
     headers: Headers
     chunks: AsyncIterator[bytes]
@@ -71,7 +71,7 @@ def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
     return f"{scheme}://{host}{shown_port}{target}"
 
 
-def served(response: Response, method: str) -> Answer:
+def served(response: Response, method: str) -> HttpResponse:
     """A response that we hold whole, as an answer."""
     headers = end_to_end(response.headers.items(), "content-encoding")
     if response.events is not None:
@@ -82,18 +82,18 @@ def served(response: Response, method: str) -> Answer:
     if not header(headers, "content-type"):
         headers.append(("content-type", kind))
     if response.events is not None:
-        return Answer(response.status, headers, iter(chunks), lambda: None)
+        return HttpResponse(response.status, headers, iter(chunks), lambda: None)
     return whole(response.status, headers, chunks[0], method, response.headers.get("content-length", ""))
 
 
-def whole(status: int, headers: Headers, content: bytes, method: str, stated_length: str) -> Answer:
+def whole(status: int, headers: Headers, content: bytes, method: str, stated_length: str) -> HttpResponse:
     """An answer of known length. That to a HEAD request only states it."""
     length = (method == "HEAD" and stated_length) or str(len(content))
     chunks = [] if method == "HEAD" else [content]
-    return Answer(status, [*headers, ("content-length", length)], iter(chunks), lambda: None)
+    return HttpResponse(status, [*headers, ("content-length", length)], iter(chunks), lambda: None)
 
 
-def as_async(answer: Answer) -> AsyncAnswer:
+def as_async(answer: HttpResponse) -> AsyncHttpResponse:
     """For an answer that is in memory, and so never blocks."""
 
     async def chunks() -> AsyncIterator[bytes]:
@@ -103,4 +103,4 @@ def as_async(answer: Answer) -> AsyncAnswer:
     async def close() -> None:
         answer.close()
 
-    return AsyncAnswer(answer.status, answer.headers, chunks(), close)
+    return AsyncHttpResponse(answer.status, answer.headers, chunks(), close)
