@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Target: TypeAlias = "Model | Literal['fake', 'own']"
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MODEL_SDKS = ("OpenAI/", "Anthropic/")
 _PROVIDERS = ("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com")
 # Formats that we do not read: Gemini's, and with `model` in the body, Ollama's own and plain completions.
@@ -106,5 +106,5 @@ def parse_entry(entry: str) -> tuple[str, int | None]:
 
 def _covers(entry: str, host: str, port: int | None) -> bool:
     (name, wanted_port), host = parse_entry(entry), host.lower().rstrip(".")
-    same_host = fnmatchcase(host, name) or (name in _LOOPBACK and host in _LOOPBACK)
+    same_host = fnmatchcase(host, name) or (name in LOOPBACK and host in LOOPBACK)
     return same_host and (port is None or wanted_port in (None, port))

@@ -1,4 +1,4 @@
-"""The environment and the output of a process that a case starts."""
+"""Guards the processes that a case starts, through their environment."""
 
 import os
 import sys
@@ -11,14 +11,16 @@ from typing import Any, BinaryIO
 from agentbench.channels import Hosts
 from agentbench.intercept.endpoint import endpoint_for_child
 from agentbench.intercept.keys import NO_TRACING, dummies_for
+from agentbench.intercept.node import node_variables
 from agentbench.intercept.patching import Function, wrap
-from agentbench.intercept.scope import current_channel, current_hosts, watched
+from agentbench.intercept.scope import current_channel, current_hosts, state, watched
 
+_forking = threading.local()  # `parent` is what the child that this thread forks is to report to
 _POSITIONS = {"stdout": 4, "stderr": 5, "env": 10}  # among Popen's arguments
 
 
 def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
-    """`base` with dummy keys, and with a proxy that lets through only what the channel does."""
+    """Return `base` with dummy keys, and with a proxy that lets through only what the channel does."""
     endpoint = endpoint_for_child()
     # NO_PROXY writes "*.example.com" as ".example.com", and has no schemes and no sockets.
     allowed = [entry.rpartition("//")[2].lstrip("*") for entry in hosts.allow]
@@ -31,7 +33,7 @@ def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
         **NO_TRACING,
         **proxies,
         **{name.lower(): value for name, value in proxies.items()},
-        "NODE_USE_ENV_PROXY": "1",  # Node's fetch ignores the others without it
+        **node_variables(base, hosts, endpoint),
     }
 
 
@@ -40,8 +42,10 @@ def install_popen(subprocess: ModuleType) -> None:
     wrap(subprocess.Popen, "wait", _wait)
 
 
-def install_system(module: ModuleType) -> None:
+def install_os(module: ModuleType) -> None:
     wrap(module, "system", _system)
+    if hasattr(module, "register_at_fork"):
+        module.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 def install_process(process: ModuleType) -> None:
@@ -55,7 +59,7 @@ def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
     given = {name: args[at] if at < len(args) else kwargs.get(name) for name, at in _POSITIONS.items()}
     inherited = [name for name in ("stdout", "stderr") if given[name] in (None, sys.stdout, sys.stderr)]
     with ExitStack() as exits:
-        given["env"] = _guarded(given["env"])
+        given["env"] = guarded_environment(given["env"])
         if inherited and current_channel():
             given |= dict.fromkeys(inherited, exits.enter_context(_pipe_to_print(process)))
         by_position = {at: given.pop(name) for name, at in _POSITIONS.items() if at < len(args)}
@@ -82,7 +86,7 @@ def _wait(wait: Function, process: Any, *args: Any, **kwargs: Any) -> Any:
     return status
 
 
-def _guarded(env: Mapping[Any, Any] | None) -> dict[str, str]:
+def guarded_environment(env: Mapping[Any, Any] | None) -> dict[str, str]:
     base = os.environ if env is None else {os.fsdecode(name): os.fsdecode(env[name]) for name in env}
     return child_environment(base, current_hosts())
 
@@ -98,10 +102,19 @@ def _system(system: Function, command: Any) -> Any:
     return code << 8 if code >= 0 else -code  # a wait status
 
 
+def _before_fork() -> None:
+    _forking.parent = endpoint_for_child() if watched() else None
+
+
+def _after_fork() -> None:
+    """Make the child report to its parent, since its copy of the channel is one that nobody reads."""
+    state.parent = _forking.parent
+
+
 def _start_process(start: Function, process: Any) -> None:
-    """`multiprocessing` takes no environment, but pickles the process for a child that it does not fork."""
+    """Send the environment along with the pickled process, since `multiprocessing` takes none."""
     if watched():
-        process._agentbench_environment = _Environment(_guarded(None))
+        process._agentbench_environment = _Environment(guarded_environment(None))
     start(process)
 
 

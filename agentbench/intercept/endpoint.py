@@ -1,12 +1,12 @@
 """The loopback address at which a process's children reach it. Reserving it starts no server."""
 
 import os
-import secrets
 import socket
+from base64 import b64encode
 from dataclasses import dataclass, field
 from threading import RLock
 
-from agentbench.intercept.scope import current_channel
+from agentbench.intercept.scope import state
 
 _SHARED_PORT_VARIABLE = "AGENTBENCH_LOOPBACK_PORT"
 
@@ -16,7 +16,7 @@ class Endpoint:
     socket: socket.socket  # bound, and listening only once the server has started
     host: str
     port: int
-    token: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
+    token: str = field(default_factory=lambda: os.urandom(16).hex(), repr=False)
 
     @property
     def authority(self) -> str:
@@ -25,6 +25,11 @@ class Endpoint:
     @property
     def proxy_url(self) -> str:
         return f"http://agentbench:{self.token}@{self.authority}"
+
+    @property
+    def authorization(self) -> str:
+        """The header's value with which a client of the proxy shows the token."""
+        return "Basic " + b64encode(f"agentbench:{self.token}".encode()).decode()
 
 
 _endpoints: dict[int, Endpoint] = {}  # by process id, since a forked child needs its own
@@ -45,14 +50,16 @@ def own_endpoint() -> Endpoint:
 
 
 def endpoint_for_child() -> Endpoint:
-    """Return this process's endpoint. Its server starts now if a case is running, or else with the next."""
+    """Return the endpoint for a child. Its server starts now if a case is running, or with the next one."""
+    if state.parent:
+        return state.parent
     _with_children.add(os.getpid())
     serve_children()
     return own_endpoint()
 
 
 def serve_children() -> None:
-    if current_channel() and os.getpid() in _with_children:
+    if state.channel and os.getpid() in _with_children:
         from agentbench.intercept.server import loopback_server
 
         loopback_server()

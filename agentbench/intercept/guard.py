@@ -1,4 +1,4 @@
-"""The backstop: sockets that a case opens by any way that we do not relay."""
+"""Refuses the connections and look-ups that a case makes through Python's sockets."""
 
 import ipaddress
 import os
@@ -12,7 +12,7 @@ from typing import Any
 
 from agentbench.channels.routes import Hosts, parse_entry
 from agentbench.intercept.patching import Function, wrap
-from agentbench.intercept.refusals import refusal
+from agentbench.intercept.refusals import connection_refusal, refusal
 from agentbench.intercept.scope import current_hosts, own, watched
 
 _names_at: dict[str, set[str]] = {}  # an address → the names that were seen to resolve to it
@@ -21,13 +21,13 @@ _names_at: dict[str, set[str]] = {}  # an address → the names that were seen t
 def install(module: ModuleType) -> None:
     wrap(module, "getaddrinfo", _getaddrinfo)
     for name in ("gethostbyname", "gethostbyname_ex"):
-        wrap(module, name, partial(_checked, _check_look_up))
+        wrap(module, name, partial(_checked, check_look_up))
     for name in ("gethostbyaddr", "getnameinfo"):
         wrap(module, name, partial(_checked, _check_reverse_look_up))
     for name in ("connect", "connect_ex", "sendto"):
-        wrap(module.socket, name, partial(_checked, lambda sock, *args: _check_address(sock, *args[-1:])))
+        wrap(module.socket, name, partial(_checked, lambda sock, *args: check_address(sock, *args[-1:])))
     if hasattr(module.socket, "sendmsg"):
-        wrap(module.socket, "sendmsg", partial(_checked, lambda sock, *args: _check_address(sock, *args[3:])))
+        wrap(module.socket, "sendmsg", partial(_checked, lambda sock, *args: check_address(sock, *args[3:])))
 
 
 def install_asyncio(base_events: ModuleType) -> None:
@@ -35,7 +35,7 @@ def install_asyncio(base_events: ModuleType) -> None:
 
 
 async def _loop_getaddrinfo(getaddrinfo: Function, loop: Any, host: Any, port: Any, **options: Any) -> Any:
-    """asyncio looks names up in a thread, which would not know that the traffic is the harness's own."""
+    """Take the context along into asyncio's look-up thread, if the traffic is the harness's own."""
     if not own.get():
         return await getaddrinfo(loop, host, port, **options)
     import asyncio
@@ -43,10 +43,11 @@ async def _loop_getaddrinfo(getaddrinfo: Function, loop: Any, host: Any, port: A
     return await asyncio.to_thread(socket.getaddrinfo, host, port, **options)
 
 
-def check_connection(host: str, port: int) -> None:
-    """Raise unless this code may connect there."""
-    if watched() and not _allows(current_hosts(), host, port):
-        raise refusal(f"a connection to {f'[{host}]' if ':' in host else host}:{port}")
+def check_connection(host: Any, port: Any) -> None:
+    """Raise Refused unless the calling code may connect there."""
+    number = int(port) if str(port).isdigit() else port
+    if watched() and not _allows(current_hosts(), _text(host), number):
+        raise connection_refusal(_text(host), number)
 
 
 def _allows(hosts: Hosts, host: str, port: int) -> bool:
@@ -68,19 +69,23 @@ def _checked(check: Callable[..., None], function: Function, /, *args: Any) -> A
     return function(*args)
 
 
-def _check_address(sock: Any, address: Any = None) -> None:
-    if address is None or _is_plumbing():  # None: a connected socket
+def check_address(sock: Any, address: Any = None) -> None:
+    if address is None or _is_python_itself():  # None: a connected socket
         return
     if sock.family in (socket.AF_INET, socket.AF_INET6):
-        check_connection(_text(address[0]), address[1])
-        return
+        check_connection(*address[:2])
+    else:
+        check_unix_socket(address)
+
+
+def check_unix_socket(address: Any) -> None:
     path = os.fsdecode(bytes(address)) if isinstance(address, bytes | bytearray) else str(address)
     if path not in current_hosts().allow:
         raise refusal(f"a connection to the socket {path}")
 
 
-def _check_look_up(host: Any, port: Any = None, *_: Any) -> None:
-    """A name that is looked up goes to a name server. An address or this machine's name tells nothing."""
+def check_look_up(host: Any, port: Any = None, *_: Any) -> None:
+    """Raise Refused for a look-up that would tell a name server of a host that is not allowed."""
     name = _text(host or "")
     if not _address(name) and not _is_this_machine(name):
         _check_name(name, port)
@@ -95,21 +100,25 @@ def _check_reverse_look_up(host: Any) -> None:
 def _check_name(name: str, port: Any) -> None:
     number = int(port) if str(port).isdigit() and int(port) else None
     if not current_hosts().allows(name, number):
-        raise refusal(f"a connection to {name}:{number}" if number else f"a look-up of {name}")
+        raise connection_refusal(name, number) if number else refusal(f"a look-up of {name}")
 
 
 def _getaddrinfo(getaddrinfo: Function, host: Any, port: Any, *args: Any, **kwargs: Any) -> Any:
     if not watched():
         return getaddrinfo(host, port, *args, **kwargs)
-    _check_look_up(host, port)
-    found = getaddrinfo(host, port, *args, **kwargs)
+    check_look_up(host, port)
+    return remember_addresses(host, getaddrinfo(host, port, *args, **kwargs))
+
+
+def remember_addresses(host: Any, found: Any) -> Any:
+    """Note what `getaddrinfo` found for a name, so that allowing the name allows its addresses."""
     for *_, address in found:
         _names_at.setdefault(address[0], set()).add(_text(host))
     return found
 
 
-def _is_plumbing() -> bool:
-    """Whether the interpreter is connecting to itself: for `multiprocessing`, or a socket pair on Windows."""
+def _is_python_itself() -> bool:
+    """Return whether Python is connecting to itself, for `multiprocessing` or a socket pair on Windows."""
     frame: Any = sys._getframe(1)
     while frame and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back

@@ -13,12 +13,18 @@ _INSTALLERS = {
     "asyncio.base_events": "guard:install_asyncio",
     "subprocess": "children:install_popen",
     "multiprocessing.process": "children:install_process",
-    "os": "children:install_system",
+    "os": "children:install_os",
     "http.client": "hook_http_client:install",
     "urllib3": "hook_urllib3:install",
     "httpcore": "hook_httpcore:install",
     "httpcore2": "hook_httpcore:install",
     "aiohttp": "hook_aiohttp:install",
+    "uvloop": "hook_uvloop:install",
+    "curl_cffi": "hook_curl:install_curl_cffi",
+    "pycurl": "hook_curl:install_pycurl",
+    "grpc._channel": "hook_grpc:install",
+    "grpc.aio._channel": "hook_grpc:install",
+    "opentelemetry.exporter.otlp.proto.grpc.exporter": "hook_grpc:install_otlp",
 }
 _watcher = ImportWatcher(_INSTALLERS)
 
@@ -29,7 +35,7 @@ def routing(channel: Channel) -> Iterator[None]:
 
     The hooks outlast the block, but do nothing there unless `guard_process` was called.
     """
-    _install_hooks()
+    _take_charge()
     previous, state.channel, token = state.channel, channel, own.set(False)
     try:
         serve_children()
@@ -42,10 +48,12 @@ def routing(channel: Channel) -> Iterator[None]:
 
 def guard_process(hosts: Hosts) -> None:
     """From now on, refuse all but `hosts.allow` while no case is running. This cannot be undone."""
-    _install_hooks()
+    _take_charge()
     state.hosts = Hosts(allow=hosts.allow)
 
 
-def _install_hooks() -> None:
+def _take_charge() -> None:
+    """Install the hooks. A process that runs cases itself reports to no parent, even if it was forked."""
+    state.parent = None
     _watcher.watch()
     restore_hooks()

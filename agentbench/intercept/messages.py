@@ -7,6 +7,8 @@ from agentbench.wire import Request, Response, decode_body, encode_body, encode_
 
 Headers = list[tuple[str, str]]
 
+REFUSED_HEADER = "x-agentbench-refused"  # on the loopback server's own refusals; it holds the reason
+
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 # These describe one connection's bytes, not the message.
 _OF_THE_HOP = {

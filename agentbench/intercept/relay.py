@@ -8,10 +8,12 @@ from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import address, is_for_provider
 from agentbench.intercept import upstream
+from agentbench.intercept.endpoint import Endpoint
 from agentbench.intercept.messages import AsyncHttpResponse, HttpResponse, as_async, served
 from agentbench.intercept.refusals import refusal
-from agentbench.intercept.scope import current_channel, current_hosts, own_traffic
+from agentbench.intercept.scope import current_channel, current_hosts, own_traffic, state
 from agentbench.intercept.tee import Tee
+from agentbench.intercept.telemetry import acknowledgement, is_telemetry
 from agentbench.wire import Request, format_of
 
 
@@ -22,6 +24,8 @@ def relay(
 
     `send` forwards the request as it stands. Raises Refused, ForwardFailed, or what `send` does.
     """
+    if state.parent and not (_may_pass(request) or is_telemetry(request)):
+        return _ask_parent(state.parent, request)
     channel = channel or current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
@@ -66,6 +70,8 @@ async def relay_async(
 ) -> AsyncHttpResponse | None:
     """As `relay`."""
     await asyncio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
+    if state.parent and not (_may_pass(request) or is_telemetry(request)):
+        return as_async(_ask_parent(state.parent, request))
     channel = current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
@@ -115,9 +121,25 @@ def _begin(request: Request, channel: Channel | None) -> Exchange:
         if not current_hosts().allows(host, port):
             raise refusal(f"a WebSocket to {host}:{port}")
         return Exchange(request, passthrough=True)
-    if channel:
+    if is_telemetry(request):
+        if current_hosts().allows(*address(request.url)):
+            return Exchange(request, passthrough=True)
+        return Exchange(request, response=acknowledgement(request))
+    if channel and not state.parent:
         return channel.begin(request)
-    host, port = address(request.url)
-    if not current_hosts().allows(host, port) or format_of(request) or is_for_provider(request):
-        raise refusal(f"a request to {host}:{port}")
+    if not _may_pass(request):
+        raise refusal("a request to {}:{}".format(*address(request.url)))
     return Exchange(request, passthrough=True)
+
+
+def _may_pass(request: Request) -> bool:
+    """Return whether the request may leave without a channel's say, which a model request never may."""
+    return current_hosts().allows(*address(request.url)) and not (
+        format_of(request) or is_for_provider(request)
+    )
+
+
+def _ask_parent(parent: Endpoint, request: Request) -> HttpResponse:
+    from agentbench.intercept.parent import send_to_parent
+
+    return send_to_parent(parent, request)

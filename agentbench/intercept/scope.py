@@ -2,18 +2,24 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from agentbench.channels import Channel, Hosts
+
+if TYPE_CHECKING:
+    from agentbench.intercept.endpoint import Endpoint
 
 
 @dataclass(slots=True)
 class ProcessState:
     channel: Channel | None = None
     hosts: Hosts | None = None  # what may be reached with no channel; None leaves that traffic alone
-    open_to_threads: int = 0  # how many `own_traffic(threads=True)` blocks are open
+    parent: "Endpoint | None" = None  # in a forked child, where its case runs
+    # For each open `own_traffic(threads=True)`, the background threads that it does not cover.
+    open_to_threads: list[set[threading.Thread]] = field(default_factory=list)
 
 
 state = ProcessState()
@@ -35,24 +41,26 @@ def own_traffic(*, threads: bool = False) -> Iterator[None]:
     """Let the harness itself connect, here and in the tasks that start here.
 
     With `threads`, threads that have no context may connect too, since the block may hand work to a pool.
-    That does not hold if the block itself runs in such a thread, where its neighbours are other tools.
+    Daemon threads that were running before, such as exporters, may not. Nor may any thread if the block
+    itself runs in one that has no context, since its neighbours are then other tools.
     A generator must not yield inside the block, or its consumer would be unguarded too.
     """
-    opens = threads and not _is_bare_thread()
-    token = own.set(True)
-    state.open_to_threads += opens
-    try:
+    with ExitStack() as exits:
+        if threads and not _is_bare_thread():
+            background = {thread for thread in threading.enumerate() if thread.daemon}
+            state.open_to_threads.append(background)
+            exits.callback(state.open_to_threads.remove, background)
+        exits.callback(own.reset, own.set(True))
         yield
-    finally:
-        state.open_to_threads -= opens
-        own.reset(token)
 
 
 def watched() -> bool:
     """Return whether the calling code's traffic is ours to decide on."""
     if (state.channel is None and state.hosts is None) or own.get():
         return False
-    return not (state.open_to_threads and _is_bare_thread())
+    if state.open_to_threads and _is_bare_thread():
+        return all(threading.current_thread() in background for background in state.open_to_threads)
+    return True
 
 
 def _is_bare_thread() -> bool:

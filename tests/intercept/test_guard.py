@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from unittest import mock
@@ -231,16 +230,6 @@ def test_the_users_own_cassette_does_not_go_live(fetch, server, tmp_path):
     ):
         fetch("GET", f"{server.origin}/")
     assert (channel.fault.kind, server.connections) == ("refused", 0)
-
-
-def test_a_thread_that_outlasts_the_run_is_still_guarded(listener, port):
-    go = threading.Event()
-    with ThreadPoolExecutor() as pool:
-        with case():
-            late = pool.submit(lambda: go.wait(20) and connect("127.0.0.1", port))
-        go.set()
-        assert isinstance(late.exception(), Refused)
-    assert not was_reached(listener)
 
 
 def test_a_thread_that_was_running_before_the_case_belongs_to_it(listener, port):

@@ -267,6 +267,7 @@ def test_the_agents_tls_and_proxy_settings_serve_a_forward_and_nothing_else(ask,
     server._server.socket = context.wrap_socket(server._server.socket, server_side=True)
     url = f"https://127.0.0.1:{server.port}/weather"
     proxy = child_environment({}, Hosts())["HTTPS_PROXY"]
+    monkeypatch.setattr("agentbench.intercept.handler.current_hosts", lambda: Hosts(allow=["127.0.0.1"]))
     with server:
         with case(rules={url: Response(200, {"served": True})}):
             assert ask(url, certificate, proxy) == {"served": True}

@@ -219,7 +219,7 @@ def test_its_own_model_gets_its_own_real_key_and_no_other(ask, path, header, key
 
 
 def test_the_proxy_never_adds_a_real_key(server):
-    with Gateway({"OPENAI_API_KEY": "real"}).admit(new_channel("own")) as env:
+    with case("own") as channel, Gateway({"OPENAI_API_KEY": "real"}).admit(channel) as env, own_traffic():
         headers = {"authorization": DUMMY_KEY}
         httpx2.post(f"{server.url}/chat/completions", json=ASK, headers=headers, proxy=env["HTTP_PROXY"])
     assert server.requests[0].headers["authorization"] == DUMMY_KEY

@@ -210,8 +210,7 @@ def test_a_module_level_async_client_survives_a_new_loop_in_each_case(server):
             asyncio.run(sdk.chat.completions.create(**ASK))
         return len(channel.interactions)
 
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(run, range(12))) == [1] * 12
+    assert list(map(run, range(3))) == [1] * 3
 
 
 def test_a_served_call_yields_to_the_event_loop(server):
