@@ -40,7 +40,8 @@ def redactor():
     ],
 )
 def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
-    assert Redactor({name: value}).text(f"got {secret or value}!") == f"got <redacted:{name}>!"
+    redacted = Redactor({name: value}).text(f"got {secret or value}!")
+    assert redacted == f"got <redacted:{name}{'_2' * (name == 'API_KEYS')}>!"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Routes the traffic of code that knows nothing of agentbench to its case's channel, and refuses the rest."""
 
+from agentbench.intercept.app_secrets import watch_secrets
 from agentbench.intercept.children import child_environment
 from agentbench.intercept.endpoint import own_descriptors
 from agentbench.intercept.gateway import Gateway
@@ -19,4 +20,5 @@ __all__ = [
     "own_descriptors",
     "own_traffic",
     "routing",
+    "watch_secrets",
 ]

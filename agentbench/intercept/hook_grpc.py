@@ -39,7 +39,8 @@ def _new_method(make: Function, channel: Any, /, *args: Any, **kwargs: Any) -> A
 
 
 def _call(call: Function, method: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if watched() and (target := getattr(method, _TARGET, None)):
+    # A synchronous method knows its target, even if its channel is older than these hooks.
+    if watched() and (target := getattr(method, _TARGET, None) or getattr(method, "_target", b"").decode()):
         if target.startswith("unix:"):
             guard.check_unix_socket(re.sub("^unix:(//)?", "", target))
         else:

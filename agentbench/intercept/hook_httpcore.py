@@ -11,10 +11,10 @@ from typing import Any
 
 from agentbench.intercept.messages import (
     AsyncHttpResponse,
-    Headers,
     HttpResponse,
+    as_raw,
     as_text,
-    request_of,
+    raw_request_of,
     url_of,
 )
 from agentbench.intercept.patching import Function, wrap
@@ -47,7 +47,7 @@ def _handle(core: ModuleType, handle: Function, pool: Any, request: Any) -> Any:
     if answer is None:
         with own_traffic():
             return handle(pool, request)
-    return core.Response(answer.status, headers=_raw(answer.headers), content=_Stream(core, answer))
+    return core.Response(answer.status, headers=as_raw(answer.headers), content=_Stream(core, answer))
 
 
 async def _handle_async(core: ModuleType, handle: Function, pool: Any, request: Any) -> Any:
@@ -70,7 +70,7 @@ async def _handle_async(core: ModuleType, handle: Function, pool: Any, request: 
     if answer is None:
         with own_traffic():
             return await handle(_single_use(pool), request)
-    return core.Response(answer.status, headers=_raw(answer.headers), content=_AsyncStream(core, answer))
+    return core.Response(answer.status, headers=as_raw(answer.headers), content=_AsyncStream(core, answer))
 
 
 def _single_use(pool: Any) -> Any:
@@ -97,11 +97,7 @@ def _with_body(core: ModuleType, request: Any, body: bytes) -> Any:
 def _request(request: Any, body: bytes) -> Request:
     url = request.url
     address = url_of(url.scheme.decode(), url.host.decode(), url.port, url.target.decode())
-    return request_of(request.method.decode(), address, as_text(request.headers), body)
-
-
-def _raw(headers: Headers) -> list[tuple[bytes, bytes]]:
-    return [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
+    return raw_request_of(request.method.decode(), address, request.headers, body)
 
 
 class _Stream:

@@ -16,6 +16,8 @@ _INSTALLERS = {
     "os": "children:install_os",
     "http.client": "hook_http_client:install",
     "urllib3": "hook_urllib3:install",
+    "httpx": "hook_httpx:install",
+    "httpx2": "hook_httpx:install",
     "httpcore": "hook_httpcore:install",
     "httpcore2": "hook_httpcore:install",
     "aiohttp": "hook_aiohttp:install",

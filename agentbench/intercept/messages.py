@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agentbench.wire import Request, Response, decode_body, encode_body, encode_stream
 
@@ -47,6 +48,20 @@ class AsyncHttpResponse:
 def request_of(method: str, url: str, headers: Iterable[tuple[str, str]], content: bytes) -> Request:
     named = {name.lower(): value for name, value in headers}
     return Request(method, url, decode_body(content), dict(end_to_end(named.items(), "host")))
+
+
+def raw_request_of(method: str, url: str, headers: Iterable[tuple[bytes, bytes]], content: bytes) -> Request:
+    return Request(method, url, decode_body(content), dict(filter(None, map(_request_header, headers))))
+
+
+@lru_cache(maxsize=256)  # A client sends nearly the same headers each time.
+def _request_header(pair: tuple[bytes, bytes]) -> tuple[str, str] | None:
+    name = pair[0].decode("latin-1").lower()
+    return None if name in _OF_THE_HOP or name == "host" else (name, pair[1].decode("latin-1"))
+
+
+def as_raw(headers: Headers) -> list[tuple[bytes, bytes]]:
+    return [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
 
 
 def end_to_end(headers: Iterable[tuple[str, str]], also_without: str) -> Headers:

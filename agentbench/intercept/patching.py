@@ -1,4 +1,4 @@
-"""Wrapping other libraries' functions, without importing those libraries."""
+"""Wraps other libraries' functions, without importing those libraries."""
 
 import inspect
 import sys
@@ -11,7 +11,7 @@ from typing import Any
 
 Function = Callable[..., Any]
 
-_hooks: dict[tuple[Any, str], Function] = {}
+_hooks: dict[tuple[Any, str], tuple[Function, Function]] = {}  # each hook, and the wrapper that calls it
 
 
 def wrap(owner: object, name: str, hook: Function) -> None:
@@ -28,19 +28,24 @@ def wrap(owner: object, name: str, hook: Function) -> None:
     wrapper: Any = wraps(original)(call_async if inspect.iscoroutinefunction(original) else call)
     if type(original) is FunctionType:
         wrapper.__signature__ = inspect.signature(original)
-    _hooks[owner, name] = hook
+    _hooks[owner, name] = hook, wrapper
     setattr(owner, name, wrapper)
 
 
 def restore_hooks() -> None:
     """Put back any hook that was lost, as when a mock that lay under it was undone."""
-    for (owner, name), hook in list(_hooks.items()):
-        if _is_stock(getattr(owner, name), owner):
+    for (owner, name), (hook, wrapper) in list(_hooks.items()):
+        if (found := getattr(owner, name)) is not wrapper and _is_stock(found, owner):
             wrap(owner, name, hook)
 
 
+def is_wrapper(function: object) -> bool:
+    """Return whether `wrap` made the function."""
+    return type(function) is FunctionType and function.__globals__ is globals()
+
+
 def _is_stock(function: Any, owner: Any) -> bool:
-    """Whether it is the library's own function, and neither our wrapper nor somebody's mock."""
+    """Return whether it is the library's own function, and neither our wrapper nor somebody's mock."""
     if type(function) is not FunctionType:
         return isinstance(function, BuiltinFunctionType | MethodDescriptorType)
     library = getattr(owner, "__module__", owner.__name__).partition(".")[0]

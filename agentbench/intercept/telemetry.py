@@ -1,6 +1,7 @@
 """Recognizes the telemetry that an app exports, which is dropped without failing its case."""
 
 import re
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from agentbench.wire import Request, Response
@@ -20,7 +21,7 @@ _EXPORTS = (
     (r"/v0\.\d/(traces|stats|config)|/info|/telemetry/.*", "datadog-meta-lang", r""),
     (r"/apmtelemetry", "dd-telemetry-api-version", r""),
 )
-_ANY_PATH = re.compile("({})$".format("|".join(path for path, _, _ in _EXPORTS)))
+_ANY_PATH = "({})$".format("|".join(path for path, _, _ in _EXPORTS))
 
 # A connection that cannot be read is known by where it goes.
 _PORTS = (4317, 4318, 8125, 8126)  # OTLP over gRPC and HTTP, StatsD, and Datadog's agent
@@ -28,15 +29,19 @@ _HOSTS = r"(.*\.)?(ingest(\.\w+)?\.sentry\.io|cloud\.langfuse\.com|i\.posthog\.c
 
 # One body that holds the fields that each of the SDKs above looks for.
 _ALL_TAKEN = {
-    "id": "dropped", "mediaId": "dropped", "successes": [], "errors": [],  # Langfuse
-    "project_name": "dropped", "project_url": "nowhere, since agentbench drops telemetry",  # Logfire
+    "id": "dropped",  # Langfuse
+    "mediaId": "dropped",
+    "successes": [],
+    "errors": [],
+    "project_name": "dropped",  # Logfire
+    "project_url": "nowhere, since agentbench drops telemetry",
     "instance_flags": {"zstd_compression_enabled": True},  # LangSmith
     "results": {},  # PostHog
 }
 
 
 def is_telemetry(request: Request) -> bool:
-    if not _ANY_PATH.search(path := urlsplit(request.url).path):
+    if not (path := _export_path(request.url)):
         return False
     if request.method == "GET" and not path.endswith("/info"):  # An exporter may first ask about its server.
         return False
@@ -46,6 +51,13 @@ def is_telemetry(request: Request) -> bool:
         and re.search(sign, request.headers[header])
         for ending, header, sign in _EXPORTS
     )
+
+
+@lru_cache(maxsize=256)
+def _export_path(url: str) -> str:
+    """Return the URL's path if it is like that of an export, and otherwise an empty text."""
+    path = urlsplit(url).path
+    return path if re.search(_ANY_PATH, path) else ""
 
 
 def is_telemetry_address(host: str, port: int | None) -> bool:

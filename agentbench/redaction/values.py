@@ -5,11 +5,15 @@ import marshal
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from threading import Lock
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from agentbench.redaction.names import ANCHOR, CREDENTIAL, is_trivial, secrets_of
+from agentbench.redaction.names import ANCHOR, CREDENTIAL, PLACEHOLDER, is_trivial, secrets_of
+from agentbench.redaction.variables import random_texts
+
+_ASSIGNMENT = r"""(?m)^\W*?(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"""
 
 
 class Secrets:
@@ -21,10 +25,37 @@ class Secrets:
         self._by_end: dict[str, list[str]] = {}
         self._spared: set[str] = set()
         self._lock = Lock()
-        named = set(also)
-        for name, value in sorted(env.items()):
-            for secret in secrets_of(name, value.strip(), name in named):
-                self._add(secret, "<redacted:{}>".format(re.sub(r"\W", "_", name)))
+        self._named = set(also)
+        self._variables: set[tuple[str, str]] = set()  # those that were looked at
+        self._by_placeholder: dict[str, str] = {}  # the secret of each placeholder that names a variable
+        self.learn_environment(env)
+
+    def learn_environment(self, env: Mapping[str, str]) -> None:
+        """From now on, also replace the values of those variables that are named like secrets."""
+        for name, value in sorted(env.items() - self._variables):
+            self._variables.add((name, value))
+            for secret in secrets_of(name, value.strip(), name in self._named):
+                self._add_variable(name, secret)
+
+    def learn_module(self, namespace: Mapping[str, Any]) -> None:
+        """From now on, also replace the keys in a module's variables, and in the objects that they hold."""
+        for name, value in random_texts(namespace):
+            self.learn_environment({name.strip("_"): value})
+
+    def learn_dotenv(self, text: str) -> None:
+        """From now on, also replace the secrets in a text of `NAME=value` lines."""
+        for name, *spellings in re.findall(_ASSIGNMENT, text):
+            self.learn_environment({name: "".join(spellings)})
+
+    def restored(self, value: Any) -> Any:
+        """Put the secrets that are known here back in place of their variables' placeholders."""
+        if not self._by_placeholder or b"<redacted:" not in marshal.dumps(value):
+            return value
+        if isinstance(value, str):
+            return PLACEHOLDER.sub(lambda found: self._by_placeholder.get(found[0], found[0]), value)
+        if isinstance(value, dict):
+            return {key: self.restored(item) for key, item in value.items()}
+        return [self.restored(item) for item in value] if isinstance(value, list) else value
 
     def learn(self, value: str) -> None:
         """From now on, also replace this value, unless it is too short or common to be told from prose."""
@@ -86,6 +117,16 @@ class Secrets:
         if isinstance(value, dict):
             return {self.data(key): self.data(item) for key, item in value.items()}
         return [self.data(item) for item in value] if isinstance(value, list | tuple) else value
+
+    def _add_variable(self, name: str, secret: str) -> None:
+        """Give each secret a placeholder of its own, even if one name has held several."""
+        stem = re.sub(r"\W", "_", name)
+        placeholders = (f"<redacted:{stem}{f'_{number}' * (number > 1)}>" for number in count(1))
+        placeholder = next(each for each in placeholders if each not in self._by_placeholder)
+        self._add(secret, placeholder)
+        if self._placeholders.get(secret) == placeholder:
+            is_plain = json.dumps(secret)[1:-1] == secret  # Any other would break a call's JSON arguments.
+            self._by_placeholder[placeholder] = secret if is_plain else placeholder
 
     def _add(self, secret: str, placeholder: str) -> None:
         if secret in self._placeholders or secret in self._spared or is_trivial(secret):

@@ -1,6 +1,7 @@
 """Answers a case's requests from its cassette."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
@@ -8,7 +9,7 @@ from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
 from agentbench.errors import CaseError
 from agentbench.redaction import PLACEHOLDER, Redactor
-from agentbench.wire import Request, Response, format_of
+from agentbench.wire import Event, Request, Response, format_of
 
 _STALE = "the cassette is stale: "
 _NOUNS = {
@@ -40,7 +41,17 @@ class Player:
             index = self._search(request, kind)
         self._comparables.pop(index, None)
         self._played.append(self._unplayed.pop(index))
-        return self._played[-1].response
+        response = self._played[-1].response
+        return self._with_secrets(response) if kind == "model" else response
+
+    def _with_secrets(self, response: Response) -> Response:
+        """Give back a secret that the model spoke, so that a check for a leak fails in a replay too."""
+        restored = self._redactor.restored
+        events = response.events and [Event(restored(event.data), event.name) for event in response.events]
+        body = restored(response.body)
+        return (
+            response if body is response.body and not events else replace(response, body=body, events=events)
+        )
 
     def check_finished(self) -> None:
         for index, recording in self._unplayed.items():

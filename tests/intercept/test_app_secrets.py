@@ -1,0 +1,78 @@
+"""A key is a secret however the app loaded it."""
+
+import io
+import os
+from types import SimpleNamespace
+
+import dotenv
+import openai
+import pytest
+from pydantic import BaseModel, SecretStr
+
+from agentbench.channels.cassettes import Cassette, Interaction, Player
+from agentbench.intercept import watch_secrets
+from agentbench.redaction import Redactor
+from agentbench.wire import Event, Request, Response
+
+KEY = "sk-crm-Ee55Ff66Gg77Hh88"
+
+
+class Settings(BaseModel):
+    crm: SecretStr
+
+
+@pytest.fixture
+def redactor():
+    watch_secrets(redactor := Redactor({}))
+    return redactor
+
+
+def test_a_variable_is_known_even_if_it_was_set_only_for_a_moment(redactor):
+    assert redactor.text(KEY) == KEY
+    os.environ["CRM_API_KEY"] = KEY
+    del os.environ["CRM_API_KEY"]
+    assert redactor.text(KEY) == "<redacted:CRM_API_KEY>"
+
+
+def test_a_dotenv_file_is_known_even_if_it_never_reaches_the_environment(redactor):
+    dotenv.dotenv_values(stream=io.StringIO(f"CRM_API_KEY={KEY}\nCITY=Trondheim1\nBARE"))
+    assert redactor.text(f"{KEY} Trondheim1") == "<redacted:CRM_API_KEY> Trondheim1"
+
+
+@pytest.mark.parametrize("line", ["A_KEY={} # ours", "export A_KEY='{}'", '\ufeffA_KEY = "{}"\r'])
+def test_a_dotenv_file_that_the_app_parses_itself_is_known(line, redactor):
+    redactor.learn_dotenv(line.format(KEY) + "\nDEBUG=1\n")
+    assert redactor.text(KEY) == "<redacted:A_KEY>"
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        lambda: {"CRM_API_KEY": KEY},
+        lambda: {"config": {"crm": {"token": KEY}}},
+        lambda: {"agent": SimpleNamespace(client=openai.OpenAI(api_key=KEY))},
+        lambda: {"settings": Settings(crm=KEY)},
+        lambda: {
+            "__name__": __name__,
+            "Config": type("Config", (), {"API_KEY": KEY, "__module__": __name__}),
+        },
+    ],
+)
+def test_a_key_in_a_modules_variables_is_known(variables, redactor):
+    redactor.learn_module(variables())
+    assert redactor.text(KEY).startswith("<redacted:")
+
+
+def test_a_modules_other_texts_stay(redactor):
+    variables = {"STATE_KEY": "conversation_state_v2", "ORDER": "Ee55Ff66Gg77Hh88"}
+    redactor.learn_module(variables)
+    assert redactor.data(variables) == variables
+
+
+@pytest.mark.parametrize("known, heard", [({"A_KEY": KEY}, KEY), ({}, "<redacted:A_KEY>")])
+def test_a_replay_gives_back_a_key_that_the_model_leaked_so_that_a_check_sees_it(known, heard):
+    request, said = Request("POST", "https://model.test/v1/other", {}), {"text": "It is <redacted:A_KEY>."}
+    recorded = [Response(200, said), Response(200, events=[Event(said)])]
+    player = Player(Cassette([Interaction(request, each, "model") for each in recorded]), (), Redactor(known))
+    whole, streamed = player.play(request, "model"), player.play(request, "model")
+    assert whole.body == streamed.events[0].data == {"text": f"It is {heard}."}
