@@ -13,7 +13,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 class Framing:
-    """An answer's head, and what goes round its chunks: nothing if its length is known."""
+    """Writes a response's head, and frames its chunks if its length is not known."""
 
     def __init__(self, answer: HttpResponse | AsyncHttpResponse, method: str) -> None:
         self._bodiless = method == "HEAD" or answer.status in (204, 304)
@@ -38,7 +38,7 @@ def as_bytes(answer: HttpResponse, method: str) -> Iterator[bytes]:
 
 
 class ResponseFile(io.RawIOBase):
-    """An answer, to be read as if from a socket."""
+    """Lets a response be read as if from a socket."""
 
     def __init__(self, answer: HttpResponse, method: str) -> None:
         self._answer, self._pieces, self._rest = answer, as_bytes(answer, method), memoryview(b"")
@@ -59,7 +59,7 @@ class ResponseFile(io.RawIOBase):
 
 
 def read_body(headers: Message, file: io.BufferedIOBase) -> bytes:
-    """A request's body. Raises ValueError if it is malformed, and ModelError if it is too large."""
+    """Read a request's body. Raises ValueError if it is malformed, and ModelError if it is too large."""
     body = bytearray()
 
     def take(size: int) -> None:

@@ -1,4 +1,4 @@
-"""The entrance for an agent in another process."""
+"""Lets an agent in another process reach its case's model, through base URLs on loopback."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -49,7 +49,7 @@ class Gateway:
 
     @contextmanager
     def admit(self, channel: Channel) -> Iterator[dict[str, str]]:
-        """The whole environment for this case's process. Its base URLs work until the block ends."""
+        """Yield the whole environment for this case's process. Its base URLs work until the block ends."""
         from agentbench.intercept.server import Route, loopback_server
 
         environment = child_environment(self._env, channel.hosts)

@@ -1,4 +1,4 @@
-"""aiohttp, by a client middleware that comes after the user's own."""
+"""Intercepts aiohttp, with a client middleware that comes after the user's own."""
 
 import asyncio
 import errno
@@ -24,7 +24,7 @@ def install(aiohttp: ModuleType) -> None:
 
 
 async def _connect(connect: Function, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
-    """What went round the middleware must not find an open connection either."""
+    """Check a request that went round the middleware, since it could reuse an open connection."""
     check_connection(req.url.raw_host, req.url.port)
     return await connect(connector, req, *args, **kwargs)
 

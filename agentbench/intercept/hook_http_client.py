@@ -1,4 +1,4 @@
-"""http.client, and so urllib: a request is written to memory first, and to the network only if it may go."""
+"""Intercepts http.client and urllib. A request is written to memory, and sent only if it may leave."""
 
 import http.client
 import io
@@ -26,7 +26,7 @@ def install(client: ModuleType) -> None:
 
 
 def _send(send: Function, connection: Any, data: Any) -> None:
-    """The lower-level calls are not relayed, and must not find an open connection either."""
+    """Check the lower-level calls, which are not relayed and could reuse an open connection."""
     if watched() and getattr(connection.sock, "family", None) in (AF_INET, AF_INET6):
         check_connection(*_destination(connection))
     send(connection, data)

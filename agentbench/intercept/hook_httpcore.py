@@ -1,4 +1,4 @@
-"""httpx and httpx2, at the connection pool that their real transports send through.
+"""Intercepts httpx and httpx2, at the connection pool that their real transports send through.
 
 Mock transports, instrumentation and a cassette of the user's own all lie above this point.
 """
@@ -74,7 +74,7 @@ async def _handle_async(core: ModuleType, handle: Function, pool: Any, request: 
 
 
 def _single_use(pool: Any) -> Any:
-    """A pool with the same TLS and proxy settings, which keeps no connection.
+    """Return a pool with the same TLS and proxy settings, which keeps no connection.
 
     A connection belongs to one event loop, and a module-level client may meet a new loop in each case.
     """
@@ -84,7 +84,7 @@ def _single_use(pool: Any) -> Any:
 
 
 def _is_http(request: Any) -> bool:
-    """httpcore has its own error for any other URL."""
+    """Return whether the URL is one for us. httpcore has its own error for any other."""
     return request.url.scheme in (b"http", b"https", b"ws", b"wss")
 
 

@@ -1,4 +1,4 @@
-"""urllib3, and so requests and botocore: below retries and redirects, above connections."""
+"""Intercepts urllib3, requests and botocore, below retries and redirects and above connections."""
 
 from functools import partial
 from types import ModuleType

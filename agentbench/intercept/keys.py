@@ -1,4 +1,4 @@
-"""Keys that open nothing, for SDKs that will not start without one."""
+"""Dummy keys, for SDKs that will not start without one."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -43,7 +43,7 @@ NO_TRACING = {
 
 
 def dummies_for(environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables to lay over an environment so that it holds no provider's key."""
+    """Return the variables that replace every provider's key in an environment."""
     return dict.fromkeys([*_NEEDED, *filter(environment.get, _OTHERS)], DUMMY_KEY)
 
 

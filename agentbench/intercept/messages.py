@@ -1,4 +1,4 @@
-"""What every entrance hands in and gets back, whatever its HTTP library."""
+"""The requests and responses that every hook exchanges with the relay, whatever its HTTP library."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def as_raw(headers: Headers) -> list[tuple[bytes, bytes]]:
 
 
 def end_to_end(headers: Iterable[tuple[str, str]], also_without: str) -> Headers:
-    """The headers that still hold when a message is sent on by another connection."""
+    """Return the headers that still hold when a message is sent on by another connection."""
     return [pair for pair in headers if (name := pair[0].lower()) not in _OF_THE_HOP and name != also_without]
 
 
@@ -82,14 +82,14 @@ def header(headers: Headers, wanted: str) -> str:
 
 
 def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
-    """A URL that is the same text whichever library took it apart."""
+    """Return a URL that is the same text whichever library took it apart."""
     host = f"[{host}]" if ":" in host and not host.startswith("[") else host
     shown_port = "" if port in (None, _DEFAULT_PORTS.get(scheme)) else f":{port}"
     return f"{scheme}://{host}{shown_port}{target}"
 
 
 def served(response: Response, method: str) -> HttpResponse:
-    """A response that we hold whole, as an answer."""
+    """Return a fake, fixed or recorded response in the form that the hooks take."""
     headers = end_to_end(response.headers.items(), "content-encoding")
     if response.events is not None:
         kind, chunks = encode_stream(response)
@@ -104,14 +104,14 @@ def served(response: Response, method: str) -> HttpResponse:
 
 
 def whole(status: int, headers: Headers, content: bytes, method: str, stated_length: str) -> HttpResponse:
-    """An answer of known length. That to a HEAD request only states it."""
+    """Return a response of known length. A response to a HEAD request states the length, and has no body."""
     length = (method == "HEAD" and stated_length) or str(len(content))
     chunks = [] if method == "HEAD" else [content]
     return HttpResponse(status, [*headers, ("content-length", length)], iter(chunks), lambda: None)
 
 
 def as_async(answer: HttpResponse) -> AsyncHttpResponse:
-    """For an answer that is in memory, and so never blocks."""
+    """Wrap a response whose chunks are at hand, so that reading them does not block the loop."""
 
     async def chunks() -> AsyncIterator[bytes]:
         for chunk in answer.chunks:

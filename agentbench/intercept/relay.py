@@ -1,4 +1,4 @@
-"""One request's way through the current channel: served, forwarded, let pass or refused."""
+"""Takes a request to the current channel, and then serves it, forwards it, lets it pass or refuses it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -20,7 +20,7 @@ from agentbench.wire import Request, format_of
 def relay(
     request: Request, send: Callable[[], HttpResponse], channel: Channel | None = None
 ) -> HttpResponse | None:
-    """The answer to a request, or None if its host is always allowed and the caller is to send it.
+    """Return the response to a request, or None if its host is always allowed and the caller is to send it.
 
     `send` forwards the request as it stands. Raises Refused, ForwardFailed, or what `send` does.
     """
@@ -68,7 +68,7 @@ def _teed(real: HttpResponse, tee: Tee) -> HttpResponse:
 async def relay_async(
     request: Request, send: Callable[[], Awaitable[AsyncHttpResponse]]
 ) -> AsyncHttpResponse | None:
-    """As `relay`."""
+    """Do what `relay` does, for an asynchronous client."""
     await asyncio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
     if state.parent and not (_may_pass(request) or is_telemetry(request)):
         return as_async(_ask_parent(state.parent, request))

@@ -1,4 +1,4 @@
-"""Keeping a copy of a forwarded response for the channel, as it passes to the agent."""
+"""Keeps a copy of a forwarded response for the channel, as it passes to the agent."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
 
 
 class Tee:
-    """Settles one exchange, once: before the agent sees the end, as its case may then end at any moment."""
+    """Gives the channel a response just before the agent sees its end, since the case may end right after."""
 
     def __init__(self, channel: Channel, exchange: Exchange) -> None:
         self._channel, self._exchange = channel, exchange
@@ -106,7 +106,7 @@ class Tee:
             self._channel.abandon(self._exchange, error)
 
     def stop(self) -> None:
-        """The agent reads no further. What it took of a tool's stream is all that a replay needs."""
+        """Take note that the agent reads no further. A replay needs only what it read of a tool's stream."""
         if self._asks_model:
             self._fail(ConnectionAbortedError("the agent closed the stream before its end"))
         else:

@@ -1,4 +1,4 @@
-"""Our own way out, for a request that the agent's client cannot send: one redirected, or from the gateway.
+"""Sends the requests that the agent's own client cannot: redirected ones, and those of child processes.
 
 The agent's client would bring its proxy and its client certificate, which are meant for another origin.
 """
@@ -89,7 +89,7 @@ async def _chunks_async(real: Any) -> AsyncIterator[bytes]:
 
 @contextmanager
 def _as_forward_failed() -> Iterator[None]:
-    """The agent's library does not know httpx2's errors."""
+    """Turn httpx2's errors, which the agent's library does not know, into a ConnectionError."""
     import httpx2
 
     try:

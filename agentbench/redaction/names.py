@@ -38,7 +38,7 @@ USERINFO = r"(?<=://)([^/?#@:\s<]*)(?::([^/?#\s]*))?@"
 
 
 def is_credential(name: str, value: str, *, in_body: bool = True) -> bool:
-    """Whether a field holds a credential. Under a name with other uses, the value must look like one."""
+    """Return whether a field holds a credential. Under a name with other uses, the value must look like one."""
     name = snake(name)
     if not value or (_is_dummy(value) and "pass" not in name):
         return False
@@ -80,7 +80,7 @@ def secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
 
 
 def password_in(userinfo: re.Match[str]) -> str:
-    """A long user's name without a password is a token."""
+    """Return a URL's password, or a long user name without one, which is a token."""
     return unquote(userinfo[2] or (userinfo[1] if len(userinfo[1]) >= 16 else ""))
 
 
@@ -95,5 +95,5 @@ def is_trivial(value: str) -> bool:
 
 
 def is_opaque(value: str, length: int) -> bool:
-    """Long, in one piece, and with both letters and digits."""
+    """Return whether the value is at least this long, is one word, and has both letters and digits."""
     return len(value) >= length and bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=%~-]+", value))

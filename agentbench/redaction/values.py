@@ -70,7 +70,7 @@ class Secrets:
                 self.spare(item)
 
     def text(self, text: str) -> str:
-        """Also catches a secret of which `…` or `...` has cut off the start or the end."""
+        """Redact a text. This also finds a secret whose start or end is cut off by `…` or `...`."""
         return self.pieces([text])[0] if self._suspects(text) else text
 
     def pieces(self, pieces: list[str]) -> list[str]:
@@ -90,7 +90,7 @@ class Secrets:
         return redacted
 
     def settled(self, text: str, end: int) -> int:
-        """How much of a text that is still growing can be redacted and shown now: at most up to `end`."""
+        """Return how much of a growing text can be redacted and shown now, which is at most `end`."""
         for spelling in tuple(self._placeholders):
             starts = range(max(len(text) - len(spelling) - 3, 0), end)
             end = next((start for start in starts if _may_become(spelling, text[start:])), end)
@@ -139,7 +139,7 @@ class Secrets:
                     self._by_end.setdefault(spelling[-ANCHOR:], []).append(spelling)
 
     def _suspects(self, text: str) -> list[str]:
-        """The spellings that may be in the text, whole or cut off."""
+        """Return the spellings that may be in the text, whole or cut off."""
         found = _anchored(self._by_end, text)
         return found + _anchored(self._by_start, text) if "…" in text or "..." in text else found
 
@@ -161,7 +161,7 @@ def _anchored(spellings: dict[str, list[str]], text: str) -> list[str]:
 
 
 def _spell(secret: str) -> set[str]:
-    """The secret as it is, and in JSON, a repr, a URL and base64 (Basic auth, whatever the user's name)."""
+    """Return the secret as it is, and as JSON, a repr, a URL and base64 (as in Basic auth) spell it."""
     raw, in_json = secret.encode(errors="replace"), json.dumps(secret)[1:-1]
     spellings = {secret, repr(secret)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw)}
     spellings |= {in_json, in_json.replace("/", r"\/"), json.dumps(in_json)[1:-1]}
@@ -172,7 +172,7 @@ def _spell(secret: str) -> set[str]:
 
 
 def _cut_off(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    """Where a long start of the secret stands before an ellipsis, or a long end after one."""
+    """Yield where a long start of the secret stands before an ellipsis, or a long end after one."""
     for dots in re.finditer(r"…|\.{3}", text):
         before, after = dots.span()
         for size in range(len(secret) - 1, 7, -1):
