@@ -29,6 +29,7 @@ _INSTALLERS = {
     "opentelemetry.exporter.otlp.proto.grpc.exporter": "hook_grpc:install_otlp",
 }
 _watcher = ImportWatcher(_INSTALLERS)
+_open_channels: list[Channel] = []  # Blocks in different tasks may end in any order.
 
 
 @contextmanager
@@ -38,12 +39,14 @@ def routing(channel: Channel) -> Iterator[None]:
     The hooks outlast the block, but do nothing there unless `guard_process` was called.
     """
     _take_charge()
-    previous, state.channel, token = state.channel, channel, own.set(False)
+    _open_channels.append(channel)
+    state.channel, token = channel, own.set(False)
     try:
         serve_children()
         yield
     finally:
-        state.channel = previous
+        _open_channels.remove(channel)
+        state.channel = _open_channels[-1] if _open_channels else None
         with suppress(ValueError):  # The block was left open in a task that has ended.
             own.reset(token)
 

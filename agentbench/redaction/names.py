@@ -38,7 +38,7 @@ USERINFO = r"(?<=://)([^/?#@:\s<]*)(?::([^/?#\s]*))?@"
 
 
 def is_credential(name: str, value: str, *, in_body: bool = True) -> bool:
-    """Return whether a field holds a credential. Under a name with other uses, the value must look like one."""
+    """Return whether a field holds a credential. Under an ambiguous name, it must look like one."""
     name = snake(name)
     if not value or (_is_dummy(value) and "pass" not in name):
         return False

@@ -23,7 +23,7 @@ from support.intercept import CLIENTS, case, inside, new_channel
 from support.loopback import ModelServer
 
 from agentbench.channels import Refused
-from agentbench.intercept import own_traffic
+from agentbench.intercept import current_channel, own_traffic
 from agentbench.wire import Response
 
 needs_unix = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
@@ -300,3 +300,13 @@ def test_the_users_mocks_work_as_ever():
         assert isinstance(request, mock.AsyncMock)
     with mock.patch("os.system", return_value="mocked"), case():
         assert os.system("exit 0") == "mocked"
+
+
+def test_blocks_that_overlap_leave_no_channel_behind():
+    first, second = case(), case()
+    first.__enter__()
+    channel = second.__enter__()
+    first.__exit__(None, None, None)
+    assert current_channel() is channel
+    second.__exit__(None, None, None)
+    assert current_channel() is None
