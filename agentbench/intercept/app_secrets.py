@@ -4,6 +4,7 @@ import os
 from types import ModuleType
 from typing import Any
 
+from agentbench.intercept.keys import DUMMY_KEY
 from agentbench.intercept.patching import Function, ImportWatcher, wrap
 from agentbench.redaction import Redactor
 
@@ -34,5 +35,8 @@ def _putenv(putenv: Function, name: Any, value: Any) -> None:
 
 def _read_dotenv(read: Function, file: Any) -> Any:
     variables = read(file)
-    _redactor.learn_environment({name: value for name, value in variables.items() if value})
+    given = {name: value for name, value in variables.items() if value}
+    _redactor.learn_environment(given)
+    # dotenv leaves a variable that is set alone, so our dummy would hide the app's own key.
+    os.environ.update({name: value for name, value in given.items() if os.environ.get(name) == DUMMY_KEY})
     return variables

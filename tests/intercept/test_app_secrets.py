@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel, SecretStr
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player
-from agentbench.intercept import watch_secrets
+from agentbench.intercept import dummy_keys, watch_secrets
 from agentbench.redaction import Redactor
 from agentbench.wire import Event, Request, Response
 
@@ -37,6 +37,13 @@ def test_a_variable_is_known_even_if_it_was_set_only_for_a_moment(redactor):
 def test_a_dotenv_file_is_known_even_if_it_never_reaches_the_environment(redactor):
     dotenv.dotenv_values(stream=io.StringIO(f"CRM_API_KEY={KEY}\nCITY=Trondheim1\nBARE"))
     assert redactor.text(f"{KEY} Trondheim1") == "<redacted:CRM_API_KEY> Trondheim1"
+
+
+def test_a_dummy_key_does_not_hide_the_key_in_the_apps_own_dotenv_file(redactor, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with dummy_keys():
+        dotenv.load_dotenv(stream=io.StringIO(f"OPENAI_API_KEY={KEY}"))
+        assert os.environ["OPENAI_API_KEY"] == KEY
 
 
 @pytest.mark.parametrize("line", ["A_KEY={} # ours", "export A_KEY='{}'", '\ufeffA_KEY = "{}"\r'])
