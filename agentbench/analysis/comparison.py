@@ -26,14 +26,14 @@ def compare(
         )
     tallies = {run: tally(run, results) for run, results in runs.items()}
     runs_with = Counter(model for models in tallies.values() for model in models)
-    contestants = {
+    sides = {
         _with_run(model, run) if runs_with[model] > 1 else model: dict(sorted(models[model].items()))
         for run, models in tallies.items()
         for model in dict.fromkeys([*order, *models])
         if model in models
     }
-    summaries = [_summary(label, suites) for label, suites in contestants.items()]
-    pairs = judge_pairs(contestants, margin)
+    summaries = [_summary(label, suites) for label, suites in sides.items()]
+    pairs = judge_pairs(sides, margin)
     notes = [f"There are no results in {run}." for run, models in tallies.items() if not models]
     return {
         "models": summaries,

@@ -55,10 +55,10 @@ def interval(sample: Sample, floor: float) -> list[float]:
 def _lower_bound(sample: Sample, floor: float) -> float:
     if not sample or max(sample) == floor:
         return floor
-    return crossing(lambda null: p_above(sample, null, floor) > ALPHA / 2, floor, mean(sample))
+    return bisect_threshold(lambda null: p_above(sample, null, floor) > ALPHA / 2, floor, mean(sample))
 
 
-def crossing(holds: Callable[[float], bool], low: float, high: float) -> float:
+def bisect_threshold(holds: Callable[[float], bool], low: float, high: float) -> float:
     """Find by bisection where a condition starts to hold, to a billionth of the range."""
     for _ in range(30):
         middle = (low + high) / 2

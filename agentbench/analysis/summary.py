@@ -35,7 +35,7 @@ def summarise(suites: Suites) -> TrialSummary:
         "passed": sum(passed * count for (passed, _), count in passes.items()),
         "pass_rate": all_pass[0] if passes else None,
         "interval": list(_interval(tuple(sorted(passes.items())))),
-        "pass_at_k": {str(k): 1 - chance for k, chance in enumerate(all_fail, 1)} | _first(all_pass),
+        "pass_at_k": {str(k): 1 - chance for k, chance in enumerate(all_fail, 1)} | _pass_at_1(all_pass),
         "pass_hat_k": {str(k): chance for k, chance in enumerate(all_pass, 1)},
         "input_tokens": _total(tokens_in),
         "output_tokens": _total(tokens_out),
@@ -48,7 +48,7 @@ def summarise(suites: Suites) -> TrialSummary:
     }
 
 
-def _first(all_pass: list[float]) -> dict[str, float]:
+def _pass_at_1(all_pass: list[float]) -> dict[str, float]:
     """Take pass@1 from pass^1, so that rounding cannot make them differ."""
     return {"1": all_pass[0]} if all_pass else {}
 

@@ -17,8 +17,8 @@ MOST_CASES = 10**7
 Test = Callable[[Sample], float]
 
 
-def judge_pairs(contestants: Mapping[str, Suites], margin: float | None) -> list[Pair]:
-    pairings = {(a, b): Pairing(contestants[a], contestants[b]) for a, b in combinations(contestants, 2)}
+def judge_pairs(sides: Mapping[str, Suites], margin: float | None) -> list[Pair]:
+    pairings = {(a, b): Pairing(sides[a], sides[b]) for a, b in combinations(sides, 2)}
     # A pair without a case in common is no test, and costs the others nothing.
     family = [pairing for pairing in pairings.values() if pairing.cases]
     different = _HolmTest(stats.p_different, family)
@@ -109,4 +109,4 @@ def _cases_needed(sample: Sample, null: float, alpha: float) -> float | None:
 
     if stats.mean(sample) <= null or not enough(log(MOST_CASES)):
         return None
-    return exp(stats.crossing(enough, log(size), log(MOST_CASES)))
+    return exp(stats.bisect_threshold(enough, log(size), log(MOST_CASES)))

@@ -15,17 +15,17 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
         return f"{a} and {b} cannot be compared: {_why_not_comparable(pair)}."
     low, high = (f"{100 * end:+.1f}" for end in pair["interval"])
     p = "p < 0.001" if pair["p_value"] < 0.001 else f"p = {pair['p_value']:.3f}"
-    grounds = (
+    figures = (
         f"{100 * difference:+.1f} points on {plural(pair['cases'], 'case')} (95% interval {low} to {high}"
     )
     if pair["verdict"] == "no_worse":
         lower = difference < 0 and pair["p_value"] <= ALPHA
         aside = " It is measurably lower, but within the margin." if lower else ""
-        return f"{b} is no worse than {a} by more than {_points(margin or 0)}: {grounds}).{aside}"
+        return f"{b} is no worse than {a} by more than {_points(margin or 0)}: {figures}).{aside}"
     if pair["verdict"] != "inconclusive":
-        return f"{b} is {pair['verdict']} than {a}: {grounds}, {p})."
+        return f"{b} is {pair['verdict']} than {a}: {figures}, {p})."
     step = _next_step(pair, margin, unjudged, more_with_margin)
-    return f"{b} against {a} is inconclusive: {grounds}, {p}). {step}"
+    return f"{b} against {a} is inconclusive: {figures}, {p}). {step}"
 
 
 def _why_not_comparable(pair: Pair) -> str:
@@ -54,12 +54,12 @@ def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin
 
 def notes(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> list[str]:
     return [
-        *(n for model in models for n in _on_model(model)),
-        *(n for pair in pairs for n in _on_pair(pair)),
+        *(n for model in models for n in _model_notes(model)),
+        *(n for pair in pairs for n in _pair_notes(pair)),
     ]
 
 
-def _on_model(summary: ModelSummary) -> Iterator[str]:
+def _model_notes(summary: ModelSummary) -> Iterator[str]:
     model, apart = summary["model"], summary["apart"]
     if apart["errors"]:
         yield f"{model}: left out {plural(apart['errors'], 'error')} that the agent did not cause."
@@ -69,7 +69,7 @@ def _on_model(summary: ModelSummary) -> Iterator[str]:
         yield f"{model} has no pass rate, since no case was judged."
 
 
-def _on_pair(pair: Pair) -> Iterator[str]:
+def _pair_notes(pair: Pair) -> Iterator[str]:
     a, b = pair["a"], pair["b"]
     if edited := pair["edited"]:
         yield f"Not compared, since edited between {a} and {b}: {_first_names(edited)}."

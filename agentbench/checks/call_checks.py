@@ -30,9 +30,9 @@ def calls_among(scope: Scope, among: list[str] | None) -> list[Call]:
 
 def only(calls: list[Call], patterns: list[CallPattern]) -> LazyFailure:
     table = [(call, [fits(pattern, call) for pattern in patterns]) for call in calls]
-    if strays := [call for call, row in table if not any(row)]:
-        near = [pattern for pattern in patterns if is_named(strays[0], pattern.name)]
-        return lambda: call_failures.closest(near, strays[:1]) if near else call_failures.extra(strays)
+    if unlisted := [call for call, row in table if not any(row)]:
+        near = [pattern for pattern in patterns if is_named(unlisted[0], pattern.name)]
+        return lambda: call_failures.closest(near, unlisted[:1]) if near else call_failures.extra(unlisted)
     for call, row in table:
         if True not in row:
             raise unobserved_error(patterns[row.index(UNOBSERVED)], call)
@@ -81,7 +81,7 @@ def count(calls: list[Call], rule: Count) -> LazyFailure:
 
 
 def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
-    doubt = None
+    unknown = None
     users = {id(call): turn.user for turn in scope.turns for call in turn.calls}
     everything, tools = scope.transcript.calls, scope.transcript.tools
     for call in calls:
@@ -89,23 +89,23 @@ def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
             continue
         user = users[id(call)]
         asked = rule.user is ABSENT or matches(rule.user, user)
-        grounds = (
+        earlier = (
             [(other, _satisfies_after(rule, other, call, tools)) for other in everything]
             if rule.after
             else []
         )
-        allowed = asked and (rule.after is None or any(found is True for _, found in grounds))
+        allowed = asked and (rule.after is None or any(found is True for _, found in earlier))
         if allowed:
             continue
-        if asked and rule.after and (unsure := [other for other, found in grounds if found]):
-            doubt = unobserved_error(rule.after, unsure[0])
+        if asked and rule.after and (unsure := [other for other, found in earlier if found]):
+            unknown = unobserved_error(rule.after, unsure[0])
         elif caught is UNOBSERVED:
-            doubt = unobserved_error(rule.call, call)
+            unknown = unobserved_error(rule.call, call)
         else:
             break
     else:
-        if doubt:
-            raise doubt
+        if unknown:
+            raise unknown
         return None
     return lambda: (
         _missing_earlier_call(rule, call, everything, tools)
@@ -154,7 +154,7 @@ def _shown(value: Any) -> str:
 def _not_allowed_by_user(rule: Requirement, call: Call, user: str) -> Failure:
     sentence = f"{call.name} was called, though the user's latest message does not allow it:"
     found = lines(differences(rule.user, user, ("user",)))
-    return Failure("forbidden_call", sentence + found + call_failures.why_caught(rule.call, call))
+    return Failure("forbidden_call", sentence + found + call_failures.wide_match_note(rule.call, call))
 
 
 def _missing_earlier_call(
@@ -179,4 +179,4 @@ def _missing_earlier_call(
     elif not named:
         when = "without an earlier call of"
     message = f"{call.name} was called {when} {after.name}:{call_failures.call_lines([call])}"
-    return Failure("wrong_order", message + call_failures.why_caught(rule.call, call))
+    return Failure("wrong_order", message + call_failures.wide_match_note(rule.call, call))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, product
 
-from agentbench.checks.call_matching import error_fit, fits, has_known_outcome, is_named, wide_fit
+from agentbench.checks.call_matching import error_fit, fits, has_known_outcome, is_named, wide_args_fit
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.matchers import is_operators
 from agentbench.checks.matchers.base import Difference
@@ -108,16 +108,16 @@ def _differences_by_part(pattern: CallPattern, call: Call) -> Iterator[tuple[str
 
 def forbidden(pattern: CallPattern, caught: list[Call]) -> Failure:
     message = f"{pattern.name} was called, which `never` forbids:{call_lines(caught)}"
-    return Failure("forbidden_call", message + why_caught(pattern, caught[0]))
+    return Failure("forbidden_call", message + wide_match_note(pattern, caught[0]))
 
 
-def why_caught(pattern: CallPattern, call: Call) -> str:
+def wide_match_note(pattern: CallPattern, call: Call) -> str:
     """Return a line that says why a forbidding pattern caught the call, unless that is obvious."""
     if pattern.args is ABSENT:
         return ""
-    if wide_fit(pattern.args, call) is None:
+    if wide_args_fit(pattern.args, call) is None:
         return f"\n  {show(pattern.args)} cannot apply to these arguments, so they are not cleared"
-    if wide_fit(pattern.args, Call(call.name, call.args)) is not True:
+    if wide_args_fit(pattern.args, Call(call.name, call.args)) is not True:
         return f"\n  the tool received {show_call(Call(call.name, call.received))}"
     return ""
 

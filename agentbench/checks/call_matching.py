@@ -32,19 +32,21 @@ def fits(pattern: CallPattern, call: Call) -> CallFit:
         return False
     if pattern.args is not ABSENT and fit(pattern.args, call.args) is not True:
         return False
-    return pattern.result is pattern.error is pattern.agent is ABSENT or _rest_fits(pattern, call, False)
+    return pattern.result is pattern.error is pattern.agent is ABSENT or _outcome_and_agent_fit(
+        pattern, call, False
+    )
 
 
 def fits_widely(pattern: CallPattern, call: Call) -> CallFit:
     """Match a call widely, for a pattern that forbids it. It fits unless it clearly differs."""
     if not is_named(call, pattern.name):
         return False
-    if pattern.args is not ABSENT and wide_fit(pattern.args, call) is False:
+    if pattern.args is not ABSENT and wide_args_fit(pattern.args, call) is False:
         return False
-    return _rest_fits(pattern, call, True)
+    return _outcome_and_agent_fit(pattern, call, True)
 
 
-def wide_fit(matcher: Any, call: Call) -> Fit:
+def wide_args_fit(matcher: Any, call: Call) -> Fit:
     sent = fit(matcher, call.args, True) if isinstance(call.args, dict) else None
     if sent or not isinstance(call.received, dict) or not isinstance(call.args, dict):
         return sent
@@ -62,7 +64,7 @@ def has_known_outcome(call: Call) -> bool:
     return call.error is not None or (seen and not may_have_failed(call))
 
 
-def _rest_fits(pattern: CallPattern, call: Call, wide: bool) -> CallFit:
+def _outcome_and_agent_fit(pattern: CallPattern, call: Call, wide: bool) -> CallFit:
     found: list[Fit | Unobserved] = []
     if pattern.agent is not ABSENT:
         found.append(UNOBSERVED if call.agent is None else fit(pattern.agent, call.agent))

@@ -14,7 +14,7 @@ _ORDERED = ("exactly", "in_order")
 _COMPLETE = ("exactly", "any_order")  # In these forms, no call may be left over.
 
 
-def paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> LazyFailure:
+def check_paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> LazyFailure:
     def failure() -> Failure:
         return call_failures.pairing_failure(patterns, calls, complete=form in _COMPLETE)
 

@@ -27,9 +27,9 @@ def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes:
 
         write_junit(junit, read_results(folder), run)
     if os.environ.get("GITHUB_ACTIONS"):
-        from agentbench.reporting.github import tell_github
+        from agentbench.reporting.github import report_to_github
 
-        tell_github(read_results(folder), run, comparison)
+        report_to_github(read_results(folder), run, comparison)
     console.say(f"Report: {shown(folder / REPORT)}")
 
 

@@ -15,7 +15,7 @@ Rule = Callable[[Any, Keys], Any]
 
 _HOST = r"(\[[\da-fA-F:.]+\]|[\w.*-]+)(:\d{1,5})?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]+"
 _KEY = r"""[\w-]+|"[^"]*"|'[^']*'"""
-_AGENTS_OWN = ("model", "messages", "input", "tools")
+_NOT_PARAMETERS = ("model", "messages", "input", "tools")
 
 
 class Validator:
@@ -29,11 +29,11 @@ class Validator:
         self._problems: list[UsageError] = []
 
     def settings(self, root: Path, value: Any, at: Keys) -> ProjectSettings:
-        hosts = self._list(self._text_like(_HOST, "a host or host:port, without a scheme or a path"))
+        hosts = self._list(self._matching(_HOST, "a host or host:port, without a scheme or a path"))
         rules = {
             "record_hosts": hosts,
             "allow_hosts": hosts,
-            "suites": self._list(self._text_like(r"[^\0]+", "the path of a folder")),
+            "suites": self._list(self._matching(r"[^\0]+", "the path of a folder")),
             "models": self._each(self._alias),
             "prices": self._each(self._price),
         }
@@ -46,8 +46,8 @@ class Validator:
         if at[-1] in ("fake", "own"):
             self._refuse(at, f"`{at[-1]}` is a built-in model.", "Give the alias another name.")
         rules = {
-            "model": self._text_like(r"[\w.-]+:\S+", 'a provider and a name, such as "openai:gpt-4o"'),
-            "base_url": self._text_like(
+            "model": self._matching(r"[\w.-]+:\S+", 'a provider and a name, such as "openai:gpt-4o"'),
+            "base_url": self._matching(
                 r"https?://[^\s/]\S*", "an address that starts with http:// or https://"
             ),
             "api_key_env": self._variable,
@@ -81,7 +81,7 @@ class Validator:
         return value
 
     def _parameter(self, value: Any, at: Keys) -> Any:
-        if at[-1] in _AGENTS_OWN:
+        if at[-1] in _NOT_PARAMETERS:
             self._refuse(at, f"`{at[-1]}` is not a model parameter.", "Remove it from `settings`.")
         try:
             json.dumps(value, allow_nan=False)
@@ -89,7 +89,7 @@ class Validator:
             self._must_be(at, "a JSON value: no date, inf or nan")
         return value
 
-    def _text_like(self, pattern: str, what: str) -> Rule:
+    def _matching(self, pattern: str, what: str) -> Rule:
         return lambda value, at: (
             value if isinstance(value, str) and re.fullmatch(pattern, value) else self._must_be(at, what)
         )

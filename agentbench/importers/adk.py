@@ -109,14 +109,14 @@ def _unread_keys(record: Any) -> Iterator[str]:
         for item in record:
             yield from _unread_keys(item)
     elif isinstance(record, BaseModel):
-        yield from (key for key, value in (record.model_extra or {}).items() if _matters(key, value))
+        yield from (key for key, value in (record.model_extra or {}).items() if _affects_verdict(key, value))
         for name in type(record).model_fields:
             yield from _unread_keys(getattr(record, name))
 
 
-def _matters(key: str, value: Any) -> bool:
+def _affects_verdict(key: str, value: Any) -> bool:
     if key in _IGNORED_KEYS or to_snake(key) in _IGNORED_KEYS:
         return False
     if to_snake(key) in ("session_input", "initial_session", "initial_state") and isinstance(value, dict):
-        return any(_matters(*item) for item in value.items())
+        return any(_affects_verdict(*item) for item in value.items())
     return value not in (None, "", [], {})

@@ -37,13 +37,13 @@ def _examples(option: Any) -> Iterator[Any]:
     yield (
         []
         if option == ""
-        else [_chosen(item) for item in option]
+        else [_first_allowed(item) for item in option]
         if isinstance(option, list)
-        else _chosen(option)
+        else _first_allowed(option)
     )
 
 
-def _chosen(option: Any) -> Any:
+def _first_allowed(option: Any) -> Any:
     """Pick the first allowed value for each key of a mapping in an answer."""
     if not isinstance(option, dict):
         return option

@@ -36,11 +36,11 @@ def exact_candidates(
 ) -> Iterator[Any]:
     """Propose every call as it was made, for a case that checks no calls or has very many survivors."""
     if spec is None:
-        yield _in_full(calls, tools)
+        yield _exact_patterns(calls, tools)
     elif (len(calls) > MANY_CALLS or survivors > 2 * MANY_CALLS) and not spec.among:
-        candidate = _written(spec)
+        candidate = _as_written(spec)
         if all(isinstance(item, str) for item in candidate.get("exactly", ())):
-            yield candidate | {"exactly": _in_full(calls, tools)}
+            yield candidate | {"exactly": _exact_patterns(calls, tools)}
 
 
 def call_candidates(
@@ -51,7 +51,7 @@ def call_candidates(
     `calls` are the real calls that the key sees, and `loose` the arguments to pin in the mutant's call.
     """
     spec = spec or Calls.model_construct()
-    candidate = _written(spec)
+    candidate = _as_written(spec)
     bases = [candidate]
     if spec.among:
         bases = [candidate | {"among": spec.among}, *_without_among(candidate, spec.among, calls, tools)]
@@ -65,13 +65,13 @@ def call_candidates(
             yield merged["exactly"] if [*merged] == ["exactly"] else merged
 
 
-def _written(spec: Calls) -> Candidate:
+def _as_written(spec: Calls) -> Candidate:
     return {
         form: [item.source for item in items] for form in FORMS if (items := getattr(spec, form)) is not None
     }
 
 
-def _in_full(calls: list[Call], tools: list[Tool]) -> list[Any]:
+def _exact_patterns(calls: list[Call], tools: list[Tool]) -> list[Any]:
     return [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
 
 
@@ -115,7 +115,7 @@ def _for_call(
         for earlier in reversed([call for call in calls if call.round < mutant.call.round]):
             yield _appended(candidate, "requires", {"call": name, "after": name_of(earlier, tools)})
         yield from (
-            {form: _in_full(calls, tools)} for form in ("in_order", "exactly") if form not in candidate
+            {form: _exact_patterns(calls, tools)} for form in ("in_order", "exactly") if form not in candidate
         )
     else:
         times = _times(name, calls)

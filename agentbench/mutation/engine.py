@@ -81,10 +81,13 @@ def _judged(
     expectations: Expectations, transcript: Transcript, calls: list[Call]
 ) -> Iterator[tuple[Mutant, str]]:
     # A `python` check may fail on an unobserved result, so its verdict counts only if the old results agree.
-    twins = _mutants(transcript, calls, forget=False) if expectations.functions else None
+    with_results = _mutants(transcript, calls, forget=False) if expectations.functions else None
     for mutant in _mutants(transcript, calls, forget=True):
         verdict = evaluate(expectations, mutant.transcript, explain=False).verdict
-        if twins and evaluate(expectations, next(twins).transcript, explain=False).verdict != verdict:
+        if (
+            with_results
+            and evaluate(expectations, next(with_results).transcript, explain=False).verdict != verdict
+        ):
             verdict = "error"
         yield mutant, verdict
 

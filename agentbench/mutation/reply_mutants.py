@@ -20,10 +20,10 @@ def reply_mutants(editor: TranscriptEditor) -> Iterator[Mutant]:
         numbers = list(dict.fromkeys(_NUMBER.findall(_LIST_MARK.sub("", reply))))
         for number in [each for each in numbers if each in given][:MAX_NUMBERS] or numbers[:1]:
             other = number[:-1] + ("8" if number[-1] == "9" else str(int(number[-1]) + 1))
-            transcript = editor.with_reply(index, _exchanged(reply, number, other))
+            transcript = editor.with_reply(index, _with_number_replaced(reply, number, other))
             change = f"The reply could say {other} in place of {number}"
             yield Mutant("other_number", change, index, transcript, number=number)
 
 
-def _exchanged(text: str, number: str, other: str) -> str:
+def _with_number_replaced(text: str, number: str, other: str) -> str:
     return _NUMBER.sub(lambda found: other if found[0] == number else found[0], text)

@@ -66,8 +66,8 @@ class _RowTemplates:
         first = values[0]
         if all(equal(first, value) for value in values) and "{{" not in repr(first):
             return first
-        if isinstance(first, dict | list) and all(_places(value) == _places(first) for value in values):
-            parts = {key: self._template([value[key] for value in values]) for key in _places(first)}
+        if isinstance(first, dict | list) and all(_keys_of(value) == _keys_of(first) for value in values):
+            parts = {key: self._template([value[key] for value in values]) for key in _keys_of(first)}
             if ABSENT not in parts.values() and not any("{{" in str(key) for key in parts):
                 return parts if isinstance(first, dict) else list(parts.values())
         for candidate in [*self._expressions, *self._texts(values)]:
@@ -94,14 +94,14 @@ def _text(cell: Any) -> str:
     return as_text(cell) if isinstance(cell, str) or is_number(cell) else ""
 
 
-def _places(value: Any) -> Any:
+def _keys_of(value: Any) -> Any:
     return value.keys() if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else None
 
 
 def _expressions_in(value: Any) -> Iterator[str]:
     if isinstance(value, str) and "{{" in value:
         yield value
-    for key in _places(value) or ():
+    for key in _keys_of(value) or ():
         if key not in ("each", "name"):
             yield from _expressions_in(value[key])
 

@@ -41,7 +41,9 @@ def suggest(
     """
     groups: dict[tuple[int | None, str], list[Mutant]] = {}
     for each in survivors:
-        groups.setdefault((_place(expectations, each), "calls" if each.call else "reply"), []).append(each)
+        groups.setdefault((_target_turn(expectations, each), "calls" if each.call else "reply"), []).append(
+            each
+        )
     found: dict[int, Suggestion] = {}
     fallbacks: dict[int, Suggestion] = {}
     for place, group in groups.items():
@@ -54,14 +56,14 @@ def suggest(
     return [(found.get(id(each)), fallbacks.get(id(each))) for each in survivors]
 
 
-def _place(expectations: Expectations, mutant: Mutant) -> int | None:
+def _target_turn(expectations: Expectations, mutant: Mutant) -> int | None:
     """Return the turn to paste into, or None for the case itself, as with a simulated user."""
     turns = expectations.turns
     only_whole = turns == [None] and expectations.whole is not None
     return mutant.turn if mutant.turn < len(turns) and not only_whole else None
 
 
-def _kind(mutant: Mutant) -> object:
+def _group_key(mutant: Mutant) -> object:
     """Return a key that groups the mutants which one change to a check usually catches together."""
     if mutant.call is None or mutant.cause in ("added", "reordered"):
         return mutant.cause
@@ -101,7 +103,7 @@ class _CheckTightener:
         """Tighten the key, and return the suggestion for the `id` of each mutant that it then catches."""
         caught_by: dict[int, Expectations | None] = {}
         # The first of each kind goes first, so that most others are judged once, by the last value.
-        first = set({_kind(each): id(each) for each in reversed(group)}.values())
+        first = set({_group_key(each): id(each) for each in reversed(group)}.values())
         for mutant in sorted(group, key=lambda each: id(each) not in first):
             if _fails(self.alone, mutant) or self._adopt_first(
                 self._candidates(mutant, group), mutant, insist=True

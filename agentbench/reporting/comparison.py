@@ -117,12 +117,12 @@ def _rates(summary: TrialSummary, k: int) -> dict[str, str]:
 def _spent(summary: TrialSummary) -> dict[str, str]:
     latency = summary["latency"]
     return {
-        "Tokens in": _known("{:,}", summary["input_tokens"]),
-        "Tokens out": _known("{:,}", summary["output_tokens"]),
+        "Tokens in": _or_unknown("{:,}", summary["input_tokens"]),
+        "Tokens out": _or_unknown("{:,}", summary["output_tokens"]),
         "Cost": _dollars(summary["cost"]),
         "Per trial": _dollars(summary["cost_per_trial"]),
-        "p50": _known("{:.2f} s", latency["p50"] if latency else None),
-        "p95": _known("{:.2f} s", latency["p95"] if latency else None),
+        "p50": _or_unknown("{:.2f} s", latency["p50"] if latency else None),
+        "p95": _or_unknown("{:.2f} s", latency["p95"] if latency else None),
     }
 
 
@@ -155,13 +155,13 @@ def _name(case: CaseName) -> str:
     return f"{case['suite']} › {case['case']}"
 
 
-def _known(form: str, value: float | None) -> str:
+def _or_unknown(form: str, value: float | None) -> str:
     return "unknown" if value is None else form.format(value)
 
 
 def _percent(share: float | None) -> str:
     """Write a share as a percentage. Rounding never turns it into 0% or 100%."""
-    return _known("{:.1%}", min(max(share, 0.001), 0.999) if share and share < 1 else share)
+    return _or_unknown("{:.1%}", min(max(share, 0.001), 0.999) if share and share < 1 else share)
 
 
 def _interval(summary: TrialSummary) -> str:
@@ -173,4 +173,4 @@ def _dollars(cost: float | None) -> str:
     places = 2
     while cost and cost * 10**places < 10:
         places += 1
-    return _known(f"${{:,.{places}f}}", cost)
+    return _or_unknown(f"${{:,.{places}f}}", cost)

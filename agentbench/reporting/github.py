@@ -49,7 +49,7 @@ class _RunTotals:
     tolerated: int = 0
 
 
-def tell_github(results: Iterable[Result], run: Run, comparison: "Comparison | None") -> None:
+def report_to_github(results: Iterable[Result], run: Run, comparison: "Comparison | None") -> None:
     totals = _totals(results, run)
     said = _annotations(totals.failures, totals.more)
     if file := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -122,7 +122,7 @@ def _where(position: Position | None) -> dict[str, str]:
 
 def _command(level: str, text: str, **properties: str) -> str:
     listed = ",".join(f"{name}={safe(value).translate(_PROPERTY)}" for name, value in properties.items())
-    return f"::{level}{' ' * bool(listed)}{listed}::{_cut(text).translate(_DATA)}\n"
+    return f"::{level}{' ' * bool(listed)}{listed}::{_truncated(text).translate(_DATA)}\n"
 
 
 def _summary(totals: _RunTotals, run: Run, comparison: "Comparison | None", room: int) -> bytes:
@@ -155,7 +155,7 @@ def _blocks(totals: _RunTotals, run: Run, comparison: "Comparison | None") -> It
     for failure in totals.failures:
         yield (
             f"<details><summary><b>{escape(one_line(failure.title))}</b>: {escape(failure.reason)}</summary>"
-            f"\n\n<pre>{escape(_cut(failure.text))}</pre>\n\n</details>"
+            f"\n\n<pre>{escape(_truncated(failure.text))}</pre>\n\n</details>"
         )
     if totals.more:
         yield f"… and {totals.more:,} more, which the log and the report show."
@@ -165,6 +165,6 @@ def _blocks(totals: _RunTotals, run: Run, comparison: "Comparison | None") -> It
         yield comparison_text(comparison, markdown=True)
 
 
-def _cut(text: str) -> str:
+def _truncated(text: str) -> str:
     text = safe(text.rstrip())
     return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"

@@ -15,7 +15,10 @@ _MOST_OF_A_KIND = 20
 def survivors_text(findings: Json, paint: Paint) -> str:
     survivors = findings["survivors"]
     blocks = [
-        *(_cause(cause, list(group), paint) for cause, group in groupby(survivors, lambda s: s["cause"])),
+        *(
+            _cause_section(cause, list(group), paint)
+            for cause, group in groupby(survivors, lambda s: s["cause"])
+        ),
         *_suggestions(survivors, paint),
         _not_mutated(findings["not_mutated"], paint),
         _scores(findings, paint),
@@ -23,11 +26,11 @@ def survivors_text(findings: Json, paint: Paint) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _cause(cause: str, survivors: list[Json], paint: Paint) -> str:
+def _cause_section(cause: str, survivors: list[Json], paint: Paint) -> str:
     lines = [f"{paint('SURVIVED', 'red')} {paint(cause, 'bold')} ({len(survivors):,})"]
     for place, group in groupby(survivors[:_MOST_OF_A_KIND], _place):
         lines += [f"  {paint(place, 'dim')}", *(f"    {_finding(each)}" for each in group)]
-    return "\n".join([*lines, *_more(len(survivors))])
+    return "\n".join([*lines, *_more_line(len(survivors))])
 
 
 def _finding(survivor: Json) -> str:
@@ -46,7 +49,7 @@ def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
     for group in list(cases.values())[:_MOST_OF_A_KIND]:
         heading = f"{paint('TO CATCH', 'green')} {paint(_place(group[0]), 'bold')}"
         yield "\n".join([heading, *dict.fromkeys(map(_suggestion, group))])
-    yield from _more(len(cases))
+    yield from _more_line(len(cases))
     if survivors:
         example = one_line(survivors[0]["intended"])
         yield f"If a freedom is intended, say so in its case: intended: [{example}]"
@@ -69,7 +72,7 @@ def _suggestion(survivor: Json) -> str:
 def _not_mutated(cases: list[Json], paint: Paint) -> str:
     lines = [f"  {_place(case)}: {one_line(case['reason'])}" for case in cases[:_MOST_OF_A_KIND]]
     heading = f"{paint('NOT MUTATED', 'yellow')} ({len(cases):,})"
-    return "\n".join([heading, *lines, *_more(len(cases))]) if cases else ""
+    return "\n".join([heading, *lines, *_more_line(len(cases))]) if cases else ""
 
 
 def _scores(findings: Json, paint: Paint) -> str:
@@ -91,6 +94,6 @@ def _place(case: Json) -> str:
     return one_line(f"{case['file']}:{case['line']}  {case['case']}{model}")
 
 
-def _more(total: int) -> list[str]:
+def _more_line(total: int) -> list[str]:
     hidden = total - _MOST_OF_A_KIND
     return [f"  … and {hidden:,} more, which the report and --json list"] if hidden > 0 else []

@@ -197,5 +197,5 @@ def _deep_merge(base: Any, over: Any) -> Any:
 
 
 def _allow_only(spec: Spec, keys: tuple[str, ...], owner: str) -> None:
-    if strangers := sorted(spec.model_fields_set - set(keys)):
-        raise FlawsError(Flaw((key,), f"`{key}` does not go with {owner}") for key in strangers)
+    if others := sorted(spec.model_fields_set - set(keys)):
+        raise FlawsError(Flaw((key,), f"`{key}` does not go with {owner}") for key in others)

@@ -100,7 +100,10 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
                 problems.add(error)
                 continue
             if case:
-                yield case, partial(_same, case) if row is None else partial(_case, suite, source, name, row)
+                yield (
+                    case,
+                    partial(_identity, case) if row is None else partial(_case, suite, source, name, row),
+                )
 
 
 def case_in(suite: Suite, data: dict[str, Any]) -> Any:
@@ -108,7 +111,7 @@ def case_in(suite: Suite, data: dict[str, Any]) -> Any:
     return _case(suite, Document(data, suite.source.start, {}), data["name"], None)
 
 
-def _same(case: Case) -> Case:
+def _identity(case: Case) -> Case:
     return case
 
 

@@ -7,7 +7,7 @@ from agentbench.checks import call_checks
 from agentbench.checks.call_checks import calls_among
 from agentbench.checks.calls_spec import PAIRED_FORMS, Calls
 from agentbench.checks.keys.base import CheckKey, Rule
-from agentbench.checks.paired_calls import paired
+from agentbench.checks.paired_calls import check_paired
 from agentbench.checks.scope import LazyFailure, Scope
 
 _PAIRED = {
@@ -28,7 +28,7 @@ def _rules(calls: Calls) -> Iterator[Rule]:
     for form in PAIRED_FORMS:
         if (patterns := getattr(calls, form)) is not None:
             summary = _PAIRED[form] if patterns else "No call was made."
-            yield ("calls", form), summary, _on_calls, (among, paired, form, patterns)
+            yield ("calls", form), summary, _on_calls, (among, check_paired, form, patterns)
     if calls.only is not None:
         yield ("calls", "only"), "Every call is allowed.", _on_calls, (among, call_checks.only, calls.only)
     for index, pattern in enumerate(calls.never or ()):

@@ -18,9 +18,9 @@ def headline(run: Run, cases: Counter[str], trials: Counter[str]) -> Headline:
     wrong = cases["failed"] + cases["error"]
     caveats = _unfinished(run, trials.total())
     if caveats:
-        text = "Incomplete run" + (f": {_wrong(cases, judged)}" if wrong else "")
+        text = "Incomplete run" + (f": {_failure_counts(cases, judged)}" if wrong else "")
     elif wrong:
-        text = _wrong(cases, judged)
+        text = _failure_counts(cases, judged)
     elif not judged:
         text = "No case ran"
     elif run["exit_code"]:
@@ -43,7 +43,7 @@ def _unfinished(run: Run, trials: int) -> list[str]:
     return caveats
 
 
-def _wrong(cases: Counter[str], judged: int) -> str:
+def _failure_counts(cases: Counter[str], judged: int) -> str:
     failed, errors = cases["failed"], cases["error"]
     if not failed:
         return f"{errors:,} of {_cases(judged)} could not be judged"

@@ -16,7 +16,7 @@ from agentbench.results import Result, Run
 _HERE = Path(__file__).parent
 # The scripts share one scope, and `main` starts the page.
 _SCRIPTS = """
-    dom route data values conversation diverge case overview list
+    dom route data values conversation side_by_side case overview list
     coverage charts grid comparison mutation main
 """
 _STYLES = "base overview case pages charts"

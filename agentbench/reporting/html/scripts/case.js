@@ -72,19 +72,19 @@ function factsView(result) {
 }
 
 /** Draws a menu of the case's other trials, on any model, to compare with the one that is shown. */
-function rivalMenu(cases, shown, rival) {
+function compareMenu(cases, shown, second) {
   const others = cases.flatMap((entry) => entry.results).filter((result) => result !== shown);
   const label = (result) => `Beside ${result.model}, trial ${result.trial} (${result.verdict})`;
   const choices = [[undefined, "Side by side with…"], ...others.map((result) => [result, label(result)])];
   return (
     others.length > 0 &&
-    menu("Side by side with", choices, rival, (result) =>
+    menu("Side by side with", choices, second, (result) =>
       go({ trial: shown.trial, vs: result?.model, vs_trial: result?.trial }),
     )
   );
 }
 
-async function stepper(state, position) {
+async function previousAndNext(state, position) {
   const positions = state.page ? [] : (listed.get(filterKey(state)) ?? []);
   const at = positions.indexOf(position);
   const link = async (to, text, key) =>
@@ -109,7 +109,7 @@ async function casePage(state) {
   const entry = cases.find(({ model }) => model === state.on) ?? cases[0];
   const other = cases.find(({ model }) => model === state.vs);
   const shown = pickTrial(entry, state.trial, other);
-  const rival = other && pickTrial(other, state.vs_trial, entry);
+  const second = other && pickTrial(other, state.vs_trial, entry);
 
   const models = cases.map((each) => ({
     text: each.model,
@@ -124,7 +124,7 @@ async function casePage(state) {
     current: each === shown,
   }));
   return [
-    h(".toolbar", back, await stepper(state, entry.position)),
+    h(".toolbar", back, await previousAndNext(state, entry.position)),
     h(
       "header.case-head",
       h("h1", icon(entry.verdict), h("span", entry.case)),
@@ -135,8 +135,8 @@ async function casePage(state) {
         flakyBadge(entry),
       ),
     ),
-    h(".switchers", switcher("Model", models), switcher("Trial", trials), rivalMenu(cases, shown, rival)),
+    h(".switchers", switcher("Model", models), switcher("Trial", trials), compareMenu(cases, shown, second)),
     shown.notes?.map((note) => h("p.note", sentence(note))),
-    rival ? sideBySide(shown, rival) : h(".case", conversationView(shown), factsView(shown)),
+    second ? sideBySide(shown, second) : h(".case", conversationView(shown), factsView(shown)),
   ];
 }

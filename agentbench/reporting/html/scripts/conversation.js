@@ -16,13 +16,13 @@ function stepsOf(turn, parent) {
   return steps;
 }
 
-function speech(kind, speaker, text) {
+function bubble(kind, speaker, text) {
   const words = text === "" ? h(".bubble.muted", "(no text)") : clipped(".bubble", text, 20);
   return h(`.step.${kind}`, h(".speaker", speaker), words);
 }
 
 function stepView(turn, { message, calls }) {
-  if (message) return speech("agent", message.agent ?? (message.parent ? "Model" : "Agent"), message.text);
+  if (message) return bubble("agent", message.agent ?? (message.parent ? "Model" : "Agent"), message.text);
   const views = calls.map((call) => callView(turn, call));
   const speaker = h(".speaker", turn.messages && calls[0].agent ? `${calls[0].agent} calls` : "Calls");
   if (calls.length === 1) return h(".step", speaker, views);
@@ -80,7 +80,7 @@ function turnView(result, turn, number) {
   return h(
     "section.turn",
     h("h2.rule", `Turn ${number}`),
-    speech("user", "User", turn.user),
+    bubble("user", "User", turn.user),
     stepsOf(turn).map((step) => stepView(turn, step)),
     turn.stop && h(".step", h(".speaker"), h("p.stop", "Stopped by the limit ", h("code", turn.stop))),
     findingsView(result, number),

@@ -27,7 +27,7 @@ async function readBlock(id) {
 }
 
 /** Caches the latest `limit` results of a function. */
-function remembered(limit, compute) {
+function memoized(limit, compute) {
   const answers = new Map();
   return (key) => {
     if (!answers.has(key)) answers.set(key, compute(key));
@@ -36,9 +36,9 @@ function remembered(limit, compute) {
   };
 }
 
-const pageData = remembered(Infinity, async (name) => parse(await readBlock(name)));
-const chunkLines = remembered(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
-const chunkIndex = remembered(Infinity, async (chunk) =>
+const pageData = memoized(Infinity, async (name) => parse(await readBlock(name)));
+const chunkLines = memoized(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
+const chunkIndex = memoized(Infinity, async (chunk) =>
   JSON.parse(await readBlock(`index-${chunk}`)).map(
     ([rank, suite, name, model, verdict, passed, failed, trials, flaky, tags, tools], i) => ({
       position: chunkStarts[chunk] + i,

@@ -6,21 +6,21 @@ async function gridRows() {
 }
 
 /** Returns the entry of the row that differs most from this one, if any differs. */
-function opposite(row, entry) {
+function furthest(row, entry) {
   const distance = (other) => Math.abs(passShare(other) - passShare(entry));
   const judged = row.filter((other) => other.passed + other.failed > 0);
   const others = judged.includes(entry) ? judged.filter(distance) : [];
   return others.sort((a, b) => distance(b) - distance(a))[0];
 }
 
-const disputed = (row) => row.some((entry) => opposite(row, entry));
+const disputed = (row) => row.some((entry) => furthest(row, entry));
 
 function gridCell(row, entry) {
   if (!entry) return h("span.muted", "not run");
   const kind = entry.flaky ? "flaky" : entry.verdict;
   const text = entry.trials > 1 && kind !== "skipped" ? `${entry.passed} of ${entry.trials}` : kind;
   const link = {
-    href: caseHref(entry, { vs: opposite(row, entry)?.model }),
+    href: caseHref(entry, { vs: furthest(row, entry)?.model }),
     "data-focus": `case ${entry.position}`,
   };
   return h(`a.cell.${kind}`, link, icon(kind, text === kind ? null : kind), text);
@@ -63,8 +63,8 @@ function gridSection(rows, models, state) {
 async function exampleSection(rows) {
   const row = rows.find(disputed);
   if (!row) return null;
-  const first = row.find((entry) => opposite(row, entry));
-  const [a, b] = await Promise.all([first, opposite(row, first)].map((entry) => loadCase(entry.position)));
+  const first = row.find((entry) => furthest(row, entry));
+  const [a, b] = await Promise.all([first, furthest(row, first)].map((entry) => loadCase(entry.position)));
   const link = h("a", { href: caseHref(a, { vs: b.model }) }, a.suite, " › ", a.case);
   return section(
     "Side by side",

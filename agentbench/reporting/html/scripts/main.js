@@ -9,8 +9,8 @@ const PAGES = [
 
 const nav = h("nav", { "aria-label": "Pages" });
 const main = h("main.page", { tabindex: -1 });
-const places = new Map(); // This keeps the scroll position and the focus of each page.
-let onShow; // This page is drawn now, whatever its filters or trial.
+const scrollStates = new Map(); // This keeps the scroll position and the focus of each page.
+let currentPage; // This page is drawn now, whatever its filters or trial.
 let latestRender;
 
 async function render() {
@@ -22,9 +22,9 @@ async function render() {
   );
   if (latestRender !== state) return;
 
-  const first = onShow === undefined;
-  places.set(onShow, { top: scrollY, focus: document.activeElement?.dataset.focus });
-  onShow = href({ page: page.name, in: state.in, case: state.case });
+  const first = currentPage === undefined;
+  scrollStates.set(currentPage, { top: scrollY, focus: document.activeElement?.dataset.focus });
+  currentPage = href({ page: page.name, in: state.in, case: state.case });
   replace(
     nav,
     PAGES.map(({ name, title }) =>
@@ -33,7 +33,7 @@ async function render() {
   );
   replace(main, content).ariaBusy = null;
   if (first) return;
-  const { top = 0, focus } = places.get(onShow) ?? {};
+  const { top = 0, focus } = scrollStates.get(currentPage) ?? {};
   const focused = [...main.querySelectorAll("[data-focus]")].find((node) => node.dataset.focus === focus);
   (focused ?? main).focus({ preventScroll: true });
   scrollTo(0, top);

@@ -43,7 +43,7 @@ function mutatedCase(each) {
   ];
 }
 
-function remarksOn({ turn, rows, all_rows: allRows, suggestion }) {
+function survivorNotes({ turn, rows, all_rows: allRows, suggestion }) {
   const none = !rows
     ? "No check was found that catches this."
     : allRows
@@ -65,7 +65,7 @@ function survivorsView(survivors) {
     h(
       "li.message",
       sentence(each.mutation),
-      h("span.muted", remarksOn(each)),
+      h("span.muted", survivorNotes(each)),
     );
   return h(
     "article.card.survivors",

@@ -2,7 +2,7 @@
 
 const VERDICTS = ["failed", "error", "passed", "skipped"];
 
-function hero() {
+function verdictHeader() {
   const { run, headline, choices } = report;
   const trials = sum(Object.values(report.trials));
   const about = [
@@ -104,7 +104,7 @@ async function resultsPage(state) {
   });
   await showList(list, status, state);
   return [
-    hero(),
+    verdictHeader(),
     report.run.notes?.map((note) => h("p.note", sentence(note))),
     tabs,
     h(

@@ -31,15 +31,15 @@ function highlighted(json) {
 /** Draws a value, on one line if it is short. Quotes always show, since "4" is not 4. */
 function valueView(value) {
   if (typeof value === "string") return clipped("code.value.string", `"${value}"`, 8);
-  return clipped("code.value", laidOut(value, ""), 12, highlighted);
+  return clipped("code.value", prettyJson(value, ""), 12, highlighted);
 }
 
-function laidOut(value, indent) {
+function prettyJson(value, indent) {
   if (!isContainer(value)) return JSON.stringify(value);
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
   const inner = `${indent}  `;
   const items = Object.entries(value).map(
-    ([key, item]) => (open === "{" ? `${JSON.stringify(key)}: ` : "") + laidOut(item, inner),
+    ([key, item]) => (open === "{" ? `${JSON.stringify(key)}: ` : "") + prettyJson(item, inner),
   );
   const short = sum(items.map((item) => item.length + 2)) <= 80;
   return open + (short ? items.join(", ") : `\n${inner}${items.join(`,\n${inner}`)}\n${indent}`) + close;

@@ -8,10 +8,10 @@ function canonical(value) {
 }
 
 /** Returns a key for comparing steps, which ignores ids and the order of parallel calls. */
-function essence(turn, { message, calls }) {
+function stepKey(turn, { message, calls }) {
   if (message) return canonical([message.agent, message.text]);
   const inner = (call) =>
-    hasChildren(turn, call) ? stepsOf(turn, call.id).map((step) => essence(turn, step)) : [];
+    hasChildren(turn, call) ? stepsOf(turn, call.id).map((step) => stepKey(turn, step)) : [];
   return calls
     .map((call) => canonical([call.name, call.args, call.result, call.error, inner(call)]))
     .sort()
@@ -20,10 +20,10 @@ function essence(turn, { message, calls }) {
 
 function timeline(result) {
   return result.turns.flatMap((turn, i) => [
-    { turn: i + 1, essence: canonical(turn.user), view: () => speech("user", "User", turn.user) },
+    { turn: i + 1, stepKey: canonical(turn.user), view: () => bubble("user", "User", turn.user) },
     ...stepsOf(turn).map((step) => ({
       turn: i + 1,
-      essence: essence(turn, step),
+      stepKey: stepKey(turn, step),
       view: () => stepView(turn, step),
     })),
   ]);
@@ -32,7 +32,7 @@ function timeline(result) {
 function sideBySide(...results) {
   const [a, b] = results.map(timeline);
   let shared = 0;
-  while (shared < a.length && a[shared].essence === b[shared]?.essence) shared++;
+  while (shared < a.length && a[shared].stepKey === b[shared]?.stepKey) shared++;
   const parting = Math.min(a[shared]?.turn ?? Infinity, b[shared]?.turn ?? Infinity);
   const lastTurn = Math.max(...results.map((result) => result.turns.length));
 
