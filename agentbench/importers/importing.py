@@ -10,12 +10,12 @@ from typing import Literal
 from agentbench import documents
 from agentbench.errors import InvalidInputError, Position, UsageError
 from agentbench.files import read_text, shown, write_whole
-from agentbench.importers import adk, bfcl, logs
+from agentbench.importers import adk, bfcl, log_cases
 from agentbench.importers.suite_draft import SuiteDraft, unused
 from agentbench.specs import FlawsError, validate
 from agentbench.suite import AgentSpec
 
-_READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": logs.read}
+_READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": log_cases.read}
 
 
 @dataclass(frozen=True, slots=True)
