@@ -1,12 +1,11 @@
-"""Logged conversations in any model format: a list, a request body, or lines of either."""
+"""Turns each conversation of a log file into a case, with an agent that can play it."""
 
 import os
 from pathlib import Path
-from typing import Any, Literal
 
 from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
-from agentbench.importers.json_source import ForeignRecord, JsonSource, Name, read_values
+from agentbench.importers.log_readers import read_logs
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools, writable
 from agentbench.redaction import Redactor
@@ -14,59 +13,22 @@ from agentbench.suite import AgentSpec
 from agentbench.wire import FORMATS
 from agentbench.wire.parts import Json, objects, text_of
 
-_RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
-
-
-class _LoggedFunction(ForeignRecord):
-    name: Name
-
-
-class _LoggedToolCall(ForeignRecord):
-    function: _LoggedFunction
-
-
-class _LoggedMessage(ForeignRecord):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    tool_calls: list[_LoggedToolCall] | None = None
-    function_call: _LoggedFunction | None = None
-
 
 def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
-    values = read_values(file)
-    if all(_is_item(source.data) for source in values):
-        logs: list[tuple[JsonSource, Json, list[JsonSource]]] = [(values[0], {}, values)]
-    else:
-        logs = [(source, *_body_and_items(source)) for source in values]
-    redactor = Redactor(os.environ)
-    for number, (source, body, items) in enumerate(logs, 1):
+    logs, redactor = read_logs(file), Redactor(os.environ)
+    for number, log in enumerate(logs, 1):
         name = draft.name if len(logs) == 1 else f"{draft.name} {number}"
-        messages, notes = _chat_messages(items)
+        notes = list(log.notes)
         try:
-            case = _case(name, body, messages, agent, notes)
+            case = _case(name, log.request, log.messages, agent, notes)
         except (CaseError, UsageError) as error:
-            draft.note(f"line {source.start.line}", f"left out, since {error.message}")
+            draft.note(f"line {log.start.line}", f"left out, since {error.message}")
             continue
         if (redacted := redactor.data(case)) != case:
             notes.append("the values of secret variables were redacted")
         draft.add(redacted)
         for note in notes:
             draft.note(name, note)
-
-
-def _is_item(value: Any) -> bool:
-    return isinstance(value, dict) and "messages" not in value and ("role" in value or "type" in value)
-
-
-def _body_and_items(source: JsonSource) -> tuple[Json, list[JsonSource]]:
-    if isinstance(source.data, list):
-        return {}, source.items()
-    for wire in FORMATS if isinstance(source.data, dict) else ():
-        if isinstance(history := source.data.get(wire.HISTORY_KEY), list):
-            return source.data, source.at(wire.HISTORY_KEY).items()
-        if wire.to_chat(history):  # It is a single message, which nothing answers.
-            return source.data, []
-    hint = "Give a list of messages, a request body with `messages` or `input`, or one message on each line."
-    raise source.error("this is not a conversation", hint=hint)
 
 
 def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, notes: list[str]) -> Json:
@@ -95,31 +57,6 @@ def _stub_name(tool: str, agent: AgentSpec) -> str:
     """Return the name that a stub needs: `plugin.function` for a model's `plugin-function`."""
     plugin, dash, function = tool.partition("-")
     return f"{plugin}.{function}" if dash and plugin in agent.plugins else tool
-
-
-def _chat_messages(items: list[JsonSource]) -> tuple[list[Json], list[str]]:
-    kept, notes = [], []
-    for item in items:
-        kind = item.data.get("type") if isinstance(item.data, dict) and "role" not in item.data else None
-        if kind is None:
-            _check_message(item)
-        elif kind == "function_call":
-            item.read(_LoggedFunction)
-        elif kind not in _RESPONSES_ITEMS:
-            notes.append(f"`{kind}` items were left out")
-            continue
-        kept.append(item.data)
-    blocks = [block for said in kept for block in objects(said.get("content"))]
-    if any(block.get("type") == "server_tool_use" for block in blocks):
-        notes.append("calls of tools that the provider runs were left out")
-    return next(wire for wire in FORMATS if wire.accepts_history(kept)).to_chat(kept), notes
-
-
-def _check_message(item: JsonSource) -> None:
-    item.read(_LoggedMessage)
-    for block in item.at("content").items() if isinstance(item.data.get("content"), list) else ():
-        if isinstance(block.data, dict) and block.data.get("type") == "tool_use":
-            block.read(_LoggedFunction)
 
 
 def _offered(body: Json) -> list[Json]:
