@@ -4,6 +4,8 @@ import signal
 import pytest
 from support.project import Project
 
+collect_ignore = ["release_samples"]  # Some of these suites fail on purpose.
+
 # A shell starts a background job with Ctrl-C ignored, and the processes under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
