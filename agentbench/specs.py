@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from agentbench.errors import KeyPath, did_you_mean, subject_at
-from agentbench.values import TYPE_PHRASES, json_type
+from agentbench.values import TYPE_PHRASES, as_list, json_type
 
 
 class Spec(BaseModel):
@@ -42,6 +42,8 @@ def _whole_number_as_text(value: object) -> object:
 
 # `user: 4` is a fine answer to "how many?". Other numbers lose their spelling in YAML, so they need quotes.
 Text = Annotated[str, BeforeValidator(_whole_number_as_text, json_schema_input_type=str | int)]
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[list[Name], BeforeValidator(as_list, json_schema_input_type=Name | list[Name])]
 
 
 def validate(spec: type[S], data: object) -> S:

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from agentbench.agents.observation import failure, matching_call, observed_channel
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
-from agentbench.channels.sent_results import arguments_of
 from agentbench.kernel import Function, Outcome, current_agent, monitoring
+from agentbench.wire import arguments_of
 
 
 class KernelMonitor(monitoring.Monitor):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentbench.transcript import to_json
-from agentbench.wire import Format, ToolCall, ToolResult, history_of, parse_arguments
+from agentbench.wire import Format, ToolCall, ToolResult, arguments_of, history_of, parse_arguments
 
 # Only Anthropic's format marks a failure. The frameworks have their fixed words for one.
 _FAILURE = re.compile(
@@ -92,13 +92,6 @@ def value_of(text: str) -> Any:
             if repr(value := ast.literal_eval(text)) == text:
                 return to_json(value)
     return text
-
-
-def arguments_of(text: str) -> Any:
-    try:
-        return parse_arguments(text)
-    except ValueError:
-        return text
 
 
 def _without(older: list[ToolResult], sent: list[_Sent]) -> list[_Sent]:

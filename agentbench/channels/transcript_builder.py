@@ -6,9 +6,9 @@ from typing import Any
 from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
-from agentbench.channels.sent_results import arguments_of, is_failure, value_of
+from agentbench.channels.sent_results import is_failure, value_of
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Transcript, Turn
-from agentbench.wire import ToolCall
+from agentbench.wire import ToolCall, arguments_of
 
 
 class TranscriptBuilder:

@@ -8,11 +8,11 @@ from typing import Any
 from agentbench.channels import Exchange
 from agentbench.channels.cassettes import Interaction
 from agentbench.channels.events import ModelRequest
-from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, stubs_for
+from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, object_or_text, stubs_for
 from agentbench.runner.chat.recorder import RecordedTurn
 from agentbench.runner.chat.session import Talk
 from agentbench.transcript import UNOBSERVED, Call
-from agentbench.wire import Reply, Request, parse_arguments
+from agentbench.wire import Reply, Request
 
 Json = dict[str, Any]
 
@@ -129,11 +129,4 @@ class ChatCase:
 def _step(reply: Reply | int) -> Json:
     if isinstance(reply, int):
         return {"error": reply}
-    return fake_step(reply.text, [(call.name, _arguments(call.arguments)) for call in reply.calls])
-
-
-def _arguments(text: str) -> Any:
-    try:
-        return parsed if isinstance(parsed := parse_arguments(text), dict) else text
-    except ValueError:
-        return text
+    return fake_step(reply.text, [(call.name, object_or_text(call.arguments)) for call in reply.calls])

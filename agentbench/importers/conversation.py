@@ -5,9 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.errors import UsageError
-from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, stubs_for, writable
+from agentbench.importers.suite_values import (
+    ANY_REPLY,
+    exact_call,
+    fake_step,
+    object_or_text,
+    stubs_for,
+    writable,
+)
 from agentbench.kernel.validation import ArgumentsError, schema_validator
-from agentbench.wire import parse_arguments
+from agentbench.wire import arguments_of
 from agentbench.wire.parts import text_of
 
 Json = dict[str, Any]
@@ -91,13 +98,8 @@ def _add_reply(replies: list[_LoggedReply], text: str, calls: list[Json]) -> Non
     reply = replies[-1]
     reply.text = "\n\n".join(filter(None, [reply.text, text]))
     for call in calls:
-        arguments = call["function"]["arguments"]
-        parsed = _parsed(arguments)
-        reply.calls.append(
-            _LoggedCall(
-                call["id"], call["function"]["name"], parsed if isinstance(parsed, dict) else arguments
-            )
-        )
+        function = call["function"]
+        reply.calls.append(_LoggedCall(call["id"], function["name"], object_or_text(function["arguments"])))
 
 
 def _add_answer(turns: list[_LoggedTurn], said: Json, notes: list[str]) -> None:
@@ -108,13 +110,6 @@ def _add_answer(turns: list[_LoggedTurn], said: Json, notes: list[str]) -> None:
         call.answer = said
     else:
         notes.append("a tool result was left out, since no call asked for it")
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return parse_arguments(text)
-    except ValueError:
-        return None
 
 
 def _is_valid(args: Any, schema: Json | None) -> bool:
@@ -147,5 +142,5 @@ def _outcome(call: _LoggedCall, notes: list[str]) -> tuple[str, Any, str | None]
     text = text_of(call.answer.get("content"))
     if call.answer.get("is_error"):
         return call.name, None, text
-    value = _parsed(text) if text.strip() else None
+    value = arguments_of(text) if text.strip() else None
     return call.name, value if isinstance(value, dict | list | bool) and writable(value) else text, None

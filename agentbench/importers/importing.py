@@ -13,7 +13,7 @@ from agentbench.files import read_text, shown, write_whole
 from agentbench.importers import adk, bfcl, log_cases
 from agentbench.importers.suite_draft import SuiteDraft, unused
 from agentbench.specs import FlawsError, validate
-from agentbench.suite import AgentSpec
+from agentbench.suite import AgentSpec, invalid
 
 _READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": log_cases.read}
 
@@ -72,9 +72,8 @@ def _agent(path: Path, out: Path) -> tuple[AgentSpec, str]:
     try:
         spec = validate(AgentSpec, source.data)
     except FlawsError as error:
-        raise InvalidInputError(
-            [UsageError(f.message, position=source.locate(f.path), hint=f.hint or hint) for f in error.flaws]
-        ) from None
+        flaws = (flaw._replace(hint=flaw.hint or hint) for flaw in error.flaws)
+        raise invalid(flaws, source.locate) from None
     relative = json.dumps(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix(), ensure_ascii=False)
     return spec, f"{'<<' if is_suite else 'agent'}: {{$file: {relative}}}\n"
 

@@ -4,9 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
 from agentbench import documents
 from agentbench.errors import InvalidInputError, KeyPath, Position, UsageError
@@ -15,8 +15,6 @@ from agentbench.specs import FlawsError, Spec, validate
 from agentbench.wire.arguments import finite
 
 _SPACE = re.compile(r"\s*")
-
-Name = Annotated[str, Field(min_length=1)]
 
 
 class ForeignRecord(Spec):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from agentbench.values import json_type
+from agentbench.wire import arguments_of
 
 # A real model words its reply anew each time, so the wording is not checked.
 ANY_REPLY = {"$regex": r"\S"}
@@ -61,6 +62,11 @@ def call_pattern(name: str, args: Any) -> dict[str, Any]:
     if name in ("call", "args", "result", "error", "agent"):
         return {"call": name, "args": args}
     return {name: args}
+
+
+def object_or_text(arguments: str) -> Any:
+    """Parse a call's arguments if they are a JSON object. A fake step takes any others as text."""
+    return parsed if isinstance(parsed := arguments_of(arguments), dict) else arguments
 
 
 def fake_step(text: str, calls: Sequence[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from agentbench.redaction import Redactor
-from agentbench.reporting.text import Paint, indented, one_line, safe, short, value
+from agentbench.reporting.text import Paint, arguments, indented, one_line, safe, short, value
 from agentbench.transcript import UNOBSERVED, Call
 
 
@@ -49,12 +49,9 @@ class ChatScreen:
         self.on_pause()
         self._depths[call.id] = depth = self._depths.get(call.parent, 0) + 1
         name, args, agent = self._redactor.data([call.name, call.args, call.agent])
-        listed = (
-            ", ".join(f"{k}={value(v)}" for k, v in args.items()) if isinstance(args, dict) else value(args)
-        )
         who = "call" if agent in (None, self.speaker) else f"{one_line(agent)} calls"
         self._open = call
-        self.write(f"{'  ' * depth}{self.paint(who, 'dim')} {one_line(f'{name}({listed})')}")
+        self.write(f"{'  ' * depth}{self.paint(who, 'dim')} {one_line(f'{name}({arguments(args)})')}")
 
     def on_result(self, call: Call) -> None:
         if call.error is None and call.result is UNOBSERVED and call.id in self._depths:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from agentbench.errors import AGENTS_OWN, Position
+from agentbench.errors import Position
 from agentbench.reporting.text import one_line, short
-from agentbench.results import Result, Run, error_kind
+from agentbench.results import Result, Run, is_failure
 
 
 def reason(result: Result) -> str:
@@ -25,10 +25,4 @@ def place(result: Result) -> Position:
 def tolerance(run: Run) -> Callable[[Result], bool]:
     """Return a test for the failures that the run allowed, by `min_pass_rate` or the baseline."""
     cases = set(map(tuple, run.get("tolerated", ())))
-
-    def tolerates(result: Result) -> bool:
-        kind = error_kind(result)
-        is_judged = result["verdict"] == "failed" or kind in AGENTS_OWN
-        return is_judged and (result["suite"], result["case"], result["model"]) in cases
-
-    return tolerates
+    return lambda result: is_failure(result) and (result["suite"], result["case"], result["model"]) in cases

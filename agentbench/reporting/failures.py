@@ -3,7 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from agentbench.errors import AgentbenchError, InvalidInputError
-from agentbench.reporting.text import Paint, indented, one_line, quoted, safe, shell_word, short, value
+from agentbench.reporting.text import (
+    Paint,
+    arguments,
+    indented,
+    one_line,
+    quoted,
+    safe,
+    shell_word,
+    short,
+    value,
+)
 from agentbench.results import CallResult, Result, TurnResult, quote
 from agentbench.values import plural
 
@@ -133,12 +143,7 @@ def _nested_events(parent: str | None, turn: TurnResult, margin: str) -> Iterato
 
 
 def call_text(call: CallResult) -> str:
-    args = call["args"]
-    listed = (
-        ", ".join(f"{name}={value(item)}" for name, item in args.items())
-        if isinstance(args, dict)
-        else value(args)
-    )
+    listed = arguments(call["args"])
     if call["error"] is not None:
         return f"{call['name']}({listed}) ✗ {short(call['error'])}"
     return f"{call['name']}({listed})" + ("" if call.get("unobserved") else f" → {value(call['result'])}")

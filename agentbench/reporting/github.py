@@ -166,5 +166,4 @@ def _blocks(totals: _RunTotals, run: Run, comparison: "Comparison | None") -> It
 
 
 def _truncated(text: str) -> str:
-    text = safe(text.rstrip())
-    return text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"
+    return short(safe(text.rstrip()), MAX_CHARACTERS)

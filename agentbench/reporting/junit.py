@@ -12,7 +12,7 @@ from typing import IO
 from agentbench.reporting.failure_summary import reason, tolerance
 from agentbench.reporting.failures import explain
 from agentbench.reporting.html.headline import headline
-from agentbench.reporting.text import one_line, safe
+from agentbench.reporting.text import one_line, safe, short
 from agentbench.results import Result, Run
 
 MAX_CHARACTERS = 100_000  # One text is cut after this many, since XML parsers refuse very long ones.
@@ -120,5 +120,4 @@ def _attributes(**values: object) -> str:
 
 
 def _escaped(text: str) -> str:
-    text = text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…"
-    return escape(_NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text))
+    return escape(_NOT_XML.sub(lambda found: ascii(found[0])[1:-1], short(text, MAX_CHARACTERS)))

@@ -37,12 +37,19 @@ def one_line(text: str) -> str:
     return safe(text).replace("\n", "\\n")
 
 
-def short(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+def short(text: str, limit: int = _LONGEST_VALUE) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"
 
 
 def value(data: object) -> str:
     return short(json.dumps(data, ensure_ascii=False))
+
+
+def arguments(args: object) -> str:
+    """Write a call's arguments as they stand between its brackets."""
+    if isinstance(args, dict):
+        return ", ".join(f"{name}={value(item)}" for name, item in args.items())
+    return value(args)
 
 
 def indented(text: str, margin: str = "  ") -> str:

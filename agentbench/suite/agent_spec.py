@@ -6,8 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agentbench.checks import Matcher
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Spec
-from agentbench.suite.field_types import Name, Names
+from agentbench.specs import Flaw, FlawsError, Name, Names, Spec
 
 # Each row lists the keys that one kind of agent takes. Its first key names the kind.
 _KINDS = (

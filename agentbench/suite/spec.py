@@ -8,9 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, mod
 from agentbench.channels import FakeRule, Regex, Step
 from agentbench.checks import Expect, Intended, Matcher
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Spec, Text
+from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
 from agentbench.suite.agent_spec import AgentSpec
-from agentbench.suite.field_types import Name, Names
 from agentbench.values import as_list
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")

@@ -1,7 +1,7 @@
 """The model APIs' requests and replies, streamed or whole. `formats.py` lists them."""
 
 from agentbench.wire import chat, embeddings
-from agentbench.wire.arguments import parse_arguments
+from agentbench.wire.arguments import arguments_of, parse_arguments
 from agentbench.wire.bodies import EventParser, decode_body, encode_body, encode_event
 from agentbench.wire.failures import MAX_BODY_BYTES, ModelError, check_size
 from agentbench.wire.formats import FORMATS, Format, encode_stream, format_of, history_of, stream_encoding
@@ -19,6 +19,7 @@ __all__ = [
     "Response",
     "ToolCall",
     "ToolResult",
+    "arguments_of",
     "chat",
     "check_size",
     "decode_body",

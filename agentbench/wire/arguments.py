@@ -33,6 +33,14 @@ def parse_arguments(text: str) -> Any:
     raise ValueError(f"nested more than {MAX_NESTING} levels deep")
 
 
+def arguments_of(text: str) -> Any:
+    """Parse a call's arguments, or return their text if it is not JSON."""
+    try:
+        return parse_arguments(text)
+    except ValueError:
+        return text
+
+
 def _nesting(value: Any) -> int:
     depth, level = 0, [value]
     while level := [item for item in level if isinstance(item, dict | list)]:

@@ -5,8 +5,7 @@ from typing import Any
 
 from agentbench.agents.observation import asking, current_run, running
 from agentbench.agents.outside.adapter import Adapter, Message, Respond, is_a, text_of
-from agentbench.channels.sent_results import arguments_of
-from agentbench.wire import chat
+from agentbench.wire import arguments_of, chat
 
 
 def _start(agent: Any, history: list[Message]) -> Respond:

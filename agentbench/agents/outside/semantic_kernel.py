@@ -6,9 +6,8 @@ from typing import Any
 
 from agentbench.agents.observation import asking, current_run, naming, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
-from agentbench.channels.sent_results import arguments_of
 from agentbench.transcript import UNOBSERVED
-from agentbench.wire import chat
+from agentbench.wire import arguments_of, chat
 
 _AGENT = "semantic_kernel.agents.agent.Agent"
 _GROUP = "semantic_kernel.agents.group_chat.agent_group_chat.AgentGroupChat"

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from agentbench.importers.json_source import ForeignRecord, JsonSource, Name
+from agentbench.importers.json_source import ForeignRecord, JsonSource
 from agentbench.importers.log_readers.records import Log
+from agentbench.specs import Name
 from agentbench.wire import FORMATS
 from agentbench.wire.parts import Json, objects
 

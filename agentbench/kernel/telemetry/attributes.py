@@ -5,7 +5,7 @@ from typing import Any
 from agentbench.kernel.records import Outcome
 from agentbench.kernel.services import Message, Service
 from agentbench.transcript import UNOBSERVED
-from agentbench.wire import Reply, chat, parse_arguments
+from agentbench.wire import Reply, arguments_of, chat
 
 Attributes = dict[str, Any]
 
@@ -54,7 +54,7 @@ def reply_content(reply: Reply) -> Attributes:
 
 def call_content(outcome: Outcome) -> Attributes:
     return {
-        "gen_ai.tool.call.arguments": _arguments(outcome.call.arguments),
+        "gen_ai.tool.call.arguments": arguments_of(outcome.call.arguments),
         "gen_ai.tool.call.result": None if outcome.result is UNOBSERVED else outcome.result,
     }
 
@@ -74,13 +74,6 @@ def _message(message: Message) -> Attributes:
     else:
         parts = [{"type": "text", "content": part["text"]} if "text" in part else part for part in content]
     for call in message.get("tool_calls") or ():
-        name, arguments = call["function"]["name"], _arguments(call["function"]["arguments"])
+        name, arguments = call["function"]["name"], arguments_of(call["function"]["arguments"])
         parts.append({"type": "tool_call", "id": call["id"], "name": name, "arguments": arguments})
     return {"role": message["role"], "parts": parts}
-
-
-def _arguments(text: str) -> Any:
-    try:
-        return parse_arguments(text)
-    except ValueError:
-        return text

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Literal, TypedDict
 
 from agentbench.results import Run
+from agentbench.values import plural
 
 
 class Headline(TypedDict):
@@ -28,7 +29,7 @@ def headline(run: Run, cases: Counter[str], trials: Counter[str]) -> Headline:
         caveats = ["No case in this report failed. The command's output gives the cause."]
     else:
         everything = "All " if judged > 1 and not cases["skipped"] else ""
-        return {"tone": "passed", "text": f"{everything}{_cases(judged)} passed", "caveats": []}
+        return {"tone": "passed", "text": f"{everything}{plural(judged, 'case')} passed", "caveats": []}
     return {"tone": "failed" if cases["failed"] else "error", "text": text, "caveats": caveats}
 
 
@@ -46,9 +47,7 @@ def _unfinished(run: Run, trials: int) -> list[str]:
 def _failure_counts(cases: Counter[str], judged: int) -> str:
     failed, errors = cases["failed"], cases["error"]
     if not failed:
-        return f"{errors:,} of {_cases(judged)} could not be judged"
-    return f"{failed:,} of {_cases(judged)} failed" + (f", {errors:,} could not be judged" if errors else "")
-
-
-def _cases(count: int) -> str:
-    return "1 case" if count == 1 else f"{count:,} cases"
+        return f"{errors:,} of {plural(judged, 'case')} could not be judged"
+    return f"{failed:,} of {plural(judged, 'case')} failed" + (
+        f", {errors:,} could not be judged" if errors else ""
+    )
