@@ -48,6 +48,10 @@ class AgentbenchError(Exception):
         self.hint = hint  # the next step
         self.detail = detail  # lines shown as they are: a difference, or the user's traceback
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Let the error pass from a worker to its parent, whatever its class's constructor takes."""
+        return Exception.__new__, (type(self), self.message), vars(self)
+
 
 class UsageError(AgentbenchError):
     """Bad usage or bad input, found before anything runs."""

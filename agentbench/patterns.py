@@ -1,9 +1,7 @@
 """Users' regular expressions, which stop at the case's deadline however they backtrack."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import lru_cache
-from time import monotonic
 from typing import TYPE_CHECKING
 
 from agentbench.errors import CaseError
@@ -13,8 +11,12 @@ if TYPE_CHECKING:
 
 SECONDS_OUTSIDE_A_CASE = 10.0
 
-deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
-clock: ContextVar[Callable[[], float]] = ContextVar("clock", default=monotonic)  # of the deadline
+
+def _outside_a_case() -> float:
+    return SECONDS_OUTSIDE_A_CASE
+
+
+seconds_left: Callable[[], float] = _outside_a_case  # a worker points this at its running case
 
 
 @lru_cache(maxsize=1024)
@@ -30,21 +32,16 @@ def compiled(pattern: str) -> "Pattern[str]":
 
 def search(pattern: str, text: str) -> "Match[str] | None":
     try:
-        return compiled(pattern).search(text, timeout=_seconds_left(), concurrent=True)
+        return compiled(pattern).search(text, timeout=seconds_left(), concurrent=True)
     except TimeoutError:
         raise _too_slow(pattern) from None
 
 
 def replace(pattern: str, replacement: str, text: str) -> str:
     try:
-        return compiled(pattern).sub(replacement, text, timeout=_seconds_left(), concurrent=True)
+        return compiled(pattern).sub(replacement, text, timeout=seconds_left(), concurrent=True)
     except TimeoutError:
         raise _too_slow(pattern) from None
-
-
-def _seconds_left() -> float:
-    end = deadline.get()
-    return SECONDS_OUTSIDE_A_CASE if end is None else max(end - clock.get()(), 0.001)
 
 
 def _too_slow(pattern: str) -> CaseError:

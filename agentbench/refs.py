@@ -2,25 +2,23 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from threading import RLock
 from types import ModuleType
 from typing import Any
 
 from agentbench.errors import Position, UsageError, did_you_mean
 from agentbench.files import find_root, missing, shown
 
-_OURS = str(Path(__file__).parent)
+_OURS = f"{Path(__file__).parent}{os.sep}"
 _LIBRARIES = (str(Path(traceback.__file__).parent), "<frozen")
 _MAX_FRAMES = 12
-FIRST_PATH = tuple(sys.path)  # before any suite's folder is added
 
-_lock = RLock()
 _by_path: dict[Path, ModuleType] = {}
 _by_folder: dict[Path, dict[str, ModuleType]] = {}  # the modules that each suite's folder holds
 
@@ -46,18 +44,32 @@ def import_target(target: str, folder: Path) -> ModuleType:
         path = next(filter(Path.is_file, (home / target for home in homes)), folder / target).resolve()
         if not path.is_file():
             raise missing(path)
-    with _lock:
-        if (key := path or folder / target) in _by_path:
+    if (key := path or folder / target) in _by_path:
+        return _by_path[key]
+    try:
+        with ExitStack() as stack:
+            for home in reversed(dict.fromkeys([path.parent if path else folder, *homes])):
+                stack.enter_context(_importing_from(home))
+            _by_path[key] = _import_file(path) if path else importlib.import_module(target)
             return _by_path[key]
-        try:
-            with ExitStack() as stack:
-                for home in reversed(dict.fromkeys([path.parent if path else folder, *homes])):
-                    stack.enter_context(_importing_from(home))
-                _by_path[key] = _import_file(path) if path else importlib.import_module(target)
-                return _by_path[key]
-        except (Exception, SystemExit) as error:
-            message = f"cannot import {target}: {describe(error)}"
-            raise UsageError(message, position=user_position(error), detail=user_trace(error)) from None
+    except (Exception, SystemExit) as error:
+        message = f"cannot import {target}: {describe(error)}"
+        raise UsageError(message, position=user_position(error), detail=user_trace(error)) from None
+
+
+def users_modules() -> set[ModuleType]:
+    """Return the project's imported modules, also those whose name another suite's module has taken."""
+    modules = [module for name, module in sys.modules.copy().items() if name != "__main__"]
+    modules += [module for by_name in _by_folder.values() for module in by_name.values()]
+    return set(filter(is_users_module, modules))
+
+
+def is_users_module(module: object) -> bool:
+    """It reads no attribute of the module, since a lazy module would then load."""
+    if not issubclass(type(module), ModuleType):
+        return False
+    file = object.__getattribute__(module, "__dict__").get("__file__")
+    return isinstance(file, str) and is_users(file)
 
 
 @cache
@@ -97,8 +109,20 @@ def user_position(error: BaseException) -> Position | None:
     )
 
 
+def is_ours(file: str) -> bool:
+    return file.startswith(_OURS)
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(_LIBRARIES) and "site-packages" not in file
+
+
 def is_users(file: str) -> bool:
-    return not file.startswith((_OURS, *_LIBRARIES, "<")) and "site-packages" not in file
+    return (
+        not file.startswith((_OURS, *_LIBRARIES, "<"))
+        and "site-packages" not in file
+        and "dist-packages" not in file
+    )
 
 
 def _import_file(path: Path) -> ModuleType:

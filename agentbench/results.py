@@ -98,6 +98,7 @@ class Fingerprints(TypedDict):
     agent: str
     model: str
     cassettes: NotRequired[str]  # This covers the cassettes that were replayed.
+    files: NotRequired[str]  # This covers the data files that importing the project read.
 
 
 class Result(TypedDict):
@@ -124,6 +125,7 @@ class Result(TypedDict):
     output: NotRequired[str]  # The agent printed this.
     notes: NotRequired[list[str]]  # These are worth knowing, but do not change the verdict.
     paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
+    files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.
     # These are the agent's tools, unless an earlier line of the suite lists them.
     tools: NotRequired[list[OfferedTool]]
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from agentbench.agents.event_loop import Lane
+from agentbench.agents.event_loop import CaseLoop
 from agentbench.channels import Channel, Target
 from agentbench.suite import Case
 from agentbench.transcript import Stop, Tool
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from agentbench.providers import Model
 
 
-class Network(Protocol):
-    def send(
+class LiveSender(Protocol):
+    def __call__(
         self, model: "Model", body: dict[str, Any], on_event: Callable[[Event], None] | None
     ) -> "Future[Response]":
-        """Posts a Chat Completions request, with retries."""
+        """Post a Chat Completions request, with retries."""
 
 
 class Listener(Protocol):
@@ -36,8 +36,8 @@ class CaseContext:
 
     case: Case
     channel: Channel
-    lane: Lane
-    network: Network
+    loop: CaseLoop
+    send: LiveSender
     models: Callable[[str | None], Target]  # by name; None is the run's
     env: Mapping[str, str]  # the process's, over the project's `.env`
     timeout: float
@@ -46,11 +46,11 @@ class CaseContext:
     listener: Listener | None = None
     agents: list[str] = field(default_factory=list)  # the names that an outside agent is known to have
     notes: list[str] = field(default_factory=list)  # for the user to know, whatever the verdict
-    last_words: list[Callable[[], str]] = field(default_factory=list)  # of child processes, for a time-out
+    child_output: list[Callable[[], str]] = field(default_factory=list)  # shown after a time-out
 
 
 class Driver(Protocol):
-    """An agent in one case. Its methods are called on the case's own thread."""
+    """An agent in one case. Its methods are called on the main thread."""
 
     @property
     def root(self) -> Any:

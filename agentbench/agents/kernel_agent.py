@@ -11,7 +11,7 @@ from agentbench.agents.event_loop import drive
 from agentbench.agents.kernel_monitor import monitor_kernels
 from agentbench.agents.members import Member, member_of
 from agentbench.agents.service import ChannelService
-from agentbench.agents.stubs import StandIn, names_of
+from agentbench.agents.stubs import StubPlayer, names_of
 from agentbench.channels import events
 from agentbench.checks import matches
 from agentbench.errors import UsageError
@@ -98,10 +98,10 @@ class KernelDriver:
         self.root: dict[str, Any] = {}
         self._context = context
         self._run: Callable[[Coroutine[Any, Any, Answer]], Answer] = (
-            context.lane.run if team.needs_loop else drive
+            context.loop.run if team.needs_loop else drive
         )
         self._stand_ins = {
-            name: StandIn(name, stubs, context.channel) for name, stubs in context.case.stubs.items()
+            name: StubPlayer(name, stubs, context.channel) for name, stubs in context.case.stubs.items()
         }
         self._tools: list[Tool] = []
         agents = [self._agent(member) for member in team.members]
@@ -118,7 +118,7 @@ class KernelDriver:
         return answer.text, answer.stop
 
     def _agent(self, member: Member) -> Agent:
-        kernel = Kernel(run_sync=self._context.lane.run_sync)
+        kernel = Kernel(run_sync=self._context.loop.run_sync)
         for name, plugin in member.plugins.items():
             if name not in self.root:
                 self.root[name] = plugin.open(self._context)
@@ -137,7 +137,7 @@ class KernelDriver:
         )
 
     def _group(self, team: _Team, group: GroupSpec, agents: list[Agent]) -> GroupChat:
-        kernel = Kernel(self._service(None, {}), run_sync=self._context.lane.run_sync)
+        kernel = Kernel(self._service(None, {}), run_sync=self._context.loop.run_sync)
         kernel.filters["prompt"] += agents[0].kernel.filters["prompt"]  # the selector reads the user too
         terminators = (group.termination and group.termination.agents) or None
         return GroupChat(
@@ -147,7 +147,7 @@ class KernelDriver:
     def _service(self, model: str | None, tools: dict[str, Tool]) -> ChannelService:
         context = self._context
         target = context.models(model or context.case.agent.model)
-        return ChannelService(context.channel, context.network, target, tools)
+        return ChannelService(context.channel, context.send, target, tools)
 
     def _stubbed(self, function: Function, kernel: Kernel) -> Function:
         names = names_of(_tool(function))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from agentbench.agents.case_context import CaseContext
-from agentbench.agents.state import restore_after
 from agentbench.errors import KeyPath, UsageError
 from agentbench.kernel import Function, functions_of
 from agentbench.suite import Case, PluginSpec
@@ -43,28 +42,21 @@ def _python(name: str, target: Any) -> Plugin:
     except TypeError as error:
         hint = "Give its parameters defaults, and set other values with `given`."
         raise UsageError(f"each case calls {target.__name__}(), which fails: {error}", hint=hint) from None
-    common = _class_state(target)
-
-    def create(context: CaseContext) -> Any:
-        if common and not context.case.suite.spec.concurrent:
-            restore_after(common, context, set())
-        return target()
-
+    shared = _has_class_state(target)
     if hasattr(target, "__iter__") or target.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
-        return Plugin(create, None, target, shared=bool(common))
+        return Plugin(lambda _: target(), None, target, shared)
     # Not `target()`: its constructor may need the case's fixture.
-    return Plugin(create, functions_of(object.__new__(target), name), target, shared=bool(common))
+    return Plugin(lambda _: target(), functions_of(object.__new__(target), name), target, shared)
 
 
-def _class_state(plugin: type) -> list[Any]:
-    """What a new instance does not renew, such as `orders = []` in the class's body. Not its CONSTANTS."""
-    return [
-        value
+def _has_class_state(plugin: type) -> bool:
+    """Whether its instances share something like `orders = []` in its body. CONSTANTS do not count."""
+    return any(
+        isinstance(value, list | dict | set)
+        and not (name.isupper() or name.startswith("__") or name == "model_config")
         for owner in plugin.__mro__
         for name, value in vars(owner).items()
-        if isinstance(value, list | dict | set)
-        and not (name.isupper() or name.startswith("__") or name == "model_config")
-    ]
+    )
 
 
 def _openapi(name: str, spec: PluginSpec, folder: Path) -> Plugin:
@@ -95,9 +87,9 @@ def _mcp(spec: PluginSpec, folder: Path) -> Plugin:
 
     def start(context: CaseContext) -> McpPlugin:
         server = McpPlugin(spec.mcp or (), cwd=folder, env=spec.env, timeout=context.timeout + 1)
-        context.last_words.append(server.last_output)
-        context.lane.run(server.__aenter__())
-        context.exits.push(lambda *ending: context.lane.run(server.__aexit__(*ending)))
+        context.child_output.append(server.last_output)
+        context.loop.run(server.__aenter__())
+        context.exits.push(lambda *ending: context.loop.run(server.__aexit__(*ending)))
         return server
 
     return Plugin(start, code=[folder / word for word in spec.mcp or ()])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from agentbench.agents.case_context import Network
+from agentbench.agents.case_context import LiveSender
 from agentbench.agents.event_loop import wait
 from agentbench.agents.stubs import being_recorded
 from agentbench.channels import Channel, Exchange, Target
@@ -16,9 +16,9 @@ OnText = Callable[[str], None] | None
 
 class ChannelService:
     def __init__(
-        self, channel: Channel, network: Network, target: Target, tools: Mapping[str, Tool] | None = None
+        self, channel: Channel, send: LiveSender, target: Target, tools: Mapping[str, Tool] | None = None
     ) -> None:
-        self._channel, self._network, self._target, self._tools = channel, network, target, tools or {}
+        self._channel, self._send, self._target, self._tools = channel, send, target, tools or {}
         self.model = None if isinstance(target, str) else target  # for telemetry
 
     async def complete(self, request: dict[str, Any], on_text: OnText = None) -> Reply:
@@ -44,7 +44,7 @@ class ChannelService:
                 on_text(text)
 
         assert self.model
-        future = self._network.send(self.model, exchange.outgoing.body, on_event if on_text else None)
+        future = self._send(self.model, exchange.outgoing.body, on_event if on_text else None)
         try:
             self._channel.finish(exchange, await wait(future))
         except CaseError as error:

@@ -4,11 +4,10 @@ import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import is_dataclass
 from functools import cache
 from typing import Any, get_type_hints
 
-from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from agentbench.agents.case_context import CaseContext
 from agentbench.errors import CaseError, did_you_mean
@@ -20,12 +19,12 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def enter_fixture(fixture: Any, context: CaseContext) -> Any:
-    """Sets it up, and has the context tear it down. It is never told how the case ended."""
-    lane = context.lane
+    """Set the fixture up, and register its teardown. It is never told how the case ended."""
+    loop = context.loop
     if inspect.isasyncgenfunction(inspect.unwrap(fixture)):
         outer = (asynccontextmanager(fixture) if inspect.isasyncgenfunction(fixture) else fixture)()
-        value = lane.run(outer.__aenter__())
-        context.exits.callback(lambda: lane.run(outer.__aexit__(None, None, None)))
+        value = loop.run(outer.__aenter__())
+        context.exits.callback(lambda: loop.run(outer.__aexit__(None, None, None)))
         return value
     manager = (contextmanager(fixture) if inspect.isgeneratorfunction(fixture) else fixture)()
     value = manager.__enter__()
@@ -33,24 +32,8 @@ def enter_fixture(fixture: Any, context: CaseContext) -> Any:
     return value
 
 
-def restore_after(value: Any, context: CaseContext, seen: set[int]) -> None:
-    """Has the context undo changes to these containers and records. In place, since others may hold them."""
-    if is_dataclass(value) or isinstance(value, BaseModel):
-        value = None if isinstance(value, type) else getattr(value, "__dict__", None)
-    if isinstance(value, list | dict | set) and id(value) not in seen:
-        seen.add(id(value))
-        context.exits.callback(_refill, value, value.copy())
-        for item in value.values() if isinstance(value, dict) else value:
-            restore_after(item, context, seen)
-
-
-def _refill(container: Any, saved: Any) -> None:
-    container.clear()
-    (container.extend if isinstance(container, list) else container.update)(saved)
-
-
-def give(root: Any, context: CaseContext) -> None:
-    """Sets the starting values. An attribute must exist, or a typo would leave the real one as it was."""
+def set_given(root: Any, context: CaseContext) -> None:
+    """Set the starting values. An attribute must exist, or a typo would leave the real one as it was."""
     for path, value in context.case.given.items():
         *steps, last = path.split(".")
         owner = _follow(root, steps)
@@ -65,7 +48,7 @@ def give(root: Any, context: CaseContext) -> None:
             )
         key = _key(owner, last)
         try:
-            _put(owner, key, _like(old, _annotation(owner.__class__, last), to_json(value)))
+            _put(owner, key, _converted(old, _annotation(owner.__class__, last), to_json(value)))
         except (AttributeError, TypeError, ValueError) as error:
             reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
             position = context.case.locate(("given", path))
@@ -73,11 +56,11 @@ def give(root: Any, context: CaseContext) -> None:
         context.exits.callback(_put, owner, key, old)  # the object may outlive the case
 
 
-def _like(old: Any, annotation: Any, value: Any) -> Any:
-    """The value as the plugin's code expects it: a date, an enum, a model, a list of dataclasses…"""
+def _converted(old: Any, annotation: Any, value: Any) -> Any:
+    """Convert the value to what the code expects: a date, an enum, a model, a list of dataclasses…"""
     if value is None:
         return None
-    with suppress(PydanticUserError, ValidationError):  # an annotation binds nobody
+    with suppress(PydanticUserError, ValidationError):  # the value need not fit its annotation
         if annotation and (typed := _adapter(annotation).validate_python(value)) != value:
             return typed
     if isinstance(old, defaultdict):
@@ -127,7 +110,7 @@ def _step(owner: Any, step: str) -> Any:
 
 
 def _key(owner: Any, step: str) -> Any:
-    """Paths are text, while keys may be numbers or enums."""
+    """Find the key that a step names. Paths are text, while keys may be numbers or enums."""
     if isinstance(owner, Mapping) and step not in owner:
         return next((key for key in owner if str(getattr(key, "value", key)) == step), step)
     return int(step) if isinstance(owner, Sequence) and step.removeprefix("-").isdecimal() else step

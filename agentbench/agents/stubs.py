@@ -26,8 +26,8 @@ class RecordedError(AgentbenchError):
     """What a function raised while it was being recorded."""
 
 
-class StandIn:
-    """One function's stubs in one case: one for each call in turn, and the last one repeats."""
+class StubPlayer:
+    """Plays one function's stubs in one case, one for each call in turn. The last one repeats."""
 
     def __init__(self, name: str, stubs: Sequence[Stub], channel: Channel) -> None:
         self._name, self._channel = name, channel
@@ -69,12 +69,12 @@ class StandIn:
 
 
 def names_of(tool: Tool) -> tuple[str, ...]:
-    """The names by which a stub may replace a tool, the most exact first."""
+    """Return the names by which a stub may replace a tool, the most exact first."""
     return (f"{tool.plugin}.{tool.name}", tool.name) if tool.plugin else (tool.name,)
 
 
 def stub_flaws(stubs: Iterable[str], tools: Sequence[Tool]) -> Iterator[Flaw]:
-    """A stub that replaces nothing would let the real function run."""
+    """Find the stubs that name no tool, since they would let the real function run."""
     for name in stubs:
         if ":" not in name and not any(name in names_of(tool) for tool in tools):
             known = [names_of(tool)[0 if "." in name else -1] for tool in tools]

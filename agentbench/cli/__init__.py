@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,6 +10,7 @@ from importlib import import_module
 from agentbench.cli.arguments import parser
 from agentbench.cli.claiming import claimed
 from agentbench.errors import AgentbenchError
+from agentbench.signals import exit_code_of, raise_terminated
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,12 +18,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     options = parser().parse_args(arguments)
+    signal.signal(signal.SIGTERM, raise_terminated)
     gc.disable()  # imports and loading make much that lasts and little garbage; `loaded()` turns it on again
     try:
         with claimed(options.out if options.module == "run" else None):
             return int(import_module(f"agentbench.cli.{options.module}").main(options))
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as interruption:
+        return exit_code_of(interruption)
     except BrokenPipeError:
         sys.stdout = io.StringIO()
         return 1

@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def parser() -> ArgumentParser:
 
     mutate = command("mutate", "mutate", "List the wrong behaviours that the suites would not notice.")
     _choosing(mutate)
+    _jobs(mutate)
     mutate.add_argument("--json", action="store_true", help="print JSON")
     mutate.add_argument("--fail-under", type=_share, metavar="PERCENT", help="exit 1 if fewer are caught")
     mutate.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: reports/mutation")
@@ -76,16 +78,30 @@ def _choosing(sub: ArgumentParser) -> None:
     sub.add_argument(
         "--model", action="append", default=[], metavar="M", help="in place of each suite's; repeatable"
     )
+    sub.add_argument("--exclude-tag", action="append", default=[], metavar="T", help="no cases with this tag")
+    sub.add_argument("--case", metavar="TITLE", help='exactly this case, as "suite › case"')
+    sub.add_argument(
+        "--sample", type=positive_int, metavar="N", help="the same N cases each time, from all suites"
+    )
     sub.add_argument("--shard", type=_shard, metavar="I/N", help="only the I-th of N parts, from 1")
+
+
+def _jobs(sub: ArgumentParser) -> None:
+    help = "cases at once, each in its own process, or `auto` for each core; default: 1 offline, 8 live"
+    sub.add_argument("-j", "--jobs", "--workers", type=_processes, metavar="N", help=help)
+
+
+def _processes(text: str) -> int:
+    if text != "auto":
+        return positive_int(text)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _running(sub: ArgumentParser) -> None:
     _choosing(sub)
     sub.add_argument("--repeat", type=positive_int, default=1, metavar="N", help="trials of each case")
-    sub.add_argument(
-        "-j", "--jobs", type=positive_int, metavar="N", help="cases at once; default: 8, or 1 with -x"
-    )
-    sub.add_argument("--workers", type=positive_int, metavar="N", help="processes to run the cases in")
+    sub.add_argument("--trial", type=positive_int, metavar="N", help="only the N-th trial of each case")
+    _jobs(sub)
     sub.add_argument("--dask", type=_address, metavar="ADDRESS", help="run the cases on this Dask cluster")
     sub.add_argument(
         "--rpm", type=positive_number, metavar="N", help="live requests a minute, for each model"

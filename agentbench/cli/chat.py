@@ -1,40 +1,50 @@
 """`agentbench chat`."""
 
+import gc
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
-from agentbench.cli.common import leave, loaded
+from agentbench.cli.common import redactors
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.importers.saving import require_room, save
+from agentbench.redaction import Redactor
 from agentbench.reporting.chat_screen import ChatScreen
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.results import error_kind
-from agentbench.runner import Harness, suite_files
+from agentbench.runner import suite_files
+from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.session import Talk
 from agentbench.values import plural
 
 _PROMPT = "you> "
 
 
-def main(args: Namespace) -> int:
+def main(args: Namespace) -> NoReturn:
     file = _one_suite(args.suite)
-    with loaded([file]) as (harness, entries):
-        if args.save is not None:
-            require_room(file, args.save, entries)
-        screen = ChatScreen(sys.stdout, harness.redactor)
-        talk = Talk(harness, file, args.model, screen)
-        code = 130
-        try:
+    gc.enable()
+    process, talk, code = ChatProcess(file), None, 130
+    redactors.append(process.redactor)
+    screen = ChatScreen(process.screen, process.redactor)
+    try:
+        with process.open() as services:
+            entries = [loaded.entry for loaded in process.loader.load([file])]
+            screen.on_output(process.printed())
+            if args.save is not None:
+                require_room(file, args.save, entries)
+            talk = Talk(process, services, file, args.model, screen)
             with suppress(KeyboardInterrupt):
-                code = _converse(talk, screen, args.save)
-        finally:
-            if args.save is not None and not _save(talk, args.save, harness, screen):
-                code = code or 1
-    return leave(harness, code)
+                code = _converse(talk, process, screen, args.save)
+    finally:
+        if talk and args.save is not None and not _save(talk, args.save, process.redactor, screen):
+            code = code or 1
+    process.screen.flush()
+    os._exit(code)  # Python would wait for any thread that the agent has left
 
 
 def _one_suite(path: Path) -> Path:
@@ -45,21 +55,32 @@ def _one_suite(path: Path) -> Path:
     return files[0]
 
 
-def _converse(talk: Talk, screen: ChatScreen, name: str | None) -> int:
-    is_typed = sys.stdin.isatty()
+def _converse(talk: Talk, process: ChatProcess, screen: ChatScreen, name: str | None) -> int:
+    with process.at_the_terminal():
+        is_typed = sys.stdin.isatty()
+    lines = _typed(screen) if is_typed else _piped(screen)
     ending = " Ctrl-D ends the talk" + (" and saves it." if name else ".")
     try:
         with talk.open():
             screen.speaker = who = ", ".join(talk.names)
             screen.say(f"Talking to {who} on {talk.job.model}.{ending * is_typed}", "dim")
-            for note in (*talk.job.entry.subject.factory.notes, *talk.notes):
+            for note in (*talk.factory.notes, *talk.notes):
                 screen.say(note, "dim")
-            for text in filter(None, map(str.strip, _typed(screen) if is_typed else _piped(screen))):
+            for text in filter(None, map(str.strip, _read_at_the_terminal(lines, process))):
                 _take_turn(talk, text, screen, is_typed)
     except CaseError as error:
         _complain(error, screen)
         return 1
     return int(bool(talk.lost) and not is_typed)
+
+
+def _read_at_the_terminal(lines: Iterator[str], process: ChatProcess) -> Iterator[str]:
+    while True:
+        with process.at_the_terminal():
+            line = next(lines, None)
+        if line is None:
+            return
+        yield line
 
 
 def _take_turn(talk: Talk, text: str, screen: ChatScreen, is_typed: bool) -> None:
@@ -104,13 +125,13 @@ def _complain(error: CaseError, screen: ChatScreen) -> None:
     screen.say(explain_usage(error).rstrip(), "yellow")
 
 
-def _save(talk: Talk, name: str, harness: Harness, screen: ChatScreen) -> bool:
+def _save(talk: Talk, name: str, redactor: Redactor, screen: ChatScreen) -> bool:
     """Whether all is well."""
     if not talk.takes:
         screen.say("No turn was finished, so nothing was saved.")
         return not talk.lost
     try:
-        saved = save(talk, name, harness)
+        saved = save(talk, name, redactor)
     except KeyboardInterrupt:
         screen.say(f"Stopped while running `{name}`. See it in {shown(talk.case.suite.path)}.", "yellow")
         raise

@@ -1,7 +1,9 @@
 """What several commands do alike."""
 
+import gc
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,31 +16,42 @@ from agentbench.reporting.failures import explain_usage
 from agentbench.reporting.text import Paint, safe
 
 if TYPE_CHECKING:
-    from agentbench.runner import Entry, Harness
+    from agentbench.runner import Entry, Harness, Options, Selection
 
-_redactors: list[Redactor] = []  # those of this process's projects, which know their `.env`
+redactors: list[Redactor] = []  # those of this process's projects, which know their `.env`
 
 
 @contextmanager
-def loaded(paths: Sequence[Path], timeout: float | None = None) -> Iterator[tuple["Harness", list["Entry"]]]:
-    """A harness, and the valid cases under these paths."""
-    import gc
-
+def loaded(paths: Sequence[Path], options: "Options") -> Iterator[tuple["Harness", list["Entry"]]]:
+    """Yield a harness, and the valid cases under these paths."""
     from agentbench.runner import Harness, suite_files
 
-    # pydantic would search every installed package for plugins, which observe and never change a verdict.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     files = suite_files(paths)
-    with Harness(files, exclusive=True, timeout=timeout) as harness:
-        _redactors.append(harness.redactor)
-        try:
-            entries = harness.load(files)
-        finally:
-            sys.stderr.write(safe(harness.redactor.text(str(harness.import_output))))
+    with Harness(files, options, say_printed, owns_process=True) as harness:
+        redactors.append(harness.redactor)
+        entries = harness.load(files)
         gc.freeze()
-        gc.set_threshold(20_000)  # a case's objects mostly go as soon as it ends
         gc.enable()
         yield harness, entries
+
+
+def selection_of(args: Namespace) -> "Selection":
+    from agentbench.runner import Selection
+
+    return Selection(
+        args.model,
+        args.k,
+        args.tag,
+        shard=args.shard,
+        excluded_tags=args.exclude_tag,
+        sample=args.sample,
+        case=args.case,
+    )
+
+
+def say_printed(text: str) -> None:
+    """Pass on what the user's code printed outside of any case."""
+    sys.stderr.write(safe(_redacted(text)))
 
 
 def complain(error: AgentbenchError | OSError) -> None:
@@ -52,14 +65,6 @@ def complain(error: AgentbenchError | OSError) -> None:
 
 
 def _redacted(text: str) -> str:
-    for redactor in _redactors or [Redactor(os.environ)]:
+    for redactor in redactors or [Redactor(os.environ)]:
         text = redactor.text(text)
     return text
-
-
-def leave(harness: "Harness", code: int) -> int:
-    if harness.abandoned:
-        from agentbench.runner.deadlines import exit_now
-
-        exit_now(code)
-    return code

@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 
-from agentbench.cli.common import loaded
+from agentbench.cli.common import loaded, selection_of
 from agentbench.reporting.text import one_line
-from agentbench.runner import Selection, jobs_for
+from agentbench.runner import Options, jobs_for
 
 
 def main(args: Namespace) -> int:
-    with loaded(args.paths) as (harness, entries):
-        selection = Selection(args.model, args.k, args.tag, shard=args.shard)
+    with loaded(args.paths, Options()) as (harness, entries):
+        selection = selection_of(args)
         chosen = dict.fromkeys(job.entry for job in jobs_for(entries, selection))
     for entry in chosen:
         tags = f"  [{', '.join(entry.tags)}]" if entry.tags else ""

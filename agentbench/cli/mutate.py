@@ -6,22 +6,22 @@ from argparse import Namespace
 from collections import Counter
 from typing import Any
 
-from agentbench.cli.common import leave, loaded
+from agentbench.cli.common import loaded, selection_of
 from agentbench.files import shown
 from agentbench.mutation.running import mutate_jobs
 from agentbench.reporting.html import write_report
 from agentbench.reporting.survivors import survivors_text
 from agentbench.reporting.text import Paint
 from agentbench.results import REPORT, new_run
-from agentbench.runner import Selection, jobs_for
+from agentbench.runner import Options, jobs_for
 from agentbench.runner.journal.folder import require_no_live_results
 
 
 def main(args: Namespace) -> int:
     if args.out:
         require_no_live_results(args.out)
-    with loaded(args.paths) as (harness, entries):
-        jobs = list(jobs_for(entries, Selection(args.model, args.k, args.tag, shard=args.shard)))
+    with loaded(args.paths, Options(jobs=args.jobs)) as (harness, entries):
+        jobs = list(jobs_for(entries, selection_of(args)))
         results, findings = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
@@ -31,7 +31,7 @@ def main(args: Namespace) -> int:
         print(json.dumps(findings, indent=2 if sys.stdout.isatty() else None))
     else:
         print(survivors_text(findings, Paint(sys.stdout)), f"Report: {shown(report)}", sep="\n")
-    return leave(harness, _exit_code(findings, args.fail_under) if jobs else 5)
+    return _exit_code(findings, args.fail_under) if jobs else 5
 
 
 def _exit_code(findings: dict[str, Any], least: float | None) -> int:

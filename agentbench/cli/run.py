@@ -2,17 +2,17 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
-from agentbench.cli.common import leave, loaded
+from agentbench.cli.common import loaded, selection_of
 from agentbench.cli.publishing import publish
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.reporting.console import Console
 from agentbench.reporting.text import shell_word
-from agentbench.runner import Options, Selection, Summary, execute, last_failed
+from agentbench.runner import FinishedRun, Options, execute, last_failed
 from agentbench.values import plural
 
 
@@ -22,16 +22,13 @@ def main(args: Namespace) -> int:
 
         return watch(args)
     options = _options(args)
-    if options.mode in ("live", "record_all") and not (args.workers or args.dask):
-        import_module("agentbench.providers.connection")  # it is quicker before the guard watches imports
     console = Console(sys.stdout, _flags(args))
-    with loaded(args.paths, args.timeout) as (harness, entries):
+    with loaded(args.paths, options) as (harness, entries):
         only = last_failed(options.out, harness.root) if args.last_failed else None
         if args.last_failed and only is None:
             console.say("No case failed last time, so all are run.")
-        selection = Selection(args.model, args.k, args.tag, args.repeat, args.shard, only)
-        code = execute(harness, entries, selection, options, console, partial(_finish, console, args.junit))
-    return leave(harness, code)
+        selection = replace(selection_of(args), repeat=args.repeat, trial=args.trial, only=only)
+        return execute(harness, entries, selection, console, partial(_finish, console, args.junit))
 
 
 def _options(args: Namespace) -> Options:
@@ -43,8 +40,9 @@ def _options(args: Namespace) -> Options:
         mode = "live" if args.live else "replay"
     return Options(
         mode=mode,  # type: ignore[arg-type]
-        concurrency=args.jobs,
-        workers=args.workers,
+        jobs=args.jobs,
+        timeout=args.timeout,
+        debuggable=True,
         dask=args.dask,
         per_minute=args.rpm,
         max_tokens=args.max_tokens,
@@ -62,7 +60,7 @@ def _flags(args: Namespace) -> list[str]:
     return flags + (["--timeout", f"{args.timeout:g}"] if args.timeout else [])
 
 
-def _finish(console: Console, junit: Path | None, summary: Summary) -> None:
+def _finish(console: Console, junit: Path | None, summary: FinishedRun) -> None:
     folder, run, gate = summary.folder, summary.run, summary.gate
     notes = gate.notes
     notes += [f"{plural(gate.excused, 'failure')} also in the baseline, and so allowed."] * bool(gate.excused)

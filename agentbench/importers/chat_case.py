@@ -106,7 +106,7 @@ class ChatCase:
 
     def _own_model(self, asker: ModelRequest) -> str | None:
         """Such a model is asked whatever the run's is, so it takes no fake step."""
-        factory = self.talk.job.entry.subject.factory
+        factory = self.talk.factory
         by_agent = dict(zip(factory.agents or (), factory.models, strict=False))
         return by_agent.get(asker.agent or "", factory.models[-1])
 

@@ -12,11 +12,13 @@ from agentbench.documents.editing import with_case
 from agentbench.errors import UsageError
 from agentbench.files import read_text, shown, write_whole
 from agentbench.importers.chat_case import ChatCase
+from agentbench.redaction import Redactor
 from agentbench.results import Result
-from agentbench.runner import Entry, Harness, Job, Outcome, Selection, jobs_for
+from agentbench.runner import Entry, Harness, Job, Options, Outcome, Selection, jobs_for
 from agentbench.runner.chat.session import Talk
 from agentbench.runner.recording.case_cassettes import CaseCassette
-from agentbench.transcript import UNOBSERVED, Call
+from agentbench.runner.trials.trial import Trial
+from agentbench.transcript import UNOBSERVED, Call, Transcript
 
 
 @dataclass(slots=True)
@@ -31,9 +33,10 @@ def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
     if not name.strip():
         raise UsageError("--save needs a name for the case")
     if twin := next((entry for entry in entries if entry.name == name), None):
-        position = twin.load().locate(("name",))
         raise UsageError(
-            f"the suite already has a case named `{name}`", position=position, hint="Choose another name."
+            f"the suite already has a case named `{name}`",
+            position=twin.position,
+            hint="Choose another name.",
         )
     if not (os.access(file, os.W_OK) and os.access(file.resolve().parent, os.W_OK)):
         raise UsageError(f"cannot write {shown(file)}")
@@ -46,20 +49,21 @@ def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
     with_case(_as_it_stands(file), {"name": name}, str(file))
 
 
-def save(talk: Talk, name: str, harness: Harness) -> Saved:
+def save(talk: Talk, name: str, redactor: Redactor) -> Saved:
     """Raises UsageError if the file cannot take the case any more. Its detail is then the case."""
     file, saved = talk.case.suite.path, Saved(dict.fromkeys(_live_tools(talk), "its HTTP was live"))
     chat_case, before = ChatCase(talk, saved.pinned), None
     while True:
-        case = harness.redactor.data(chat_case.case(name))
+        case = redactor.data(chat_case.case(name))
         before = _add(case, file, before)
-        [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
-        jobs = list(jobs_for([replace(entry, skip=None)], Selection(["fake", *entry.suite.spec.model])))
-        _record(jobs, chat_case, saved, harness)
-        outcomes = _run(jobs[:1], harness)
-        if not (tool := next(_changing_tools(chat_case, outcomes[0], harness), None)):
-            saved.results = [outcome.result for outcome in outcomes + _run(jobs[1:], harness)]
-            return saved
+        with Harness([file], Options(), lambda printed: None, owns_process=False) as harness:
+            [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
+            jobs = list(jobs_for([replace(entry, skip=None)], Selection(["fake", *entry.suite.models])))
+            _record(jobs, chat_case, saved, redactor)
+            outcomes = _run([replace(jobs[0], then=_transcript_of)], harness)
+            if not (tool := next(_changing_tools(chat_case, outcomes[0].extra, redactor), None)):
+                saved.results = [outcome.result for outcome in outcomes + _run(jobs[1:], harness)]
+                return saved
         saved.pinned[tool] = "it gave another result when the case ran"
 
 
@@ -93,14 +97,14 @@ def _as_it_stands(file: Path) -> str:
     return file.read_bytes().decode()
 
 
-def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, harness: Harness) -> None:
+def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, redactor: Redactor) -> None:
     """Writes the cassettes without which the case could not run offline. It replaces only its own."""
     while saved.cassettes:
         saved.cassettes.pop().unlink(missing_ok=True)
     for job in jobs:
         if job.model in ("fake", chat_case.talk.job.model):
             interactions = chat_case.interactions(job.model)
-            for recording in CaseCassette(job, harness.redactor).recordings(interactions, None):
+            for recording in CaseCassette(job, redactor).recordings(interactions, None):
                 if not recording.path.exists():
                     write_whole(recording.path, recording.text)
                     saved.cassettes.append(recording.path)
@@ -117,6 +121,10 @@ def _run(jobs: list[Job], harness: Harness) -> list[Outcome]:
     return outcomes
 
 
+def _transcript_of(trial: Trial, _: Result) -> Transcript:
+    return trial.transcript
+
+
 def _live_tools(talk: Talk) -> Iterator[str]:
     for take in talk.takes if talk.is_on_kernel else ():
         yield from (
@@ -126,15 +134,15 @@ def _live_tools(talk: Talk) -> Iterator[str]:
         )
 
 
-def _changing_tools(chat_case: ChatCase, outcome: Outcome, harness: Harness) -> Iterator[str]:
+def _changing_tools(chat_case: ChatCase, transcript: Transcript | None, redactor: Redactor) -> Iterator[str]:
     """In the order in which they ended, since what one gives may change what those after it do."""
 
     def ending(call: Call) -> Any:
-        return harness.redactor.data([call.error, None if call.result is UNOBSERVED else call.result])
+        return redactor.data([call.error, None if call.result is UNOBSERVED else call.result])
 
-    if not (chat_case.talk.is_on_kernel and outcome.transcript):
+    if not (chat_case.talk.is_on_kernel and transcript):
         return
-    for take, turn in zip(chat_case.talk.takes, outcome.transcript.turns, strict=False):
+    for take, turn in zip(chat_case.talk.takes, transcript.turns, strict=False):
         pairs = list(zip(chat_case.calls(take), turn.calls, strict=False))
         changed = [
             then

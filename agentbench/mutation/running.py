@@ -1,68 +1,67 @@
 """Runs cases offline, and mutates those that pass."""
 
 from collections.abc import Sequence
-from contextvars import copy_context
-from functools import partial
-from queue import Empty, SimpleQueue
-from threading import Thread
+from dataclasses import dataclass, replace
 from typing import Any
 
+from agentbench.errors import Position
 from agentbench.mutation.engine import CaseMutations, mutate
 from agentbench.mutation.rows import fold
 from agentbench.mutation.summary import summarise
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, Job, Outcome
-from agentbench.runner.planning.validation import expectations_of
-from agentbench.runner.trials import printing
-from agentbench.runner.trials.results import ToolLister
-from agentbench.suite import Case
+from agentbench.runner.journal.tool_lists import ToolLister
+from agentbench.runner.trials.trial import Trial
 
-_CONCURRENCY = 8
+
+@dataclass(slots=True)
+class _Mutated:
+    """What a worker found for one case."""
+
+    mutations: CaseMutations
+    row: dict[str, Any] | None = None
+    written: Any = None  # the case as its file has it, if it comes from a row
 
 
 def mutate_jobs(
     harness: Harness, jobs: Sequence[Job], entries: Sequence[Entry]
 ) -> tuple[list[Result], dict[str, Any]]:
-    """The results and the findings, both in the order of the jobs, which were chosen from the entries."""
+    """Return the results and the findings, both in the order of the jobs, which come from the entries."""
     outcomes: dict[Job, Outcome] = {}
-    harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job, outcome)), _CONCURRENCY)
-    tools = ToolLister(harness.redactor)
+    jobs = [replace(job, then=_mutate) for job in jobs]
+    harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job, outcome)))
+    tools, left_out = ToolLister(), {entry.position for entry in {*entries} - {job.entry for job in jobs}}
     done: list[tuple[Result, CaseMutations]] = []
-    tables: dict[tuple[int, str], list[tuple[Case, CaseMutations]]] = {}  # the rows of each `each`
-    with harness.active(), printing.into(printing.Printed()):  # for `python` checks
-        for job in jobs:
-            outcome, case = outcomes.pop(job), job.entry.load()
-            tools.add_to(outcome)
-            done.append((outcome.result, found := _mutations(case, outcome, harness)))
-            if case.row is not None:
-                tables.setdefault((id(case.source), job.model), []).append((case, found))
-    suites = {rows[0][0].suite for rows in tables.values()}
-    left_out = {id(e.load().source) for e in {*entries} - {job.entry for job in jobs} if e.suite in suites}
-    for (source, _), rows in tables.items():
-        complete = source not in left_out and not any(found.not_mutated for _, found in rows)
-        fold(rows[0][0].source.data, [(case.row or {}, found) for case, found in rows], complete=complete)
+    tables: dict[tuple[Position, str, str], list[_Mutated]] = {}  # the rows of each `each`
+    for job in jobs:
+        tools.add_to(outcome := outcomes.pop(job))
+        found = outcome.extra or _Mutated(CaseMutations(not_mutated=_why_not_mutated(job, outcome.result)))
+        done.append((outcome.result, found.mutations))
+        if found.row is None:
+            left_out.add(job.entry.position)
+        else:
+            tables.setdefault((job.entry.position, job.entry.suite.name, job.model), []).append(found)
+    for (position, *_), rows in tables.items():
+        complete = position not in left_out and not any(row.mutations.not_mutated for row in rows)
+        fold(rows[0].written, [(row.row or {}, row.mutations) for row in rows], complete=complete)
     findings = summarise((_name(result), mutations) for result, mutations in done)
     return [result for result, _ in done], harness.redactor.data(findings)
 
 
-def _mutations(case: Case, outcome: Outcome, harness: Harness) -> CaseMutations:
-    result, transcript = outcome.result, outcome.transcript
-    if result["verdict"] != "passed" or transcript is None:
-        skipped = f"it is skipped: {result['skip']}" if "skip" in result else None
-        return CaseMutations(not_mutated=result["error"] or skipped or "the case fails")
+def _mutate(trial: Trial, result: Result) -> _Mutated | None:
+    """This runs in the worker, which has the transcript and the user's `python` checks."""
+    if result["verdict"] != "passed":
+        return None
+    case, is_row = trial.case, trial.case.row is not None
     intended = [*(case.suite.spec.intended or ()), *(case.spec.intended or ())]
-    expectations = expectations_of(case)
-    work = partial(mutate, expectations, transcript, intended, is_row=case.row is not None)
-    if not expectations.functions:
-        return work()
-    # A check that ends on the real transcript may never end on a mutant.
-    context, answer = copy_context(), SimpleQueue[CaseMutations]()
-    Thread(target=lambda: answer.put(context.run(work)), daemon=True).start()
-    try:
-        return answer.get(timeout=case.timeout)
-    except Empty:
-        harness.abandoned = True
-        return CaseMutations(not_mutated=f"its `python` checks were still running after {case.timeout:g} s")
+    mutations = mutate(trial.expectations, trial.transcript, intended, is_row=is_row)
+    return _Mutated(mutations, case.row, case.source.data if is_row else None)
+
+
+def _why_not_mutated(job: Job, result: Result) -> str:
+    if result["verdict"] == "passed":  # a check that ends on the real transcript may never end on a mutant
+        return f"its `python` checks were still running after {job.entry.timeout:g} s"
+    return result["error"] or (f"it is skipped: {result['skip']}" if "skip" in result else "the case fails")
 
 
 def _name(result: Result) -> dict[str, Any]:

@@ -15,10 +15,12 @@ from agentbench.pytest_plugin.options import NOTE
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, shell_word
 from agentbench.results import Result, error_kind, quote
-from agentbench.runner import Harness, Outcome
+from agentbench.runner import Outcome
+from agentbench.runner.live.limits import Limits
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.trials.results import error_of, turn_of
+from agentbench.runner.workspace import Workspace
 from agentbench.specs import FlawsError, Spec, validate
 from agentbench.suite import invalid
 from agentbench.transcript import to_json
@@ -37,8 +39,8 @@ def validated(spec: type[S], data: object, position: Position) -> S:
 
 
 class FixtureChecks:
-    def __init__(self, item: pytest.Item, harness: Harness, mode: RunMode) -> None:
-        self._item, self._harness, self._mode = item, harness, mode
+    def __init__(self, item: pytest.Item, workspace: Workspace, limits: Limits, mode: RunMode) -> None:
+        self._item, self._workspace, self._limits, self._mode = item, workspace, limits, mode
         self._name = "::".join(node.name for node in item.listchain() if _is_below_the_file(node))
         self._position = Position(str(item.path), (item.location[1] or 0) + 1)
         self._conversation: FixtureConversation | None = None
@@ -61,7 +63,7 @@ class FixtureChecks:
             raise self._failure(error) from None
         except UsageError as error:
             error.position = error.position or position
-            raise misuse(error, self._harness.redactor) from None
+            raise misuse(error, self._workspace.redactor) from None
 
     def conversation_on(self, model: str) -> FixtureConversation:
         if self._has_ended:
@@ -69,7 +71,7 @@ class FixtureChecks:
         if self._conversation is None:
             file, settings = self._item.path, self._settings
             self._conversation = FixtureConversation(
-                self._harness, file, self._name, model, self._mode, settings
+                self._workspace, self._limits, file, self._name, model, self._mode, settings
             )
         if model != (first := self._conversation.model):
             raise UsageError(f"a test has one model, and this one began with `{first}`", hint="Split it.")
@@ -109,7 +111,7 @@ class FixtureChecks:
         self._has_ended = True
         error = self._unfinished(conversation, ending)
         result = self._result(error, (), conversation.position)
-        root = self._harness.root
+        root = self._workspace.root
         if recordings := conversation.recordings(error):
             case_cassettes.store(Outcome(result, recordings), root, set_aside(root))
             self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
@@ -153,7 +155,7 @@ class FixtureChecks:
         is_stale = error_kind(result) == "cassette"
         words += ["--agentbench-record"] * is_stale + ["--agentbench-live"] * (self._mode == "live")
         step = f"{'Record it' if is_stale else 'Run it again'}: {one_line(' '.join(map(shell_word, words)))}"
-        return failure_of(result, explain(result, next_step=self._harness.redactor.text(step)))
+        return failure_of(result, explain(result, next_step=self._workspace.redactor.text(step)))
 
     def _result(self, error: CaseError | None, checks: Sequence[Check], position: Position) -> Result:
         """As much of a result as a failure's text takes."""
@@ -182,7 +184,7 @@ class FixtureChecks:
         if error:
             error.position = error.position or position
             result["error_info"] = error_of(error, None)
-        redacted: Result = self._harness.redactor.data(result)
+        redacted: Result = self._workspace.redactor.data(result)
         return redacted
 
 

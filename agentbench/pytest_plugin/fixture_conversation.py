@@ -13,12 +13,13 @@ from agentbench.channels import Channel, Regex, Routes, Script, Step, events
 from agentbench.channels.cassettes import Player, cassette_path, load
 from agentbench.errors import CaseError, Position
 from agentbench.intercept import routing
-from agentbench.runner import Harness
-from agentbench.runner.jobs import Recording
+from agentbench.runner.jobs import Recording, TrialKey
+from agentbench.runner.live.limits import Limits
 from agentbench.runner.live.meter import Meter
 from agentbench.runner.recording.case_cassettes import recordings_of
 from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.trials.http_rules import http_rule
+from agentbench.runner.workspace import Workspace
 from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
 from agentbench.transcript import Tool, Turn
@@ -41,11 +42,18 @@ class FixtureConversation(Channel):
     """Raises UsageError for a model that is unknown, or that has to go live and has no key."""
 
     def __init__(
-        self, harness: Harness, file: Path, test: str, model: str, mode: RunMode, settings: MarkSettings
+        self,
+        workspace: Workspace,
+        limits: Limits,
+        file: Path,
+        test: str,
+        model: str,
+        mode: RunMode,
+        settings: MarkSettings,
     ) -> None:
-        project, redactor = harness.projects[harness.root], harness.redactor
+        project, redactor = workspace.projects[workspace.root], workspace.redactor
         suite = Path(os.path.relpath(file.resolve(), project.root)).as_posix()
-        self.key, self.model = (suite, test, model, 1), model
+        self.key, self.model = TrialKey(suite, test, model, 1), model
         self.position = Position(str(file))  # of the latest block
         self.unsure_turns: set[int] = set()  # those whose requests answer several messages of the user
         self._path = cassette_path(project.root, model, suite, test, 1)
@@ -58,7 +66,7 @@ class FixtureConversation(Channel):
         if not isinstance(target := project.model(model), str) and not self.replays:
             target.require_ready()
         rules = list(map(http_rule, settings.http))
-        meter = Meter(None if self.replays else harness.services.ledger, self.key)
+        meter = Meter(None if self.replays else limits, self.key)
         routes = Routes(target, project.hosts, rules, settings.max_requests, meter, redactor)
         super().__init__(routes, Script(locate=lambda _: self.position), None)
         self.transcript = self.builder.transcript

@@ -11,8 +11,8 @@ from agentbench.pytest_plugin.fixture import AgentbenchFixture
 from agentbench.pytest_plugin.fixture_checks import FixtureChecks
 from agentbench.pytest_plugin.options import mode_of
 from agentbench.reporting.failures import explain_usage
-from agentbench.runner import Harness
 from agentbench.runner.live.limits import Limits
+from agentbench.runner.workspace import Workspace
 
 STALE = pytest.StashKey[bool]()  # the test's cassette turned out to be
 _LIMITS = pytest.StashKey[Limits]()
@@ -26,16 +26,15 @@ def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
     add_hooks(config, __name__)
     try:
         with chdir(config.invocation_params.dir):  # the root, if no settings file names one
-            harness = Harness([item.path], exclusive=False)
+            workspace = Workspace([item.path])
     except UsageError as error:
         raise pytest.fail.Exception(explain_usage(error), pytrace=False) from None
-    if (mode := mode_of(config)) != "replay":  # a model's rate limit holds across tests
-        harness.services.ledger = config.stash.setdefault(_LIMITS, Limits())
+    mode, limits = mode_of(config), config.stash.setdefault(_LIMITS, Limits())  # which hold across tests
     if mode == "record" and item.stash.get(STALE, False):
         mode = "record_all"
-    fixture_checks = item.stash[_CHECKS] = FixtureChecks(item, harness, mode)
+    fixture_checks = item.stash[_CHECKS] = FixtureChecks(item, workspace, limits, mode)
     item.stash[_ENDING] = pytest.skip.Exception("the test did not start")
-    with harness, harness.environment():
+    with workspace.environment():
         try:
             yield AgentbenchFixture(fixture_checks)
             fixture_checks.end(item.stash[_ENDING])

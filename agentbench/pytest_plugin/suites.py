@@ -28,7 +28,7 @@ class SuiteFile(pytest.File):
         try:
             runner = runner_of(self.path, self.session)
             redactor = runner.harness.redactor
-            jobs = list(jobs_for(runner.load(self.path), selection))
+            jobs = list(jobs_for(runner.harness.load([self.path]), selection))
         except UsageError as error:
             raise self.CollectError((redactor or Redactor(os.environ)).text(explain_usage(error))) from None
         for (entry, model), trials in groupby(jobs, lambda job: (job.entry, job.model)):
@@ -54,7 +54,7 @@ class CaseItem(pytest.Item):
             self.add_marker(pytest.mark.xdist_group("agentbench-serial"))
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        start = self._entry.load().source.start
+        start = self._entry.position
         return Path(start.file), start.line - 1, self.name
 
     def runtest(self) -> None:
@@ -69,7 +69,7 @@ class CaseItem(pytest.Item):
             gate.add(result)
             if modes.stops_the_run(result):
                 self.session.shouldfail = one_line(result["error"] or "")
-        notes += [*gate.notes, *self._entry.subject.factory.notes]
+        notes += [*gate.notes, *self._entry.agent.notes]
         self.user_properties += [(NOTE, one_line(redactor.text(note))) for note in notes]
         if gate.exit_code:
             raise self._failure(sorted(results, key=lambda result: result["trial"]))

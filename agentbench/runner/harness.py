@@ -1,106 +1,107 @@
-"""The one harness: the command line, pytest and workers all run their trials through it."""
+"""The parent's side of a run. The command line, pytest, `mutate` and `chat --save` all run trials through it.
+
+The parent never imports the user's code. A template process does, and the trials run in workers.
+"""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from statistics import median
 from typing import Self
 
-from agentbench.agents import EventLoop
-from agentbench.config import find_root
-from agentbench.intercept import dummy_keys, own_traffic, routing
-from agentbench.kernel import telemetry
-from agentbench.redaction import Redactor
-from agentbench.runner.jobs import Entry, Job
-from agentbench.runner.live.network import Network
-from agentbench.runner.planning.loading import idle_channel, load_entries
-from agentbench.runner.project import Project
-from agentbench.runner.scheduler import Scheduler, Sink
-from agentbench.runner.services import Services
-from agentbench.runner.trials import printing
+from agentbench.runner.jobs import Entry, Job, Sink
+from agentbench.runner.live.limits import Limits
+from agentbench.runner.options import Options
+from agentbench.runner.workers import coverage_data
+from agentbench.runner.workers.forking import Libraries
+from agentbench.runner.workers.launcher import Launcher
+from agentbench.runner.workers.pool import Pool
+from agentbench.runner.workers.settings import WorkerSettings
+from agentbench.runner.workspace import Workspace
+
+_LIVE_AT_ONCE = 8
+_NOTABLE_SECONDS = 3.0
+_FOR_PRICES = Libraries(["genai_prices", "genai_prices.data"], [])
 
 
 class Harness:
-    """Serves the projects that these suite files belong to. `exclusive` says that the process is ours."""
+    """Serves the projects of these suite files. `say` takes what their code prints outside of any case.
 
-    def __init__(self, files: Sequence[Path], *, exclusive: bool, timeout: float | None = None) -> None:
-        self._root_of, self._exclusive = cache(find_root), exclusive
-        roots = dict.fromkeys(self._root_of(file.parent) for file in files) or [find_root(Path.cwd())]
-        self.projects = {root: Project(root) for root in roots}
-        self.redactor = _redactor(list(self.projects.values()))
-        self.services = Services(self.redactor, Network(), EventLoop(), timeout)
-        self.import_output = printing.Printed()
-        self._exits = ExitStack()
-        self.abandoned = False  # a thread that runs the user's code may never end
+    `owns_process` says that this is a command of ours, whose terminal and telemetry are ours to use.
+    """
+
+    def __init__(
+        self, files: Sequence[Path], options: Options, say: Callable[[str], None], *, owns_process: bool
+    ) -> None:
+        self.workspace, self.options = Workspace(files), options
+        self.root, self.redactor = self.workspace.root, self.workspace.redactor
+        self.limits = Limits(options.per_minute, options.max_tokens, options.max_cost)
+        with ExitStack() as exits:
+            self.settings = WorkerSettings(
+                list(files),
+                offline=options.mode == "replay",
+                timeout=options.timeout,
+                exports_telemetry=owns_process,
+                terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else [],
+                coverage=coverage_data.worker_options(),
+            )
+            exits.callback(coverage_data.collect, self.settings.coverage)
+            self.launcher = Launcher(self.settings, say, may_fork=owns_process)
+            exits.callback(self.launcher.close)
+            self._cluster_exits = exits.enter_context(ExitStack())
+            self._pool = Pool(self.launcher, self.limits, say)
+            exits.callback(self._pool.close)
+            self._exits = exits.pop_all()
 
     def __enter__(self) -> Self:
-        if self._exclusive:  # in another's process, telemetry is theirs to set up
-            with _laid_over(self.projects[self.root].dotenv), own_traffic():
-                self._exits.enter_context(telemetry.export_from_env(self.redactor))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.services.network.close()
-        self.services.loop.close()
-        with own_traffic():
-            self._exits.close()
-
-    @property
-    def root(self) -> Path:
-        return next(iter(self.projects))
+        self._exits.close()
 
     def load(self, files: Sequence[Path]) -> list[Entry]:
-        """Imports the user's code. Raises InvalidInputError with all that is wrong."""
-        with self.active(), printing.into(self.import_output):
-            return load_entries(files, lambda file: self.projects[self._root_of(file.parent)])
+        """Have the template import the user's code. Raises UsageError with all that is wrong."""
+        return self.launcher.load(list(files))
 
-    def run(self, jobs: Iterable[Job], sink: Sink, concurrency: int = 1) -> None:
-        scheduler = Scheduler(jobs, self.services, concurrency, sink)
-        try:
-            with self.active():
-                scheduler.run()
-        finally:
-            self.abandoned = self.abandoned or scheduler.abandoned
+    def use_cluster(self, address: str, entries: list[Entry], note: Callable[[str], None]) -> None:
+        """Run all trials on this Dask cluster. Raises UsageError if it cannot be used."""
+        from agentbench.runner.dask import open_cluster
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        """What the user's code needs around it. Outside this block the process is as it was."""
-        with (
-            self.environment(),
-            routing(idle_channel(self.projects[self.root])),
-            printing.switching(self.redactor),
-        ):
-            yield
+        self._pool.site = cluster = open_cluster(address, self, entries, note)
+        self._cluster_exits.callback(cluster.close)
 
-    @contextmanager
-    def environment(self) -> Iterator[None]:
-        """The project's `.env`, and dummy keys where there are none. One project's is not for another."""
-        dotenv = self.projects[self.root].dotenv if len(self.projects) == 1 else {}
-        with _laid_over(dotenv), dummy_keys():
-            yield
+    def run(self, jobs: Sequence[Job], sink: Sink) -> None:
+        """Run jobs that are all offline or all live."""
+        is_live, options, site = any(job.mode != "replay" for job in jobs), self.options, self._pool.site
+        if is_live:
+            site.preload(_FOR_PRICES)
+        usual = _LIVE_AT_ONCE if is_live and not options.first_failure else 1
+        self._pool.run(
+            jobs,
+            sink,
+            lambda: options.jobs or max(usual, site.machines()),
+            may_queue=not (is_live or options.first_failure),
+        )
 
-
-def _redactor(projects: list[Project]) -> Redactor:
-    aliases = [alias for project in projects for alias in project.settings.models.values()]
-    env: dict[str, str] = {}
-    for number, project in enumerate(projects):
-        env |= {
-            f"{name}_{number}" if env.get(name, value) != value else name: value
-            for name, value in project.env.items()
-        }
-    redactor = Redactor(env, also=[alias.api_key_env for alias in aliases if alias.api_key_env])
-    for alias in aliases:
-        redactor.url(alias.base_url or "")  # which learns a password or a key in it
-    return redactor
+    @property
+    def notes(self) -> list[str]:
+        """Say so if cases that changed their process have cost much time."""
+        changes, starts = self._pool.changes, self._pool.seconds_to_start
+        if not changes or changes.total() * median(starts) < _NOTABLE_SECONDS:
+            return []
+        [(what, count)], obstacle = changes.most_common(1), self.launcher.effects.obstacle
+        why = f", since {obstacle}" if obstacle else ""
+        return [
+            f"{count:,} cases changed {what}, so each was followed by a new process. That takes "
+            f"{median(starts):.2g} s{why}. If its cases may share state, give a suite `keep_state: true`."
+        ]
 
 
-@contextmanager
-def _laid_over(variables: Mapping[str, str]) -> Iterator[None]:
-    added = [name for name in variables if name not in os.environ]
-    os.environ.update({name: variables[name] for name in added})
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
+def _terminal(exits: ExitStack) -> list[int]:
+    with suppress(OSError):  # one of the three is closed
+        copies = [os.dup(descriptor) for descriptor in range(3)]
+        for copy in copies:
+            exits.callback(os.close, copy)
+        return copies if os.name == "posix" else []
+    return []

@@ -1,15 +1,16 @@
-"""What the harness is given to run, and what it gives back."""
+"""The plain records that pass between the parent process and its workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from agentbench.agents import AgentFactory
-from agentbench.results import Result
+from agentbench.errors import Position
+from agentbench.results import OfferedTool, Result
 from agentbench.runner.project import Project
-from agentbench.suite import Case, Suite
-from agentbench.transcript import Tool, Transcript
+
+if TYPE_CHECKING:
+    from agentbench.runner.trials.trial import Trial
 
 Mode = Literal[
     "replay",
@@ -17,36 +18,64 @@ Mode = Literal[
     "record",
     "record_judge",  # the conversation is replayed
 ]
-TrialKey = tuple[str, str, str, int]  # suite, case, model, trial
+
+
+class TrialKey(NamedTuple):
+    suite: str
+    case: str
+    model: str
+    trial: int
 
 
 def key_of(result: Result) -> TrialKey:
-    return result["suite"], result["case"], result["model"], result["trial"]
+    return TrialKey(result["suite"], result["case"], result["model"], result["trial"])
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Subject:
-    """An agent under test, which many cases share."""
+@dataclass(slots=True, eq=False)
+class SuiteInfo:
+    project: Project
+    name: str
+    path: Path
+    shown_path: str
+    models: list[str]
+    models_position: Position
+    concurrent: bool
 
-    factory: AgentFactory
-    fingerprint: str
+
+@dataclass(slots=True, eq=False)
+class AgentInfo:
+    models: Sequence[str | None]  # of each of its agents; None stands for the run's
+    is_on_kernel: bool
+    notes: Sequence[str]
+    code_files: list[Path]  # the programs and documents that it is made of, beside Python modules
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """A valid case, in as little memory as will do."""
+    """What the parent knows of a valid case. The case itself stays in the processes that import its code."""
 
-    project: Project
-    suite: Suite
+    suite: SuiteInfo
+    agent: AgentInfo
     name: str
+    position: Position
     tags: list[str]
     skip: str | None
-    serial: bool  # it shares an object or a fixture with other cases
+    timeout: float
+    min_pass_rate: float | None
+    serial: bool  # it takes turns with other such cases, since they may share a database or a file
     helpers: tuple[str, ...]  # the models that judge it or play its user
     records: bool  # its tools have something to record, whatever the model
-    subject: Subject
-    fingerprint: str  # of that agent, with the code and the models that the case sets around it
-    load: Callable[[], Case]
+    case_fingerprint: str
+    agent_fingerprint: str  # with the code and the models that the case sets around the agent
+    files_fingerprint: str  # of the data files that importing its code read; empty if there are none
+
+    @property
+    def project(self) -> Project:
+        return self.suite.project
+
+    @property
+    def title(self) -> str:
+        return f"{self.suite.name} › {self.name}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +84,32 @@ class Job:
     model: str
     trial: int = 1
     mode: Mode = "replay"
+    # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
+    then: "Callable[[Trial, Result], Any] | None" = None
 
     @property
     def key(self) -> TrialKey:
-        return self.entry.suite.name, self.entry.name, self.model, self.trial
+        return TrialKey(self.entry.suite.name, self.entry.name, self.model, self.trial)
 
     @property
     def models(self) -> list[str]:
         """The model of each of its agents."""
-        return [name or self.model for name in self.entry.subject.factory.models]
+        return [name or self.model for name in self.entry.agent.models]
 
     @property
     def has_cassette(self) -> bool:
         """Whether it may have anything to record or replay."""
         return bool(self.entry.records or self.entry.helpers) or any(name != "fake" for name in self.models)
+
+
+class JobOrder(NamedTuple):
+    """A job as it is sent to a worker, which has the entry already."""
+
+    key: TrialKey
+    mode: Mode
+    skip: str | None  # which `chat --save` overrules
+    then: "Callable[[Trial, Result], Any] | None"
+    cassettes: list[bytes | None]  # only for a worker on another machine
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,5 +125,8 @@ class Outcome:
     result: Result
     recordings: list[Recording] = field(default_factory=list)
     rerecord_mode: Mode | None = None  # what would mend a missing or stale cassette
-    tools: list[Tool] = field(default_factory=list)
-    transcript: Transcript | None = None
+    tools: list[OfferedTool] = field(default_factory=list)
+    extra: Any = None  # what the job's `then` returned, if it ran to its end
+
+
+Sink = Callable[[Job, Outcome], bool]  # takes one outcome at a time; False lets no further trial start

@@ -12,8 +12,9 @@ from agentbench.runner.recording.modes import RunMode
 @dataclass(frozen=True, slots=True)
 class Options:
     mode: RunMode = "replay"
-    concurrency: int | None = None
-    workers: int | None = None
+    jobs: int | None = None  # trials at once, each in a process of its own
+    timeout: float | None = None  # in place of each case's own
+    debuggable: bool = False  # a debugger in a case may use the terminal
     dask: str | None = None  # a scheduler's address
     per_minute: float | None = None
     max_tokens: int | None = None
@@ -22,10 +23,6 @@ class Options:
     out: Path | None = None
     resume: bool = False  # go on in `out`
     baseline: Path | None = None
-
-    def at_once(self, processes: int = 1) -> int:
-        """How many trials, in all the processes together."""
-        return processes
 
 
 class Progress(Protocol):

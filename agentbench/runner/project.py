@@ -16,6 +16,10 @@ class Project:
         self.hosts = Hosts(self.settings.record_hosts, self.settings.allow_hosts)
         self._models: dict[str, Target] = {"fake": "fake", "own": "own"}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process reads the project for itself, so no variable travels."""
+        return Project, (self.root,)
+
     def model(self, name: str) -> Target:
         """Raises UsageError for an unknown name. No key is needed."""
         if name not in self._models:

@@ -6,28 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import JOURNAL, Result, Run, read_results
-from agentbench.runner.engines import engine
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome
 from agentbench.runner.journal.folder import Journal, default_journal
 from agentbench.runner.journal.gate import Baseline, Gate
+from agentbench.runner.journal.tool_lists import ToolLister
 from agentbench.runner.options import Options, Progress
 from agentbench.runner.planning.plan import planned_run
 from agentbench.runner.planning.selection import Selection, jobs_for
 from agentbench.runner.recording import case_cassettes, modes
-from agentbench.runner.trials.results import ToolLister
-
-if TYPE_CHECKING:
-    from agentbench.runner.live.limits import Limits
+from agentbench.signals import exit_code_of
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class FinishedRun:
     folder: Path
     run: Run
     gate: Gate
@@ -37,62 +33,61 @@ def execute(
     harness: Harness,
     entries: list[Entry],
     selection: Selection,
-    options: Options,
     progress: Progress,
-    finish: Callable[[Summary], None],
+    finish: Callable[[FinishedRun], None],
 ) -> int:
-    """Gives the exit code. `finish` is called while the folder is still ours, also after Ctrl-C."""
-    jobs = list(jobs_for(entries, selection))
-    for note in dict.fromkeys(note for job in jobs for note in job.entry.subject.factory.notes):
+    """Run the chosen cases, and return the exit code.
+
+    `finish` is called while the folder is still ours, also after Ctrl-C.
+    """
+    options, jobs = harness.options, list(jobs_for(entries, selection))
+    for note in dict.fromkeys(note for job in jobs for note in job.entry.agent.notes):
         progress.note(harness.redactor.text(note))
-    gate = Gate(selection.repeat, Baseline(read_results(options.baseline)) if options.baseline else None)
+    gate = Gate(
+        1 if selection.trial else selection.repeat,
+        Baseline(read_results(options.baseline)) if options.baseline else None,
+    )
     if not options.resume:
         _require_models(modes.sure_to_go_live(jobs, options.mode), options)
-    live, was_killed = options.mode != "replay", False
+    live = options.mode != "replay"
     run = planned_run(entries, jobs, selection, live=live)
     run["command"] = harness.redactor.data(run["command"])
     if options.resume and options.out:
         from agentbench.runner.journal import resuming
 
-        was_killed = resuming.was_killed(options.out)
-    limits = _limits(options) if live else None
-    with (
-        engine(harness, entries, options, limits, progress.note, was_killed=was_killed) as run_jobs,
-        Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal,
-    ):
+        resuming.require_a_run(options.out)
+    if options.dask:
+        harness.use_cluster(options.dask, entries, progress.note)
+    with Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal:
         if options.resume:
             jobs = resuming.resume(journal, run, jobs, options.mode, gate, progress.note)
         else:
             journal.start(run)
-        _Session(run, journal, gate, options, progress, limits, ToolLister(harness.redactor)).go(
-            jobs, run_jobs
-        )
-        finish(Summary(journal.folder, run, gate))
+        _Session(harness, run, journal, gate, progress).run_jobs(jobs)
+        finish(FinishedRun(journal.folder, run, gate))
     assert run["exit_code"] is not None
     return run["exit_code"]
 
 
 @dataclass
 class _Session:
+    harness: Harness
     run: Run
     journal: Journal
     gate: Gate
-    options: Options
     progress: Progress
-    limits: "Limits | None"
-    tools: ToolLister
 
     def __post_init__(self) -> None:
-        self._start = monotonic()
+        self.options, self._start, self._tools = self.harness.options, monotonic(), ToolLister()
         self._redacted: list[tuple[Job, Result]] = []
 
-    def go(self, jobs: list[Job], run_jobs: modes.RunJobs) -> None:
+    def run_jobs(self, jobs: list[Job]) -> None:
         run = self.run
         self.progress.start(run["planned"], run["planned"] - len(jobs))
         try:
-            self._run_phases(jobs, run_jobs)
-        except KeyboardInterrupt:
-            self._end(130, "interrupted")
+            self._run_phases(jobs)
+        except KeyboardInterrupt as interruption:
+            self._end(exit_code_of(interruption), "interrupted")
         except UsageError as error:
             with suppress(OSError):
                 self._end(2, error.message)
@@ -103,7 +98,8 @@ class _Session:
                 code = 0
             self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
 
-    def _run_phases(self, jobs: list[Job], run_jobs: modes.RunJobs) -> None:
+    def _run_phases(self, jobs: list[Job]) -> None:
+        run_jobs = self.harness.run
         pending = modes.replay_first(jobs, self.options.mode, run_jobs, self._take)
         if self.options.mode == "replay" or self.run["stopped"]:
             return
@@ -116,20 +112,22 @@ class _Session:
             self.run.setdefault("notes", []).extend(notes)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:
-        """Whether the run goes on."""
+        """Keep an outcome, and return whether the run goes on."""
         reason = self._keep(job, outcome)
         self.run["stopped"] = self.run["stopped"] or reason
         return not self.run["stopped"]
 
     def _keep(self, job: Job, outcome: Outcome) -> str | None:
-        """Gives a reason to stop, if there is one."""
+        """Save the result and its recordings. Return a reason to stop, if there is one."""
+        if self.options.dask:  # whose workers do not know our secrets
+            outcome.result = self.harness.redactor.data(outcome.result)
         result = outcome.result
         case_cassettes.store(outcome, job.entry.project.root, self.journal.folder / "set-aside")
-        if self.limits and (no_room := self.limits.close(job.key)):
+        if no_room := self.harness.limits.close(job.key):
             return no_room  # it has no verdict, and runs when the run is resumed
         if modes.is_redacted(outcome):
             self._redacted.append((job, {**result, "turns": [], "checks": []}))
-        self.tools.add_to(outcome)
+        self._tools.add_to(outcome)
         try:
             self.journal.add(result)
         except OSError as error:
@@ -143,16 +141,12 @@ class _Session:
     def _end(self, code: int, stopped: str | None) -> None:
         run = self.run
         run["exit_code"], run["stopped"], run["counts"] = code, stopped, self.gate.totals
+        if notes := self.harness.notes:
+            run.setdefault("notes", []).extend(notes)
         if tolerated := self.gate.tolerated:
             run["tolerated"] = tolerated
         run["seconds"] = round(monotonic() - self._start, 3)
         self.journal.write_run(run)
-
-
-def _limits(options: Options) -> "Limits":
-    from agentbench.runner.live.limits import Limits
-
-    return Limits(options.per_minute, options.max_tokens, options.max_cost)
 
 
 def _require_models(jobs: list[Job], options: Options) -> None:

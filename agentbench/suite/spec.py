@@ -153,6 +153,7 @@ class SuiteSpec(SharedSpec):
     fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")
     volatile: list[Regex] = Field([], description="Text that may differ from a recorded request.")
     concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
+    keep_state: bool = Field(False, description="A case may find what earlier ones left in module variables.")
     # They are validated one by one, once their rows are filled in.
     cases: SkipValidation[list[CaseSpec]] = []
 

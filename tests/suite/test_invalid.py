@@ -8,7 +8,7 @@ from support.project import ROOT
 
 from agentbench.documents import parse
 from agentbench.errors import UsageError
-from agentbench.runner import Harness, suite_files
+from agentbench.runner import Harness, Options, suite_files
 from agentbench.suite import json_schema
 
 AGENT = "agent: {tools: [{name: refund, parameters: {properties: {amount: {}}}}]}\n"
@@ -18,7 +18,7 @@ CASE = "name: a, user: hi, expect: {calls: []}"
 def problems(project, text):
     project.write("suites/s.yaml", text)
     files = suite_files([project.root / "suites"])
-    with pytest.raises(UsageError) as caught, Harness(files, exclusive=False) as harness:
+    with pytest.raises(UsageError) as caught, Harness(files, Options(), print, owns_process=False) as harness:
         harness.load(files)
     return [f"{p.position.line}: {p.message} {p.hint}" for p in caught.value.problems]
 

@@ -1,4 +1,4 @@
-"""A case's stubs by import path: checked before anything runs, and in force while it does."""
+"""Checks a case's stubs by import path before the run, and puts them in force when the case starts."""
 
 import sys
 from collections.abc import Iterator
@@ -8,16 +8,16 @@ from types import ModuleType
 
 from agentbench import refs
 from agentbench.agents.case_context import CaseContext
-from agentbench.agents.import_stubs import diversion
+from agentbench.agents.import_stubs import calls
 from agentbench.agents.import_stubs.targets import Target, targets_of, twins_of
-from agentbench.agents.stubs import StandIn
+from agentbench.agents.stubs import StubPlayer
 from agentbench.errors import CaseError, UsageError
 from agentbench.specs import Flaw
 from agentbench.suite import Case
 
 
 @dataclass(slots=True)
-class _Named:
+class _Reference:
     """What one reference names, in each module that its file was imported as."""
 
     module: ModuleType
@@ -25,29 +25,30 @@ class _Named:
     targets: list[Target]
     modules_seen: int = 0
 
-    def held(self) -> list[Target]:
+    def patched(self) -> list[Target]:
+        """Patch any function that is not yet, and return them all."""
         if self.modules_seen != (count := len(sys.modules)):
             known = {target.function for target in self.targets}
             twins = [target for twin in twins_of(self.module, self.names) for target in targets_of(twin)]
             self.targets = self.targets + [target for target in twins if target.function not in known]
             for target in self.targets:
-                diversion.hold(target.function)
+                calls.patch(target.function)
             self.modules_seen = count
         return self.targets
 
 
-_named: dict[tuple[str, Path], _Named] = {}
+_references: dict[tuple[str, Path], _Reference] = {}
 
 
 def import_stub_flaws(case: Case) -> Iterator[Flaw]:
-    """Also those of an outside agent's stubs by tool name. Raises UsageError if an import fails."""
+    """Find the stubs that could not take effect. Raises UsageError if an import fails."""
     for name in case.stubs:
         path = ("stubs", name)
         if case.agent.command:
             hint = "Answer its requests with `http:`."
             yield Flaw(path, "a stub cannot reach into the process of a `command` agent", hint)
         elif ":" in name:
-            _find(name, case).held()
+            _find(name, case).patched()
         elif case.agent.kind in ("python", "factory"):
             hint = f"Name the Python function by its import path, such as `app.tools:{name}`."
             yield Flaw(
@@ -56,37 +57,31 @@ def import_stub_flaws(case: Case) -> Iterator[Flaw]:
 
 
 def enter_import_stubs(context: CaseContext) -> None:
-    stubs = diversion.CaseStubs(context.channel)
-    diversion.this_case.set(stubs)
-    for name, forms in context.case.stubs.items():
+    calls.active.clear()
+    for name, stubs in context.case.stubs.items():
         if ":" in name:
-            named, stand_in = (
-                _find(name, context.case),
-                StandIn(name.replace(":", "/"), forms, context.channel),
-            )
-            targets = named.held()
-            stubs.stand_ins |= dict.fromkeys(targets, (name, stand_in))
-            diversion.ever_stubbed.update(target.function for target in targets)
-            context.exits.callback(_check_held, name, named, targets, context)
-    if stubs.stand_ins:
-        diversion.running.add(stubs)
-        context.exits.callback(diversion.running.discard, stubs)
+            reference = _find(name, context.case)
+            player, targets = StubPlayer(name.replace(":", "/"), stubs, context.channel), reference.patched()
+            calls.active += [calls.ImportStub(name, target, player, context.channel) for target in targets]
+            context.exits.callback(_check_still_patched, name, reference, targets, context)
 
 
-def _find(name: str, case: Case) -> _Named:
+def _find(name: str, case: Case) -> _Reference:
     path = ("stubs", name)
-    if (key := (name, case.folder(path))) not in _named:
+    if (key := (name, case.folder(path))) not in _references:
         found, (module, _, names) = case.resolve(name, path), name.partition(":")
         try:
-            _named[key] = _Named(refs.import_target(module, key[1]), names, targets_of(found))
+            _references[key] = _Reference(refs.import_target(module, key[1]), names, targets_of(found))
         except UsageError as error:
             message = f"`{name}` cannot be stubbed: {error.message}"
             raise UsageError(message, position=case.locate(path), hint=error.hint) from None
-    return _named[key]
+    return _references[key]
 
 
-def _check_held(name: str, named: _Named, targets: list[Target], context: CaseContext) -> None:
-    if len(named.held()) > len(targets):
+def _check_still_patched(
+    name: str, reference: _Reference, targets: list[Target], context: CaseContext
+) -> None:
+    if len(reference.patched()) > len(targets):
         message = f"the stub `{name}` did not take hold: the case imported its file again, under another name"
         hint = "Name the module as the agent imports it."
         context.channel.fail(

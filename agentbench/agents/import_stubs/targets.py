@@ -22,9 +22,14 @@ class Target:
     function: FunctionType
     instance: object = None  # if the stub is for one object's method
 
+    def covers(self, function: FunctionType, args: tuple[Any, ...]) -> bool:
+        return function is self.function and (
+            self.instance is None or (bool(args) and args[0] is self.instance)
+        )
+
 
 def targets_of(named: Any) -> list[Target]:
-    """Each layer of a decorated function, since any of them may have been handed on. Raises UsageError."""
+    """Return each layer of a decorated function, since the agent may hold any. Raises UsageError."""
     targets = list(_layers(named, None))
     if not targets:
         raise UsageError(
@@ -38,7 +43,7 @@ def targets_of(named: Any) -> list[Target]:
 
 
 def twins_of(module: ModuleType, names: str) -> Iterator[Any]:
-    """The same name in each module of that file: `mail` and `app.mail` may both be imported."""
+    """Find the same name in other imports of the module's file, such as `mail` beside `app.mail`."""
     file = Path(getattr(module, "__file__", None) or "")
     for other in list(sys.modules.values()):
         place = issubclass(type(other), ModuleType) and object.__getattribute__(other, "__dict__").get(

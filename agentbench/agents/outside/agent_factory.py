@@ -55,7 +55,7 @@ def outside_factory(case: Case) -> AgentFactory:
 def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
     agent = factory()
     if inspect.iscoroutine(agent):
-        agent = context.lane.run(agent)
+        agent = context.loop.run(agent)
     return _start(adapter_for(agent, f"what `{reference}` returned"), agent, context)
 
 

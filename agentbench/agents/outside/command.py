@@ -30,7 +30,7 @@ def command_factory(case: Case) -> AgentFactory:
 def _start(command: list[str], folder: Path, context: CaseContext) -> OutsideDriver:
     env = context.exits.enter_context(Gateway(context.env).admit(context.channel))
     process = context.exits.enter_context(Process(command, folder, env, _message_in))
-    context.last_words.append(process.last_lines)
+    context.child_output.append(process.last_lines)
     history = context.case.option("history", [])
 
     def respond(text: str) -> Any:

@@ -37,7 +37,7 @@ class OutsideDriver:
     def respond(self, text: str) -> tuple[str, Stop]:
         try:
             found = self._respond(text)
-            found = self._context.lane.run(found) if inspect.isawaitable(found) else found
+            found = self._context.loop.run(found) if inspect.isawaitable(found) else found
         except Exception as error:
             self._report_crash(error)
             raise

@@ -3,22 +3,19 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import Context
 from pathlib import Path
-from time import monotonic
 
 from agentbench import patterns
 from agentbench.agents import Driver
 from agentbench.errors import CaseError, UsageError
+from agentbench.intercept import routing
 from agentbench.runner.chat.events import ChatEvents, ChatListener
+from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.recorder import ChatRecorder, RecordedTurn
-from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Job
-from agentbench.runner.planning.loading import entry_for
 from agentbench.runner.planning.selection import Selection, jobs_for
-from agentbench.runner.trials import printing
-from agentbench.runner.trials.trial import Trial
-from agentbench.runner.trials.user_errors import Abandoned
+from agentbench.runner.trials.trial import Services, Trial
+from agentbench.runner.trials.user_errors import Interrupted
 
 _HINT = """Name a real model with `--model openai:NAME`, or add a rule to the suite:
   fake:
@@ -29,17 +26,17 @@ _HINT = """Name a real model with `--model openai:NAME`, or add a rule to the su
 class Talk:
     """Its turns run on the main thread, where a signal ends even a call that blocks."""
 
-    def __init__(self, harness: Harness, file: Path, model: str | None, listener: ChatListener) -> None:
+    def __init__(
+        self, process: ChatProcess, services: Services, file: Path, model: str | None, listener: ChatListener
+    ) -> None:
         """Raises UsageError if nothing could answer, as when a key is missing."""
-        project, blank = harness.projects[harness.root], {"name": "chat", "user": "", "expect": {"calls": []}}
-        with harness.active(), printing.into(harness.import_output):
-            entry = entry_for(file, blank, project)
-        chosen = next(jobs_for([entry], Selection([model] if model else [])))
-        self.job = Job(entry, chosen.model, mode="live")
+        loaded = process.loader.load_extra_case(file, {"name": "chat", "user": "", "expect": {"calls": []}})
+        chosen = next(jobs_for([loaded.entry], Selection([model] if model else [])))
+        self.job, self.factory = Job(loaded.entry, chosen.model, mode="live"), loaded.factory
         self.takes: list[RecordedTurn] = []  # the turns that ended without an error
         self.lost = 0  # how many did not
-        self._harness, self._listener, self._variables = harness, listener, Context()
-        self._trial = trial = Trial(self.job, harness.services)
+        self._process, self._listener = process, listener
+        self._trial = trial = Trial(self.job, loaded, services)
         self.case, self.is_on_kernel = trial.case, trial.case.agent.kind in ("kernel", "group")
         self._require_models()
         self._channel, self.transcript = trial.channel, trial.transcript
@@ -54,17 +51,17 @@ class Talk:
     def open(self) -> Iterator[None]:
         """Raises CaseError if setting up or tearing down fails."""
         conversation = self._trial.conversation()
-        with self._harness.active():
+        with routing(self._channel):
             try:
                 with self._limited():
-                    self._driver: Driver = self._variables.run(conversation.__enter__)
+                    self._driver: Driver = conversation.__enter__()
             except CaseError as error:
                 raise self._channel.cause_of(error) from None
             try:
                 yield
             finally:
                 with self._limited():
-                    self._variables.run(conversation.__exit__, None, None, None)
+                    conversation.__exit__(None, None, None)
 
     @property
     def names(self) -> list[str]:
@@ -80,7 +77,7 @@ class Talk:
         try:
             with self._limited():
                 try:
-                    self._variables.run(self._trial.take_turn, self._driver, text, None, ())
+                    self._trial.take_turn(self._driver, text, None, ())
                 except CaseError as error:
                     raise self._explained(self._channel.cause_of(error), text) from None
                 finally:
@@ -107,29 +104,25 @@ class Talk:
     @contextmanager
     def _limited(self) -> Iterator[None]:
         """Ends what runs inside at Ctrl-C or at the case's `timeout`, whatever it makes of that."""
-        trial, signals = self._trial, []
+        timeout, signals = self.job.entry.timeout, []
 
         def cut(number: int, _: object) -> None:
             signals.append(number)
             self._channel.fail(CaseError("timeout", "the turn was stopped"))  # nothing more is paid for
-            trial.context.lane.cancel()
-            raise Abandoned
+            raise Interrupted
 
-        trial.deadline = monotonic() + trial.timeout
-        self._variables.run(patterns.deadline.set, trial.deadline)
         try:
-            with _signalling(cut, trial.timeout):
+            with _signalling(cut, timeout):
                 yield
-        except (Abandoned, CaseError):
+        except (Interrupted, CaseError):
             if not signals:
                 raise
         finally:
-            self._listener.on_output(trial.output.take())
-        self._harness.abandoned |= bool(signals)
+            self._listener.on_output(self._process.printed())
         if signal.SIGINT in signals:
             raise KeyboardInterrupt
         if signals:
-            message = f"the agent was still running after {trial.timeout:g} s"
+            message = f"the agent was still running after {timeout:g} s"
             raise CaseError("timeout", message, hint="If it needs longer, raise `timeout`.")
 
 

@@ -5,16 +5,20 @@ import os
 import sys
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentbench import refs
 from agentbench.errors import UsageError
-from agentbench.files import files_read, shown
+from agentbench.files import shown
 from agentbench.runner.dask.data_files import Walk
 from agentbench.runner.dask.secret_files import is_secret
-from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry
+from agentbench.runner.workers.settings import WorkerSettings
+
+if TYPE_CHECKING:
+    from agentbench.runner.harness import Harness
 
 _SETTINGS = ("agentbench.toml", "pyproject.toml")
 _MOST_NAMED = 8
@@ -22,22 +26,24 @@ _MOST_NAMED = 8
 
 @dataclass(frozen=True, slots=True)
 class ProjectBundle:
-    """Each path is as here, less its first slash."""
+    """Each path is the same as on this machine, without its first slash."""
 
     archive: bytes
     folder: str  # to work in
     path: list[str]  # to import from
-    suites: list[str]  # from `folder`
+    settings: WorkerSettings  # whose files are relative to `folder`
 
 
-def pack(harness: Harness, entries: list[Entry], note: Callable[[str], None]) -> ProjectBundle:
+def pack(harness: "Harness", entries: list[Entry], note: Callable[[str], None]) -> ProjectBundle:
     """Raises UsageError if a file that cannot be done without holds a secret."""
     suites = [path.resolve() for path in dict.fromkeys(entry.suite.path for entry in entries)]
     # A root without a settings file is merely the working folder, which may be anything.
-    roots = [root for root in harness.projects if any((root / name).is_file() for name in _SETTINGS)]
+    roots = [
+        root for root in harness.workspace.projects if any((root / name).is_file() for name in _SETTINGS)
+    ]
     folders = [*dict.fromkeys(suite.parent for suite in suites)]
-    homes = [*harness.projects, *folders]
-    needed = {*suites, *_needed(roots, homes, entries)}
+    homes = [*harness.workspace.projects, *folders]
+    needed = {*suites, *_needed(harness, roots, homes, entries)}
     for file in sorted(needed):
         if is_secret(file, harness.redactor, is_suite=file in suites) or _has_a_password(file, harness):
             message = f"the workers need {shown(file)}, but it holds a secret, which never travels"
@@ -47,20 +53,20 @@ def pack(harness: Harness, entries: list[Entry], note: Callable[[str], None]) ->
     if left := walk.left_out:
         more = f" and {len(left) - _MOST_NAMED:,} more" if len(left) > _MOST_NAMED else ""
         note(f"Not sent to the cluster: {', '.join(left[:_MOST_NAMED])}{more}.")
-    imports_from = [folder for folder in refs.FIRST_PATH if refs.is_users(folder)]
+    imports_from = [folder for folder in sys.path if refs.is_users(folder)]
     path = [_unanchored(folder) for folder in _within(homes, imports_from)]
-    from_here = [Path(os.path.relpath(suite)).as_posix() for suite in suites]
-    return ProjectBundle(archive, _unanchored(Path.cwd()), path, from_here)
+    from_here = [Path(os.path.relpath(suite)) for suite in suites]
+    settings = replace(harness.settings, files=from_here, is_remote=True, terminal=[], coverage=None)
+    return ProjectBundle(archive, _unanchored(Path.cwd()), path, settings)
 
 
-def _needed(roots: list[Path], homes: list[Path], entries: list[Entry]) -> Iterator[Path]:
-    """What loading read and imported, less the libraries, which workers have installed."""
-    modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
-    sources = [file for module in modules if (file := str(module.get("__file__"))).endswith(".py")]
-    named = [Path(folder).resolve() for folder in sys.path if folder not in refs.FIRST_PATH]
-    code = list({entry.subject: entry.subject.factory.code for entry in entries}.values())
-    files = [*files_read, *(root / name for root in roots for name in _SETTINGS)]
-    files += _within([*homes, *named], [*filter(refs.is_users, sources), *_paths(code)])
+def _needed(harness: "Harness", roots: list[Path], homes: list[Path], entries: list[Entry]) -> Iterator[Path]:
+    """Yield what loading read and imported, less the libraries, which workers have installed."""
+    read, sources, path = harness.launcher.ask("inspect")
+    added = [Path(folder).resolve() for folder in path if folder not in sys.path]
+    programs = [file for agent in {entry.agent for entry in entries} for file in agent.code_files]
+    files = [*read, *(root / name for root in roots for name in _SETTINGS)]
+    files += _within([*homes, *added], [*sources, *programs])
     return (file.resolve() for file in files if os.path.isfile(file))  # noqa: PTH113 - it never raises
 
 
@@ -69,16 +75,8 @@ def _within(folders: list[Path], paths: Iterable[str | Path]) -> list[Path]:
     return [path for path in resolved if any(map(path.is_relative_to, folders))]
 
 
-def _paths(code: object) -> Iterator[Path]:
-    if isinstance(code, Path):
-        yield code
-    elif isinstance(code, list | tuple):
-        for part in code:
-            yield from _paths(part)
-
-
-def _has_a_password(file: Path, harness: Harness) -> bool:
-    project = harness.projects.get(file.parent) if file.name in _SETTINGS else None
+def _has_a_password(file: Path, harness: "Harness") -> bool:
+    project = harness.workspace.projects.get(file.parent) if file.name in _SETTINGS else None
     urls = [alias.base_url or "" for alias in project.settings.models.values()] if project else []
     return any(harness.redactor.url(url) != url for url in urls)
 

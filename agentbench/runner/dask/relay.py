@@ -1,4 +1,4 @@
-"""The task on a Dask worker. It runs the cases in a process of their own, in a copy of the project.
+"""The task on a Dask worker. It unpacks the project, and starts processes for it as the parent does at home.
 
 So the offline guard never sees Dask's connections, a crash spares the Dask worker, and no module of one run
 is there in the next.
@@ -6,72 +6,107 @@ is there in the next.
 
 import io
 import json
+import pickle
 import sys
 import tarfile
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
 
-from distributed import Queue, get_client, get_worker, secede
+import distributed
 
-from agentbench.runner.workers.process import Process
+from agentbench.errors import UsageError
+from agentbench.runner.dask.project_bundle import ProjectBundle
+from agentbench.runner.workers.connection import Message
+from agentbench.runner.workers.launcher import Launcher
+from agentbench.runner.workers.process import SECONDS_TO_TEAR_DOWN, Exit, Process
 
-DISMISS, KILL, _DONE = "dismiss", "kill", "done"
+_dask: Any = distributed  # most of which has no annotations
+_News = tuple[int, Message | Exit]  # with the number of the worker that it is from
 
 
-def relay(down_name: str, up_name: str, folder: str, path: list[str]) -> None:
-    """From `down` come the archive, then lines and orders. To `up` goes what is heard, with `down_name`."""
-    secede()  # type: ignore[no-untyped-call]
-    worker, client = get_worker(), get_client()
-    task = worker.state.tasks[worker.get_current_task()]
-    down, up = (Queue(name, client) for name in (down_name, up_name))  # type: ignore[no-untyped-call]
-    with closing(down), closing(up), TemporaryDirectory(dir=worker.local_directory) as home:
-        mirror = Path(home).resolve()
-        _unpack(down.get(timeout=60), mirror)  # type: ignore[no-untyped-call]
-        (mirror / folder).mkdir(parents=True, exist_ok=True)
-        heard: SimpleQueue[bytes | str] = SimpleQueue()
-        process = Process([*(str(mirror / entry) for entry in path), *sys.path], mirror / folder, heard.put)
+def relay(down_name: str, up_name: str) -> None:
+    """From `down` come the bundle and then orders, until None. To `up` goes what the workers say."""
+    _dask.secede()
+    host, client = _dask.get_worker(), _dask.get_client()
+    task = host.state.tasks[host.get_current_task()]
+    down, up = (_dask.Queue(name, client) for name in (down_name, up_name))
+    with closing(down), closing(up), TemporaryDirectory(dir=host.local_directory) as folder:
+        bundle: ProjectBundle = pickle.loads(down.get(timeout=60))
+        with closing(_Machine(bundle, Path(folder).resolve())) as machine:
+            forwarder = Thread(target=_pass_up, args=(machine.news, up), daemon=True)
+            forwarder.start()
+            while task.state != "cancelled":  # as it is when the client dies
+                with suppress(TimeoutError):
+                    if (order := pickle.loads(down.get(timeout=0.5))) is None:
+                        break
+                    machine.obey(*order)
+        machine.news.put(None)
+        forwarder.join(SECONDS_TO_TEAR_DOWN)
+
+
+class _Machine:
+    def __init__(self, bundle: ProjectBundle, copy: Path) -> None:
+        self.news: SimpleQueue[_News | None] = SimpleQueue()
+        self._copy, self._workers = copy, dict[int, Process]()
+        with tarfile.open(fileobj=io.BytesIO(bundle.archive)) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(copy)
+        (folder := copy / bundle.folder).mkdir(parents=True, exist_ok=True)
+        path = [*(str(copy / entry) for entry in bundle.path), *sys.path]
+        self._launcher = Launcher(bundle.settings, lambda printed: None, path=path, folder=folder)
+        self._refusal: UsageError | None = None
         try:
-            Thread(target=_pass_down, args=(down, process), daemon=True).start()
-            _pass_up(heard, up, down_name, json.dumps(str(mirror))[1:-1].encode(), task, process)
-        finally:
-            process.kill()
-            down.put(_DONE)  # type: ignore[no-untyped-call]
+            self._launcher.load(bundle.settings.files, with_entries=False)
+        except UsageError as error:
+            self._refusal = error
+
+    def obey(self, number: int, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+        """Call a method of the launcher, or of the worker with this number."""
+        if method == "start":
+            self._start(number, partial(self._hear, number))
+        elif method == "preload" and not self._refusal:
+            self._launcher.preload(*args)
+        elif worker := self._workers.get(number):
+            getattr(worker, method)(*args, **options)
+
+    def close(self) -> None:
+        workers = list(self._workers.values())
+        for worker in workers:
+            worker.stop(is_busy=True)
+        for worker in workers:
+            worker.ended.wait(SECONDS_TO_TEAR_DOWN)
+            worker.kill()
+        self._launcher.close()
+
+    def _start(self, number: int, listener: Callable[[Message | Exit], None]) -> None:
+        if self._refusal:
+            listener(("refusal", self._refusal))
+            listener(Exit("it refused"))
+        else:
+            self._workers[number] = self._launcher.start(listener)
+
+    def _hear(self, number: int, news: Message | Exit) -> None:
+        if isinstance(news, Exit):
+            self._workers.pop(number, None)
+        elif news[0] == "done":  # without the copy's folder, a path is the client's
+            prefix = json.dumps(str(self._copy))[1:-1]
+            news[1].result = json.loads(json.dumps(news[1].result).replace(prefix, ""))
+        self.news.put((number, news))
 
 
-def _unpack(archive: bytes, mirror: Path) -> None:
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(mirror)
-
-
-def _pass_down(down: Any, process: Process) -> None:
+def _pass_up(news: SimpleQueue[_News | None], up: Any) -> None:
     with suppress(Exception):  # the cluster has gone
-        while (news := down.get()) != _DONE:
-            if isinstance(news, str):
-                process.dismiss() if news == DISMISS else process.kill()
-            else:
-                process.send(news)
-
-
-def _pass_up(
-    heard: SimpleQueue[bytes | str], up: Any, name: str, mirror: bytes, task: Any, process: Process
-) -> None:
-    """Without the mirror's folder, a path is the client's."""
-    is_wanted = True
-    while True:
-        if is_wanted and task.state == "cancelled":  # as it is when the client dies
-            is_wanted = False
-            process.dismiss()
-        batch = []
-        with suppress(Empty):
-            batch.append(heard.get(timeout=0.25))
-            while True:
-                batch.append(heard.get_nowait())
-        if batch and is_wanted:
-            up.put([name, [news if isinstance(news, str) else news.replace(mirror, b"") for news in batch]])
-        if batch and isinstance(batch[-1], str):
-            return
+        while first := news.get():
+            batch: list[_News | None] = [first]
+            with suppress(Empty):
+                while batch[-1]:
+                    batch.append(news.get_nowait())
+            up.put(pickle.dumps(list(filter(None, batch))))
+            if batch[-1] is None:
+                return

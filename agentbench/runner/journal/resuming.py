@@ -11,6 +11,7 @@ from agentbench.results import JOURNAL, RUN, Result, Run, error_kind, read_lines
 from agentbench.runner.jobs import Job, key_of
 from agentbench.runner.journal.folder import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid
 from agentbench.runner.journal.gate import Gate
+from agentbench.runner.planning.files_read import digest
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.trials.results import fingerprints_of
@@ -18,18 +19,17 @@ from agentbench.runner.trials.results import fingerprints_of
 _WORTH_ANOTHER_TRY = ("outage", "timeout", "auth", "cassette", "unreadable", "storage")
 
 
-def was_killed(folder: Path) -> bool:
-    """Raises UsageError if no run has been there: a mistyped name must not start a paid run anew."""
+def require_a_run(folder: Path) -> None:
+    """Raises UsageError if no run has been there, since a mistyped name must not start a paid run anew."""
     is_empty = folder.is_dir() and not any(folder.iterdir())  # its run was killed while it loaded
     if not (is_empty or any((folder / name).exists() for name in (JOURNAL, RUN, LOCK))):
         raise UsageError(f"there is no run to resume in {shown(folder)}", hint="Start one there with `-o`.")
-    return (earlier := _earlier(folder)) is not None and earlier.get("exit_code") is None
 
 
 def resume(
     journal: Journal, run: Run, jobs: list[Job], mode: RunMode, gate: Gate, note: Callable[[str], None]
 ) -> list[Job]:
-    """Gives the jobs that are left."""
+    """Keep the results that still stand, and return the jobs that are left."""
     folder, waiting = journal.folder, {job.key: job for job in jobs}
     earlier = _earlier(folder)
 
@@ -45,8 +45,6 @@ def resume(
         _require_none_left_out(folder, earlier, run, jobs)
     if aside := journal.resume(run, stands):
         note(f"Earlier results that no longer count ({aside:,}) are kept in {shown(folder / SUPERSEDED)}.")
-    if waiting and earlier and earlier.get("exit_code") is None:
-        note("That run was killed. A case may have done it, so the rest are kept apart from this process.")
     return list(waiting.values())
 
 
@@ -57,10 +55,14 @@ def _earlier(folder: Path) -> Run | None:
 
 
 def _stands(result: Result, job: Job, mode: RunMode) -> bool:
-    marks = fingerprints_of(job, job.entry.load())
+    marks = fingerprints_of(job)
     if "cassettes" in result.get("fingerprints", ()) and mode in ("replay", "record"):
         marks["cassettes"] = case_cassettes.fingerprint(job)
     if result.get("fingerprints") != marks:
+        return False
+    if any(
+        digest(job.entry.project.root / name) != then for name, then in result.get("files_read", {}).items()
+    ):
         return False
     if error_kind(result) in _WORTH_ANOTHER_TRY:
         return False

@@ -16,7 +16,7 @@ _ALL = 1 - 1e-9
 
 
 def require_price(model: "Model") -> None:
-    """An Azure deployment's name tells nothing, so its price is known only from its first reply."""
+    """Refuse a model without a price. An Azure deployment's is known only from its first reply."""
     is_listed = model.price or listed_cost(model, Reply(input_tokens=1, output_tokens=1)) is not None
     if not is_listed and model.provider != "azure":
         raise UsageError(
@@ -40,22 +40,26 @@ class Budget:
         self._max_tokens, self._max_cost = tokens, cost
         self._tokens, self._cost = 0, 0.0
         self._answered = self._lost = 0  # requests with a known usage, and those that ended without one
-        self._cases, self._by_cases, self._dearest = 0, 0.0, 0.0  # of the trials that ran to their end
+        self._cases, self._by_cases, self._highest_share = 0, 0.0, 0.0  # of the trials that ran to their end
         self._accounts: dict[TrialKey, _Account] = {}
-        self._blind = ""  # why the spending is not known
+        self._why_unknown = ""  # set if the spending cannot be known
         self._is_closed = False  # to further trials
 
     @property
     def is_spent(self) -> bool:
-        return bool(self._blind) or self._used >= _ALL
+        return bool(self._why_unknown) or self._used >= _ALL
 
     def admits(self, key: TrialKey) -> bool | None:
-        """None if that depends on the trials that are running."""
+        """Whether the trial may start, or None while that depends on the running trials."""
         if key in self._accounts:
             return not self._accounts[key].refused
         running, left = len(self._accounts), 2 - _ALL - self._used
         self._is_closed |= self.is_spent or (not running and self._by_cases > left * self._cases)
-        if running and not self._is_closed and (not self._cases or (running + 1) * self._dearest > left):
+        if (
+            running
+            and not self._is_closed
+            and (not self._cases or (running + 1) * self._highest_share > left)
+        ):
             return None
         self._accounts[key] = _Account(refused=self._is_closed)
         return not self._is_closed
@@ -74,9 +78,9 @@ class Budget:
 
     def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None:
         if tokens is None:
-            self._blind = f"`{model}` reported no usage"
+            self._why_unknown = f"`{model}` reported no usage"
         elif cost is None and self._max_cost:
-            self._blind = f"`{model}` has no known price"
+            self._why_unknown = f"`{model}` has no known price"
         self._tokens, self._cost = self._tokens + (tokens or 0), self._cost + (cost or 0)
         self._answered += 1
         self.turned_down(key)
@@ -85,16 +89,16 @@ class Budget:
         account.share += self._share(tokens or 0, cost or 0)
 
     def close(self, key: TrialKey) -> str | None:
-        """Gives the reason if the trial was refused or cut off."""
+        """Close the account. Return the reason if the trial was refused or cut off."""
         account = self._accounts.pop(key, None) or _Account()
         self._lost += account.unanswered
         if account.refused:
             return self._reason()
         if account.answered:
             self._cases, self._by_cases = self._cases + 1, self._by_cases + account.share
-            self._dearest = max(self._dearest, account.share)
+            self._highest_share = max(self._highest_share, account.share)
         elif self._lost and not self._answered:
-            self._blind = "no request has come back with its usage"
+            self._why_unknown = "no request has come back with its usage"
         return None
 
     @property
@@ -109,8 +113,8 @@ class Budget:
         return self._accounts.get(key) or _Account()  # a thread may outlive its trial
 
     def _reason(self) -> str:
-        if self._blind:
-            return f"the budget cannot be kept, since {self._blind}"
+        if self._why_unknown:
+            return f"the budget cannot be kept, since {self._why_unknown}"
         spent = [f"{self._tokens:,} of {self._max_tokens:,} tokens"] if self._max_tokens else []
         spent += [f"${self._cost:.4f} of ${self._max_cost:g}"] if self._max_cost else []
         lost = f", besides {self._lost:,} requests of unknown usage" if self._lost else ""

@@ -1,8 +1,7 @@
-"""The limits on live requests. A run has one set of them, which its workers ask from afar."""
+"""The limits on live requests. A run has one set of them, which the parent holds for all its workers."""
 
 from collections import deque
 from concurrent.futures import Future
-from contextvars import Context
 from dataclasses import dataclass, field
 from threading import RLock, Timer
 from time import monotonic
@@ -14,14 +13,14 @@ _Waiting = deque[tuple[TrialKey, Future[bool]]]
 
 
 @dataclass(slots=True)
-class _Pace:
+class _ModelQueue:
     """One model's queue of requests."""
 
     gap: float = 0.0  # seconds from one to the next
-    caution: float = 0.0  # a wider gap after a 429, or all would come back at once; it wears off
+    extra_gap: float = 0.0  # a wider gap after a 429, or all would come back at once; it wears off
     next: float = 0.0
     waiting: _Waiting = field(default_factory=deque)
-    has_alarm: bool = False
+    has_timer: bool = False
 
 
 class Limits:
@@ -30,26 +29,26 @@ class Limits:
     ) -> None:
         self._per_minute = per_minute
         self._budget = Budget(tokens, cost) if tokens or cost else None
-        self._paces: dict[str, _Pace] = {}
-        self._at_the_door: _Waiting = deque()
+        self._queues: dict[str, _ModelQueue] = {}
+        self._admissions: _Waiting = deque()
         self._lock = RLock()
 
     def admit(self, key: TrialKey) -> Future[bool]:
-        """Whether the trial may start, once that is known."""
-        return self._join(self._at_the_door, key)
+        """Ask whether the trial may start."""
+        return self._join(self._admissions, key)
 
     def turn(self, key: TrialKey, model: str, per_minute: float | None) -> Future[bool]:
-        """Whether the request may go, once it is its turn."""
-        pace = self._paces.setdefault(model, _Pace())
-        pace.gap = max((60 / rate for rate in (per_minute, self._per_minute) if rate), default=0)
-        return self._join(pace.waiting, key)
+        """Ask whether a request may go. The answer comes when it is the request's turn."""
+        queue = self._queues.setdefault(model, _ModelQueue())
+        queue.gap = max((60 / rate for rate in (per_minute, self._per_minute) if rate), default=0)
+        return self._join(queue.waiting, key)
 
     def turned_down(self, key: TrialKey, model: str, seconds: float) -> None:
         """The server refused a request, and the model is to be left alone for so long."""
         with self._lock:
-            pace = self._paces.setdefault(model, _Pace())
-            pace.next = max(pace.next, monotonic() + seconds)
-            pace.caution = max(pace.caution, min(seconds / 4, 1))
+            queue = self._queues.setdefault(model, _ModelQueue())
+            queue.next = max(queue.next, monotonic() + seconds)
+            queue.extra_gap = max(queue.extra_gap, min(seconds / 4, 1))
             if self._budget:
                 self._budget.turned_down(key)
 
@@ -60,12 +59,12 @@ class Limits:
                 self._serve()
 
     def close(self, key: TrialKey) -> str | None:
-        """The trial is over. Gives the reason if the budget kept it from running to its end."""
+        """End the trial. Return the reason if the budget kept it from running to its end."""
         if not self._budget:
             return None
         with self._lock:
             reason = self._budget.close(key)
-            for waiting in (self._at_the_door, *(pace.waiting for pace in list(self._paces.values()))):
+            for waiting in (self._admissions, *(queue.waiting for queue in list(self._queues.values()))):
                 for _, future in [place for place in waiting if place[0] == key]:
                     future.cancel()
             self._serve()
@@ -79,32 +78,31 @@ class Limits:
         return future
 
     def _serve(self) -> None:
-        door = self._at_the_door
-        while door:
-            key, future = door[0]
+        while self._admissions:
+            key, future = self._admissions[0]
             if not future.cancelled():
                 if (answer := not self._budget or self._budget.admits(key)) is None:
                     break
                 future.set_result(answer)
-            door.popleft()
-        for pace in list(self._paces.values()):
-            self._release(pace)
+            self._admissions.popleft()
+        for queue in list(self._queues.values()):
+            self._release(queue)
 
-    def _release(self, pace: _Pace) -> None:
+    def _release(self, queue: _ModelQueue) -> None:
         budget, now = self._budget, monotonic()
-        while pace.waiting and (pace.next <= now or (budget and budget.is_spent)):
-            key, future = pace.waiting.popleft()
+        while queue.waiting and (queue.next <= now or (budget and budget.is_spent)):
+            key, future = queue.waiting.popleft()
             if future.set_running_or_notify_cancel():
-                pace.next = now + max(pace.gap, pace.caution)
-                pace.caution = pace.caution * 0.8 if pace.caution > 0.005 else 0
+                queue.next = now + max(queue.gap, queue.extra_gap)
+                queue.extra_gap = queue.extra_gap * 0.8 if queue.extra_gap > 0.005 else 0
                 future.set_result(not budget or budget.allows(key))
-        if pace.waiting and not pace.has_alarm:
-            pace.has_alarm = True
-            alarm = Timer(min(pace.next - now, 60), self._ring, [pace])
-            alarm.daemon = True
-            Context().run(alarm.start)  # the thread belongs to no case
+        if queue.waiting and not queue.has_timer:
+            queue.has_timer = True
+            timer = Timer(min(queue.next - now, 60), self._on_timer, [queue])
+            timer.name, timer.daemon = "agentbench-limits", True
+            timer.start()
 
-    def _ring(self, pace: _Pace) -> None:
+    def _on_timer(self, queue: _ModelQueue) -> None:
         with self._lock:
-            pace.has_alarm = False
-            self._release(pace)
+            queue.has_timer = False
+            self._release(queue)

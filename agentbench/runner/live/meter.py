@@ -1,13 +1,11 @@
 """Holds a trial's live requests to the run's limits, and prices replies."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
+from contextlib import suppress
 from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Protocol
 
+from agentbench.agents.event_loop import wait
 from agentbench.channels import Target
 from agentbench.runner.jobs import TrialKey
 from agentbench.wire import ModelError, Reply, Response
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Ledger(Protocol):
-    """`Limits`, or a worker's way to them."""
+    """The run's `Limits`, or a worker's proxy for them."""
 
     def admit(self, key: TrialKey) -> "Future[bool]": ...
 
@@ -31,7 +29,7 @@ class Ledger(Protocol):
 
 
 class Meter:
-    """One trial's. Its clock stands still while the trial waits for a limit."""
+    """Each trial has one. Its clock stands still while the trial waits for a limit."""
 
     def __init__(self, ledger: Ledger | None, key: TrialKey) -> None:
         self._ledger, self._key = ledger, key
@@ -42,25 +40,35 @@ class Meter:
         waited, waiting, since = self._waits
         return (since if waiting else monotonic()) - waited
 
+    @property
+    def waited(self) -> float:
+        return self._waits[0]
+
+    def count_waited(self, total: float) -> None:
+        """Take over the parent's count, which includes the waits of requests that the parent sent."""
+        with self._lock:
+            self._waits = (max(self.waited, total), *self._waits[1:])
+
+    def paused_for(self, permission: "Future[bool]") -> "Future[bool]":
+        """Stop the clock until the permission is given or refused."""
+        if not permission.done():
+            self._count_waiting(1)
+            permission.add_done_callback(lambda _: self._count_waiting(-1))
+        return permission
+
     def admit(self) -> None:
-        """Waits until the budget has room for the trial. Raises ModelError if it never will."""
+        """Wait until the budget has room for the trial. Raises ModelError if it never will."""
         if self._ledger:
-            with self._waiting():
-                _require(self._ledger.admit(self._key).result())
+            _require(self.paused_for(self._ledger.admit(self._key)).result())
 
     def wait(self, model: Target) -> None:
-        """Waits for a request's turn. Raises ModelError if the budget is spent."""
+        """Wait for a request's turn. Raises ModelError if the budget is spent."""
         if self._ledger:
-            with self._waiting():
-                _require(self._ledger.turn(self._key, *_limit_of(model)).result())
+            _require(self.paused_for(self._ledger.turn(self._key, *_limit_of(model))).result())
 
     async def wait_async(self, model: Target) -> None:
-        import asyncio
-
         if self._ledger:
-            with self._waiting():
-                turn = self._ledger.turn(self._key, *_limit_of(model))
-                _require(turn.result() if turn.done() else await asyncio.wrap_future(turn))
+            _require(await wait(self.paused_for(self._ledger.turn(self._key, *_limit_of(model)))))
 
     def turned_down(self, model: Target, seconds: float) -> None:
         if self._ledger:
@@ -74,7 +82,7 @@ class Meter:
             self.turned_down(model, asked)
 
     def cost(self, model: Target, reply: Reply, response: Response, *, live: bool) -> float | None:
-        """By the project's price if it has one, else by the listed price when the reply was live."""
+        """Price a reply by the project's price, or else by the listed price at the time it was live."""
         tokens = cost = None
         if reply.input_tokens is not None and reply.output_tokens is not None:
             if live:
@@ -86,34 +94,10 @@ class Meter:
             self._ledger.charge(self._key, _name(model), tokens, cost)
         return cost
 
-    @contextmanager
-    def _waiting(self) -> Iterator[None]:
-        self._count(1)
-        try:
-            yield
-        finally:
-            self._count(-1)
-
-    def _count(self, more: int) -> None:
+    def _count_waiting(self, more: int) -> None:
         with self._lock:
             (waited, waiting, since), now = self._waits, monotonic()
             self._waits = (waited + (now - since if waiting else 0), waiting + more, now)
-
-
-current_meter: ContextVar[Meter] = ContextVar("meter")
-
-
-@dataclass(frozen=True, slots=True)
-class Pace:
-    """For a model's client, which all trials share."""
-
-    model: "Model"
-
-    async def wait(self) -> None:
-        await current_meter.get().wait_async(self.model)
-
-    def slow_down(self, seconds: float) -> None:
-        current_meter.get().turned_down(self.model, seconds)
 
 
 def listed_cost(model: "Model | None", reply: Reply) -> float | None:

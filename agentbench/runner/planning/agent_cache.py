@@ -1,40 +1,76 @@
-"""The distinct agents of a run, each imported and fingerprinted once."""
+"""Imports and fingerprints each distinct agent of a run once, however many cases use it."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from agentbench.agents import agent_factory_of
+from agentbench.agents import AgentFactory, agent_factory_of
 from agentbench.errors import UsageError
-from agentbench.runner.jobs import Subject
-from agentbench.runner.planning.source_files import Sources
+from agentbench.runner.jobs import AgentInfo
+from agentbench.runner.planning.files_read import digest
+from agentbench.runner.planning.source_files import SourceFiles
 from agentbench.suite import Case, fingerprint
 
 
-class Subjects:
-    def __init__(self) -> None:
-        self._known: dict[object, Subject | UsageError] = {}
-        self._surrounded: dict[object, str] = {}
-        self._sources = Sources()
+@dataclass(frozen=True, slots=True, eq=False)
+class LoadedAgent:
+    factory: AgentFactory
+    info: AgentInfo
+    fingerprint: str
+    sources: frozenset[Path]
 
-    def of(self, case: Case) -> Subject:
+
+class AgentCache:
+    """`files_read` has, for each source file, the files that were read while its code ran."""
+
+    def __init__(self, files_read: Mapping[Path, set[Path]]) -> None:
+        self._agents: dict[object, LoadedAgent | UsageError] = {}
+        self._fingerprints: dict[object, tuple[str, str]] = {}
+        self._sources, self._files_read = SourceFiles(), files_read
+
+    def of(self, case: Case) -> LoadedAgent:
         own = case.spec.agent
         key = (case.suite, (fingerprint(own), case.folder(("agent",))) if own else None)
-        if key not in self._known:
+        if key not in self._agents:
             try:
-                factory = agent_factory_of(case := replace(case, named=frozenset()))
-                code = self._sources.digests(case.named, factory.code)
-                self._known[key] = Subject(factory, fingerprint([case.suite.spec.agent, own, code]))
+                self._agents[key] = self._load(replace(case, named=frozenset()))
             except UsageError as error:
-                self._known[key] = error
-        if isinstance(subject := self._known[key], UsageError):
-            raise subject.with_traceback(None)
-        return subject
+                self._agents[key] = error
+        if isinstance(agent := self._agents[key], UsageError):
+            raise agent.with_traceback(None)
+        return agent
 
-    def fingerprint_in(self, case: Case, subject: Subject, helpers: tuple[str, ...]) -> str:
-        """Of the agent, the code of a vetted case, and the fingerprints of its judge and its user.
+    def fingerprints(self, case: Case, agent: LoadedAgent, helpers: tuple[str, ...]) -> tuple[str, str]:
+        """Return fingerprints of the code that a validated case runs, and of the data that this code read.
 
-        They stay out of the case's own, since a fixture or a check often shares a file with the agent.
+        The first covers the agent, fixtures, checks, and the models that judge or play the user. A fixture or
+        a check often shares a file with the agent, which is why they stay out of the case's own fingerprint.
         """
-        if (key := (subject, case.named, helpers)) not in self._surrounded:
+        if (key := (agent, case.named, helpers)) not in self._fingerprints:
             code = self._sources.digests(case.named)
-            self._surrounded[key] = fingerprint([subject.fingerprint, code, helpers])
-        return self._surrounded[key]
+            sources = agent.sources.union(code)
+            data = {file for source in sources for file in self._files_read.get(source, ())} - sources
+            self._fingerprints[key] = (
+                fingerprint([agent.fingerprint, _distinct(code), helpers]),
+                fingerprint([digest(file) for file in sorted(data)]) if data else "",
+            )
+        return self._fingerprints[key]
+
+    def _load(self, case: Case) -> LoadedAgent:
+        factory = agent_factory_of(case)
+        code = self._sources.digests(case.named, factory.code)
+        info = AgentInfo(factory.models, factory.roots is not None, factory.notes, list(_paths(factory.code)))
+        mark = fingerprint([case.suite.spec.agent, case.spec.agent, _distinct(code)])
+        return LoadedAgent(factory, info, mark, frozenset(code))
+
+
+def _distinct(digests: dict[Path, str]) -> list[str]:
+    return sorted(set(digests.values()) - {""})
+
+
+def _paths(code: object) -> Iterator[Path]:
+    if isinstance(code, Path):
+        yield code
+    elif isinstance(code, list | tuple):
+        for part in code:
+            yield from _paths(part)

@@ -1,91 +1,117 @@
-"""Loads suites into entries, and reports all that is wrong before anything runs."""
+"""Loads suites, imports the code that they name, and reports all that is wrong before anything runs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentbench.channels import Channel, Hosts, Routes, Script
+from agentbench.agents import AgentFactory
 from agentbench.documents import Reader
-from agentbench.errors import UsageError
+from agentbench.errors import Position, UsageError
 from agentbench.files import shown
-from agentbench.intercept import routing
-from agentbench.runner.jobs import Entry
+from agentbench.intercept import guard_process
+from agentbench.runner.jobs import Entry, SuiteInfo
 from agentbench.runner.planning import validation
-from agentbench.runner.planning.agent_cache import Subjects
-from agentbench.runner.project import Project
+from agentbench.runner.planning.agent_cache import AgentCache
+from agentbench.runner.workspace import Workspace
 from agentbench.suite import Case, Problems, Suite, case_in, cases_of, invalid, load_suite
 
 
-def load_entries(files: Sequence[Path], project_of: Callable[[Path], Project]) -> list[Entry]:
-    reader, problems, subjects = Reader(), Problems(), Subjects()
-    entries: list[Entry] = []
-    suites: dict[str, Suite] = {}
-    for file in files:
-        project = project_of(file)
-        with problems.collecting(), _offline(project):
-            suite = load_suite(file, reader, problems)
-            if (first := suites.setdefault(suite.name, suite)) is not suite:
-                problems.add(same_name(suite, first))
-            for name in suite.spec.model:
-                with problems.collecting(lambda: suite.source.locate(("model",))):  # noqa: B023 - used at once
-                    project.model(name)
-            for case, load in cases_of(suite, reader, problems):
-                try:
-                    entries.append(_entry(case, load, project, subjects))
-                except UsageError as error:
-                    problems.add(error)
-    for problem in reader.problems:
-        problems.add(problem)
-    problems.raise_any()
-    return entries
+@dataclass(slots=True, eq=False)
+class LoadedCase:
+    entry: Entry
+    factory: AgentFactory
+    case: Callable[[], Case]  # a case from a row is built again, since 100,000 would not fit in memory
 
 
-def entry_for(file: Path, data: dict[str, Any], project: Project) -> Entry:
-    """For a case that is not in the suite's file. The suite is known to be valid."""
-    with _offline(project):
-        suite = load_suite(file, Reader(), Problems())
+class Loader:
+    """It runs the user's code, so it is only for a process that is ours to guard."""
+
+    def __init__(
+        self, workspace: Workspace, files_read: Mapping[Path, set[Path]], timeout: float | None
+    ) -> None:
+        self._workspace, self._agents = workspace, AgentCache(files_read)
+        self._timeout = timeout  # in place of each case's own
+        self._suites: dict[str, SuiteInfo] = {}
+
+    def load(self, files: Sequence[Path]) -> list[LoadedCase]:
+        """Raises InvalidInputError with all that is wrong."""
+        reader, problems = Reader(), Problems()
+        loaded: list[LoadedCase] = []
+        for file in files:
+            with problems.collecting():
+                suite, info = self._suite(file, reader, problems)
+                for case, load in cases_of(suite, reader, problems):
+                    try:
+                        loaded.append(self._case(info, case, load))
+                    except UsageError as error:
+                        problems.add(error)
+        for problem in reader.problems:
+            problems.add(problem)
+        problems.raise_any()
+        return loaded
+
+    def load_extra_case(self, file: Path, data: dict[str, Any]) -> LoadedCase:
+        """Load a case as if it stood in this suite, which is known to be valid."""
+        suite, info = self._suite(file, Reader(), Problems())
         case = case_in(suite, data)
-        return _entry(case, lambda: case, project, Subjects())
+        return self._case(info, case, lambda: case)
+
+    def _suite(self, file: Path, reader: Reader, problems: Problems) -> tuple[Suite, SuiteInfo]:
+        project = self._workspace.project_of(file)
+        guard_process(project.hosts)
+        suite = load_suite(file, reader, problems)
+        position = suite.source.locate(("model",))
+        info = SuiteInfo(
+            project,
+            suite.name,
+            suite.path,
+            suite.shown_path,
+            suite.spec.model,
+            position,
+            suite.spec.concurrent,
+        )
+        if not (first := self._suites.setdefault(suite.name, info)).path.samefile(file):
+            problems.add(_same_name(first, suite.source.locate(("name",))))
+        for name in suite.spec.model:
+            with problems.collecting(lambda: position):
+                project.model(name)
+        return suite, info
+
+    def _case(self, suite: SuiteInfo, case: Case, load: Callable[[], Case]) -> LoadedCase:
+        problems, project = Problems(), suite.project
+        expectations = validation.expectations_of(case, problems)
+        with problems.collecting():
+            agent = self._agents.of(case)
+            for flaw in validation.flaws_of(case, expectations, agent.factory, project):
+                problems.add(invalid([flaw], case.locate))
+        problems.raise_any()
+        shares = agent.factory.shared or case.option("fixture") is not None
+        helpers = tuple(name for _, name in validation.helpers_of(case, expectations))
+        has_recorded_stub = any(stub.recorded for stubs in case.stubs.values() for stub in stubs)
+        code, files = self._agents.fingerprints(case, agent, tuple(map(project.fingerprint, helpers)))
+        entry = Entry(
+            suite=suite,
+            agent=agent.info,
+            name=case.name,
+            position=case.source.start,
+            tags=case.tags,
+            skip=case.option("skip"),
+            timeout=self._timeout or case.timeout,
+            min_pass_rate=case.option("min_pass_rate"),
+            serial=shares and not case.suite.spec.concurrent,
+            helpers=helpers,
+            records=bool(project.hosts.record) or has_recorded_stub,
+            case_fingerprint=case.fingerprint,
+            agent_fingerprint=code,
+            files_fingerprint=files,
+        )
+        return LoadedCase(entry, agent.factory, load)
 
 
-def _entry(case: Case, load: Callable[[], Case], project: Project, subjects: Subjects) -> Entry:
-    problems = Problems()
-    expectations = validation.expectations_of(case, problems)
-    with problems.collecting():
-        subject = subjects.of(case)
-        for flaw in validation.flaws_of(case, expectations, subject.factory, project):
-            problems.add(invalid([flaw], case.locate))
-    problems.raise_any()
-    shares = subject.factory.shared or case.option("fixture") is not None
-    serial = shares and not case.suite.spec.concurrent
-    helpers = tuple(name for _, name in validation.helpers_of(case, expectations))
-    records = bool(project.hosts.record) or any(
-        stub.recorded for stubs in case.stubs.values() for stub in stubs
-    )
-    skip = case.option("skip")
-    mark = subjects.fingerprint_in(case, subject, tuple(map(project.fingerprint, helpers)))
-    return Entry(
-        project, case.suite, case.name, case.tags, skip, serial, helpers, records, subject, mark, load
-    )
-
-
-@contextmanager
-def _offline(project: Project) -> Iterator[None]:
-    """While the user's modules are imported, they reach nothing but `allow_hosts`."""
-    with routing(idle_channel(project)):
-        yield
-
-
-def idle_channel(project: Project) -> Channel:
-    channel = Channel(Routes(hosts=Hosts(allow=project.hosts.allow)), Script(), None)
-    channel.ended = True
-    return channel
-
-
-def same_name(suite: Suite, first: Suite) -> UsageError:
+def _same_name(first: SuiteInfo, position: Position) -> UsageError:
     return UsageError(
-        f"duplicate suite name `{suite.name}`",
-        position=suite.source.locate(("name",)),
+        f"duplicate suite name `{first.name}`",
+        position=position,
         hint=f"It is also the name of {shown(first.path)}. Give one of them another `name:`.",
     )

@@ -15,7 +15,9 @@ from agentbench.suite import fingerprint
 def planned_run(entries: list[Entry], jobs: list[Job], selection: Selection, *, live: bool) -> Run:
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs), live=live)
     chosen = [sorted(words) for words in (selection.models, selection.text, selection.tags)]
-    run["selection"] = fingerprint([chosen, selection.repeat, selection.shard, selection.only is None])
+    narrowed = [sorted(selection.excluded_tags), selection.sample, selection.case, selection.trial]
+    options = [chosen, selection.repeat, selection.shard, selection.only is None]
+    run["selection"] = fingerprint([*options, *filter(None, narrowed)])
     if selection.shard:
         run["shard"] = list(selection.shard)
         run["plan"] = _plan(jobs_for(entries, replace(selection, shard=None)))
@@ -23,11 +25,12 @@ def planned_run(entries: list[Entry], jobs: list[Job], selection: Selection, *, 
 
 
 def _plan(jobs: Iterable[Job]) -> dict[str, str]:
-    """Shards have no case in common, so only this can tell that they were cut from the same whole."""
+    """Fingerprint each whole suite, so that shards can be known to be parts of the same run."""
     digests: dict[str, Any] = {}
     for job in jobs:
         entry = job.entry
         if (part := f"`{entry.suite.name}` on {job.model}") not in digests:
-            digests[part] = blake2b(fingerprint(entry.suite.source.data).encode(), digest_size=8)
-        digests[part].update(ascii((job.key, entry.fingerprint, model_fingerprint(job))).encode())
+            digests[part] = blake2b(digest_size=8)
+        marks = entry.case_fingerprint, entry.agent_fingerprint, model_fingerprint(job)
+        digests[part].update(ascii((*job.key, *marks)).encode())
     return {part: digest.hexdigest() for part, digest in digests.items()}

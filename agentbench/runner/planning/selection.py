@@ -1,11 +1,12 @@
 """Which cases run, on which models, how many times."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentbench.config import find_root, load_settings
-from agentbench.errors import UsageError
+from agentbench.errors import UsageError, did_you_mean
 from agentbench.results import JOURNAL, read_results
 from agentbench.runner.jobs import Entry, Job
 from agentbench.suite import find_suites, fingerprint
@@ -19,16 +20,21 @@ class Selection:
     repeat: int = 1
     shard: tuple[int, int] | None = None  # the I-th of N, from 1
     only: Collection[tuple[str, str, str]] | None = None  # suite, case and model
+    excluded_tags: Sequence[str] = ()
+    sample: int | None = None  # at most so many cases
+    case: str | None = None  # exactly this title
+    trial: int | None = None
 
     def takes(self, entry: Entry) -> bool:
-        title = f"{entry.suite.name} › {entry.name}".casefold() if self.text else ""
-        return (not self.text or any(text.casefold() in title for text in self.text)) and (
-            not self.tags or any(tag in entry.tags for tag in self.tags)
+        return (
+            (not self.text or any(text.casefold() in entry.title.casefold() for text in self.text))
+            and (not self.tags or any(tag in entry.tags for tag in self.tags))
+            and not any(tag in entry.tags for tag in self.excluded_tags)
         )
 
 
 def suite_files(paths: Sequence[Path]) -> list[Path]:
-    """With no path, those of the project that the working folder is in."""
+    """Find the suites under these paths, or with none, those of the working folder's project."""
     if not paths:
         root = find_root(Path.cwd())
         paths = [root / folder for folder in load_settings(root).suites]
@@ -36,7 +42,7 @@ def suite_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def last_failed(folder: Path | None, root: Path) -> set[tuple[str, str, str]] | None:
-    """What failed in that folder's run, or else in the project's latest. None if nothing did."""
+    """Return what failed in that folder's run, or else in the project's latest; None if nothing did."""
     journals = (
         [folder / JOURNAL] if folder and (folder / JOURNAL).exists() else root.glob(f"reports/*/{JOURNAL}")
     )
@@ -47,30 +53,53 @@ def last_failed(folder: Path | None, root: Path) -> set[tuple[str, str, str]] | 
     } or None
 
 
-def jobs_for(entries: Iterable[Entry], selection: Selection) -> Iterator[Job]:
-    for entry in filter(selection.takes, entries):
-        if selection.shard and _shard_of(entry, selection.shard[1]) != selection.shard[0]:
+def jobs_for(entries: Sequence[Entry], selection: Selection) -> Iterator[Job]:
+    chosen = list(filter(selection.takes, _titled(entries, selection.case) if selection.case else entries))
+    trials = [selection.trial] if selection.trial else range(1, selection.repeat + 1)
+    for entry in _sample(chosen, selection.sample) if selection.sample else chosen:
+        if selection.shard and _number_of(entry) % selection.shard[1] + 1 != selection.shard[0]:
             continue
-        for model in _models(entry, selection.models or entry.suite.spec.model):
+        for model in _models(entry, selection.models or entry.suite.models):
             if selection.only is None or (entry.suite.name, entry.name, model) in selection.only:
-                yield from (Job(entry, model, trial) for trial in range(1, selection.repeat + 1))
+                yield from (Job(entry, model, trial) for trial in trials)
 
 
-def _shard_of(entry: Entry, shards: int) -> int:
-    """By name alone, so that a case stays in its shard as others are added."""
-    return int(fingerprint([entry.suite.name, entry.name]), 16) % shards + 1
+def _titled(entries: Sequence[Entry], title: str) -> list[Entry]:
+    """Find the case of exactly this title. Since keyboards have no `›`, `>` will do."""
+    found = [entry for entry in entries if title in (entry.title, f"{entry.suite.name} > {entry.name}")]
+    if not found:
+        namesakes = [entry.title for entry in entries if entry.name == title]
+        hint = did_you_mean(title, namesakes or (entry.title for entry in entries))
+        raise UsageError(f"there is no case `{title}`", hint=hint)
+    return found
+
+
+def _sample(entries: list[Entry], size: int) -> list[Entry]:
+    """Take one case from each suite in turn. Names decide which, so the sample is the same each time."""
+    taken: Counter[str] = Counter()
+    places: dict[Entry, int] = {}
+    for entry in sorted(entries, key=_number_of):
+        places[entry] = taken[entry.suite.name]
+        taken[entry.suite.name] += 1
+    sample = set(sorted(places, key=places.__getitem__)[:size])
+    return [entry for entry in entries if entry in sample]
+
+
+def _number_of(entry: Entry) -> int:
+    """Return a number that depends on the names alone, so a case keeps its shard as others are added."""
+    return int(fingerprint([entry.suite.name, entry.name]), 16)
 
 
 def _models(entry: Entry, names: Sequence[str]) -> Iterable[str]:
-    factory = entry.subject.factory
+    agent = entry.agent
     for name in names:
         entry.project.model(name)
-    if None not in factory.models:  # each agent keeps its own, so no other model may get the credit
-        return ["+".join(dict.fromkeys(filter(None, factory.models)))]
-    if "own" in names and factory.roots is not None:
+    if None not in agent.models:  # each agent keeps its own, so no other model may get the credit
+        return ["+".join(dict.fromkeys(filter(None, agent.models)))]
+    if "own" in names and agent.is_on_kernel:
         raise UsageError(
             f"the agent of `{entry.suite.name}` is on the built-in kernel, which has no model `own`",
-            position=entry.suite.source.locate(("model",)),
+            position=entry.suite.models_position,
             hint="`own` is for an outside agent that calls a model by itself.",
         )
     return dict.fromkeys(names)

@@ -15,12 +15,12 @@ _IMPORT = r"(?m)(?:^|[:;])[ \t]*(?:from +(\.*)([\w.]*) +)?import\b *(\([^)]*|(?:
 _SCRIPTS = {".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".php", ".jar"}
 
 
-class Sources:
+class SourceFiles:
     def __init__(self) -> None:
         self._read = cache(_read)
 
-    def digests(self, named: Iterable[tuple[str, Path]], code: Iterable[object] = ()) -> list[str]:
-        """Of the modules that references name, this further code, and all they import from the project."""
+    def digests(self, named: Iterable[tuple[str, Path]], code: Iterable[object] = ()) -> dict[Path, str]:
+        """Digest the modules that references name, the files of `code`, and all that they import."""
         waiting = {(file, file.parent) for file in _files(code)}
         for reference, folder in named:
             module = refs.resolve(reference.rpartition(":")[0] or reference, folder)
@@ -30,7 +30,7 @@ class Sources:
             file, folder = waiting.pop()
             digests[file, folder], imported = self._read(file, folder)
             waiting |= {(other, folder) for other in imported if (other, folder) not in digests}
-        return sorted(set(digests.values()) - {""})
+        return {file: digest for (file, _), digest in digests.items()}
 
 
 def _files(code: Iterable[object]) -> Iterator[Path]:
@@ -46,7 +46,7 @@ def _files(code: Iterable[object]) -> Iterator[Path]:
 
 
 def _read(file: Path, folder: Path) -> tuple[str, list[Path]]:
-    """Its digest, and the files that it imports when a suite in this folder names it."""
+    """Return the file's digest, and the files that it imports when a suite in this folder names it."""
     with suppress(OSError):
         if file.is_file():
             content = file.read_bytes().replace(b"\r\n", b"\n")
@@ -70,7 +70,7 @@ def _imported(text: str, file: Path, folder: Path) -> Iterator[Path]:
 
 
 def _along(folder: Path, dotted: str) -> Iterator[Path]:
-    """The files that importing this name may run."""
+    """Yield the files that importing this name may run."""
     for name in filter(None, dotted.split(".")):
         yield folder / f"{name}.py"
         if not (folder := folder / name).is_dir():

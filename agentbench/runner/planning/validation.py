@@ -15,7 +15,7 @@ from agentbench.transcript import Tool
 
 
 def expectations_of(case: Case, problems: Problems | None = None) -> Expectations:
-    """A `python` check that cannot be imported is one of the problems, or else raises UsageError."""
+    """Gather the case's checks. A failed import is added to `problems`, or raised if there is none."""
     functions: dict[str, Any] = {}
     expectations = Expectations(
         [turn.expect for turn in case.spec.turns or ()],
@@ -39,6 +39,7 @@ def flaws_of(
     case: Case, expectations: Expectations, factory: AgentFactory, project: Project
 ) -> Iterator[Flaw]:
     yield from import_stub_flaws(case)
+    yield from _clock_flaws(case)
     if factory.tools is not None:
         yield from tool_flaws(case, expectations, factory.tools)
     for path, _, expect in expectations.parts():
@@ -60,7 +61,7 @@ def flaws_of(
 
 
 def late_flaws(context: CaseContext, expectations: Expectations, factory: AgentFactory) -> Iterator[Flaw]:
-    """For an agent whose tools and names were not known before it ran."""
+    """Check the names of tools and agents that were not known before the case ran."""
     transcript = context.channel.builder.transcript
     if factory.tools is None:
         for flaw in tool_flaws(context.case, expectations, transcript.tools):
@@ -88,11 +89,17 @@ def agent_flaws(path: KeyPath, names: Iterator[tuple[KeyPath, str]], known: Sequ
 
 
 def helpers_of(case: Case, expectations: Expectations) -> Iterator[tuple[KeyPath, str]]:
-    """The models that judge the case or play its user."""
+    """Yield the models that judge the case or play its user."""
     if (judge := case.suite.spec.judge_model) and any(expectations.criteria()):
         yield ("judge_model",), judge
     if case.spec.simulate:
         yield ("simulate", "model"), case.spec.simulate.model
+
+
+def _clock_flaws(case: Case) -> Iterator[Flaw]:
+    if case.agent.command and case.option("now"):
+        hint = "Remove it, and give the process the time in its command or its messages."
+        yield Flaw(("now",), "`now` cannot set the clock of a `command` agent's process", hint)
 
 
 def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, case: Case) -> Iterator[Flaw]:

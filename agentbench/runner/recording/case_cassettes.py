@@ -1,6 +1,7 @@
 """A trial's cassettes: opened for replay, and stored after recording."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
@@ -8,6 +9,8 @@ from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
+
+_PARTS = ("", "judge")
 
 
 class CaseCassette:
@@ -20,9 +23,9 @@ class CaseCassette:
     def path(self) -> Path:
         return path_of(self._job, self._part)
 
-    def player(self) -> Player:
+    def player(self, volatile: list[str]) -> Player:
         cassette = load(self.path) if self._job.has_cassette else None
-        return Player(cassette, self._job.entry.suite.spec.volatile, self._redactor)
+        return Player(cassette, volatile, self._redactor)
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         if self._job.entry.skip:  # it did not run, so its cassette stays
@@ -45,6 +48,25 @@ def _digest(path: Path) -> str:
     with suppress(CaseError):
         return cassette.digest if (cassette := load(path)) else ""
     return "unreadable"
+
+
+def copies(job: Job) -> list[bytes | None]:
+    """Read a job's cassettes for a worker on another machine."""
+    paths = [path_of(job, part) for part in _PARTS if job.has_cassette and job.mode != "live"]
+    return [path.read_bytes() if path.is_file() else None for path in paths]
+
+
+def write_copies(job: Job, contents: list[bytes | None]) -> None:
+    for part, content in zip(_PARTS, contents, strict=False):
+        (path := path_of(job, part)).unlink(missing_ok=True)
+        if content is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+
+def with_local_paths(job: Job, recordings: list[Recording]) -> list[Recording]:
+    """Point the recordings that came from another machine at this one's files."""
+    return [replace(r, path=path_of(job, _PARTS[r.path.name.endswith(".judge.json")])) for r in recordings]
 
 
 def recordings_of(

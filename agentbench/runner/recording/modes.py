@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Literal
 
 from agentbench.redaction import PLACEHOLDER
 from agentbench.results import Result, error_kind
-from agentbench.runner.jobs import Job, Mode, Outcome
+from agentbench.runner.jobs import Job, Mode, Outcome, Sink
 from agentbench.runner.project import Project
 from agentbench.runner.recording.case_cassettes import path_of
-from agentbench.runner.scheduler import Sink
 
 if TYPE_CHECKING:
     from agentbench.providers import Model

@@ -1,12 +1,10 @@
 """A finished trial as a line of the journal."""
 
-from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from agentbench.checks import Check, Evaluation, Expectations, checked_arguments
+from agentbench.checks import Check, Evaluation, checked_arguments
 from agentbench.errors import CaseError, KeyPath
-from agentbench.redaction import Redactor
 from agentbench.results import (
     FORMAT,
     CallResult,
@@ -21,7 +19,7 @@ from agentbench.results import (
     UsageResult,
     quote,
 )
-from agentbench.runner.jobs import Job, Outcome
+from agentbench.runner.jobs import Job
 from agentbench.runner.recording import case_cassettes
 from agentbench.suite import Case, fingerprint
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
@@ -30,72 +28,67 @@ if TYPE_CHECKING:
     from agentbench.runner.trials.trial import Trial
 
 
-def result_of(
-    trial: "Trial",
-    expectations: Expectations,
-    evaluation: Evaluation | None,
-    error: CaseError | None,
-    source: Source,
-) -> Result:
-    job, case, turns = trial.job, trial.case, list(trial.transcript.turns)
-    checked = checked_arguments(expectations, trial.transcript) if evaluation else set()
+def empty_result(job: Job, error: CaseError | None) -> Result:
+    """Return the result of a trial of which nothing was seen."""
+    entry, is_fake = job.entry, all(name == "fake" for name in job.models)
+    source: Source = "fake" if is_fake else "live" if job.mode in ("live", "record") else "replay"
     result: Result = {
         "format": FORMAT,
-        "suite": case.suite.name,
-        "case": case.name,
+        "suite": entry.suite.name,
+        "case": entry.name,
         "model": job.model,
         "trial": job.trial,
         "source": source,
-        "verdict": "error" if error else evaluation.verdict if evaluation else "skipped",
-        "error": None,
-        "checks": [_check(check, case) for check in evaluation.checks] if evaluation else [],
-        "turns": [turn_of(turn, checked) for turn in turns],
-        "usage": _usage(turns),
-        "file": case.suite.shown_path,
-        "line": case.line,
-        "tags": job.entry.tags,
-        "fingerprints": fingerprints_of(job, case),
+        "verdict": "error" if error else "skipped",
+        "error": error.message if error else None,
+        "checks": [],
+        "turns": [],
+        "usage": _usage([]),
+        "file": entry.suite.shown_path,
+        "line": entry.position.line,
+        "tags": entry.tags,
+        "fingerprints": fingerprints_of(job),
     }
     if error:
-        unfinished = len(turns) if turns and turns[-1].reply is None else None
-        result["error"], result["error_info"] = error.message, error_of(error, unfinished)
+        result["error_info"] = error_of(error, None)
+    is_paid = source != "live" and job.mode != "replay" and bool(entry.helpers)
+    result.update(_present({"skip": entry.skip, "min_pass_rate": entry.min_pass_rate, "paid": is_paid}))
+    return result
+
+
+def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | None) -> Result:
+    job, case, turns = trial.job, trial.case, list(trial.transcript.turns)
+    checked = checked_arguments(trial.expectations, trial.transcript) if evaluation else set()
+    result = empty_result(job, error)
+    result["turns"], result["usage"] = [turn_of(turn, checked) for turn in turns], _usage(turns)
+    if evaluation:
+        result["checks"] = [_check(check, case) for check in evaluation.checks]
+        result["verdict"] = "error" if error else evaluation.verdict
+    if error:
+        result["error_info"]["turn"] = len(turns) if turns and turns[-1].reply is None else None
     elif evaluation and evaluation.error:
         error, check = evaluation.error, evaluation.error_check
         error.position = error.position or (case.locate(check.at) if check else None)
         result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
     if job.mode == "replay" and job.has_cassette and (player := trial.channel.player):
         result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
-    extras = {
-        "skip": job.entry.skip,
-        "min_pass_rate": case.option("min_pass_rate"),
-        "output": str(trial.output),
-        "notes": trial.context.notes,
-        "paid": source != "live" and job.mode != "replay" and bool(job.entry.helpers),
-    }
-    result.update(_present(extras))
+    if trial.context.notes:
+        result["notes"] = trial.context.notes
     return result
 
 
-def fingerprints_of(job: Job, case: Case) -> Fingerprints:
-    return {"case": case.fingerprint, "agent": job.entry.fingerprint, "model": model_fingerprint(job)}
+def fingerprints_of(job: Job) -> Fingerprints:
+    entry = job.entry
+    marks = Fingerprints(
+        case=entry.case_fingerprint, agent=entry.agent_fingerprint, model=model_fingerprint(job)
+    )
+    if entry.files_fingerprint:
+        marks["files"] = entry.files_fingerprint
+    return marks
 
 
 def model_fingerprint(job: Job) -> str:
     return "+".join(map(job.entry.project.fingerprint, dict.fromkeys(job.models)))
-
-
-class ToolLister:
-    """Lists an agent's tools in the first of its results, where coverage finds them."""
-
-    def __init__(self, redactor: Redactor) -> None:
-        self._redactor = redactor
-        self._lately: dict[str, deque[list[Tool]]] = defaultdict(lambda: deque(maxlen=4))
-
-    def add_to(self, outcome: Outcome) -> None:
-        listed = self._lately[outcome.result["suite"]]
-        if outcome.tools and outcome.tools not in listed:
-            listed.appendleft(outcome.tools)
-            outcome.result["tools"] = self._redactor.data(tools_of(outcome.tools))
 
 
 def tools_of(tools: Iterable[Tool]) -> list[OfferedTool]:

@@ -16,7 +16,7 @@ class SideModel:
     def __init__(self, who: str, model: str, context: CaseContext, player: Player | None) -> None:
         self._who = who
         self.channel = Channel(replace(context.channel.routes, rules=()), Script(), player)
-        self._service = ChannelService(self.channel, context.network, context.models(model))
+        self._service = ChannelService(self.channel, context.send, context.models(model))
 
     def ask(self, request: dict[str, Any]) -> str:
         self.channel.start_turn("")

@@ -1,59 +1,69 @@
 """One trial of one case: set up, talk, tear down, judge."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
-from agentbench import patterns
 from agentbench.agents import (
     CaseContext,
+    CaseLoop,
     Driver,
-    EventLoop,
-    Lane,
     enter_fixture,
     enter_import_stubs,
-    give,
+    set_given,
     snapshot,
 )
 from agentbench.channels import Channel, Routes, Script, Step, Target, events
 from agentbench.checks import evaluate
 from agentbench.errors import CaseError, KeyPath
-from agentbench.intercept import routing
 from agentbench.intercept.clock import fixed_at
-from agentbench.results import Source
+from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
-from agentbench.runner.live.meter import current_meter
+from agentbench.runner.live.meter import Ledger, Meter
 from agentbench.runner.planning import validation
+from agentbench.runner.planning.loading import LoadedCase
 from agentbench.runner.recording.case_cassettes import CaseCassette
-from agentbench.runner.services import Services
 from agentbench.runner.trials.http_rules import http_rule
-from agentbench.runner.trials.printing import Printed, printed
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.side_models import SideModel
 from agentbench.runner.trials.user_errors import user_errors_as
+from agentbench.wire import Response
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What a process lends each of its trials."""
+
+    redactor: Redactor
+    loop: CaseLoop
+    ledger: Ledger
+    send: Callable[..., "Future[Response]"]  # a `LiveSender` that takes the trial's meter first
 
 
 class Trial:
-    """`run` is called on a thread of the trial's own, in a context of its own."""
+    """The caller routes the process's traffic to `channel`, and holds the deadline."""
 
-    def __init__(self, job: Job, services: Services, loop: EventLoop | None = None) -> None:
-        self.job, self.case, self._services = job, job.entry.load(), services
-        self.timeout = services.timeout or self.case.timeout
-        self.meter = services.meter(job)
-        self.deadline = self.meter.now() + self.timeout
-        self.output = Printed()
-        self._expectations = validation.expectations_of(self.case)
+    def __init__(self, job: Job, loaded: LoadedCase, services: Services) -> None:
+        self.job, self.case, self.factory, self._services = job, loaded.case(), loaded.factory, services
+        self.meter = Meter(None if job.mode == "replay" else services.ledger, job.key)
+        self.expectations = validation.expectations_of(self.case)
+        self.before_teardown: Callable[[], None] = lambda: None
         self._cassette = CaseCassette(job, services.redactor)
         self._channels: list[Channel] = []  # whose traffic goes on that cassette
         self._judge: Channel | None = None
         self._talked = False
-        self.is_tearing_down = False
         project, case = job.entry.project, self.case
         model, rules = self._target(job.models[0]), [http_rule(spec) for spec in case.http]
         routes = Routes(model, project.hosts, rules, case.max_requests, self.meter, services.redactor)
         self.channel = Channel(routes, Script(case.suite.spec.fake, case.row, case.locate), None)
-        lane = Lane(loop or services.loop)
+        send = partial(services.send, self.meter)
         self.context = CaseContext(
-            case, self.channel, lane, services.network, self._target, project.env, self.timeout
+            case, self.channel, services.loop, send, self._target, project.env, job.entry.timeout
         )
         self.transcript = self.channel.builder.transcript
 
@@ -77,45 +87,41 @@ class Trial:
         return None
 
     def conclude(self, error: CaseError | None, *, expired: bool = False) -> Outcome:
-        """After a time-out no check runs, since one of them may be what hangs."""
+        """Judge the trial. After a time-out no check runs, since one of them may be what hangs.
+
+        The result is not redacted yet.
+        """
         skipped = expired or self.job.entry.skip
-        evaluation = None if skipped else evaluate(self._expectations, self.transcript)
+        evaluation = None if skipped else evaluate(self.expectations, self.transcript)
         if error and error.kind == "crash" and evaluation and not self._talked and not evaluation.error:
             error = None if self.transcript.turns[-1].aborted else error  # a failed call explains it
-        result = result_of(self, self._expectations, evaluation, error, self._source())
         rerecord_mode: Mode = "record_judge" if self._talked else "record"
         return Outcome(
-            self._services.redactor.data(result),
+            result_of(self, evaluation, error),
             recordings=list(self._recordings(error)),
             rerecord_mode=rerecord_mode if error and error.kind == "cassette" else None,
-            tools=self.transcript.tools,
-            transcript=self.transcript,
         )
 
     @contextmanager
     def conversation(self) -> Iterator[Driver]:
-        printed.set(self.output)
-        current_meter.set(self.meter)
-        patterns.clock.set(self.meter.now)
-        patterns.deadline.set(self.deadline)
         if self.job.mode in ("replay", "record_judge"):
-            self.channel.player = self._cassette.player()
+            self.channel.player = self._cassette.player(self.case.suite.spec.volatile)
         self._channels.append(self.channel)
         context = self.context
+        context.loop.make_current()
         with user_errors_as("setup", "tearing the case down failed"), context.exits:
             with user_errors_as("setup", "setting the case up failed"):
-                context.exits.enter_context(routing(self.channel))
                 enter_import_stubs(context)
                 if now := self.case.option("now"):
                     context.exits.enter_context(fixed_at(now))
                 if fixture := validation.fixture_of(self.case):
                     context.fixture = enter_fixture(fixture, context)
-                driver = self.job.entry.subject.factory.start(context)
-                give(driver.root, context)
+                driver = self.factory.start(context)
+                set_given(driver.root, context)
             try:
                 yield driver
             finally:
-                self.is_tearing_down = True
+                self.before_teardown()
 
     def take_turn(self, driver: Driver, user: str, steps: list[Step] | None, path: KeyPath) -> None:
         channel, start = self.channel, self.meter.now()
@@ -130,7 +136,7 @@ class Trial:
         if "fake" in self.job.models:
             channel.script.check_finished(channel.builder.turn.calls)
         state = None
-        if paths := self._expectations.state_paths:
+        if paths := self.expectations.state_paths:
             with user_errors_as("setup", "reading the state failed"):
                 state = snapshot(driver.root, paths)
         channel.report(events.TurnEnded(reply, stop, state))
@@ -150,21 +156,24 @@ class Trial:
                 yield message, None, ()
 
     def _check_names(self) -> None:
-        factory = self.job.entry.subject.factory
-        for path, message, hint in validation.late_flaws(self.context, self._expectations, factory):
+        for path, message, hint in validation.late_flaws(self.context, self.expectations, self.factory):
             raise CaseError("setup", message, position=self.case.locate(path), hint=hint)
 
     def _ask_judge(self) -> None:
-        if not (name := self.case.suite.spec.judge_model) or not any(self._expectations.criteria()):
+        if not (name := self.case.suite.spec.judge_model) or not any(self.expectations.criteria()):
             return
         from agentbench.runner.trials.judge import judge
 
         redactor = self._services.redactor
-        player = CaseCassette(self.job, redactor, "judge").player() if self.job.mode == "replay" else None
+        player = (
+            CaseCassette(self.job, redactor, "judge").player(self.case.suite.spec.volatile)
+            if self.job.mode == "replay"
+            else None
+        )
         model = SideModel("the judge", name, self.context, player)
         self._judge = model.channel
         history = self.case.option("history", [])
-        for judged in judge(self._expectations, self.transcript, history, model.ask, redactor):
+        for judged in judge(self.expectations, self.transcript, history, model.ask, redactor):
             self.channel.report(judged)
         model.channel.check_finished()
 
@@ -178,8 +187,3 @@ class Trial:
 
     def _target(self, name: str | None) -> Target:
         return self.job.entry.project.model(name or self.job.model)
-
-    def _source(self) -> Source:
-        if all(name == "fake" for name in self.job.models):
-            return "fake"
-        return "live" if self.job.mode in ("live", "record") else "replay"

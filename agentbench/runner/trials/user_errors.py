@@ -1,11 +1,11 @@
-"""Whatever the user's code raises ends its own case, and no other."""
+"""Turns whatever the user's code raises into an error of its case."""
 
 from agentbench.errors import AgentbenchError, CaseError, ErrorKind
 from agentbench.refs import describe, user_position, user_trace
 
 
-class Abandoned(BaseException):
-    """Raised in the thread of a trial that is past its deadline."""
+class Interrupted(KeyboardInterrupt):
+    """Raised in a case at its deadline or when the run stops. Libraries let its base class pass."""
 
 
 class user_errors_as:
@@ -18,7 +18,7 @@ class user_errors_as:
         pass
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
-        if error is None or isinstance(error, CaseError | Abandoned | GeneratorExit):
+        if error is None or isinstance(error, CaseError | Interrupted | GeneratorExit):
             return
         if not isinstance(error, AgentbenchError):
             error = AgentbenchError(describe(error), detail=user_trace(error)).with_traceback(

@@ -1,47 +1,41 @@
-"""Which job a worker gets next."""
+"""Decides which job a worker gets next."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
 from agentbench.runner.jobs import Job
 
+Place = tuple[int, Job]  # a job, with its place in the run's order
 
-class Rota:
-    """A job that was running when its worker failed is a suspect: it runs again, with none beside it."""
 
-    def __init__(self, jobs: Iterable[Job]) -> None:
-        self._free: deque[tuple[int, Job]] = deque()
-        self._serial: deque[tuple[int, Job]] = deque()
-        for place, job in enumerate(jobs):
-            (self._serial if job.entry.serial else self._free).append((place, job))
-        self._suspects: list[Job] = []
-        self._suspected: set[Job] = set()
-        self._is_over = False
+class JobQueue:
+    """Jobs that take turns wait apart from the others, so that they hold up no free worker."""
+
+    def __init__(self, jobs: Sequence[Job], takes_turns: Callable[[Job], bool]) -> None:
+        self.takes_turns = takes_turns
+        self._serial: deque[Place] = deque()
+        self._free: deque[Place] = deque()
+        self._is_stopped = False
+        self.put_back(list(enumerate(jobs)))
 
     def __len__(self) -> int:
-        return 0 if self._is_over else len(self._free) + len(self._serial) + len(self._suspects)
+        return len(self._serial) + len(self._free)
 
-    def next_beside(self, running: list[Job], *, is_first: bool) -> Job | None:
-        """Serial jobs all go to the first worker, where they find the one object that they share."""
-        if self._is_over or (self._suspected and not self._suspected.isdisjoint(running)):
-            return None
-        if self._suspects:
-            fitting = (job for job in self._suspects if not running and (is_first or not job.entry.serial))
-            if suspect := next(fitting, None):
-                self._suspects.remove(suspect)
-            return suspect
-        serial = self._serial if is_first and not any(job.entry.serial for job in running) else None
-        if serial and not (self._free and self._free[0][0] < serial[0][0]):
-            return serial.popleft()[1]
-        return self._free.popleft()[1] if self._free else None
+    def most_at_once(self, *, has_turn: bool) -> int:
+        """How many more workers could be kept busy."""
+        return len(self._free) + (has_turn and bool(self._serial))
 
-    def suspect(self, job: Job) -> bool:
-        """False if it has had its second chance."""
-        if job in self._suspected:
-            return False
-        self._suspected.add(job)
-        self._suspects.append(job)
-        return True
+    def take(self, *, has_turn: bool) -> Place | None:
+        if has_turn and self._serial and not (self._free and self._free[0][0] < self._serial[0][0]):
+            return self._serial.popleft()
+        return self._free.popleft() if self._free else None
+
+    def put_back(self, places: Sequence[Place]) -> None:
+        """Return jobs that a worker was given and never started."""
+        for place in () if self._is_stopped else reversed(places):
+            (self._serial if self.takes_turns(place[1]) else self._free).appendleft(place)
 
     def stop(self) -> None:
-        self._is_over = True
+        self._is_stopped = True
+        self._serial.clear()
+        self._free.clear()

@@ -1,193 +1,230 @@
-"""Hands jobs to workers and takes their outcomes back. A worker that fails costs one case at most."""
+"""Hands jobs to workers, and takes their outcomes back. A worker that fails costs one case."""
 
-import signal
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from math import ceil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from agentbench import __version__
-from agentbench.errors import UsageError
-from agentbench.runner.jobs import Job, Outcome
-from agentbench.runner.options import Options
-from agentbench.runner.scheduler import Sink
-from agentbench.runner.services import Services
-from agentbench.runner.trials.trial import Trial
-from agentbench.runner.workers.job_queue import Rota
-from agentbench.runner.workers.messages import BEAT_SECONDS, decode, encode, read_cassettes
-from agentbench.runner.workers.process import Site
-from agentbench.runner.workers.worker_state import Hand
+from agentbench.errors import AgentbenchError, UsageError
+from agentbench.runner.jobs import Job, JobOrder, Outcome, Sink
+from agentbench.runner.live.limits import Limits
+from agentbench.runner.recording import case_cassettes
+from agentbench.runner.trials.results import empty_result
+from agentbench.runner.workers.connection import Message
+from agentbench.runner.workers.forking import ImportEffects, Libraries
+from agentbench.runner.workers.job_queue import JobQueue
+from agentbench.runner.workers.process import SECONDS_TO_TEAR_DOWN, Exit, Listener
+from agentbench.runner.workers.worker_handle import Link, WorkerHandle
+from agentbench.signals import Signal, deferred_signals
 
 if TYPE_CHECKING:
-    from agentbench.runner.live.limits import Limits
+    from agentbench.runner.live.sender import Sender
 
-_STALL = 3 * BEAT_SECONDS
+_TICK = 0.05
+_QUICK, _MOST_AHEAD = 0.02, 16  # a worker gets about so many seconds of trials ahead, but at most so many
 _MOST_FALSE_STARTS = 3
-_SECONDS_TO_END = 10
 
 
-class NoWorkerError(UsageError):
-    pass
+class Site(Protocol):
+    """Where workers run: a `Launcher`, or a cluster."""
+
+    is_remote: bool
+    effects: ImportEffects
+
+    def machines(self) -> int: ...
+
+    def start(self, listener: Listener) -> Link: ...
+
+    def preload(self, libraries: Libraries) -> None: ...
 
 
 class Pool:
-    """All of it runs on the main thread, which takes one event at a time."""
+    """All of it runs on the caller's thread, which takes one event at a time."""
 
-    def __init__(self, site: Site, services: Services, options: Options, limits: "Limits | None") -> None:
-        self._site, self._services, self._options, self._limits = site, services, options, limits
-        self._events: SimpleQueue[tuple[Hand, bytes | str] | None] = SimpleQueue()
-        self._hands: dict[str, Hand] = {}  # by seat
-        self._ready: list[Hand] = []
-        self._false_starts: Counter[str] = Counter()
-        self.has_worked = False
+    def __init__(self, site: Site, limits: Limits, say: Callable[[str], None]) -> None:
+        self.site, self._limits, self._say = site, limits, say
+        self._sender: Sender | None = None
+        self._events: SimpleQueue[tuple[WorkerHandle, Message | Exit] | Signal] = SimpleQueue()
+        self._workers: list[WorkerHandle] = []
+        self._false_starts = 0
+        self._only_one = False  # the project cannot be imported by two processes at once
+        self.changes: Counter[str] = Counter()  # what cases changed, so that their workers were replaced
+        self.seconds_to_start: list[float] = []  # of each worker
 
-    def run(self, jobs: list[Job], sink: Sink) -> None:
-        """As `Harness.run`. Raises NoWorkerError, once the running jobs have ended, if a worker refuses."""
-        self._rota, self._sink, last = Rota(jobs), sink, monotonic() - BEAT_SECONDS
+    def run(self, jobs: Sequence[Job], sink: Sink, at_once: Callable[[], int], *, may_queue: bool) -> None:
+        """Raises UsageError, once the running jobs have ended, if no worker can run the rest.
+
+        Without `may_queue`, a worker gets no job until the sink has seen the one before.
+        """
+        is_exclusive = self.site.effects.writes_to_file
+        self._queue = JobQueue(
+            jobs, lambda job: job.entry.serial or (is_exclusive and not job.entry.suite.concurrent)
+        )
+        self._sink, self._may_queue = sink, may_queue
         self._refusal: UsageError | None = None
-        with self._ctrl_c_in_turn():
-            while self._rota or self._running():
-                if (passed := monotonic() - last) >= BEAT_SECONDS:
-                    last += passed
-                    self._hire()
-                    self._watch(min(passed, 2 * BEAT_SECONDS))  # our own pauses are not the workers'
+        with deferred_signals(self._events.put):
+            self._take_events(0)  # a worker may have ended since the last run
+            while self._queue or any(worker.jobs for worker in self._workers):
+                self._at_once = at_once()
                 self._hand_out()
-                with suppress(Empty):
-                    if (event := self._events.get(timeout=BEAT_SECONDS)) is None:
-                        raise KeyboardInterrupt
-                    self._hear(*event)
+                self._start_workers()
+                self._take_events(_TICK)
+                for worker in self._workers:
+                    worker.enforce_deadline()
         if self._refusal:
             raise self._refusal
 
     def close(self) -> None:
-        left, end = set(self._hands.values()), monotonic() + _SECONDS_TO_END
+        """Stop the workers. Those that are running a case tear it down first."""
+        end = monotonic() + 2 * SECONDS_TO_TEAR_DOWN
         try:
-            for hand in left:
-                hand.link.dismiss() if hand in self._ready and hand.silence < _STALL else hand.link.kill()
+            for worker in self._workers:
+                worker.link.stop(is_busy=bool(worker.jobs)) if worker.is_ready else worker.link.kill()
             with suppress(Empty):
-                while left:
-                    event = self._events.get(timeout=max(end - monotonic(), 0))
-                    if event and isinstance(event[1], str):
-                        left.discard(event[0])
+                while self._workers:
+                    match self._events.get(timeout=max(end - monotonic(), 0)):
+                        case worker, Exit():
+                            self._workers.remove(worker)
+                        case _, ("output", text):
+                            self._say(text)
         finally:
-            for hand in left:
-                hand.link.kill()
-            self._site.close()
+            for worker in self._workers:
+                worker.link.kill()
+            if self._sender:
+                self._sender.close()
 
-    @contextmanager
-    def _ctrl_c_in_turn(self) -> Iterator[None]:
-        """Behind the outcomes that have arrived, and never in the middle of keeping one."""
-        before = signal.getsignal(signal.SIGINT)
-        if before is signal.default_int_handler:
-            signal.signal(signal.SIGINT, lambda *_: self._events.put(None))
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, before)
-
-    def _running(self) -> int:
-        return sum(len(hand.jobs) for hand in self._ready)
-
-    def _hire(self) -> None:
-        seats = self._site.seats()
-        wanted = min(self._options.at_once(len(seats)), len(self._rota) + self._running())
-        for seat in seats:
-            if self._rota and len(self._hands) < wanted and seat not in self._hands:
-                self._start(Hand(seat))
-
-    def _start(self, hand: Hand) -> None:
-        hand.link = self._site.start(hand.seat, lambda news: self._events.put((hand, news)))
-        hand.link.send(encode("setup", __version__, self._site.suites, self._services.timeout))
-        self._hands[hand.seat] = hand
+    def _take_events(self, seconds: float) -> None:
+        """Wait so long for one, and take all that have come, so that no deadline is judged on old news."""
+        with suppress(Empty):
+            event = self._events.get(timeout=seconds)
+            while True:
+                event() if callable(event) else self._on_event(*event)
+                event = self._events.get_nowait()
 
     def _hand_out(self) -> None:
-        """Workers that are still starting count, so that the first does not take all the work."""
-        running, at_once = self._running(), self._options.at_once(len(self._hands))
-        share = ceil(min(at_once, running + len(self._rota)) / max(len(self._hands), 1))
-        while running < at_once and any(map(self._give, self._with_fewer_than(share))):
-            running += 1
+        busy = sum(bool(worker.jobs) for worker in self._workers)
+        for worker in self._workers:
+            if not self._queue:
+                return
+            if worker.is_ready and not worker.is_ending and (worker.jobs or busy < self._at_once):
+                was_idle = not worker.jobs
+                self._refill(worker)
+                busy += was_idle and bool(worker.jobs)
 
-    def _with_fewer_than(self, jobs: int) -> list[Hand]:
-        hands = [hand for hand in self._ready if len(hand.jobs) < jobs and hand.hung_after is None]
-        return sorted(hands, key=lambda hand: len(hand.jobs))
+    def _refill(self, worker: WorkerHandle) -> None:
+        """Quick offline trials are sent ahead, since waiting for the parent would take as long as they do."""
+        ahead = 0
+        if self._may_queue:
+            share = len(self._queue) // (2 * self._at_once) if self._at_once > 1 else _MOST_AHEAD
+            ahead = min(int(_QUICK / max(worker.last_seconds, 1e-6)), share, _MOST_AHEAD)
+        if len(worker.jobs) <= ahead // 2:
+            has_turn = self._turn_holder() in (None, worker)
+            taken = (self._queue.take(has_turn=has_turn) for _ in range(ahead + 1 - len(worker.jobs)))
+            if places := list(filter(None, taken)):
+                worker.give(places, self._order_of)
 
-    def _give(self, hand: Hand) -> bool:
-        if job := self._rota.next_beside(list(hand.jobs.values()), is_first=hand is self._ready[0]):
-            hand.jobs[job.key], self.has_worked = job, True
-            hand.link.send(
-                encode("job", job.key, job.mode, read_cassettes(job) if self._site.is_remote else [])
-            )
-        return job is not None
+    def _turn_holder(self) -> WorkerHandle | None:
+        takes_turns = self._queue.takes_turns
+        return next((w for w in self._workers if any(takes_turns(job) for _, job in w.jobs)), None)
 
-    def _watch(self, seconds: float) -> None:
-        """A case that holds the interpreter's lock also stops its worker from ending it."""
-        for hand in self._ready:
-            hand.silence += seconds if hand.jobs else 0
-            if hand.jobs and hand.silence >= _STALL and hand.hung_after is None:
-                hand.held_up.update(hand.jobs)
-                timeout = self._services.timeout or min(j.entry.load().timeout for j in hand.jobs.values())
-                if hand.silence > timeout + _STALL:
-                    hand.hung_after = timeout
-                    hand.link.kill()
+    def _order_of(self, job: Job) -> JobOrder:
+        return JobOrder(
+            job.key,
+            job.mode,
+            job.entry.skip,
+            job.then,
+            case_cassettes.copies(job) if self.site.is_remote else [],
+        )
 
-    def _hear(self, hand: Hand, news: bytes | str) -> None:
-        if self._hands.get(hand.seat) is not hand:
+    def _start_workers(self) -> None:
+        """Once workers have had to be replaced, one more stands by. Not so if the import may take a lock."""
+        if not self._queue or not self.site.machines():
             return
-        if isinstance(news, str):
-            self._bury(hand, news)
-            return
-        hand.silence = 0
-        match decode(news):
-            case "done", key, data:
-                job = hand.jobs.pop(tuple(key))
-                self._take(hand, job, hand.outcomes.unpack(job, data))
-            case "limits", number, method, key, *details:
-                self._consult(hand, number, method, tuple(key), *details)
-            case ["ready"]:
-                self._ready.append(hand)
-                del self._false_starts[hand.seat]
-            case "refusal", message, hint, detail:
-                self._give_up(f"{hand.seat} cannot run the cases: {message}", hint, detail)
-            case "words", line:
-                hand.last_words.append(line)
+        has_spare = bool(self.changes) and not self.site.effects.writes_to_file and not self._only_one
+        busy = sum(bool(worker.jobs) for worker in self._workers)
+        wanted = busy + self._queue.most_at_once(has_turn=has_spare or not self._turn_holder())
+        limit = 1 if self._only_one else self._at_once + has_spare
+        if len(self._workers) < min(wanted, limit):
+            worker = WorkerHandle(self._limits, had_company=bool(self._workers))
+            worker.link = self.site.start(lambda news: self._events.put((worker, news)))
+            self._workers.append(worker)
 
-    def _consult(self, hand: Hand, number: int | None, method: str, *details: Any) -> None:
-        if future := getattr(self._limits, method)(*details):
-            future.add_done_callback(
-                lambda _: hand.link.send(encode("answer", number, not future.cancelled() and future.result()))
-            )
+    def _on_event(self, worker: WorkerHandle, news: Message | Exit) -> None:
+        if isinstance(news, Exit):
+            self._on_exit(worker, news)
+        elif news[0] != "reply":  # to the loads that a spawned worker repeats
+            getattr(self, f"_on_{news[0]}")(worker, *news[1:])
 
-    def _take(self, hand: Hand, job: Job, outcome: Outcome) -> None:
-        info = outcome.result.get("error_info")
-        if info and info["kind"] == "timeout" and job.key in hand.held_up and self._again(job):
+    def _on_ready(self, worker: WorkerHandle) -> None:
+        worker.is_ready, self._false_starts = True, 0
+        self.seconds_to_start.append(monotonic() - worker.started)
+
+    def _on_done(self, worker: WorkerHandle, outcome: Outcome, is_last: bool) -> None:
+        worker.is_ending = is_last
+        job = worker.finish()
+        if self.site.is_remote:
+            outcome.result["file"] = job.entry.suite.shown_path
+            outcome.recordings = case_cassettes.with_local_paths(job, outcome.recordings)
+        self._deliver(job, outcome)
+
+    def _on_deadline(self, worker: WorkerHandle, seconds: float) -> None:
+        worker.move_deadline(seconds)
+
+    def _on_limits(self, worker: WorkerHandle, number: int | None, method: str, *details: Any) -> None:
+        if (permission := getattr(self._limits, method)(*details)) and number:
+            worker.answer(number, worker.meter.paused_for(permission))
+
+    def _on_send(self, worker: WorkerHandle, number: int, model: str, body: dict[str, Any]) -> None:
+        from agentbench.runner.live.sender import Sender
+
+        self._sender = self._sender or Sender()
+        if worker.jobs and not isinstance(target := worker.job.entry.project.model(model), str):
+            worker.answer(number, self._sender.send(worker.meter, target, body, None))
+
+    def _on_cancel(self, worker: WorkerHandle, number: int) -> None:
+        worker.cancel(number)
+
+    def _on_output(self, _: WorkerHandle, text: str) -> None:
+        self._say(text)
+
+    def _on_ending(self, worker: WorkerHandle, change: str | None, libraries: Libraries | None) -> None:
+        worker.is_ending = True
+        self.changes.update([change] if change else [])
+        if libraries:
+            self.site.preload(libraries)
+
+    def _on_refusal(self, worker: WorkerHandle, error: AgentbenchError) -> None:
+        message = f"a worker cannot run the cases: {error.message}"
+        worker.is_ending, worker.refusal = True, UsageError(message, hint=error.hint, detail=error.detail)
+
+    def _on_exit(self, worker: WorkerHandle, ending: Exit) -> None:
+        self._workers.remove(worker)
+        if not worker.is_ready:
+            self._on_false_start(worker, ending)
+        elif worker.refusal:
+            self._give_up(worker.refusal)
+        elif worker.jobs and not worker.is_ending:
+            error = worker.cause_of(ending)
+            job = worker.finish()
+            self._deliver(job, Outcome(empty_result(job, error)))
+        self._queue.put_back(worker.jobs)
+
+    def _on_false_start(self, worker: WorkerHandle, ending: Exit) -> None:
+        """Another worker may have held a lock or a port that importing the project needs."""
+        if worker.had_company and not self.site.is_remote:
+            self._only_one = True
             return
-        if self._site.is_remote:  # the worker does not know our secrets
-            outcome.result = self._services.redactor.data(outcome.result)
+        self._false_starts += 1
+        if worker.refusal or self._false_starts >= _MOST_FALSE_STARTS:
+            failure = UsageError(f"a worker does not start ({ending.how})", detail=ending.stack)
+            self._give_up(worker.refusal or failure)
+
+    def _deliver(self, job: Job, outcome: Outcome) -> None:
         if self._sink(job, outcome) is False:
-            self._rota.stop()
+            self._queue.stop()
 
-    def _again(self, job: Job) -> bool:
-        if (is_due := self._rota.suspect(job)) and self._limits:
-            self._limits.close(job.key)
-        return is_due
-
-    def _bury(self, hand: Hand, ending: str) -> None:
-        del self._hands[hand.seat]
-        if hand in self._ready:
-            self._ready.remove(hand)
-        else:
-            self._false_starts[hand.seat] += 1
-            if self._false_starts[hand.seat] == _MOST_FALSE_STARTS:
-                self._give_up(f"{hand.seat} does not start ({ending})")
-        for job in hand.jobs.values():
-            if not self._refusal and not self._again(job):
-                self._take(
-                    hand, job, Trial(job, self._services).conclude(hand.cause_of_death(ending), expired=True)
-                )
-
-    def _give_up(self, message: str, hint: str = "", detail: str = "") -> None:
-        self._refusal = self._refusal or NoWorkerError(message, hint=hint, detail=detail)
-        self._rota.stop()
+    def _give_up(self, error: UsageError) -> None:
+        self._refusal = self._refusal or error
+        self._queue.stop()

@@ -1,125 +1,136 @@
-"""A worker's process, as its parent sees it."""
+"""A template's or a worker's process, as the parent sees it."""
 
 import os
+import re
 import signal
-import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
-from typing import Protocol
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from traceback import FrameSummary
+from typing import IO
 
-from agentbench.refs import FIRST_PATH
+from agentbench.errors import CaseError
+from agentbench.refs import format_frames
+from agentbench.runner.workers import output
+from agentbench.runner.workers.connection import Connection, Message
 
-Hear = Callable[[bytes | str], None]  # each line that a worker writes; at last, as text, how it ended
+# Windows has neither, so a late case there is killed at once.
+AT_DEADLINE: int | None = getattr(signal, "SIGUSR1", None)
+BEFORE_KILL: int | None = getattr(signal, "SIGUSR2", None)  # at which `faulthandler` prints the stacks
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from agentbench.runner.workers.worker import main; main()"
-_SECONDS_TO_TEAR_DOWN = 8
-
-
-class Lost(str):
-    """An ending that is the site's fault, and no case's."""
-
-
-class Link(Protocol):
-    """The way to one worker. No method blocks."""
-
-    def send(self, line: bytes) -> None: ...
-
-    def dismiss(self) -> None:
-        """It tears down what it is running, and ends."""
-
-    def kill(self) -> None: ...
+SECONDS_TO_TEAR_DOWN = 5.0
+_SECONDS_TO_PRINT_STACKS = 0.5
+_FRAME = r'File "(.*)", line (\d+) in (.*)'
 
 
-class Site(Protocol):
-    """Where workers run."""
+@dataclass(frozen=True, slots=True)
+class Exit:
+    """The last that is heard of a process."""
 
-    suites: list[str]  # as a worker finds them
-    is_remote: bool
-
-    def seats(self) -> Sequence[str]:
-        """A name for each worker that there is room for just now."""
-
-    def start(self, seat: str, hear: Hear) -> Link: ...
-
-    def close(self) -> None: ...
+    how: str
+    stack: str = ""  # the user's frames, if it crashed or was killed
+    printed: str = ""  # not redacted, and so only for one that ran none of the user's code
+    is_lost: bool = False  # its machine failed, which is no fault of a case
 
 
-class ThisMachine:
-    is_remote = False
+Listener = Callable[[Message | Exit], None]
 
-    def __init__(self, suites: list[Path], workers: int) -> None:
-        self.suites, self._workers = [str(suite) for suite in suites], workers
 
-    def seats(self) -> Sequence[str]:
-        return [f"worker {number + 1}" for number in range(self._workers)]
+def timed_out(seconds: float, detail: str) -> CaseError:
+    message = f"the case timed out: it was still running after {seconds:g} s"
+    return CaseError(
+        "timeout", message, detail=detail, hint="If it needs longer, raise `timeout` or `--timeout`."
+    )
 
-    def start(self, seat: str, hear: Hear) -> Link:
-        return Process(FIRST_PATH, None, hear)
 
-    def close(self) -> None:
-        pass
+def end_group(pid: int) -> None:
+    """Kill the process, and all that it has started."""
+    with suppress(OSError):
+        os.kill(pid, signal.SIGTERM) if sys.platform == "win32" else os.killpg(pid, signal.SIGKILL)
 
 
 class Process:
-    """On Linux it ends with the thread that started it. Its own session keeps the terminal's Ctrl-C away."""
+    """No method blocks. `reap` ends the process's group and returns its exit code."""
 
-    def __init__(self, path: Sequence[str], folder: Path | None, hear: Hear) -> None:
-        self._child = subprocess.Popen(
-            [sys.executable, "-c", _START, *path],
-            cwd=folder,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-        )
-        self._outbox: SimpleQueue[bytes] = SimpleQueue()
-        _in_the_background(self._write)
-        _in_the_background(lambda: self._read(hear))
-        _in_the_background(self._sweep)
+    def __init__(
+        self,
+        pid: int,
+        connection: Connection,
+        printed: IO[bytes],
+        reap: Callable[[], int],
+        listener: Listener,
+    ) -> None:
+        self.listener, self.ended = listener, Event()
+        self._pid, self._connection, self._printed, self._reap = pid, connection, printed, reap
+        self._outbox: SimpleQueue[Message | None] = SimpleQueue()
+        self._is_gone = False  # so its id may be another process's by now
+        for work in (self._write, self._read):
+            Thread(target=work, name="agentbench-process", daemon=True).start()
 
-    def send(self, line: bytes) -> None:
-        self._outbox.put(line)
+    def send(self, *message: object) -> None:
+        self._outbox.put(message)
 
-    def dismiss(self) -> None:
-        self._outbox.put(b"")
-        _in_the_background(lambda: self._kill_after(_SECONDS_TO_TEAR_DOWN))
+    def interrupt(self) -> None:
+        """Tell it that its trial is past the deadline."""
+        self._signal(AT_DEADLINE)
 
-    def kill(self) -> None:
-        self._child.terminate()  # at which it says where it stands
-        _in_the_background(lambda: self._kill_after(0.5))
+    def stop(self, *, is_busy: bool) -> None:
+        """Have it end, once it has torn down the trial that it is running."""
+        self._outbox.put(None)
+        if is_busy:
+            self._signal(signal.SIGTERM)
 
-    def _kill_after(self, seconds: float) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(seconds)
-        self._child.kill()
+    def kill(self, *, with_stacks: bool = False) -> None:
+        if with_stacks and BEFORE_KILL:
+            self._signal(BEFORE_KILL)
+            Thread(target=self._kill_soon, name="agentbench-process", daemon=True).start()
+        elif not self._is_gone:
+            end_group(self._pid)
+
+    def _kill_soon(self) -> None:
+        self.ended.wait(_SECONDS_TO_PRINT_STACKS)
+        self.kill()
+
+    def _signal(self, number: int | None) -> None:
+        if number and not self._is_gone:
+            with suppress(OSError):
+                os.kill(self._pid, number)
 
     def _write(self) -> None:
-        assert self._child.stdin
-        with suppress(OSError), self._child.stdin as pipe:
-            while line := self._outbox.get():
-                pipe.write(line)
-                pipe.flush()
+        while True:
+            try:
+                message = self._outbox.get(timeout=0.1)
+            except Empty:
+                with suppress(OSError, ValueError):
+                    output.trim(self._printed.fileno())
+                continue
+            if message is None:
+                self._connection.stop_writing()
+                return
+            self._connection.send(*message)
 
-    def _read(self, hear: Hear) -> None:
-        assert self._child.stdout
-        with self._child.stdout as pipe:
-            for line in pipe:
-                hear(line)
-        self._kill_after(1)
-        code = self._child.wait()
-        hear(f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}")
-
-    def _sweep(self) -> None:
-        """What a dead worker has started has nobody else to end it, and may hold its pipe open."""
-        self._child.wait()
-        self._outbox.put(b"")
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+    def _read(self) -> None:
+        try:
+            for message in self._connection:
+                self.listener(message)
+        finally:
+            self._is_gone = True
+            self._outbox.put(None)
+            self._connection.stop_reading()
+            code = self._reap()
+            with self._printed:
+                printed = output.take(self._printed.fileno()) if code else ""
+            how = f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
+            self.listener(Exit(how, _users_stack(printed), printed))
+            self.ended.set()
 
 
-def _in_the_background(work: Callable[[], None]) -> None:
-    Thread(target=work, name="agentbench-link", daemon=True).start()
+def _users_stack(printed: str) -> str:
+    """Find the user's frames in what `faulthandler` has written of each thread."""
+    threads = printed.split("(most recent call first):")[1:]
+    stacks = (re.findall(_FRAME, thread) for thread in reversed(threads))  # the main thread comes last
+    frames = ([FrameSummary(file, int(line), name) for file, line, name in stack[::-1]] for stack in stacks)
+    return next(filter(None, map(format_frames, frames)), "")

@@ -1,150 +1,160 @@
-"""A worker: it loads the suites itself, and runs the jobs that it is sent through a harness of its own."""
+"""A worker runs one trial after another on its main thread, for as long as they leave it unchanged."""
 
-import faulthandler
-import gc
 import os
-import signal
-import sys
-from _thread import interrupt_main
-from concurrent.futures import Future
-from contextlib import suppress
-from itertools import count
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from contextvars import copy_context
+from dataclasses import dataclass
+from math import inf
 from pathlib import Path
-from threading import Event, Lock, Thread
-from time import sleep
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
-from agentbench import __version__
-from agentbench.errors import AgentbenchError, UsageError
-from agentbench.runner.deadlines import exit_now
-from agentbench.runner.harness import Harness
-from agentbench.runner.jobs import Entry, Job, Outcome, TrialKey
+from agentbench import patterns
+from agentbench.agents import CaseLoop
+from agentbench.errors import UsageError
+from agentbench.intercept import own_traffic, routing
+from agentbench.kernel import telemetry
+from agentbench.results import OfferedTool
+from agentbench.runner.isolation import ImportedState
+from agentbench.runner.jobs import Job, JobOrder, Outcome
+from agentbench.runner.planning.files_read import FilesRead, digest
+from agentbench.runner.planning.loading import LoadedCase
+from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.modes import require_keys
-from agentbench.runner.scheduler import Scheduler
-from agentbench.runner.workers import messages
-
-_PR_SET_PDEATHSIG = 1
-
-
-def main() -> None:
-    gc.disable()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    if sys.platform == "linux":  # elsewhere the end of the pipe tells, unless a case holds the interpreter
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    parent = _Parent()
-    with suppress(KeyboardInterrupt):  # which is how it is dismissed
-        try:
-            _Worker(parent).serve(*messages.decode(parent.lines.readline() or b'["setup"]')[1:])
-        except AgentbenchError as error:
-            parent.refuse(error)
-    exit_now(0)
+from agentbench.runner.trials.results import tools_of
+from agentbench.runner.trials.trial import Services, Trial
+from agentbench.runner.trials.user_errors import Interrupted
+from agentbench.runner.workers import output
+from agentbench.runner.workers.connection import Connection
+from agentbench.runner.workers.deadline import Deadline
+from agentbench.runner.workers.parent_proxy import ParentProxy
+from agentbench.runner.workers.settings import WorkerSettings
+from agentbench.runner.workspace import Workspace
+from agentbench.transcript import Tool
 
 
-class _Parent:
-    """The pipes to it, which the user's code must not take for its standard streams; and its limits."""
+@dataclass(frozen=True, slots=True)
+class ImportedProject:
+    """What a worker takes over from the template that it was forked from, or that it was itself."""
 
-    def __init__(self) -> None:
-        self.lines, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        self._lock, self._numbers = Lock(), count(1)
-        self._asked: dict[int, Future[bool]] = {}
-        faulthandler.enable(self._out)
-        if sys.platform != "win32":
-            faulthandler.register(signal.SIGTERM, self._out, chain=True)
-            os.register_at_fork(after_in_child=faulthandler.disable)
-            os.register_at_fork(after_in_child=lambda: faulthandler.unregister(signal.SIGTERM))
-
-    def tell(self, *message: object) -> None:
-        line = messages.encode(*message)
-        with self._lock, suppress(OSError):
-            self._out.write(line)
-            self._out.flush()
-
-    def refuse(self, error: AgentbenchError) -> None:
-        self.tell("refusal", error.message, error.hint, error.detail)
-
-    def answer(self, number: int, yes: bool) -> None:
-        if (future := self._asked.pop(number)).set_running_or_notify_cancel():
-            future.set_result(yes)
-
-    def admit(self, key: TrialKey) -> Future[bool]:
-        return self._ask("admit", key)
-
-    def turn(self, key: TrialKey, model: str, per_minute: float | None) -> Future[bool]:
-        return self._ask("turn", key, model, per_minute)
-
-    def turned_down(self, key: TrialKey, model: str, seconds: float) -> None:
-        self.tell("limits", None, "turned_down", key, model, seconds)
-
-    def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None:
-        self.tell("limits", None, "charge", key, model, tokens, cost)
-
-    def _ask(self, *question: object) -> Future[bool]:
-        number = next(self._numbers)
-        future = self._asked[number] = Future()
-        self.tell("limits", number, *question)
-        return future
+    settings: WorkerSettings
+    workspace: Workspace
+    cases: Mapping[tuple[str, str], LoadedCase]  # by suite and name
+    state: ImportedState
+    files_read: FilesRead
 
 
-class _Worker:
-    _scheduler: Scheduler
-    _entries: dict[tuple[str, str], Entry]
+class Worker:
+    def __init__(self, project: ImportedProject, parent: Connection) -> None:
+        self._project, self._parent, self._redactor = project, parent, project.workspace.redactor
+        self._output = os.dup(1)  # a debugger takes the standard descriptors over
+        self._orders: SimpleQueue[JobOrder | None] = SimpleQueue()
+        self._deadline, self._proxy, self._loop = Deadline(parent), ParentProxy(parent), CaseLoop()
+        self._tools: tuple[list[Tool], list[OfferedTool]] = [], []
+        self._keeps_state_of: str | None = None  # the suite whose cases may have changed this process
+        self._is_debugging = False
 
-    def __init__(self, parent: _Parent) -> None:
-        self._parent, self._outcomes, self._has_news = parent, messages.Outcomes(), Event()
+    def serve(self) -> str | None:
+        """Run trials until the parent has no more, or one changes the process. Return what it changed."""
+        patterns.seconds_left = self._deadline.seconds_left
+        Thread(target=self._listen, name="agentbench-worker", daemon=True).start()
+        with ExitStack() as exits:
+            services = Services(self._redactor, self._loop, self._proxy, self._sender(exits))
+            if self._project.settings.exports_telemetry:
+                export_telemetry(self._project.workspace, exits)
+            while (order := self._orders.get()) and not self._deadline.is_stopping:
+                if self._keeps_state_of not in (None, order.key.suite):
+                    return None
+                trial = self._trial(order, services)
+                outcome = copy_context().run(self._run, trial)
+                if self._deadline.is_stopping:
+                    return None
+                is_last = bool(self._deadline.error) or self._is_debugging
+                change = None if is_last else self._change(trial)
+                self._parent.send("done", self._completed(trial, outcome), is_last or bool(change))
+                if is_last or change:
+                    return change
+        return None
 
-    def serve(self, version: str = "", suites: Any = (), timeout: float | None = None) -> None:
-        if version != __version__:
-            raise UsageError(f"it has agentbench {__version__}, but this is {version}")
-        Thread(target=self._listen, daemon=True).start()
-        files = [Path(os.path.normpath(Path(suite).absolute())) for suite in suites]
-        with Harness(files, exclusive=True, timeout=timeout) as harness:
-            try:
-                self._entries = {(entry.suite.name, entry.name): entry for entry in harness.load(files)}
-            except AgentbenchError as error:
-                raise UsageError(harness.redactor.text(error.message), hint=error.hint) from None
-            gc.freeze()
-            gc.enable()
-            harness.services.ledger = self._parent
-            self._scheduler = Scheduler((), harness.services, 1, self._deliver)
-            with harness.active():
-                Thread(target=self._beat, daemon=True).start()
-                self._parent.tell("ready")
-                while self._has_news.wait():
-                    self._has_news.clear()
-                    self._scheduler.run()
+    def on_debugger(self) -> None:
+        """Give the terminal to a debugger that starts, and all the time that it wants."""
+        if self._project.settings.terminal:
+            self._is_debugging = True
+            self._deadline.move(inf)
+            output.redirect(self._project.settings.terminal)
 
     def _listen(self) -> None:
-        try:
-            for line in self._parent.lines:
-                kind, *details = messages.decode(line)
-                (self._start if kind == "job" else self._parent.answer)(*details)
-        except UsageError as error:
-            self._parent.refuse(error)
-        finally:
-            interrupt_main()
-            self._has_news.set()
+        for kind, *details in self._parent:
+            if kind == "jobs":
+                for order in details:
+                    self._orders.put(order)
+            else:
+                self._proxy.on_answer(*details)
+        self._orders.put(None)
 
-    def _start(self, key: TrialKey, mode: Any, cassettes: list[str | None]) -> None:
-        suite, case, model, trial = key
-        if not (entry := self._entries.get((suite, case))):
+    def _sender(self, exits: ExitStack) -> Any:
+        if self._project.settings.offline or not self._project.settings.is_remote:
+            return self._proxy.send
+        from agentbench.runner.live.sender import Sender
+
+        exits.callback((sender := Sender()).close)
+        return sender.send
+
+    def _trial(self, order: JobOrder, services: Services) -> Trial:
+        """Raises UsageError if this worker cannot run the job."""
+        suite, case, model, number = order.key
+        if not (loaded := self._project.cases.get((suite, case))):
             raise UsageError(f"it does not find {suite} › {case}", hint="Was the suite edited meanwhile?")
-        job = Job(entry, model, trial, mode)
-        if mode != "replay":
-            require_keys([job])
-        messages.write_cassettes(job, cassettes)
-        self._scheduler.start(job)
-        self._has_news.set()
+        loaded.entry.skip = order.skip
+        job = Job(loaded.entry, model, number, order.mode, order.then)
+        if self._project.settings.is_remote:
+            case_cassettes.write_copies(job, order.cassettes)
+            require_keys([job] if job.mode != "replay" else [])
+        return Trial(job, loaded, services)
 
-    def _deliver(self, job: Job, outcome: Outcome) -> bool:
-        self._parent.tell("done", job.key, self._outcomes.pack(job, outcome))
-        return True
+    def _run(self, trial: Trial) -> Outcome:
+        deadline, outcome = self._deadline, None
+        if not self._keeps_state_of:
+            self._project.files_read.latest.clear()
+        with routing(trial.channel):
+            with suppress(Interrupted), deadline.holding(trial):
+                outcome = trial.conclude(trial.run())
+            if outcome is None or deadline.error:
+                return trial.conclude(deadline.error, expired=True)
+            if trial.job.then:
+                with suppress(Interrupted), deadline.holding(trial):
+                    deadline.move(trial.job.entry.timeout if trial.expectations.functions else inf)
+                    outcome.extra = trial.job.then(trial, outcome.result)
+        return outcome
 
-    def _beat(self) -> None:
-        """Its silence tells the parent that a case holds the interpreter's lock."""
-        while True:
-            self._parent.tell("beat")
-            sleep(messages.BEAT_SECONDS)
+    def _completed(self, trial: Trial, outcome: Outcome) -> Outcome:
+        """Add what the process saw of the trial, and redact it all."""
+        result, root = outcome.result, trial.job.entry.project.root
+        if printed := output.take(self._output):
+            result["output"] = printed
+        if files := self._project.files_read.latest.copy():
+            result["files_read"] = {_relative(file, root): digest(file) for file in sorted(files)}
+        if (tools := trial.transcript.tools) != self._tools[0]:
+            self._tools = tools, self._redactor.data(tools_of(tools))
+        outcome.result, outcome.tools = self._redactor.data(result), self._tools[1]
+        return outcome
+
+    def _change(self, trial: Trial) -> str | None:
+        if trial.case.suite.spec.keep_state:
+            self._keeps_state_of = trial.case.suite.name
+            return None
+        if self._loop.has_work_left():
+            return "an asyncio task, which was still at work"
+        return self._project.state.change()
+
+
+def export_telemetry(workspace: Workspace, exits: ExitStack) -> None:
+    """Export the kernel's telemetry until `exits` closes, if the environment asks for that."""
+    with own_traffic():
+        exits.enter_context(telemetry.export_from_env(workspace.redactor))
+
+
+def _relative(file: Path, root: Path) -> str:
+    return Path(os.path.relpath(file, root)).as_posix()

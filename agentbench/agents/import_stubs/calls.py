@@ -1,0 +1,81 @@
+"""Answers the calls of a function that a case has stubbed by its import path."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache, partial
+from types import FunctionType
+from typing import Any
+
+from agentbench.agents.event_loop import drive
+from agentbench.agents.import_stubs.targets import Target
+from agentbench.agents.stubs import StubError, StubPlayer
+from agentbench.channels import Channel
+from agentbench.channels.events import StubRaised
+from agentbench.intercept.trampolines import divert
+from agentbench.kernel.scope import holding
+
+# What frameworks pass to a tool beside the model's arguments, by the end of its class's name.
+_INJECTED = ("Context", "ContextWrapper", "Runtime", "Kernel")
+
+
+@dataclass(frozen=True, slots=True)
+class ImportStub:
+    name: str
+    target: Target
+    player: StubPlayer
+    channel: Channel
+
+
+# The stubs of the latest case. They outlast it, so that a thread which it left reaches no real function.
+active: list[ImportStub] = []
+
+# The stub that has let the running call through to the real function, and the layer at which it did.
+_let_through: ContextVar[tuple[StubPlayer, FunctionType] | None] = ContextVar("let_through", default=None)
+
+
+@cache
+def patch(function: FunctionType) -> None:
+    """Patch `function` permanently. While no stub is active for it, it does what it did."""
+    divert(function, partial(_call, function))
+
+
+def _call(
+    function: FunctionType, original: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    stub = next((stub for stub in reversed(active) if stub.target.covers(function, args)), None)
+    outer = _let_through.get()
+    if stub is None or (outer and outer[0] is stub.player and outer[1] is not function):  # an inner layer
+        return original(*args, **kwargs)
+    is_async = inspect.iscoroutinefunction(original)
+
+    async def real() -> Any:
+        with holding(_let_through, (stub.player, function)):
+            result = original(*args, **kwargs)
+            return await result if is_async else result
+
+    playing = _play(stub, real, _arguments(function, args, kwargs))
+    return playing if is_async else drive(playing)
+
+
+async def _play(stub: ImportStub, real: Callable[[], Awaitable[Any]], arguments: dict[str, Any]) -> Any:
+    try:
+        return await stub.player.play(real, arguments)
+    except StubError as error:
+        function = stub.name.replace(":", ".").rpartition(".")[2]
+        stub.channel.report(StubRaised(function, arguments, error.message))
+        raise
+
+
+def _arguments(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments by name, which is how a recorded call is found again."""
+    named = {**{str(place): value for place, value in enumerate(args)}, **kwargs}
+    with suppress(TypeError):  # a decorator takes other arguments than its function
+        named = dict(inspect.signature(function).bind(*args, **kwargs).arguments)
+    return {
+        name: value
+        for name, value in named.items()
+        if name not in ("self", "cls") and not type(value).__name__.endswith(_INJECTED)
+    }

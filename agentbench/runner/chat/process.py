@@ -1,0 +1,54 @@
+"""Makes the `chat` command's own process one that runs the user's code, since a chat is a single case."""
+
+import atexit
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from agentbench.agents import CaseLoop
+from agentbench.intercept import guard_process
+from agentbench.runner.live.limits import Limits
+from agentbench.runner.live.sender import Sender
+from agentbench.runner.planning.loading import Loader
+from agentbench.runner.trials.trial import Services
+from agentbench.runner.workers import output
+from agentbench.runner.workers.worker import export_telemetry
+from agentbench.runner.workspace import Workspace
+
+
+class ChatProcess:
+    """While it is open, output is held back until `printed` is called. `screen` is the terminal."""
+
+    def __init__(self, file: Path) -> None:
+        self._workspace = workspace = Workspace([file])
+        self.redactor, self.loader = workspace.redactor, Loader(workspace, {}, None)
+        self._terminal, self._file = [os.dup(descriptor) for descriptor in range(3)], output.output_file()
+        self.screen = open(self._terminal[1], "w", encoding=sys.stdout.encoding, errors="backslashreplace")  # noqa: PTH123, SIM115
+
+    @contextmanager
+    def open(self) -> Iterator[Services]:
+        workspace = self._workspace
+        guard_process(workspace.projects[workspace.root].hosts)
+        with ExitStack() as exits:
+            exits.enter_context(workspace.environment())
+            export_telemetry(workspace, exits)
+            exits.callback(output.redirect, self._terminal)
+            output.capture_into(self._file.fileno())
+            exits.callback(lambda: os.write(self._terminal[2], self.printed().encode(errors="replace")))
+            exits.callback(atexit._run_exitfuncs)
+            exits.callback((sender := Sender()).close)
+            yield Services(self.redactor, CaseLoop(), Limits(), sender.send)
+
+    @contextmanager
+    def at_the_terminal(self) -> Iterator[None]:
+        """Give the standard streams back for the block, to read a line."""
+        output.redirect(self._terminal)
+        try:
+            yield
+        finally:
+            output.capture_into(self._file.fileno())
+
+    def printed(self) -> str:
+        return self.redactor.text(output.take(self._file.fileno()))

@@ -1,0 +1,52 @@
+"""Tells whether a worker is still as importing the project left it, so that it may run another case."""
+
+import os
+import signal
+import sys
+
+from agentbench import refs
+from agentbench.runner.isolation.snapshot import Snapshot
+from agentbench.runner.isolation.threads import busy_threads
+
+
+class ImportedState:
+    def __init__(self) -> None:
+        self.modules = set(sys.modules)
+        self._seen = set(self.modules)
+        self._threads = busy_threads()
+        self._process = _process_state()
+        self.variables = Snapshot(refs.users_modules())
+
+    def change(self) -> str | None:
+        """Name something that differs now, or return None."""
+        if (now := _process_state()) != self._process:
+            return next(name for name in now if now[name] != self._process[name])
+        if name := self._new_module():
+            return f"the module `{name}`, which was not imported before"
+        if variable := self.variables.change():
+            return f"`{variable}`"
+        return "a thread, which was still at work" if busy_threads().items() - self._threads.items() else None
+
+    def _new_module(self) -> str | None:
+        if len(sys.modules) != len(self._seen):
+            new, self._seen = sys.modules.keys() - self._seen, set(sys.modules)
+            return next((name for name in sorted(new) if refs.is_users_module(sys.modules.get(name))), None)
+        return None
+
+
+def _process_state() -> dict[str, object]:
+    return {
+        "`os.environ`": os.environ._data.copy(),  # type: ignore[attr-defined]  # far quicker than decoding it
+        "the working folder": _working_folder(),
+        "`sys.path`": sys.path.copy(),
+        "`sys.stdout`": (sys.stdout, getattr(sys.stdout, "closed", None)),
+        "`sys.stderr`": (sys.stderr, getattr(sys.stderr, "closed", None)),
+        "the alarm": sys.platform != "win32" and any(signal.getitimer(signal.ITIMER_REAL)),
+    }
+
+
+def _working_folder() -> str | None:
+    try:
+        return os.getcwd()  # noqa: PTH109 - this runs after every case
+    except OSError:  # it was deleted
+        return None

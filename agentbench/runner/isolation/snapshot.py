@@ -1,0 +1,183 @@
+"""Remembers what a project's variables hold, and finds the first that has changed."""
+
+import gc
+import pickle
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from operator import is_, length_hint
+from types import ModuleType
+from typing import Any, Protocol
+from zlib import crc32
+
+from agentbench.runner.isolation.walk import Found, Walk, attributes_of
+
+_BATCH = 200  # containers; a change near the top is found without reading the rest
+_SCALARS = (str, int, float, bytes)
+_IMMUTABLE = (tuple, frozenset)
+# What Python and pydantic add to a module or a class by themselves.
+_BOOKKEEPING = ("__warningregistry__", "__slotnames__", "__annotat", "__signature__", "__pydantic_")
+
+
+def _pickled(value: object) -> int:
+    return crc32(pickle.dumps(value))
+
+
+def _sqlite(connection: Any) -> object:
+    schema = connection.cursor().execute("pragma schema_version").fetchall()
+    return connection.total_changes, connection.in_transaction, repr([tuple(row) for row in schema])
+
+
+# How to read the state that an object does not keep in other objects, by its class's package and name.
+_READERS: dict[str, Callable[[Any], object]] = {
+    "sqlite3.Connection": _sqlite,
+    "itertools.count": repr,
+    "builtins.set": frozenset,
+    "builtins.bytearray": bytes,
+    "builtins.generator": lambda generator: generator.gi_frame and generator.gi_frame.f_lasti,
+    "array.array": bytes,
+    "random.Random": lambda generator: generator.getstate(),
+    "_io.StringIO": lambda stream: (stream.getvalue(), stream.tell()),
+    "_io.BytesIO": lambda stream: (stream.getvalue(), stream.tell()),
+    "_io.FileIO": lambda file: file.closed or (file.mode == "rb" and file.tell()),
+    "_thread.lock": lambda lock: lock.locked(),
+    "threading.Event": lambda event: event.is_set(),
+    "asyncio.Event": lambda event: event.is_set(),
+    **dict.fromkeys(("numpy.ndarray", "numpy.Generator", "numpy.RandomState"), _pickled),
+    **dict.fromkeys(("pandas.DataFrame", "pandas.Series"), _pickled),
+}
+
+
+class _Watch(Protocol):
+    def change(self) -> str | None: ...
+
+
+class Snapshot:
+    def __init__(self, modules: Iterable[ModuleType]) -> None:
+        self._watches: list[_Watch] = []
+        self._batches: dict[bool, list[Found]] = {True: [], False: []}  # dictionaries, and lists
+        for found in Walk(modules):
+            self._add(found)
+        self._watches[:0] = map(_Containers, filter(None, self._batches.values()))
+
+    def change(self) -> str | None:
+        """Return the name of a variable that holds something else now."""
+        for watch in self._watches:
+            if variable := watch.change():
+                return variable
+        return None
+
+    def _add(self, found: Found) -> None:
+        value, kind = found.value, type(found.value)
+        if found.scope != "none" and kind in (dict, list, deque):
+            batch = self._batches[kind is dict]
+            batch.append(found)
+            if len(batch) == _BATCH:
+                self._watches.append(_Containers(batch.copy()))
+                batch.clear()
+        elif (reader := _reader_of(kind)) and (found.scope != "none" or reader is _sqlite):
+            self._watches.append(_Reading(found.variable, partial(_tried, reader, value)))
+            if kind.__name__ == "generator":
+                self._watches.append(_References(found.variable, partial(gc.get_referents, value)))
+        elif found.scope == "all" and kind not in _IMMUTABLE:
+            self._watches.append(_References(found.variable, partial(_held_by, value)))
+        elif found.scope == "public":
+            attributes = attributes_of(value)
+            if names := [name for name in attributes if not str(name).startswith("_")]:
+                self._watches.append(_References(found.variable, lambda: list(map(attributes.get, names))))
+
+
+class _Containers:
+    """Dictionaries or lists. While none has changed, they are compared without a step in Python."""
+
+    def __init__(self, found: list[Found]) -> None:
+        self._found, self._values = found, [each.value for each in found]
+        self._are_dicts = type(self._values[0]) is dict
+        self._remember()
+
+    def change(self) -> str | None:
+        if list(map(len, self._values)) == self._sizes and all(map(is_, self._members(), self._saved)):
+            return None
+        for found, copy in zip(self._found, self._copies, strict=True):
+            if not _are_same(_contents(found.value), _contents(copy)):
+                return _name_of_change(found, copy)
+        self._remember()
+        return None
+
+    def _remember(self) -> None:
+        self._copies = [value.copy() for value in self._values]
+        self._sizes, self._saved = list(map(len, self._values)), list(self._members())
+
+    def _members(self) -> Iterator[object]:
+        values = map(dict.values, self._values) if self._are_dicts else ()
+        return chain.from_iterable(chain(self._values, values))
+
+
+class _References:
+    """The objects that one object refers to."""
+
+    def __init__(self, variable: str, read: Callable[[], list[object]]) -> None:
+        self._variable, self._read, self._saved = variable, read, read()
+
+    def change(self) -> str | None:
+        return None if _are_same(self._read(), self._saved) else self._variable
+
+
+class _Reading:
+    """A value that stands for an object's state."""
+
+    def __init__(self, variable: str, read: Callable[[], object]) -> None:
+        self._variable, self._read, self._saved = variable, read, read()
+
+    def change(self) -> str | None:
+        return None if self._read() == self._saved else self._variable
+
+
+def _reader_of(kind: type) -> Callable[[Any], object] | None:
+    names = (f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
+    return next(filter(None, map(_READERS.get, names)), None)
+
+
+def _tried(reader: Callable[[Any], object], value: object) -> object:
+    try:
+        return reader(value)
+    except Exception as error:  # it is closed, or belongs to another thread
+        return type(error)
+
+
+def _held_by(value: Any) -> list[object]:
+    held, kind = gc.get_referents(value), type(value)
+    if issubclass(kind, dict):
+        held += OrderedDict.keys(value) if issubclass(kind, OrderedDict) else dict.keys(value)
+    elif kind.__name__.endswith("iterator"):
+        held.append(length_hint(value))
+    return held
+
+
+def _contents(container: Any) -> list[object]:
+    if type(container) is not dict:
+        return list(container)
+    items = container.copy().items()
+    return [
+        part
+        for item in items
+        if not (type(item[0]) is str and item[0].startswith(_BOOKKEEPING))
+        for part in item
+    ]
+
+
+def _are_same(now: list[object], before: list[object]) -> bool:
+    return len(now) == len(before) and (all(map(is_, now, before)) or all(map(_is_same, now, before)))
+
+
+def _is_same(now: object, before: object) -> bool:
+    return now is before or (type(now) is type(before) and type(now) in _SCALARS and now == before)
+
+
+def _name_of_change(found: Found, copy: Any) -> str:
+    """In a module's own namespace, name the variable that was set or deleted."""
+    if type(copy) is not dict or copy.get("__name__") != found.variable:
+        return found.variable
+    changed = (name for name in {**found.value, **copy} if found.value.get(name, copy) is not copy.get(name))
+    return ".".join([found.variable, *[name for name in changed if not name.startswith(_BOOKKEEPING)][:1]])

@@ -1,0 +1,38 @@
+"""Finds the threads that may still be working for a case that has ended."""
+
+import sys
+import threading
+from types import FrameType
+
+from agentbench import refs
+
+# Where a pool's thread waits for work, by the end of its file's name and its function.
+_WAITING = (("queue.py", "get"), ("futures/thread.py", "_worker"), ("connection.py", "wait"))
+
+
+def busy_threads() -> dict[int, tuple[object, ...]]:
+    """Return, for each thread of the user's that is not waiting for work, where it is in the user's code."""
+    others = [t for t in threading.enumerate()[1:] if not t.name.startswith("agentbench")]
+    frames = sys._current_frames() if others else {}
+    stacks = {ident: _stack(frames[ident]) for t in others if (ident := t.ident) and ident in frames}
+    return {
+        ident: tuple((f.f_code, f.f_lineno) for f in stack if refs.is_users(f.f_code.co_filename))
+        for ident, stack in stacks.items()
+        if not _is_waiting(stack)
+    }
+
+
+def _stack(frame: FrameType | None) -> list[FrameType]:
+    stack = []
+    while frame:
+        stack.append(frame)
+        frame = frame.f_back
+    return stack
+
+
+def _is_waiting(stack: list[FrameType]) -> bool:
+    places = ((frame.f_code.co_filename.replace("\\", "/"), frame.f_code.co_name) for frame in stack)
+    file, function = next(
+        (p for p in places if not p[0].endswith(("/threading.py", "/selectors.py"))), ("", "")
+    )
+    return any(file.endswith(end) and function == name for end, name in _WAITING)

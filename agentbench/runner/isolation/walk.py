@@ -1,0 +1,116 @@
+"""Finds the objects in which a project's modules keep state.
+
+An object counts as the project's if a variable of the project holds it, directly or through containers,
+functions and instances of the project's classes. Of a library's object only the public attributes count,
+since libraries keep caches and connections in private ones. Those are still searched for the project's own
+instances and functions, such as a plugin inside a framework's kernel.
+"""
+
+import gc
+import re
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from types import CodeType, FrameType, FunctionType, ModuleType
+from typing import Any, Literal, NamedTuple
+
+from agentbench import refs
+
+_WITHOUT_STATE = frozenset({str, bytes, int, float, bool, complex, type(None), range, CodeType, FrameType})
+_TRANSPARENT_MODULES = {"builtins", "collections", "functools", "itertools", "types", "_thread", "weakref"}
+# Libraries' classes whose whole purpose is to keep the user's data, by their names.
+_STORES = re.compile(r"^_?InMemory|(Store|Saver|Memory|History|Cache|Queue|Mock)$")
+_SHARED_BY_ALL = ("logging", "asyncio.unix_events", "asyncio.windows_events", "typing", "os")
+
+
+class Found(NamedTuple):
+    value: Any
+    variable: str  # the module-level name under which it was found
+    # What of it is the project's: all that it holds, its public attributes, or nothing.
+    scope: Literal["all", "public", "none"]
+
+
+class Walk:
+    def __init__(self, modules: Iterable[ModuleType]) -> None:
+        self._modules = sorted(modules, key=lambda module: module.__name__)
+        self._module_names = {module.__name__ for module in self._modules}
+
+    def __iter__(self) -> Iterator[Found]:
+        """Yield each object once, the nearest first; and again if it then turns out to be the project's."""
+        namespaces = [vars(module) for module in sys.modules.copy().values() if type(module) is ModuleType]
+        seen = dict.fromkeys(map(id, [sys.modules, sys.path, *namespaces]), True)
+        waiting: deque[tuple[Any, str, bool]] = deque()
+        for module in self._modules:
+            yield Found(vars(module), module.__name__, "all")
+            waiting += [
+                (value, f"{module.__name__}.{name}", True) for name, value in _variables(vars(module))
+            ]
+        while waiting:
+            value, variable, is_held = waiting.popleft()
+            kind = type(value)
+            if kind in _WITHOUT_STATE or issubclass(kind, ModuleType) or kind.__module__ in _SHARED_BY_ALL:
+                continue
+            is_held = is_held or self._defines(kind)
+            if seen.get(key := id(value)) not in (True, is_held):
+                seen[key] = is_held
+                found, children = self._open(value, variable, is_held)
+                yield from found
+                waiting += [
+                    (item, variable, held) for item, held in children if type(item) not in _WITHOUT_STATE
+                ]
+
+    def _open(
+        self, value: Any, variable: str, is_held: bool
+    ) -> tuple[list[Found], Iterable[tuple[Any, bool]]]:
+        """Return what to watch of an object, and what it holds, each with whether that is the project's."""
+        kind = type(value)
+        if kind is FunctionType:
+            return [], self._inside_function(value)
+        if issubclass(kind, type):
+            if not self._defines(value):
+                return [], ()
+            [namespace] = gc.get_referents(vars(value))
+            held = [*value.__bases__, *(item for _, item in _variables(namespace))]
+            return [Found(namespace, variable, "all")], [(item, True) for item in held]
+        attributes = attributes_of(value)  # first, since asking for them changes what the object refers to
+        referents = gc.get_referents(value)
+        if not is_held or _is_transparent(kind) or self._defines(kind):
+            return [Found(value, variable, "all" if is_held else "none")], [
+                (item, is_held) for item in referents
+            ]
+        public = [(item, True) for name, item in attributes.items() if not str(name).startswith("_")]
+        return [Found(value, variable, "public")], [*public, *((item, False) for item in referents)]
+
+    def _inside_function(self, function: FunctionType) -> Iterator[tuple[Any, bool]]:
+        """A library's decorator may keep the project's cache in its closure, and statistics in attributes."""
+        is_own = refs.is_users(function.__code__.co_filename)
+        yield from ((cell, is_own or self._defines(function)) for cell in function.__closure__ or ())
+        yield from (
+            (part, is_own) for part in (function.__defaults__, function.__kwdefaults__, vars(function))
+        )
+
+    def _defines(self, definition: type | FunctionType) -> bool:
+        return type(module := definition.__module__) is str and module in self._module_names
+
+
+def attributes_of(value: object) -> dict[str, Any]:
+    """Return the instance's `__dict__` without running any of its code, which a lazy proxy would."""
+    try:
+        found = object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
+    except Exception:
+        return {}
+    return found if type(found) is dict else {}
+
+
+def _variables(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Python and pydantic keep their own affairs under names like `__spec__`."""
+    return [
+        (name, value)
+        for name, value in namespace.items()
+        if not (str(name).startswith("__") and name.endswith("__")) or type(value) is FunctionType
+    ]
+
+
+def _is_transparent(kind: type) -> bool:
+    is_container = issubclass(kind, dict | list | set | tuple | deque)
+    return is_container or kind.__module__ in _TRANSPARENT_MODULES or bool(_STORES.search(kind.__name__))

@@ -1,0 +1,60 @@
+"""Sends the kernel's live requests, on a loop and a thread of its own that no user's code can block."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from threading import Thread
+from typing import Any
+
+from agentbench.intercept import own_traffic
+from agentbench.providers import Client, Model
+from agentbench.runner.live.meter import Meter
+from agentbench.wire import Event, Response, chat
+
+OnEvent = Callable[[Event], None] | None
+
+_meter: ContextVar[Meter] = ContextVar("meter")  # of the trial that the running task sends for
+
+
+@dataclass(frozen=True, slots=True)
+class _MeteredPace:
+    """Paces a model's client, which all trials share, by the meter of the trial that is sending."""
+
+    model: Model
+
+    async def wait(self) -> None:
+        await _meter.get().wait_async(self.model)
+
+    def slow_down(self, seconds: float) -> None:
+        _meter.get().turned_down(self.model, seconds)
+
+
+class Sender:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._clients: dict[int, Client] = {}
+        self._thread = Thread(target=self._loop.run_forever, name="agentbench-sender", daemon=True)
+        self._thread.start()
+
+    def send(self, meter: Meter, model: Model, body: dict[str, Any], on_event: OnEvent) -> Future[Response]:
+        """Post a Chat Completions request, with retries."""
+        return asyncio.run_coroutine_threadsafe(self._send(meter, model, body, on_event), self._loop)
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            with suppress(TimeoutError):
+                asyncio.run_coroutine_threadsafe(client.aclose(), self._loop).result(1)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join(1)
+        if not self._thread.is_alive():
+            self._loop.close()
+
+    async def _send(self, meter: Meter, model: Model, body: dict[str, Any], on_event: OnEvent) -> Response:
+        if id(model) not in self._clients:
+            self._clients[id(model)] = Client(model, _MeteredPace(model))
+        _meter.set(meter)
+        with own_traffic():
+            return await self._clients[id(model)].send(chat.PATH, body, on_event)

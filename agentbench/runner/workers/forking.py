@@ -1,0 +1,125 @@
+"""Decides whether a process that has imported the project can be forked, and warms it up for that."""
+
+import os
+import stat
+import sys
+import threading
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from agentbench import refs
+
+START_METHOD = "AGENTBENCH_START_METHOD"  # `spawn` turns forking off
+
+
+@dataclass(frozen=True, slots=True)
+class ImportEffects:
+    """What importing the project has left in a process."""
+
+    obstacle: str | None  # why it cannot be forked
+    writes_to_file: bool  # it may hold a lock, so only one process at a time may import it
+
+
+@dataclass(frozen=True, slots=True)
+class Libraries:
+    """What a case had to load, and the template can load for all later workers."""
+
+    modules: list[str]
+    models: list[tuple[str, str]]  # pydantic builds these on first use; each by its module and its name
+
+
+def open_descriptors() -> set[int]:
+    with suppress(OSError):
+        return {int(entry.name) for entry in Path("/dev/fd").iterdir() if _is_open(int(entry.name))}
+    return set()
+
+
+def import_effects(ours: Collection[int]) -> ImportEffects:
+    """`ours` are the descriptors that the user's code did not open."""
+    held = {kind for descriptor in open_descriptors().difference(ours) if (kind := _kind_of(descriptor))}
+    return ImportEffects(next(_obstacles(held), None), "a file open for writing" in held)
+
+
+def unbuilt_models() -> set[type[BaseModel]]:
+    found: list[type[BaseModel]] = [BaseModel]
+    for model in found:
+        found += model.__subclasses__()
+    return {model for model in found if not model.__pydantic_complete__}
+
+
+def libraries_since(modules: Collection[str], unbuilt: set[type[BaseModel]]) -> Libraries:
+    new = [name for name, module in sys.modules.copy().items() if name not in modules and _is_library(module)]
+    built = [model for model in unbuilt if model.__pydantic_complete__]
+    return Libraries(
+        new, [(m.__module__, m.__name__) for m in built if _is_library(sys.modules.get(m.__module__))]
+    )
+
+
+def preload(libraries: Libraries) -> None:
+    """A library may change the environment as it loads, which later cases must not find."""
+    environment = dict(os.environ)
+    for name in libraries.modules:
+        with suppress(Exception):  # the case that needs it will meet the error
+            import_module(name)
+    for module, name in libraries.models:
+        with suppress(Exception):
+            getattr(sys.modules[module], name).model_rebuild()
+    os.environ.clear()
+    os.environ.update(environment)
+
+
+def _is_library(module: Any) -> bool:
+    return module is not None and not refs.is_users_module(module)
+
+
+def _obstacles(held: set[str]) -> Iterator[str]:
+    if sys.platform != "linux" or not Path("/proc/self/task").is_dir():
+        yield "this system cannot fork safely"
+    if os.environ.get(START_METHOD) == "spawn":
+        yield f"{START_METHOD} is `spawn`"
+    yield from (f"importing the project leaves {kind}" for kind in sorted(held))
+    if threading.active_count() > 1 or (_has_native_threads() and _keeps_threads_at_fork()):
+        yield "importing the project starts a thread"
+
+
+def _has_native_threads() -> bool:
+    return len(list(Path("/proc/self/task").iterdir())) > 1
+
+
+def _keeps_threads_at_fork() -> bool:
+    """A library that is ready for a fork ends its threads before one, as NumPy's OpenBLAS does."""
+    with warnings.catch_warnings(action="ignore"):
+        if not (pid := os.fork()):
+            os._exit(0)
+    os.waitpid(pid, 0)
+    return _has_native_threads()
+
+
+def _kind_of(descriptor: int) -> str | None:
+    """Forks would share a file's position, so even one that is only read is an obstacle."""
+    import fcntl
+
+    mode, access = os.fstat(descriptor).st_mode, fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
+    if stat.S_ISCHR(mode) or stat.S_ISDIR(mode) or _is_output(descriptor):
+        return None
+    if stat.S_ISREG(mode):
+        return "a file open" if access == os.O_RDONLY else "a file open for writing"
+    return "a socket or a pipe open"
+
+
+def _is_output(descriptor: int) -> bool:
+    return os.path.sameopenfile(descriptor, 1)
+
+
+def _is_open(descriptor: int) -> bool:
+    """The one that listed the folder is in the list, and closed by now."""
+    with suppress(OSError):
+        return bool(os.fstat(descriptor))
+    return False

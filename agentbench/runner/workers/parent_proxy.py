@@ -1,0 +1,53 @@
+"""A worker's way to what the parent holds for all workers: the live limits and the connections to models."""
+
+from concurrent.futures import Future
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from agentbench.runner.jobs import TrialKey
+from agentbench.runner.live.meter import Meter
+from agentbench.runner.workers.connection import Connection
+from agentbench.wire import Response
+
+if TYPE_CHECKING:
+    from agentbench.providers import Model
+
+
+class ParentProxy:
+    """It is a `Ledger`. The parent answers a question by its number."""
+
+    def __init__(self, parent: Connection) -> None:
+        self._parent, self._numbers = parent, count(1)
+        self._asked: dict[int, tuple[Future[Any], Meter | None]] = {}
+
+    def admit(self, key: TrialKey) -> Future[bool]:
+        return self._ask("limits", "admit", key)
+
+    def turn(self, key: TrialKey, model: str, per_minute: float | None) -> Future[bool]:
+        return self._ask("limits", "turn", key, model, per_minute)
+
+    def turned_down(self, key: TrialKey, model: str, seconds: float) -> None:
+        self._parent.send("limits", None, "turned_down", key, model, seconds)
+
+    def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None:
+        self._parent.send("limits", None, "charge", key, model, tokens, cost)
+
+    def send(self, meter: Meter, model: "Model", body: dict[str, Any], _on_event: object) -> Future[Response]:
+        """Have the parent send a kernel's request, so that no worker needs the SDK or a connection."""
+        return self._ask("send", model.name, body, meter=meter)
+
+    def on_answer(self, number: int, answer: object, waited: float) -> None:
+        future, meter = self._asked.pop(number)
+        if meter:
+            meter.count_waited(waited)
+        if future.set_running_or_notify_cancel():
+            future.set_exception(answer) if isinstance(answer, BaseException) else future.set_result(answer)
+
+    def _ask(self, kind: str, *details: object, meter: Meter | None = None) -> Future[Any]:
+        number, future = next(self._numbers), Future[Any]()
+        self._asked[number] = future, meter
+        future.add_done_callback(
+            lambda _: self._parent.send("cancel", number) if future.cancelled() else None
+        )
+        self._parent.send(kind, number, *details)
+        return future

@@ -1,0 +1,18 @@
+"""What the parent tells each process that it starts."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agentbench import __version__
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerSettings:
+    files: list[Path]  # suites, by which the projects are found
+    offline: bool = True  # no trial of the run goes live, so the system may confine the process
+    timeout: float | None = None  # in place of each case's own
+    exports_telemetry: bool = False
+    is_remote: bool = False  # it has keys of its own, and sends the kernel's live requests itself
+    terminal: list[int] = field(default_factory=list)  # the parent's stdin, stdout and stderr, for a debugger
+    coverage: dict[str, object] | None = None  # the options of coverage.py, if it measures the parent
+    version: str = __version__

@@ -1,0 +1,59 @@
+"""The projects that a run's suites belong to, and the secrets and variables that they bring."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from agentbench.config import find_root
+from agentbench.intercept import dummy_keys
+from agentbench.redaction import Redactor
+from agentbench.runner.project import Project
+
+
+class Workspace:
+    """Nearly always it has one project. Raises UsageError if any has invalid settings."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self._root_of = cache(find_root)
+        roots = dict.fromkeys(self._root_of(file.parent) for file in files) or [find_root(Path.cwd())]
+        self.projects = {root: Project(root) for root in roots}
+        self.redactor = _redactor(list(self.projects.values()))
+        self.root = next(iter(self.projects))
+
+    def project_of(self, file: Path) -> Project:
+        return self.projects[self._root_of(file.parent)]
+
+    @contextmanager
+    def environment(self) -> Iterator[None]:
+        """Add the project's `.env`, and dummy keys where there are none. Several projects share no `.env`."""
+        dotenv = self.projects[self.root].dotenv if len(self.projects) == 1 else {}
+        with with_variables(dotenv), dummy_keys():
+            yield
+
+
+def _redactor(projects: list[Project]) -> Redactor:
+    aliases = [alias for project in projects for alias in project.settings.models.values()]
+    env: dict[str, str] = {}
+    for number, project in enumerate(projects):
+        env |= {
+            f"{name}_{number}" if env.get(name, value) != value else name: value
+            for name, value in project.env.items()
+        }
+    redactor = Redactor(env, also=[alias.api_key_env for alias in aliases if alias.api_key_env])
+    for alias in aliases:
+        redactor.url(alias.base_url or "")  # which learns a password or a key in it
+    return redactor
+
+
+@contextmanager
+def with_variables(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set those of the variables that are not set, for the block."""
+    added = [name for name in variables if name not in os.environ]
+    os.environ.update({name: variables[name] for name in added})
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
