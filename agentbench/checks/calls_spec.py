@@ -6,7 +6,6 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from agentbench.checks.call_patterns import CallPattern, Counted, Expected, Forbidden, Required
-from agentbench.checks.field_parsers import refuse
 from agentbench.errors import KeyPath
 from agentbench.specs import Flaw, FlawsError, Spec
 from agentbench.values import ABSENT
@@ -66,7 +65,8 @@ class Calls(ChecksSpec):
             flaws.append(Flaw((), "`calls` checks nothing", f"Add one of: {', '.join(FORMS)}."))
         if self.among:
             flaws += self._hidden_by(self.among)
-        refuse(sorted(flaws, key=str))
+        if flaws:
+            raise FlawsError(sorted(flaws, key=str))
         return self
 
     def _hidden_by(self, among: list[str]) -> Iterator[Flaw]:

@@ -1,7 +1,6 @@
 """Lets a plain function validate a field of a Spec."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import core_schema
@@ -14,9 +13,7 @@ class FieldParser:
     """Parses a field in place of pydantic, so that flaws point at what the user wrote."""
 
     json_schema: Mapping[str, Any]
-
-    def parse(self, written: Any) -> Any:
-        raise NotImplementedError
+    parse: Callable[[Any], Any]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.parse)
@@ -25,15 +22,11 @@ class FieldParser:
         return dict(self.json_schema)
 
 
-@dataclass(eq=False)
 class ParsedBy(FieldParser):
     """Parses a field with a plain function."""
 
-    function: Callable[[Any], Any]
-    json_schema: Mapping[str, Any]
-
-    def parse(self, written: Any) -> Any:
-        return self.function(written)
+    def __init__(self, parse: Callable[[Any], Any], json_schema: Mapping[str, Any]) -> None:
+        self.parse, self.json_schema = parse, json_schema
 
 
 def refuse(flaws: list[Flaw]) -> None:

@@ -108,7 +108,11 @@ class DataBuilder:
                 hint = f"It is also on line {marks[key].line + 1}."
                 self._problems.append(_error(event, f"duplicate key `{key}`", hint))
             marks[key] = event.start_mark
-            items[key] = value = self._value(first := self._next(), depth + 1)
+            if type(first := self._next()) is ScalarEvent and not (first.anchor or first.tag):
+                value = first.value if first.style else self._scalar(first)  # This shortcut saves a call.
+            else:
+                value = self._value(first, depth + 1)
+            items[key] = value
             if value is None and start.flow_style:
                 self._require_colon(event, first)
             if key == "<<" and not event.style:
