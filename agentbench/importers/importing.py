@@ -14,6 +14,7 @@ from agentbench.importers import adk, bfcl, log_cases
 from agentbench.importers.suite_draft import SuiteDraft, unused
 from agentbench.specs import FlawsError, validate
 from agentbench.suite import AgentSpec, invalid
+from agentbench.values import equal
 
 _READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": log_cases.read}
 
@@ -92,13 +93,24 @@ def _text(draft: SuiteDraft, agent_line: str, file: Path) -> str:
 
 
 def _write(texts: dict[Path, str]) -> None:
-    if changed := [path for path, text in texts.items() if path.exists() and read_text(path) != text]:
+    if changed := [path for path, text in texts.items() if path.exists() and not _holds(path, text)]:
         raise UsageError(
             f"this would overwrite other content in {', '.join(map(shown, changed))}",
             hint="Remove what you no longer want, or choose another folder with -o.",
         )
     for path, text in texts.items():
         try:
-            write_whole(path, text)
+            if not path.exists():
+                write_whole(path, text)
         except OSError as error:
             raise UsageError(f"cannot write {shown(path)}: {error.strerror}") from None
+
+
+def _holds(path: Path, text: str) -> bool:
+    """Tell whether the file has this content. A suite may have it in another layout, or with comments."""
+    if (old := read_text(path)) == text:
+        return True
+    try:
+        return path.suffix == ".yaml" and equal(*(documents.parse(t, str(path)).data for t in (old, text)))
+    except UsageError:
+        return False

@@ -234,6 +234,9 @@ def test_nothing_is_overwritten(project):
     file = project.write("talk.json", CHAT)
     (suite,) = project.imports("conversation", file).files
     assert project.imports("conversation", file).files == [suite]
+    suite.write_text(commented := suite.read_text() + "# The same data.\n")
+    project.imports("conversation", file)
+    assert suite.read_text() == commented
     suite.write_text("mine")
     with pytest.raises(UsageError, match="would overwrite"):
         project.imports("conversation", project.write("new.json", CHAT), file)
