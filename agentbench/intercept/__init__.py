@@ -1,6 +1,6 @@
 """Routes the traffic of code that knows nothing of agentbench to its case's channel, and refuses the rest."""
 
-from agentbench.intercept.app_secrets import watch_secrets
+from agentbench.intercept.app_secrets import learn_file_secrets, learn_module_secrets, watch_secrets
 from agentbench.intercept.children import child_environment
 from agentbench.intercept.endpoint import own_descriptors
 from agentbench.intercept.gateway import Gateway
@@ -17,6 +17,8 @@ __all__ = [
     "current_channel",
     "dummy_keys",
     "guard_process",
+    "learn_file_secrets",
+    "learn_module_secrets",
     "own_descriptors",
     "own_traffic",
     "routing",

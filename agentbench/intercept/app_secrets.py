@@ -1,15 +1,26 @@
-"""Tells the redactor of each variable that the app sets, or reads from a dotenv file."""
+"""Tells the redactor of the keys that the app loads: into `os.environ`, from files, or into its modules."""
 
 import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from agentbench import refs
 from agentbench.intercept.keys import DUMMY_KEY
 from agentbench.intercept.patching import Function, ImportWatcher, wrap
 from agentbench.redaction import Redactor
 
+_SETTINGS_FILE = r"(?i)\.env|key|token|secret|credential|password|config|settings"
+_LARGEST_SETTINGS = 100_000
+
 _watcher = ImportWatcher({"os": "app_secrets:install_os", "dotenv.main": "app_secrets:install_dotenv"})
 _redactor = Redactor({})
+_read_modules: set[ModuleType] = set()
+_from_modules: list[dict[str, str]] = []  # kept for later redactors, since each pytest test has its own
+_module_count = 0  # of `sys.modules`, when it was last looked at
 
 
 def watch_secrets(redactor: Redactor) -> None:
@@ -17,7 +28,8 @@ def watch_secrets(redactor: Redactor) -> None:
     global _redactor
     _redactor = redactor
     _watcher.watch()
-    redactor.learn_environment(os.environ)
+    for variables in (os.environ, *_from_modules):
+        redactor.learn_environment(variables)
 
 
 def install_os(module: ModuleType) -> None:
@@ -40,3 +52,22 @@ def _read_dotenv(read: Function, file: Any) -> Any:
     # dotenv leaves a variable that is set alone, so our dummy would hide the app's own key.
     os.environ.update({name: value for name, value in given.items() if os.environ.get(name) == DUMMY_KEY})
     return variables
+
+
+def learn_module_secrets() -> None:
+    """Learn the keys in the variables of the project's modules, if any module has been imported since."""
+    global _module_count
+    if _module_count != len(sys.modules):
+        _module_count = len(sys.modules)
+        for module in sorted(refs.users_modules() - _read_modules, key=lambda module: str(module.__file__)):
+            _read_modules.add(module)
+            _from_modules.extend(_redactor.learn_module(vars(module)))
+
+
+def learn_file_secrets(file: Path) -> None:
+    """Learn the keys in a file that the app opens, if it is named like one that holds settings."""
+    if not re.search(_SETTINGS_FILE, file.name) or file.suffix == ".py":
+        return
+    with suppress(OSError):
+        if file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS:
+            _redactor.learn_file(file.name, file.read_text("utf-8", "replace"))

@@ -1,22 +1,20 @@
 """Guards the processes that a case starts, through their environment."""
 
 import os
-import sys
 import threading
 from collections.abc import Mapping
-from contextlib import ExitStack
 from types import BuiltinFunctionType, ModuleType
-from typing import Any, BinaryIO
+from typing import Any
 
 from agentbench.channels import Hosts
 from agentbench.intercept.endpoint import endpoint_for_child
 from agentbench.intercept.keys import NO_TRACING, dummies_for
 from agentbench.intercept.node import node_variables
 from agentbench.intercept.patching import Function, wrap
-from agentbench.intercept.scope import current_channel, current_hosts, state, watched
+from agentbench.intercept.scope import current_hosts, state, watched
 
 _forking = threading.local()  # `parent` is what the child that this thread forks is to report to
-_POSITIONS = {"stdout": 4, "stderr": 5, "env": 10}  # among Popen's arguments
+_ENV = 10  # its position among Popen's arguments
 
 
 def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
@@ -39,7 +37,6 @@ def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
 
 def install_popen(subprocess: ModuleType) -> None:
     wrap(subprocess.Popen, "__init__", _popen)
-    wrap(subprocess.Popen, "wait", _wait)
 
 
 def install_os(module: ModuleType) -> None:
@@ -53,37 +50,11 @@ def install_process(process: ModuleType) -> None:
 
 
 def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
-    if not watched():
-        init(process, *args, **kwargs)
-        return
-    given = {name: args[at] if at < len(args) else kwargs.get(name) for name, at in _POSITIONS.items()}
-    inherited = [name for name in ("stdout", "stderr") if given[name] in (None, sys.stdout, sys.stderr)]
-    with ExitStack() as exits:
-        given["env"] = guarded_environment(given["env"])
-        if inherited and current_channel():
-            given |= dict.fromkeys(inherited, exits.enter_context(_pipe_to_print(process)))
-        by_position = {at: given.pop(name) for name, at in _POSITIONS.items() if at < len(args)}
-        init(process, *(by_position.get(at, arg) for at, arg in enumerate(args)), **kwargs | given)
-
-
-def _pipe_to_print(process: Any) -> BinaryIO:
-    """What a child wrote straight to our terminal would miss both its case and the redactor."""
-    (reading, writing), stream = os.pipe(), sys.stderr
-
-    def copy() -> None:
-        with os.fdopen(reading, errors="replace") as lines:
-            stream.writelines(iter(lambda: lines.readline(1_000_000), ""))
-
-    process._agentbench_copier = threading.Thread(target=copy, daemon=True)
-    process._agentbench_copier.start()
-    return os.fdopen(writing, "wb")
-
-
-def _wait(wait: Function, process: Any, *args: Any, **kwargs: Any) -> Any:
-    status = wait(process, *args, **kwargs)
-    if copier := vars(process).pop("_agentbench_copier", None):
-        copier.join(0.2)  # no longer, since a daemon that it left may hold the pipe
-    return status
+    if watched() and len(args) > _ENV:
+        args = (*args[:_ENV], guarded_environment(args[_ENV]), *args[_ENV + 1 :])
+    elif watched():
+        kwargs["env"] = guarded_environment(kwargs.get("env"))
+    init(process, *args, **kwargs)
 
 
 def guarded_environment(env: Mapping[Any, Any] | None) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from agentbench.channels import Channel, Regex, Routes, Script, Step, events
 from agentbench.channels.cassettes import Player, cassette_path, load
 from agentbench.errors import CaseError, Position
-from agentbench.intercept import routing
+from agentbench.intercept import learn_module_secrets, routing
 from agentbench.runner.jobs import Recording, TrialKey
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.live.meter import Meter
@@ -86,6 +86,7 @@ class FixtureConversation(Channel):
             with routing(self):
                 yield
         finally:
+            learn_module_secrets()
             self.ended = True
             self.report(events.TimeSpent(monotonic() - start))
             self.note_reply()

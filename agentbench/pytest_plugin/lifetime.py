@@ -6,6 +6,7 @@ from contextlib import chdir
 import pytest
 
 from agentbench.errors import UsageError
+from agentbench.intercept import watch_secrets
 from agentbench.pytest_plugin.failing import add_hooks
 from agentbench.pytest_plugin.fixture import AgentbenchFixture
 from agentbench.pytest_plugin.fixture_checks import FixtureChecks
@@ -29,6 +30,7 @@ def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
             workspace = Workspace([item.path])
     except UsageError as error:
         raise pytest.fail.Exception(explain_usage(error), pytrace=False) from None
+    watch_secrets(workspace.redactor)
     mode, limits = mode_of(config), config.stash.setdefault(_LIMITS, Limits())  # which hold across tests
     if mode == "record" and item.stash.get(STALE, False):
         mode = "record_all"

@@ -13,7 +13,7 @@ from urllib.parse import quote, quote_plus
 from agentbench.redaction.names import ANCHOR, CREDENTIAL, PLACEHOLDER, is_trivial, secrets_of
 from agentbench.redaction.variables import random_texts
 
-_ASSIGNMENT = r"""(?m)^\W*?(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"""
+_ASSIGNMENT = r"""\b(\w+)["']? *[=:] *(?:"([^"]*)"|'([^']*)'|([^\s{\[=]\S*))"""
 
 
 class Secrets:
@@ -37,15 +37,20 @@ class Secrets:
             for secret in secrets_of(name, value.strip(), name in self._named):
                 self._add_variable(name, secret)
 
-    def learn_module(self, namespace: Mapping[str, Any]) -> None:
-        """From now on, also replace the keys in a module's variables, and in the objects that they hold."""
-        for name, value in random_texts(namespace):
-            self.learn_environment({name.strip("_"): value})
+    def learn_module(self, namespace: Mapping[str, Any]) -> list[dict[str, str]]:
+        """From now on, also replace the keys that a module's variables hold. Return what it looked at."""
+        found = [{name.strip("_"): value} for name, value in random_texts(namespace)]
+        for variable in found:
+            self.learn_environment(variable)
+        return found
 
-    def learn_dotenv(self, text: str) -> None:
-        """From now on, also replace the secrets in a text of `NAME=value` lines."""
+    def learn_file(self, file_name: str, text: str) -> None:
+        """From now on, also replace the keys in a file of settings, or one that holds a key alone."""
+        learn = self.learn_environment if ".env" in file_name else self.learn_module
         for name, *spellings in re.findall(_ASSIGNMENT, text):
-            self.learn_environment({name: "".join(spellings)})
+            learn({name: "".join(spellings)})
+        if len(words := text.split()) == 1 and not re.search(_ASSIGNMENT, text):
+            self.learn_module({file_name.partition(".")[0]: words[0]})
 
     def restored(self, value: Any) -> Any:
         """Put the secrets that are known here back in place of their variables' placeholders."""

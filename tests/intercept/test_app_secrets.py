@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from types import SimpleNamespace
 
 import dotenv
@@ -46,9 +47,19 @@ def test_a_dummy_key_does_not_hide_the_key_in_the_apps_own_dotenv_file(redactor,
         assert os.environ["OPENAI_API_KEY"] == KEY
 
 
-@pytest.mark.parametrize("line", ["A_KEY={} # ours", "export A_KEY='{}'", '\ufeffA_KEY = "{}"\r'])
-def test_a_dotenv_file_that_the_app_parses_itself_is_known(line, redactor):
-    redactor.learn_dotenv(line.format(KEY) + "\nDEBUG=1\n")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".env.local", "DEBUG=\nA_KEY=KEY # ours"),
+        (".env", "export A_KEY='KEY'"),
+        ("prod.env", '\ufeffA_KEY = "KEY"\r\n'),
+        ("config.json", '{"crm":{"A_KEY":"KEY"}}'),
+        ("secrets.yaml", "crm:\n  A_KEY: KEY\n"),
+        ("A_KEY.txt", "KEY\n"),
+    ],
+)
+def test_a_file_that_the_app_parses_itself_is_known(name, text, redactor):
+    redactor.learn_file(name, re.sub(r"\bKEY", KEY, text))
     assert redactor.text(KEY) == "<redacted:A_KEY>"
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from agentbench.agents import CaseLoop
-from agentbench.intercept import guard_process
+from agentbench.intercept import guard_process, watch_secrets
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.live.sender import Sender
 from agentbench.runner.planning.loading import Loader
@@ -30,6 +30,7 @@ class ChatProcess:
     @contextmanager
     def open(self) -> Iterator[Services]:
         workspace = self._workspace
+        watch_secrets(workspace.redactor)
         guard_process(workspace.projects[workspace.root].hosts)
         with ExitStack() as exits:
             exits.enter_context(workspace.environment())

@@ -8,7 +8,7 @@ from pathlib import Path
 from agentbench import patterns
 from agentbench.agents import Driver
 from agentbench.errors import CaseError, UsageError
-from agentbench.intercept import routing
+from agentbench.intercept import learn_module_secrets, routing
 from agentbench.runner.chat.events import ChatEvents, ChatListener
 from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.recorder import ChatRecorder, RecordedTurn
@@ -51,6 +51,7 @@ class Talk:
     def open(self) -> Iterator[None]:
         """Raises CaseError if setting up or tearing down fails."""
         conversation = self._trial.conversation()
+        learn_module_secrets()
         with routing(self._channel):
             try:
                 with self._limited():

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from agentbench import refs
+from agentbench.intercept import learn_file_secrets
 
 _LARGEST_HASHED = 20_000_000  # a larger file is known by its size and its time of change
 _SECRET_LINE = rb"(?im)^.*(key|token|secret|passw)\w*\s*=.*\n?"
@@ -42,6 +43,7 @@ class FilesRead:
         if refs.is_ours(reader) or any(caller.endswith("linecache.py") for caller in callers):
             return  # a suite, a cassette, or source for a traceback
         self.latest.add(file)
+        learn_file_secrets(file)
         for caller in filter(refs.is_users, callers):
             self.by_module[Path(caller)].add(file)
 

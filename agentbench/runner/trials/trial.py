@@ -18,6 +18,7 @@ from agentbench.agents import (
 from agentbench.channels import Channel, Routes, Script, Step, Target, events
 from agentbench.checks import evaluate
 from agentbench.errors import CaseError, KeyPath
+from agentbench.intercept import learn_module_secrets
 from agentbench.intercept.clock import fixed_at
 from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
@@ -91,6 +92,7 @@ class Trial:
 
         The result is not redacted yet.
         """
+        learn_module_secrets()  # The case may have imported more.
         skipped = expired or self.job.entry.skip
         evaluation = None if skipped else evaluate(self.expectations, self.transcript)
         if error and error.kind == "crash" and evaluation and not self._talked and not evaluation.error:

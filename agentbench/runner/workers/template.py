@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 from agentbench import __version__, refs
 from agentbench.errors import AgentbenchError, InvalidInputError, UsageError
 from agentbench.files import files_read
-from agentbench.intercept import confine, guard_process, own_descriptors
+from agentbench.intercept import confine, guard_process, learn_module_secrets, own_descriptors, watch_secrets
 from agentbench.redaction import Redactor
 from agentbench.runner.isolation import ImportedState
 from agentbench.runner.planning.files_read import FilesRead
@@ -93,7 +93,9 @@ class _Template:
         gc.disable()
         try:
             loaded = self._loader.load(_absolute(files))
+            learn_module_secrets()
         except UsageError as error:
+            learn_module_secrets()
             if not with_entries:
                 raise
             found = _redacted(error, self._redactor)
@@ -151,6 +153,7 @@ class _Template:
         files = _absolute(self._settings.files)
         self._workspace = workspace = Workspace(files)
         self._redactor = workspace.redactor
+        watch_secrets(self._redactor)
         self._exits.enter_context(workspace.environment())
         if self._settings.offline:
             confine([project.hosts for project in workspace.projects.values()])
