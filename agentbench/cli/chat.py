@@ -19,7 +19,7 @@ from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.results import error_kind
 from agentbench.runner import suite_files
 from agentbench.runner.chat.process import ChatProcess
-from agentbench.runner.chat.session import Talk
+from agentbench.runner.chat.session import ChatSession
 from agentbench.values import plural
 
 _PROMPT = "you> "
@@ -28,7 +28,7 @@ _PROMPT = "you> "
 def main(args: Namespace) -> NoReturn:
     file = _one_suite(args.suite)
     gc.enable()
-    process, talk, code = ChatProcess(file), None, 130
+    process, chat, code = ChatProcess(file), None, 130
     redactors.append(process.redactor)
     screen = ChatScreen(process.screen, process.redactor)
     try:
@@ -37,11 +37,11 @@ def main(args: Namespace) -> NoReturn:
             screen.on_output(process.printed())
             if args.save is not None:
                 require_room(file, args.save, entries)
-            talk = Talk(process, services, file, args.model, screen)
+            chat = ChatSession(process, services, file, args.model, screen)
             with suppress(KeyboardInterrupt):
-                code = _converse(talk, process, screen, args.save)
+                code = _converse(chat, process, screen, args.save)
     finally:
-        if talk and args.save is not None and not _save(talk, args.save, process.redactor, screen):
+        if chat and args.save is not None and not _save(chat, args.save, process.redactor, screen):
             code = code or 1
     process.screen.flush()
     os._exit(code)  # Python would wait for any thread that the agent has left
@@ -55,23 +55,23 @@ def _one_suite(path: Path) -> Path:
     return files[0]
 
 
-def _converse(talk: Talk, process: ChatProcess, screen: ChatScreen, name: str | None) -> int:
+def _converse(chat: ChatSession, process: ChatProcess, screen: ChatScreen, name: str | None) -> int:
     with process.at_the_terminal():
         is_typed = sys.stdin.isatty()
     lines = _typed(screen) if is_typed else _piped(screen)
     ending = " Ctrl-D ends the talk" + (" and saves it." if name else ".")
     try:
-        with talk.open():
-            screen.speaker = who = ", ".join(talk.names)
-            screen.say(f"Talking to {who} on {talk.job.model}.{ending * is_typed}", "dim")
-            for note in (*talk.factory.notes, *talk.notes):
+        with chat.open():
+            screen.speaker = who = ", ".join(chat.names)
+            screen.say(f"Talking to {who} on {chat.job.model}.{ending * is_typed}", "dim")
+            for note in (*chat.factory.notes, *chat.notes):
                 screen.say(note, "dim")
             for text in filter(None, map(str.strip, _read_at_the_terminal(lines, process))):
-                _take_turn(talk, text, screen, is_typed)
+                _take_turn(chat, text, screen, is_typed)
     except CaseError as error:
         _complain(error, screen)
         return 1
-    return int(bool(talk.lost) and not is_typed)
+    return int(bool(chat.failed_turns) and not is_typed)
 
 
 def _read_at_the_terminal(lines: Iterator[str], process: ChatProcess) -> Iterator[str]:
@@ -83,9 +83,9 @@ def _read_at_the_terminal(lines: Iterator[str], process: ChatProcess) -> Iterato
         yield line
 
 
-def _take_turn(talk: Talk, text: str, screen: ChatScreen, is_typed: bool) -> None:
+def _take_turn(chat: ChatSession, text: str, screen: ChatScreen, is_typed: bool) -> None:
     try:
-        talk.say(text.encode(errors="replace").decode())
+        chat.say(text.encode(errors="replace").decode())
     except CaseError as error:
         _complain(error, screen)
     except KeyboardInterrupt:
@@ -93,7 +93,7 @@ def _take_turn(talk: Talk, text: str, screen: ChatScreen, is_typed: bool) -> Non
         if not is_typed:
             raise
     else:
-        if (stop := talk.takes[-1].turn.stop) != "done":
+        if (stop := chat.turns[-1].turn.stop) != "done":
             screen.say(f"The turn was cut off by `{stop}`.", "yellow")
 
 
@@ -125,19 +125,19 @@ def _complain(error: CaseError, screen: ChatScreen) -> None:
     screen.say(explain_usage(error).rstrip(), "yellow")
 
 
-def _save(talk: Talk, name: str, redactor: Redactor, screen: ChatScreen) -> bool:
+def _save(chat: ChatSession, name: str, redactor: Redactor, screen: ChatScreen) -> bool:
     """Whether all is well."""
-    if not talk.takes:
+    if not chat.turns:
         screen.say("No turn was finished, so nothing was saved.")
-        return not talk.lost
+        return not chat.failed_turns
     try:
-        saved = save(talk, name, redactor)
+        saved = save(chat, name, redactor)
     except KeyboardInterrupt:
-        screen.say(f"Stopped while running `{name}`. See it in {shown(talk.case.suite.path)}.", "yellow")
+        screen.say(f"Stopped while running `{name}`. See it in {shown(chat.case.suite.path)}.", "yellow")
         raise
-    screen.say(f"Saved `{name}` in {shown(talk.case.suite.path)}, with {plural(len(talk.takes), 'turn')}.")
-    if talk.lost:
-        screen.say(f"  Left out: {plural(talk.lost, 'turn')} that did not finish.")
+    screen.say(f"Saved `{name}` in {shown(chat.case.suite.path)}, with {plural(len(chat.turns), 'turn')}.")
+    if chat.failed_turns:
+        screen.say(f"  Left out: {plural(chat.failed_turns, 'turn')} that did not finish.")
     for tool, reason in saved.pinned.items():
         screen.say(f"  {tool} is stubbed, since {reason}.")
     for cassette in saved.cassettes:

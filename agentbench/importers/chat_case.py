@@ -1,4 +1,4 @@
-"""A talk as a case that plays it again, and as the recording that the case needs."""
+"""Writes a chat as a case that plays it again, and as the recording that the case needs."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -10,7 +10,7 @@ from agentbench.channels.cassettes import Interaction
 from agentbench.channels.events import ModelRequest
 from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, object_or_text, stubs_for
 from agentbench.runner.chat.recorder import RecordedTurn
-from agentbench.runner.chat.session import Talk
+from agentbench.runner.chat.session import ChatSession
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.wire import Reply, Request
 
@@ -19,17 +19,17 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class ChatCase:
-    """`pinned` tools give their results from the talk. They do not run, so nothing happens inside them."""
+    """A chat as a case. Its `pinned` tools are stubbed with their results, so nothing runs inside them."""
 
-    talk: Talk
+    chat: ChatSession
     pinned: Collection[str]
 
     def case(self, name: str) -> Json:
-        calls = [call for take in self.talk.takes for call in self.calls(take)]
+        calls = [call for recorded in self.chat.turns for call in self.calls(recorded)]
         ran = [
             call for call in calls if call.received is not UNOBSERVED and self.name_of(call) in self.pinned
         ]
-        turns = [self._turn(take) for take in self.talk.takes]
+        turns = [self._turn(recorded) for recorded in self.chat.turns]
         case = {
             "name": name,
             "tool_errors": None if all(map(self._is_known, calls)) else "allow",
@@ -41,42 +41,42 @@ class ChatCase:
         return json.loads(text.encode(errors="replace"))  # type: ignore[no-any-return]
 
     def interactions(self, model: str) -> list[Interaction]:
-        """What went live in the talk, as far as a run on this model asks for it again."""
+        """Gives what went live in the chat, as far as a run on this model asks for it again."""
         return [
             Interaction(self._as_in_a_run(exchange), exchange.response, exchange.kind)
-            for take in (self.talk.setup, *self.talk.takes)
-            for exchange, call in ((live.exchange, live.call) for live in take.live)
+            for recorded in (self.chat.setup, *self.chat.turns)
+            for exchange, call in ((live.exchange, live.call) for live in recorded.live)
             if exchange.response and not exchange.error and not exchange.passthrough and self._runs(call)
             if exchange.kind != "model" or (self._own_model(exchange.request) or model) != "fake"
         ]
 
-    def calls(self, take: RecordedTurn) -> list[Call]:
-        return [call for call in take.turn.calls if self._runs(self._parent(call))]
+    def calls(self, recorded: RecordedTurn) -> list[Call]:
+        return [call for call in recorded.turn.calls if self._runs(self._parent(call))]
 
     def name_of(self, call: Call) -> str:
-        namesakes = [tool for tool in self.talk.transcript.tools if tool.name == call.name]
+        namesakes = [tool for tool in self.chat.transcript.tools if tool.name == call.name]
         return f"{call.plugin}.{call.name}" if call.plugin and len(namesakes) > 1 else call.name
 
-    def _turn(self, take: RecordedTurn) -> Json:
+    def _turn(self, recorded: RecordedTurn) -> Json:
         steps = [
             _step(reply)
-            for asker, reply in take.replies
-            if self._runs(asker.parent) and self._own_model(asker) in (None, "fake")
+            for request, reply in recorded.replies
+            if self._runs(request.parent) and self._own_model(request) in (None, "fake")
         ]
-        return {"user": take.turn.user, "fake": steps, "expect": dict(self._checks(take))}
+        return {"user": recorded.turn.user, "fake": steps, "expect": dict(self._checks(recorded))}
 
-    def _checks(self, take: RecordedTurn) -> Iterator[tuple[str, Any]]:
-        turn, calls = take.turn, sorted(self.calls(take), key=lambda call: call.round)
+    def _checks(self, recorded: RecordedTurn) -> Iterator[tuple[str, Any]]:
+        turn, calls = recorded.turn, sorted(self.calls(recorded), key=lambda call: call.round)
         patterns = [self._pattern(call) for call in calls if self._is_known(call)]
         if len(patterns) == len(calls):
             yield "calls", patterns
         else:  # no check may name a tool that the agent lacks, so those calls are only counted
             tools = [
-                self.name_of(Call(tool.name, {}, plugin=tool.plugin)) for tool in self.talk.transcript.tools
+                self.name_of(Call(tool.name, {}, plugin=tool.plugin)) for tool in self.chat.transcript.tools
             ]
             yield from [("calls", {"exactly": patterns, "among": tools})] * bool(tools)
             yield "usage", {"tool_calls": len(calls)}
-        if self.talk.case.agent.group:
+        if self.chat.case.agent.group:
             answers = [said for said in turn.messages if said.final and self._runs(self._call(said.parent))]
             yield "speakers", [said.agent for said in answers]
         if turn.reply and turn.reply.strip():
@@ -85,14 +85,14 @@ class ChatCase:
             yield "stop", turn.stop
 
     def _pattern(self, call: Call) -> Json | str:
-        more: Json = {"agent": call.agent} if self.talk.case.agent.group and call.agent else {}
+        more: Json = {"agent": call.agent} if self.chat.case.agent.group and call.agent else {}
         return exact_call(
             self.name_of(call), call.args, **more | ({} if call.error is None else {"error": True})
         )
 
     def _is_known(self, call: Call) -> bool:
         return any(
-            (tool.name, tool.plugin) == (call.name, call.plugin) for tool in self.talk.transcript.tools
+            (tool.name, tool.plugin) == (call.name, call.plugin) for tool in self.chat.transcript.tools
         )
 
     def _runs(self, call: Call | None) -> bool:
@@ -102,18 +102,18 @@ class ChatCase:
         return self._call(call.parent)
 
     def _call(self, id: str | None) -> Call | None:
-        return next(call for call in self.talk.transcript.calls if call.id == id) if id else None
+        return next(call for call in self.chat.transcript.calls if call.id == id) if id else None
 
-    def _own_model(self, asker: ModelRequest) -> str | None:
-        """Such a model is asked whatever the run's is, so it takes no fake step."""
-        factory = self.talk.factory
+    def _own_model(self, request: ModelRequest) -> str | None:
+        """Gives the model that the asking agent names for itself. Its requests take no fake step."""
+        factory = self.chat.factory
         by_agent = dict(zip(factory.agents or (), factory.models, strict=False))
-        return by_agent.get(asker.agent or "", factory.models[-1])
+        return by_agent.get(request.agent or "", factory.models[-1])
 
     def _as_in_a_run(self, exchange: Exchange) -> Request:
-        """A talk streams, and a run only if the agent's settings say so."""
-        agent, request, asker = self.talk.case.agent, exchange.outgoing, exchange.request
-        members = (agent.group.agents if agent.group else [agent]) if self.talk.is_on_kernel else []
+        """Gives the request of a run. A chat always streams, and a run only if the agent is set to."""
+        agent, request, asker = self.chat.case.agent, exchange.outgoing, exchange.request
+        members = (agent.group.agents if agent.group else [agent]) if self.chat.is_on_kernel else []
         is_fixed = not isinstance(exchange.model, str) and "stream" in exchange.model.settings
         if (
             is_fixed

@@ -15,8 +15,8 @@ from agentbench.importers.chat_case import ChatCase
 from agentbench.redaction import Redactor
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, Job, Options, Outcome, Selection, jobs_for
-from agentbench.runner.chat.session import Talk
-from agentbench.runner.recording.case_cassettes import CaseCassette
+from agentbench.runner.chat.session import ChatSession
+from agentbench.runner.recording.case_cassettes import cassette_of
 from agentbench.runner.trials.trial import Trial
 from agentbench.transcript import UNOBSERVED, Call, Transcript
 
@@ -49,10 +49,10 @@ def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
     with_case(_as_it_stands(file), {"name": name}, str(file))
 
 
-def save(talk: Talk, name: str, redactor: Redactor) -> Saved:
+def save(chat: ChatSession, name: str, redactor: Redactor) -> Saved:
     """Raises UsageError if the file cannot take the case any more. Its detail is then the case."""
-    file, saved = talk.case.suite.path, Saved(dict.fromkeys(_live_tools(talk), "its HTTP was live"))
-    chat_case, before = ChatCase(talk, saved.pinned), None
+    file, saved = chat.case.suite.path, Saved(dict.fromkeys(_live_tools(chat), "its HTTP was live"))
+    chat_case, before = ChatCase(chat, saved.pinned), None
     while True:
         case = redactor.data(chat_case.case(name))
         before = _add(case, file, before)
@@ -102,9 +102,9 @@ def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, redactor: Redact
     while saved.cassettes:
         saved.cassettes.pop().unlink(missing_ok=True)
     for job in jobs:
-        if job.model in ("fake", chat_case.talk.job.model):
+        if job.model in ("fake", chat_case.chat.job.model):
             interactions = chat_case.interactions(job.model)
-            for recording in CaseCassette(job, redactor).recordings(interactions, None):
+            for recording in cassette_of(job, redactor).recordings(interactions, None):
                 if not recording.path.exists():
                     write_whole(recording.path, recording.text)
                     saved.cassettes.append(recording.path)
@@ -125,11 +125,11 @@ def _transcript_of(trial: Trial, _: Result) -> Transcript:
     return trial.transcript
 
 
-def _live_tools(talk: Talk) -> Iterator[str]:
-    for take in talk.takes if talk.is_on_kernel else ():
+def _live_tools(chat: ChatSession) -> Iterator[str]:
+    for recorded in chat.turns if chat.is_on_kernel else ():
         yield from (
-            ChatCase(talk, ()).name_of(live.call)
-            for live in take.live
+            ChatCase(chat, ()).name_of(live.call)
+            for live in recorded.live
             if live.call and live.exchange.kind == "http"
         )
 
@@ -140,10 +140,10 @@ def _changing_tools(chat_case: ChatCase, transcript: Transcript | None, redactor
     def ending(call: Call) -> Any:
         return redactor.data([call.error, None if call.result is UNOBSERVED else call.result])
 
-    if not (chat_case.talk.is_on_kernel and transcript):
+    if not (chat_case.chat.is_on_kernel and transcript):
         return
-    for take, turn in zip(chat_case.talk.takes, transcript.turns, strict=False):
-        pairs = list(zip(chat_case.calls(take), turn.calls, strict=False))
+    for recorded, turn in zip(chat_case.chat.turns, transcript.turns, strict=False):
+        pairs = list(zip(chat_case.calls(recorded), turn.calls, strict=False))
         changed = [
             then
             for then, now in pairs

@@ -52,7 +52,7 @@ class AgentbenchFixture:
 
     @property
     def transcript(self) -> Transcript:
-        """Its `turns`, `calls` and `reply`, for assertions of your own."""
+        """The conversation so far, with `turns`, `calls` and `reply`, for assertions of your own."""
         with self._checks.failing_the_test(_caller()):
             return self._checks.so_far().transcript
 
@@ -63,7 +63,7 @@ class AgentbenchFixture:
         return None if turn is None else turn - 1 if turn > 0 else count + turn
 
     def _open(self, model: str, steps: list[Step], user: str | None, position: Position) -> ExitStack:
-        """It starts at once, so that a forgotten `with` lets nothing go live."""
+        """Starts the turn at once, so that a forgotten `with` lets nothing go live."""
         if self._checks.block:
             hint = "Write `with agentbench.fake(…):`, one block after another."
             raise UsageError("the block before this one has not ended", hint=hint)
@@ -77,11 +77,11 @@ class AgentbenchFixture:
         self, conversation: FixtureConversation, steps: list[Step], user: str | None, position: Position
     ) -> Iterator[None]:
         try:
-            with conversation.turn(steps, user, position):
+            with conversation.block(steps, user, position):
                 yield
         except Exception:
             with self._checks.failing_the_test(position):
-                conversation.check()  # the cause of the crash, if it is ours
+                conversation.channel.check()  # the cause of the crash, if it is ours
             with suppress(CaseError):  # steps that are left over count only if the test catches the crash
                 conversation.check_turn()
             raise

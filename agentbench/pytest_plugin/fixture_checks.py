@@ -39,6 +39,8 @@ def validated(spec: type[S], data: object, position: Position) -> S:
 
 
 class FixtureChecks:
+    """Judges one test's conversation, and turns what is wrong into pytest failures."""
+
     def __init__(self, item: pytest.Item, workspace: Workspace, limits: Limits, mode: RunMode) -> None:
         self._item, self._workspace, self._limits, self._mode = item, workspace, limits, mode
         self._name = "::".join(node.name for node in item.listchain() if _is_below_the_file(node))
@@ -78,12 +80,12 @@ class FixtureChecks:
         return self._conversation
 
     def so_far(self) -> FixtureConversation:
-        """Raises what keeps the conversation from being judged."""
+        """Gives the conversation, or raises what keeps it from being judged."""
         if self._conversation is None:
             hint = "Run your code inside `with agentbench.fake(…):` or `with agentbench.cassette():`."
             raise UsageError("there is no conversation yet", hint=hint)
-        self._conversation.check()
-        self._conversation.note_reply()
+        self._conversation.channel.check()
+        self._conversation.report_reply()
         return self._conversation
 
     def judge(self, expect: Expect, index: int | None, position: Position) -> None:
@@ -97,8 +99,10 @@ class FixtureChecks:
             raise CaseError("unobserved", "no model answered in this turn, so it has no reply", hint=hint)
         if expect.calls is not None:
             self._calls[index] = Expect.model_construct(calls=expect.calls)
-            if conversation.unsure_turns and any(r.user is not ABSENT for r in expect.calls.requires or ()):
-                message = f"turn {min(conversation.unsure_turns)} has several messages of the user"
+            if conversation.ambiguous_turns and any(
+                r.user is not ABSENT for r in expect.calls.requires or ()
+            ):
+                message = f"turn {min(conversation.ambiguous_turns)} has several messages of the user"
                 raise CaseError("unobserved", message, hint="Give each a block of its own, or pass `user=`.")
         evaluation = evaluate(_expectations({index: expect}, allow=True), conversation.transcript)
         if evaluation.verdict != "passed":
@@ -109,7 +113,7 @@ class FixtureChecks:
         if self._has_ended or not (conversation := self._conversation):
             return
         self._has_ended = True
-        error = self._unfinished(conversation, ending)
+        error = self._final_error(conversation, ending)
         result = self._result(error, (), conversation.position)
         root = self._workspace.root
         if recordings := conversation.recordings(error):
@@ -121,25 +125,25 @@ class FixtureChecks:
         if ending is None and any(call.error is not None for call in conversation.transcript.calls):
             self._judge_tool_errors(conversation)
 
-    def _unfinished(
+    def _final_error(
         self, conversation: FixtureConversation, ending: BaseException | None
     ) -> CaseError | None:
-        """A failed assertion is no error: its recording is saved like any other."""
+        """Gives the conversation's error. A failed assertion is none, and keeps its recording."""
         try:
             if self.block:
                 self.block.close()
-            conversation.check_finished() if ending is None else conversation.check()
+            conversation.check_finished() if ending is None else conversation.channel.check()
         except CaseError as error:
             self.is_stale = error.kind == "cassette"
             return error
         except Failure:
-            return conversation.cause_of(CaseError("setup", "a block was left open"))
+            return conversation.channel.cause_of(CaseError("setup", "a block was left open"))
         if ending is None or isinstance(ending, AssertionError | pytest.fail.Exception):
             return None
         return CaseError("crash" if isinstance(ending, Exception) else "setup", "the test did not finish")
 
     def _judge_tool_errors(self, conversation: FixtureConversation) -> None:
-        """At the end, since any of the test's checks may be the one that expects the error."""
+        """Runs at the test's end, since any of its checks may be the one that expects a tool's error."""
         expectations = _expectations(self._calls, allow=self._settings.tool_errors == "allow")
         checks = evaluate(expectations, conversation.transcript).checks
         if failed := [check for check in checks if check.path[-1] == "tool_errors"]:
@@ -158,7 +162,7 @@ class FixtureChecks:
         return failure_of(result, explain(result, next_step=self._workspace.redactor.text(step)))
 
     def _result(self, error: CaseError | None, checks: Sequence[Check], position: Position) -> Result:
-        """As much of a result as a failure's text takes."""
+        """Builds as much of a result as the text of a failure needs."""
         conversation = self._conversation
         assert conversation
         suite, case, model, trial = conversation.key
@@ -167,7 +171,7 @@ class FixtureChecks:
             "case": case,
             "model": model,
             "trial": trial,
-            "source": "fake" if model == "fake" else "replay" if conversation.replays else "live",
+            "source": "fake" if model == "fake" else "replay" if conversation.use == "replay" else "live",
             "verdict": "error" if error else "failed",
             "error": error and error.message,
             "checks": [

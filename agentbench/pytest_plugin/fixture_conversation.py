@@ -1,24 +1,23 @@
-"""A Python test's traffic: one channel and one cassette, whose turns are the test's blocks."""
+"""The conversation of a Python test. Each `with` block of the fixture is one of its turns."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from time import monotonic
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from agentbench.channels import Channel, Regex, Routes, Script, Step, events
-from agentbench.channels.cassettes import Player, cassette_path, load
+from agentbench.channels import Regex, Script, Step, events
+from agentbench.channels.cassettes import Player
 from agentbench.errors import CaseError, Position
 from agentbench.intercept import learn_module_secrets, routing
-from agentbench.runner.jobs import Recording, TrialKey
+from agentbench.runner.conversation import CassetteUse, Conversation
+from agentbench.runner.jobs import TrialKey
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.live.meter import Meter
-from agentbench.runner.recording.case_cassettes import recordings_of
+from agentbench.runner.recording.case_cassettes import CaseCassette
 from agentbench.runner.recording.modes import RunMode
-from agentbench.runner.trials.http_rules import http_rule
 from agentbench.runner.workspace import Workspace
 from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
@@ -38,8 +37,11 @@ class MarkSettings(Spec):
     max_requests: int = Field(100, ge=1)
 
 
-class FixtureConversation(Channel):
-    """Raises UsageError for a model that is unknown, or that has to go live and has no key."""
+class FixtureConversation(Conversation):
+    """No driver runs the agent here, so the user's message and the reply are read from the traffic.
+
+    Raises UsageError for a model that is unknown, or that has to go live and has no key.
+    """
 
     def __init__(
         self,
@@ -51,94 +53,83 @@ class FixtureConversation(Channel):
         mode: RunMode,
         settings: MarkSettings,
     ) -> None:
-        project, redactor = workspace.projects[workspace.root], workspace.redactor
+        project = workspace.projects[workspace.root]
         suite = Path(os.path.relpath(file.resolve(), project.root)).as_posix()
         self.key, self.model = TrialKey(suite, test, model, 1), model
         self.position = Position(str(file))  # of the latest block
-        self.unsure_turns: set[int] = set()  # those whose requests answer several messages of the user
-        self._path = cassette_path(project.root, model, suite, test, 1)
-        self._redactor, self._volatile = redactor, settings.volatile
-        self._has_cassette = model != "fake" or bool(project.hosts.record)
-        self.replays = mode == "replay" or (mode == "record" and self._path.exists())
-        self._saves = self._has_cassette and not self.replays and mode != "live"
-        self._steps: list[Step] = []
-        self._user_is_given = self._has_heard = False
-        if not isinstance(target := project.model(model), str) and not self.replays:
-            target.require_ready()
-        rules = list(map(http_rule, settings.http))
-        meter = Meter(None if self.replays else limits, self.key)
-        routes = Routes(target, project.hosts, rules, settings.max_requests, meter, redactor)
-        super().__init__(routes, Script(locate=lambda _: self.position), None)
-        self.transcript = self.builder.transcript
-        self.listeners.append(self._on_event)
+        self.ambiguous_turns: set[int] = set()  # those whose requests answer several messages of the user
         self._known_tools = settings.known_tools
+        self._steps: list[Step] = []
+        self._user_is_given = self._user_was_found = False
+        is_needed = model != "fake" or bool(project.hosts.record)
+        cassette = CaseCassette(project.root, self.key, workspace.redactor, is_needed)
+        use = _cassette_use(mode, cassette)
+        if not isinstance(target := project.model(model), str) and use != "replay":
+            target.require_ready()
+        super().__init__(
+            target,
+            cassette,
+            use,
+            meter=Meter(None if use == "replay" else limits, self.key),
+            hosts=project.hosts,
+            script=Script(locate=lambda _: self.position),
+            http=settings.http,
+            volatile=settings.volatile,
+            max_requests=settings.max_requests,
+        )
+        self.channel.listeners.append(self._find_user_message)
 
     @contextmanager
-    def turn(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:
-        """What goes wrong stays with the channel, whatever the test then catches."""
-        self.position, self._steps, self.ended = position, steps, False
-        self._user_is_given, self._has_heard = user is not None, False
-        self._open_the_cassette()
-        self.start_turn(user or "")
-        self.script.start_turn(user or "", steps, ())
-        start = monotonic()
+    def block(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:
+        """Takes a turn around a `with` block. The channel keeps any fault, whatever the test catches."""
+        self.position, self._steps, self.channel.ended = position, steps, False
+        self._user_is_given, self._user_was_found = user is not None, False
         try:
-            with routing(self):
+            self.open()
+        except CaseError as error:
+            self.channel.fail(error)
+            self.channel.player = Player(None, [], self._cassette.redactor)  # so that nothing goes live
+        try:
+            with self.turn(user or "", steps), routing(self.channel):
                 yield
         finally:
             learn_module_secrets()
-            self.ended = True
-            self.report(events.TimeSpent(monotonic() - start))
-            self.note_reply()
-
-    def check_turn(self) -> None:
-        self.check()
-        try:
-            self.script.check_finished()
-        except CaseError as error:
-            raise self.fail(error) from None
+            self.channel.ended = True
+            self.report_reply()
 
     def check_finished(self) -> None:
         self.check_turn()
         super().check_finished()
-        if self.model != "fake" and not self.saw_http:
+        if self.model != "fake" and not self.channel.saw_http:
             hint = "Call the model inside the `with` block, through an HTTP library that agentbench sees."
             raise CaseError("unobserved", "no request was seen", position=self.position, hint=hint)
 
-    def note_reply(self) -> None:
-        self.report(events.TurnEnded(_last_words(self.builder.turn)))
+    def report_reply(self) -> None:
+        """Takes the model's latest text for the turn's reply."""
+        self.channel.report(events.TurnEnded(_last_reply(self.transcript.turns[-1])))
 
     @property
     def tools(self) -> list[Tool]:
-        """Those that were offered, and those that the test vouches for."""
+        """The tools that were offered, and those that the mark names under `known_tools`."""
         offered = {tool.name for tool in self.transcript.tools}
         return [*self.transcript.tools, *(Tool(name) for name in self._known_tools if name not in offered)]
 
-    def recordings(self, error: CaseError | None) -> list[Recording]:
-        if not self._saves:
-            return []
-        return recordings_of(self._path, self.key, self.interactions, error, self._redactor)
+    def _find_user_message(self, event: events.ConversationEvent) -> None:
+        if self._user_is_given or not isinstance(event, events.RequestMade):
+            return
+        user = _latest_user_message(event.body, event.wire)
+        if not self._user_was_found:
+            self._user_was_found = True
+            self.channel.report(events.UserMessageFound(user or ""))
+            self.channel.script.start_turn(user or "", self._steps, ())
+        elif user not in (None, self.transcript.turns[-1].user):
+            self.ambiguous_turns.add(len(self.transcript.turns))
 
-    def _on_event(self, event: events.ConversationEvent) -> None:
-        if isinstance(event, events.RequestMade) and not self._user_is_given:
-            self._hear(_latest_user_message(event.body, event.wire))
 
-    def _hear(self, user: str | None) -> None:
-        if not self._has_heard:
-            self._has_heard = True
-            self.report(events.UserMessageFound(user or ""))
-            self.script.start_turn(user or "", self._steps, ())
-        elif user not in (None, self.builder.turn.user):
-            self.unsure_turns.add(len(self.transcript.turns))
-
-    def _open_the_cassette(self) -> None:
-        if self.replays and not self.player:
-            cassette = None
-            try:
-                cassette = load(self._path) if self._has_cassette else None
-            except CaseError as error:
-                self.fail(error)
-            self.player = Player(cassette, self._volatile, self._redactor)
+def _cassette_use(mode: RunMode, cassette: CaseCassette) -> CassetteUse:
+    if mode == "replay" or (mode == "record" and cassette.path.exists()):
+        return "replay"
+    return "record" if cassette.is_needed and mode != "live" else "live"
 
 
 def _latest_user_message(body: dict[str, Any], wire: Format) -> str | None:
@@ -146,7 +137,7 @@ def _latest_user_message(body: dict[str, Any], wire: Format) -> str | None:
     return text_of(users[-1]["content"]) if users else None
 
 
-def _last_words(turn: Turn) -> str:
-    """The text of the model's last answer."""
+def _last_reply(turn: Turn) -> str:
+    """Gives the text of the model's last answer, which is empty if that only made calls."""
     last_call = turn.calls[-1].round if turn.calls else 0
     return turn.messages[-1].text if turn.messages and turn.messages[-1].round >= last_call else ""

@@ -1,4 +1,4 @@
-"""The `agentbench` fixture from its setup to the end of its test."""
+"""Sets the `agentbench` fixture up, and finishes it when its test ends."""
 
 from collections.abc import Generator, Iterator
 from contextlib import chdir
@@ -15,7 +15,7 @@ from agentbench.reporting.failures import explain_usage
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.workspace import Workspace
 
-STALE = pytest.StashKey[bool]()  # the test's cassette turned out to be
+STALE = pytest.StashKey[bool]()  # whether the test's cassette turned out to be stale
 _LIMITS = pytest.StashKey[Limits]()
 _CHECKS = pytest.StashKey[FixtureChecks]()
 _ENDING = pytest.StashKey[BaseException | None]()
@@ -47,7 +47,7 @@ def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """What the test overlooked fails the test itself, and not just its teardown."""
+    """Finishes the fixture within the test, so that a late fault fails the test and not its teardown."""
     if (fixture_checks := item.stash.get(_CHECKS, None)) is None:
         return (yield)
     ends_in_a_fixture = fixture_checks.block is not None

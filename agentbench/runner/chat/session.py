@@ -1,4 +1,4 @@
-"""A conversation with a suite's agent, a turn at a time, on the context that a case would have."""
+"""A chat with a suite's agent: a trial whose turns a person types."""
 
 import signal
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ _HINT = """Name a real model with `--model openai:NAME`, or add a rule to the su
       steps: [{say: Hello.}]"""
 
 
-class Talk:
-    """Its turns run on the main thread, where a signal ends even a call that blocks."""
+class ChatSession:
+    """Runs its turns on the main thread, where a signal ends even a call that blocks."""
 
     def __init__(
         self, process: ChatProcess, services: Services, file: Path, model: str | None, listener: ChatListener
@@ -33,8 +33,8 @@ class Talk:
         loaded = process.loader.load_extra_case(file, {"name": "chat", "user": "", "expect": {"calls": []}})
         chosen = next(jobs_for([loaded.entry], Selection([model] if model else [])))
         self.job, self.factory = Job(loaded.entry, chosen.model, mode="live"), loaded.factory
-        self.takes: list[RecordedTurn] = []  # the turns that ended without an error
-        self.lost = 0  # how many did not
+        self.turns: list[RecordedTurn] = []  # the turns that ended without an error
+        self.failed_turns = 0
         self._process, self._listener = process, listener
         self._trial = trial = Trial(self.job, loaded, services)
         self.case, self.is_on_kernel = trial.case, trial.case.agent.kind in ("kernel", "group")
@@ -50,33 +50,33 @@ class Talk:
     @contextmanager
     def open(self) -> Iterator[None]:
         """Raises CaseError if setting up or tearing down fails."""
-        conversation = self._trial.conversation()
+        agent = self._trial.agent()
         learn_module_secrets()
         with routing(self._channel):
             try:
-                with self._limited():
-                    self._driver: Driver = conversation.__enter__()
+                with self._interruptible():
+                    self._driver: Driver = agent.__enter__()
             except CaseError as error:
                 raise self._channel.cause_of(error) from None
             try:
                 yield
             finally:
-                with self._limited():
-                    conversation.__exit__(None, None, None)
+                with self._interruptible():
+                    agent.__exit__(None, None, None)
 
     @property
     def names(self) -> list[str]:
-        """Of those who answer. An outside agent tells its own once the talk is open."""
+        """The names of the agents that answer. An outside agent's is known once the chat is open."""
         agent = self.case.agent
         members = [member.name for member in agent.group.agents] if agent.group else []
         return members or self._trial.context.agents[:1] or [agent.name]
 
     def say(self, text: str) -> None:
-        """Raises CaseError, or KeyboardInterrupt for Ctrl-C. After either the talk can go on."""
-        self.lost += 1
+        """Takes a turn. It raises CaseError, or KeyboardInterrupt for Ctrl-C, and the chat can go on."""
+        self.failed_turns += 1
         self._channel.clear_faults()
         try:
-            with self._limited():
+            with self._interruptible():
                 try:
                     self._trial.take_turn(self._driver, text, None, ())
                 except CaseError as error:
@@ -84,9 +84,9 @@ class Talk:
                 finally:
                     self._events.end_turn()
         finally:
-            if self._recorder.latest.turn.reply is not None and self._recorder.latest not in self.takes[-1:]:
-                self.takes.append(self._recorder.latest)
-                self.lost -= 1
+            if self._recorder.latest.turn.reply is not None and self._recorder.latest not in self.turns[-1:]:
+                self.turns.append(self._recorder.latest)
+                self.failed_turns -= 1
 
     def _explained(self, error: CaseError, text: str) -> CaseError:
         rules = [rule.when for rule in self.case.suite.spec.fake]
@@ -103,17 +103,17 @@ class Talk:
             raise UsageError("the model is `fake`, and the suite has no `fake:` rules", hint=_HINT)
 
     @contextmanager
-    def _limited(self) -> Iterator[None]:
-        """Ends what runs inside at Ctrl-C or at the case's `timeout`, whatever it makes of that."""
+    def _interruptible(self) -> Iterator[None]:
+        """Ends the block at Ctrl-C or at the case's `timeout`, even if the agent catches the exception."""
         timeout, signals = self.job.entry.timeout, []
 
-        def cut(number: int, _: object) -> None:
+        def interrupt(number: int, _: object) -> None:
             signals.append(number)
             self._channel.fail(CaseError("timeout", "the turn was stopped"))  # nothing more is paid for
             raise Interrupted
 
         try:
-            with _signalling(cut, timeout):
+            with _signalling(interrupt, timeout):
                 yield
         except (Interrupted, CaseError):
             if not signals:

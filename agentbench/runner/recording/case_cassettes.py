@@ -1,7 +1,7 @@
 """A trial's cassettes: opened for replay, and stored after recording."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
@@ -13,24 +13,37 @@ from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
 _PARTS = ("", "judge")
 
 
+@dataclass(slots=True)
 class CaseCassette:
-    """The conversation has one, and the judge another, so that editing a criterion re-records no agent."""
+    """One cassette of a trial. The judge has its own, so that editing a criterion re-records no agent."""
 
-    def __init__(self, job: Job, redactor: Redactor, part: str = "") -> None:
-        self._job, self._redactor, self._part = job, redactor, part
+    root: Path  # of the project
+    key: TrialKey
+    redactor: Redactor
+    is_needed: bool  # the fake model needs none, unless a tool is recorded
+    part: str = ""
 
     @property
     def path(self) -> Path:
-        return path_of(self._job, self._part)
+        suite, case, model, trial = self.key
+        return cassette_path(self.root, model, suite, case, trial, self.part)
 
     def player(self, volatile: list[str]) -> Player:
-        cassette = load(self.path) if self._job.has_cassette else None
-        return Player(cassette, volatile, self._redactor)
+        return Player(load(self.path) if self.is_needed else None, volatile, self.redactor)
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
-        if self._job.entry.skip:  # it did not run, so its cassette stays
+        if not interactions and (error or not self.path.exists()):
             return []
-        return recordings_of(self.path, self._job.key, interactions, error, self._redactor, self._part)
+        suite, case, model, trial = self.key
+        metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
+        if self.part:
+            metadata["part"] = self.part
+        text = dumps(Cassette(interactions, metadata), self.redactor)
+        return [Recording(self.path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
+
+
+def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
+    return CaseCassette(job.entry.project.root, job.key, redactor, job.has_cassette, part)
 
 
 def path_of(job: Job, part: str = "") -> Path:
@@ -67,22 +80,6 @@ def write_copies(job: Job, contents: list[bytes | None]) -> None:
 def with_local_paths(job: Job, recordings: list[Recording]) -> list[Recording]:
     """Point the recordings that came from another machine at this one's files."""
     return [replace(r, path=path_of(job, _PARTS[r.path.name.endswith(".judge.json")])) for r in recordings]
-
-
-def recordings_of(
-    path: Path,
-    key: TrialKey,
-    interactions: list[Interaction],
-    error: CaseError | None,
-    redactor: Redactor,
-    part: str = "",
-) -> list[Recording]:
-    if not interactions and (error or not path.exists()):
-        return []
-    suite, case, model, trial = key
-    metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
-    text = dumps(Cassette(interactions, metadata | ({"part": part} if part else {})), redactor)
-    return [Recording(path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
 
 
 def store(outcome: Outcome, root: Path, aside: Path) -> None:

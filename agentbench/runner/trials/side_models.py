@@ -1,25 +1,24 @@
 """The judge and the simulated user: models whose requests are no part of the agent's transcript."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from agentbench.agents import CaseContext, ChannelService, drive
-from agentbench.channels import Channel, Script
-from agentbench.channels.cassettes import Player
+from agentbench.channels import Channel
 from agentbench.errors import CaseError
 
 Ask = Callable[[dict[str, Any]], str]
 
 
 class SideModel:
-    def __init__(self, who: str, model: str, context: CaseContext, player: Player | None) -> None:
-        self._who = who
-        self.channel = Channel(replace(context.channel.routes, rules=()), Script(), player)
-        self._service = ChannelService(self.channel, context.send, context.models(model))
+    """Asks a model through a channel of its own. `who` names it in errors."""
+
+    def __init__(self, who: str, model: str, context: CaseContext, channel: Channel) -> None:
+        self._who, self._channel = who, channel
+        self._service = ChannelService(self._channel, context.send, context.models(model))
 
     def ask(self, request: dict[str, Any]) -> str:
-        self.channel.start_turn("")
+        self._channel.start_turn("")
         try:
             return drive(self._service.complete(request)).text
         except CaseError as error:

@@ -15,18 +15,18 @@ from agentbench.agents import (
     set_given,
     snapshot,
 )
-from agentbench.channels import Channel, Routes, Script, Step, Target, events
+from agentbench.channels import Script, Step, Target, events
 from agentbench.checks import evaluate
 from agentbench.errors import CaseError, KeyPath
 from agentbench.intercept import learn_module_secrets
 from agentbench.intercept.clock import fixed_at
 from agentbench.redaction import Redactor
+from agentbench.runner.conversation import CassetteUse, Conversation
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
 from agentbench.runner.live.meter import Ledger, Meter
 from agentbench.runner.planning import validation
 from agentbench.runner.planning.loading import LoadedCase
-from agentbench.runner.recording.case_cassettes import CaseCassette
-from agentbench.runner.trials.http_rules import http_rule
+from agentbench.runner.recording.case_cassettes import cassette_of
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.side_models import SideModel
 from agentbench.runner.trials.user_errors import user_errors_as
@@ -34,6 +34,14 @@ from agentbench.wire import Response
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+# What each mode does with the conversation's cassette, and with the judge's.
+_CASSETTE_USE: dict[Mode, tuple[CassetteUse, CassetteUse]] = {
+    "replay": ("replay", "replay"),
+    "record": ("record", "record"),
+    "record_judge": ("replay", "record"),
+    "live": ("live", "live"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,38 +55,32 @@ class Services:
 
 
 class Trial:
-    """The caller routes the process's traffic to `channel`, and holds the deadline."""
+    """Runs a case once. The caller routes the process's traffic to `channel`, and holds the deadline."""
 
     def __init__(self, job: Job, loaded: LoadedCase, services: Services) -> None:
         self.job, self.case, self.factory, self._services = job, loaded.case(), loaded.factory, services
         self.meter = Meter(None if job.mode == "replay" else services.ledger, job.key)
         self.expectations = validation.expectations_of(self.case)
         self.before_teardown: Callable[[], None] = lambda: None
-        self._cassette = CaseCassette(job, services.redactor)
-        self._channels: list[Channel] = []  # whose traffic goes on that cassette
-        self._judge: Channel | None = None
-        self._talked = False
-        project, case = job.entry.project, self.case
-        model, rules = self._target(job.models[0]), [http_rule(spec) for spec in case.http]
-        routes = Routes(model, project.hosts, rules, case.max_requests, self.meter, services.redactor)
-        self.channel = Channel(routes, Script(case.suite.spec.fake, case.row, case.locate), None)
-        send = partial(services.send, self.meter)
+        self._conversation = self._new_conversation(_CASSETTE_USE[job.mode][0])
+        self._judge: Conversation | None = None
+        self._finished_turns = False
+        self.channel, self.transcript = self._conversation.channel, self._conversation.transcript
+        send, env = partial(services.send, self.meter), job.entry.project.env
         self.context = CaseContext(
-            case, self.channel, services.loop, send, self._target, project.env, job.entry.timeout
+            self.case, self.channel, services.loop, send, self._target, env, job.entry.timeout
         )
-        self.transcript = self.channel.builder.transcript
 
     def run(self) -> CaseError | None:
         if self.job.entry.skip:
             return None
         try:
             self.meter.admit()
-            with self.conversation() as driver:
+            with self.agent() as driver:
                 for user, steps, path in self._turns():
                     self.take_turn(driver, user, steps, path)
-            for channel in self._channels:
-                channel.check_finished()
-            self._talked = True
+            self._conversation.check_finished()
+            self._finished_turns = True
             self._check_names()
             self._ask_judge()
         except CaseError as error:
@@ -95,20 +97,26 @@ class Trial:
         learn_module_secrets()  # The case may have imported more.
         skipped = expired or self.job.entry.skip
         evaluation = None if skipped else evaluate(self.expectations, self.transcript)
-        if error and error.kind == "crash" and evaluation and not self._talked and not evaluation.error:
+        if (
+            error
+            and error.kind == "crash"
+            and evaluation
+            and not self._finished_turns
+            and not evaluation.error
+        ):
             error = None if self.transcript.turns[-1].aborted else error  # a failed call explains it
-        rerecord_mode: Mode = "record_judge" if self._talked else "record"
+        rerecord_mode: Mode = "record_judge" if self._finished_turns else "record"
+        recordings = [] if self.job.entry.skip else self._recordings(error)
         return Outcome(
             result_of(self, evaluation, error),
-            recordings=list(self._recordings(error)),
+            recordings=recordings,
             rerecord_mode=rerecord_mode if error and error.kind == "cassette" else None,
         )
 
     @contextmanager
-    def conversation(self) -> Iterator[Driver]:
-        if self.job.mode in ("replay", "record_judge"):
-            self.channel.player = self._cassette.player(self.case.suite.spec.volatile)
-        self._channels.append(self.channel)
+    def agent(self) -> Iterator[Driver]:
+        """Set the case up and start its agent, and tear the case down after the block."""
+        self._conversation.open()
         context = self.context
         context.loop.make_current()
         with user_errors_as("setup", "tearing the case down failed"), context.exits:
@@ -126,22 +134,16 @@ class Trial:
                 self.before_teardown()
 
     def take_turn(self, driver: Driver, user: str, steps: list[Step] | None, path: KeyPath) -> None:
-        channel, start = self.channel, self.meter.now()
-        channel.start_turn(user)
-        channel.script.start_turn(user, steps, path)
-        try:
-            with user_errors_as("crash", "the agent crashed"):
-                reply, stop = driver.respond(user)
-        finally:
-            channel.report(events.TimeSpent(self.meter.now() - start))
-        channel.check()
-        if "fake" in self.job.models:
-            channel.script.check_finished(channel.builder.turn.calls)
+        """Put a message to the agent. If `steps` is None, the fake model's rules apply."""
+        turn = self._conversation.turn(user, steps if "fake" in self.job.models else (), path)
+        with turn, user_errors_as("crash", "the agent crashed"):
+            reply, stop = driver.respond(user)
+        self._conversation.check_turn()
         state = None
         if paths := self.expectations.state_paths:
             with user_errors_as("setup", "reading the state failed"):
                 state = snapshot(driver.root, paths)
-        channel.report(events.TurnEnded(reply, stop, state))
+        self.channel.report(events.TurnEnded(reply, stop, state))
 
     def _turns(self) -> Iterator[tuple[str, list[Step] | None, KeyPath]]:
         spec = self.case.spec
@@ -152,8 +154,8 @@ class Trial:
         if play := spec.simulate:
             from agentbench.runner.trials.simulated_user import user_messages
 
-            user = SideModel("the model that plays the user", play.model, self.context, self.channel.player)
-            self._channels.append(user.channel)
+            channel = self._conversation.side_channel()
+            user = SideModel("the model that plays the user", play.model, self.context, channel)
             for message in user_messages(play.goal, play.max_turns, self.transcript, user.ask):
                 yield message, None, ()
 
@@ -166,26 +168,31 @@ class Trial:
             return
         from agentbench.runner.trials.judge import judge
 
-        redactor = self._services.redactor
-        player = (
-            CaseCassette(self.job, redactor, "judge").player(self.case.suite.spec.volatile)
-            if self.job.mode == "replay"
-            else None
-        )
-        model = SideModel("the judge", name, self.context, player)
-        self._judge = model.channel
-        history = self.case.option("history", [])
+        self._judge = self._new_conversation(_CASSETTE_USE[self.job.mode][1], "judge")
+        self._judge.open()
+        model = SideModel("the judge", name, self.context, self._judge.channel)
+        history, redactor = self.case.option("history", []), self._services.redactor
         for judged in judge(self.expectations, self.transcript, history, model.ask, redactor):
             self.channel.report(judged)
-        model.channel.check_finished()
+        self._judge.check_finished()
 
-    def _recordings(self, error: CaseError | None) -> Iterator[Recording]:
-        if self.job.mode == "record":
-            interactions = [interaction for channel in self._channels for interaction in channel.interactions]
-            yield from self._cassette.recordings(interactions, None if self._talked else error)
-        if self._judge and self.job.mode in ("record", "record_judge"):
-            cassette = CaseCassette(self.job, self._services.redactor, "judge")
-            yield from cassette.recordings(self._judge.interactions, error)
+    def _recordings(self, error: CaseError | None) -> list[Recording]:
+        recordings = self._conversation.recordings(None if self._finished_turns else error)
+        return recordings + (self._judge.recordings(error) if self._judge else [])
+
+    def _new_conversation(self, use: CassetteUse, part: str = "") -> Conversation:
+        job, case = self.job, self.case
+        return Conversation(
+            self._target(job.models[0]),
+            cassette_of(job, self._services.redactor, part),
+            use,
+            meter=self.meter,
+            hosts=job.entry.project.hosts,
+            script=Script(case.suite.spec.fake, case.row, case.locate),
+            http=case.http,
+            volatile=case.suite.spec.volatile,
+            max_requests=case.max_requests,
+        )
 
     def _target(self, name: str | None) -> Target:
         return self.job.entry.project.model(name or self.job.model)

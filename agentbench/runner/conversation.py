@@ -1,0 +1,81 @@
+"""One conversation's channel, turns and cassette. A trial, the pytest fixture and `chat` all run on this."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Literal
+
+from agentbench.channels import Channel, Hosts, Routes, Script, Step, Target, events
+from agentbench.errors import CaseError, KeyPath
+from agentbench.runner.jobs import Recording
+from agentbench.runner.live.meter import Meter
+from agentbench.runner.recording.case_cassettes import CaseCassette
+from agentbench.runner.trials.http_rules import http_rule
+from agentbench.suite import HttpSpec
+
+CassetteUse = Literal["replay", "record", "live"]
+
+
+class Conversation:
+    """Call `open`, then take turns, and then call `check_finished` and store the `recordings`."""
+
+    def __init__(
+        self,
+        model: Target,
+        cassette: CaseCassette,
+        use: CassetteUse,
+        *,
+        meter: Meter,
+        hosts: Hosts,
+        script: Script,
+        http: Sequence[HttpSpec],
+        volatile: list[str],
+        max_requests: int,
+    ) -> None:
+        routes = Routes(model, hosts, list(map(http_rule, http)), max_requests, meter, cassette.redactor)
+        self.channel = Channel(routes, script, None)
+        self.transcript = self.channel.builder.transcript
+        self.use, self._cassette, self._meter, self._volatile = use, cassette, meter, volatile
+        self._channels = [self.channel]
+
+    def open(self) -> None:
+        """Loads the cassette, if this is a replay. Raises CaseError if it cannot be read."""
+        if self.use == "replay" and not self.channel.player:
+            self.channel.player = self._cassette.player(self._volatile)
+
+    def side_channel(self) -> Channel:
+        """Adds a channel whose requests go on the cassette, but not into the transcript."""
+        channel = Channel(replace(self.channel.routes, rules=()), Script(), self.channel.player)
+        self._channels.append(channel)
+        return channel
+
+    @contextmanager
+    def turn(self, user: str, steps: Sequence[Step] | None, path: KeyPath = ()) -> Iterator[None]:
+        """Surrounds the agent's work on a message. If `steps` is None, the fake model's rules apply."""
+        self.channel.start_turn(user)
+        self.channel.script.start_turn(user, steps, path)
+        start = self._meter.now()
+        try:
+            yield
+        finally:
+            self.channel.report(events.TimeSpent(self._meter.now() - start))
+
+    def check_turn(self) -> None:
+        """Raises if a request failed or the fake model has steps left. The channel keeps the fault."""
+        self.channel.check()
+        try:
+            self.channel.script.check_finished(self.channel.builder.turn.calls)
+        except CaseError as error:
+            raise self.channel.fail(error) from None
+
+    def check_finished(self) -> None:
+        """Raises if a request failed or is still waiting, or if the cassette was not played to its end."""
+        for channel in self._channels:
+            channel.check_finished()
+
+    def recordings(self, error: CaseError | None) -> list[Recording]:
+        """Gives what is to be stored. `error` is what ended the conversation early, if anything did."""
+        if self.use != "record":
+            return []
+        interactions = [interaction for channel in self._channels for interaction in channel.interactions]
+        return self._cassette.recordings(interactions, error)
