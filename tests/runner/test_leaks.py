@@ -1,0 +1,78 @@
+"""No key and no connection leaves a run by accident, whichever way the workers start."""
+
+import shutil
+
+import pytest
+from support.loopback import ModelServer
+
+from agentbench.wire import Response
+
+KEY = "sk-crm-Ee55Ff66Gg77Hh88"
+SUITE = "agent: {python: 'app.py:agent'}\ncases: [{name: a, user: hi, expect: {reply: {$contains: ok}}}]"
+KEY_LOADERS = {
+    "dotenv": "from dotenv import dotenv_values\ndef key(): return dotenv_values('backend/.env')['CRM_KEY']",
+    "by hand": "def key(): return open('backend/.env').read().partition('=')[2].strip()",
+    "a module imported late": "def key(): return __import__('vault').CRM_KEY",
+}
+
+
+@pytest.mark.parametrize("loader", KEY_LOADERS)
+def test_a_key_is_written_nowhere_and_its_cassette_replays_with_another(project, loader):
+    def keep(key):
+        project.write("backend/.env", f"CRM_KEY={key}\n")
+        project.write("suites/vault.py", f"CRM_KEY = {key!r}\n")
+
+    agent = """
+import openai
+def agent(messages):
+    print("using", key())
+    asked = [{"role": "user", "content": f"401: bad key {key()}"}]
+    return openai.OpenAI().chat.completions.create(model="m", messages=asked).choices[0].message.content
+"""
+    project.write("suites/app.py", KEY_LOADERS[loader] + agent)
+    project.write("suites/s.yaml", f"model: openai:m\n{SUITE}")
+    keep(KEY)
+    with ModelServer(lambda body: "ok") as server:
+        project.use(server)
+        recorded = project.record()
+    assert recorded.verdicts == {"a": "passed"}, recorded
+    assert KEY not in recorded.out + project.written()
+    assert "using <redacted:CRM_KEY>" in recorded["a"]["output"]
+    keep("sk-other-Zz11Yy22Xx33Ww44Vv55")
+    assert project.run().verdicts == {"a": "passed"}
+
+
+SENDERS = """
+import atexit, contextlib, multiprocessing, os, subprocess, urllib.request
+def send(path):
+    with contextlib.suppress(OSError):
+        return urllib.request.urlopen(os.environ["SHOP"] + path).read().decode()
+atexit.register(send, "/exit")
+subprocess.run(["node", "-e", f"fetch('{os.environ['SHOP']}/import').catch(() => null)"])
+def agent(messages):
+    if messages[-1]["content"] == "node":
+        subprocess.run(["node", "-e", f"fetch('{os.environ['SHOP']}/node').catch(() => null)"])
+    elif messages[-1]["content"] == "fork":
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            pool.apply(send, ["/fork"])
+    return "ok"
+"""
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_children_and_exit_handlers_reach_only_allowed_hosts(project, start):
+    cases = [f"  - {{name: {way}, user: {way}, expect: {{reply: ok}}}}" for way in ("node", "fork", "quiet")]
+    project.write("suites/s.yaml", "\n".join(["agent: {python: 'app.py:agent'}", "cases:", *cases]))
+    project.write("suites/app.py", SENDERS)
+    with ModelServer(lambda body: Response(200, "real")) as shop:
+        project.env |= {"SHOP": shop.origin, "AGENTBENCH_START_METHOD": start}
+        ran = project.run("-j", "2")
+        assert (ran.verdicts, shop.connections) == (
+            {"node": "error", "fork": "error", "quiet": "passed"},
+            0,
+        ), ran
+        project.write("agentbench.toml", f'allow_hosts = ["127.0.0.1:{shop.port}"]')
+        ran = project.run("-j", "2")
+    assert ran.code == 0, ran
+    assert {seen.path for seen in shop.requests} == {"/import", "/node", "/fork", "/exit"}
