@@ -1,9 +1,21 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentbench import wire
-from agentbench.wire import Event, EventParser, decode_body, encode_body, encode_event, parse_arguments
+from agentbench.wire import (
+    Event,
+    EventParser,
+    Response,
+    decode_body,
+    encode_body,
+    encode_event,
+    formats,
+    parse_arguments,
+)
+from agentbench.wire.bodies import StreamEncoding
 
 
 @pytest.mark.parametrize(
@@ -62,3 +74,13 @@ def test_arguments():
     assert parse_arguments("") == parse_arguments(" \n") == {}
     assert parse_arguments(' {"a": [1.5, true]} ') == {"a": [1.5, True]}
     assert len(parse_arguments("[" + "[[]]," * 200 + "1]")) == 201
+
+
+def test_a_format_brings_its_own_stream_encoding(monkeypatch):
+    lines = StreamEncoding("application/x-ndjson", EventParser, lambda event: encode_body(event.data) + b"\n")
+    wire = SimpleNamespace(STREAM=lines)
+    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, wire))
+    assert formats.stream_encoding("application/x-ndjson", wire) is lines
+    assert formats.stream_encoding("application/x-ndjson", None) is None  # a tool's answer stays one body
+    response = Response(200, None, {"content-type": "application/x-ndjson"}, [Event({"done": True})])
+    assert formats.encode_stream(response) == ("application/x-ndjson", [b'{"done":true}\n'])
