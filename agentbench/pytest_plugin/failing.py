@@ -2,9 +2,6 @@
 
 import sys
 from collections.abc import Generator
-from datetime import datetime
-from os import getpid
-from pathlib import Path
 
 import pytest
 
@@ -30,11 +27,6 @@ def misuse(error: AgentbenchError, redactor: Redactor) -> Failure:
     first = error.problems[0] if isinstance(error, InvalidInputError) else error
     summary = one_line(redactor.text(first.message))
     return Failure(redactor.text(explain_usage(error)), summary, first.position)
-
-
-def set_aside(root: Path) -> Path:
-    """A folder for a recording that may replace nothing, where it replaces no other of its kind."""
-    return root / f"reports/set-aside/{datetime.now():%Y-%m-%d_%H-%M-%S}_{getpid()}"
 
 
 def add_hooks(config: pytest.Config, module: str = __name__) -> None:

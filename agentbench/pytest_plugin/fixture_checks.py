@@ -9,9 +9,10 @@ import pytest
 from agentbench.checks import Check, Expect, Expectations, evaluate, unknown_tools
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
-from agentbench.pytest_plugin.failing import Failure, failure_of, misuse, set_aside
+from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
 from agentbench.pytest_plugin.fixture_conversation import FixtureConversation, MarkSettings
 from agentbench.pytest_plugin.options import NOTE
+from agentbench.pytest_plugin.recording import run_folder
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, shell_word
 from agentbench.results import Result, error_kind, quote
@@ -117,7 +118,7 @@ class FixtureChecks:
         result = self._result(error, (), conversation.position)
         root = self._workspace.root
         if recordings := conversation.recordings(error):
-            case_cassettes.store(Outcome(result, recordings), root, set_aside(root))
+            case_cassettes.store(Outcome(result, recordings), root, run_folder(root))
             self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
         is_unsaved = error_kind(result) == "storage"
         if is_unsaved or (error and ending is None):

@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 
 from agentbench.config import find_root
-from agentbench.pytest_plugin.failing import add_hooks, set_aside
+from agentbench.pytest_plugin.failing import add_hooks
 from agentbench.pytest_plugin.marks import mark_for
 from agentbench.pytest_plugin.options import mode_of
+from agentbench.pytest_plugin.recording import case_lock, run_folder
 from agentbench.reporting.text import safe
 from agentbench.results import Result
 from agentbench.runner import Harness, Job, Options, Outcome
 from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.recording.ownership import require_own_cassettes
 
 _RUNNERS = pytest.StashKey[dict[Path, "SuiteRunner"]]()
 
@@ -27,7 +29,7 @@ def runner_of(file: Path, session: pytest.Session) -> "SuiteRunner":
 
 class SuiteRunner:
     def __init__(self, file: Path, session: pytest.Session) -> None:
-        config = session.config
+        config = self._config = session.config
         options = Options(
             mode_of(config),
             timeout=config.getoption("agentbench_timeout"),
@@ -41,19 +43,26 @@ class SuiteRunner:
         add_hooks(config)
 
     def run(self, jobs: list[Job]) -> tuple[list[Result], list[str]]:
-        """The results, and notes on them. Raises UsageError if a model that has to go live has no key."""
+        """Run one case's trials, and return the results and notes. Raise UsageError if it cannot go live."""
+        if self.harness.options.mode not in ("record", "record_all"):
+            return self._run(jobs)
+        with case_lock(self._config, self.harness.root, jobs[0].key.suite, jobs[0].key.case):
+            return self._run(jobs)
+
+    def _run(self, jobs: list[Job]) -> tuple[list[Result], list[str]]:
         results: list[Result] = []
         redacted: list[tuple[Job, Result]] = []
 
         def take(job: Job, outcome: Outcome) -> bool:
             if outcome.recordings:
-                case_cassettes.store(outcome, self.harness.root, set_aside(self.harness.root))
+                case_cassettes.store(outcome, self.harness.root, run_folder(self.harness.root))
             if modes.is_redacted(outcome):
                 redacted.append((job, outcome.result))
             results.append(outcome.result)
             return not modes.stops_the_run(outcome.result)
 
         if pending := modes.replay_first(jobs, self.harness.options.mode, self.harness.run, take):
+            require_own_cassettes(pending)
             modes.require_keys(pending)
             self.harness.run(pending, take)
         return results, modes.check_redacted(redacted, self.harness.run)

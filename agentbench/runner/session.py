@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -19,6 +19,8 @@ from agentbench.runner.options import Options, Progress
 from agentbench.runner.planning.plan import planned_run
 from agentbench.runner.planning.selection import Selection, jobs_for
 from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.recording.lock import recording_lock
+from agentbench.runner.recording.ownership import require_own_cassettes
 from agentbench.signals import exit_code_of
 
 
@@ -40,6 +42,20 @@ def execute(
 
     `finish` is called while the folder is still ours, also after Ctrl-C.
     """
+    with ExitStack() as locks:
+        if harness.options.mode in ("record", "record_all"):
+            for root in sorted({entry.project.root for entry in entries}):
+                locks.enter_context(recording_lock(root, progress.note))
+        return _execute(harness, entries, selection, progress, finish)
+
+
+def _execute(
+    harness: Harness,
+    entries: list[Entry],
+    selection: Selection,
+    progress: Progress,
+    finish: Callable[[FinishedRun], None],
+) -> int:
     options, jobs = harness.options, list(jobs_for(entries, selection))
     for note in dict.fromkeys(note for job in jobs for note in job.entry.agent.notes):
         progress.note(harness.redactor.text(note))
@@ -103,6 +119,7 @@ class _Session:
         pending = modes.replay_first(jobs, self.options.mode, run_jobs, self._take)
         if self.options.mode == "replay" or self.run["stopped"]:
             return
+        require_own_cassettes(pending)
         _require_models(pending, self.options)
         self.progress.going_live(
             Counter(job.model for job in pending if job.has_cassette and not job.entry.skip)
@@ -122,7 +139,7 @@ class _Session:
         if self.options.dask:  # whose workers do not know our secrets
             outcome.result = self.harness.redactor.data(outcome.result)
         result = outcome.result
-        case_cassettes.store(outcome, job.entry.project.root, self.journal.folder / "set-aside")
+        case_cassettes.store(outcome, job.entry.project.root, self.journal.folder)
         if no_room := self.harness.limits.close(job.key):
             return no_room  # it has no verdict, and runs when the run is resumed
         if modes.is_redacted(outcome):

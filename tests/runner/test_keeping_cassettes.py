@@ -2,12 +2,19 @@
 
 import json
 import os
+import sys
+from subprocess import PIPE, STDOUT, Popen
+from threading import Barrier, Event
 
 import pytest
 from support.loopback import ModelServer
+from support.project import COMMAND, environment
 
 from agentbench.errors import UsageError
 from agentbench.runner.recording.pruning import unused_cassettes
+
+RECORD = [*COMMAND, "record"]
+PYTEST = [sys.executable, "-m", "pytest", "-p", "agentbench.pytest_plugin", "--agentbench-record"]
 
 
 def greeter(instructions="Greet.", head=""):
@@ -23,6 +30,7 @@ cases:
 def server(project):
     with ModelServer(lambda body: "Hello.") as server:
         project.use(server)
+        project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # other plugins are slow to load
         yield server
 
 
@@ -68,3 +76,135 @@ def test_prune_removes_nothing_while_a_folder_cannot_be_read(project, server, mo
     monkeypatch.setattr(os, "scandir", refuse_private)
     with pytest.raises(UsageError, match="private, where a suite may be"):
         unused_cassettes(project.root)
+
+
+def test_prune_keeps_the_cassette_of_a_suite_outside_the_project(project, server, tmp_path_factory):
+    project.write("suites/a.yaml", greeter())
+    outside = tmp_path_factory.mktemp("outside") / "b.suite"
+    outside.write_text(greeter())
+    assert project.cli("record", "suites", outside).code == 0
+    assert (project.cli("prune", "--yes").code, suites_of(project)) == (0, ["a", "b"])
+    outside.unlink()
+    assert (project.cli("prune", "--yes").code, suites_of(project)) == (0, ["a"])
+
+
+def replaced(project):
+    return sorted(path.read_bytes() for path in project.root.glob("reports/**/replaced/**/*.json"))
+
+
+@pytest.mark.parametrize("command", [RECORD, PYTEST], ids=["command", "pytest"])
+def test_each_replaced_cassette_is_kept(project, server, command):
+    versions = []
+    for instructions in "One.", "Two.":
+        project.write("suites/a.yaml", greeter(instructions))
+        assert project.process([*command, "suites"], {}).returncode == 0
+        assert replaced(project) == sorted(versions)
+        versions += project.cassettes().values()
+
+
+def test_a_resumed_run_keeps_the_copy_that_it_made_before(project, server):
+    project.write("suites/a.yaml", greeter())
+    project.record()
+    versions = []
+    for instructions, option in ("Two.", "-o"), ("Three.", "--resume"):
+        versions += project.cassettes().values()
+        project.write("suites/a.yaml", greeter(instructions))
+        assert project.cli("record", "suites", option, "reports/same").code == 0
+    assert replaced(project) == sorted(versions)
+
+
+def test_a_cassette_that_cannot_be_copied_is_not_replaced(project, server):
+    project.write("suites/a.yaml", greeter())
+    project.record()
+    before = project.cassettes()
+    project.write("reports/out/replaced", "a file in the folder's place")
+    assert project.cli("record", "suites", "--all", "-o", "reports/out").code != 0
+    assert project.cassettes() == before
+    assert len(list(project.root.glob("reports/out/set-aside/**/*.json"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("history", "command"), [("new", PYTEST), ("old", RECORD), ("moved", RECORD), ("invalid", RECORD)]
+)
+def test_a_suite_does_not_record_over_another_of_its_name(project, server, history, command):
+    project.write("suites/billing/smoke.yaml", greeter("Bill."))
+    assert project.record().code == 0
+    if history == "old":
+        without_the_suites_path(project)
+    elif history == "moved":
+        (project.root / "suites/billing").rename(project.root / "billing")
+    elif history == "invalid":
+        project.write("suites/billing/smoke.yaml", "agent: [")
+    before = project.cassettes()
+    project.write("suites/support/smoke.yaml", greeter("Support."))
+    refused = project.process([*command, "suites/support"], {})
+    assert refused.returncode != 0
+    assert "billing/smoke.yaml: both are named `smoke`" in refused.stdout + refused.stderr
+    assert (project.cassettes(), len(server.requests)) == (before, 1)
+
+
+def test_a_moved_suite_keeps_its_cassettes_and_may_replace_them(project, server):
+    project.write("suites/billing/smoke.yaml", greeter())
+    project.record()
+    (project.root / "suites/billing").rename(project.root / "suites/invoices")
+    assert project.run().code == 0
+    assert project.record("--all").code == 0
+    project.write("copy/smoke.yaml", greeter())
+    assert (project.record("--all").code, suites_of(project)) == (0, ["smoke"])
+
+
+def start(project, command):
+    env = environment(**project.env, PYTHONUNBUFFERED="1")
+    return Popen([*command, "suites"], cwd=project.root, env=env, stdout=PIPE, stderr=STDOUT, text=True)
+
+
+def record_twice(project, server, command, is_killed=False):
+    """Start a second recorder while the first waits for the model. Return whether it waited, and its code."""
+    asked, may_answer = Event(), Event()
+    server.respond = lambda body: asked.set() or (may_answer.wait(60) and "Hello.")
+    with start(project, command) as first:
+        assert asked.wait(60)
+        with start(project, command) as second:
+            waited = any("Waiting for another process" in line for line in second.stdout)
+            if is_killed:
+                first.kill()
+            may_answer.set()
+            second.communicate()
+        first.communicate()
+    return waited, second.returncode
+
+
+@pytest.mark.parametrize(("command", "is_killed"), [(RECORD, False), (RECORD, True), (PYTEST, False)])
+def test_a_second_recorder_waits_for_the_first(project, server, command, is_killed):
+    project.write("suites/a.yaml", greeter())
+    waited, code = record_twice(project, server, command, is_killed)
+    assert (waited, code, len(server.requests)) == (True, 0, 2 if is_killed else 1)
+
+
+def test_a_python_test_waits_for_its_cassette_and_keeps_the_old_one(project, server):
+    project.write(
+        "suites/test_a.py",
+        """
+        import openai
+        def test_a(agentbench):
+            with agentbench.cassette("openai:m"):
+                said = [{"role": "user", "content": "One"}]
+                openai.OpenAI().chat.completions.create(model="m", messages=said)
+        """,
+    )
+    assert project.process([*PYTEST, "suites"], {}).returncode == 0
+    old = list(project.cassettes().values())
+    project.edit("suites/test_a.py", "One", "Two")
+    waited, code = record_twice(project, server, PYTEST)
+    assert (waited, code, len(server.requests), replaced(project)) == (True, 0, 2, old)
+
+
+def test_pytest_records_other_cases_at_the_same_time(project, server):
+    both = Barrier(2, timeout=60)
+    server.respond = lambda body: str(both.wait())
+    for name in "ab":
+        project.write(f"suites/{name}.yaml", greeter())
+    with start(project, [*PYTEST, "--deselect", "suites/b.yaml"]) as first:
+        second = project.process([*PYTEST, "suites/b.yaml"], {})
+        first.communicate()
+    assert (first.returncode, second.returncode, suites_of(project)) == (0, 0, ["a", "b"])

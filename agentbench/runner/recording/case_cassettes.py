@@ -1,13 +1,16 @@
 """A trial's cassettes: opened for replay, and stored after recording."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
 from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
+from agentbench.results import Result
 from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
 
 _PARTS = ("", "judge")
@@ -22,6 +25,7 @@ class CaseCassette:
     redactor: Redactor
     is_needed: bool  # the fake model needs none, unless a tool is recorded
     part: str = ""
+    suite_file: Path | None = None  # None for a Python test
 
     @property
     def path(self) -> Path:
@@ -38,12 +42,17 @@ class CaseCassette:
         metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
         if self.part:
             metadata["part"] = self.part
+        if self.suite_file:
+            with suppress(ValueError):  # on Windows, the suite may lie on another drive
+                metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()
         text = dumps(Cassette(interactions, metadata), self.redactor)
         return [Recording(self.path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
 
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
-    return CaseCassette(job.entry.project.root, job.key, redactor, job.has_cassette, part)
+    return CaseCassette(
+        job.entry.project.root, job.key, redactor, job.has_cassette, part, job.entry.suite.path
+    )
 
 
 def path_of(job: Job, part: str = "") -> Path:
@@ -52,7 +61,7 @@ def path_of(job: Job, part: str = "") -> Path:
 
 
 def fingerprint(job: Job, conversation: str | None = None) -> str:
-    """Of all that a replay reads. The conversation's digest is passed where it is known."""
+    """Return a digest of the cassettes that a replay reads. Pass the conversation's if it is known."""
     judge = _digest(path_of(job, "judge")) if job.entry.helpers else ""
     return (_digest(path_of(job)) if conversation is None else conversation) + judge
 
@@ -82,16 +91,35 @@ def with_local_paths(job: Job, recordings: list[Recording]) -> list[Recording]:
     return [replace(r, path=path_of(job, _PARTS[r.path.name.endswith(".judge.json")])) for r in recordings]
 
 
-def store(outcome: Outcome, root: Path, aside: Path) -> None:
-    """A recording that ended in an error replaces nothing."""
+def store(outcome: Outcome, root: Path, run_folder: Path) -> None:
+    """Write a trial's recordings. Replaced cassettes and unusable recordings go to the run's folder."""
     result = outcome.result
     for recording in outcome.recordings:
-        path = recording.path
-        if not (recording.is_whole or (recording.fills_a_gap and not path.exists())):
-            path = aside / path.relative_to(root / "cassettes")
-            result.setdefault("notes", []).append(f"The recording was set aside in {shown(path)}.")
+        path, name = recording.path, recording.path.relative_to(root / "cassettes")
+        if recording.is_whole or (recording.fills_a_gap and not path.exists()):
+            try:
+                if path.exists():
+                    _write_new(run_folder / "replaced" / name, path.read_bytes())
+                write_whole(path, recording.text)
+                continue
+            except OSError as error:
+                _fail_to_write(result, path, error)
         try:
-            write_whole(path, recording.text)
+            aside = _write_new(run_folder / "set-aside" / name, recording.text)
+            result.setdefault("notes", []).append(f"The recording was set aside in {shown(aside)}.")
         except OSError as error:
-            result["verdict"], result["error"] = "error", f"cannot write {shown(path)}: {error.strerror}"
-            result["error_info"] = {"kind": "storage", "detail": "", "hint": "", "turn": None}
+            _fail_to_write(result, path, error)
+
+
+def _write_new(path: Path, content: str | bytes) -> Path:
+    """Write beside any file of this name, since a resumed run may keep a second version of a cassette."""
+    numbered = (path if n == 1 else path.with_stem(f"{path.stem}~{n}") for n in count(1))
+    path = next(free for free in numbered if not free.exists())
+    write_whole(path, content)
+    return path
+
+
+def _fail_to_write(result: Result, path: Path, error: OSError) -> None:
+    blocked = f" ({shown(error.filename)})" if error.filename else ""
+    result["verdict"], result["error"] = "error", f"cannot write {shown(path)}: {error.strerror}{blocked}"
+    result["error_info"] = {"kind": "storage", "detail": "", "hint": "", "turn": None}
