@@ -124,10 +124,11 @@ class Transcript:
 
 
 MAX_DEPTH = 100
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def to_json(value: object, _depth: int = 0) -> Any:
-    """A JSON copy, also of models, dataclasses, dates and enums. Raises ValueError if there is none."""
+    """Makes a JSON copy, also of models, dataclasses, dates and enums. Raises ValueError if there is none."""
     if value is None or type(value) in (str, bool):
         return value
     if type(value) is int and value.bit_length() < 14_000:  # Python refuses to print longer ones
@@ -146,8 +147,8 @@ def to_json(value: object, _depth: int = 0) -> Any:
 
 
 def as_text(value: object) -> str:
-    """How a JSON value is written for a model or a reader: text as it is, anything else as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    """Writes a JSON value for a model or a reader: text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else _encode(value)
 
 
 def _key(key: object) -> str:

@@ -1,7 +1,7 @@
 """Observes the built-in kernel in one way, whether a suite or an application built the agent."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from agentbench.agents.observation import failure, matching_call, observed_channel
 from agentbench.channels import events
@@ -13,19 +13,13 @@ from agentbench.wire import arguments_of
 class KernelMonitor(monitoring.Monitor):
     """Reports each kernel's requests and calls to the running case."""
 
-    @contextmanager
-    def request(self, functions: Mapping[str, Function]) -> Iterator[None]:
+    def request(self, functions: Mapping[str, Function]) -> AbstractContextManager[object]:
         if not (channel := observed_channel()):
-            yield
-            return
-        attribution = channel.attribution
+            return nullcontext()
         for wire_name, function in functions.items():
-            attribution.tool_names[wire_name] = function.name, function.plugin
+            channel.attribution.tool_names[wire_name] = function.name, function.plugin
         channel.report(events.RequestAnnounced())
-        speaker = attribution.speaker
-        attribution.set_speaker(current_agent.get())
-        yield
-        attribution.set_speaker(speaker)
+        return channel.attribution.frame(current_agent.get())
 
     @contextmanager
     def call(self, outcome: Outcome) -> Iterator[None]:
@@ -36,11 +30,8 @@ class KernelMonitor(monitoring.Monitor):
         call = channel.builder.calls.get(asked)
         if call is None:  # a kernel that asks its model over HTTP has its own copy of the reply
             call = matching_call(channel, asked.id, asked.name, arguments_of(asked.arguments))
-        frame = channel.start_call(call)
-        try:
+        with channel.start_call(call):
             yield
-        finally:
-            channel.attribution.leave(frame)
         if call is None:
             return
         channel.report(events.ArgumentsReceived(call, outcome.received))

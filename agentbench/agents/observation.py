@@ -82,15 +82,13 @@ def running(
         run = ToolRun(None if id is None else matching_call(channel, id, name, arguments), channel)
         frame = channel.start_call(run.call)
     try:
-        with holding(_run, run):
+        with frame, holding(_run, run):
             yield run
     except pauses:
         raise
     except Exception as error:
         run.failed(error)
         raise
-    finally:
-        channel.attribution.leave(frame)
 
 
 def current_run() -> ToolRun:

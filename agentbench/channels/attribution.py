@@ -5,7 +5,7 @@ Both differ between the tasks of one case, so they are kept in context variables
 
 from collections.abc import Mapping
 from contextvars import ContextVar, Token
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agentbench.channels.events import ModelRequest
 from agentbench.transcript import Call, Tool
@@ -13,13 +13,25 @@ from agentbench.transcript import Call, Tool
 
 @dataclass(slots=True, eq=False)
 class CallFrame:
-    """A tool call that is running, or the top level of a conversation."""
+    """A running tool call, or a conversation's top level. Requests inside `with frame:` are booked to it."""
 
-    agent: str | None
+    running: "list[CallFrame]"  # the conversation's open frames, which also tells conversations apart
+    agent: str | None = None
     call: Call | None = None
     outer: "CallFrame | None" = None
-    top: "CallFrame | None" = None  # tells this conversation's frames from those that another left behind
-    tokens: "tuple[Token[CallFrame | None], Token[_Speaker | None]] | None" = None
+    _tokens: "tuple[Token[CallFrame | None], Token[_Speaker | None]]" = field(init=False)
+
+    def __enter__(self) -> None:
+        self._tokens = _frame.set(self), _speaker.set(None)
+        self.running.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        self.running.remove(self)
+        try:
+            _frame.reset(self._tokens[0])
+            _speaker.reset(self._tokens[1])
+        except ValueError:  # an abandoned coroutine is closed in whatever context collects it
+            pass
 
 
 _Speaker = tuple[CallFrame, str | None]  # it holds only in the frame in which it was set
@@ -34,9 +46,8 @@ class Attribution:
     def __init__(self) -> None:
         self.is_active = False  # until a driver starts it, only the wire is read
         self.tool_names: dict[str, tuple[str, str | None]] = {}  # wire name → name and plugin
-        self._top = CallFrame(None)
-        self._top.top = self._top
         self._running: list[CallFrame] = []
+        self._top = CallFrame(self._running)
 
     def start(self, agent: str | None) -> None:
         """Marks this context as the top level. `agent` speaks wherever no other is named."""
@@ -56,23 +67,10 @@ class Attribution:
         """Names the agent whose requests this task or thread makes from here on."""
         _speaker.set((self._current_frame(), agent or self._top.agent))
 
-    def enter(self, call: Call | None) -> CallFrame:
-        """Starts a tool. `call` is None if no model asked for it."""
+    def frame(self, agent: str | None = None, call: Call | None = None) -> CallFrame:
+        """Makes a frame in which this agent speaks. Without a `call`, it stays in the current one."""
         outer = self._current_frame()
-        agent = call.agent if call else self._speaker_in(outer)
-        frame = CallFrame(agent, call or outer.call, outer, self._top)
-        frame.tokens = _frame.set(frame), _speaker.set(None)
-        self._running.append(frame)
-        return frame
-
-    def leave(self, frame: CallFrame) -> None:
-        self._running.remove(frame)
-        assert frame.tokens
-        try:
-            _frame.reset(frame.tokens[0])
-            _speaker.reset(frame.tokens[1])
-        except ValueError:  # an abandoned coroutine is closed in whatever context collects it
-            pass
+        return CallFrame(self._running, agent or self._top.agent, call or outer.call, outer)
 
     def request(self, tools: Mapping[str, Tool]) -> ModelRequest:
         """Describes a request that the current code makes, which offers these tools."""
@@ -87,11 +85,12 @@ class Attribution:
 
     def _current_frame(self) -> CallFrame:
         frame = _frame.get()
-        if frame and frame.top is self._top:
+        if frame and frame.running is self._running:
             return frame
         # A tool's own thread inherits no context. It works for the running call, if there is just one.
         running = list(self._running)
-        innermost = [frame for frame in running if not any(other.outer is frame for other in running)]
+        outer = {frame.outer for frame in running}
+        innermost = [frame for frame in running if frame not in outer]
         return innermost[0] if len(innermost) == 1 else self._top
 
     def _speaker_in(self, frame: CallFrame) -> str | None:

@@ -67,10 +67,11 @@ class Channel:
         self.report(events.TurnStarted(user))
 
     def start_call(self, call: Call | None) -> CallFrame:
-        """Books this task's requests to the call, until the frame is given to `attribution.leave`."""
-        if call:
-            self.report(events.CallStarted(call))
-        return self.attribution.enter(call)
+        """Reports that a tool starts, and gives the frame to run it in. `call` is None if no model asked."""
+        if call is None:
+            return self.attribution.frame(self.attribution.speaker)
+        self.report(events.CallStarted(call))
+        return self.attribution.frame(call.agent, call)
 
     def begin(self, request: Request) -> Exchange:
         """Takes an HTTP request. Raises Refused for a tool's request that may not go anywhere."""

@@ -60,16 +60,17 @@ def in_a_thread(attribution):
 def started_in_a_task(attribution, call):
     context = Context()
     context.run(attribution.start, "Clerk")
-    context.run(attribution.enter, call)
+    context.run(context.run(attribution.frame, call.agent, call).__enter__)
     return context
 
 
 def test_a_thread_works_for_the_innermost_running_call():
     attribution, outer, inner = Attribution(), Call("f", {}, agent="Boss"), Call("g", {}, agent="Helper")
     task = started_in_a_task(attribution, outer)
-    frame = task.run(attribution.enter, inner)
+    frame = task.run(attribution.frame, inner.agent, inner)
+    task.run(frame.__enter__)
     assert in_a_thread(attribution) == ModelRequest({}, "Helper", inner)
-    task.run(attribution.leave, frame)
+    task.run(frame.__exit__)
     assert in_a_thread(attribution) == ModelRequest({}, "Boss", outer)
 
 

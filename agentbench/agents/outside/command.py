@@ -9,7 +9,7 @@ from typing import Any
 from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.outside.adapter import Message
 from agentbench.agents.outside.driver import OutsideDriver
-from agentbench.agents.outside.process import Process
+from agentbench.agents.outside.process import AgentProcess
 from agentbench.errors import CaseError, UsageError
 from agentbench.intercept import Gateway
 from agentbench.suite import Case
@@ -29,7 +29,7 @@ def command_factory(case: Case) -> AgentFactory:
 
 def _start(command: list[str], folder: Path, context: CaseContext) -> OutsideDriver:
     env = context.exits.enter_context(Gateway(context.env).admit(context.channel))
-    process = context.exits.enter_context(Process(command, folder, env, _message_in))
+    process = context.exits.enter_context(AgentProcess(command, folder, env, _message_in))
     context.child_output.append(process.last_lines)
     history = context.case.option("history", [])
 

@@ -19,7 +19,7 @@ _KEPT_LINES, _KEPT_WIDTH = 20, 500
 _SECONDS_TO_EXIT = 1.0
 
 
-class Process:
+class AgentProcess:
     """`parse` gives the answer in a line of its output, or None. All else that it writes is printed."""
 
     def __init__(
