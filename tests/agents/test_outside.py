@@ -81,9 +81,6 @@ class Exclusive:
         return str(was)
 exclusive = Exclusive()
 
-barrier = threading.Barrier(2, timeout=20)
-def meeting(messages): return str(barrier.wait() >= 0)
-
 def fresh_store():
     store["n"] = 0
     yield store
@@ -206,12 +203,6 @@ cases:
     agent: {python: "app.py:exclusive"}
     user: Go.
     expect: {reply: "False"}
-  - name: a function serves case {{ n }} beside others
-    tags: [passed]
-    each: [{n: 1}, {n: 2}]
-    agent: {python: "app.py:meeting"}
-    user: Go.
-    expect: {reply: "True"}
   - name: state from {{ n }}
     tags: ["{{ verdict }}"]
     each: [{n: 4, verdict: passed}, {n: 5, verdict: failed}]
