@@ -9,7 +9,7 @@ from agentbench.providers.model import Model
 from agentbench.wire import Event, ModelError, Request, Response, encode_body, format_of
 
 if TYPE_CHECKING:
-    from agentbench.providers.connection import Connection
+    from agentbench.providers.connection import ConnectionPool
 
 _MOST_IN_A_POOL = 8  # httpx2 looks at all of a pool's connections for each request
 
@@ -30,7 +30,7 @@ class Client:
     def __init__(self, model: Model, limit: RateLimit | None = None) -> None:
         self.model = model
         self._limit = limit
-        self._connections: dict[Connection, int] = {}  # and how many requests each has under way
+        self._connections: dict[ConnectionPool, int] = {}  # and how many requests each has under way
 
     async def send(
         self, path: str, body: dict[str, Any], on_event: Callable[[Event], None] | None = None
@@ -78,12 +78,12 @@ class Client:
             if connection in load:
                 load[connection] -= 1
 
-    def _connect(self) -> "Connection":
+    def _connect(self) -> "ConnectionPool":
         self.model.require_ready()
 
-        from agentbench.providers.connection import Connection
+        from agentbench.providers.connection import ConnectionPool
 
-        return Connection(self.model, next(iter(self._connections), None))
+        return ConnectionPool(self.model, next(iter(self._connections), None))
 
     def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
         """Return the seconds until the next attempt, or None if there is to be none."""

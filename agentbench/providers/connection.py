@@ -14,10 +14,10 @@ from agentbench.wire import Event, EventParser, ModelError, Response, check_size
 _TRANSFER_HEADERS = ("connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding")
 
 
-class Connection:
+class ConnectionPool:
     """A pool of connections to one model."""
 
-    def __init__(self, model: Model, sibling: "Connection | None" = None) -> None:
+    def __init__(self, model: Model, sibling: "ConnectionPool | None" = None) -> None:
         self._host = model.host
         self._tls: SSLContext = sibling._tls if sibling else httpx2.create_ssl_context()  # slow to make
         http = openai.DefaultAsyncHttpxClient(
