@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from socketserver import BaseServer, ThreadingTCPServer
+from socketserver import BaseRequestHandler, BaseServer, ThreadingTCPServer
 from typing import Any
 
 from agentbench.channels.channel import Channel
@@ -23,11 +23,16 @@ class Route:
     keys: dict[str, str] = field(repr=False)  # the real key for each header; it goes to `base_url` alone
 
 
+def _handler(*connection: Any) -> BaseRequestHandler:
+    """Import the handler on first use, since most children, such as an SDK's `uname`, never connect."""
+    from agentbench.intercept.handler import Handler
+
+    return Handler(*connection)
+
+
 class LoopbackServer(ThreadingTCPServer):
     def __init__(self, endpoint: Endpoint) -> None:
-        from agentbench.intercept.handler import Handler
-
-        BaseServer.__init__(self, (endpoint.host, endpoint.port), Handler)  # The socket is bound already.
+        BaseServer.__init__(self, (endpoint.host, endpoint.port), _handler)  # The socket is bound already.
         self.endpoint, self.socket = endpoint, endpoint.socket
         self.routes: dict[str, Route] = {}  # by token
         self.socket.listen(socket.SOMAXCONN)
