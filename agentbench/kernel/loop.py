@@ -90,7 +90,7 @@ class Loop:
             self.history.append(chat.message(reply))
             return []
         stored = _with_distinct_ids(reply.calls, len(self.history))
-        message = chat.message(replace(reply, calls=stored))
+        message = chat.message(reply if stored == reply.calls else replace(reply, calls=stored))
         self.history.append(message)
         allowed = self.offers_tools and self.settings.function_choice != "none"
         outcomes: dict[ToolCall, Outcome] = {}
