@@ -1,7 +1,7 @@
 """Traffic as plain data, and what every model format has in common."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 
 @dataclass(slots=True)
@@ -34,6 +34,15 @@ class Response:
     cost: float | None = None  # in dollars, by the listed price of that day
 
 
+@dataclass(slots=True)
+class ToolResult:
+    """A tool's result, as a request passes it to the model or as a provider reports it."""
+
+    id: str
+    content: str
+    is_error: bool = False
+
+
 @dataclass(slots=True, eq=False)
 class ToolCall:
     """A call in a model's reply. Servers repeat ids, so calls are told apart by identity."""
@@ -42,6 +51,17 @@ class ToolCall:
     name: str
     arguments: str  # as sent, which may not be JSON
     extra: dict[str, Any] = field(default_factory=dict)  # further fields, to be sent back as they came
+    hosted: bool = False  # the provider runs the tool, so the agent sends no result
+
+
+@dataclass(slots=True)
+class RawUsage:
+    """A reply's usage as the server sent it, from which genai-prices reads cached tokens and the like."""
+
+    body: dict[str, Any]  # the part of the response that holds it, such as {"usage": {…}}
+    provider: str  # genai-prices' id of the provider that defines the format: openai, anthropic, google, aws
+    flavor: str = "default"  # genai-prices' `api_flavor`
+    fees: dict[str, int] = field(default_factory=dict)  # billed units that `body` lacks, as `web_searches`
 
 
 @dataclass(slots=True)
@@ -50,20 +70,29 @@ class Reply:
 
     text: str = ""
     calls: list[ToolCall] = field(default_factory=list)
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    input_tokens: int | None = None  # all of them, cached or not
+    output_tokens: int | None = None  # with those of thinking
     model: str | None = None
-    finish: str | None = None  # in the words of Chat Completions: stop, tool_calls, length…
+    # In the words of Chat Completions: stop, tool_calls, length, or content_filter, which covers a refusal.
+    # It is `paused` if a hosted tool waits for approval, or the provider waits to be told to go on.
+    finish: str | None = None
     extra: dict[str, Any] = field(default_factory=dict)
+    reasoning: str = ""
+    usage: RawUsage | None = None
+    hosted_results: list[ToolResult] = field(default_factory=list)  # of hosted calls, also of earlier replies
+    unread: list[str] = field(default_factory=list)  # what was not understood, as "an item of type `x`"
+
+    @property
+    def stop(self) -> Literal["length", "filtered", "paused"] | None:
+        """Why the reply is not complete, in the words of the `stop` check."""
+        return _STOPS.get(self.finish)
 
 
-@dataclass(slots=True)
-class ToolResult:
-    """A tool's result, as a request passes it to the model."""
-
-    id: str
-    content: str
-    is_error: bool = False
+_STOPS: dict[str | None, Literal["length", "filtered", "paused"]] = {
+    "length": "length",
+    "content_filter": "filtered",
+    "paused": "paused",
+}
 
 
 class ChosenModel(Protocol):
