@@ -16,7 +16,8 @@ class Unobserved(Enum):
 
 UNOBSERVED: Final = Unobserved.UNOBSERVED
 
-Stop = Literal["done", "max_rounds", "max_iterations"]
+Stop = Literal["done", "max_rounds", "max_iterations", "length", "filtered", "paused", "max_turns"]
+Part = Literal["calls", "usage", "text"]  # of a conversation, which may not have been seen in full
 
 
 @dataclass(slots=True)
@@ -53,6 +54,9 @@ class Call:
     error_by_stub: bool = False
     trace: str = ""  # where in the user's code it raised
     result_text: str | None = None  # what the model got, if `result` is only a reading of that
+    ran: bool | None = None  # whether the tool's own code started; None is unknown
+    approval: Literal["waiting", "declined"] | None = None
+    resumed_in: int | None = None  # the index of the later turn in which it ran, after a pause
 
     @property
     def has_ended(self) -> bool:
@@ -104,6 +108,15 @@ class Turn:
     state: dict[str, Any] = field(default_factory=dict)  # by dotted path; one that leads nowhere is left out
     findings: dict[str, Finding] = field(default_factory=dict)  # by criterion
     aborted: bool = False  # the agent raised after one of its calls had failed
+    resumed: bool = False  # it was paused, and a later turn answered
+
+
+@dataclass(slots=True)
+class Gap:
+    """Why a part of the conversation was not seen in full."""
+
+    reason: str
+    hint: str = ""
 
 
 @dataclass(slots=True)
@@ -113,6 +126,7 @@ class Transcript:
     turns: list[Turn] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)  # on the whole conversation
+    gaps: dict[Part, Gap] = field(default_factory=dict)  # no check on such a part can be judged
 
     @property
     def calls(self) -> list[Call]:

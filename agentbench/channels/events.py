@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from agentbench.transcript import Call, Finding, Stop, Tool
+from agentbench.transcript import Call, Finding, Part, Stop, Tool
 from agentbench.wire import Format, Reply, ToolResult
 
 
@@ -41,6 +41,7 @@ EventListener = Callable[[ConversationEvent], None]
 @dataclass(slots=True)
 class TurnStarted(ConversationEvent):
     user: str
+    resumes: bool = False  # it answers the pause in which the last turn ended
 
 
 @dataclass(slots=True)
@@ -74,6 +75,16 @@ class ReplyReceived(ConversationEvent):
     request: ModelRequest
     reply: Reply
     cost: float | None = None
+    stop: Stop = "done"  # `length` or `filtered`; the turn ends so if this is the agent's last reply
+
+
+@dataclass(slots=True)
+class NotSeen(ConversationEvent):
+    """These parts of the conversation were not seen in full, so a check that reads one is an error."""
+
+    parts: Sequence[Part]
+    reason: str  # a clause, such as "a request to /v1/completions could not be read"
+    hint: str = ""
 
 
 @dataclass(slots=True)
@@ -86,7 +97,29 @@ class ErrorScripted(ConversationEvent):
 
 @dataclass(slots=True)
 class CallStarted(ConversationEvent):
-    """A tool starts to run. A call that is retried counts by its last attempt."""
+    """A framework takes a call up, and may still reject it. A retried call counts by its last attempt."""
+
+    call: Call
+
+
+@dataclass(slots=True)
+class CallRan(ConversationEvent):
+    """The tool's own code has started, or it is certain that it has not. Once it has, that stands."""
+
+    call: Call
+    ran: bool = True
+
+
+@dataclass(slots=True)
+class CallPaused(ConversationEvent):
+    """A call waits for approval. If it still does when its turn ends, the turn is `paused`."""
+
+    call: Call
+
+
+@dataclass(slots=True)
+class CallDeclined(ConversationEvent):
+    """Approval was refused. The call did not run and is no failure, whatever the model is told."""
 
     call: Call
 
@@ -157,6 +190,11 @@ class TurnEnded(ConversationEvent):
     reply: str
     stop: Stop = "done"
     state: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class TurnsRanOut(ConversationEvent):
+    """The simulated user was not done after the last turn that it may take."""
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
 from agentbench.channels.sent_results import is_failure, value_of
-from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Transcript, Turn
+from agentbench.transcript import UNOBSERVED, Call, Gap, Message, Stop, Tool, Transcript, Turn
 from agentbench.wire import ToolCall, arguments_of
 
 
@@ -23,6 +23,7 @@ class TranscriptBuilder:
         self._evidence: dict[str, Evidence] = {}  # for each call's outcome, by its id
         self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
+        self._reply_stop: Stop = "done"  # of the agent's latest reply in this turn
 
     @property
     def turn(self) -> Turn:
@@ -37,7 +38,10 @@ class TranscriptBuilder:
         return any(tool.name == name for tool in self.transcript.tools)
 
     def _start_turn(self, event: events.TurnStarted) -> None:
+        if event.resumes and self.transcript.turns:
+            self.turn.resumed = True
         self.transcript.turns.append(Turn(event.user))
+        self._reply_stop = "done"
         self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn
 
     def _set_user(self, event: events.UserMessageFound) -> None:
@@ -76,11 +80,16 @@ class TranscriptBuilder:
             turn.calls.append(call)
         if not parent:
             self._stub_errors.clear()
+            self._reply_stop = event.stop
         usage = turn.usage
         usage.model_calls += 1
         usage.input_tokens = _sum(usage.input_tokens, reply.input_tokens)
         usage.output_tokens = _sum(usage.output_tokens, reply.output_tokens)
         usage.cost = _sum(usage.cost, event.cost)
+
+    def _add_gap(self, event: events.NotSeen) -> None:
+        for part in event.parts:
+            self.transcript.gaps.setdefault(part, Gap(event.reason, event.hint))
 
     def _start_call(self, event: events.CallStarted) -> None:
         call = event.call
@@ -88,6 +97,27 @@ class TranscriptBuilder:
         if call.error is not None:
             call.error, call.error_by_stub, call.trace = None, False, ""
             del self._evidence[call.id]
+
+    def _set_ran(self, event: events.CallRan) -> None:
+        call = event.call
+        if event.ran and not call.ran:
+            self._end_pause(call)
+            if not any(call is own for own in self.turn.calls):
+                call.resumed_in = len(self.transcript.turns) - 1
+        call.ran = call.ran or event.ran
+
+    def _pause_call(self, event: events.CallPaused) -> None:
+        event.call.approval, event.call.ran = "waiting", bool(event.call.ran)
+
+    def _decline_call(self, event: events.CallDeclined) -> None:
+        self._end_pause(event.call)
+        event.call.approval, event.call.ran = "declined", bool(event.call.ran)
+
+    def _end_pause(self, call: Call) -> None:
+        if call.approval == "waiting":
+            for turn in self.transcript.turns[:-1]:
+                turn.resumed = turn.resumed or any(call is own for own in turn.calls)
+        call.approval = None
 
     def _set_received(self, event: events.ArgumentsReceived) -> None:
         event.call.received = event.arguments
@@ -97,6 +127,11 @@ class TranscriptBuilder:
         call, known = event.call, self._evidence.get(event.call.id, 0)
         if event.evidence < known or (event.evidence == known and call.error is not None):
             return
+        if call.approval == "declined":
+            return
+        if call.approval == "waiting":  # It went on, and nobody saw whether it was approved.
+            self._end_pause(call)
+            call.ran = call.ran or None
         self._evidence[call.id] = event.evidence
         if isinstance(event, CallReturned):
             call.result, call.result_text = event.result, event.text
@@ -153,6 +188,14 @@ class TranscriptBuilder:
     def _end_turn(self, event: events.TurnEnded) -> None:
         turn = self.turn
         turn.reply, turn.stop, turn.state = event.reply, event.stop, event.state or {}
+        if turn.stop == "done":
+            turn.stop = (
+                "paused" if any(call.approval == "waiting" for call in turn.calls) else self._reply_stop
+            )
+
+    def _run_out_of_turns(self, _: events.TurnsRanOut) -> None:
+        if self.turn.stop == "done":
+            self.turn.stop = "max_turns"
 
     def _add_finding(self, event: events.CriterionJudged) -> None:
         judged = self.transcript if event.turn is None else self.transcript.turns[event.turn]
@@ -166,7 +209,11 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.RequestAnnounced: TranscriptBuilder._expect_request,
     events.RequestMade: TranscriptBuilder._add_request,
     events.ReplyReceived: TranscriptBuilder._add_reply,
+    events.NotSeen: TranscriptBuilder._add_gap,
     events.CallStarted: TranscriptBuilder._start_call,
+    events.CallRan: TranscriptBuilder._set_ran,
+    events.CallPaused: TranscriptBuilder._pause_call,
+    events.CallDeclined: TranscriptBuilder._decline_call,
     events.ArgumentsReceived: TranscriptBuilder._set_received,
     events.CallReturned: TranscriptBuilder._set_outcome,
     events.CallFailed: TranscriptBuilder._set_outcome,
@@ -176,6 +223,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.AgentRaised: TranscriptBuilder._abort_turn,
     events.TimeSpent: TranscriptBuilder._add_time,
     events.TurnEnded: TranscriptBuilder._end_turn,
+    events.TurnsRanOut: TranscriptBuilder._run_out_of_turns,
     events.CriterionJudged: TranscriptBuilder._add_finding,
 }
 

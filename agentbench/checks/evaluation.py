@@ -13,6 +13,12 @@ from agentbench.checks.tool_errors import tool_failure, unexpected_errors
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
 
+_STOPPED = {
+    "length": "The model's last reply was cut off at its limit of tokens.",
+    "filtered": "The model's last reply was stopped by a filter or a refusal.",
+    "paused": "The agent waits for approval, and no turn answers.",
+}
+
 
 @dataclass(slots=True)
 class Check:
@@ -113,7 +119,7 @@ def _all_rules(
     for index, turn in enumerate(transcript.turns):
         if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
             yield ("turns", index), index, (("tool_errors",), "", _tool_errors, (expectations, unexpected))
-        if turn.stop != "done":
+        if turn.stop not in ("done", "max_turns") and not (turn.stop == "paused" and turn.resumed):
             yield ("turns", index), index, (("stop",), "", _unexpected_stop, (expectations,))
 
 
@@ -136,5 +142,6 @@ def _unexpected_stop(scope: Scope, expectations: Expectations) -> LazyFailure:
         applies = index == scope.index or path == ("always",) or (index is None and is_last)
         if applies and expect.stop is not None and matches(expect.stop, stop):
             return None
-    message = f"The turn was cut off by `{stop}`.\n  If that is intended, expect `stop: {stop}`."
+    message = _STOPPED.get(stop, f"The turn was cut off by `{stop}`.")
+    message += f"\n  If that is intended, expect `stop: {stop}`."
     return lambda: Failure("stop", message)

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from agentbench.errors import CaseError, KeyPath
-from agentbench.transcript import Call, Transcript
+from agentbench.transcript import Call, Part, Transcript
 
 Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, by their reference.
 
@@ -25,6 +25,12 @@ class Scope:
         calls = transcript.calls if index is None else self.turns[0].calls
         # A nested call may be listed between two calls of one reply.
         self.calls: list[Call] = sorted(calls, key=_ROUND) if len(calls) > 1 else calls
+
+    def require_seen(self, part: Part) -> None:
+        """Raise unless all of this part of the conversation was seen."""
+        if gap := self.transcript.gaps.get(part):
+            message = f"the agent's {part} cannot be checked, since {gap.reason}"
+            raise CaseError("unobserved", message, hint=gap.hint)
 
 
 class Failure(NamedTuple):

@@ -45,8 +45,10 @@ def _rules(calls: Calls) -> Iterator[Rule]:
 def _on_calls(
     scope: Scope, among: list[str] | None, test: Callable[..., LazyFailure], *rest: Any
 ) -> LazyFailure:
+    scope.require_seen("calls")
     return test(calls_among(scope, among), *rest)
 
 
 def _requires(scope: Scope, among: list[str] | None, rule: Any) -> LazyFailure:
+    scope.require_seen("calls")
     return call_checks.requires(calls_among(scope, among), scope, rule)

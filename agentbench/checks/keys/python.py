@@ -3,11 +3,11 @@
 import pickle
 import traceback
 from collections.abc import Coroutine
+from dataclasses import replace
 
 from agentbench.checks.keys.base import ListKey
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
-from agentbench.transcript import Transcript
 
 
 class PythonKey(ListKey):
@@ -26,7 +26,7 @@ def _call(scope: Scope, reference: str) -> LazyFailure:
         raise CaseError("setup", f"the check `{reference}` was not loaded")
     transcript = scope.transcript
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
-        transcript = Transcript(transcript.turns[: scope.index + 1], transcript.tools)
+        transcript = replace(transcript, turns=transcript.turns[: scope.index + 1], findings={})
     copy = pickle.loads(pickle.dumps(transcript))  # This is several times as fast as deepcopy.
     try:
         returned = scope.functions[reference](copy)
