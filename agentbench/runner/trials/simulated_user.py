@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from agentbench.channels import Channel, events
 from agentbench.errors import CaseError
 from agentbench.runner.trials.side_models import Ask
-from agentbench.transcript import Transcript
 
 _DONE = "[DONE]"
 _INSTRUCTIONS = f"""\
@@ -13,7 +13,7 @@ When your goal is reached, or cannot be, answer with {_DONE} alone.
 Your goal: """
 
 
-def user_messages(goal: str, max_turns: int, transcript: Transcript, ask: Ask) -> Iterator[str]:
+def user_messages(goal: str, max_turns: int, channel: Channel, ask: Ask) -> Iterator[str]:
     """Each message is asked for once the one before has its reply. The user sees no tool calls."""
     messages = [{"role": "system", "content": _INSTRUCTIONS + goal}, {"role": "user", "content": "Hello."}]
     for number in range(max_turns):
@@ -25,5 +25,6 @@ def user_messages(goal: str, max_turns: int, transcript: Transcript, ask: Ask) -
             raise CaseError("outage", f"the model that plays the user {fault}", detail=answer)
         if _DONE in answer and number:
             return
-        reply = transcript.reply or "(no answer)"
+        reply = channel.builder.transcript.reply or "(no answer)"
         messages = [*messages, {"role": "assistant", "content": message}, {"role": "user", "content": reply}]
+    channel.report(events.TurnsRanOut())

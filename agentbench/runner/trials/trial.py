@@ -156,7 +156,7 @@ class Trial:
 
             channel = self._conversation.side_channel()
             user = SideModel("the model that plays the user", play.model, self.context, channel)
-            for message in user_messages(play.goal, play.max_turns, self.transcript, user.ask):
+            for message in user_messages(play.goal, play.max_turns, self.channel, user.ask):
                 yield message, None, ()
 
     def _check_names(self) -> None:
