@@ -1,6 +1,6 @@
 """What the runner and an adapter know of each other."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -56,7 +56,12 @@ class Driver(Protocol):
     def root(self) -> Any:
         """Where the dotted paths of `given` and `state` start."""
 
-    def respond(self, text: str) -> tuple[str, Stop]: ...
+    @property
+    def takes(self) -> Collection[str]:
+        """What it can be given besides text: `image`, `file`, `approve` and `resume`."""
+
+    def respond(self, given: Any, /) -> tuple[str, Stop]:
+        """Takes a turn. `given` is a `TurnInput` of a kind that it takes."""
 
 
 @dataclass(frozen=True, slots=True)

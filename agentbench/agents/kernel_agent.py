@@ -94,6 +94,8 @@ def _check_plugin_names(members: list[Member], case: Case, problems: Problems) -
 class KernelDriver:
     """Builds a suite's agents for one case, and asks them."""
 
+    takes: tuple[str, ...] = ()
+
     def __init__(self, team: _Team, context: CaseContext) -> None:
         self.root: dict[str, Any] = {}
         self._context = context

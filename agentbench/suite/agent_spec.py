@@ -11,8 +11,8 @@ from agentbench.specs import Flaw, FlawsError, Name, Names, Spec
 # Each row lists the keys that one kind of agent takes. Its first key names the kind.
 _KINDS = (
     ("group", "name", "model"),
-    ("python", "name", "known_tools"),
-    ("factory", "name", "known_tools"),
+    ("python", "name", "context", "known_tools"),
+    ("factory", "name", "context", "known_tools"),
     ("command", "name", "known_tools"),
 )
 _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tools", "filters", "settings")
@@ -161,6 +161,9 @@ class AgentSpec(Spec):
     group: GroupSpec | None = None
     python: Name | None = Field(None, description="A framework's agent, or a function: `app.py:agent`.")
     factory: Name | None = Field(None, description="Builds such an agent anew for each case.")
+    context: Name | dict[str, Any] | None = Field(
+        None, description="What the framework passes to tools: a mapping, or a function that makes it."
+    )
     command: list[str] | None = Field(None, min_length=1, description="A process in any language.")
     known_tools: Names = Field([], description="Tools that an outside agent has but does not always offer.")
 

@@ -10,6 +10,7 @@ from agentbench.checks import Expect, Intended, Matcher
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
 from agentbench.suite.agent_spec import AgentSpec
+from agentbench.turn_input import Approval, Resume, TurnInput
 from agentbench.values import as_list
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -75,9 +76,25 @@ class Simulation(Spec):
 
 
 class TurnSpec(Spec):
-    user: Text
+    user: Text | None = None
+    approve: bool | Annotated[dict[str, bool], Field(min_length=1)] | None = Field(
+        None, description="Answers the calls that wait for approval: all alike, or by their tools' names."
+    )
+    resume: Any = Field(None, description="Answers the agent's pause with this value.")
     fake: list[Step] | None = Field(None, description="The fake model's answers, one for each request.")
     expect: Expect | None = None
+
+    @model_validator(mode="after")
+    def _has_one_input(self) -> Self:
+        if (self.user is not None) + (self.approve is not None) + ("resume" in self.model_fields_set) != 1:
+            raise ValueError("a turn takes exactly one of `user`, `approve` and `resume`")
+        return self
+
+    @property
+    def input(self) -> TurnInput:
+        if self.user is not None:
+            return self.user
+        return Resume(self.resume) if self.approve is None else Approval(self.approve)
 
 
 def _date_time(text: str) -> str:

@@ -19,7 +19,8 @@ class Answer:
     said: Sequence[tuple[str | None, str]] = ()
 
 
-Respond = Callable[[str], str | Answer | Awaitable[str | Answer]]  # takes one turn of one conversation
+# Takes one turn of one conversation. It is given text, or a `TurnInput` of a kind that its adapter `takes`.
+Respond = Callable[[Any], str | Answer | Awaitable[str | Answer]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +29,13 @@ class Adapter:
 
     what: str  # the objects that it drives, for messages
     fits: Callable[[Any], bool]
-    start: Callable[[Any, list[Message]], Respond]  # a new conversation with the object, from this history on
+    start: Callable[..., Respond]  # `start(agent, history)` begins a conversation with the object
     names: Callable[[Any], Iterable[str | None]] = lambda agent: ()  # of its agents, its own first
     shares_state: Callable[[Any], bool] = lambda agent: False  # so its cases run one at a time
     # "module:function" → `hook(original, …)`, which runs in its place and reports what it sees.
     hooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    # What it takes besides text: `image`, `file`, `approve`, `resume`, and `context` as a keyword of `start`.
+    takes: Sequence[str] = ()
 
 
 def is_a(value: object, *classes: str) -> bool:

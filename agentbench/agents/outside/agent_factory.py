@@ -61,4 +61,6 @@ def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
 
 def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
     respond = adapter.start(agent, to_json(context.case.option("history", [])))
-    return OutsideDriver(context, respond, list(adapter.names(agent)))
+    driver = OutsideDriver(context, respond, list(adapter.names(agent)))
+    driver.takes = adapter.takes
+    return driver

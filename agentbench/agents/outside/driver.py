@@ -15,12 +15,15 @@ from agentbench.channels import events
 from agentbench.channels.events import CallFailed, Evidence
 from agentbench.errors import CaseError
 from agentbench.transcript import UNOBSERVED, Stop, Tool
+from agentbench.turn_input import TurnInput
 
 _FORMATS = "Only Chat Completions, Responses and Anthropic Messages over HTTP are seen. "
 
 
 class OutsideDriver:
     """Drives one conversation. `names` are those of the agents in it, the first being the default speaker."""
+
+    takes: Sequence[str] = ()
 
     def __init__(self, context: CaseContext, respond: Respond, names: Sequence[str | None] = ()) -> None:
         spec, channel = context.case.agent, context.channel
@@ -34,9 +37,9 @@ class OutsideDriver:
         context.agents += [self._name, *filter(None, names)]
         context.exits.push(self._check_model_was_asked)
 
-    def respond(self, text: str) -> tuple[str, Stop]:
+    def respond(self, given: TurnInput) -> tuple[str, Stop]:
         try:
-            found = self._respond(text)
+            found = self._respond(given)
             found = self._context.loop.run(found) if inspect.isawaitable(found) else found
         except Exception as error:
             self._report_crash(error)

@@ -30,6 +30,7 @@ from agentbench.runner.recording.case_cassettes import cassette_of
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.side_models import SideModel
 from agentbench.runner.trials.user_errors import user_errors_as
+from agentbench.turn_input import TurnInput, input_text, needs
 from agentbench.wire import Response
 
 if TYPE_CHECKING:
@@ -133,9 +134,12 @@ class Trial:
             finally:
                 self.before_teardown()
 
-    def take_turn(self, driver: Driver, user: str, steps: list[Step] | None, path: KeyPath) -> None:
+    def take_turn(self, driver: Driver, user: TurnInput, steps: list[Step] | None, path: KeyPath) -> None:
         """Put a message to the agent. If `steps` is None, the fake model's rules apply."""
-        turn = self._conversation.turn(user, steps if "fake" in self.job.models else (), path)
+        if refused := sorted(needs(user) - set(driver.takes)):
+            message = f"this kind of agent cannot be given `{refused[0]}`"
+            raise CaseError("setup", message, position=self.case.locate(path))
+        turn = self._conversation.turn(input_text(user), steps if "fake" in self.job.models else (), path)
         with turn, user_errors_as("crash", "the agent crashed"):
             reply, stop = driver.respond(user)
         self._conversation.check_turn()
@@ -145,12 +149,12 @@ class Trial:
                 state = snapshot(driver.root, paths)
         self.channel.report(events.TurnEnded(reply, stop, state))
 
-    def _turns(self) -> Iterator[tuple[str, list[Step] | None, KeyPath]]:
+    def _turns(self) -> Iterator[tuple[TurnInput, list[Step] | None, KeyPath]]:
         spec = self.case.spec
         if spec.user is not None:
             yield spec.user, spec.fake, ()
         for index, turn in enumerate(spec.turns or ()):
-            yield turn.user, turn.fake, ("turns", index)
+            yield turn.input, turn.fake, ("turns", index)
         if play := spec.simulate:
             from agentbench.runner.trials.simulated_user import user_messages
 

@@ -1,0 +1,108 @@
+"""What a turn puts to an agent: a message, which may have images and files, or the answer to a pause."""
+
+import base64
+import mimetypes
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from agentbench.errors import AgentbenchError, CaseError
+from agentbench.transcript import as_text
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """An image or a file in a message."""
+
+    kind: Literal["image", "file"]
+    url: str  # a `data:` URL, or in a history also an address
+    name: str = ""
+
+    @classmethod
+    def of(cls, kind: Literal["image", "file"], data: bytes, media_type: str, name: str = "") -> Self:
+        return cls(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}", name)
+
+    @property
+    def is_inline(self) -> bool:
+        return self.url.startswith("data:")
+
+    @property
+    def media_type(self) -> str:
+        return mimetypes.guess_type(self.url)[0] or "application/octet-stream"
+
+    @property
+    def data(self) -> bytes:
+        if not self.is_inline:
+            raise CaseError("setup", f"this agent takes the {self.kind} itself, and not its address")
+        return base64.b64decode(self.url.partition(",")[2])
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """Approves or declines the calls that wait: all of them alike, or each by its tool's name."""
+
+    answer: bool | Mapping[str, bool]
+
+    def allows(self, tool: str) -> bool:
+        return self.answer if isinstance(self.answer, bool) else self.answer[tool]
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    """Answers a pause with any value."""
+
+    value: Any
+
+
+Part = str | Media
+TurnInput = str | list[Part] | Approval | Resume
+
+
+def needs(given: TurnInput) -> set[str]:
+    """Gives what an agent must take, beyond text, to be given this: image, file, approve or resume."""
+    if isinstance(given, list):
+        return {part.kind for part in given if isinstance(part, Media)}
+    return set() if isinstance(given, str) else {"approve" if isinstance(given, Approval) else "resume"}
+
+
+def input_text(given: TurnInput) -> str:
+    """Gives the text that stands for the input in a transcript."""
+    match given:
+        case str():
+            return given
+        case Approval(answer):
+            return f"[approve: {as_text(answer)}]"
+        case Resume(value):
+            return f"[resume: {as_text(value)}]"
+    return "\n".join(part if isinstance(part, str) else f"[{part.kind}: {part.name}]" for part in given)
+
+
+def chat_content(message: str | list[Part]) -> str | list[dict[str, Any]]:
+    """Writes a message as the `content` of Chat Completions."""
+    return message if isinstance(message, str) else [_chat_part(part) for part in message]
+
+
+def _chat_part(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.kind == "image":
+        return {"type": "image_url", "image_url": {"url": part.url}}
+    return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
+
+
+def parts_of(content: object) -> list[Part]:
+    """Reads the `content` of a message in Chat Completions, such as one of a case's `history`."""
+    if isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content):
+        return [_read_part(part) for part in content]
+    return [] if content in (None, "") else [as_text(content)]
+
+
+def _read_part(part: dict[str, Any]) -> Part:
+    match part:
+        case {"text": str(text)}:
+            return text
+        case {"image_url": {"url": str(url)} | str(url)}:
+            return Media("image", url)
+        case {"file": {"file_data": str(url)} as file}:
+            return Media("file", url, file.get("filename", ""))
+    raise AgentbenchError(f"a message has a part of type `{part['type']}`, which cannot be passed on")
