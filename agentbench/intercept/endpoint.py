@@ -8,7 +8,7 @@ from threading import RLock
 
 from agentbench.intercept.scope import state
 
-_SHARED_PORT_VARIABLE = "AGENTBENCH_LOOPBACK_PORT"
+SHARED_PORT_VARIABLE = "AGENTBENCH_LOOPBACK_PORT"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Endpoint:
 _endpoints: dict[int, Endpoint] = {}  # by process id, since a forked child needs its own
 _with_children: set[int] = set()  # the processes that have given their endpoint to a child
 _lock = RLock()
-_shared_port = int(os.environ.get(_SHARED_PORT_VARIABLE) or 0)
+_shared_port = int(os.environ.get(SHARED_PORT_VARIABLE) or 0)
 
 
 def own_endpoint() -> Endpoint:
@@ -72,7 +72,7 @@ def share_port() -> int:
     """
     global _shared_port
     _shared_port = own_endpoint().port
-    os.environ[_SHARED_PORT_VARIABLE] = str(_shared_port)
+    os.environ[SHARED_PORT_VARIABLE] = str(_shared_port)
     return _shared_port
 
 

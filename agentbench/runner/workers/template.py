@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from agentbench import __version__, refs
 from agentbench.errors import AgentbenchError, InvalidInputError, UsageError
@@ -22,12 +22,16 @@ from agentbench.redaction import Redactor
 from agentbench.runner.isolation import ImportedState
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.planning.loading import LoadedCase, Loader
+from agentbench.runner.warm import LOG_VARIABLE, OUTDATED
 from agentbench.runner.workers import coverage_data, forking, output
 from agentbench.runner.workers.connection import Connection
 from agentbench.runner.workers.process import BEFORE_KILL, end_group
 from agentbench.runner.workers.settings import WorkerSettings
 from agentbench.runner.workers.worker import ImportedProject, Worker
 from agentbench.runner.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agentbench.runner.warm.recorder import Recorder
 
 _PR_SET_PDEATHSIG = 1
 
@@ -70,6 +74,7 @@ class _Template:
         self._cases: dict[tuple[str, str], LoadedCase] = {}
         self._state: ImportedState | None = None
         self._worker: Worker | None = None
+        self._recorder: Recorder | None = None  # under `--watch`
         self._redactor, self._exits = Redactor(os.environ), ExitStack()
         self._save_coverage = coverage_data.start(settings.coverage)
         _keep_from_children([descriptor_socket, *settings.terminal])
@@ -102,6 +107,10 @@ class _Template:
         else:
             self._cases |= {(case.entry.suite.name, case.entry.name): case for case in loaded}
             found = [case.entry for case in loaded] if with_entries else None
+        if self._recorder and not self._recorder.project_imported(is_valid=not isinstance(found, UsageError)):
+            output.take(1)
+            self._parent.send("refusal", SystemExit(OUTDATED))  # `--watch` starts the run again, cold
+            self._exit()
         return found, self._redactor.text(output.take(1)), self._effects()
 
     def preload(self, libraries: forking.Libraries) -> forking.ImportEffects:
@@ -142,6 +151,8 @@ class _Template:
         self._parent.send("ready")
         change = self._worker.serve()
         libraries = forking.libraries_since(state.modules, self._unbuilt) if change and is_fork else None
+        if self._recorder:
+            self._recorder.cases_ended(self._unbuilt)
         self._parent.send("ending", change, libraries)
         self._exit()
 
@@ -162,6 +173,10 @@ class _Template:
         self._loader = Loader(workspace, self._files_read.by_module, self._settings.timeout)
         self._own_descriptors = forking.open_descriptors()
         self._audit()
+        if log := os.environ.pop(LOG_VARIABLE, None):
+            from agentbench.runner.warm.recorder import Recorder
+
+            self._recorder = Recorder(Path(log), workspace, self._files_read)
 
     def _audit(self) -> None:
         events: dict[str, Callable[..., None]] = {"pdb.Pdb": self._on_debugger}

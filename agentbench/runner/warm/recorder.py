@@ -1,0 +1,133 @@
+"""Runs in a template and its workers under `--watch`. It logs the libraries and files that they use."""
+
+import builtins
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import BaseModel
+
+from agentbench import refs
+from agentbench.intercept.patching import Function, wrap
+from agentbench.runner.planning.files_read import FilesRead
+from agentbench.runner.warm import libraries
+from agentbench.runner.warm.run_log import LibraryImport, ProjectImport, RunLog, imported_marker
+from agentbench.runner.workers.forking import libraries_since
+from agentbench.runner.workspace import Workspace
+
+_IMPORTLIB = ("<frozen importlib", str(Path(traceback.__file__).with_name("importlib")))
+
+
+class Recorder:
+    """Create it just before the project is imported."""
+
+    def __init__(self, log: Path, workspace: Workspace, files_read: FilesRead) -> None:
+        self._log, self._files_read, self._files = log, files_read, RunLog()
+        roots = sorted(workspace.projects, key=lambda root: root != workspace.root)
+        hosts = [workspace.projects[root].hosts for root in roots]
+        self._environment = libraries.current_environment()  # empty once it is out of date
+        self._project = ProjectImport(hosts, self._environment, [self._environment, hosts], {})
+        self._imports: list[LibraryImport] = []
+        self._is_importing, self._case_changed_process = True, False
+        if libraries.loaded:
+            libraries.loaded.set_variables()
+        else:
+            sys.meta_path.insert(0, self)
+        sys.addaudithook(self._on_event)
+        wrap(builtins, "__import__", self._on_import_statement)
+
+    def project_imported(self, *, is_valid: bool) -> bool:
+        """Log the import. Return False if it might have gone otherwise without the inherited libraries."""
+        self._is_importing = False
+        self._project.steps.append(_shadowing_modules())
+        modules = {Path(str(module.__file__)) for module in refs.users_modules()}
+        project = self._project if is_valid else None
+        RunLog(project, self._take_imports(), read=modules).append_to(self._log)
+        imported_marker(self._log).touch()
+        if not (inherited := libraries.loaded):
+            return True
+        return is_valid and self._project.steps == inherited.project.steps and not inherited.are_patched()
+
+    def cases_ended(self, unbuilt: set[type[BaseModel]]) -> None:
+        if not libraries.loaded:
+            models = libraries_since(sys.modules, unbuilt).models
+            RunLog(imports=self._take_imports(), models=models).append_to(self._log)
+
+    def find_spec(self, name: str, *_: object) -> None:
+        """Note a module that is about to be imported, and leave finding it to the other finders.
+
+        What a case imports by name, or in an environment of its own, is left for each run to load.
+        """
+        if self._is_importing or not (self._case_changed_process or _is_users_import()):
+            self._environment = self._environment or libraries.current_environment()
+            self._imports.append(LibraryImport(name, self._environment, str(Path.cwd())))
+
+    def _take_imports(self) -> list[LibraryImport]:
+        imports, self._imports = self._imports, []
+        return [each for each in imports if _is_library(each.module)]
+
+    def _on_import_statement(self, original: Function, name: str, *args: Any, **kwargs: Any) -> Any:
+        """Note the project's imports of libraries, also of those that are loaded already."""
+        module = original(name, *args, **kwargs)
+        if self._is_importing and refs.is_users(sys._getframe(2).f_code.co_filename):
+            members = (args[2] if len(args) > 2 else kwargs.get("fromlist")) or ()
+            for each in (name, *(f"{name}.{member}" for member in members)):
+                if each not in sys.stdlib_module_names and _is_library(each):
+                    self._project.steps.append(each)
+        return module
+
+    def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
+        if event in ("open", "sqlite3.connect"):
+            self._on_open(args[0], is_write=event != "open" or bool(args[2] & (os.O_WRONLY | os.O_RDWR)))
+        elif event in ("os.putenv", "os.unsetenv", "os.chdir"):
+            self._environment = {}
+            if not self._is_importing:
+                self._case_changed_process = True
+            elif event != "os.chdir" and any(file.startswith(_IMPORTLIB) for file in _library_callers()):
+                value = os.fsdecode(args[1]) if event == "os.putenv" else None
+                self._project.library_variables[os.fsdecode(args[0])] = value
+            else:
+                self._project.steps.append((event, repr(args)))
+
+    def _on_open(self, name: Any, *, is_write: bool) -> None:
+        """The template's own hook has seen the event by now."""
+        new = RunLog(read=self._files_read.latest - self._files.read)
+        if is_write and not isinstance(name, int):
+            new.written = {Path(os.path.realpath(os.fsdecode(name)))} - self._files.written
+        if new.read or new.written:
+            self._files.read |= new.read
+            self._files.written |= new.written
+            new.append_to(self._log)
+
+
+def _library_callers() -> list[str]:
+    """Return the files of the frames between here and the nearest of the project's, the innermost first."""
+    files = []
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if refs.is_users(file := frame.f_code.co_filename):
+            break
+        files.append(file)
+    return files
+
+
+def _is_users_import() -> bool:
+    outermost = next((file for file in reversed(_library_callers()) if not refs.is_ours(file)), "")
+    return outermost.startswith(_IMPORTLIB)
+
+
+def _is_library(name: str) -> bool:
+    module = sys.modules.get(name)
+    if not issubclass(type(module), ModuleType) or refs.is_users_module(module):
+        return False
+    return bool(object.__getattribute__(module, "__dict__").get("__file__"))
+
+
+def _shadowing_modules() -> set[Path]:
+    """Return the project's files and packages that have the name of a loaded library."""
+    folders = [Path(folder) for folder in sys.path if refs.is_users(folder)]
+    files = {file: file.stem for folder in folders for file in folder.glob("*.py")}
+    files |= {file: file.parent.name for folder in folders for file in folder.glob("*/__init__.py")}
+    return {file for file, name in files.items() if _is_library(name) and not refs.is_ours(str(file))}
