@@ -1,16 +1,25 @@
 """One attempt at a request, through the openai SDK but past its typed transforms and response models."""
 
 from collections.abc import Callable
+from importlib import import_module
+from inspect import signature
 from ssl import SSLContext
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx2
 import openai
 
 from agentbench.providers.model import Model
 from agentbench.wire import Event, EventParser, ModelError, Response, check_size, decode_body
 
+if TYPE_CHECKING:
+    import httpx2 as httpx
+else:  # openai 1 and 2 are built on httpx, and openai 3 on httpx2
+    httpx = import_module(openai.DefaultAsyncHttpxClient.__base__.__module__.partition(".")[0])
+
+# Older versions of the SDK take bytes as `body`, and newer ones warn of that.
+_CONTENT = "content" if "content" in signature(openai.AsyncOpenAI.post).parameters else "body"
+_OF_THE_REQUEST = ("accept-encoding", "connection", "content-length", "host")
 _TRANSFER_HEADERS = ("connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding")
 
 
@@ -19,41 +28,40 @@ class ConnectionPool:
 
     def __init__(self, model: Model, sibling: "ConnectionPool | None" = None) -> None:
         self._host = model.host
-        self._tls: SSLContext = sibling._tls if sibling else httpx2.create_ssl_context()  # slow to make
+        self._tls: SSLContext = sibling._tls if sibling else httpx.create_ssl_context()  # slow to make
         http = openai.DefaultAsyncHttpxClient(
             verify=self._tls,
-            follow_redirects=False,  # httpx2 would carry `api-key` and `x-api-key` along to another origin
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),  # the caller's job
-            event_hooks={"response": [_stop_at_error]},
+            follow_redirects=False,  # httpx would carry `api-key` and `x-api-key` along to another origin
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),  # the caller's job
+            event_hooks={"request": [self._set_headers], "response": [_stop_at_error]},
         )
         self._sdk = openai.AsyncOpenAI(
             api_key="unused", base_url=model.base_url, max_retries=0, http_client=http
         )
-        # The SDK fills headers from the process's variables, whichever host it talks to.
-        unwanted = {name.lower(): openai.omit for name in ("authorization", *self._sdk.default_headers)}
         usual = {"accept": "application/json", "content-type": "application/json"}
-        headers: dict[str, Any] = {**unwanted, **usual, "user-agent": self._sdk.user_agent, **model.headers()}
-        self._options: openai.RequestOptions = {"headers": headers}
+        self._headers = {**usual, "user-agent": self._sdk.user_agent, **model.headers()}
 
     async def post(
         self, url: str, content: bytes, on_event: Callable[[Event], None]
     ) -> Response | ModelError:
         """Return the response, or the error that cut it off. Only one over the size limit raises."""
+        arguments: dict[str, Any] = {_CONTENT: content}
         start = perf_counter()
         try:
-            raw = await self._sdk.post(
-                url, cast_to=httpx2.Response, content=content, options=self._options, stream=True
-            )
+            raw = await self._sdk.post(url, cast_to=httpx.Response, stream=True, **arguments)
             try:
                 response = await _read(raw, on_event)
             finally:
                 await raw.aclose()
-        except _StatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
-            hint = "Check that the server is up, and the model's base URL."
-            return ModelError(f"No answer from {self._host}: {_reason(error.__cause__ or error)}", hint=hint)
-        except httpx2.RequestError as error:
+        except (_StatusError, openai.APIConnectionError) as error:
+            cause = error.__cause__ or error  # older versions of the SDK wrap what our hook raises
+            if isinstance(cause, ModelError):
+                raise cause from None
+            if not isinstance(cause, _StatusError):
+                hint = "Check that the server is up, and the model's base URL."
+                return ModelError(f"No answer from {self._host}: {_reason(cause)}", hint=hint)
+            response = cause.response
+        except httpx.RequestError as error:
             return ModelError(f"The answer from {self._host} broke off: {_reason(error)}")
         response.seconds = perf_counter() - start
         return response
@@ -61,19 +69,24 @@ class ConnectionPool:
     async def aclose(self) -> None:
         await self._sdk.close()
 
+    async def _set_headers(self, request: httpx.Request) -> None:
+        """Replace the SDK's headers, which it fills from the process's variables for any host."""
+        transfer = {name: value for name, value in request.headers.items() if name in _OF_THE_REQUEST}
+        request.headers = httpx.Headers(transfer | self._headers)
+
 
 class _StatusError(openai.OpenAIError):
     def __init__(self, response: Response) -> None:
         self.response = response
 
 
-async def _stop_at_error(raw: httpx2.Response) -> None:
+async def _stop_at_error(raw: httpx.Response) -> None:
     """The SDK would read an error's body with no limit on its size."""
     if not raw.is_success:
         raise _StatusError(await _read(raw, lambda _: None))
 
 
-async def _read(raw: httpx2.Response, on_event: Callable[[Event], None]) -> Response:
+async def _read(raw: httpx.Response, on_event: Callable[[Event], None]) -> Response:
     headers = {name: value for name, value in raw.headers.items() if name not in _TRANSFER_HEADERS}
     streams = "event-stream" in headers.get("content-type", "")
     content, parser = bytearray(), EventParser()
