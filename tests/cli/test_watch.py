@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import socket
@@ -162,11 +163,14 @@ def test_ctrl_c_ends_the_run_too(project):
     assert is_gone(pid)
 
 
+def library_path(project):
+    return os.pathsep.join(filter(None, [str(project.root / "site-packages"), os.environ.get("PYTHONPATH")]))
+
+
 @contextmanager
 def watching_with_library(project, library=LIBRARY, **env):
     project.write("site-packages/library.py", library)
-    path = os.pathsep.join([str(project.root / "site-packages"), os.environ.get("PYTHONPATH", "")])
-    with watching(project, plugin=USES_LIBRARY, PYTHONPATH=path.rstrip(os.pathsep), **env) as watcher:
+    with watching(project, plugin=USES_LIBRARY, PYTHONPATH=library_path(project), **env) as watcher:
         assert "1 passed" in watcher.until()
         yield watcher
 
@@ -271,6 +275,23 @@ def test_a_library_that_starts_a_thread_is_loaded_in_every_run(project):
         said = save(project, watcher)
         assert "starts a thread" in said and "1 passed" in said and not was_warm(project)
         assert "starts a thread" not in save(project, watcher)
+
+
+@forks
+def test_a_warm_run_writes_the_results_of_a_plain_one(project):
+    project.write("early.py", "")
+    project.write("late.py", "")
+    with watching_with_library(project) as watcher:
+        project.edit("tools.py", "# first", "import early")
+        watcher.until()
+        project.edit("tools.py", "library.word()", "__import__('late') and library.word()")
+        assert "1 passed" in watcher.until() and was_warm(project)
+    warm = json.loads((project.root / "reports/latest/results.jsonl").read_text())
+    project.env["PYTHONPATH"] = library_path(project)
+    [plain] = project.cli("run").results
+    assert "late.py" in plain["files_read"]
+    for key in ("verdict", "files_read", *(key for key in plain if "fingerprint" in key)):
+        assert warm[key] == plain[key]
 
 
 def test_runs_are_cold_without_fork(project):

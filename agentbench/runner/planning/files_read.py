@@ -35,7 +35,9 @@ class FilesRead:
             file = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - this runs for every file
             if file.startswith(self._folders) and refs.is_users(file):
                 opener = sys._getframe(2)  # below this method and the audit hook
-                callers = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(opener)]
+                stack = (frame.f_code for frame, _ in traceback.walk_stack(opener))
+                # `--watch` wraps `__import__`, which reads for whoever has called it.
+                callers = [code.co_filename for code in stack if code.co_name != "__import__"]
                 self._note(Path(source_from_cache(file) if file.endswith(".pyc") else file), callers)
 
     def _note(self, file: Path, callers: list[str]) -> None:

@@ -8,14 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pydantic import BaseModel
-
 from agentbench import refs
-from agentbench.intercept.patching import Function, wrap
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.warm import libraries
 from agentbench.runner.warm.run_log import LibraryImport, ProjectImport, RunLog, imported_marker
-from agentbench.runner.workers.forking import libraries_since
+from agentbench.runner.workers.forking import all_models, libraries_since
 from agentbench.runner.workspace import Workspace
 
 _IMPORTLIB = ("<frozen importlib", str(Path(traceback.__file__).with_name("importlib")))
@@ -37,11 +34,14 @@ class Recorder:
         else:
             sys.meta_path.insert(0, self)
         sys.addaudithook(self._on_event)
-        wrap(builtins, "__import__", self._on_import_statement)
+        self._builtin_import = builtins.__import__
+        vars(builtins)["__import__"] = self.__import__
 
     def project_imported(self, *, is_valid: bool) -> bool:
         """Log the import. Return False if it might have gone otherwise without the inherited libraries."""
         self._is_importing = False
+        if builtins.__import__ == self.__import__:
+            builtins.__import__ = self._builtin_import
         self._project.steps.append(_shadowing_modules())
         modules = {Path(str(module.__file__)) for module in refs.users_modules()}
         project = self._project if is_valid else None
@@ -51,9 +51,9 @@ class Recorder:
             return True
         return is_valid and self._project.steps == inherited.project.steps and not inherited.are_patched()
 
-    def cases_ended(self, unbuilt: set[type[BaseModel]]) -> None:
+    def cases_ended(self) -> None:
         if not libraries.loaded:
-            models = libraries_since(sys.modules, unbuilt).models
+            models = libraries_since(sys.modules, all_models()).models
             RunLog(imports=self._take_imports(), models=models).append_to(self._log)
 
     def find_spec(self, name: str, *_: object) -> None:
@@ -69,10 +69,10 @@ class Recorder:
         imports, self._imports = self._imports, []
         return [each for each in imports if _is_library(each.module)]
 
-    def _on_import_statement(self, original: Function, name: str, *args: Any, **kwargs: Any) -> Any:
-        """Note the project's imports of libraries, also of those that are loaded already."""
-        module = original(name, *args, **kwargs)
-        if self._is_importing and refs.is_users(sys._getframe(2).f_code.co_filename):
+    def __import__(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """Import a module, and note the project's imports of libraries, also of those already loaded."""
+        module = self._builtin_import(name, *args, **kwargs)
+        if self._is_importing and refs.is_users(sys._getframe(1).f_code.co_filename):
             members = (args[2] if len(args) > 2 else kwargs.get("fromlist")) or ()
             for each in (name, *(f"{name}.{member}" for member in members)):
                 if each not in sys.stdlib_module_names and _is_library(each):

@@ -31,7 +31,7 @@ class ProjectImport:
 class RunLog:
     project: ProjectImport | None = None  # None until the project has been imported without an error
     imports: list[LibraryImport] = field(default_factory=list)
-    models: list[tuple[str, str]] = field(default_factory=list)  # the pydantic models that cases built
+    models: list[tuple[str, str]] = field(default_factory=list)  # the pydantic models that were built
     read: set[Path] = field(default_factory=set)
     written: set[Path] = field(default_factory=set)
 

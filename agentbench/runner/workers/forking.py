@@ -47,11 +47,15 @@ def import_effects(ours: Collection[int]) -> ImportEffects:
     return ImportEffects(next(_obstacles(held), None), "a file open for writing" in held)
 
 
-def unbuilt_models() -> set[type[BaseModel]]:
+def all_models() -> set[type[BaseModel]]:
     found: list[type[BaseModel]] = [BaseModel]
     for model in found:
         found += model.__subclasses__()
-    return {model for model in found if not model.__pydantic_complete__}
+    return set(found)
+
+
+def unbuilt_models() -> set[type[BaseModel]]:
+    return {model for model in all_models() if not model.__pydantic_complete__}
 
 
 def libraries_since(modules: Collection[str], unbuilt: set[type[BaseModel]]) -> Libraries:

@@ -152,7 +152,7 @@ class _Template:
         change = self._worker.serve()
         libraries = forking.libraries_since(state.modules, self._unbuilt) if change and is_fork else None
         if self._recorder:
-            self._recorder.cases_ended(self._unbuilt)
+            self._recorder.cases_ended()
         self._parent.send("ending", change, libraries)
         self._exit()
 
