@@ -14,6 +14,9 @@ from agentbench.errors import AGENTS_OWN, ErrorKind, Position, UsageError
 from agentbench.files import read_text, shown
 
 FORMAT = 1
+# A file with a variant or a sequential test has this format, since a reader of format 1 would misread it.
+VARIANTS_FORMAT = 2
+BASE = "base"  # This is the variant that is the suite's own agent.
 JOURNAL, RUN, REPORT = "results.jsonl", "run.json", "report.html"
 _NEEDED = {"suite", "case", "model", "trial", "source", "verdict", "checks", "turns"}
 
@@ -108,6 +111,7 @@ class Result(TypedDict):
     suite: str
     case: str
     model: str
+    variant: NotRequired[str]  # Results from before there were variants lack it.
     trial: int
     source: Source
     verdict: Verdict
@@ -119,6 +123,7 @@ class Result(TypedDict):
     line: int
     tags: list[str]
     fingerprints: Fingerprints
+    label: NotRequired[str]  # A report of several runs names the side and the run. No file has it.
     error_info: NotRequired[ErrorInfo]
     skip: NotRequired[str]  # This says why the case was skipped.
     min_pass_rate: NotRequired[float]
@@ -140,6 +145,7 @@ class Run(TypedDict):
     seconds: float
     live: bool
     models: list[str]
+    sides: NotRequired[list[str]]  # A run with variants lists its sides. See `side_name`.
     planned: int  # This counts trials, not cases.
     counts: dict[Verdict, int]
     stopped: str | None  # This says why it ended early, such as "interrupted" or "first failure".
@@ -147,7 +153,7 @@ class Run(TypedDict):
     selection: NotRequired[str]  # This is a fingerprint of the options that chose its trials.
     shard: NotRequired[list[int]]  # [I, N]
     plan: NotRequired[dict[str, str]]  # A shard has a fingerprint of each whole suite on each model.
-    # Each is the suite, case and model of a failure that was allowed.
+    # Each is the suite, case and side of a failure that was allowed.
     tolerated: NotRequired[list[list[str]]]
     notes: NotRequired[list[str]]
 
@@ -166,6 +172,19 @@ def new_run(models: list[str], planned: int, *, live: bool = False) -> Run:
         "stopped": None,
         "exit_code": None,
     }
+
+
+def side_name(model: str, variant: str) -> str:
+    """Name what a comparison sets side by side: `MODEL`, or `MODEL+VARIANT`."""
+    return model if variant == BASE else f"{model}+{variant}"
+
+
+def side_of(result: Result) -> str:
+    return side_name(result["model"], result.get("variant", BASE))
+
+
+def sides_of(run: Run) -> list[str]:
+    return run.get("sides") or run.get("models", [])
 
 
 def error_kind(result: Result) -> ErrorKind | None:
@@ -245,7 +264,7 @@ def read_lines(path: Path) -> Iterator[tuple[bytes, Result]]:
 
 
 def _require_known_format(record: Mapping[str, Any], path: Path) -> None:
-    if record.get("format", FORMAT) > FORMAT:
+    if record.get("format", FORMAT) > VARIANTS_FORMAT:
         raise UsageError(f"{shown(path)} has the newer format {record['format']}", hint="Upgrade agentbench.")
 
 

@@ -9,7 +9,7 @@ from agentbench.analysis.summary import summarise
 from agentbench.analysis.tally import Suites, tally
 from agentbench.analysis.verdicts import judge_pairs
 from agentbench.errors import UsageError
-from agentbench.results import Result
+from agentbench.results import Result, side_of
 
 
 def compare(
@@ -45,8 +45,8 @@ def compare(
 
 def label_of(comparison: Comparison, run: str, result: Result) -> str:
     """Return the label that the comparison gives to this result's model."""
-    label = _with_run(result["model"], run)
-    return label if any(entry["model"] == label for entry in comparison["models"]) else result["model"]
+    label = _with_run(side_of(result), run)
+    return label if any(entry["model"] == label for entry in comparison["models"]) else side_of(result)
 
 
 def _with_run(model: str, run: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentbench.errors import AGENTS_OWN, UsageError
-from agentbench.results import Result
+from agentbench.results import Result, side_of
 
 # These are plain tuples, since there is one for each result and the garbage collector soon ignores them.
 Score = tuple[int, int, int]  # It counts a case's trials that passed, were judged, and were not judged.
@@ -50,7 +50,7 @@ def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
     trials: defaultdict[tuple[str, str], dict[tuple[str, int], _TrialFacts]] = defaultdict(dict)
     for number, result in enumerate(results, 1):
         try:
-            trials[result["model"], result["suite"]][result["case"], result["trial"]] = _trial(result)
+            trials[side_of(result), result["suite"]][result["case"], result["trial"]] = _trial(result)
         except (KeyError, TypeError, AttributeError) as error:
             fault = f"lacks {error}" if isinstance(error, KeyError) else "has a value of the wrong type"
             raise UsageError(f"result {number} of {run} {fault}") from None

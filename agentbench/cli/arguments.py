@@ -49,6 +49,7 @@ def parser() -> ArgumentParser:
     chat = command("chat", "chat", "Talk to a suite's agent.")
     chat.add_argument("suite", type=Path, metavar="SUITE")
     chat.add_argument("--model", metavar="M", help="in place of the suite's")
+    chat.add_argument("--variant", metavar="NAME", help="in place of the suite's own agent")
     chat.add_argument("--save", metavar="NAME", help="add the talk to the suite, as a case of this name")
 
     importing = command("import", "importing", "Write suites from benchmarks, eval sets or logs.")
@@ -77,6 +78,9 @@ def _choosing(sub: ArgumentParser) -> None:
     sub.add_argument("--tag", action="append", default=[], metavar="T", help="only cases with this tag")
     sub.add_argument(
         "--model", action="append", default=[], metavar="M", help="in place of each suite's; repeatable"
+    )
+    sub.add_argument(
+        "--variant", action="append", default=[], metavar="NAME", help="in place of `base`; repeatable"
     )
     sub.add_argument("--exclude-tag", action="append", default=[], metavar="T", help="no cases with this tag")
     sub.add_argument("--case", metavar="TITLE", help='exactly this case, as "suite › case"')

@@ -20,6 +20,7 @@ from agentbench.results import error_kind
 from agentbench.runner import suite_files
 from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.session import ChatSession
+from agentbench.runner.planning.selection import require_variants
 from agentbench.values import plural
 
 _PROMPT = "you> "
@@ -27,8 +28,10 @@ _PROMPT = "you> "
 
 def main(args: Namespace) -> NoReturn:
     file = _one_suite(args.suite)
+    variants = [args.variant] if args.variant else []
+    require_variants(variants, (), [file])
     gc.enable()
-    process, chat, code = ChatProcess(file), None, 130
+    process, chat, code = ChatProcess(file, variants), None, 130
     redactors.append(process.redactor)
     screen = ChatScreen(process.screen, process.redactor)
     try:
@@ -63,7 +66,7 @@ def _converse(chat: ChatSession, process: ChatProcess, screen: ChatScreen, name:
     try:
         with chat.open():
             screen.speaker = who = ", ".join(chat.names)
-            screen.say(f"Talking to {who} on {chat.job.model}.{ending * is_typed}", "dim")
+            screen.say(f"Talking to {who} on {chat.job.key.side}.{ending * is_typed}", "dim")
             for note in (*chat.factory.notes, *chat.notes):
                 screen.say(note, "dim")
             for text in filter(None, map(str.strip, _read_at_the_terminal(lines, process))):

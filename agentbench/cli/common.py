@@ -25,11 +25,13 @@ redactors: list[Redactor] = []  # those of this process's projects, which know t
 def loaded(paths: Sequence[Path], options: "Options") -> Iterator[tuple["Harness", list["Entry"]]]:
     """Yield a harness, and the valid cases under these paths."""
     from agentbench.runner import Harness, suite_files
+    from agentbench.runner.planning.selection import require_variants
 
     files = suite_files(paths)
     with Harness(files, options, say_printed, owns_process=True) as harness:
         redactors.append(harness.redactor)
         entries = harness.load(files)
+        require_variants(options.variants, {entry.variant for entry in entries}, files)
         gc.freeze()
         gc.enable()
         yield harness, entries

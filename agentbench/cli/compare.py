@@ -10,7 +10,7 @@ from agentbench.analysis.comparison import compare, label_of
 from agentbench.analysis.records import Comparison
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import REPORT, RUN, Result, Run, new_run, read_results, read_run
+from agentbench.results import REPORT, RUN, Result, Run, new_run, read_results, read_run, sides_of
 
 
 def main(args: Namespace) -> int:
@@ -22,7 +22,7 @@ def main(args: Namespace) -> int:
 
         require_no_live_results(args.out)
     runs = [read_run(folder) for folder in args.folders if (folder / RUN).exists()]
-    order = [model for run in runs for model in run.get("models", ())]
+    order = [model for run in runs for model in sides_of(run)]
     comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)
     if args.json:
         print(json.dumps(comparison, indent=2 if sys.stdout.isatty() else None))
@@ -43,7 +43,7 @@ def main(args: Namespace) -> int:
 def _relabelled(folders: dict[str, Path], comparison: Comparison) -> Iterator[Result]:
     for name, folder in folders.items():
         for result in read_results(folder):
-            yield {**result, "model": label_of(comparison, name, result)}
+            yield {**result, "label": label_of(comparison, name, result)}
 
 
 def _together(runs: list[Run], comparison: Comparison) -> Run:

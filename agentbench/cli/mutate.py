@@ -20,7 +20,7 @@ from agentbench.runner.journal.folder import require_no_live_results
 def main(args: Namespace) -> int:
     if args.out:
         require_no_live_results(args.out)
-    with loaded(args.paths, Options(jobs=args.jobs)) as (harness, entries):
+    with loaded(args.paths, Options(variants=tuple(args.variant), jobs=args.jobs)) as (harness, entries):
         jobs = list(jobs_for(entries, selection_of(args)))
         results, findings = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))

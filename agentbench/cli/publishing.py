@@ -7,16 +7,16 @@ from pathlib import Path
 from agentbench.files import shown
 from agentbench.reporting.console import Console
 from agentbench.reporting.html import write_report
-from agentbench.results import REPORT, Run, read_results
+from agentbench.results import REPORT, Run, read_results, side_of, sides_of
 
 
 def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes: Sequence[str] = ()) -> None:
     comparison = None
-    if len(set(run["models"]) - {"fake"}) > 1 and _share_a_case(folder):
+    if len(sides_of(run)) > 1 and _share_a_case(folder):
         from agentbench.analysis.comparison import compare
         from agentbench.reporting.comparison import comparison_text
 
-        comparison = compare({shown(folder): read_results(folder)}, order=run["models"])
+        comparison = compare({shown(folder): read_results(folder)}, order=sides_of(run))
     console.finish(run, notes, comparison and comparison_text(comparison))
     try:
         write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
@@ -37,4 +37,4 @@ def _share_a_case(folder: Path) -> bool:
     """Suites that each name a model of their own are no comparison."""
     first: dict[tuple[str, str], str] = {}
     real = (result for result in read_results(folder) if result["model"] != "fake")
-    return any(first.setdefault((r["suite"], r["case"]), r["model"]) != r["model"] for r in real)
+    return any(first.setdefault((r["suite"], r["case"]), side_of(r)) != side_of(r) for r in real)

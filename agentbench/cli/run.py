@@ -40,6 +40,7 @@ def _options(args: Namespace) -> Options:
         mode = "live" if args.live else "replay"
     return Options(
         mode=mode,  # type: ignore[arg-type]
+        variants=tuple(args.variant),
         jobs=args.jobs,
         timeout=args.timeout,
         debuggable=True,
@@ -56,7 +57,6 @@ def _options(args: Namespace) -> Options:
 
 def _flags(args: Namespace) -> list[str]:
     flags = ["--model"] * bool(args.model) + ["--live"] * getattr(args, "live", False)
-    flags += ["--repeat", str(args.repeat)] * (args.repeat > 1)
     return flags + (["--timeout", f"{args.timeout:g}"] if args.timeout else [])
 
 

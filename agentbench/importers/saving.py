@@ -56,7 +56,9 @@ def save(chat: ChatSession, name: str, redactor: Redactor) -> Saved:
     while True:
         case = redactor.data(chat_case.case(name))
         before = _add(case, file, before)
-        with Harness([file], Options(), lambda printed: None, owns_process=False) as harness:
+        with Harness(
+            [file], Options(variants=(chat.job.entry.variant,)), lambda printed: None, owns_process=False
+        ) as harness:
             [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
             jobs = list(jobs_for([replace(entry, skip=None)], Selection(["fake", *entry.suite.models])))
             _record(jobs, chat_case, saved, redactor)

@@ -8,7 +8,7 @@ from agentbench.errors import Position
 from agentbench.mutation.engine import CaseMutations, mutate
 from agentbench.mutation.rows import fold
 from agentbench.mutation.summary import summarise
-from agentbench.results import Result
+from agentbench.results import Result, side_of
 from agentbench.runner import Entry, Harness, Job, Outcome
 from agentbench.runner.journal.tool_lists import ToolLister
 from agentbench.runner.trials.trial import Trial
@@ -40,7 +40,7 @@ def mutate_jobs(
         if found.row is None:
             left_out.add(job.entry.position)
         else:
-            tables.setdefault((job.entry.position, job.entry.suite.name, job.model), []).append(found)
+            tables.setdefault((job.entry.position, job.entry.suite.name, job.key.side), []).append(found)
     for (position, *_), rows in tables.items():
         complete = position not in left_out and not any(row.mutations.not_mutated for row in rows)
         fold(rows[0].written, [(row.row or {}, row.mutations) for row in rows], complete=complete)
@@ -68,7 +68,7 @@ def _name(result: Result) -> dict[str, Any]:
     return {
         "suite": result["suite"],
         "case": result["case"],
-        "model": result["model"],
+        "model": side_of(result),
         "file": result["file"],
         "line": result["line"],
     }

@@ -43,6 +43,13 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return SuiteFile.from_parent(parent, path=file_path)
 
 
+def pytest_collection_modifyitems(session: pytest.Session) -> None:
+    if session.config.getoption("agentbench_variant"):
+        from agentbench.pytest_plugin.suites import require_known_variants
+
+        require_known_variants(session)
+
+
 @pytest.fixture(name="agentbench")
 def _agentbench(request: pytest.FixtureRequest) -> Iterator["AgentbenchFixture"]:
     """Scripts the fake model, or plays a cassette, around any code, and checks what the model was asked."""

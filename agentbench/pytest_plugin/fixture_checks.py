@@ -166,7 +166,7 @@ class FixtureChecks:
         """Builds as much of a result as the text of a failure needs."""
         conversation = self._conversation
         assert conversation
-        suite, case, model, trial = conversation.key
+        suite, case, model, trial, _ = conversation.key
         result: dict[str, Any] = {
             "suite": suite,
             "case": case,

@@ -30,6 +30,13 @@ def add_options(parser: pytest.Parser) -> None:
         help="in place of each suite's model; repeatable",
     )
     add(
+        "--agentbench-variant",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="in place of each suite's own agent; repeatable",
+    )
+    add(
         "--agentbench-repeat",
         type=positive_int,
         default=1,

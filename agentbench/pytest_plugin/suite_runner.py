@@ -32,6 +32,7 @@ class SuiteRunner:
         config = self._config = session.config
         options = Options(
             mode_of(config),
+            variants=tuple(config.getoption("agentbench_variant")),
             timeout=config.getoption("agentbench_timeout"),
             debuggable=config.getoption("capture", None) == "no",
         )

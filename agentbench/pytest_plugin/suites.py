@@ -18,12 +18,23 @@ from agentbench.reporting.text import one_line, safe
 from agentbench.results import Result, error_kind
 from agentbench.runner import Job, Selection, jobs_for
 from agentbench.runner.journal.gate import Gate
+from agentbench.runner.planning.selection import require_variants
 from agentbench.runner.recording import modes
+
+_FILES = pytest.StashKey[list[Path]]()
+
+
+def require_known_variants(session: pytest.Session) -> None:
+    try:
+        require_variants(session.config.getoption("agentbench_variant"), (), session.stash.get(_FILES, []))
+    except UsageError as error:
+        raise pytest.UsageError(one_line(f"{error.message}. {error.hint}")) from None
 
 
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         option, redactor = self.config.getoption, None
+        self.session.stash.setdefault(_FILES, []).append(self.path)
         selection = Selection(option("agentbench_model"), repeat=option("agentbench_repeat"))
         try:
             runner = runner_of(self.path, self.session)
@@ -31,10 +42,10 @@ class SuiteFile(pytest.File):
             jobs = list(jobs_for(runner.harness.load([self.path]), selection))
         except UsageError as error:
             raise self.CollectError((redactor or Redactor(os.environ)).text(explain_usage(error))) from None
-        for (entry, model), trials in groupby(jobs, lambda job: (job.entry, job.model)):
+        for (entry, side), trials in groupby(jobs, lambda job: (job.entry, job.key.side)):
             # pytest takes a name's first bracket to be closed at its end.
-            is_bare = model == "fake" and ("[" not in entry.name or entry.name.endswith("]"))
-            name = one_line(redactor.text(entry.name if is_bare else f"{entry.name}[{model}]"))
+            is_bare = side == "fake" and ("[" not in entry.name or entry.name.endswith("]"))
+            name = one_line(redactor.text(entry.name if is_bare else f"{entry.name}[{side}]"))
             name = name.replace("::", ":\\:")  # pytest would read it as two names
             id = f"{self.nodeid}::{name}"  # or `--lf` would not know a name with brackets again
             yield CaseItem.from_parent(self, name=name, nodeid=id, runner=runner, jobs=list(trials))
@@ -91,7 +102,6 @@ class CaseItem(pytest.Item):
         """What `agentbench run` needs to get the same result."""
         option = self.config.getoption
         flags = ["--model"] * bool(option("agentbench_model")) + ["--live"] * (mode_of(self.config) == "live")
-        flags += ["--repeat", str(len(self._jobs))] * (len(self._jobs) > 1)
         return flags + (["--timeout", f"{seconds:g}"] if (seconds := option("agentbench_timeout")) else [])
 
 

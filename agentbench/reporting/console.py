@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from agentbench.reporting.failures import explain, explain_stale, origin, title
 from agentbench.reporting.text import Paint, is_terminal, one_line
-from agentbench.results import Result, Run
+from agentbench.results import Result, Run, side_of
 from agentbench.values import plural
 
 _MOST_LINES = 200  # A run with more trials prints only a line for each tenth of them.
@@ -89,7 +89,7 @@ class Console:
 
     def _keep_stale(self, result: Result) -> None:
         """Keep only what `explain_stale` needs, since 100,000 results may each have their own difference."""
-        model, error, info = result["model"], result["error"], result["error_info"]
+        model, error, info = side_of(result), result["error"], result["error_info"]
         if (model, error, info["detail"], info["hint"]) not in self._stale and len(
             self._stale
         ) >= _MOST_LINES:
@@ -107,9 +107,7 @@ class Console:
         if result["source"] == "live":
             tokens = (usage["input_tokens"] or 0) + (usage["output_tokens"] or 0)
             line += f"  {plural(tokens, 'token') + ', ' if tokens else ''}{usage['seconds']:.1f} s"
-        return (
-            line if result["source"] == "fake" else f"{line}  {self.paint(one_line(origin(result)), 'dim')}"
-        )
+        return line if side_of(result) == "fake" else f"{line}  {self.paint(one_line(origin(result)), 'dim')}"
 
     def _count(self, result: Result) -> None:
         self._sources[result["source"]] += result["verdict"] != "skipped"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agentbench.errors import Position
 from agentbench.reporting.text import one_line, short
-from agentbench.results import Result, Run, is_failure
+from agentbench.results import Result, Run, is_failure, side_of
 
 
 def reason(result: Result) -> str:
@@ -25,4 +25,4 @@ def place(result: Result) -> Position:
 def tolerance(run: Run) -> Callable[[Result], bool]:
     """Return a test for the failures that the run allowed, by `min_pass_rate` or the baseline."""
     cases = set(map(tuple, run.get("tolerated", ())))
-    return lambda result: is_failure(result) and (result["suite"], result["case"], result["model"]) in cases
+    return lambda result: is_failure(result) and (result["suite"], result["case"], side_of(result)) in cases

@@ -14,7 +14,7 @@ from agentbench.reporting.text import (
     short,
     value,
 )
-from agentbench.results import CallResult, Result, TurnResult, quote
+from agentbench.results import BASE, CallResult, Result, TurnResult, quote, side_of
 from agentbench.values import plural
 
 _PLAIN = Paint()
@@ -30,8 +30,8 @@ def title(result: Result) -> str:
 def origin(result: Result) -> str:
     return (
         "[fake]"
-        if result["model"] == "fake" == result["source"]
-        else f"[{result['model']}, {result['source']}]"
+        if side_of(result) == "fake" == result["source"]
+        else f"[{side_of(result)}, {result['source']}]"
     )
 
 
@@ -89,14 +89,23 @@ def explain_usage(error: AgentbenchError, paint: Paint = _PLAIN) -> str:
 
 
 def command(verb: str, results: Sequence[Result], flags: Sequence[str]) -> str:
+    """Write the command that repeats these results, which are all of one side."""
     words = ["agentbench", verb, *dict.fromkeys(result["file"] for result in results)]
-    model, name = results[0]["model"], results[0]["case"]
-    if len({result["case"] for result in results}) == 1:
-        words += [f"-k{name}"] if name.startswith("-") else ["-k", name]
+    model, variant = results[0]["model"], results[0].get("variant", BASE)
+    if len(titles := {f"{result['suite']} › {result['case']}" for result in results}) == 1:
+        words += _option("--case", *titles)
     if model != "fake" or "--model" in flags:
         words += ["--model", model.partition("+")[0]]
+    if variant != BASE:
+        words += _option("--variant", variant)
+    if (last := max(trials := {result["trial"] for result in results})) > 1:
+        words += ["--trial" if len(trials) == 1 else "--repeat", str(last)]
     words += [flag for flag in flags if flag != "--model"]
     return one_line(" ".join(map(shell_word, words)))
+
+
+def _option(name: str, value: str) -> list[str]:
+    return [f"{name}={value}"] if value.startswith("-") else [name, value]
 
 
 def _heading(result: Result, turns: list[int], paint: Paint) -> str:

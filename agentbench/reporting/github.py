@@ -15,7 +15,7 @@ from agentbench.reporting.failure_summary import place, reason, tolerance
 from agentbench.reporting.failures import explain, explain_stale, origin, title
 from agentbench.reporting.html.headline import headline
 from agentbench.reporting.text import one_line, safe, short
-from agentbench.results import Result, Run
+from agentbench.results import Result, Run, side_of
 from agentbench.values import plural
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _totals(results: Iterable[Result], run: Run) -> _RunTotals:
         if result["verdict"] in ("passed", "skipped"):
             continue
         if (info := result.get("error_info")) and info["kind"] == "cassette":
-            key = (result["file"], result["model"], result["error"], info["detail"])
+            key = (result["file"], side_of(result), result["error"], info["detail"])
             stale.setdefault(key, []).append({**result, "turns": [], "checks": []})
         elif tolerates(result):
             totals.tolerated += 1

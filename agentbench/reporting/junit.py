@@ -13,7 +13,7 @@ from agentbench.reporting.failure_summary import reason, tolerance
 from agentbench.reporting.failures import explain
 from agentbench.reporting.html.headline import headline
 from agentbench.reporting.text import one_line, safe, short
-from agentbench.results import Result, Run
+from agentbench.results import Result, Run, side_of
 
 MAX_CHARACTERS = 100_000  # One text is cut after this many, since XML parsers refuse very long ones.
 
@@ -91,7 +91,7 @@ def _outcome(result: Result, is_tolerated: bool) -> tuple[str, str]:
 
 
 def _case(result: Result, inside: str) -> str:
-    model = f"[{result['model']}]" if result["model"] != "fake" else ""
+    model = f"[{side_of(result)}]" if side_of(result) != "fake" else ""
     trial = f" (trial {result['trial']})" if result["trial"] > 1 else ""
     attributes = _attributes(
         classname=result["suite"],

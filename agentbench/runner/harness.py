@@ -42,6 +42,7 @@ class Harness:
                 list(files),
                 offline=options.mode == "replay",
                 timeout=options.timeout,
+                variants=options.variants,
                 exports_telemetry=owns_process,
                 terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else [],
                 coverage=coverage_data.worker_options(),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from agentbench.errors import Position
-from agentbench.results import OfferedTool, Result
+from agentbench.results import BASE, OfferedTool, Result, side_name
 from agentbench.runner.project import Project
 
 if TYPE_CHECKING:
@@ -25,10 +25,17 @@ class TrialKey(NamedTuple):
     case: str
     model: str
     trial: int
+    variant: str = BASE
+
+    @property
+    def side(self) -> str:
+        return side_name(self.model, self.variant)
 
 
 def key_of(result: Result) -> TrialKey:
-    return TrialKey(result["suite"], result["case"], result["model"], result["trial"])
+    return TrialKey(
+        result["suite"], result["case"], result["model"], result["trial"], result.get("variant", BASE)
+    )
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +47,7 @@ class SuiteInfo:
     models: list[str]
     models_position: Position
     concurrent: bool
+    variants: list[str]
 
 
 @dataclass(slots=True, eq=False)
@@ -52,11 +60,12 @@ class AgentInfo:
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """What the parent knows of a valid case. The case itself stays in the processes that import its code."""
+    """What the parent knows of a valid case in one variant. The case itself stays with the workers."""
 
     suite: SuiteInfo
     agent: AgentInfo
     name: str
+    variant: str
     position: Position
     tags: list[str]
     skip: str | None
@@ -86,10 +95,15 @@ class Job:
     mode: Mode = "replay"
     # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
     then: "Callable[[Trial, Result], Any] | None" = None
+    cassettes_of: str | None = None  # another variant, whose cassettes it replays in place of its own
 
     @property
     def key(self) -> TrialKey:
-        return TrialKey(self.entry.suite.name, self.entry.name, self.model, self.trial)
+        return TrialKey(self.entry.suite.name, self.entry.name, self.model, self.trial, self.entry.variant)
+
+    @property
+    def cassette_key(self) -> TrialKey:
+        return self.key._replace(variant=self.cassettes_of) if self.cassettes_of else self.key
 
     @property
     def models(self) -> list[str]:
@@ -110,6 +124,7 @@ class JobOrder(NamedTuple):
     skip: str | None  # which `chat --save` overrules
     then: "Callable[[Trial, Result], Any] | None"
     cassettes: list[bytes | None]  # only for a worker on another machine
+    cassettes_of: str | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -122,7 +122,7 @@ class _Session:
         require_own_cassettes(pending)
         _require_models(pending, self.options)
         self.progress.going_live(
-            Counter(job.model for job in pending if job.has_cassette and not job.entry.skip)
+            Counter(job.key.side for job in pending if job.has_cassette and not job.entry.skip)
         )
         run_jobs(pending, self._take)
         if notes := modes.check_redacted(self._redacted, run_jobs):

@@ -2,7 +2,7 @@
 
 from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec, Termination
 from agentbench.suite.cases import Case, Suite, fingerprint
-from agentbench.suite.loading import case_in, cases_of, find_suites, load_suite
+from agentbench.suite.loading import case_in, cases_of, find_suites, load_suite, variants_of
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.spec import HttpSpec, Stub, json_schema
 
@@ -23,4 +23,5 @@ __all__ = [
     "invalid",
     "json_schema",
     "load_suite",
+    "variants_of",
 ]

@@ -9,6 +9,7 @@ from typing import Any
 from agentbench import refs
 from agentbench.documents import Document
 from agentbench.errors import KeyPath, Position, UsageError
+from agentbench.results import BASE
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.spec import CaseSpec, HttpSpec, Stub, SuiteSpec
 
@@ -24,6 +25,7 @@ class Suite:
     source: Document
     fingerprint: str  # It covers what the suite adds to each case.
     shown_path: str
+    variant: str = BASE  # `agent` and `spec.agent` have this variant merged in.
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +79,7 @@ class Case:
         return fingerprint([self.suite.fingerprint, self.row, fingerprinted_keys(self.source.data)])
 
     def locate(self, path: KeyPath) -> Position:
-        return locate(self.source, self.suite.source, path)
+        return locate(self.source, self.suite, path)
 
     def written_at(self, path: KeyPath, default: object) -> object:
         """Return a check as the file has it. The path may have steps that a short form leaves out."""
@@ -99,12 +101,26 @@ class Case:
         return found
 
 
-def locate(case: Document, suite: Document, path: KeyPath) -> Position:
+def locate(case: Document, suite: Suite, path: KeyPath) -> Position:
     """Find the position of a path in the case, or in the suite if the case inherits that value."""
     if path and path[0] == "rules":
-        return suite.locate(("fake", *path[1:]))
-    inherited = path and path[0] not in ("name", "fake") and suite.reach(path) > case.reach(path)
-    return (suite if inherited else case).locate(path)
+        return suite.source.locate(("fake", *path[1:]))
+    if not path or path[0] in ("name", "fake"):
+        return case.locate(path)
+    return locate_in([case, *layers_of(suite.source, suite.variant)], path)
+
+
+def layers_of(suite: Document, variant: str) -> list[Document]:
+    """List the variant, as if it were a suite with only an `agent`, and then the suite."""
+    if variant == BASE:
+        return [suite]
+    own = suite.at(("variants", variant))
+    return [Document({"agent": own.data}, own.start, own.marks), suite]
+
+
+def locate_in(layers: list[Document], path: KeyPath) -> Position:
+    """Find a path in the first of the layers that has most of it."""
+    return max(layers, key=lambda layer: layer.reach(path)).locate(path)
 
 
 def fingerprint(data: object) -> str:
@@ -113,5 +129,16 @@ def fingerprint(data: object) -> str:
 
 def fingerprinted_keys(data: dict[str, Any]) -> dict[str, Any]:
     """Drop the keys that have a fingerprint of their own, or that cannot affect a trial."""
-    aside = ("agent", "model", "cases", "each", "name", "description", "tags", "intended", "concurrent")
+    aside = (
+        "agent",
+        "variants",
+        "model",
+        "cases",
+        "each",
+        "name",
+        "description",
+        "tags",
+        "intended",
+        "concurrent",
+    )
     return {key: value for key, value in data.items() if key not in aside}

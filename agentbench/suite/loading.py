@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 from agentbench.documents import Document, Reader
 from agentbench.errors import KeyPath, UsageError
 from agentbench.files import missing, read_text, shown
+from agentbench.results import BASE
 from agentbench.specs import Flaw, FlawsError, S, validate
 from agentbench.suite import each
 from agentbench.suite.agent_spec import AgentSpec, merged
-from agentbench.suite.cases import Case, Suite, fingerprint, fingerprinted_keys, locate
+from agentbench.suite.cases import Case, Suite, fingerprint, fingerprinted_keys, layers_of, locate, locate_in
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.rows import Row, read_rows
 from agentbench.suite.spec import CaseSpec, SuiteSpec
@@ -78,6 +80,21 @@ def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
     )
 
 
+def variants_of(suite: Suite, problems: Problems) -> dict[str, Suite]:
+    """Return the suite as each of its valid variants makes it, `base` among them."""
+    found = {BASE: suite}
+    for name, changes in suite.spec.variants.items() if suite.agent else ():
+        with problems.collecting():
+            if name == BASE:
+                position, hint = suite.source.locate(("variants", name)), "Give this variant another name."
+                raise UsageError(f"`{BASE}` is the suite's own agent", position=position, hint=hint)
+            data = merged(suite.spec.agent or {}, changes)
+            agent = _agent(data, partial(locate_in, layers_of(suite.source, name)))
+            spec = suite.spec.model_copy(update={"agent": data})
+            found[name] = replace(suite, spec=spec, agent=agent, variant=name)
+    return found
+
+
 def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple[Case, Callable[[], Case]]]:
     """Yield each case with a function that rebuilds it, since 100,000 cases are too big to keep.
 
@@ -86,11 +103,11 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
     seen: dict[str, Document] = {}
     for source in _case_sources(suite.source.at(("cases",))) if suite.spec.cases else ():
         try:
-            variants = _names_and_rows(source, reader)
+            rows = _names_and_rows(source, reader)
         except UsageError as error:
             problems.add(error)
             continue
-        for name, row in variants:
+        for name, row in rows:
             if name is not None and (first := seen.get(name)):
                 problems.add(_duplicate(name, source, first))
             seen.setdefault(name, source)
@@ -140,7 +157,7 @@ def _case(
     suite: Suite, source: Document, name: str, row: Row | None, problems: Problems | None = None
 ) -> Any:
     """Build and validate a case. Return None if it is valid but its suite's agent is not."""
-    data, find = source.data, partial(locate, source, suite.source)
+    data, find = source.data, partial(locate, source, suite)
     try:
         if row is not None:
             data = each.fill(data, row)

@@ -165,6 +165,10 @@ class SuiteSpec(SharedSpec):
 
     name: Annotated[Text, Field(min_length=1)] | None = None
     model: Annotated[Names, Field(min_length=1)] = ["fake"]
+    # Each is validated once it is merged over `agent`.
+    variants: dict[Annotated[Text, Field(min_length=1)], SkipValidation[AgentSpec]] = Field(
+        {}, description="Named changes to `agent`."
+    )
     judge_model: Name | None = None
     always: Expect | None = Field(None, description="Checks that hold in every case.")
     fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")

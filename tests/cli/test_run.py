@@ -50,7 +50,7 @@ FAILED inn › books "four" for $5 › turn 2                                   
   call    book(people="4") → "Booked."
   reply   Done.
 
-  Run it again: agentbench run suites/inn.yaml -k 'books "four" for $5'
+  Run it again: agentbench run suites/inn.yaml --case 'inn › books "four" for $5'
 """
 
 

@@ -38,7 +38,15 @@ def test_text_stays_text(show):
         shown = page.locator("h1, .bubble, .tool, .message, .output, .note, .string, .copyable pre")
         *texts, command = map(json.loads, shown.evaluate_all(TEXT_OF))
         assert [text] * 7 == [each for each in texts if each[0] != '"']
-        assert shlex.split(command) == ["agentbench", "run", "a.yaml", "-k", text, "--model", text]
+        assert shlex.split(command) == [
+            "agentbench",
+            "run",
+            "a.yaml",
+            "--case",
+            f"{text} › {text}",
+            "--model",
+            text,
+        ]
         page.keyboard.press("j")
     for name in ("Comparison", "Tools", "Results"):
         page.get_by_role("link", name=name, exact=True).click()

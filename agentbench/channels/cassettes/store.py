@@ -13,15 +13,19 @@ from agentbench.channels.cassettes.codec import GENERATOR, loads, too_large, unr
 from agentbench.channels.cassettes.records import Cassette
 from agentbench.errors import CaseError
 from agentbench.files import MAX_FILE_BYTES
+from agentbench.results import BASE, side_name
 
 _WINDOWS_DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(10))}
 
 
-def cassette_path(root: Path, model: str, suite: str, case: str, trial: int, part: str = "") -> Path:
+def cassette_path(
+    root: Path, model: str, suite: str, case: str, trial: int, part: str = "", variant: str = BASE
+) -> Path:
     """Return a cassette's path. Its slugs are for people; a digest of the exact names makes it unique."""
     digest = blake2b(ascii((model, suite, case, part)).encode(), digest_size=8).hexdigest()
     ending = f"{trial}.{_slug(part, 12)}" if part else trial
-    return root / f"cassettes/{_slug(model, 32)}/{_slug(suite, 32)}/{_slug(case, 48)}-{digest}.{ending}.json"
+    side = side_name(_slug(model, 32), _variant_slug(variant))
+    return root / f"cassettes/{side}/{_slug(suite, 32)}/{_slug(case, 48)}-{digest}.{ending}.json"
 
 
 def load(path: Path) -> Cassette | None:
@@ -59,6 +63,11 @@ def _is_from_agentbench(path: Path) -> bool:
             return bool(re.search(rf'"generator":\s*"{GENERATOR}"'.encode(), file.read(MAX_FILE_BYTES)))
     except OSError:
         return False
+
+
+def _variant_slug(name: str) -> str:
+    slug = _slug(name, 32)
+    return slug if slug == name else f"{slug}_{blake2b(ascii(name).encode(), digest_size=4).hexdigest()}"
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
 from agentbench.reporting.html.data_blocks import block, encode
-from agentbench.results import Result, Verdict, is_failure, too_many_fail
+from agentbench.results import Result, Verdict, is_failure, side_of, too_many_fail
 
 CHUNK_BYTES = 400_000  # The browser decodes about this much to show one case.
 PLAIN_BYTES = 8_000_000  # A report with more data than this is compressed.
@@ -86,8 +86,9 @@ class CaseIndex:
         shown: dict[str, Any] = {"file": "", "line": 0, "tags": (), "usage": {}, **result}
         for unread in ("fingerprints", "tools"):  # The page does not use these, and they compress badly.
             shown.pop(unread, None)
+        shown["own_model"], shown["model"] = result["model"], result.get("label") or side_of(result)
         share = self._intern
-        key = share(result["suite"]), result["case"], share(result["model"])
+        key = share(result["suite"]), result["case"], share(shown["model"])
         if (case := self._cases.get(key)) is None:
             place = share(shown["file"]), shown["line"]
             case = _Case(*key, *place, share(tuple(shown["tags"])), result.get("min_pass_rate", 1), (), [])

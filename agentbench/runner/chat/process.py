@@ -3,7 +3,7 @@
 import atexit
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -21,9 +21,9 @@ from agentbench.runner.workspace import Workspace
 class ChatProcess:
     """While it is open, output is held back until `printed` is called. `screen` is the terminal."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, variants: Sequence[str] = ()) -> None:
         self._workspace = workspace = Workspace([file])
-        self.redactor, self.loader = workspace.redactor, Loader(workspace, {}, None)
+        self.redactor, self.loader = workspace.redactor, Loader(workspace, {}, None, variants)
         self._terminal, self._file = [os.dup(descriptor) for descriptor in range(3)], output.output_file()
         self.screen = open(self._terminal[1], "w", encoding=sys.stdout.encoding, errors="backslashreplace")  # noqa: PTH123, SIM115
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from agentbench.results import Result, Verdict, error_kind, is_failure, too_many_fail
+from agentbench.results import Result, Verdict, error_kind, is_failure, side_of, too_many_fail
 
 CaseKey = tuple[str, str, str]  # suite, case, model
 
@@ -67,7 +67,7 @@ class Gate:
             self.stale += kind == "cassette"
             self._unjudged += kind != "cassette" or not all(check["passed"] for check in result["checks"])
             return True
-        key = (result["suite"], result["case"], result["model"])
+        key = (result["suite"], result["case"], side_of(result))
         trials = self._cases.setdefault(key, _Trials(result.get("min_pass_rate", 1)))
         if self._baseline and self._baseline.excuses(result):
             self.excused += 1

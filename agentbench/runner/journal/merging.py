@@ -6,7 +6,18 @@ from pathlib import Path
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import JOURNAL, RUN, Result, Run, new_run, read_lines, read_results, read_run
+from agentbench.results import (
+    JOURNAL,
+    RUN,
+    VARIANTS_FORMAT,
+    Result,
+    Run,
+    new_run,
+    read_lines,
+    read_results,
+    read_run,
+    sides_of,
+)
 from agentbench.runner.jobs import TrialKey, key_of
 from agentbench.runner.journal.folder import is_paid
 from agentbench.runner.journal.gate import Gate
@@ -26,6 +37,7 @@ class Merger:
         self._doubled: list[TrialKey] = []
         self._fingerprints: dict[tuple[str, ...], tuple[object, Path]] = {}
         self._models = dict.fromkeys(model for _, run in self._parts for model in run["models"])
+        self._sides = dict.fromkeys(side for _, run in self._parts for side in sides_of(run))
         self._all, self._codes, self._planned = Gate(), set[int](), 0
         self.is_live = any(run["live"] for _, run in self._parts)
 
@@ -43,10 +55,12 @@ class Merger:
     def run(self) -> Run:
         runs, flaws = [run for _, run in self._parts], list(self._flaws)
         if self._doubled:
-            suite, case, model, _ = self._doubled[0]
+            first = self._doubled[0]
             trials = "1 trial is" if len(self._doubled) == 1 else f"{len(self._doubled):,} trials are"
-            flaws.append(f"{trials} doubled, such as {suite} › {case} on {model}")
+            flaws.append(f"{trials} doubled, such as {first.suite} › {first.case} on {first.side}")
         merged = new_run(list(self._models), self._planned - len(self._doubled), live=self.is_live)
+        if self._sides.keys() != self._models.keys():
+            merged["format"], merged["sides"] = VARIANTS_FORMAT, list(self._sides)
         if len(runs) == 1:
             merged["command"], merged["version"] = runs[0]["command"], runs[0]["version"]
         merged["started"] = min(run["started"] for run in runs)
@@ -64,14 +78,22 @@ class Merger:
         key, marks = key_of(result), result.get("fingerprints")
         if marks:
             case = marks.get("case"), marks.get("agent")
-            self._agree(key[:2], case, folder, f"the case or the agent of {key[0]} › {key[1]}")
+            self._agree(
+                (*key[:2], key.variant, "agent"),
+                case,
+                folder,
+                f"the case or the agent of {key[0]} › {key[1]}",
+            )
             is_one_model = "+" not in marks.get("model", "")
-            self._agree(key[2:3] if is_one_model else key[:3], marks.get("model"), folder, f"`{key[2]}`")
+            self._agree(
+                key[2:3] if is_one_model else (*key[:2], key.side), marks.get("model"), folder, f"`{key[2]}`"
+            )
         if key in self._trials:
             self._doubled.append(key)
             return False
         self._trials.add(key)
         self._models.setdefault(result["model"])
+        self._sides.setdefault(key.side)
         self._all.add(result)
         self.is_live = self.is_live or is_paid(result)
         return True

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import JOURNAL, RUN, Result, Run, error_kind, read_lines, read_run
+from agentbench.results import JOURNAL, RUN, Result, Run, error_kind, read_lines, read_run, side_of
 from agentbench.runner.jobs import Job, key_of
 from agentbench.runner.journal.folder import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid
 from agentbench.runner.journal.gate import Gate
@@ -84,6 +84,6 @@ def _require_none_left_out(folder: Path, earlier: Run | None, run: Run, jobs: li
                 was = f" It was: {shlex.join(earlier['command'])}" if earlier and "command" in earlier else ""
                 raise UsageError(
                     f"{shown(folder)} holds live results that this command leaves out, such as "
-                    f"{result['suite']} › {result['case']} on {result['model']}",
+                    f"{result['suite']} › {result['case']} on {side_of(result)}",
                     hint=f"Give the paths and options of the run that wrote them.{was}",
                 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ from agentbench.documents import Reader
 from agentbench.errors import Position, UsageError
 from agentbench.files import shown
 from agentbench.intercept import guard_process
+from agentbench.results import BASE
 from agentbench.runner.jobs import Entry, SuiteInfo
 from agentbench.runner.planning import validation
 from agentbench.runner.planning.agent_cache import AgentCache
 from agentbench.runner.workspace import Workspace
-from agentbench.suite import Case, Problems, Suite, case_in, cases_of, invalid, load_suite
+from agentbench.suite import Case, Problems, Suite, case_in, cases_of, invalid, load_suite, variants_of
 
 
 @dataclass(slots=True, eq=False)
@@ -28,10 +30,15 @@ class Loader:
     """It runs the user's code, so it is only for a process that is ours to guard."""
 
     def __init__(
-        self, workspace: Workspace, files_read: Mapping[Path, set[Path]], timeout: float | None
+        self,
+        workspace: Workspace,
+        files_read: Mapping[Path, set[Path]],
+        timeout: float | None,
+        variants: Sequence[str] = (),
     ) -> None:
         self._workspace, self._agents = workspace, AgentCache(files_read)
         self._timeout = timeout  # in place of each case's own
+        self._variants = list(dict.fromkeys(variants)) or [BASE]
         self._suites: dict[str, SuiteInfo] = {}
 
     def load(self, files: Sequence[Path]) -> list[LoadedCase]:
@@ -40,8 +47,8 @@ class Loader:
         loaded: list[LoadedCase] = []
         for file in files:
             with problems.collecting():
-                suite, info = self._suite(file, reader, problems)
-                for case, load in cases_of(suite, reader, problems):
+                suites, info = self._suite(file, reader, problems)
+                for case, load in chain(*(cases_of(suite, reader, problems) for suite in suites)):
                     try:
                         loaded.append(self._case(info, case, load))
                     except UsageError as error:
@@ -53,11 +60,12 @@ class Loader:
 
     def load_extra_case(self, file: Path, data: dict[str, Any]) -> LoadedCase:
         """Load a case as if it stood in this suite, which is known to be valid."""
-        suite, info = self._suite(file, Reader(), Problems())
+        (suite, *_), info = self._suite(file, Reader(), Problems())
         case = case_in(suite, data)
         return self._case(info, case, lambda: case)
 
-    def _suite(self, file: Path, reader: Reader, problems: Problems) -> tuple[Suite, SuiteInfo]:
+    def _suite(self, file: Path, reader: Reader, problems: Problems) -> tuple[list[Suite], SuiteInfo]:
+        """Return the suite in each of the chosen variants that it has."""
         project = self._workspace.project_of(file)
         guard_process(project.hosts)
         suite = load_suite(file, reader, problems)
@@ -70,21 +78,24 @@ class Loader:
             suite.spec.model,
             position,
             suite.spec.concurrent,
+            list(suite.spec.variants),
         )
         if not (first := self._suites.setdefault(suite.name, info)).path.samefile(file):
             problems.add(_same_name(first, suite.source.locate(("name",))))
         for name in suite.spec.model:
             with problems.collecting(lambda: position):
                 project.model(name)
-        return suite, info
+        variants = variants_of(suite, problems)
+        return [variants[name] for name in self._variants if name in variants], info
 
     def _case(self, suite: SuiteInfo, case: Case, load: Callable[[], Case]) -> LoadedCase:
         problems, project = Problems(), suite.project
+        where = "" if case.suite.variant == BASE else f" (in the variant `{case.suite.variant}`)"
         expectations = validation.expectations_of(case, problems)
         with problems.collecting():
             agent = self._agents.of(case)
             for flaw in validation.flaws_of(case, expectations, agent.factory, project):
-                problems.add(invalid([flaw], case.locate))
+                problems.add(invalid([flaw], case.locate, where))
         problems.raise_any()
         shares = agent.factory.shared or case.option("fixture") is not None
         helpers = tuple(name for _, name in validation.helpers_of(case, expectations))
@@ -94,6 +105,7 @@ class Loader:
             suite=suite,
             agent=agent.info,
             name=case.name,
+            variant=case.suite.variant,
             position=case.source.start,
             tags=case.tags,
             skip=case.option("skip"),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentbench.config import find_root, load_settings
 from agentbench.errors import UsageError, did_you_mean
-from agentbench.results import JOURNAL, read_results
+from agentbench.results import BASE, JOURNAL, read_results, side_name, side_of
 from agentbench.runner.jobs import Entry, Job
 from agentbench.suite import find_suites, fingerprint
 
@@ -19,7 +19,7 @@ class Selection:
     tags: Sequence[str] = ()  # any of them
     repeat: int = 1
     shard: tuple[int, int] | None = None  # the I-th of N, from 1
-    only: Collection[tuple[str, str, str]] | None = None  # suite, case and model
+    only: Collection[tuple[str, str, str]] | None = None  # suite, case and side
     excluded_tags: Sequence[str] = ()
     sample: int | None = None  # at most so many cases
     case: str | None = None  # exactly this title
@@ -41,6 +41,17 @@ def suite_files(paths: Sequence[Path]) -> list[Path]:
     return find_suites(paths)
 
 
+def require_variants(wanted: Iterable[str], loaded: Collection[str], files: Sequence[Path]) -> None:
+    """Raise UsageError for a variant that none of these suites has."""
+    for name in set(wanted) - {BASE, *loaded}:
+        from agentbench.runner.recording.suite_search import read_suites
+
+        known = sorted({BASE}.union(*(suite.variants for suite in read_suites(files))))
+        if name not in known:
+            hint = did_you_mean(name, known) if len(known) > 1 else "Define it under `variants:` in a suite."
+            raise UsageError(f"no suite has a variant `{name}`", hint=hint)
+
+
 def last_failed(folder: Path | None, root: Path) -> set[tuple[str, str, str]] | None:
     """Return what failed in that folder's run, or else in the project's latest; None if nothing did."""
     journals = (
@@ -49,7 +60,7 @@ def last_failed(folder: Path | None, root: Path) -> set[tuple[str, str, str]] | 
     latest = max(journals, key=lambda journal: journal.stat().st_mtime_ns, default=None)
     results = read_results(latest.parent) if latest else ()
     return {
-        (r["suite"], r["case"], r["model"]) for r in results if r["verdict"] in ("failed", "error")
+        (r["suite"], r["case"], side_of(r)) for r in results if r["verdict"] in ("failed", "error")
     } or None
 
 
@@ -60,7 +71,10 @@ def jobs_for(entries: Sequence[Entry], selection: Selection) -> Iterator[Job]:
         if selection.shard and _number_of(entry) % selection.shard[1] + 1 != selection.shard[0]:
             continue
         for model in _models(entry, selection.models or entry.suite.models):
-            if selection.only is None or (entry.suite.name, entry.name, model) in selection.only:
+            if (
+                selection.only is None
+                or (entry.suite.name, entry.name, side_name(model, entry.variant)) in selection.only
+            ):
                 yield from (Job(entry, model, trial) for trial in trials)
 
 
@@ -77,12 +91,13 @@ def _titled(entries: Sequence[Entry], title: str) -> list[Entry]:
 def _sample(entries: list[Entry], size: int) -> list[Entry]:
     """Take one case from each suite in turn. Names decide which, so the sample is the same each time."""
     taken: Counter[str] = Counter()
-    places: dict[Entry, int] = {}
+    places: dict[tuple[str, str], int] = {}
     for entry in sorted(entries, key=_number_of):
-        places[entry] = taken[entry.suite.name]
-        taken[entry.suite.name] += 1
+        if (case := (entry.suite.name, entry.name)) not in places:  # its variants go together
+            places[case] = taken[entry.suite.name]
+            taken[entry.suite.name] += 1
     sample = set(sorted(places, key=places.__getitem__)[:size])
-    return [entry for entry in entries if entry in sample]
+    return [entry for entry in entries if (entry.suite.name, entry.name) in sample]
 
 
 def _number_of(entry: Entry) -> int:

@@ -10,7 +10,7 @@ from agentbench.channels.cassettes import Cassette, Interaction, Player, cassett
 from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
-from agentbench.results import Result
+from agentbench.results import BASE, Result
 from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
 
 _PARTS = ("", "judge")
@@ -29,8 +29,7 @@ class CaseCassette:
 
     @property
     def path(self) -> Path:
-        suite, case, model, trial = self.key
-        return cassette_path(self.root, model, suite, case, trial, self.part)
+        return _path(self.root, self.key, self.part)
 
     def player(self, volatile: list[str]) -> Player:
         return Player(load(self.path) if self.is_needed else None, volatile, self.redactor)
@@ -38,8 +37,10 @@ class CaseCassette:
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         if not interactions and (error or not self.path.exists()):
             return []
-        suite, case, model, trial = self.key
+        suite, case, model, trial, variant = self.key
         metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
+        if variant != BASE:
+            metadata["variant"] = variant
         if self.part:
             metadata["part"] = self.part
         if self.suite_file:
@@ -51,13 +52,16 @@ class CaseCassette:
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
     return CaseCassette(
-        job.entry.project.root, job.key, redactor, job.has_cassette, part, job.entry.suite.path
+        job.entry.project.root, job.cassette_key, redactor, job.has_cassette, part, job.entry.suite.path
     )
 
 
 def path_of(job: Job, part: str = "") -> Path:
-    suite, case, model, trial = job.key
-    return cassette_path(job.entry.project.root, model, suite, case, trial, part)
+    return _path(job.entry.project.root, job.cassette_key, part)
+
+
+def _path(root: Path, key: TrialKey, part: str) -> Path:
+    return cassette_path(root, key.model, key.suite, key.case, key.trial, part, key.variant)
 
 
 def fingerprint(job: Job, conversation: str | None = None) -> str:

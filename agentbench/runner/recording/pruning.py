@@ -9,6 +9,7 @@ from agentbench.channels.cassettes import cassette_path, find_cassettes
 from agentbench.config import load_settings
 from agentbench.errors import UsageError
 from agentbench.files import shown
+from agentbench.results import BASE
 from agentbench.runner.recording.suite_search import FoundSuite, possible_suites, read_suites
 from agentbench.suite import Problems, find_suites
 
@@ -52,7 +53,9 @@ def remove(paths: Sequence[Path]) -> None:
 def _is_from_a_suite(path: Path, about: Metadata, root: Path) -> bool:
     """Rule out a Python test's cassette, and one that was moved by hand or has redacted names."""
     model, suite, case, part = (str(about.get(key, "")) for key in ("model", "suite", "case", "part"))
-    return ".py" not in suite and path == cassette_path(root, model, suite, case, about["trial"], part)
+    return ".py" not in suite and path == cassette_path(
+        root, model, suite, case, about["trial"], part, _variant(about)
+    )
 
 
 def _unused_by(suites: list[FoundSuite], cassettes: dict[Path, Metadata], root: Path) -> dict[Path, Metadata]:
@@ -60,9 +63,15 @@ def _unused_by(suites: list[FoundSuite], cassettes: dict[Path, Metadata], root: 
     return {
         path: about
         for path, about in cassettes.items()
-        if not any(suite.may_have(str(about["suite"]), str(about["case"])) for suite in suites)
+        if not any(
+            suite.may_have(str(about["suite"]), str(about["case"]), _variant(about)) for suite in suites
+        )
         and root / str(about.get("file", "")) not in invalid
     }
+
+
+def _variant(about: Metadata) -> str:
+    return str(about.get("variant", BASE))
 
 
 def _may_exist(file: Path) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agentbench.config import find_root
 from agentbench.documents import Reader
+from agentbench.results import BASE
 from agentbench.suite import Problems, cases_of, load_suite
 
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__", ".git"}
@@ -19,12 +20,13 @@ class FoundSuite:
     path: Path
     name: str | None  # None if the file is invalid
     cases: frozenset[str] = frozenset()
+    variants: frozenset[str] = frozenset()
     text: bytes = b""  # of an invalid file
 
-    def may_have(self, suite: str, case: str) -> bool:
+    def may_have(self, suite: str, case: str, variant: str = BASE) -> bool:
         if self.name is None:
             return suite == self.path.stem or suite.encode(errors="replace") in self.text
-        return suite == self.name and case in self.cases
+        return suite == self.name and case in self.cases and variant in {BASE, *self.variants}
 
 
 def read_suites(files: Iterable[Path], problems: Problems | None = None) -> list[FoundSuite]:
@@ -62,7 +64,7 @@ def _read_suite(file: Path, problems: Problems) -> FoundSuite:
         for problem in reader.problems:
             own.add(problem)
         own.raise_any()
-        return FoundSuite(file, suite.name, cases)
+        return FoundSuite(file, suite.name, cases, frozenset(suite.spec.variants))
     try:
         return FoundSuite(file, None, text=file.read_bytes().replace(b"\0", b""))
     except OSError:

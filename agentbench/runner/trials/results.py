@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from agentbench.checks import Check, Evaluation, checked_arguments
 from agentbench.errors import CaseError, KeyPath
 from agentbench.results import (
+    BASE,
     FORMAT,
+    VARIANTS_FORMAT,
     CallResult,
     CheckResult,
     ErrorInfo,
@@ -33,10 +35,11 @@ def empty_result(job: Job, error: CaseError | None) -> Result:
     entry, is_fake = job.entry, all(name == "fake" for name in job.models)
     source: Source = "fake" if is_fake else "live" if job.mode in ("live", "record") else "replay"
     result: Result = {
-        "format": FORMAT,
+        "format": FORMAT if entry.variant == BASE else VARIANTS_FORMAT,
         "suite": entry.suite.name,
         "case": entry.name,
         "model": job.model,
+        "variant": entry.variant,
         "trial": job.trial,
         "source": source,
         "verdict": "error" if error else "skipped",

@@ -136,6 +136,7 @@ class Pool:
             job.entry.skip,
             job.then,
             case_cassettes.copies(job) if self.site.is_remote else [],
+            job.cassettes_of,
         )
 
     def _start_workers(self) -> None:

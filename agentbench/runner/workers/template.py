@@ -71,7 +71,7 @@ def _keep_from_children(descriptors: list[int]) -> None:
 class _Template:
     def __init__(self, parent: Connection, settings: WorkerSettings, descriptor_socket: int) -> None:
         self._parent, self._settings, self._descriptor_socket = parent, settings, descriptor_socket
-        self._cases: dict[tuple[str, str], LoadedCase] = {}
+        self._cases: dict[tuple[str, str, str], LoadedCase] = {}
         self._state: ImportedState | None = None
         self._worker: Worker | None = None
         self._recorder: Recorder | None = None  # under `--watch`
@@ -105,7 +105,9 @@ class _Template:
                 raise
             found = _redacted(error, self._redactor)
         else:
-            self._cases |= {(case.entry.suite.name, case.entry.name): case for case in loaded}
+            self._cases |= {
+                (case.entry.suite.name, case.entry.name, case.entry.variant): case for case in loaded
+            }
             found = [case.entry for case in loaded] if with_entries else None
         if self._recorder and not self._recorder.project_imported(is_valid=not isinstance(found, UsageError)):
             output.take(1)
@@ -170,7 +172,9 @@ class _Template:
             confine([project.hosts for project in workspace.projects.values()])
         guard_process(workspace.projects[workspace.root].hosts)
         self._files_read = FilesRead({*workspace.projects, *(file.parent for file in files)})
-        self._loader = Loader(workspace, self._files_read.by_module, self._settings.timeout)
+        self._loader = Loader(
+            workspace, self._files_read.by_module, self._settings.timeout, self._settings.variants
+        )
         self._own_descriptors = forking.open_descriptors()
         self._audit()
         if log := os.environ.pop(LOG_VARIABLE, None):

@@ -41,7 +41,7 @@ class ImportedProject:
 
     settings: WorkerSettings
     workspace: Workspace
-    cases: Mapping[tuple[str, str], LoadedCase]  # by suite and name
+    cases: Mapping[tuple[str, str, str], LoadedCase]  # by suite, name and variant
     state: ImportedState
     files_read: FilesRead
 
@@ -104,11 +104,11 @@ class Worker:
 
     def _trial(self, order: JobOrder, services: Services) -> Trial:
         """Raises UsageError if this worker cannot run the job."""
-        suite, case, model, number = order.key
-        if not (loaded := self._project.cases.get((suite, case))):
+        suite, case, model, number, variant = order.key
+        if not (loaded := self._project.cases.get((suite, case, variant))):
             raise UsageError(f"it does not find {suite} › {case}", hint="Was the suite edited meanwhile?")
         loaded.entry.skip = order.skip
-        job = Job(loaded.entry, model, number, order.mode, order.then)
+        job = Job(loaded.entry, model, number, order.mode, order.then, order.cassettes_of)
         if self._project.settings.is_remote:
             case_cassettes.write_copies(job, order.cassettes)
             require_keys([job] if job.mode != "replay" else [])

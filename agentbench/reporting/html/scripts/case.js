@@ -39,13 +39,15 @@ function shellWord(word) {
 
 function rerunCommand(result) {
   const option = (name, value) => (value.startsWith("-") ? [`${name}=${value}`] : [name, value]);
-  // A comparison of runs labels a model "name (run)".
-  const model = report.pages.includes("comparison") ? result.model.replace(/ \(.*\)$/, "") : result.model;
+  const chosen = [
+    ...option("--case", `${result.suite} › ${result.case}`),
+    ...option("--model", result.own_model.split("+")[0]),
+    ...((result.variant ?? "base") === "base" ? [] : option("--variant", result.variant)),
+    ...(result.trial > 1 ? ["--trial", String(result.trial)] : []),
+  ];
   const live = report.run.command.includes("--live") ? ["--live"] : [];
   const file = result.file.replace(/^-/, "./-");
-  return ["agentbench", "run", file, ...option("-k", result.case), ...option("--model", model), ...live]
-    .map(shellWord)
-    .join(" ");
+  return ["agentbench", "run", file, ...chosen, ...live].map(shellWord).join(" ");
 }
 
 function factsView(result) {
