@@ -1,11 +1,10 @@
 """Anthropic's Messages."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from agentbench.transcript import Tool
-from agentbench.wire import failures, parts
-from agentbench.wire.arguments import as_text, parse_arguments
+from agentbench.wire import anthropic_reading, anthropic_writing, failures, parameters, parts
+from agentbench.wire.arguments import as_text
 from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers
 from agentbench.wire.parts import Json, objects
@@ -20,8 +19,6 @@ HISTORY_KEY = "messages"
 INSTRUCTIONS_KEY: str | None = "system"
 
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
-_FINISHES = {"end_turn": "stop", "stop_sequence": "stop", "tool_use": "tool_calls", "max_tokens": "length"}
-_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def accepts(path: str, body: Json) -> bool:
@@ -38,7 +35,7 @@ def endpoint(path: str) -> str:
 
 
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
-    return PATH, parts.with_model(request.body, model)
+    return PATH, parameters.for_anthropic(request.body, model)
 
 
 def _blocks(content: Any, kind: str) -> list[Json]:
@@ -46,49 +43,7 @@ def _blocks(content: Any, kind: str) -> list[Json]:
 
 
 def read_reply(response: Response) -> Reply:
-    return failures.read(response, _read_body, _assemble)
-
-
-def _assemble(events: list[Event]) -> Json:
-    body: Json = {}
-    usage: Json = {}
-    blocks: dict[Any, tuple[Json, list[str]]] = {}
-    for data in failures.payloads(events):
-        match data.get("type"):
-            case "message_start" | "message_delta":
-                fields = data.get("message") or data.get("delta") or {}
-                counts = data.get("usage") or fields.get("usage") or {}
-                body |= fields
-                usage |= {key: count for key, count in counts.items() if count}
-            case "content_block_start":
-                blocks[data["index"]] = data["content_block"], []
-            case "content_block_delta":
-                delta = data["delta"]
-                blocks[data["index"]][1].append(delta.get("text") or delta.get("partial_json") or "")
-            case "message_stop" if body:
-                content = [_filled(block, "".join(fragments)) for block, fragments in blocks.values()]
-                return body | {"content": [*(body.get("content") or ()), *content], "usage": usage}
-    raise failures.cut_short()
-
-
-def _filled(block: Json, streamed: str) -> Json:
-    if block["type"] == "text":
-        return block | {"text": block.get("text", "") + streamed}
-    return block | {"input": streamed or block.get("input")}
-
-
-def _read_body(body: Json) -> Reply:
-    content = body["content"]
-    # The server's own tools count too (`server_tool_use`…), or "no calls" would pass beside one.
-    uses = [block for block in content if block["type"].endswith("tool_use")]
-    calls = [
-        parts.make_call(n, use.get("id"), use.get("name"), use.get("input")) for n, use in enumerate(uses)
-    ]
-    usage = body.get("usage") or {}
-    counts = parts.tokens(sum(usage.get(key) or 0 for key in _INPUT_COUNTS), usage.get("output_tokens"))
-    reason = body.get("stop_reason")
-    finish = reason and _FINISHES.get(reason, reason)
-    return Reply(parts.text_of(content), calls, *counts, body.get("model"), finish)
+    return failures.read(response, anthropic_reading.read_body, anthropic_reading.assemble)
 
 
 def text_delta(event: Event) -> str:
@@ -103,53 +58,7 @@ def is_last(event: Event) -> bool:
 
 
 def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
-    key = parts.reply_id(reply, request_body.get("messages"))
-    stream = request_body.get("stream")
-    content: list[Json] = [{"type": "text", "text": reply.text}] if reply.text or not reply.calls else []
-    for call, call_id in zip(reply.calls, parts.call_ids(reply, key), strict=True):
-        arguments = call.arguments if stream else _parsed(call.arguments)
-        content.append({"type": "tool_use", "id": call_id, "name": call.name, "input": arguments})
-    reason = "max_tokens" if reply.finish == "length" else "tool_use" if reply.calls else "end_turn"
-    body = {
-        "id": f"msg_{key}",
-        "type": "message",
-        "role": "assistant",
-        "model": reply.model or request_body.get("model") or "fake",
-        "content": content,
-        "stop_reason": reason,
-        "stop_sequence": None,
-        # The format demands counts. Zeros are read back as unknown.
-        "usage": {"input_tokens": reply.input_tokens or 0, "output_tokens": reply.output_tokens or 0},
-    }
-    if not stream:
-        return parts.whole_response(body)
-    return parts.stream_response([Event({"type": name, **rest}, name) for name, rest in _disassemble(body)])
-
-
-def _parsed(arguments: str) -> Any:
-    try:
-        return parse_arguments(arguments)
-    except ValueError:
-        return arguments
-
-
-def _disassemble(body: Json) -> Iterator[tuple[str, Json]]:
-    yield "message_start", {"message": body | {"content": [], "stop_reason": None}}
-    for index, block in enumerate(body["content"]):
-        empty: Json
-        if block["type"] == "text":
-            empty = {"text": ""}
-            deltas = [{"type": "text_delta", "text": piece} for piece in parts.pieces(block["text"])]
-        else:
-            empty = {"input": {}}
-            deltas = [{"type": "input_json_delta", "partial_json": p} for p in parts.pieces(block["input"])]
-        yield "content_block_start", {"index": index, "content_block": block | empty}
-        for delta in deltas:
-            yield "content_block_delta", {"index": index, "delta": delta}
-        yield "content_block_stop", {"index": index}
-    ending = {"stop_reason": body["stop_reason"], "stop_sequence": None}
-    yield "message_delta", {"delta": ending, "usage": body["usage"]}
-    yield "message_stop", {}
+    return anthropic_writing.write(reply, request_body)
 
 
 def write_error(status: int, message: str) -> Response:

@@ -4,12 +4,21 @@ import re
 from typing import Any
 
 from agentbench.transcript import Tool
-from agentbench.wire import chat_stream, failures, parts
+from agentbench.wire import chat_stream, failures, parameters, parts
 from agentbench.wire.arguments import as_text, is_object, normalized
 from agentbench.wire.bodies import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolCall, ToolResult
+from agentbench.wire.records import (
+    ChosenModel,
+    Event,
+    RawUsage,
+    Reply,
+    Request,
+    Response,
+    ToolCall,
+    ToolResult,
+)
 
 NAME = "chat"
 TITLE = "Chat Completions"
@@ -19,9 +28,19 @@ STREAM = SERVER_SENT_EVENTS
 HISTORY_KEY = "messages"
 INSTRUCTIONS_KEY: str | None = None
 
-_REASONING_MODEL = r"(?i)(^|[-_:])(o\d|gpt-?[5-9])\b"
-_MESSAGE_FIELDS = frozenset({"role", "content", "tool_calls", "function_call"})
+_MESSAGE_FIELDS = frozenset({"role", "content", "tool_calls", "function_call", "name"})
 _CALL_FIELDS = frozenset({"id", "index", "type", "function", "custom"})
+# Servers need their reasoning and its signatures back. Some refuse the other fields of their own replies.
+_SENT_BACK = r"reasoning|thinking|signature|extra_content|encrypted_content"
+# Compatible servers have words of their own.
+_FINISHES = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "complete"), "stop"),
+    **dict.fromkeys(("tool_calls", "function_call", "tool_call", "tool_use"), "tool_calls"),
+    **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("content_filter", "content_filtered", "guardrail_intervened"), "content_filter"),
+    **dict.fromkeys(("refusal", "safety", "sensitive", "recitation", "prohibited_content"), "content_filter"),
+}
+_BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
 def accepts(path: str, body: Json) -> bool:
@@ -37,14 +56,7 @@ def endpoint(path: str) -> str:
 
 
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
-    body = parts.with_model(request.body, model)
-    if (
-        "max_tokens" in body
-        and model.provider in ("openai", "azure")
-        and re.search(_REASONING_MODEL, model.id)
-    ):
-        body.setdefault("max_completion_tokens", body.pop("max_tokens"))
-    return PATH, body
+    return PATH, parameters.for_chat(request.body, model)
 
 
 def kernel_body(request: Json, model: ChosenModel) -> Json:
@@ -64,21 +76,30 @@ def read_reply(response: Response) -> Reply:
 def _read_body(body: Json) -> Reply:
     choice = body["choices"][0]
     finish = choice.get("finish_reason")
-    if finish == "error" or choice.get("error"):
-        raise failures.server_error(choice.get("error"))
-    said = choice["message"]
-    calls = [_read_call(position, call) for position, call in enumerate(chat_stream.calls_in(said))]
-    if finish == "length" and calls and not calls[-1].arguments:
-        calls[-1].arguments = "{"  # cut off before its arguments, which must not read as having none
-    usage = body.get("usage") or {}
-    return Reply(
-        parts.text_of(said.get("content") or said.get("refusal")),
-        calls,
-        *parts.tokens(usage.get("prompt_tokens"), usage.get("completion_tokens")),
+    if finish in _BROKEN_OFF or choice.get("error"):
+        raise failures.server_error(choice.get("error") or f"its finish reason is `{finish}`")
+    said, usage = choice["message"], body.get("usage") or {}
+    content, refusal = said.get("content"), said.get("refusal")
+    reply = Reply(
+        parts.text_of(content or refusal or (said.get("audio") or {}).get("transcript")),
+        [_read_call(position, call) for position, call in enumerate(chat_stream.calls_in(said))],
+        *parts.tokens(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens")),
         body.get("model"),
-        finish,
-        _extra(said, _MESSAGE_FIELDS),
+        extra=_extra(said, _MESSAGE_FIELDS),
+        reasoning=parts.text_of(said.get("reasoning_content") or said.get("reasoning")),
+        usage=RawUsage({"usage": usage, "service_tier": body.get("service_tier")}, "openai", "chat"),
+        unread=parts.unread_parts(content, "thinking"),
     )
+    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail
+    if refusal or any(part.get("type") == "refusal" for part in objects(content)):
+        reply.finish = "content_filter"
+    if reply.finish == "length" and reply.calls and not reply.calls[-1].arguments:
+        reply.calls[-1].arguments = "{"  # cut off before its arguments, which must not read as having none
+    if said.get("executed_tools"):
+        reply.unread.append("tools that the server ran, under `executed_tools`")
+    if any(chat_stream.calls_in(other["message"]) for other in body["choices"][1:]):
+        reply.unread.append("calls in a choice other than the first")
+    return reply
 
 
 def _read_call(position: int, sent: Json) -> ToolCall:
@@ -92,7 +113,7 @@ def _read_call(position: int, sent: Json) -> ToolCall:
 def _extra(fields: Json, known: frozenset[str]) -> Json:
     if known.issuperset(fields):
         return {}
-    return {key: value for key, value in fields.items() if key not in known and value is not None}
+    return {key: value for key, value in fields.items() if value is not None and re.search(_SENT_BACK, key)}
 
 
 def text_delta(event: Event) -> str:
@@ -130,6 +151,11 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     finish = reply.finish or ("tool_calls" if reply.calls else "stop")
     if len(ids) == 1 and "functions" in request_body:  # the API's older form
         said["function_call"], finish = said.pop("tool_calls")[0]["function"], "function_call"
+    offered = objects([tool.get("custom") for tool in objects(request_body.get("tools"))])
+    for call in said.get("tool_calls", ()):
+        if any(tool.get("name") == call["function"]["name"] for tool in offered):
+            function = call.pop("function")
+            call |= {"type": "custom", "custom": {"name": function["name"], "input": function["arguments"]}}
     read, written = reply.input_tokens or 0, reply.output_tokens or 0  # agents count on numbers
     body = {
         "id": f"chatcmpl-{key}",
@@ -181,17 +207,24 @@ def canonical(body: Json) -> Any:
             if isinstance(said, dict):
                 if said.get("role") == "tool":
                     said = numbers.result(said)
-                elif isinstance(calls := said.get("tool_calls"), list):
-                    said = {**said, "tool_calls": [_canonical_call(call, numbers) for call in calls]}
+                elif said.get("role") == "assistant":
+                    said = _without_echoes(said, _MESSAGE_FIELDS)
+                    if isinstance(calls := said.get("tool_calls"), list):
+                        said["tool_calls"] = [_canonical_call(call, numbers) for call in calls]
             messages.append(said)
         copy["messages"] = numbers.ordered(messages)
     return copy
 
 
+def _without_echoes(fields: Json, known: frozenset[str]) -> Json:
+    """Copy a reply in the history without the fields that a client may or may not send back."""
+    return {key: value for key, value in fields.items() if key in known} | _extra(fields, known)
+
+
 def _canonical_call(call: Any, numbers: CallNumbers) -> Any:
     if not isinstance(call, dict):
         return call
-    copy = {**call, "id": numbers.call(call.get("id"))}
+    copy = _without_echoes(call, _CALL_FIELDS) | {"id": numbers.call(call.get("id"))}
     if isinstance(function := call.get("function"), dict):
         copy["function"] = {**function, "arguments": normalized(as_text(function.get("arguments")))}
     return copy

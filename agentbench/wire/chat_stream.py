@@ -15,7 +15,8 @@ from agentbench.wire.records import Event
 def calls_in(message: Json) -> Any:
     """Return the calls of a message or a delta, also in the API's older form."""
     older = message.get("function_call")
-    return message.get("tool_calls") or ([{"function": older}] if older else [])
+    is_call = isinstance(older, dict) and any(older.values())  # some servers send one with empty fields
+    return message.get("tool_calls") or ([{"function": older}] if is_call else [])
 
 
 @dataclass(slots=True)
@@ -65,17 +66,20 @@ class _Calls:
 
 
 def assemble(events: list[Event]) -> Json:
-    """Build the body that the server would have sent without streaming, with its first choice alone."""
+    """Build the body that the server would have sent without streaming, with its first choice whole."""
     body: Json = {}
     fragments: dict[str, list[Any]] = {}
+    others = []
     calls, finish, began = _Calls(), None, False
     for chunk in failures.payloads(events):
-        body |= {key: chunk[key] for key in ("model", "usage") if chunk.get(key)}
+        body |= {key: chunk[key] for key in ("model", "usage", "service_tier") if chunk.get(key)}
         for choice in chunk.get("choices") or ():
             if choice.get("error"):
                 raise failures.server_error(choice)
-            if not choice.get("index"):
-                delta = choice.get("delta") or {}
+            delta = choice.get("delta") or {}
+            if choice.get("index"):
+                others.append({"message": delta})
+            else:
                 began, finish = began or bool(delta), choice.get("finish_reason") or finish
                 _gather(delta, fragments, calls)
     if not finish and not (began and any(event.data == "[DONE]" for event in events)):
@@ -85,7 +89,7 @@ def assemble(events: list[Event]) -> Json:
         call.fields | {"function": {"name": call.name, "arguments": "".join(call.arguments)}}
         for call in calls.all
     ]
-    return body | {"choices": [{"message": message, "finish_reason": finish}]}
+    return body | {"choices": [{"message": message, "finish_reason": finish}, *others]}
 
 
 def _gather(delta: Json, fragments: dict[str, list[Any]], calls: _Calls) -> None:
@@ -102,7 +106,9 @@ def _joined(values: list[Any]) -> Any:
     if all(isinstance(value, list) for value in values):
         return [item for value in values for item in value]
     if all(isinstance(value, dict) for value in values):
-        return {key: item for value in values for key, item in value.items()}
+        joined = {key: item for value in values for key, item in value.items()}
+        spoken = "".join(value.get("transcript") or "" for value in values)  # of audio
+        return joined | {"transcript": spoken} if spoken else joined
     return values[-1]
 
 
@@ -113,11 +119,10 @@ def disassemble(body: Json) -> list[Event]:
     text, calls = opening["content"], opening.pop("tool_calls", ())
     deltas = [opening | {"content": text and ""}, *({"content": piece} for piece in parts.pieces(text or ""))]
     for index, call in enumerate(calls):
-        function = call["function"]
-        deltas.append({"tool_calls": [{"index": index, **call, "function": function | {"arguments": ""}}]})
+        kind, key = ("custom", "input") if "custom" in call else ("function", "arguments")
+        deltas.append({"tool_calls": [{"index": index, **call, kind: call[kind] | {key: ""}}]})
         deltas += (
-            {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
-            for piece in parts.pieces(function["arguments"])
+            {"tool_calls": [{"index": index, kind: {key: piece}}]} for piece in parts.pieces(call[kind][key])
         )
     choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
     choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})

@@ -1,17 +1,18 @@
 """The pieces that the formats share."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 from zlib import crc32
 
 from agentbench.transcript import Tool
-from agentbench.wire.arguments import as_text
+from agentbench.wire.arguments import as_text, parse_arguments
 from agentbench.wire.records import ChosenModel, Event, Reply, Response, ToolCall
 
 Json = dict[str, Any]
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
-_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def objects(value: Any) -> list[Json]:
@@ -62,8 +63,8 @@ def with_model(body: Json, model: ChosenModel) -> Json:
     """Put the model and its settings into a body. `stream` stays, since the agent expects that shape."""
     body = {"model": model.id, **body}
     body["model"] = model.id
-    if not model.settings.keys().isdisjoint(_TOKEN_LIMITS):
-        body = {key: value for key, value in body.items() if key not in _TOKEN_LIMITS}
+    if not model.settings.keys().isdisjoint(TOKEN_LIMITS):
+        body = {key: value for key, value in body.items() if key not in TOKEN_LIMITS}
     return body | {key: value for key, value in model.settings.items() if key != "stream"}
 
 
@@ -78,11 +79,41 @@ def call_ids(reply: Reply, reply_id: str) -> list[str]:
     return [call.id or f"call_{reply_id}_{position}" for position, call in enumerate(reply.calls)]
 
 
-def tokens(input_tokens: Any, output_tokens: Any) -> tuple[int | None, int | None]:
+def tokens(input_tokens: Any, output_tokens: Any, total: Any = None) -> tuple[int | None, int | None]:
     """Read the token counts. No request is empty, so zero input tokens mean that the server did not count."""
     if type(input_tokens) is not int or input_tokens <= 0:
         return None, output_tokens if type(output_tokens) is int and output_tokens > 0 else None
-    return input_tokens, output_tokens if type(output_tokens) is int else None
+    if type(output_tokens) is not int:
+        return input_tokens, None
+    # Some servers count thinking only in the total.
+    return input_tokens, max(output_tokens, total - input_tokens) if type(total) is int else output_tokens
+
+
+def set_finish(reply: Reply, reason: Any, finishes: Mapping[str, str]) -> None:
+    """Set why the reply ended, by a format's table of reasons. One that is not there is noted as unread."""
+    if reason:
+        reply.finish = finishes.get(str(reason).lower())
+        if reply.finish is None:
+            reply.unread.append(f"the finish reason `{reason}`")
+
+
+def unread_parts(content: Any, *known: str) -> list[str]:
+    """Name the parts of a reply's content that are neither text nor of a known type."""
+    others = (part.get("type") for part in objects(content) if _text_in(part) is None)
+    return [f"content of type `{kind}`" for kind in others if kind not in known]
+
+
+def listed_tools(listed: Any) -> list[Tool]:
+    """Read the tools that a hosted MCP server has listed."""
+    return [make_tool(tool.get("name"), tool.get("input_schema")) for tool in objects(listed)]
+
+
+def parsed(arguments: str) -> Any:
+    """Parse the arguments of a scripted call, unless they are meant to be invalid."""
+    try:
+        return parse_arguments(arguments)
+    except ValueError:
+        return arguments
 
 
 def reply_id(reply: Reply, history: Any, previous: Any = None) -> str:

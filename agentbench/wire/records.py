@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from agentbench.transcript import Tool
+
 
 @dataclass(slots=True)
 class Request:
@@ -52,6 +54,7 @@ class ToolCall:
     arguments: str  # as sent, which may not be JSON
     extra: dict[str, Any] = field(default_factory=dict)  # further fields, to be sent back as they came
     hosted: bool = False  # the provider runs the tool, so the agent sends no result
+    needs_approval: bool = False  # the provider waits for that before it runs the tool
 
 
 @dataclass(slots=True)
@@ -62,6 +65,8 @@ class RawUsage:
     provider: str  # genai-prices' id of the provider that defines the format: openai, anthropic, google, aws
     flavor: str = "default"  # genai-prices' `api_flavor`
     fees: dict[str, int] = field(default_factory=dict)  # billed units that `body` lacks, as `web_searches`
+    rounds: list[dict[str, Any]] = field(default_factory=list)  # bodies that are priced one by one instead
+    has_unlisted_fees: bool = False  # so the cost is unknown
 
 
 @dataclass(slots=True)
@@ -80,6 +85,7 @@ class Reply:
     reasoning: str = ""
     usage: RawUsage | None = None
     hosted_results: list[ToolResult] = field(default_factory=list)  # of hosted calls, also of earlier replies
+    tools: list[Tool] = field(default_factory=list)  # those that the provider found, as on an MCP server
     unread: list[str] = field(default_factory=list)  # what was not understood, as "an item of type `x`"
 
     @property
