@@ -1,167 +1,223 @@
-"""Cases that run at once keep their own deadline, stubs and clock."""
+"""A case's verdict depends on that case alone, whether its worker was forked or spawned."""
 
-import signal
-import subprocess
-import time
+import sys
 
 import pytest
-from support.project import COMMAND, Ran, environment
 
-TOOLS = """
-import asyncio, datetime, pathlib, threading, time
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
+
+HEAD = """
+import asyncio, collections, contextvars, ctypes, datetime, functools, io, itertools, os, queue, random
+import signal, sqlite3, subprocess, sys, threading, time
 from concurrent.futures import ThreadPoolExecutor
-from agentbench import kernel_function
-
-meeting = threading.Barrier(8)
-pool = ThreadPoolExecutor(2)
-lock = asyncio.Lock()
-inside = []
-
-class Sync:
-    @kernel_function
-    def meet(self) -> list:
-        meeting.wait(20)
-        print(year := datetime.date.today().year)
-        return [year, pool.submit(lambda: time.localtime().tm_year).result()]
-
-    @kernel_function
-    def weather(self) -> str:
-        return "real"
-
-    @kernel_function
-    def sleep(self):
-        pathlib.Path("asleep").touch()
-        time.sleep(600)
-
-    @kernel_function
-    def spin(self):
-        while True:
-            pass
-
-    @kernel_function
-    def nap(self) -> int:
-        inside.append(1)
-        time.sleep(0.05)
-        count = len(inside)
-        inside.pop()
-        return count
-
-class Async(Sync):
-    @kernel_function
-    async def wait(self):
-        await asyncio.Event().wait()
-
-    @kernel_function
-    async def block(self):
-        await asyncio.sleep(0.2)
-        time.sleep(600)
-
-    @kernel_function
-    async def pause(self) -> str:
-        await asyncio.sleep(0.6)
-        return "fine"
-
-    @kernel_function
-    async def locked(self) -> str:
-        async with lock:
-            await asyncio.sleep(0.03)
-        return "fine"
-
-shared = Sync()
-
-def around():
-    yield
-    with open("torn-down", "a") as file:
-        file.write("x")
+from pathlib import Path
 """
 
 
-def suite(project, plugin, *cases, head=""):
-    project.write("suites/tools.py", TOOLS)
-    lines = [
-        f"agent: {{plugins: {{t: 'tools.py:{plugin}'}}}}",
-        head,
-        "cases:",
-        *(f"  - {{{c}}}" for c in cases),
-    ]
-    project.write("suites/s.yaml", "\n".join(lines))
+@pytest.fixture(params=["fork", "spawn"])
+def either(project, request):
+    project.env["AGENTBENCH_START_METHOD"] = request.param
+    return project
 
 
-def calling(tool, result="{$any: true}", name=None):
-    expect = f"{{calls: [{{call: {tool}, result: {result}}}]}}"
-    return f"name: {name or tool}, user: hi, fake: [{{call: {tool}}}, {{say: a}}], expect: {expect}"
+def suite(project, code, replies, name="s", head=""):
+    """`code` defines `agent(messages)`. Each case says its own name, and expects its reply."""
+    project.write(f"suites/{name}_app.py", HEAD + code)
+    cases = "".join(f"\n  - {{name: {k}, user: {k}, expect: {{reply: '{v}'}}}}" for k, v in replies.items())
+    project.write(f"suites/{name}.yaml", f"agent: {{python: '{name}_app.py:agent'}}\n{head}\ncases:{cases}")
 
 
-@pytest.mark.parametrize("plugin", ["Sync", "Async"])
-def test_each_case_sees_its_own_clock_stubs_and_output(project, plugin):
-    cases = [
-        f"name: c{year}, now: {year}-06-01, stubs: {{weather: {{returns: {year}}}}}, user: hi, "
-        "fake: [{call: meet}, {call: weather}, {say: a}], "
-        f"expect: {{calls: [{{call: meet, result: [{year}, {year}]}}, {{call: weather, result: {year}}}]}}"
-        for year in range(2001, 2008)
-    ]
-    suite(project, plugin, *cases, calling("meet", "[{$gt: 2020}, {$gt: 2020}]"))
-    ran = project.run("-j", 8)
-    assert ran.code == 0, ran
-    assert ran["c2003"]["output"] == "2003\n"
+def processes(ran):
+    return len({result["turns"][0]["reply"] for result in ran.results})
 
 
-@pytest.mark.parametrize(("plugin", "tools"), [("Sync", "sleep spin"), ("Async", "sleep spin wait")])
-def test_a_tool_that_hangs_costs_its_own_case_and_says_where(project, plugin, tools):
-    hanging = [calling(tool) + ", timeout: 1, fixture: 'tools.py:around'" for tool in tools.split()]
-    suite(project, plugin, *hanging, calling("weather"), head="concurrent: true")
-    ran = project.run()
-    assert ran.verdicts == dict.fromkeys(tools.split(), "error") | {"weather": "passed"}, ran
-    for tool in tools.split():
-        assert ran[tool]["error_info"]["kind"] == "timeout"
-        assert f" in {tool}" in ran[tool]["error_info"]["detail"]
-    assert (project.root / "torn-down").read_text() == "x" * len(hanging)
+# Each defines `count()`, which gives 1 the first time that it is called after the import.
+STATES = {
+    "list": "CART = []\ndef count(): CART.append(1); return len(CART)",
+    "global": "n = 0\ndef count():\n global n; n += 1; return n",
+    "environ": "def count(): os.environ['N'] = os.getenv('N', '') + 'x'; return len(os.environ['N'])",
+    "folder": "def count(): n = len(Path.cwd().parts); os.chdir('..'); return TOP - n + 1\n"
+    "TOP = len(Path.cwd().parts)",
+    "late_import": "def count():\n import late; late.seen.append(1); return len(late.seen)",
+    "thread": "jobs = []\ndef count(): threading.Timer(60, print).start(); return sum("
+    "isinstance(t, threading.Timer) for t in threading.enumerate())",
+    "context_variable": "V = contextvars.ContextVar('v', default=0)\ndef count(): V.set(V.get() + 1); return V.get()",
+    "stdout": "def count(): was = sys.stdout.closed; sys.stdout.close(); return 1 + was",
+    "seeded": "random.seed(1); FIRST = random.Random(1).random()\ndef count(): return 2 - (random.random() == FIRST)",
+}
 
 
-def test_a_tool_that_blocks_the_event_loop_costs_its_own_case(project):
-    suite(project, "Async", calling("block") + ", timeout: 1", *(calling("pause", "fine", n) for n in "abc"))
-    ran = project.run("-j", 3)
-    assert ran.verdicts == {"block": "error", "a": "passed", "b": "passed", "c": "passed"}, ran
-    assert " in block" in ran["block"]["error_info"]["detail"]
+def test_no_case_finds_what_another_left(either):
+    either.write("suites/late.py", "seen = []")
+    for name, code in STATES.items():
+        suite(
+            either, f"{code}\ndef agent(messages): return str(count())", {f"{name}1": 1, f"{name}2": 1}, name
+        )
+    ran = either.run()
+    assert (ran.code, len(ran.results)) == (0, 2 * len(STATES)), ran
 
 
-def test_cases_share_one_event_loop(project):
-    suite(project, "Async", *(calling("locked", "fine", f"c{n}") for n in range(12)))
+def test_a_worker_goes_on_while_cases_leave_it_unchanged(either):
+    code = """
+import openai
+client, pool, lock, TABLE = openai.OpenAI(), ThreadPoolExecutor(2), asyncio.Lock(), {"a": [1, 2]}
+async def agent(messages):
+    async with lock:
+        TABLE["a"].append(await asyncio.to_thread(lambda: pool.submit(TABLE["a"].pop).result()))
+    client.chat.completions.create(model="m", messages=messages)
+    return str(os.getpid())
+"""
+    head = "fake: [{when: '.', steps: [{say: ok}]}]"
+    suite(either, code, dict.fromkeys("abcd", "no"), head=head)
+    ran = either.run()
+    assert (set(ran.verdicts.values()), processes(ran)) == ({"failed"}, 1), ran
+
+
+def test_a_task_that_a_case_leaves_never_runs_in_the_next(project):
+    code = """
+async def later():
+    await asyncio.sleep(0.05)
+    Path("late").touch()
+async def agent(messages):
+    if messages[-1]["content"] == "a":
+        asyncio.ensure_future(later())
+    else:
+        await asyncio.sleep(0.2)
+    return str(Path("late").exists())
+"""
+    suite(project, code, dict.fromkeys("ab", False))
     assert project.run().code == 0
 
 
-def test_a_regex_that_backtracks_stops_at_the_deadline(project):
-    slow = f"name: slow, user: hi, fake: [{{say: {'a' * 60}!}}], expect: {{reply: {{$regex: '^(a|aa)+$'}}}}"
-    suite(project, "Sync", slow, calling("weather"))
-    ran = project.run("--timeout", 1)
-    assert ran.verdicts == {"slow": "error", "weather": "passed"}, ran
-    assert ran["slow"]["error_info"]["kind"] == "timeout"
+def test_keep_state_holds_within_its_suite_and_no_further(either):
+    either.write("suites/counter.py", "seen = []")
+    code = "import counter\ndef agent(messages): counter.seen.append(1); return str(len(counter.seen))"
+    suite(either, code, {"a1": 1, "a2": 2, "a3": 3}, "a", "keep_state: true")
+    suite(either, code, {"b1": 1, "b2": 1}, "b")
+    ran = either.run()
+    assert (ran.code, len(ran.results)) == (0, 5), ran
 
 
-@pytest.mark.parametrize(("plugin", "head"), [("shared", ""), ("Sync", "fixture: tools.py:around")])
-def test_cases_that_share_state_run_one_at_a_time(project, plugin, head):
-    suite(project, plugin, *(calling("nap", 1, f"c{n}") for n in range(6)), head=head)
-    assert project.run("-j", 6).code == 0
+def test_a_run_that_state_slows_names_the_variable(project):
+    code = "CART = []\ntime.sleep(0.5)\ndef agent(messages): CART.append(1); return 'ok'"
+    suite(project, code, {f"c{n}": "ok" for n in range(9)})
+    ran = project.run(AGENTBENCH_START_METHOD="spawn")
+    assert (" cases changed `s_app.CART`" in ran.out, "`keep_state: true`" in ran.out) == (True, True), ran
 
 
-def test_ctrl_c_keeps_the_finished_results_and_tears_down(project):
-    suite(
-        project, "Sync", calling("weather"), calling("sleep") + ", fixture: 'tools.py:around'", calling("nap")
-    )
-    child = subprocess.Popen(
-        [*COMMAND, "run", "suites", "-j", "1"],
-        cwd=project.root,
-        env=environment(),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-    while not (project.root / "asleep").exists() and child.poll() is None:
-        time.sleep(0.02)
-    child.send_signal(signal.SIGINT)
-    out = child.communicate(timeout=60)[0]
-    ran = Ran(child.returncode, out, project.root / "reports/latest")
-    assert (ran.code, ran.verdicts) == (130, {"weather": "passed"}), ran
-    assert (ran.folder / "report.html").exists()
-    assert (project.root / "torn-down").exists()
-    assert "Traceback" not in out
+def test_cases_run_on_the_thread_that_imported_the_project(either):
+    code = """
+db = sqlite3.connect(":memory:")
+def agent(messages):
+    signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+    asyncio.get_event_loop().run_until_complete(asyncio.sleep(0))
+    return asyncio.run(asyncio.sleep(0, db.execute("select 'ok'").fetchone()[0]))
+"""
+    suite(either, code, dict.fromkeys("abc", "ok"))
+    ran = either.run("-j", 2)
+    assert ran.code == 0, ran
+
+
+def test_a_sync_tool_beside_an_async_one_runs_on_the_main_thread_outside_the_loop(project):
+    tools = """
+from agentbench import kernel_function
+db = sqlite3.connect(":memory:")
+class Tools:
+    @kernel_function
+    async def other(self) -> str: ...
+    @kernel_function
+    def query(self) -> str:
+        return asyncio.run(asyncio.sleep(0, db.execute("select 'ok'").fetchone()[0]))
+"""
+    project.write("suites/tools.py", HEAD + tools)
+    case = "{name: a, user: a, fake: [{call: query}, {say: '{{ result }}'}], expect: {reply: ok}}"
+    project.write("suites/s.yaml", f"agent: {{plugins: {{t: 'tools.py:Tools'}}}}\ncases: [{case}]")
+    assert project.run().verdicts == {"a": "passed"}
+
+
+def test_the_clock_and_the_output_are_the_cases_own_in_any_thread_or_child(either):
+    code = """
+pool = ThreadPoolExecutor(1)
+def agent(messages):
+    name = messages[-1]["content"]
+    print(name)
+    os.write(2, b"fd\\n")
+    subprocess.run(["echo", "child"])
+    ctypes.CDLL(None).puts(b"native")
+    return str(pool.submit(lambda: datetime.date.today().year == 2001).result())
+"""
+    suite(either, code, {"a": True}, "a", "now: 2001-06-01")
+    suite(either, code, {"b": False}, "b")
+    ran = either.run()
+    assert ran.code == 0, ran
+    assert [ran[name]["output"] for name in "ab"] == [f"{name}\nfd\nchild\nnative\n" for name in "ab"]
+
+
+def test_what_the_import_registers_for_the_exit_runs_once_after_all_cases(project):
+    code = """
+import atexit
+CART, scratch = [], Path("scratch")
+scratch.touch()
+atexit.register(lambda: (scratch.unlink(), print("goodbye")))
+def agent(messages): CART.append(1); return str(scratch.exists())
+"""
+    suite(project, code, dict.fromkeys("abc", True))
+    ran = project.run()
+    assert (ran.code, ran.out.count("goodbye"), (project.root / "scratch").exists()) == (0, 1, False), ran
+
+
+@pytest.mark.parametrize(
+    "taking",
+    [
+        "import fcntl\nfcntl.lockf(held := open('db.lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)",
+        "import socket\n(held := socket.socket(socket.AF_UNIX)).bind('\\0' + str(Path.cwd())[-90:])",
+    ],
+)
+def test_a_project_whose_import_takes_a_lock_runs_in_one_process_at_a_time(project, taking):
+    code = f"{taking}\nCART = []\ndef agent(messages): CART.append(1); time.sleep(0.3); return str(len(CART))"
+    suite(project, code, dict.fromkeys("abc", 1))
+    ran = project.run("-j", 3)
+    assert (ran.code, len(ran.results)) == (0, 3), ran
+
+
+def test_a_thread_that_the_import_starts_is_there_in_every_worker(project):
+    code = """
+jobs, CART = queue.Queue(), []
+def work():
+    while True:
+        jobs.get().put("ok")
+threading.Thread(target=work, daemon=True).start()
+def agent(messages):
+    CART.append(1)
+    jobs.put(answer := queue.Queue())
+    return answer.get(timeout=10)
+"""
+    suite(project, code, dict.fromkeys("ab", "ok"))
+    assert project.run().code == 0
+
+
+def test_cases_that_share_a_fixture_take_turns_unless_the_suite_is_concurrent(project):
+    code = """
+def around(): yield
+def agent(messages):
+    Path("inside", messages[-1]["content"]).touch()
+    end = time.monotonic() + float(os.environ["WAIT"])
+    while time.monotonic() < end and len(os.listdir("inside")) < 3:
+        time.sleep(0.01)
+    met = len(os.listdir("inside"))
+    if met == 1:
+        Path("inside", messages[-1]["content"]).unlink()
+    return str(met)
+"""
+    (project.root / "inside").mkdir()
+    suite(project, code, dict.fromkeys("abc", 1), head="fixture: s_app.py:around")
+    assert project.run("-j", 3, WAIT="0.2").code == 0
+    suite(project, code, dict.fromkeys("abc", 3), head="fixture: s_app.py:around\nconcurrent: true")
+    assert project.run("-j", 3, WAIT="30").code == 0
+
+
+def test_now_is_refused_for_a_command_agent(project):
+    case = "{name: a, user: a, expect: {reply: a}}"
+    project.write("suites/s.yaml", f"agent: {{command: [cat]}}\nnow: 2020-01-01\ncases: [{case}]")
+    ran = project.run()
+    assert (ran.code, "`now` cannot set the clock" in ran.out) == (2, True), ran

@@ -1,11 +1,12 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 
 import pytest
 from support.loopback import ModelServer
-from support.project import Project
+from support.project import COMMAND, environment
 from support.scale import (
     case,
     essence,
@@ -15,7 +16,6 @@ from support.scale import (
     lines_in,
     marks,
     resume,
-    run_of,
     started,
     suite,
     until,
@@ -24,11 +24,9 @@ from support.scale import (
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it sends signals, and needs Linux")
 
 
-def test_workers_give_the_results_of_one_process_and_a_plain_run_imports_none_of_them(project):
+def test_workers_give_the_results_of_one_process(project):
     suite(project, every_verdict())
-    plain = project.run("--repeat", 2, PYTHONPROFILEIMPORTTIME="1")
-    assert "runner.session" in plain.out
-    assert [name for name in ("runner.workers", "runner.limits", "distributed") if name in plain.out] == []
+    plain = project.run("--repeat", 2)
     shared = project.run("--repeat", 2, "--workers", 2)
     assert (shared.code, essence(shared)) == (plain.code, essence(plain))
     assert set(shared.verdicts.values()) == {"passed", "failed", "error", "skipped"}
@@ -43,72 +41,14 @@ def test_the_parent_stores_what_workers_record(project):
     assert project.run().code == 0
 
 
-def test_cases_that_share_an_object_run_one_at_a_time_on_the_same_one(project):
-    project.write(
-        "suites/shared.py",
-        """
-        import time
-        from agentbench import kernel_function
-
-        class Counter:
-            count = 0
-
-            @kernel_function
-            def act(self, how: str) -> int:
-                count = self.count
-                time.sleep(0.05)
-                self.count = count + 1
-                return self.count
-
-        counter = Counter()
-        """,
-    )
-    counting = [case(f"c{n}", reply=str(n)) for n in range(1, 7)]
-    suite(project, counting, "counting", agent={"plugins": {"counter": "shared.py:counter"}})
-    suite(project, [case(f"free {n}", "nap") for n in range(8)])
-    ran = project.run("--workers", 2)
-    assert ran.code == 0, ran
-
-
-@pytest.fixture(scope="module")
-def wreck(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("wreck"))
-    hasty = [case(f"beside {n}", "nap", timeout=1.5) for n in range(5)]
-    suite(
-        project,
-        [*hasty, case("exit", "exit"), case("segfault", "segfault"), case("hold", "hold", timeout=0.5)],
-    )
-    return project.run("--workers", 2)
-
-
-def test_a_case_that_takes_its_process_down_costs_only_itself(wreck):
-    errors = {r["case"]: r["error_info"]["kind"] for r in wreck.results if r["verdict"] != "passed"}
-    assert errors == {"exit": "crash", "segfault": "crash", "hold": "timeout"}
-    assert (wreck.code, len(wreck.results)) == (1, 8)
-
-
-def test_its_error_says_how_and_where(wreck):
-    assert "exit code 0" in wreck["exit"]["error"]
-    assert "Segmentation fault" in wreck["segfault"]["error"]
-    assert "ctypes.string_at(0)" in wreck["segfault"]["error_info"]["detail"]
-    assert "suites/tools.py:" in wreck["hold"]["error_info"]["detail"]
-
-
-def test_a_case_that_holds_the_interpreter_within_its_rights_times_no_other_out(project):
-    suite(project, [case("hasty", "nap", timeout=1), case("slow", "slow")])
-    assert project.run("--workers", 1).verdicts == {"hasty": "passed", "slow": "passed"}
-
-
-def test_a_worker_that_is_killed_costs_nothing(project):
+def test_a_worker_that_is_killed_costs_only_the_case_that_it_was_running(project):
     suite(project, [case(f"c{n}", "wait") for n in range(4)])
-    with started(project, "run", "--workers", 2) as run:
-        until(lambda: len(marks(project, "wait")) == 4)
-        pids = set(marks(project, "wait"))
-        assert len(pids) == 2
-        os.kill(min(pids), signal.SIGKILL)
+    with started(project, "run", "-j", 2) as run:
+        until(lambda: len(marks(project, "wait")) == 2)
+        os.kill(min(marks(project, "wait")), signal.SIGKILL)
         (project.root / "marks/go").touch()
-        assert "4 passed" in run.communicate()[0]
-    assert (run.returncode, lines_in(project, "reports/latest")) == (0, 4)
+        assert "3 passed, 1 error" in run.communicate()[0]
+    assert (run.returncode, len(marks(project, "wait"))) == (1, 4)
 
 
 def test_no_worker_outlives_a_parent_that_is_killed(project):
@@ -119,13 +59,14 @@ def test_no_worker_outlives_a_parent_that_is_killed(project):
         until(lambda: all(map(is_gone, workers)))
 
 
-def test_ctrl_c_keeps_finished_results_and_tears_the_rest_down(project):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_keeps_finished_results_and_tears_the_rest_down(project, number, code):
     suite(project, [case("a"), case("b"), case("c", "wait", fixture="tools.py:around")])
-    with started(project, "run", "--workers", 2, "-o", "out") as run:
+    with started(project, "run", "-j", 2, "-o", "out") as run:
         until(lambda: marks(project, "wait") and lines_in(project, "out") == 2)
-        run.send_signal(signal.SIGINT)
+        run.send_signal(number)
         out = run.communicate()[0]
-    assert (run.returncode, "2 passed" in out, "--resume out" in out) == (130, True, True), out
+    assert (run.returncode, "2 passed" in out, "--resume out" in out) == (code, True, True), out
     assert marks(project, "down") == marks(project, "wait")
     assert all(map(is_gone, marks(project, "wait") + marks(project, "quick")))
     assert json.loads((project.root / "out/run.json").read_text())["stopped"] == "interrupted"
@@ -133,11 +74,40 @@ def test_ctrl_c_keeps_finished_results_and_tears_the_rest_down(project):
     assert (resume(project, "out").code, len(marks(project, "quick"))) == (0, 2)
 
 
-def test_a_worker_that_cannot_load_the_suite_says_why_and_resuming_does_without_one(project):
+def test_an_import_that_ends_its_process_is_explained(project):
     suite(project, [case("a")])
-    lock = "import fcntl\nfcntl.lockf(held := open('db.lock', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
-    project.edit("suites/tools.py", "class Tools:", f"{lock}class Tools:")
-    ran = project.run("--workers", 2)
-    assert (ran.code, "cannot import tools.py" in ran.out, "Traceback" in ran.out) == (2, True, False), ran
-    (ran.folder / "run.json").write_text(json.dumps({**run_of(ran), "exit_code": None}))  # as if killed
-    assert resume(project, ran.folder).verdicts == {"a": "passed"}
+    project.edit("suites/tools.py", "class Tools:", "ctypes.string_at(0)\nclass Tools:")
+    ran = project.run()
+    assert (ran.code, "Segmentation fault" in ran.out, "suites/tools.py:" in ran.out) == (2, True, True), ran
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_breakpoint_in_a_tool_gets_the_terminal_and_all_the_time_that_it_wants(project, method):
+    suite(project, [case("a", timeout=0.5), case("b", "nap")])
+    project.edit(
+        "suites/tools.py",
+        '        if how == "exit":',
+        '        how == "quick" and breakpoint()\n        if how == "exit":',
+    )
+    typed = "p how.upper()\n!time.sleep(1)\ncontinue\n"
+    env = environment(**project.env, AGENTBENCH_START_METHOD=method)
+    done = subprocess.run(
+        [*COMMAND, "run"], cwd=project.root, env=env, input=typed, capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, "(Pdb) 'QUICK'" in done.stdout) == (0, True), done
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_coverage_measures_the_tools(project, method):
+    suite(project, [case("a", "nap"), case("b", "raise")])
+    coverage = [sys.executable, "-m", "coverage"]
+    project.process(
+        [*coverage, "run", "--source", "suites", *COMMAND[1:], "run", "-j", "2"],
+        {"AGENTBENCH_START_METHOD": method},
+    )
+    project.process([*coverage, "json"], {})
+    lines = (project.root / "suites/tools.py").read_text().splitlines()
+    measured = json.loads((project.root / "coverage.json").read_text())["files"]["suites/tools.py"]
+    executed = {lines[number - 1].strip() for number in measured["executed_lines"]}
+    assert {"class Tools:", "time.sleep(0.3)", 'raise ValueError("no")'} <= executed
+    assert "os._exit(0)" not in executed

@@ -1,6 +1,8 @@
 """Tells whether a worker is still as importing the project left it, so that it may run another case."""
 
 import os
+import pickle
+import random
 import signal
 import sys
 
@@ -9,13 +11,24 @@ from agentbench.runner.isolation.snapshot import Snapshot
 from agentbench.runner.isolation.threads import busy_threads
 
 
+def before_import() -> None:
+    """Make it show whether the import seeds `random`: `gauss` keeps a spare number, which seeding drops."""
+    random.gauss()
+
+
 class ImportedState:
     def __init__(self) -> None:
         self.modules = set(sys.modules)
         self._seen = set(self.modules)
         self._threads = busy_threads()
         self._process = _process_state()
-        self.variables = Snapshot(refs.users_modules())
+        self._variables = Snapshot(refs.users_modules())
+        self._random = state if (state := random.getstate())[-1] is None else None
+
+    def restore_random(self) -> None:
+        """If the import seeded `random`, start each case from there. A fork would seed it anew."""
+        if self._random:
+            random.setstate(self._random)
 
     def change(self) -> str | None:
         """Name something that differs now, or return None."""
@@ -23,7 +36,7 @@ class ImportedState:
             return next(name for name in now if now[name] != self._process[name])
         if name := self._new_module():
             return f"the module `{name}`, which was not imported before"
-        if variable := self.variables.change():
+        if variable := self._variables.change():
             return f"`{variable}`"
         return "a thread, which was still at work" if busy_threads().items() - self._threads.items() else None
 
@@ -41,6 +54,7 @@ def _process_state() -> dict[str, object]:
         "`sys.path`": sys.path.copy(),
         "`sys.stdout`": (sys.stdout, getattr(sys.stdout, "closed", None)),
         "`sys.stderr`": (sys.stderr, getattr(sys.stderr, "closed", None)),
+        "`numpy.random`": (numpy := sys.modules.get("numpy.random")) and pickle.dumps(numpy.get_state()),
         "the alarm": sys.platform != "win32" and any(signal.getitimer(signal.ITIMER_REAL)),
     }
 

@@ -64,8 +64,9 @@ def trim(file: int) -> None:
 def _take_end(file: int) -> bytes:
     if not (size := os.lseek(file, 0, os.SEEK_END)):
         return b""
-    os.lseek(file, max(size - _KEPT_BYTES, 0), os.SEEK_SET)
-    end = os.read(file, _KEPT_BYTES)
+    start = os.lseek(file, max(size - _KEPT_BYTES, 0), os.SEEK_SET)
+    # All who write to the file share its position, and may move it meanwhile.
+    end = os.read(file, _KEPT_BYTES) if sys.platform == "win32" else os.pread(file, _KEPT_BYTES, start)
     os.ftruncate(file, 0)
     os.lseek(file, 0, os.SEEK_SET)
     return end

@@ -1,5 +1,6 @@
 """Hands jobs to workers, and takes their outcomes back. A worker that fails costs one case."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _TICK = 0.05
 _QUICK, _MOST_AHEAD = 0.02, 16  # a worker gets about so many seconds of trials ahead, but at most so many
 _MOST_FALSE_STARTS = 3
+_MOST_STARTING = max(os.cpu_count() or 1, 2)  # on a machine; more would only slow each other and the cases
 
 
 class Site(Protocol):
@@ -147,7 +149,8 @@ class Pool:
         busy = sum(bool(worker.jobs) for worker in self._workers)
         wanted = busy + self._queue.most_at_once(has_turn=has_spare or not self._turn_holder())
         limit = 1 if self._only_one else self._at_once + has_spare
-        if len(self._workers) < min(wanted, limit):
+        starting = sum(not worker.is_ready for worker in self._workers)
+        if len(self._workers) < min(wanted, limit) and starting < _MOST_STARTING * self.site.machines():
             worker = WorkerHandle(self._limits, had_company=bool(self._workers))
             worker.link = self.site.start(lambda news: self._events.put((worker, news)))
             self._workers.append(worker)

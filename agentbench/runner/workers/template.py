@@ -19,7 +19,7 @@ from agentbench.errors import AgentbenchError, InvalidInputError, UsageError
 from agentbench.files import files_read
 from agentbench.intercept import confine, guard_process, learn_module_secrets, own_descriptors, watch_secrets
 from agentbench.redaction import Redactor
-from agentbench.runner.isolation import ImportedState
+from agentbench.runner.isolation import ImportedState, before_import
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.planning.loading import LoadedCase, Loader
 from agentbench.runner.warm import LOG_VARIABLE, OUTDATED
@@ -181,6 +181,7 @@ class _Template:
             from agentbench.runner.warm.recorder import Recorder
 
             self._recorder = Recorder(Path(log), workspace, self._files_read)
+        before_import()
 
     def _audit(self) -> None:
         events: dict[str, Callable[..., None]] = {"pdb.Pdb": self._on_debugger}

@@ -118,6 +118,7 @@ class Worker:
         deadline, outcome = self._deadline, None
         if not self._keeps_state_of:
             self._project.files_read.latest.clear()
+            self._project.state.restore_random()
         with routing(trial.channel):
             with suppress(Interrupted), deadline.holding(trial):
                 outcome = trial.conclude(trial.run())
