@@ -57,7 +57,7 @@ class SuiteRunner:
         def take(job: Job, outcome: Outcome) -> bool:
             if outcome.recordings:
                 case_cassettes.store(outcome, self.harness.root, run_folder(self.harness.root))
-            if modes.is_redacted(outcome):
+            if modes.announce_check(outcome):
                 redacted.append((job, outcome.result))
             results.append(outcome.result)
             return not modes.stops_the_run(outcome.result)

@@ -25,6 +25,7 @@ class Secrets:
         self._by_end: dict[str, list[str]] = {}
         self._spared: set[str] = set()
         self._lock = Lock()
+        self.restores = True  # whether `restored` puts secrets back
         self._named = set(also)
         self._variables: set[tuple[str, str]] = set()  # those that were looked at
         self._by_placeholder: dict[str, str] = {}  # the secret of each placeholder that names a variable
@@ -54,6 +55,8 @@ class Secrets:
 
     def restored(self, value: Any) -> Any:
         """Put the secrets that are known here back in place of their variables' placeholders."""
+        if not self.restores:
+            return value
         if not self._by_placeholder or b"<redacted:" not in marshal.dumps(value):
             return value
         if isinstance(value, str):

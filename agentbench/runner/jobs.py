@@ -93,6 +93,8 @@ class Job:
     model: str
     trial: int = 1
     mode: Mode = "replay"
+    note: str = ""  # for its result
+    hides_secrets: bool = False  # it replays as on a machine that does not have the keys
     # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
     then: "Callable[[Trial, Result], Any] | None" = None
     cassettes_of: str | None = None  # another variant, whose cassettes it replays in place of its own
@@ -120,9 +122,8 @@ class JobOrder(NamedTuple):
     """A job as it is sent to a worker, which has the entry already."""
 
     key: TrialKey
-    mode: Mode
-    skip: str | None  # which `chat --save` overrules
-    then: "Callable[[Trial, Result], Any] | None"
+    fields: dict[str, Any]  # the job's, but for `entry`
+    skip: str | None  # the entry's, which `chat --save` overrules
     cassettes: list[bytes | None]  # only for a worker on another machine
     cassettes_of: str | None
 

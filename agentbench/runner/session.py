@@ -142,7 +142,7 @@ class _Session:
         case_cassettes.store(outcome, job.entry.project.root, self.journal.folder)
         if no_room := self.harness.limits.close(job.key):
             return no_room  # it has no verdict, and runs when the run is resumed
-        if modes.is_redacted(outcome):
+        if modes.announce_check(outcome):
             self._redacted.append((job, {**result, "turns": [], "checks": []}))
         self._tools.add_to(outcome)
         try:

@@ -45,12 +45,12 @@ def lines(): yield fire("line")
 """
 
 APP = """
-import asyncio, contextvars, importlib, queue, threading
+import asyncio, atexit, contextvars, importlib, queue, threading, time
 from shop import mail
 from shop.mail import REGISTRY, Mailer, decorated, decorated_later, deliver, deliver_later, first, second
 from agentbench import kernel_function
 
-bound, jobs, barrier = Mailer().send, queue.Queue(), threading.Barrier(2, timeout=20)
+bound, jobs = Mailer().send, queue.Queue()
 
 def attempt(call, *args):
     try: return call(*args)
@@ -60,14 +60,12 @@ def serve(jobs):
     while job := jobs.get(): job.put(attempt(deliver, "worker"))
 def start(jobs): threading.Thread(target=serve, args=(jobs,), daemon=True).start()
 start(jobs)
-late_jobs = queue.Queue()
 
 def in_worker(jobs=jobs):
     jobs.put(answer := queue.Queue())
     return answer.get()
 
 def without_context(): return contextvars.Context().run(attempt, deliver, "lost")
-def together(to): return (barrier.wait(), deliver(to), barrier.wait())[1]
 
 def agent(messages): return str(eval(messages[-1]["content"]))
 
@@ -129,33 +127,21 @@ def test_a_stub_reaches_every_reference_in_its_own_case_and_no_other(project):
             {"shop.mail:decorated": forms},
             "stub real lost down down",
         ),
-        case("stubbed", "together('a')", DELIVER, "stub"),
-        case("beside it", "together('c')", {}, "real"),
+        case("stubbed", "deliver('a')", DELIVER, "stub"),
+        case("after it", "deliver('c')", {}, "real"),
         kernel,
     )
-    ran = project.run("-j", 4)
+    ran = project.run()
     assert ran.code == 0, ran
     assert fired(project) == ["2", "3", "b", "c"]
 
 
-def test_a_call_that_lost_its_case_never_fires(project):
-    anything = {"$len": {"$gt": 0}}
-    write(project, *(case(code, code, DELIVER, anything) for code in ("in_worker()", "without_context()")))
-    ran = project.run("-j", 1)
-    assert set(ran.verdicts.values()) == {"error"}
-    assert all("`deliver` was called by a thread or task of unknown case" in r["error"] for r in ran.results)
-    assert fired(project) == []
-
-
-def test_a_worker_that_another_case_started_never_fires_it(project):
-    anything = {"$len": {"$gt": 0}}
-    write(
-        project,
-        case("starts it", "start(late_jobs), barrier.wait(), barrier.wait()", {}, anything),
-        case("uses it", "barrier.wait(), in_worker(late_jobs), barrier.wait()", DELIVER, anything),
-    )
-    assert project.run("-j", 2)["uses it"]["verdict"] == "error"
-    assert fired(project) == []
+def test_a_stub_holds_in_any_thread_and_after_its_case(project):
+    late = "threading.Timer(0.05, deliver, ['late']).start() or atexit.register(time.sleep, 0.3)"
+    calls = ("in_worker()", "without_context()", f"({late}) and 'stub'")
+    write(project, *(case(code, code, DELIVER, "stub") for code in calls))
+    ran = project.run()
+    assert (ran.code, fired(project)) == (0, []), ran
 
 
 def test_a_stub_that_its_case_got_round_is_an_error(project):

@@ -154,7 +154,7 @@ def test_a_client_that_is_killed_leaves_nothing_behind(project, cluster):
     with started(project, "run", "--dask", cluster.address) as run:
         [worker] = until(lambda: marks(cluster, "wait alone"))
         run.kill()
-    until(lambda: is_gone(worker) and not list(cluster.root.rglob("tools.py")))
+    until(lambda: is_gone(worker) and not any("tools.py" in files for _, _, files in os.walk(cluster.root)))
 
 
 def test_a_dask_worker_that_is_killed_and_a_case_that_crashes_cost_that_case(project, cluster):
@@ -162,7 +162,7 @@ def test_a_dask_worker_that_is_killed_and_a_case_that_crashes_cost_that_case(pro
     suite(project, [case("a", "wait"), case("b", "wait"), case("exit", "exit")])
     with started(project, "run", "--dask", cluster.address, "-j", 2) as run:
         until(lambda: len(marks(cluster, "wait")) == 2)
-        parents = {psutil.Process(pid).ppid() for pid in marks(cluster, "wait")}
+        parents = {psutil.Process(pid).parent().ppid() for pid in marks(cluster, "wait")}
         assert parents == {worker.pid for worker in cluster.workers}
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         (cluster.root / "marks/go").touch()

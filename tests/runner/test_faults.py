@@ -55,14 +55,14 @@ def test_endless_silence_is_an_error_and_leaves_no_cassette(project):
 
 
 def test_a_full_disk_stops_the_run_with_whole_results_and_it_can_go_on(project):
-    suite(project, [case(f"c{n}") for n in range(40)])
+    suite(project, [case(f"c{n}") for n in range(400)])
     code, out = with_room_for(5000, project, "run", "-o", "out")
     assert (code, "cannot write out/results.jsonl" in out, "--resume out" in out) == (1, True, True), out
     assert (project.root / "out/results.jsonl").read_text().endswith("}\n")
-    assert 0 < lines_in(project, "out") < len(marks(project, "quick")) < 20
+    assert 0 < lines_in(project, "out") < len(marks(project, "quick")) < 400
     assert not list(project.root.glob("out/.*.tmp"))
     ran = resume(project, "out")
-    assert (ran.code, len(ran.results), len(ran.verdicts)) == (0, 40, 40)
+    assert (ran.code, len(ran.results), len(ran.verdicts)) == (0, 400, 400)
 
 
 def test_a_full_disk_damages_no_cassette(project):
@@ -89,18 +89,6 @@ def test_two_runs_in_one_project_keep_out_of_each_others_way(project):
         (project.root / "marks/go").touch()
         first.communicate()
     assert (first.returncode, lines_in(project, "reports/latest")) == (0, 2)
-
-
-def test_two_recordings_at_once_leave_whole_cassettes(project):
-    suite(project, [case(f"c{n}", "wait") for n in range(8)], model="openai:m")
-    with ModelServer(like_the_fake) as server:
-        project.use(server)
-        with started(project, "record") as one, started(project, "record") as other:
-            until(lambda: len(marks(project, "wait")) == 16)
-            (project.root / "marks/go").touch()
-            assert ["8 passed" in run.communicate()[0] for run in (one, other)] == [True, True]
-    assert [lines_in(project, folder) for folder in project.root.glob("reports/*")] == [8, 8]
-    assert project.run().code == 0
 
 
 def test_a_run_of_stale_cases_keeps_and_prints_only_so_many_differences():

@@ -41,9 +41,12 @@ STATES = {
     "late_import": "def count():\n import late; late.seen.append(1); return len(late.seen)",
     "thread": "jobs = []\ndef count(): threading.Timer(60, print).start(); return sum("
     "isinstance(t, threading.Timer) for t in threading.enumerate())",
-    "context_variable": "V = contextvars.ContextVar('v', default=0)\ndef count(): V.set(V.get() + 1); return V.get()",
-    "stdout": "def count(): was = sys.stdout.closed; sys.stdout.close(); return 1 + was",
-    "seeded": "random.seed(1); FIRST = random.Random(1).random()\ndef count(): return 2 - (random.random() == FIRST)",
+    "context_variable": "V = contextvars.ContextVar('v', default=0)\n"
+    "def count(): V.set(V.get() + 1); return V.get()",
+    "stdout": "def count():\n was = sys.stdout; sys.stdout = io.StringIO()\n"
+    " return 2 - (was is sys.__stdout__)",
+    "seeded": "random.seed(1); FIRST = random.Random(1).random()\n"
+    "def count(): return 2 - (random.random() == FIRST)",
 }
 
 

@@ -212,6 +212,16 @@ def test_record_says_when_redaction_changes_the_verdict(project, server):
     project.edit("suites/inn.yaml", "{$contains: It is}", "{$regex: tok-}")
     ran = project.record(*MODEL, SHOP_TOKEN="tok-9c8b7a6f5e4d3c2b")
     assert "replays as `failed`" in ran.out
+    assert "Its tools ran again" in ran["key"]["notes"][0]
+
+
+def test_a_result_says_that_its_tools_ran_twice_to_replace_a_stale_cassette(project, server):
+    guests(project, "ada")
+    assert "notes" not in project.record(*MODEL)["ada"]
+    [path] = project.cassettes()
+    cassette = json.loads(path.read_text())
+    path.write_text(json.dumps({**cassette, "interactions": cassette["interactions"][:1]}))
+    assert "Its tools ran twice" in project.record(*MODEL)["ada"]["notes"][0]
 
 
 def test_a_damaged_cassette_is_named_and_never_recorded_over(project, server):

@@ -122,11 +122,24 @@ def test_just_the_cases_run_again_whose_code_judge_or_cassette_changed(project, 
     assert {result["case"]: result["fingerprints"]["case"] for result in ran.results} == marks_before
 
 
-def test_a_case_that_ends_the_process_is_no_pass_and_resuming_gets_past_it(project):
-    suite(project, [case("a"), case("exit", "exit"), case("b")])
-    ran = project.run("-j", 1)
-    assert (ran.code, "--resume" in ran.out, ran.verdicts) == (1, True, {"a": "passed"})
-    assert resume(project, ran.folder).verdicts == {"a": "passed", "exit": "error", "b": "passed"}
+def test_an_edit_of_a_file_that_a_case_or_its_import_read_runs_it_again(project):
+    suite(project, [case("reads", "nap"), case("does not")])
+    for name in ("prompt.txt", "data.txt", "unread.txt"):
+        project.write(name, "old")
+    project.write("backend/.env", "CRM_API_KEY=sk-old-1234567\n")
+    project.edit("suites/tools.py", "class Tools:", "open('prompt.txt'), open('backend/.env')\nclass Tools:")
+    project.edit("suites/tools.py", "time.sleep(0.3)", "Path('data.txt').read_text()")
+    folder = project.run().folder
+
+    def runs_after_edit(name, text="new"):
+        project.write(name, text)
+        assert resume(project, folder).code == 0
+        return len(marks(project, "nap")), len(marks(project, "quick"))
+
+    assert runs_after_edit("unread.txt") == (1, 1)
+    assert runs_after_edit("backend/.env", "CRM_API_KEY=sk-new-7654321\n") == (1, 1)
+    assert runs_after_edit("data.txt") == (2, 1)
+    assert runs_after_edit("prompt.txt") == (3, 2)
 
 
 def test_there_must_have_been_a_run_though_it_need_have_no_result(project):

@@ -8,7 +8,7 @@ import pytest
 from agentbench.runner.isolation.snapshot import Snapshot
 
 HEAD = """
-import collections, dataclasses, enum, functools, io, itertools, logging, queue, random, re, sqlite3, threading
+import collections, functools, io, itertools, logging, queue, random, re, sqlite3, threading
 import types, warnings, pydantic
 from unittest import mock
 class Own:

@@ -51,6 +51,16 @@ def test_a_worker_that_is_killed_costs_only_the_case_that_it_was_running(project
     assert (run.returncode, len(marks(project, "wait"))) == (1, 4)
 
 
+def test_jobs_that_wait_behind_a_slow_case_go_to_an_idle_worker(project):
+    quick = [case(f"q{n}") for n in range(300)]
+    suite(project, [*quick[:100], case("w1", "wait"), case("w2", "wait"), *quick[100:]])
+    with started(project, "run", "-j", 2) as run:
+        until(lambda: len(marks(project, "wait")) == 2)
+        (project.root / "marks/go").touch()
+        assert "302 passed" in run.communicate()[0]
+    assert len(marks(project, "quick")) == 300
+
+
 def test_no_worker_outlives_a_parent_that_is_killed(project):
     suite(project, [case("waits", "wait"), case("holds", "hold")])
     with started(project, "run", "--workers", 2) as run:

@@ -52,8 +52,8 @@ def _process_state() -> dict[str, object]:
         "`os.environ`": os.environ._data.copy(),  # type: ignore[attr-defined]  # far quicker than decoding it
         "the working folder": _working_folder(),
         "`sys.path`": sys.path.copy(),
-        "`sys.stdout`": (sys.stdout, getattr(sys.stdout, "closed", None)),
-        "`sys.stderr`": (sys.stderr, getattr(sys.stderr, "closed", None)),
+        "`sys.stdout`": sys.stdout,
+        "`sys.stderr`": sys.stderr,
         "`numpy.random`": (numpy := sys.modules.get("numpy.random")) and pickle.dumps(numpy.get_state()),
         "the alarm": sys.platform != "win32" and any(signal.getitimer(signal.ITIMER_REAL)),
     }

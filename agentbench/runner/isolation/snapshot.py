@@ -179,5 +179,6 @@ def _name_of_change(found: Found, copy: Any) -> str:
     """In a module's own namespace, name the variable that was set or deleted."""
     if type(copy) is not dict or copy.get("__name__") != found.variable:
         return found.variable
-    changed = (name for name in {**found.value, **copy} if found.value.get(name, copy) is not copy.get(name, copy))
+    absent, now = object(), found.value
+    changed = [name for name in {**now, **copy} if now.get(name, absent) is not copy.get(name, absent)]
     return ".".join([found.variable, *[name for name in changed if not name.startswith(_BOOKKEEPING)][:1]])

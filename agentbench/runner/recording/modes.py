@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from agentbench.redaction import PLACEHOLDER
 from agentbench.results import Result, error_kind
-from agentbench.runner.jobs import Job, Mode, Outcome, Sink
+from agentbench.runner.jobs import Job, Outcome, Sink
 from agentbench.runner.project import Project
 from agentbench.runner.recording.case_cassettes import path_of
 
@@ -16,24 +16,29 @@ if TYPE_CHECKING:
 RunMode = Literal["replay", "live", "record", "record_all"]
 RunJobs = Callable[[list[Job], Sink], None]
 
+_RAN_TWICE = "Its tools ran twice: first in a replay, which showed that the cassette had to be recorded."
+_RAN_AGAIN = "Its tools ran again, in a replay that tried the cassette without its redacted secrets."
+
 
 def replay_first(jobs: list[Job], mode: RunMode, run: RunJobs, take: Sink) -> list[Job]:
-    """Replays what this mode lets be replayed, and gives the jobs that have to go live."""
+    """Replay what this mode lets be replayed, and return the jobs that have to go live."""
     if mode in ("live", "record_all"):
         return [replace(job, mode="live" if mode == "live" else "record") for job in jobs]
-    rerecord_modes: dict[Job, Mode] = {}
+    again: dict[Job, Job] = {}
 
     def sort(job: Job, outcome: Outcome) -> bool:
-        if outcome.rerecord_mode:
-            rerecord_modes[job] = outcome.rerecord_mode
-        return bool(outcome.rerecord_mode) or take(job, outcome)
+        if not outcome.rerecord_mode:
+            return take(job, outcome)
+        note = _RAN_TWICE if outcome.result["usage"]["tool_calls"] else ""
+        again[job] = replace(job, mode=outcome.rerecord_mode, note=note)
+        return True
 
     run(jobs, sort if mode == "record" else take)
-    return [replace(job, mode=rerecord_modes[job]) for job in jobs if job in rerecord_modes]
+    return [again[job] for job in jobs if job in again]
 
 
 def sure_to_go_live(jobs: list[Job], mode: RunMode) -> list[Job]:
-    """As far as is known before any has run: only a replay shows that a cassette is stale."""
+    """Return the jobs that are known to go live. Only a replay can show that a cassette is stale."""
     if mode == "record":
         return [job for job in jobs if not (path_of(job).exists() or path_of(job, "judge").exists())]
     return [] if mode == "replay" else jobs
@@ -55,12 +60,16 @@ def live_models(jobs: Iterable[Job]) -> Iterator["Model"]:
             yield model
 
 
-def is_redacted(outcome: Outcome) -> bool:
-    return any(recording.is_whole and PLACEHOLDER.search(recording.text) for recording in outcome.recordings)
+def announce_check(outcome: Outcome) -> bool:
+    """Return whether the recording lacks a secret, and so needs `check_redacted`. The result notes it."""
+    is_redacted = any(each.is_whole and PLACEHOLDER.search(each.text) for each in outcome.recordings)
+    if is_redacted and outcome.result["usage"]["tool_calls"]:
+        outcome.result.setdefault("notes", []).append(_RAN_AGAIN)
+    return is_redacted
 
 
 def check_redacted(redacted: list[tuple[Job, Result]], run: RunJobs) -> list[str]:
-    """A secret that a cassette leaves out may be what a check or a tool depends on. Gives notes on those."""
+    """Replay cassettes that lack a secret, and return a note on each whose verdict depends on it."""
     recorded = {job.key: result for job, result in redacted}
     notes = []
 
@@ -72,11 +81,11 @@ def check_redacted(redacted: list[tuple[Job, Result]], run: RunJobs) -> list[str
             )
         return True
 
-    run([replace(job, mode="replay") for job, _ in redacted], compare)
+    run([replace(job, mode="replay", hides_secrets=True) for job, _ in redacted], compare)
     return notes
 
 
 def stops_the_run(result: Result) -> bool:
-    """A key that was turned down, or a cassette that cannot be saved: later trials would fare no better."""
+    """Whether later trials would fail too, since a key was refused or a cassette cannot be saved."""
     kind = error_kind(result)
     return kind == "storage" or (kind == "auth" and (result["source"] == "live" or "paid" in result))

@@ -1,26 +1,38 @@
 """The pipes between the parent and a process. A message is a pickled tuple that starts with its kind.
 
 To a template: `settings`; `load`, `inspect`, `preload`, `fork` and `reap`, which get a `reply`; `work`.
-To a worker: `jobs`, and `answer` to what it asked.
-From a worker: `ready`, `done`, `deadline`, `limits`, `send`, `cancel` and `ending`.
+To a worker: `jobs`, `recall`, and `answer` to what it asked.
+From a worker: `ready`, `done`, `returned`, `deadline`, `limits`, `send`, `cancel` and `ending`.
 From either, as it ends: `refusal` and `output`.
 """
 
+import io
 import os
 import pickle
 from collections.abc import Iterator
 from contextlib import suppress
 from threading import Lock
+from time import sleep
 from typing import Any
 
 Message = tuple[Any, ...]
+
+
+class _PausingReader(io.FileIO):
+    pause = 0.0  # seconds to wait before each read from the pipe
+
+    def readinto(self, buffer: Any) -> int:
+        if self.pause:
+            sleep(self.pause)
+        return super().readinto(buffer)
 
 
 class Connection:
     """It owns the two descriptors. Any thread may send, and one at a time may read."""
 
     def __init__(self, reading: int, writing: int) -> None:
-        self._reader, self._writer = os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+        self.pipe = _PausingReader(reading)
+        self._reader, self._writer = io.BufferedReader(self.pipe, 2**16), os.fdopen(writing, "wb")
         self.descriptors = reading, writing
         self.sending = Lock()
 

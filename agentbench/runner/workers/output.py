@@ -39,10 +39,15 @@ def capture_into(file: int) -> None:
     os.close(nothing)
 
 
+class _StandardStream(io.FileIO):
+    def close(self) -> None:
+        """Stay open, since a wrapper that a tool puts around `sys.stdout.buffer` closes it when it goes."""
+
+
 def renew_streams() -> None:
     """Give Python's streams the same settings however the process was started."""
     for name, descriptor in (("stdout", 1), ("stderr", 2)):
-        raw = io.FileIO(descriptor, "w", closefd=False)
+        raw = _StandardStream(descriptor, "w", closefd=False)
         stream = io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)

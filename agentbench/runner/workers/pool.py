@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from agentbench.runner.live.sender import Sender
 
 _TICK = 0.05
-_QUICK, _MOST_AHEAD = 0.02, 16  # a worker gets about so many seconds of trials ahead, but at most so many
+_QUICK, _MOST_AHEAD = 0.1, 64  # a worker gets about so many seconds of trials ahead, but at most so many
 _MOST_FALSE_STARTS = 3
 _MOST_STARTING = max(os.cpu_count() or 1, 2)  # on a machine; more would only slow each other and the cases
 
@@ -109,8 +109,9 @@ class Pool:
         busy = sum(bool(worker.jobs) for worker in self._workers)
         for worker in self._workers:
             if not self._queue:
-                return
-            if worker.is_ready and not worker.is_ending and (worker.jobs or busy < self._at_once):
+                if busy < self._at_once:
+                    worker.recall_if_held_up()
+            elif worker.takes_jobs and (worker.jobs or busy < self._at_once):
                 was_idle = not worker.jobs
                 self._refill(worker)
                 busy += was_idle and bool(worker.jobs)
@@ -120,7 +121,7 @@ class Pool:
         ahead = 0
         if self._may_queue:
             share = len(self._queue) // (2 * self._at_once) if self._at_once > 1 else _MOST_AHEAD
-            ahead = min(int(_QUICK / max(worker.last_seconds, 1e-6)), share, _MOST_AHEAD)
+            ahead = min(int(_QUICK / max(worker.seconds_per_trial, 1e-6)), share, _MOST_AHEAD)
         if len(worker.jobs) <= ahead // 2:
             has_turn = self._turn_holder() in (None, worker)
             taken = (self._queue.take(has_turn=has_turn) for _ in range(ahead + 1 - len(worker.jobs)))
@@ -132,14 +133,9 @@ class Pool:
         return next((w for w in self._workers if any(takes_turns(job) for _, job in w.jobs)), None)
 
     def _order_of(self, job: Job) -> JobOrder:
-        return JobOrder(
-            job.key,
-            job.mode,
-            job.entry.skip,
-            job.then,
-            case_cassettes.copies(job) if self.site.is_remote else [],
-            job.cassettes_of,
-        )
+        fields = {name: getattr(job, name) for name in Job.__slots__ if name != "entry"}
+        cassettes = case_cassettes.copies(job) if self.site.is_remote else []
+        return JobOrder(job.key, fields, job.entry.skip, cassettes)
 
     def _start_workers(self) -> None:
         """Once workers have had to be replaced, one more stands by. Not so if the import may take a lock."""
@@ -172,6 +168,9 @@ class Pool:
             outcome.result["file"] = job.entry.suite.shown_path
             outcome.recordings = case_cassettes.with_local_paths(job, outcome.recordings)
         self._deliver(job, outcome)
+
+    def _on_returned(self, worker: WorkerHandle, count: int) -> None:
+        self._queue.put_back(worker.take_back(count))
 
     def _on_deadline(self, worker: WorkerHandle, seconds: float) -> None:
         worker.move_deadline(seconds)
@@ -226,6 +225,8 @@ class Pool:
             self._give_up(worker.refusal or failure)
 
     def _deliver(self, job: Job, outcome: Outcome) -> None:
+        if job.note:
+            outcome.result.setdefault("notes", []).append(job.note)
         if self._sink(job, outcome) is False:
             self._queue.stop()
 

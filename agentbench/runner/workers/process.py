@@ -23,6 +23,8 @@ BEFORE_KILL: int | None = getattr(signal, "SIGUSR2", None)  # at which `faulthan
 
 SECONDS_TO_TEAR_DOWN = 5.0
 _SECONDS_TO_PRINT_STACKS = 0.5
+# While a worker has so many jobs, its results are fetched in batches. Each wake-up would slow it.
+_MANY_JOBS, _PAUSE = 16, 0.003
 _FRAME = r'File "(.*)", line (\d+) in (.*)'
 
 
@@ -66,11 +68,13 @@ class Process:
         self.listener, self.ended = listener, Event()
         self._pid, self._connection, self._printed, self._reap = pid, connection, printed, reap
         self._outbox: SimpleQueue[Message | None] = SimpleQueue()
+        self._jobs_sent = 0
         self._is_gone = False  # so its id may be another process's by now
         for work in (self._write, self._read):
             Thread(target=work, name="agentbench-process", daemon=True).start()
 
     def send(self, *message: object) -> None:
+        self._jobs_sent += len(message) - 1 if message[0] == "jobs" else 0
         self._outbox.put(message)
 
     def interrupt(self) -> None:
@@ -114,8 +118,11 @@ class Process:
 
     def _read(self) -> None:
         try:
+            jobs_done = 0
             for message in self._connection:
                 self.listener(message)
+                jobs_done += message[1] if message[0] == "returned" else message[0] == "done"
+                self._connection.pipe.pause = _PAUSE if self._jobs_sent - jobs_done > _MANY_JOBS else 0
         finally:
             self._is_gone = True
             self._outbox.put(None)

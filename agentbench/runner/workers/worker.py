@@ -1,14 +1,14 @@
 """A worker runs one trial after another on its main thread, for as long as they leave it unchanged."""
 
 import os
+from collections import deque
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
+from threading import Condition, Thread
 from typing import Any
 
 from agentbench import patterns
@@ -50,7 +50,7 @@ class Worker:
     def __init__(self, project: ImportedProject, parent: Connection) -> None:
         self._project, self._parent, self._redactor = project, parent, project.workspace.redactor
         self._output = os.dup(1)  # a debugger takes the standard descriptors over
-        self._orders: SimpleQueue[JobOrder | None] = SimpleQueue()
+        self._orders, self._orders_changed = deque[JobOrder | None](), Condition()
         self._deadline, self._proxy, self._loop = Deadline(parent), ParentProxy(parent), CaseLoop()
         self._tools: tuple[list[Tool], list[OfferedTool]] = [], []
         self._keeps_state_of: str | None = None  # the suite whose cases may have changed this process
@@ -64,7 +64,7 @@ class Worker:
             services = Services(self._redactor, self._loop, self._proxy, self._sender(exits))
             if self._project.settings.exports_telemetry:
                 export_telemetry(self._project.workspace, exits)
-            while (order := self._orders.get()) and not self._deadline.is_stopping:
+            while (order := self._next_order()) and not self._deadline.is_stopping:
                 if self._keeps_state_of not in (None, order.key.suite):
                     return None
                 trial = self._trial(order, services)
@@ -88,11 +88,28 @@ class Worker:
     def _listen(self) -> None:
         for kind, *details in self._parent:
             if kind == "jobs":
-                for order in details:
-                    self._orders.put(order)
+                self._add_orders(details)
+            elif kind == "recall":
+                self._parent.send("returned", self._drop_orders())
             else:
                 self._proxy.on_answer(*details)
-        self._orders.put(None)
+        self._add_orders([None])
+
+    def _add_orders(self, orders: list[JobOrder | None]) -> None:
+        with self._orders_changed:
+            self._orders += orders
+            self._orders_changed.notify()
+
+    def _next_order(self) -> JobOrder | None:
+        with self._orders_changed:
+            self._orders_changed.wait_for(lambda: self._orders)
+            return self._orders.popleft()
+
+    def _drop_orders(self) -> int:
+        with self._orders_changed:
+            count = len(self._orders)
+            self._orders.clear()
+            return count
 
     def _sender(self, exits: ExitStack) -> Any:
         if self._project.settings.offline or not self._project.settings.is_remote:
@@ -104,11 +121,11 @@ class Worker:
 
     def _trial(self, order: JobOrder, services: Services) -> Trial:
         """Raises UsageError if this worker cannot run the job."""
-        suite, case, model, number, variant = order.key
+        suite, case, _, _, variant = order.key
         if not (loaded := self._project.cases.get((suite, case, variant))):
             raise UsageError(f"it does not find {suite} › {case}", hint="Was the suite edited meanwhile?")
-        loaded.entry.skip = order.skip
-        job = Job(loaded.entry, model, number, order.mode, order.then, order.cassettes_of)
+        job = Job(loaded.entry, **order.fields)
+        job.entry.skip, self._redactor.restores = order.skip, not job.hides_secrets
         if self._project.settings.is_remote:
             case_cassettes.write_copies(job, order.cassettes)
             require_keys([job] if job.mode != "replay" else [])
@@ -146,9 +163,12 @@ class Worker:
         if trial.case.suite.spec.keep_state:
             self._keeps_state_of = trial.case.suite.name
             return None
-        if self._loop.has_work_left():
-            return "an asyncio task, which was still at work"
-        return self._project.state.change()
+        try:
+            if self._loop.has_work_left():
+                return "an asyncio task, which was still at work"
+            return self._project.state.change()
+        except (Exception, SystemExit):  # a doubt costs a new worker, and never a verdict
+            return "something that could not be compared"
 
 
 def export_telemetry(workspace: Workspace, exits: ExitStack) -> None:

@@ -13,6 +13,8 @@ from agentbench.runner.workers.job_queue import Place
 from agentbench.runner.workers.process import Exit, timed_out
 
 _SECONDS_BETWEEN_SIGNALS = 0.2
+_SECONDS_TO_RECALL = 0.1
+_SECONDS_AT_FIRST = 0.2  # that a trial is taken to need, until some have shown that they are quick
 _SECONDS_TO_KILL = 1.0  # after the deadline
 
 
@@ -39,8 +41,8 @@ class WorkerHandle:
         self.refusal: UsageError | None = None
         self.jobs: deque[Place] = deque()
         self.started = monotonic()
-        self.is_ready = self.is_ending = False
-        self.last_seconds = 1.0  # that its latest trial took
+        self.is_ready = self.is_ending = self.is_recalling = False
+        self.seconds_per_trial = _SECONDS_AT_FIRST  # a running average
         self._limits, self._is_killed = limits, False
         self._since = self._deadline = self._late = self._signalled = 0.0
         self._questions: dict[int, Future[Any]] = {}
@@ -48,6 +50,10 @@ class WorkerHandle:
     @property
     def job(self) -> Job:
         return self.jobs[0][1]
+
+    @property
+    def takes_jobs(self) -> bool:
+        return self.is_ready and not (self.is_ending or self.is_recalling)
 
     def give(self, places: list[Place], order_of: Callable[[Job], JobOrder]) -> None:
         was_idle = not self.jobs
@@ -59,12 +65,22 @@ class WorkerHandle:
     def finish(self) -> Job:
         """Take the running job off, and start the clock of the next."""
         _, job = self.jobs.popleft()
-        self.last_seconds = monotonic() - self._since
+        self.seconds_per_trial += (monotonic() - self._since - self.seconds_per_trial) / 4
         for number in list(self._questions):
             self.cancel(number)
         if self.jobs:
             self._start_clock()
         return job
+
+    def recall_if_held_up(self) -> None:
+        """Ask for the jobs back that wait behind a slow trial, since another worker is idle."""
+        if len(self.jobs) > 1 and not self.is_recalling and monotonic() - self._since > _SECONDS_TO_RECALL:
+            self.is_recalling = True
+            self.link.send("recall")
+
+    def take_back(self, count: int) -> list[Place]:
+        self.is_recalling, self.seconds_per_trial = False, _SECONDS_AT_FIRST
+        return [self.jobs.pop() for _ in range(count)][::-1]
 
     def move_deadline(self, seconds: float) -> None:
         self._deadline = self.meter.now() + seconds
