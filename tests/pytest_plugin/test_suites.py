@@ -181,7 +181,7 @@ def test_other_tests_are_left_alone_even_after_a_hang(project, run_pytest):
 
         def test_other(capsys):
             assert helpers.WHOSE == tools.WHOSE == "tests" and sys.modules["tools"] is tools
-            assert gc.isenabled() and "@pytest_ar" not in vars(sys.modules["agentbench.runner.trials.trial"])
+            assert gc.isenabled() and "@pytest_ar" not in vars(sys.modules["agentbench.runner.harness"])
             assert not any(entry.endswith("suites") for entry in sys.path)
             assert datetime.date.today().year > 2020 and time.time() > 1.6e9
             assert not {"OPENAI_API_KEY", "FROM_DOTENV", "LANGSMITH_TRACING"} & os.environ.keys()

@@ -3,9 +3,7 @@
 
 def write(project):
     for name, numbers in (("a", range(1, 10)), ("b", (1, 2))):
-        cases = [
-            f"{{name: c{n}, tags: [t{n % 2}], user: hi, expect: {{reply: ok}}}}" for n in range(1, size + 1)
-        ]
+        cases = [f"{{name: c{n}, tags: [t{n % 2}], user: hi, expect: {{reply: ok}}}}" for n in numbers]
         cases.append("{name: c1 again, user: hi, expect: {reply: ok}}")
         rules = "fake: [{when: hi, steps: [{say: ok}]}]"
         project.write(f"suites/{name}.yaml", f"{rules}\ncases: [{', '.join(cases)}]")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from agentbench.redaction import PLACEHOLDER
 from agentbench.results import Result, error_kind
-from agentbench.runner.jobs import Job, Outcome, Sink
+from agentbench.runner.jobs import Job, Outcome, Sink, TrialKey
 from agentbench.runner.project import Project
 from agentbench.runner.recording.case_cassettes import path_of
 
@@ -24,17 +24,17 @@ def replay_first(jobs: list[Job], mode: RunMode, run: RunJobs, take: Sink) -> li
     """Replay what this mode lets be replayed, and return the jobs that have to go live."""
     if mode in ("live", "record_all"):
         return [replace(job, mode="live" if mode == "live" else "record") for job in jobs]
-    again: dict[Job, Job] = {}
+    again: dict[TrialKey, Job] = {}
 
     def sort(job: Job, outcome: Outcome) -> bool:
         if not outcome.rerecord_mode:
             return take(job, outcome)
         note = _RAN_TWICE if outcome.result["usage"]["tool_calls"] else ""
-        again[job] = replace(job, mode=outcome.rerecord_mode, note=note)
+        again[job.key] = replace(job, mode=outcome.rerecord_mode, note=note)
         return True
 
     run(jobs, sort if mode == "record" else take)
-    return [again[job] for job in jobs if job in again]
+    return [again[job.key] for job in jobs if job.key in again]
 
 
 def sure_to_go_live(jobs: list[Job], mode: RunMode) -> list[Job]:

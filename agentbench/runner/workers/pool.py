@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Protocol
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _TICK = 0.05
 _QUICK, _MOST_AHEAD = 0.1, 64  # a worker gets about so many seconds of trials ahead, but at most so many
 _MOST_FALSE_STARTS = 3
+_STARTED_AGAIN = "Its tools may have run twice, since the machine that first ran it was lost."
 _MOST_STARTING = max(os.cpu_count() or 1, 2)  # on a machine; more would only slow each other and the cases
 
 
@@ -208,6 +210,9 @@ class Pool:
             self._on_false_start(worker, ending)
         elif worker.refusal:
             self._give_up(worker.refusal)
+        elif worker.jobs and ending.is_lost and worker.job.note != _STARTED_AGAIN:
+            self._limits.close(worker.job.key)
+            worker.jobs[0] = worker.jobs[0][0], replace(worker.job, note=_STARTED_AGAIN)
         elif worker.jobs and not worker.is_ending:
             error = worker.cause_of(ending)
             job = worker.finish()
