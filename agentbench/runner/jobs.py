@@ -125,7 +125,6 @@ class JobOrder(NamedTuple):
     fields: dict[str, Any]  # the job's, but for `entry`
     skip: str | None  # the entry's, which `chat --save` overrules
     cassettes: list[bytes | None]  # only for a worker on another machine
-    cassettes_of: str | None
 
 
 @dataclass(frozen=True, slots=True)
