@@ -1,6 +1,7 @@
 """Names the types of JSON values, compares them, and shows them in messages."""
 
 import json
+from contextlib import suppress
 from enum import Enum
 from math import inf
 from typing import Any, Final
@@ -71,6 +72,32 @@ def equal(one: Any, other: Any) -> bool:
     if isinstance(one, list):
         return all(map(equal, one, other))
     return (type(one) is bool) == (type(other) is bool)
+
+
+def spells(one: Any, other: Any) -> bool:
+    """Tell whether `one` equals `other` only once the text in it is read as a value: "4" as 4."""
+    if isinstance(one, str):
+        return not isinstance(other, str) and _text_spells(one, other)
+    if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+        one, other = list(one.values()), [other[key] for key in one]
+    if not (isinstance(one, list) and isinstance(other, list) and len(one) == len(other)):
+        return False
+    return all(equal(a, b) or spells(a, b) for a, b in zip(one, other, strict=True))
+
+
+def _text_spells(text: str, value: Any) -> bool:
+    if isinstance(value, bool):
+        return text.strip().lower() == str(value).lower()
+    if not is_number(value):
+        with suppress(ValueError, RecursionError):
+            return value is not None and equal(json.loads(text), value)
+        return False
+    # A spreadsheet may write 1,234.5 or 1.234,5.
+    for spelling in (text.replace(",", ""), text.replace(".", "").replace(",", ".") if "," in text else ""):
+        with suppress(ValueError):
+            if value == (float(spelling) if "." in spelling or type(value) is float else int(spelling)):
+                return True
+    return False
 
 
 def as_list(value: Any) -> list[Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentbench.checks.matchers.base import OPERATORS, Fit, is_operators
-from agentbench.values import ABSENT
+from agentbench.values import ABSENT, spells
 
 
 def matches(matcher: Any, value: Any) -> bool:
@@ -26,7 +26,10 @@ def fit(matcher: Any, value: Any, wide: bool = False) -> Fit:
         if not isinstance(value, list) or len(value) != len(matcher):
             return False
         return all_of(fit(wanted, item, wide) for wanted, item in zip(matcher, value, strict=True))
-    return bool(matcher == value) and (type(matcher) is bool) == (type(value) is bool)
+    if matcher == value:
+        return (type(matcher) is bool) == (type(value) is bool)
+    # "4" neither fits 4 nor clearly differs from it, so it cannot slip past `never` or `$not`.
+    return None if spells(matcher, value) or (wide and spells(value, matcher)) else False
 
 
 # These two spell `all_of` out, since a run spends much of its time in them.

@@ -22,6 +22,7 @@ from agentbench.values import (
     json_type,
     show,
     show_typed,
+    spells,
 )
 
 
@@ -29,7 +30,9 @@ class Equals(Operator):
     role = "value"
 
     def fit(self, operand: Any, value: Any, wide: bool) -> Fit:
-        return equal(operand, value)
+        if equal(operand, value):
+            return True
+        return None if spells(operand, value) or (wide and spells(value, operand)) else False
 
     def never_holds(self, operand: Any, kind: str | None) -> bool:
         return kind not in (None, json_type(operand))
