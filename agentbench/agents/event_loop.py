@@ -5,6 +5,7 @@ while a case waits for it. A case without asynchronous code never starts it, whi
 """
 
 import sys
+import time
 import warnings
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -129,6 +130,14 @@ async def wait(future: "Future[T]") -> T:
     if _running_loop():
         return await sys.modules["asyncio"].wrap_future(future)  # type: ignore[no-any-return]
     return future.result()
+
+
+async def sleep(seconds: float) -> None:
+    """Sleep through the running loop if there is one, and otherwise by blocking."""
+    if _running_loop():
+        await sys.modules["asyncio"].sleep(seconds)
+    else:
+        time.sleep(seconds)
 
 
 def _running_loop() -> "AbstractEventLoop | None":

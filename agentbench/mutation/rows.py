@@ -9,6 +9,7 @@ from typing import Any
 
 from agentbench.mutation.engine import CaseMutations, Survivor
 from agentbench.mutation.suggestions import Suggestion
+from agentbench.suite.each import variables
 from agentbench.suite.rows import Row
 from agentbench.templates import TemplateError, render
 from agentbench.transcript import as_text
@@ -72,7 +73,7 @@ class _RowTemplates:
                 return parts if isinstance(first, dict) else list(parts.values())
         for candidate in [*self._expressions, *self._texts(values)]:
             with suppress(TemplateError):
-                if all(map(equal, (render(candidate, row) for row in self._rows), values)):
+                if all(map(equal, (render(candidate, variables(row)) for row in self._rows), values)):
                     return candidate
         return ABSENT
 

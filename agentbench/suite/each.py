@@ -1,12 +1,15 @@
 """Makes a case from each row. Expressions are filled in once, so a row's own `{{` stays text."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from agentbench.errors import did_you_mean
 from agentbench.suite.cases import fingerprint
-from agentbench.suite.rows import Row
+from agentbench.suite.rows import CrossedRow, Row
 from agentbench.templates import TemplateError, render, render_text
 from agentbench.transcript import as_text
 
@@ -21,9 +24,24 @@ class _Deferred:
     value: Any
 
 
+def variables(row: Row | None) -> dict[str, Any]:
+    """Return what expressions see: each cell, and all of them as `row`, unless a column has that name."""
+    return {} if row is None else {"row": row, **row}
+
+
+def column_hint(message: str, row: Row | None) -> str:
+    """Say how to reach a column, if the error's expression names one wrongly."""
+    for name in row or ():
+        if not name.isidentifier() and "{{" in message and name in message and "row[" not in message:
+            quoted = json.dumps(name, ensure_ascii=False)
+            return f"Write `{{{{ row[{quoted}] }}}}` for a column whose name is not one word."
+    missing = re.search(r"\brow[.\[].* has no attribute '(.*)'", message)
+    return did_you_mean(missing[1], row) if row and missing else ""
+
+
 def fill(template: dict[str, Any], row: Row) -> Any:
     held = _map_steps({key: value for key, value in template.items() if key != "each"}, _Deferred)
-    return _map_steps(render(held, row), _unwrap)
+    return _map_steps(render(held, variables(row)), _unwrap)
 
 
 def names(template: object, rows: list[Row]) -> Iterator[str]:
@@ -36,6 +54,8 @@ def names(template: object, rows: list[Row]) -> Iterator[str]:
 
 def label(row: Row) -> str:
     """Name a row by its `id`, or else by its content, so that reordering rows renames none."""
+    if isinstance(row, CrossedRow):
+        return ", ".join(map(label, row.parts))
     if row.get("id") not in (None, ""):
         return as_text(row["id"])
     content = ", ".join(f"{key}={as_text(value)}" for key, value in sorted(row.items()))
@@ -46,7 +66,7 @@ def label(row: Row) -> str:
 
 def _filled_name(template: str, row: Row) -> str:
     try:
-        return render_text(template, row)
+        return render_text(template, variables(row))
     except TemplateError:  # The error is reported when the whole case is filled in.
         return template
 

@@ -149,7 +149,7 @@ def _names_and_rows(source: Document, reader: Reader) -> Iterable[tuple[Any, Row
         )
     if "each" not in data:
         return [(str(data["name"]) if "name" in data else None, None)]
-    rows = read_rows(source.at(("each",)), reader.source_of(data["each"]))
+    rows = read_rows(source.at(("each",)), reader)
     return zip(each.names(data.get("name"), rows), rows, strict=True)
 
 
@@ -164,11 +164,9 @@ def _case(
             data |= {"name": name} if "name" in data else {}
         spec = validate(CaseSpec, data)
     except TemplateError as error:
-        raise invalid(
-            [Flaw(error.path, error.message, error.hint)], source.locate, _row_suffix(row)
-        ) from None
+        raise _invalid_case([Flaw(error.path, error.message, error.hint)], source, row) from None
     except FlawsError as error:
-        problem = invalid(error.flaws, source.locate, _row_suffix(row))
+        problem = _invalid_case(error.flaws, source, row)
         if problems is None or (sound := _valid_part(CaseSpec, data, error.flaws)) is None:
             raise problem from None
         problems.add(problem)
@@ -209,8 +207,9 @@ def _keys_along(data: Any, path: KeyPath) -> list[tuple[dict[Any, Any], Any]]:
     return []
 
 
-def _row_suffix(row: Row | None) -> str:
-    return "" if row is None else f" (in the row {each.label(row)})"
+def _invalid_case(flaws: list[Flaw], source: Document, row: Row | None) -> UsageError:
+    hinted = [flaw._replace(hint=each.column_hint(flaw.message, row) or flaw.hint) for flaw in flaws]
+    return invalid(hinted, source.locate, "" if row is None else f" (in the row {each.label(row)})")
 
 
 def _duplicate(name: str, source: Document, first: Document) -> UsageError:

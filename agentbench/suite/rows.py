@@ -1,36 +1,72 @@
-"""Reads the rows of `each` from a list in the suite, a CSV file or a JSON Lines file."""
+"""Reads the rows of `each` from a list in the suite, a CSV file or a JSON Lines file, and crosses them."""
 
 import csv
 import json
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
+from math import prod
 from pathlib import Path
 from typing import Any
 
-from agentbench.documents import Document
+from agentbench.documents import Document, Reader
 from agentbench.errors import Position, UsageError
 from agentbench.files import read_text
-from agentbench.transcript import to_json
+from agentbench.transcript import as_text, to_json
 
 Row = dict[str, Any]
 
 MAX_ROWS, MAX_VALUES = 1_000_000, 5_000_000
 
 
-def read_rows(each: Document, included_from: Path | None) -> list[Row]:
+class CrossedRow(dict[str, Any]):
+    """A row of a `product`. It is named after the rows that it is made of."""
+
+    parts: tuple[Row, ...]
+
+
+def read_rows(each: Document, reader: Reader) -> list[Row]:
+    if isinstance(each.data, dict) and each.data.keys() == {"product"}:
+        return _product(each.at(("product",)), reader)
     if isinstance(each.data, str):
-        path = included_from or Path(each.start.file).parent / each.data
+        path = reader.source_of(each.data) or Path(each.start.file).parent / each.data
         rows = list(islice(_from_file(path, each.start), MAX_ROWS + 1))
     elif isinstance(each.data, list):
         rows = [_mapping(row, each, index) for index, row in enumerate(each.data)]
     else:
-        raise UsageError("`each` must be a list of rows, or a CSV or JSON Lines file", position=each.start)
+        message = "`each` must be a list of rows, a CSV or JSON Lines file, or {product: [ROWS, ROWS]}"
+        raise UsageError(message, position=each.start)
     if not rows:
         raise UsageError("`each` has no rows", position=each.start)
     if len(rows) > MAX_ROWS:
         raise UsageError(f"`each` has more than the limit of {MAX_ROWS:,} rows", position=each.start)
     return rows
+
+
+def _product(sets: Document, reader: Reader) -> list[Row]:
+    if not (isinstance(sets.data, list) and sets.data):
+        message = "`product` takes a list of sets of rows, such as [users.csv, questions.csv]"
+        raise UsageError(message, position=sets.start)
+    tables = [read_rows(sets.at((index,)), reader) for index in range(len(sets.data))]
+    columns = [set().union(*table) for table in tables]
+    counts = Counter(name for names in columns for name in sorted(names - {"id"}))
+    if shared := [name for name, count in counts.items() if count > 1]:
+        message = f"two sets of rows in this `product` have the column `{shared[0]}`"
+        raise UsageError(message, position=sets.start, hint="Rename one of them.")
+    size = prod(map(len, tables))
+    if size > MAX_ROWS or size * sum(map(len, columns)) > MAX_VALUES:
+        limit = f"{MAX_ROWS:,} rows" if size > MAX_ROWS else f"{MAX_VALUES:,} values"
+        message = f"this `product` has {size:,} rows, which is more than the limit of {limit}"
+        raise UsageError(message, position=sets.start, hint="Cross fewer rows.")
+    return [_crossed(parts) for parts in product(*tables)]
+
+
+def _crossed(parts: tuple[Row, ...]) -> Row:
+    row = CrossedRow(item for part in parts for item in part.items())
+    row.parts = parts
+    if len(ids := [as_text(part["id"]) for part in parts if "id" in part]) > 1:
+        row["id"] = ", ".join(ids)
+    return row
 
 
 def _mapping(row: object, each: Document, index: int) -> Row:

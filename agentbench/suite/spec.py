@@ -14,25 +14,30 @@ from agentbench.turn_input import Approval, Resume, TurnInput
 from agentbench.values import as_list
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
-_STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real"}, {"recorded"})
+_STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real", "append"}, {"real"}, {"recorded"})
 
 
 class Stub(Spec):
     """Says what happens in place of one call."""
 
+    when: Matcher = Field(None, description="It answers only the calls whose arguments match.")
+    delay: float = Field(0, ge=0, allow_inf_nan=False, description="Seconds to wait first.")
     returns: Any = None
+    append: Name | None = Field(None, description="Text to add to the real result.")
     raises: Name | None = None
     real: bool = Field(False, description="The real function runs.")
     recorded: bool = Field(False, description="It runs while recording, and is played back after.")
 
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
-        if {
-            key for key in self.model_fields_set if key == "returns" or getattr(self, key)
-        } not in _STUB_FORMS:
+        keys = self.model_fields_set - {"when", "delay"}
+        if {key for key in keys if key == "returns" or getattr(self, key)} not in _STUB_FORMS:
             raise ValueError(
-                "a stub is {returns: …}, {raises: …}, {real: true, raises: …}, `real` or `recorded`"
+                "a stub is {returns: …}, {raises: …}, {real: true, raises: …}, {real: true, append: …}, "
+                "`real` or `recorded`"
             )
+        if "when" in self.model_fields_set and not isinstance(self.when, dict):
+            raise FlawsError([Flaw(("when",), "`when` takes arguments by name, such as {city: Oslo}")])
         return self
 
 
@@ -140,9 +145,15 @@ class SharedSpec(Spec):
     intended: Intended | None = None
 
 
+class Product(Spec):
+    """Crosses sets of rows."""
+
+    product: list[list[dict[str, Any]] | str] = Field(min_length=1)
+
+
 class CaseSpec(SharedSpec):
     name: Annotated[Text, Field(min_length=1)]
-    each: list[dict[str, Any]] | str | None = Field(None, description="Rows, or a CSV or JSON Lines file.")
+    each: list[dict[str, Any]] | str | Product | None = Field(None, description="Rows, or a file of them.")
     turns: list[TurnSpec] | None = Field(None, min_length=1)
     user: Text | None = Field(None, description="The message of a case with one turn.")
     fake: list[Step] | None = None

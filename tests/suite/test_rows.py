@@ -1,6 +1,7 @@
 import pytest
 
-from agentbench.documents import Document
+from agentbench.checks.matchers import fit, matches
+from agentbench.documents import Document, Reader
 from agentbench.errors import Position, UsageError
 from agentbench.suite import each, rows
 
@@ -9,7 +10,7 @@ CLEAN = [{"name": "Ada, Jr", "n": "04"}, {"name": "Bo", "n": ""}]
 
 def read(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
-    return rows.read_rows(Document(name, Position(str(tmp_path / "suite.yaml")), {}), None)
+    return rows.read_rows(Document(name, Position(str(tmp_path / "suite.yaml")), {}), Reader())
 
 
 @pytest.mark.parametrize(
@@ -73,3 +74,67 @@ def test_a_row_is_known_by_its_id_or_content_and_never_by_its_place():
 def test_a_name_that_tells_the_rows_apart_is_kept():
     table = [{"id": "a", "n": 1}, {"id": "b", "n": 2}, {"id": "c", "n": 2}]
     assert list(each.names("for {{ n }}", table)) == ["for 1", "for 2 [b]", "for 2 [c]"]
+
+
+def crossed(*sets):
+    return rows.read_rows(Document({"product": list(sets)}, Position("suite.yaml"), {}), Reader())
+
+
+def test_a_product_crosses_rows_and_names_each_after_its_parts():
+    table = crossed([{"id": "a", "x": 1}, {"id": "b", "x": 2}], [{"y": 3}, {"y": 4}])
+    assert [(row["x"], row["y"]) for row in table] == [(1, 3), (1, 4), (2, 3), (2, 4)]
+    assert list(each.names("c", table)) == ["c [a, y=3]", "c [a, y=4]", "c [b, y=3]", "c [b, y=4]"]
+    assert crossed([{"id": "a"}], [{"id": 7}]) == [{"id": "a, 7"}]
+
+
+@pytest.mark.parametrize(
+    ("sets", "words"),
+    [
+        ([], "takes a list"),
+        ([[{"x": 1}], []], "no rows"),
+        ([[{"x": 1}], [{"x": 2}]], "have the column `x`"),
+        ([[{name: n} for n in range(1000)] for name in "abcd"], "limit of 1,000,000 rows"),
+    ],
+)
+def test_a_bad_product_is_refused(sets, words):
+    with pytest.raises(UsageError, match=words):
+        crossed(*sets)
+
+
+def test_row_reaches_any_column_and_a_cell_does_not_let_a_number_past_a_guard(project):
+    project.write("suites/rows.csv", "Order no.\n1\n2\n")
+    project.write(
+        "suites/s.yaml",
+        """
+        agent: {tools: [{name: refund}]}
+        cases:
+          - &case
+            name: never {{ row["Order no."] }}
+            each: {product: [rows.csv, [{tone: kind}]]}
+            user: Hi.
+            fake: [{call: refund, args: {order: 1}}, {say: '{{ row["Order no."] }} {{ tone }}'}]
+            expect:
+              reply: '{{ row["Order no."] }} kind'
+              calls: {never: [refund: {order: '{{ row["Order no."] }}'}]}
+          - <<: *case
+            name: not {{ row["Order no."] }}
+            expect: {calls: [refund: {order: {$not: '{{ row["Order no."] }}'}}]}
+        """,
+    )
+    ran = project.run()
+    assert ran.verdicts == {"never 1": "failed", "never 2": "passed", "not 1": "failed", "not 2": "passed"}
+    project.edit("suites/s.yaml", "user: Hi.", "user: '{{ Order no. }}'")
+    assert 'Write `{{ row["Order no."] }}`' in project.run().out
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1", 1), ("4.0", 4), ("007", 7), (" 2.50", 2.5), ("1,234", 1234), ("1,5", 1.5), ("TRUE", True)],
+)
+def test_text_that_spells_a_value_neither_fits_it_nor_its_negation(text, value):
+    for matcher, other in (text, value), ({"$eq": [{"n": text}]}, [{"n": value}]):
+        assert not matches(matcher, other)
+        assert not matches({"$not": matcher}, other)
+    assert not matches({"$not": {"$contains": text}}, [value])
+    assert matches({"$not": text}, 99)
+    assert fit(value, text, wide=True) is None

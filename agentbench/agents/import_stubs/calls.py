@@ -1,7 +1,6 @@
 """Answers the calls of a function that a case has stubbed by its import path."""
 
 import inspect
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -56,17 +55,23 @@ def _call(
             result = original(*args, **kwargs)
             return await result if is_async else result
 
-    playing = _play(stub, real, _arguments(function, args, kwargs))
-    return playing if is_async else drive(playing)
+    arguments = _arguments(function, args, kwargs)
+
+    async def play() -> Any:
+        implied = _defaults(function) | kwargs
+        try:
+            return await stub.player.play(real, arguments, implied=implied, blocking=not is_async)
+        except StubError as error:
+            name = stub.name.replace(":", ".").rpartition(".")[2]
+            stub.channel.report(StubRaised(name, arguments, error.message))
+            raise
+
+    return play() if is_async else drive(play())
 
 
-async def _play(stub: ImportStub, real: Callable[[], Awaitable[Any]], arguments: dict[str, Any]) -> Any:
-    try:
-        return await stub.player.play(real, arguments)
-    except StubError as error:
-        function = stub.name.replace(":", ".").rpartition(".")[2]
-        stub.channel.report(StubRaised(function, arguments, error.message))
-        raise
+def _defaults(function: FunctionType) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    return {name: each.default for name, each in parameters.items() if each.default is not each.empty}
 
 
 def _arguments(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ from agentbench.runner.recording.case_cassettes import cassette_of
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.side_models import SideModel
 from agentbench.runner.trials.user_errors import user_errors_as
+from agentbench.suite.each import variables
 from agentbench.turn_input import TurnInput, input_text, needs
 from agentbench.wire import Response
 
@@ -192,7 +193,7 @@ class Trial:
             use,
             meter=self.meter,
             hosts=job.entry.project.hosts,
-            script=Script(case.suite.spec.fake, case.row, case.locate),
+            script=Script(case.suite.spec.fake, variables(case.row), case.locate),
             http=case.http,
             volatile=case.suite.spec.volatile,
             max_requests=case.max_requests,
