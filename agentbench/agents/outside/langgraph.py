@@ -21,7 +21,11 @@ class _GraphSession:
         graph = graph.compile() if is_a(graph, _BUILDER) else graph
         self._remembers = bool(graph.checkpointer)
         # In place of its own, which other cases would share and which may be a real database.
-        self._graph = graph.copy({"checkpointer": InMemorySaver()}) if self._remembers else graph
+        changes = {
+            "checkpointer": InMemorySaver(),
+            "channels": dict(graph.channels),
+        }  # a copy writes to those
+        self._graph = graph.copy(changes) if self._remembers else graph
         self._replaces = type(graph.channels.get("messages")).__name__ == "LastValue"  # it has no reducer
         self._messages: list[Any] = chat.to_chat(history)
         self._saved = 0  # how many of them the checkpointer adds by itself

@@ -3,9 +3,8 @@
 import gc
 import pickle
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import chain
 from operator import is_, length_hint
 from types import ModuleType
 from typing import Any, Protocol
@@ -56,10 +55,12 @@ class _Watch(Protocol):
 class Snapshot:
     def __init__(self, modules: Iterable[ModuleType]) -> None:
         self._watches: list[_Watch] = []
-        self._batches: dict[bool, list[Found]] = {True: [], False: []}  # dictionaries, and lists
+        self._containers: list[Found] = []
         for found in Walk(modules):
             self._add(found)
-        self._watches[:0] = map(_Containers, filter(None, self._batches.values()))
+        starts = range(0, len(self._containers), _BATCH)
+        batches = [_Containers(self._containers[start : start + _BATCH]) for start in starts]
+        self._watches = [*batches[:1], *self._watches, *batches[1:]]
 
     def change(self) -> str | None:
         """Return the name of a variable that holds something else now."""
@@ -71,11 +72,7 @@ class Snapshot:
     def _add(self, found: Found) -> None:
         value, kind = found.value, type(found.value)
         if found.scope != "none" and kind in (dict, list, deque):
-            batch = self._batches[kind is dict]
-            batch.append(found)
-            if len(batch) == _BATCH:
-                self._watches.append(_Containers(batch.copy()))
-                batch.clear()
+            self._containers.append(found)
         elif (reader := _reader_of(kind)) and (found.scope != "none" or reader is _sqlite):
             self._watches.append(_Reading(found.variable, partial(_tried, reader, value)))
             if kind.__name__ == "generator":
@@ -93,11 +90,11 @@ class _Containers:
 
     def __init__(self, found: list[Found]) -> None:
         self._found, self._values = found, [each.value for each in found]
-        self._are_dicts = type(self._values[0]) is dict
         self._remember()
 
     def change(self) -> str | None:
-        if list(map(len, self._values)) == self._sizes and all(map(is_, self._members(), self._saved)):
+        # Equality sees sizes and keys. Identity sees order, and tells 1 from 1.0 and True.
+        if all(map(is_, gc.get_referents(*self._values), self._saved)) and self._values == self._copies:
             return None
         for found, copy in zip(self._found, self._copies, strict=True):
             if not _are_same(_contents(found.value), _contents(copy)):
@@ -107,11 +104,7 @@ class _Containers:
 
     def _remember(self) -> None:
         self._copies = [value.copy() for value in self._values]
-        self._sizes, self._saved = list(map(len, self._values)), list(self._members())
-
-    def _members(self) -> Iterator[object]:
-        values = map(dict.values, self._values) if self._are_dicts else ()
-        return chain.from_iterable(chain(self._values, values))
+        self._saved = gc.get_referents(*self._values)
 
 
 class _References:

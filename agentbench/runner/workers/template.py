@@ -118,6 +118,7 @@ class _Template:
     def preload(self, libraries: forking.Libraries) -> forking.ImportEffects:
         self._state = None
         forking.preload(libraries)
+        learn_module_secrets()  # now, or each worker would look through the new modules
         output.take(1)
         return self._effects()
 
