@@ -21,10 +21,8 @@ class _GraphSession:
         graph = graph.compile() if is_a(graph, _BUILDER) else graph
         self._remembers = bool(graph.checkpointer)
         # In place of its own, which other cases would share and which may be a real database.
-        changes = {
-            "checkpointer": InMemorySaver(),
-            "channels": dict(graph.channels),
-        }  # a copy writes to those
+        # Copying a graph writes to its `channels`, so those are copied too.
+        changes = {"checkpointer": InMemorySaver(), "channels": dict(graph.channels)}
         self._graph = graph.copy(changes) if self._remembers else graph
         self._replaces = type(graph.channels.get("messages")).__name__ == "LastValue"  # it has no reducer
         self._messages: list[Any] = chat.to_chat(history)
