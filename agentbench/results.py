@@ -82,6 +82,15 @@ class UsageResult(TypedDict):
     seconds: float
 
 
+class LiveUsage(TypedDict):
+    """Counts what a trial was billed for, with its judge and its simulated user. `None` is unknown."""
+
+    model_calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+
+
 class ErrorInfo(TypedDict):
     kind: ErrorKind
     detail: str  # This is a difference, or the user's traceback.
@@ -130,6 +139,7 @@ class Result(TypedDict):
     output: NotRequired[str]  # The agent printed this.
     notes: NotRequired[list[str]]  # These are worth knowing, but do not change the verdict.
     paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
+    spent: NotRequired[LiveUsage]  # It is left out if no live model answered.
     files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.
     # These are the agent's tools, unless an earlier line of the suite lists them.
     tools: NotRequired[list[OfferedTool]]

@@ -1,5 +1,7 @@
 """The kernel's entrance to a case's channel: no HTTP, unless the request goes live."""
 
+import asyncio
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,7 +11,7 @@ from agentbench.agents.stubs import being_recorded
 from agentbench.channels import Channel, Exchange, Target
 from agentbench.errors import CaseError
 from agentbench.transcript import Tool
-from agentbench.wire import Event, Reply, Request, chat
+from agentbench.wire import Event, ModelError, Reply, Request, Response, chat
 
 OnText = Callable[[str], None] | None
 
@@ -30,13 +32,28 @@ class ChannelService:
             outgoing = Request("POST", self.model.url(chat.PATH), self.model.body(request))
         else:
             outgoing = Request("POST", chat.PATH, {"model": "fake", **request})
-        exchange = self._channel.ask(outgoing, self._target, self._channel.attribution.request(self._tools))
+        exchange = self._ask(outgoing)
+        if exchange.cancelled:
+            await self._channel.wait_async(exchange)
         if exchange.reply is None and exchange.response is None:
             await self._forward(exchange, on_text)
         if exchange.error:
             raise exchange.error
         assert exchange.reply
         return exchange.reply
+
+    def _ask(self, outgoing: Request) -> Exchange:
+        """Retry a scripted outage as the live client would, but at once, and only while steps are left."""
+        channel, attempt = self._channel, 0
+        while True:
+            try:
+                return channel.ask(outgoing, self._target, channel.attribution.request(self._tools))
+            except ModelError as error:
+                from agentbench.providers.retries import ATTEMPTS
+
+                attempt += 1
+                if not (error.is_temporary and channel.script.has_steps_left) or attempt == ATTEMPTS:
+                    raise
 
     async def _forward(self, exchange: Exchange, on_text: OnText) -> None:
         def on_event(event: Event) -> None:
@@ -45,9 +62,13 @@ class ChannelService:
 
         assert self.model
         future = self._send(self.model, exchange.outgoing.body, on_event if on_text else None)
+        start = time.perf_counter()
         try:
             self._channel.finish(exchange, await wait(future))
         except CaseError as error:
             self._channel.abandon(exchange, error)
+        except asyncio.CancelledError:
+            self._channel.cancel(exchange, Response(seconds=time.perf_counter() - start))
+            raise
         finally:
             future.cancel()

@@ -1,20 +1,22 @@
 """A case's channel. It is synchronous, locked, and never touches the network."""
 
+import asyncio
+from dataclasses import replace
 from itertools import islice
 from threading import RLock
 from typing import Any
 
-from agentbench.channels import events
+from agentbench.channels import endpoints, events, fake_server
 from agentbench.channels.attribution import Attribution, CallFrame
 from agentbench.channels.cassettes import Interaction, Player
 from agentbench.channels.events import ConversationEvent, EventListener, ModelRequest
 from agentbench.channels.exchanges import Attempts, Exchange, Forwarded
+from agentbench.channels.hosted_calls import HostedCalls
 from agentbench.channels.routes import (
     Hosts,
     Routes,
     Target,
     address,
-    is_for_embeddings,
     is_for_provider,
     redirected,
 )
@@ -23,8 +25,14 @@ from agentbench.channels.sent_results import SentResults
 from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.errors import CaseError
 from agentbench.refs import describe
-from agentbench.transcript import Call
+from agentbench.transcript import Call, Part
 from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, format_of
+from agentbench.wire.records import CANCELLED
+from agentbench.wire.responses_reading import background_id, is_pending, read_usage
+
+_ALL: tuple[Part, ...] = ("calls", "usage", "text")
+_CANCELLED = "the agent cancelled a model request"
+_SECONDS_TO_CANCEL = 30  # how much longer than in the recording a replay waits for the agent to cancel
 
 
 class Refused(ConnectionError):
@@ -44,6 +52,9 @@ class Channel:
         self.saw_http = False
         self._sent_results = SentResults()
         self._attempts = Attempts()
+        self._hosted = HostedCalls(self.builder.calls)
+        self._pending: dict[str, Exchange] = {}  # those that the provider answers in the background, by id
+        self._stored: dict[str, Response] = {}  # what the fake model answered in the background, by id
         self._requests = self._spared = 0
         self.lock = RLock()
 
@@ -80,7 +91,7 @@ class Channel:
         if not wire and not is_for_provider(request):
             return self._begin_tool_request(request)
         if self.routes.redactor:
-            self.routes.redactor.learn_headers(request.headers)
+            endpoints.learn_credentials(request, self.routes.redactor)
         try:
             with self.lock:
                 return self._begin_model_request(request, wire)
@@ -96,17 +107,12 @@ class Channel:
             try:
                 self._admit()
                 self.report(events.RequestMade(request, outgoing.body, wire))
+                self._attempts.begin(exchange)
                 if model != "fake":
                     return self._from_cassette(exchange)
-                answer = self.script.play(self.builder.calls.values(), request.tools)
             except CaseError as error:
                 raise self.fail(error) from None
-            if isinstance(answer, int):  # it is not kept as the fault: the agent may be meant to cope with it
-                self.report(events.ErrorScripted(request, answer))
-                wire.read_reply(wire.write_error(answer, "the fake model's script says so"))
-            else:
-                self._take_reply(exchange, answer, None)
-            return exchange
+            return self._from_fake(exchange, wire)
 
     def play_stub(self, request: Request) -> Exchange:
         """Takes a call of a `recorded` stub."""
@@ -115,18 +121,30 @@ class Channel:
 
     def wait(self, exchange: Exchange) -> None:
         """Waits until the exchange may be forwarded. Raises ModelError if it never may."""
-        if self.routes.meter and exchange.kind == "model":
+        if exchange.cancelled:
+            raise self._not_cancelled()
+        if self.routes.meter and _is_metered(exchange):
             self.routes.meter.wait(exchange.model)
 
     async def wait_async(self, exchange: Exchange) -> None:
-        if self.routes.meter and exchange.kind == "model":
+        if exchange.cancelled:
+            await asyncio.sleep(exchange.cancelled.seconds + _SECONDS_TO_CANCEL)
+            raise self._not_cancelled()
+        if self.routes.meter and _is_metered(exchange):
             await self.routes.meter.wait_async(exchange.model)
 
     def finish(self, exchange: Exchange, response: Response) -> None:
-        if self.routes.meter and exchange.kind == "model":
+        if self.routes.meter and _is_metered(exchange):
             self.routes.meter.observe(exchange.model, response)
         with self.lock:
             self._settle(exchange, response)
+
+    def cancel(self, exchange: Exchange, partial: Response) -> None:
+        """Notes that the agent gave up a model request, of whose answer it had got this much."""
+        if not exchange.cancelled:
+            with self.lock:
+                exchange.response = replace(partial, status=CANCELLED)
+                self.report(events.NotSeen(_ALL if partial.events else ["usage"], _CANCELLED))
 
     def abandon(self, exchange: Exchange, error: BaseException) -> None:
         """Notes that no whole answer came back."""
@@ -155,6 +173,8 @@ class Channel:
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
         if error := self.fault or self._attempts.error:
             raise error
+        if self._pending:
+            self.report(events.NotSeen(_ALL, "the agent did not fetch a response that ran in the background"))
 
     def cause_of(self, error: CaseError) -> CaseError:
         """Gives the first fault in place of `error`, since an agent may crash because a request failed."""
@@ -163,6 +183,8 @@ class Channel:
     def check_finished(self) -> None:
         self.check()
         if self.player:
+            if self.player.skip_cancelled():
+                self.report(events.NotSeen(["usage"], _CANCELLED))
             self.player.check_finished()
         if not self._attempts.are_answered:
             raise CaseError("outage", "the case ended while a request was still waiting for its answer")
@@ -179,6 +201,12 @@ class Channel:
         exchange = self.ask(outgoing, model, model_request, wire)
         if exchange.reply and not exchange.response:
             exchange.response = wire.write_reply(exchange.reply, request.body, request.url)
+        if (
+            model == "fake"
+            and exchange.response
+            and (stored_id := background_id(request.body, exchange.response))
+        ):
+            self._stored[stored_id] = exchange.response
         return exchange
 
     def _read(self, wire: Format, body: dict[str, Any]) -> ModelRequest:
@@ -188,17 +216,26 @@ class Channel:
         self.report(events.ToolsFound(list(request.tools.values())))
         for asked, result in self._sent_results.pair(request.results, wire, body):
             self.report(events.ResultSent(self.builder.calls[asked], result))
+        for event in self._hosted.declined_by(body):
+            self.report(event)
         return request
 
     def _begin_other_endpoint(self, request: Request) -> Exchange:
-        if self.routes.model != "fake":
-            return self._from_cassette(Exchange(request, "model"))
-        if not is_for_embeddings(request):
-            message = f"the fake model cannot answer {request.method} {request.url.partition('?')[0]}"
-            raise self.fail(CaseError("script", message, hint="Record this case with a real model."))
-        from agentbench.wire import embeddings
-
-        return Exchange(request, response=embeddings.write(request.body))
+        model = self.routes.model
+        if model == "fake":
+            try:
+                return Exchange(request, response=fake_server.answer_other_endpoint(request, self._stored))
+            except CaseError as error:
+                raise self.fail(error) from None
+        if endpoints.may_hide_a_reply(request):
+            reason = f"a model request to {endpoints.path_of(request)} could not be read"
+            self.report(
+                events.NotSeen(_ALL, reason, "Check the reply or the state, or use an API that is read.")
+            )
+        outgoing = endpoints.at_provider_of(model, request)
+        exchange = Exchange(outgoing, "model", model="own" if outgoing is request else model)
+        exchange.request = self.attribution.request({})
+        return self._from_cassette(exchange)
 
     def _begin_tool_request(self, request: Request) -> Exchange:
         host, port = address(request.url)
@@ -239,6 +276,33 @@ class Channel:
             message = f"the agent made more than {self.routes.max_requests} model requests in one turn"
             raise CaseError("budget", message, hint="If it is meant to, raise `max_requests`.")
 
+    def _from_fake(self, exchange: Exchange, wire: Format) -> Exchange:
+        request = exchange.outgoing
+        if refusal := fake_server.history_error(wire, request.body):
+            exchange.response = wire.write_error(400, refusal.message)
+            self._attempts.fail(exchange, refusal)
+            return exchange
+        reply = self._play_step(exchange.request, wire)
+        if fake_server.may_host_tools(request.body):
+            reply, exchange.response = fake_server.with_hosted_calls(
+                reply,
+                wire,
+                request,
+                lambda: self._play_step(exchange.request, wire) if self.script.has_steps_left else None,
+            )
+        self._take_reply(exchange, reply, None)
+        return exchange
+
+    def _play_step(self, request: ModelRequest, wire: Format) -> Reply:
+        try:
+            answer = self.script.play(self.builder.calls.values(), request.tools)
+        except CaseError as error:
+            raise self.fail(error) from None
+        if isinstance(answer, int):  # it is not kept as the fault: the agent may be meant to cope with it
+            self.report(events.ErrorScripted(request, answer))
+            return wire.read_reply(wire.write_error(answer, "the fake model's script says so"))  # raises
+        return answer
+
     def _from_cassette(self, exchange: Exchange) -> Exchange:
         if self.ended:
             raise self.fail(CaseError("refused", "a request was made after its case had ended"))
@@ -249,29 +313,93 @@ class Channel:
         try:
             response = self.player.play(exchange.outgoing, exchange.kind)
         except CaseError as error:
-            raise self.fail(error) from None
+            # A cassette holds only the last of the attempts at a request.
+            if not (retried := self._attempts.retried_by(exchange)):
+                raise self.fail(error) from None
+            exchange.response, exchange.error = retried.response, retried.error
+            return exchange
+        if response.is_cancelled and exchange.wire:
+            exchange.cancelled = response
+            self.report(events.NotSeen(_ALL if response.events else ["usage"], _CANCELLED))
+            return exchange
         self.report(events.TimeSpent(response.seconds))
         self._settle(exchange, response)
+        if isinstance(exchange.error, ModelError) and exchange.error.is_temporary:  # so that no SDK waits
+            exchange.response = replace(response, headers=response.headers | {"x-should-retry": "false"})
         return exchange
+
+    def _not_cancelled(self) -> ModelError:
+        message = "the cassette is stale: the agent waits for a request that it cancelled in the recording"
+        self.fail(CaseError("cassette", message))
+        return ModelError(message)
 
     def _settle(self, exchange: Exchange, response: Response) -> None:
         exchange.response = response
         if exchange.kind == "http" and self.routes.redactor:
             self.routes.redactor.fields(response.body)
-        if exchange.kind != "model" or not (exchange.wire or response.status >= 400):
-            return
-        try:
-            reply = (exchange.wire or chat).read_reply(response)
-        except ModelError as error:
+        if exchange.kind == "model":
+            try:
+                self._read_response(exchange, response)
+            except ModelError as error:
+                self._note_failure(exchange, error)
+
+    def _read_response(self, exchange: Exchange, response: Response) -> None:
+        """Takes the reply in a provider's response, if it has one. Raises ModelError for a failure."""
+        if not exchange.wire and response.status < 400:
+            if endpoints.is_compaction(exchange.outgoing) and isinstance(response.body, dict):
+                return self._charge(exchange, read_usage(response.body), response)
+            fetched = endpoints.response_id(exchange.outgoing) or ""
+            if fetched not in self._pending or is_pending(response):
+                return None
+            exchange = self._pending.pop(fetched)
+        elif is_pending(response) and (pending_id := background_id(exchange.outgoing.body, response)):
+            self._pending[pending_id] = exchange
+            return None
+        return self._charge(exchange, (exchange.wire or chat).read_reply(response), response)
+
+    def _note_failure(self, exchange: Exchange, error: ModelError) -> None:
+        model = exchange.model
+        if error.is_empty_account:  # so that the agent's retries do not leave
+            self.fail(error)
+        elif error.kind == "auth" and not isinstance(model, str) and model.key_variable:
+            error.hint = f"Check the key in {model.key_variable}, in the environment or in `.env`."
+        if error.is_bad_call:
+            self.report(
+                events.NotSeen(_ALL, "the server rejected a reply of the model, and did not pass it on")
+            )
+        if error.is_filtered:  # the request has its answer, and it is up to the agent to cope
+            exchange.error = error
+        else:
             self._attempts.fail(exchange, error)
-            return
-        meter = self.routes.meter
-        cost = meter.cost(exchange.model, reply, response, live=not self.player) if meter else None
+
+    def _charge(self, exchange: Exchange, reply: Reply, response: Response) -> None:
+        meter, url = self.routes.meter, exchange.outgoing.url
+        cost = meter.cost(exchange.model, url, reply, response, live=not self.player) if meter else None
         self._take_reply(exchange, reply, cost)
 
     def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None) -> None:
-        exchange.reply, request = reply, exchange.request
-        if reply.calls and exchange.wire and request.results is not None:
+        reply = exchange.reply = self._hosted.without_repeats(reply)
+        request = exchange.request
+        self._attempts.succeed(exchange)
+        if (
+            (own := [c for c in reply.calls if not c.hosted])
+            and exchange.wire
+            and request.results is not None
+        ):
             is_stored = exchange.wire.has_stored_history(exchange.outgoing.body)
-            self._sent_results.expect(reply.calls, [] if is_stored else request.results)
-        self.report(events.ReplyReceived(request, reply, cost))
+            self._sent_results.expect(own, [] if is_stored else request.results)
+        if reply.tools:
+            self.report(events.ToolsFound(reply.tools))
+        self.report(events.ReplyReceived(request, reply, cost, reply.stop or "done"))
+        for event in self._hosted.outcomes(reply):
+            self.report(event)
+        for unread in reply.unread:
+            self.report(events.NotSeen(_ALL, f"the model's reply has {unread}, which agentbench cannot read"))
+
+
+def _is_metered(exchange: Exchange) -> bool:
+    """Whether the run's limits apply. Fetching what is stored, and counting tokens, cost nothing."""
+    request = exchange.outgoing
+    if exchange.kind != "model" or exchange.wire:
+        return exchange.kind == "model"
+    return request.method == "POST" and not endpoints.counts_tokens(request)

@@ -1,5 +1,6 @@
 """A request with its answer, and the log of those that went live or failed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentbench.channels.cassettes import Interaction, Kind
@@ -7,7 +8,7 @@ from agentbench.channels.events import ConversationEvent, ModelRequest
 from agentbench.channels.routes import Target
 from agentbench.errors import CaseError
 from agentbench.transcript import Call
-from agentbench.wire import Format, Reply, Request, Response
+from agentbench.wire import Format, ModelError, Reply, Request, Response, history_of
 
 
 @dataclass(slots=True, eq=False)
@@ -23,6 +24,8 @@ class Exchange:
     request: ModelRequest = field(default_factory=lambda: ModelRequest({}))
     reply: Reply | None = None
     error: CaseError | None = None  # it got no usable answer, which a retry may mend
+    follows: Sequence["Exchange"] = ()  # those that had failed, and were not mended, when it began
+    cancelled: Response | None = None  # in a replay: the recording of a request that the agent gave up
 
 
 @dataclass(slots=True)
@@ -34,7 +37,11 @@ class Forwarded(ConversationEvent):
 
 
 class Attempts:
-    """The exchanges that went live or failed. A failure is forgotten once the same request is made again."""
+    """The exchanges that went live or failed.
+
+    A failure keeps the case from being judged, unless the agent mends it. An attempt that it simply made
+    again is forgotten. One that it worked around, as with a fallback model, stays on the cassette.
+    """
 
     def __init__(self) -> None:
         self._forwarded: list[Exchange] = []
@@ -52,16 +59,52 @@ class Attempts:
     def are_answered(self) -> bool:
         return all(exchange.response is not None for exchange in self._forwarded)
 
+    def begin(self, exchange: Exchange) -> None:
+        exchange.follows = tuple(self._failed)
+
+    def retried_by(self, exchange: Exchange) -> Exchange | None:
+        """Return the earlier attempt at the same request, if trying again could have helped it."""
+        same = (e for e in self._failed if _same(e.outgoing, exchange.outgoing) and not _is_final(e.error))
+        return next(same, None)
+
     def forward(self, exchange: Exchange) -> None:
-        if retried := next((e for e in self._failed if _same(e.outgoing, exchange.outgoing)), None):
+        retried = self.retried_by(exchange)
+        if retried and not any(retried in e.follows and _falls_back(retried, e) for e in self._forwarded):
             self._failed.remove(retried)
             self._forwarded.remove(retried)
         self._forwarded.append(exchange)
+
+    def succeed(self, exchange: Exchange) -> None:
+        """Forget the failures that this exchange's reply has mended."""
+        if exchange.follows:
+            self._failed = [e for e in self._failed if not (e in exchange.follows and _mends(e, exchange))]
 
     def fail(self, exchange: Exchange, error: CaseError) -> None:
         if exchange.error is None:
             exchange.error = error
             self._failed.append(exchange)
+
+
+def _is_final(error: CaseError | None) -> bool:
+    """Whether the server turned the request down for what it holds, as it would again."""
+    return isinstance(error, ModelError) and not error.is_temporary and error.kind != "auth"
+
+
+def _mends(failed: Exchange, later: Exchange) -> bool:
+    if _is_final(failed.error):
+        return failed.request.parent is later.request.parent
+    return _falls_back(failed, later)
+
+
+def _falls_back(failed: Exchange, later: Exchange) -> bool:
+    """Whether the later request replaces one that met an outage, by asking about the same message."""
+    is_outage = failed.response is not None and failed.error is not None and failed.error.kind == "outage"
+    return is_outage and bool(asked := _last_message(failed)) and asked == _last_message(later)
+
+
+def _last_message(exchange: Exchange) -> list[object]:
+    history = history_of(exchange.wire, exchange.outgoing.body) if exchange.wire else []
+    return [(message["role"], message.get("content")) for message in history[-1:]]
 
 
 def _same(one: Request, other: Request) -> bool:

@@ -56,7 +56,9 @@ class Meter(Protocol):
 
     def observe(self, model: Target, response: Response) -> None: ...
 
-    def cost(self, model: Target, reply: Reply, response: Response, *, live: bool) -> float | None: ...
+    def cost(
+        self, model: Target, url: str, reply: Reply, response: Response, *, live: bool
+    ) -> float | None: ...
 
 
 @dataclass(slots=True)
@@ -81,8 +83,21 @@ def is_for_provider(request: Request) -> bool:
         any(sdk in request.headers.get("user-agent", "") for sdk in _MODEL_SDKS)
         or any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
         or (path.endswith(_WITH_A_MODEL) and isinstance(body, dict) and "model" in body)
+        or _asks_a_model(path, body)
         or (":" in path and bool(re.search(_GEMINI, path)))
     )
+
+
+def _asks_a_model(path: str, body: object) -> bool:
+    """Recognise a request to a model by its shape, whatever its API."""
+    match body:
+        case {"model": str(), "messages": [{"role": _}, *_]} | {"anthropic_version": str()}:
+            return True
+        case {"model": str()}:
+            return path.endswith(("/v1/chat", "/v1/generate", "/v1/complete", "/interactions"))
+        case {"inputs": str(), "parameters": {"max_new_tokens": _}} | {"prompt": str(), "n_predict": _}:
+            return True
+    return bool(re.search(r"^/model/.+/invoke(-with-response-stream)?$|:(streamR|r)awPredict$", path))
 
 
 def is_for_embeddings(request: Request) -> bool:

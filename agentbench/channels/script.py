@@ -113,6 +113,10 @@ class Script:
             hint = "No tool has given a result yet." if too_early else error.hint
             raise CaseError("script", error.message, position=position, hint=hint) from None
 
+    @property
+    def has_steps_left(self) -> bool:
+        return self._played < len(self._steps)
+
     def check_finished(self, calls: Collection[Call] = ()) -> None:
         """Raises if steps are left, and shows a call that raised before its tool could take one."""
         if left := len(self._steps) - self._played:

@@ -78,6 +78,8 @@ class TranscriptBuilder:
             id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)
             call = self.calls[asked] = Call(tool.name, arguments, self._round, id, tool.plugin, agent, parent)
             turn.calls.append(call)
+            if asked.hosted and not asked.needs_approval:  # the model had its result before it went on
+                self._round += 1
         if not parent:
             self._stub_errors.clear()
             self._reply_stop = event.stop

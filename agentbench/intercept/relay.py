@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
@@ -78,6 +79,9 @@ async def relay_async(
         return as_async(served(exchange.response, request.method))
     if exchange.passthrough or channel is None:
         return None
+    if exchange.cancelled and exchange.cancelled.events:
+        begun = served(replace(exchange.cancelled, status=200), request.method)
+        return _until_cancelled(as_async(begun), channel, exchange)
     tee = Tee(channel, exchange)
     with tee.watching(), own_traffic():
         await channel.wait_async(exchange)
@@ -85,6 +89,17 @@ async def relay_async(
         real = await (send() if exchange.outgoing is request else upstream.send_async(exchange.outgoing))
     tee.open(real.status, real.headers)
     return await _teed_async(real, tee)
+
+
+def _until_cancelled(begun: AsyncHttpResponse, channel: Channel, exchange: Exchange) -> AsyncHttpResponse:
+    """Replay a stream as far as it came before the agent cancelled it, and then wait for that."""
+
+    async def chunks() -> AsyncIterator[bytes]:
+        async for chunk in begun.chunks:
+            yield chunk
+        await channel.wait_async(exchange)
+
+    return replace(begun, chunks=chunks())
 
 
 async def _teed_async(real: AsyncHttpResponse, tee: Tee) -> AsyncHttpResponse:

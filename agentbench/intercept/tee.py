@@ -47,8 +47,8 @@ class Tee:
             self._fail(error)
             raise ForwardFailed(str(error)) from error
         except BaseException as error:
-            if self.streams and isinstance(error, asyncio.CancelledError):
-                self.stop()
+            if isinstance(error, asyncio.CancelledError):
+                self._cancel()
             self._fail(error)
             raise
 
@@ -99,6 +99,14 @@ class Tee:
             self._response.body = decode_body(bytes(self._content))
             self._response.seconds = time.perf_counter() - self._started
             self._channel.finish(self._exchange, self._response)
+
+    def _cancel(self) -> None:
+        if self._asks_model and not self._settled:
+            self._settled = True
+            self._response.seconds = time.perf_counter() - self._started if self._started else 0.0
+            self._channel.cancel(self._exchange, self._response)
+        elif self.streams:
+            self.stop()
 
     def _fail(self, error: BaseException) -> None:
         if not self._settled:

@@ -71,11 +71,17 @@ class Model:
     def redirect(self, request: Request, wire: Format) -> Request:
         """Address an outside agent's request to this model, with its credential and none of the agent's."""
         self.require_format(wire)
-        path, body = wire.for_model(request, self)
+        return self.readdress(request, *wire.for_model(request, self), wire)
+
+    def readdress(self, request: Request, path: str, body: Any, wire: Format) -> Request:
+        """Address a request to this path at the model's provider. Of its headers, only the format's stay."""
         kept = {
             name: request.headers[name] for name in (_COMMON_HEADERS | wire.HEADERS) & request.headers.keys()
         }
-        return Request("POST", self.url(path), body, kept | self._headers)
+        return Request(request.method, self.url(path), body, kept | self._headers)
+
+    def speaks(self, wire: Format) -> bool:
+        return PROVIDERS[self.provider].only_format in (None, wire)
 
 
 def _is_url(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from agentbench import extensions
-from agentbench.wire import Format, anthropic, responses
+from agentbench.wire import Format, anthropic
 
 Env = Mapping[str, str]
 
@@ -18,7 +18,7 @@ def first_set(variables: tuple[str, ...], env: Env) -> tuple[str, str]:
 
 def _join(base_url: str, path: str, model_id: str) -> str:
     base, mark, query = base_url.partition("?")
-    return base.rstrip("/") + path + mark + query
+    return base.rstrip("/") + path + ("&" if mark and "?" in path else mark) + query
 
 
 def _bearer(key: str, variable: str, base_url: str) -> dict[str, str]:
@@ -66,13 +66,14 @@ def _azure_base(base_url: str, env: Env) -> str:
 def _azure_url(base_url: str, path: str, model_id: str) -> str:
     from urllib.parse import quote
 
-    if "?" in base_url and not path.startswith(responses.PATH):
+    if "?" in base_url and path.endswith(("/completions", "/embeddings")):
         path = f"/deployments/{quote(model_id, safe='')}{path}"
     return _join(base_url, path, model_id)
 
 
 def _azure_key(key: str, variable: str, base_url: str) -> dict[str, str]:
-    dated_with_key = "?" in base_url and variable != "AZURE_OPENAI_AD_TOKEN"
+    is_entra_token = variable == "AZURE_OPENAI_AD_TOKEN" or re.fullmatch(r"eyJ[\w-]+(\.[\w-]+){2}", key)
+    dated_with_key = "?" in base_url and not is_entra_token
     return {"api-key": key} if dated_with_key else _bearer(key, variable, base_url)
 
 

@@ -3,7 +3,7 @@
 import math
 import time
 
-from agentbench.wire import Response
+from agentbench.wire import Response, failures
 
 ATTEMPTS = 5
 FIRST_DELAY = 0.25  # seconds; doubles with each attempt
@@ -11,8 +11,9 @@ MAX_DELAY = 120.0  # a server that asks for more is taken to be down
 
 
 def is_temporary(response: Response) -> bool:
-    retried = response.status in (408, 409, 429) or response.status >= 500
-    return retried and response.headers.get("x-should-retry") != "false"
+    if response.status < 400 or response.headers.get("x-should-retry") == "false":
+        return False
+    return failures.server_error(response.body, response.status).is_temporary
 
 
 def delay(attempt: int, response: Response | None) -> float:

@@ -23,6 +23,7 @@ class Console:
         self._stale: dict[object, list[Result]] = {}
         self._sources: Counter[str] = Counter()
         self._spent: Counter[str] = Counter()
+        self._key_hint = ""
 
     def say(self, text: str = "") -> None:
         try:
@@ -60,6 +61,8 @@ class Console:
         verdict, info = result["verdict"], result.get("error_info")
         if info and info["kind"] == "cassette":
             self._keep_stale(result)
+        elif info and info["kind"] == "auth" and result["source"] == "live":
+            self._key_hint = info["hint"]  # The run stops, and `finish` says why once for all its cases.
         elif verdict in ("failed", "error"):
             self.say("\n" + explain(result, self.paint, self._flags))
         elif result["source"] == "live" or (not self._bar and self._total <= _MOST_LINES):
@@ -83,6 +86,8 @@ class Console:
             left = run["planned"] - sum(run["counts"].values())
             how = f"Stopped with {left:,} not run" if left > 0 else "Incomplete"
             self.say(self.paint(one_line(f"{how}: {run['stopped']}"), "yellow"))
+        if self._key_hint:
+            self.note(self._key_hint)
         if self._spent:
             self.say(f"Live: {self._usage()}")
         self.say("\n" + self._totals(run))
@@ -111,8 +116,8 @@ class Console:
 
     def _count(self, result: Result) -> None:
         self._sources[result["source"]] += result["verdict"] != "skipped"
-        if result["source"] == "live":
-            usage: Mapping[str, Any] = result["usage"]
+        if result["source"] == "live" or "spent" in result:
+            usage: Mapping[str, Any] = result.get("spent") or result["usage"]
             self._spent.update({name: amount for name, amount in usage.items() if amount is not None})
             self._spent.update(f"unknown {name}" for name, amount in usage.items() if amount is None)
 

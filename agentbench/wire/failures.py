@@ -15,6 +15,16 @@ _OVERFLOW = (
     r"(?i)context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
     r"|exceeds? (the )?(available )?context (window|size|limit|length)|input token count.{0,30}exceeds"
 )
+_EMPTY_ACCOUNT = (
+    r"(?i)insufficient_quota|insufficient (balance|credits)|credit balance is too low"
+    r"|billing_(hard_limit_reached|not_active|error)|reached your specified .{0,20}usage limits"
+)
+_FILTERED = r"(?i)content_filter|content_policy_violation|ResponsibleAIPolicyViolation|invalid_prompt"
+# Some servers parse the model's call themselves, and answer with an error if it is malformed.
+_BAD_CALL = (
+    r"(?i)tool_use_failed|output_parse_failed|json_validate_failed|tool call validation failed"
+    r"|(error parsing|failed to parse) tool call|invalid sequence as part of ToolUse"
+)
 _HINTS = {
     "auth": "Check the provider's key, in the environment or in `.env`.",
     "context": "Shorten the conversation or the tools' results, or use a model with a larger context.",
@@ -25,9 +35,24 @@ class ModelError(CaseError):
     """A model gave no usable answer. `status` is that of an HTTP error; `code` is the server's own."""
 
     def __init__(self, message: str, status: int | None = None, *, code: str = "", hint: str = "") -> None:
-        kind = _kind(status, f"{code} {message}")
-        super().__init__(kind, message, hint=hint or _HINTS.get(kind, ""))
+        words = f"{code} {message}"
         self.status = status
+        self.is_empty_account = status == 402 or bool(re.search(_EMPTY_ACCOUNT, words))
+        self.is_filtered = status == 400 and bool(re.search(_FILTERED, words))
+        self.is_bad_call = bool(re.search(_BAD_CALL, words))
+        if self.is_empty_account:
+            super().__init__("auth", message, hint="The account has no credit left. Top it up, then resume.")
+        elif self.is_bad_call:
+            hint = "The server rejected what the model wrote, so this counts as the agent's failure."
+            super().__init__("crash", message, hint=hint)
+        else:
+            kind = "crash" if self.is_filtered else _kind(status, words)
+            super().__init__(kind, message, hint=hint or _HINTS.get(kind, ""))
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the same request may well succeed if it is made again."""
+        return self.kind == "outage" and (self.status in (None, 408, 409, 429) or (self.status or 0) >= 500)
 
 
 def _kind(status: int | None, words: str) -> ErrorKind:

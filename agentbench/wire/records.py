@@ -5,6 +5,8 @@ from typing import Any, Literal, Protocol
 
 from agentbench.transcript import Tool
 
+CANCELLED = 499  # the status that web servers log for a request that its client gave up
+
 
 @dataclass(slots=True)
 class Request:
@@ -34,6 +36,11 @@ class Response:
     events: list[Event] | None = None
     seconds: float = 0.0  # how long the server took
     cost: float | None = None  # in dollars, by the listed price of that day
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether the agent gave the request up. Any `events` are those that it had got by then."""
+        return self.status == CANCELLED
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from typing import Any
 from agentbench.wire import failures, parts
 from agentbench.wire.arguments import as_text
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import Event, RawUsage, Reply, ToolCall, ToolResult
+from agentbench.wire.records import Event, RawUsage, Reply, Response, ToolCall, ToolResult
 from agentbench.wire.responses_tools import name_of, tools_in
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -41,6 +41,16 @@ def assemble(events: list[Event]) -> Any:
             status = data["type"].removeprefix("response.")
             return {"status": status, **data["response"], "output": data["response"].get("output") or items}
     raise failures.cut_short()
+
+
+def is_pending(response: Response) -> bool:
+    return isinstance(response.body, dict) and response.body.get("status") in ("queued", "in_progress")
+
+
+def background_id(request_body: Any, response: Response) -> str | None:
+    """Return the id by which the agent can fetch a response that it asked to be made in the background."""
+    in_background = isinstance(request_body, dict) and request_body.get("background")
+    return response.body.get("id") if in_background and isinstance(response.body, dict) else None
 
 
 def read_body(body: Json) -> Reply:
@@ -94,7 +104,9 @@ def _add_item(reply: Reply, item: Json) -> None:
             result.id = reply.calls[-1].id
         reply.hosted_results.append(result)
     elif kind == "mcp_list_tools" and item.get("error"):
-        reply.unread.append(f"no tools of the MCP server `{item.get('server_label')}`: {item['error']}")
+        reply.unread.append(
+            f"an error in place of the tools of `{item.get('server_label')}` ({item['error']})"
+        )
     elif kind not in (*_WITHOUT_WORDS_OR_CALLS, "mcp_list_tools", "additional_tools"):
         reply.unread.append(f"an item of type `{kind}`")
 

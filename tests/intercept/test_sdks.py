@@ -225,7 +225,7 @@ def test_a_served_call_yields_to_the_event_loop(server):
         assert asyncio.run(main())
 
 
-def test_a_cancelled_forward_is_abandoned(server):
+def test_a_cancelled_forward_is_recorded_with_its_usage_unknown(server):
     server.faults.append(Silence())
 
     async def main():
@@ -238,8 +238,9 @@ def test_a_cancelled_forward_is_abandoned(server):
 
     with case("own") as channel:
         asyncio.run(main())
-    with pytest.raises(CaseError, match="no whole answer"):
-        channel.check()
+    channel.check_finished()
+    assert [interaction.response.is_cancelled for interaction in channel.interactions] == [True]
+    assert list(channel.builder.transcript.gaps) == ["usage"]
 
 
 def test_the_agents_own_mock_transport_is_left_alone(server):

@@ -17,7 +17,7 @@ from agentbench.values import ABSENT
 from agentbench.wire import Format, embeddings, format_of
 from agentbench.wire.records import Request
 
-_PROVIDER_PREFIX = rf"^.*(?={embeddings.PATH}$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)"
+_PROVIDER_PREFIX = rf"^.*(?={embeddings.PATH}$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)|^/openai(?=/)"
 _SECRET = "\1"
 _SECRET_OR_WORD = re.compile(r'\x01|[^\s/&"\x01]*')  # a known secret, or a word such as `None`, or nothing
 

@@ -53,6 +53,13 @@ class Player:
             response if body is response.body and not events else replace(response, body=body, events=events)
         )
 
+    def skip_cancelled(self) -> bool:
+        """Drop the unplayed requests that the agent gave up, since it may now do so before it sends them."""
+        cancelled = [index for index, recording in self._unplayed.items() if recording.response.is_cancelled]
+        for index in cancelled:
+            del self._unplayed[index]
+        return bool(cancelled)
+
     def check_finished(self) -> None:
         for index, recording in self._unplayed.items():
             from agentbench.channels.cassettes.explaining import summary

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from agentbench.errors import UsageError
 from agentbench.runner.jobs import TrialKey
-from agentbench.runner.live.meter import listed_cost
 from agentbench.wire import Reply
 
 if TYPE_CHECKING:
@@ -17,7 +16,10 @@ _ALL = 1 - 1e-9
 
 def require_price(model: "Model") -> None:
     """Refuse a model without a price. An Azure deployment's is known only from its first reply."""
-    is_listed = model.price or listed_cost(model, Reply(input_tokens=1, output_tokens=1)) is not None
+    from agentbench.runner.live.prices import listed_cost
+
+    sample = Reply(input_tokens=1, output_tokens=1)
+    is_listed = model.price or listed_cost(model, model.url("/"), sample) is not None
     if not is_listed and model.provider != "azure":
         raise UsageError(
             f"`--max-cost` needs the price of `{model.name}`, which is not known",

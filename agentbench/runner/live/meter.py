@@ -1,19 +1,17 @@
 """Holds a trial's live requests to the run's limits, and prices replies."""
 
-from contextlib import suppress
 from threading import Lock
 from time import monotonic
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from agentbench.agents.event_loop import wait
 from agentbench.channels import Target
+from agentbench.results import LiveUsage
 from agentbench.runner.jobs import TrialKey
 from agentbench.wire import ModelError, Reply, Response
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-
-    from agentbench.providers import Model
 
 
 class Ledger(Protocol):
@@ -35,6 +33,7 @@ class Meter:
         self._ledger, self._key = ledger, key
         self._waits = (0.0, 0, 0.0)  # the seconds so far, how many requests wait, and since when
         self._lock = Lock()
+        self.spent: LiveUsage | None = None  # by the agent, the judge and the simulated user together
 
     def now(self) -> float:
         waited, waiting, since = self._waits
@@ -81,18 +80,32 @@ class Meter:
             asked = min(retries.delay(0, response), retries.MAX_DELAY) if response.status == 429 else 0
             self.turned_down(model, asked)
 
-    def cost(self, model: Target, reply: Reply, response: Response, *, live: bool) -> float | None:
+    def cost(self, model: Target, url: str, reply: Reply, response: Response, *, live: bool) -> float | None:
         """Price a reply by the project's price, or else by the listed price at the time it was live."""
         tokens = cost = None
         if reply.input_tokens is not None and reply.output_tokens is not None:
             if live:
-                response.cost = listed_cost(None if isinstance(model, str) else model, reply)
+                from agentbench.runner.live.prices import listed_cost
+
+                response.cost = listed_cost(None if isinstance(model, str) else model, url, reply)
             tokens, cost = reply.input_tokens + reply.output_tokens, response.cost
             if not isinstance(model, str) and (price := model.price):
                 cost = (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6
-        if live and self._ledger:
-            self._ledger.charge(self._key, _name(model), tokens, cost)
+        if live:
+            self._add_spent(reply, cost)
+            if self._ledger:
+                self._ledger.charge(self._key, _name(model), tokens, cost)
         return cost
+
+    def _add_spent(self, reply: Reply, cost: float | None) -> None:
+        with self._lock:
+            spent = self.spent or LiveUsage(model_calls=0, input_tokens=0, output_tokens=0, cost=0.0)
+            self.spent = LiveUsage(
+                model_calls=spent["model_calls"] + 1,
+                input_tokens=_sum(spent["input_tokens"], reply.input_tokens),
+                output_tokens=_sum(spent["output_tokens"], reply.output_tokens),
+                cost=_sum(spent["cost"], cost),
+            )
 
     def _count_waiting(self, more: int) -> None:
         with self._lock:
@@ -100,15 +113,8 @@ class Meter:
             self._waits = (waited + (now - since if waiting else 0), waiting + more, now)
 
 
-def listed_cost(model: "Model | None", reply: Reply) -> float | None:
-    import genai_prices
-
-    usage = genai_prices.Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
-    provider, asked_for = (model.provider, model.id) if model else (None, None)
-    for name in filter(None, (reply.model, asked_for)):
-        with suppress(LookupError):
-            return float(genai_prices.calc_price(usage, name, provider_id=provider).total_price)
-    return None
+def _sum(total: Any, more: float | None) -> Any:
+    return None if total is None or more is None else total + more
 
 
 def _name(model: Target) -> str:

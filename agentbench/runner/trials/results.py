@@ -75,6 +75,8 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
         result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
     if job.mode == "replay" and job.has_cassette and (player := trial.channel.player):
         result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
+    if trial.meter.spent:
+        result["spent"] = trial.meter.spent
     if trial.context.notes:
         result["notes"] = trial.context.notes
     return result

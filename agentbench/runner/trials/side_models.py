@@ -22,7 +22,7 @@ class SideModel:
         try:
             return drive(self._service.complete(request)).text
         except CaseError as error:
-            kind = "outage" if error.kind == "context" else error.kind  # it is not the agent's own
+            kind = "outage" if error.kind in ("context", "crash") else error.kind  # it is not the agent's own
             raise CaseError(
                 kind, f"{self._who}: {error.message}", hint=error.hint, detail=error.detail
             ) from None

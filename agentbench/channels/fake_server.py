@@ -1,0 +1,98 @@
+"""What the fake model does as a real server would, whatever its script says."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agentbench.channels import endpoints
+from agentbench.channels.routes import is_for_embeddings
+from agentbench.errors import CaseError
+from agentbench.wire import (
+    Format,
+    ModelError,
+    Reply,
+    Request,
+    Response,
+    anthropic,
+    chat,
+    encode_body,
+    responses,
+)
+from agentbench.wire.parts import Json, objects, whole_response
+
+_RUN_BY_THE_AGENT = (None, "function", "custom", "namespace")
+_BYTES_PER_TOKEN = 4
+
+
+def history_error(wire: Format, body: Json) -> ModelError | None:
+    """Return the error that a real server gives for a call without a result, or a result without a call."""
+    flaw = None
+    if wire is chat:
+        flaw = _unpaired_in_messages(objects(body.get("messages")))
+    elif wire is anthropic:
+        flaw = _unpaired_in_messages(anthropic.to_chat(body.get("messages")))
+    elif wire is responses:
+        flaw = _unpaired_in_items(objects(body.get("input")), responses.has_stored_history(body))
+    if not flaw:
+        return None
+    hint = "Follow each call with its result, and keep the two together when you shorten the history."
+    error = ModelError(f"the agent sent a history that a real server refuses: {flaw}", 400, hint=hint)
+    error.kind = "crash"
+    return error
+
+
+def _unpaired_in_messages(messages: list[Json]) -> str | None:
+    waiting: list[Any] = []
+    asked: list[Any] = []
+    for message in messages:
+        if message.get("role") != "tool":
+            if waiting:
+                break
+            asked = [call.get("id") for call in objects(message.get("tool_calls"))]
+            waiting = asked.copy()
+        elif (call_id := message.get("tool_call_id")) in waiting:
+            waiting.remove(call_id)
+        elif call_id not in asked:
+            return f"the result for `{call_id}` follows no such call"
+    return f"the call `{waiting[0]}` is not followed by its result" if waiting else None
+
+
+def _unpaired_in_items(items: list[Json], is_stored: bool) -> str | None:
+    kinds = ("function_call", "custom_tool_call")
+    calls = [item.get("call_id") for item in items if item.get("type") in kinds]
+    results = [item.get("call_id") for item in items if item.get("type") in [f"{k}_output" for k in kinds]]
+    flaws = [f"the call `{call}` is not followed by its result" for call in calls if call not in results]
+    if not is_stored:
+        flaws += [f"the result for `{call}` follows no such call" for call in results if call not in calls]
+    return flaws[0] if flaws else None
+
+
+def may_host_tools(body: Json) -> bool:
+    kinds = (tool.get("type") for tool in objects(body.get("tools")))
+    return "mcp_servers" in body or any(kind not in _RUN_BY_THE_AGENT for kind in kinds)
+
+
+def with_hosted_calls(
+    step: Reply, wire: Format, request: Request, next_step: Callable[[], Reply | None]
+) -> tuple[Reply, Response]:
+    """Answer with this step and the next ones, for as long as they only call tools that the provider runs."""
+    while True:
+        response = wire.write_reply(step, request.body, request.url)
+        reply = wire.read_reply(response)
+        goes_on = not reply.text and not reply.stop and all(call.hosted for call in reply.calls)
+        if not (step.calls and goes_on and (more := next_step())):
+            return reply, response
+        step = Reply(more.text, step.calls + more.calls)
+
+
+def answer_other_endpoint(request: Request, stored: dict[str, Response]) -> Response:
+    """Answer a request that takes no step. `stored` has the responses that were made in the background."""
+    if is_for_embeddings(request):
+        from agentbench.wire import embeddings
+
+        return embeddings.write(request.body)
+    if endpoints.counts_tokens(request):
+        return whole_response({"input_tokens": len(encode_body(request.body)) // _BYTES_PER_TOKEN})
+    if response := stored.get(endpoints.response_id(request) or ""):
+        return response
+    message = f"the fake model cannot answer {request.method} {request.url.partition('?')[0]}"
+    raise CaseError("script", message, hint="Record this case with a real model.")
