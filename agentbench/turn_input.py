@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from agentbench.errors import AgentbenchError, CaseError
 from agentbench.transcript import as_text
+from agentbench.values import as_list
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,14 @@ class Approval:
     answer: bool | Mapping[str, bool]
 
     def allows(self, tool: str) -> bool:
-        return self.answer if isinstance(self.answer, bool) else self.answer[tool]
+        if isinstance(self.answer, bool):
+            return self.answer
+        if tool not in self.answer:
+            hint = "Name each tool that waits, or answer all with `approve: true` or `approve: false`."
+            raise CaseError(
+                "script", f"`{tool}` waits for approval, and `approve` does not name it", hint=hint
+            )
+        return self.answer[tool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +71,12 @@ def needs(given: TurnInput) -> set[str]:
     if isinstance(given, list):
         return {part.kind for part in given if isinstance(part, Media)}
     return set() if isinstance(given, str) else {"approve" if isinstance(given, Approval) else "resume"}
+
+
+def media_in(content: object) -> set[str]:
+    """Gives the kinds of media in the `content` of a message in Chat Completions."""
+    types = [part.get("type") for part in as_list(content) if isinstance(part, dict)]
+    return {kind for name, kind in (("image_url", "image"), ("file", "file")) if name in types}
 
 
 def input_text(given: TurnInput) -> str:

@@ -38,8 +38,33 @@ class ToolRun:
             pass
 
     def failed(self, error: BaseException | str) -> None:
+        """Reports an error. One that came from the user's code or from a stub shows that the tool ran."""
+        if self.call and self.channel:
+            event = failure(self.call, Evidence.ADAPTER, error)
+            if event.trace or event.by_stub:
+                self.ran()
+            self.channel.report(event)
+
+    def rejected(self, error: BaseException | str) -> None:
+        """Reports that the framework did not let the call through to its tool."""
+        self.ran(False)
         if self.call and self.channel:
             self.channel.report(failure(self.call, Evidence.ADAPTER, error))
+
+    def ran(self, ran: bool = True) -> None:
+        """Reports that the tool's own code ran, or that it certainly did not. It comes before `returned`."""
+        if self.call and self.channel:
+            self.channel.report(events.CallRan(self.call, ran))
+
+    def paused(self) -> None:
+        """Reports that the call waits for approval."""
+        if self.call and self.channel:
+            self.channel.report(events.CallPaused(self.call))
+
+    def declined(self) -> None:
+        """Reports that the call's approval was refused, and that the framework will not run it."""
+        if self.call and self.channel:
+            self.channel.report(events.CallDeclined(self.call))
 
 
 _run: ContextVar[ToolRun | None] = ContextVar("run", default=None)
@@ -85,10 +110,18 @@ def running(
         with frame, holding(_run, run):
             yield run
     except pauses:
+        run.paused()
         raise
     except Exception as error:
         run.failed(error)
         raise
+
+
+def run_of(id: str | None, name: str, arguments: object) -> ToolRun:
+    """Finds a call that the model asked for, to report on it while it is not running."""
+    if not (channel := observed_channel()):
+        return ToolRun()
+    return ToolRun(matching_call(channel, id or "", name, arguments), channel)
 
 
 def current_run() -> ToolRun:

@@ -45,6 +45,11 @@ class TurnStarted(ConversationEvent):
 
 
 @dataclass(slots=True)
+class PauseAnswered(ConversationEvent):
+    """The turn that has started answers the pause in which the last one ended."""
+
+
+@dataclass(slots=True)
 class UserMessageFound(ConversationEvent):
     """The turn's message was not known at its start, and has been read from a request."""
 

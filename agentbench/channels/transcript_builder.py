@@ -44,6 +44,10 @@ class TranscriptBuilder:
         self._reply_stop = "done"
         self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn
 
+    def _answer_pause(self, _: events.PauseAnswered) -> None:
+        for turn in self.transcript.turns[-2:-1]:
+            turn.resumed = True
+
     def _set_user(self, event: events.UserMessageFound) -> None:
         self.turn.user = event.user
 
@@ -206,6 +210,7 @@ class TranscriptBuilder:
 
 _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None]] = {
     events.TurnStarted: TranscriptBuilder._start_turn,
+    events.PauseAnswered: TranscriptBuilder._answer_pause,
     events.UserMessageFound: TranscriptBuilder._set_user,
     events.ToolsFound: TranscriptBuilder._add_tools,
     events.RequestAnnounced: TranscriptBuilder._expect_request,

@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from agentbench.agents.observation import run_of
 from agentbench.transcript import Stop, as_text, to_json
+from agentbench.turn_input import Approval, Part
 
 Message = dict[str, Any]  # OpenAI-style
 
@@ -17,6 +19,8 @@ class Answer:
     stop: Stop = "done"
     # Each answer of the turn, with who gave it. None stands for whoever the wire says.
     said: Sequence[tuple[str | None, str]] = ()
+    # With `stop="paused"`, the keys of a turn that answer it. A `user` message then comes as a `Resume`.
+    waits_for: Sequence[str] = ()
 
 
 # Takes one turn of one conversation. It is given text, or a `TurnInput` of a kind that its adapter `takes`.
@@ -29,13 +33,31 @@ class Adapter:
 
     what: str  # the objects that it drives, for messages
     fits: Callable[[Any], bool]
-    start: Callable[..., Respond]  # `start(agent, history)` begins a conversation with the object
+    # `start(agent, history)` begins a conversation, and gives its `Respond`. To tear down, it yields that.
+    start: Callable[..., Any]
     names: Callable[[Any], Iterable[str | None]] = lambda agent: ()  # of its agents, its own first
     shares_state: Callable[[Any], bool] = lambda agent: False  # so its cases run one at a time
     # "module:function" → `hook(original, …)`, which runs in its place and reports what it sees.
     hooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     # What it takes besides text: `image`, `file`, `approve`, `resume`, and `context` as a keyword of `start`.
     takes: Sequence[str] = ()
+    context_type: Callable[[Any], Any] = lambda agent: None  # what a mapping under `context` becomes
+
+
+def paused(text: str = "", *waits_for: str) -> Answer:
+    """Ends a turn in a pause, which by default only `approve` answers."""
+    return Answer(text, "paused", waits_for=waits_for or ("approve",))
+
+
+def decide(approval: Approval, id: str | None, name: str, arguments: object) -> bool:
+    """Says whether a waiting call is approved, and reports it if it is declined."""
+    if not (is_approved := approval.allows(name)):
+        run_of(id, name, arguments).declined()
+    return is_approved
+
+
+def as_parts(given: str | list[Part]) -> list[Part]:
+    return [given] if isinstance(given, str) else given
 
 
 def is_a(value: object, *classes: str) -> bool:

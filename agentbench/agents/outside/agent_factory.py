@@ -8,11 +8,15 @@ from typing import Any
 from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.outside import function
 from agentbench.agents.outside.adapter import Adapter
+from agentbench.agents.outside.agent_context import context_function, hint_at_context, new_context
 from agentbench.agents.outside.driver import OutsideDriver
+from agentbench.agents.outside.pauses import PauseGuard
 from agentbench.agents.outside.registry import adapter_for, missing_hook_notes, watch_frameworks
-from agentbench.errors import UsageError
+from agentbench.agents.state import enter_fixture
+from agentbench.errors import CaseError, UsageError
 from agentbench.suite import Case
 from agentbench.transcript import to_json
+from agentbench.turn_input import media_in
 
 _EXTRAS = {
     "semantic_kernel": "semantic-kernel",
@@ -22,6 +26,11 @@ _EXTRAS = {
     "langchain_core": "langgraph",
     "langchain_openai": "langgraph",
     "pydantic_ai": "pydantic-ai",
+    "agent_framework": "agent-framework",
+    "crewai": "crewai",
+    "llama_index": "llama-index",
+    "smolagents": "smolagents",
+    "strands": "strands",
 }
 
 
@@ -35,7 +44,7 @@ def outside_factory(case: Case) -> AgentFactory:
     reference, path = spec.python or spec.factory or "", ("agent", spec.kind)
     try:
         target = case.resolve(reference, path)
-        code = [case.resolve(reference.rpartition(":")[0] or reference, path), target]
+        code = [case.resolve(reference.rpartition(":")[0] or reference, path), target, context_function(case)]
         if spec.python:
             adapter = adapter_for(target, f"`{reference}`")
             start, shared = partial(_start, adapter, target), adapter.shares_state(target)
@@ -60,7 +69,31 @@ def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
 
 
 def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
-    respond = adapter.start(agent, to_json(context.case.option("history", [])))
-    driver = OutsideDriver(context, respond, list(adapter.names(agent)))
+    case = context.case
+    history = to_json(case.option("history", []))
+    _check_is_taken(adapter, case)
+    keywords = {}
+    if case.agent.context is not None:
+        keywords["context"] = new_context(context, adapter.context_type(agent))
+    elif "context" in adapter.takes:
+        context.exits.push(partial(hint_at_context, context))
+    start = partial(adapter.start, agent, history, **keywords)
+    tears_down = inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start)
+    respond = enter_fixture(start, context) if tears_down else start()
+    driver = OutsideDriver(context, PauseGuard(respond, context.channel), list(adapter.names(agent)))
     driver.takes = adapter.takes
+    if not case.option("fixture"):
+        driver.root = keywords.get("context")
     return driver
+
+
+def _check_is_taken(adapter: Adapter, case: Case) -> None:
+    """Raises rather than drop a context, or pass an image on as text."""
+    if case.agent.context is not None and "context" not in adapter.takes:
+        hint = "Let a `factory:` build the agent with what it needs, or set that up in a `fixture`."
+        position = case.locate(("agent", "context"))
+        raise CaseError("setup", "this kind of agent takes no `context`", position=position, hint=hint)
+    for index, message in enumerate(case.option("history", [])):
+        if refused := sorted(media_in(message.get("content")) - set(adapter.takes)):
+            position = case.locate(("history", index))
+            raise CaseError("setup", f"this kind of agent cannot be given `{refused[0]}`", position=position)

@@ -6,7 +6,9 @@ from typing import Any
 
 from agentbench.agents.outside.adapter import Adapter, Message, Respond
 from agentbench.errors import AgentbenchError
+from agentbench.refs import is_users
 from agentbench.transcript import to_json
+from agentbench.turn_input import Part, chat_content
 
 
 def takes(function: Any, count: int) -> bool:
@@ -38,8 +40,8 @@ def _start(function: Any, messages: list[Message]) -> Respond:
     async def remember_later(question: Message, reply: Awaitable[object]) -> str:
         return remember(question, await reply)
 
-    def respond(text: str) -> str | Awaitable[str]:
-        question = {"role": "user", "content": text}
+    def respond(given: str | list[Part]) -> str | Awaitable[str]:
+        question = {"role": "user", "content": chat_content(given)}
         reply = function(to_json([*messages, question]))  # a copy, since many add their system message to it
         return remember_later(question, reply) if inspect.isawaitable(reply) else remember(question, reply)
 
@@ -51,9 +53,20 @@ def _has_state(function: Any) -> bool:
     return not inspect.isfunction(function)
 
 
+def _fits(agent: Any) -> bool:
+    return callable(agent) and not inspect.isclass(agent) and takes(agent, 1) and not _is_a_librarys(agent)
+
+
+def _is_a_librarys(agent: Any) -> bool:
+    """A library's callable object, unless it wraps a function, most likely takes a prompt and no messages."""
+    code = getattr(inspect.unwrap(type(agent).__call__), "__code__", None)
+    return bool(code) and not is_users(code.co_filename) and not hasattr(agent, "__wrapped__")  # type: ignore[union-attr]
+
+
 ADAPTER = Adapter(
     "a function, sync or async, that takes the list of messages and returns the reply",
-    fits=lambda agent: callable(agent) and not inspect.isclass(agent) and takes(agent, 1),
+    fits=_fits,
     start=_start,
     shares_state=_has_state,
+    takes=("image", "file"),
 )

@@ -1,54 +1,70 @@
 """A LangGraph graph whose state has `messages`, such as LangChain's `create_agent` builds."""
 
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from agentbench.agents.observation import ToolRun, asking, current_run, observed_channel, running
+from pydantic import ValidationError
+
+from agentbench.agents.observation import asking, current_run, observed_channel, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
+from agentbench.agents.outside.langgraph_pause import GraphPause, always_pauses
 from agentbench.errors import AgentbenchError
+from agentbench.refs import user_trace
+from agentbench.turn_input import Approval, Resume, TurnInput, chat_content
 from agentbench.wire import chat
 
 _BUILDER = "langgraph.graph.state.StateGraph"
 _PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
+_CONFIG = {"configurable": {"thread_id": "agentbench"}}
 
 
 class _GraphSession:
-    def __init__(self, graph: Any, history: list[Message]) -> None:
+    def __init__(self, graph: Any, history: list[Message], context: Any = None) -> None:
         from langgraph.checkpoint.memory import InMemorySaver
 
         graph = graph.compile() if is_a(graph, _BUILDER) else graph
-        self._remembers = bool(graph.checkpointer)
+        self._remembers = bool(graph.checkpointer) or always_pauses(graph)
         # In place of its own, which other cases would share and which may be a real database.
         # Copying a graph writes to its `channels`, so those are copied too.
         changes = {"checkpointer": InMemorySaver(), "channels": dict(graph.channels)}
         self._graph = graph.copy(changes) if self._remembers else graph
         self._replaces = type(graph.channels.get("messages")).__name__ == "LastValue"  # it has no reducer
+        self._context = context
         self._messages: list[Any] = chat.to_chat(history)
         self._saved = 0  # how many of them the checkpointer adds by itself
-        self._is_paused = False
+        self._pause: GraphPause | None = None
 
-    async def __call__(self, text: str) -> Answer:
+    async def __call__(self, given: TurnInput) -> Answer:
         from langchain_core.messages import convert_to_messages
-        from langgraph.types import Command
 
-        known = convert_to_messages([*self._messages, {"role": "user", "content": text}])
-        given = Command(resume=text) if self._is_paused else {"messages": known[self._saved :]}
-        state = await self._graph.ainvoke(given, {"configurable": {"thread_id": "agentbench"}})
+        if isinstance(given, Approval | Resume):
+            assert self._pause
+            known = self._messages
+            if self._pause.is_ended_by(given):
+                return Answer("")
+            graph_input = await self._pause.input_for(given)
+        else:
+            known = convert_to_messages([*self._messages, {"role": "user", "content": chat_content(given)}])
+            graph_input = {"messages": known[self._saved :]}
+        state = await self._graph.ainvoke(graph_input, _CONFIG, context=self._context)
         if not isinstance(state, dict) or "messages" not in state:
             hint = "Write a function that takes the messages, runs the graph and returns its reply."
             raise AgentbenchError("the graph's state has no `messages`", hint=hint)
         self._messages = convert_to_messages(state["messages"])
         self._saved = len(self._messages) if self._remembers and not self._replaces else 0
-        self._is_paused = self._remembers and "__interrupt__" in state
-        return _answer(state, [message for message in self._messages if message not in known])
+        answer = _answer(state, [message for message in self._messages if message not in known])
+        interrupts = state.get("__interrupt__", ())
+        next_nodes = (await self._graph.aget_state(_CONFIG)).next if self._remembers else ()
+        if not (interrupts or next_nodes):
+            return answer
+        self._pause = GraphPause(self._graph, _CONFIG, interrupts, next_nodes, self._messages)
+        return self._pause.announce(answer.text)
 
 
 def _answer(state: dict[str, Any], new: list[Any]) -> Answer:
     said = [(None, str(message.text)) for message in new if message.type == "ai" and not message.tool_calls]
-    if "__interrupt__" in state:
-        return Answer(text_of(state["__interrupt__"][0].value))
     if state.get("structured_response") is not None:
         return Answer(text_of(state["structured_response"]))
     if new and new[-1].type == "tool":  # one with `return_direct`
@@ -76,10 +92,22 @@ async def _before_async(original: Callable[..., Any], *args: Any, **kwargs: Any)
     return await _before_request(original, *args, **kwargs)
 
 
-def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> AbstractContextManager[ToolRun]:
+@contextmanager
+def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> Iterator[None]:
     errors = sys.modules.get("langgraph.errors")
-    pauses = (errors.GraphBubbleUp,) if errors else ()
-    return running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses)
+    pauses = (errors.GraphInterrupt,) if errors else ()
+    with running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses) as run:
+        try:
+            yield
+            return
+        except Exception as error:
+            if isinstance(error, ValidationError):
+                run.ran(bool(user_trace(error)))
+            if not is_a(error, "langgraph.errors.ParentCommand"):
+                raise
+            run.ran()
+            command = error
+    raise command  # outside of the call's frame, since it is no failure
 
 
 def _run(original: Callable[..., Any], tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
@@ -99,7 +127,9 @@ def _format_output(original: Callable[..., Any], content: Any, *args: Any, **kwa
     output = original(content, *args, **kwargs)
     if getattr(output, "status", None) == "error":
         current_run().failed(str(output.text))
-    elif output is not content:
+        return output
+    current_run().ran()
+    if output is not content:
         current_run().returned(content)
     return output
 
@@ -108,6 +138,8 @@ ADAPTER = Adapter(
     "a LangGraph graph whose state has `messages`",
     fits=lambda graph: is_a(graph, "langgraph.pregel.main.Pregel", _BUILDER),
     start=_GraphSession,
+    takes=("context", "image", "file", "approve", "resume"),
+    context_type=lambda graph: graph.context_schema,
     names=_names,
     shares_state=lambda graph: getattr(graph, "store", None) is not None,
     hooks={

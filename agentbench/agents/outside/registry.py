@@ -26,6 +26,13 @@ ADAPTERS: dict[str, Adapter] = {
     "agentbench": kernel_objects.ADAPTER,
 }
 
+_FACTORY_HINT = """Drive it with a few lines, and name them in the suite as `factory: app.py:build`:
+  def build():
+      agent = ...  # a new one for each case
+      def respond(messages):
+          return str(agent.run(messages[-1]["content"]))  # as its framework takes a turn
+      return respond"""
+
 
 def adapter_for(agent: object, subject: str) -> Adapter:
     """Finds the adapter for an object. If there is none, it raises a UsageError that names `subject`."""
@@ -40,7 +47,7 @@ def adapter_for(agent: object, subject: str) -> Adapter:
         hint = "If calling it builds the agent, name it under `factory:`."
     else:
         kind = "None" if agent is None else f"of type {type(agent).__name__}"
-        hint = "Write a function that takes the messages, runs your agent and returns its reply."
+        hint = _FACTORY_HINT
     raise UsageError(f"{subject} is {kind}, which cannot be driven. These can:", detail=known, hint=hint)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from agentbench.agents.observation import asking, current_run, naming, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
 from agentbench.transcript import UNOBSERVED
+from agentbench.turn_input import Part, parts_of
 from agentbench.wire import arguments_of, chat
 
 _AGENT = "semantic_kernel.agents.agent.Agent"
@@ -23,9 +24,10 @@ def _start(agent: Any, history: list[Message]) -> Respond:
 def _single(agent: Any, earlier: list[Any]) -> Respond:
     thread = None
 
-    async def respond(text: str) -> str:
+    async def respond(given: str | list[Part]) -> str:
         nonlocal thread
-        response = await agent.get_response(messages=[*([] if thread else earlier), text], thread=thread)
+        messages = [*([] if thread else earlier), _question(given)]
+        response = await agent.get_response(messages=messages, thread=thread)
         thread = response.thread
         return _text(response.message)
 
@@ -41,9 +43,9 @@ def _group(original: Any, earlier: list[Any]) -> Respond:
         history=ChatHistory(messages=[*original.history.messages, *earlier]),
     )
 
-    async def respond(text: str) -> Answer:
+    async def respond(given: str | list[Part]) -> Answer:
         group.is_complete = False
-        await group.add_chat_message(text)
+        await group.add_chat_message(_question(given))
         said = [(message.name, _text(message)) async for message in group.invoke()]
         return Answer(said[-1][1] if said else "", "done" if group.is_complete else "max_iterations", said)
 
@@ -63,12 +65,30 @@ def _text(message: Any) -> str:
     return text_of(results[-1] if results else message.content)
 
 
+def _question(given: str | list[Part]) -> Any:
+    return given if isinstance(given, str) else _with_parts("user", given)
+
+
+def _with_parts(role: str, parts: list[Part]) -> Any:
+    from semantic_kernel.contents import ChatMessageContent, ImageContent, TextContent
+
+    items = [
+        TextContent(text=part)
+        if isinstance(part, str)
+        else ImageContent(**{"data_uri" if part.is_inline else "uri": part.url})
+        for part in parts
+    ]
+    return ChatMessageContent(role=role, items=items)
+
+
 def _message(message: Message) -> Any:
     from semantic_kernel.contents import ChatMessageContent, FunctionCallContent, FunctionResultContent
 
     if message["role"] == "tool":
         result = FunctionResultContent(id=message["tool_call_id"], result=message["content"])
         return result.to_chat_message_content()
+    if isinstance(message["content"], list):
+        return _with_parts(message["role"], parts_of(message["content"]))
     calls = [FunctionCallContent(id=call["id"], **call["function"]) for call in message.get("tool_calls", ())]
     return ChatMessageContent(role=message["role"], content=text_of(message["content"]), items=calls)
 
@@ -95,7 +115,7 @@ async def _invoke_call(
         context = await original(kernel, function_call, chat_history, **kwargs)
         content = chat_history.messages[-1].items[0]  # it was added with no wait since
         if isinstance(content.inner_content, str):  # no function gave it: the call was rejected
-            run.failed(content.result)
+            run.rejected(content.result)
         else:
             run.returned(content.result, content.metadata.get("used_arguments", UNOBSERVED))
     return context
@@ -116,6 +136,7 @@ ADAPTER = Adapter(
     "Semantic Kernel's agents, such as ChatCompletionAgent, and its AgentGroupChat",
     fits=lambda agent: is_a(agent, _AGENT, _GROUP),
     start=_start,
+    takes=("image",),
     names=lambda agent: [member.name for member in (agent.agents if is_a(agent, _GROUP) else [agent])],
     hooks={
         "semantic_kernel.agents.agent:Agent.format_instructions": _format_instructions,

@@ -104,8 +104,10 @@ def _clock_flaws(case: Case) -> Iterator[Flaw]:
 
 def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, case: Case) -> Iterator[Flaw]:
     if factory.roots is None:
-        if dotted and not case.option("fixture"):
-            yield Flaw(path, f"`{path[-1]}` needs a `fixture`, since an outside agent has no plugins")
+        if dotted and not case.option("fixture") and case.agent.context is None:
+            yield Flaw(
+                path, f"`{path[-1]}` needs a `fixture` or a `context`, since an outside agent has no plugins"
+            )
         return
     for key in dotted:
         if (root := key.partition(".")[0]) not in factory.roots:
