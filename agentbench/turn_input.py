@@ -1,7 +1,7 @@
 """What a turn puts to an agent: a message, which may have images and files, or the answer to a pause."""
 
-import base64
 import mimetypes
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -21,7 +21,7 @@ class Media:
 
     @classmethod
     def of(cls, kind: Literal["image", "file"], data: bytes, media_type: str, name: str = "") -> Self:
-        return cls(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}", name)
+        return cls(kind, f"data:{media_type};base64,{b64encode(data).decode()}", name)
 
     @property
     def is_inline(self) -> bool:
@@ -33,9 +33,13 @@ class Media:
 
     @property
     def data(self) -> bytes:
+        return b64decode(self.base64)
+
+    @property
+    def base64(self) -> str:
         if not self.is_inline:
             raise CaseError("setup", f"this agent takes the {self.kind} itself, and not its address")
-        return base64.b64decode(self.url.partition(",")[2])
+        return self.url.partition(",")[2]
 
 
 @dataclass(frozen=True, slots=True)

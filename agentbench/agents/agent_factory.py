@@ -9,6 +9,10 @@ def agent_factory_of(case: Case) -> AgentFactory:
     """Imports the user's code. Raises UsageError with all that is wrong."""
     if case.agent.kind in ("kernel", "group"):
         return kernel_factory(case)
+    if case.agent.url:
+        from agentbench.agents.outside.services.driver import service_factory
+
+        return service_factory(case)
     from agentbench.agents.outside.agent_factory import outside_factory
 
     return outside_factory(case)

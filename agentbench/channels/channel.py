@@ -119,6 +119,11 @@ class Channel:
         with self.lock:
             return self._from_cassette(Exchange(request, "stub"))
 
+    def ask_service(self, request: Request) -> Exchange:
+        """Takes a request to a remote agent, which is recorded whatever its host."""
+        with self.lock:
+            return self._from_cassette(Exchange(request))
+
     def wait(self, exchange: Exchange) -> None:
         """Waits until the exchange may be forwarded. Raises ModelError if it never may."""
         if exchange.cancelled:

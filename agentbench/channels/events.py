@@ -84,6 +84,16 @@ class ReplyReceived(ConversationEvent):
 
 
 @dataclass(slots=True)
+class StepReported(ConversationEvent):
+    """A service says that it wrote this text or made this call, and no model's reply showed that."""
+
+    agent: str
+    text: str = ""
+    call: str = ""
+    args: Any = None
+
+
+@dataclass(slots=True)
 class NotSeen(ConversationEvent):
     """These parts of the conversation were not seen in full, so a check that reads one is an error."""
 

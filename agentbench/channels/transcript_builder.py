@@ -93,6 +93,15 @@ class TranscriptBuilder:
         usage.output_tokens = _sum(usage.output_tokens, reply.output_tokens)
         usage.cost = _sum(usage.cost, event.cost)
 
+    def _add_step(self, event: events.StepReported) -> None:
+        self._round += 1
+        if event.text:
+            self.turn.messages.append(Message(event.text, self._round, event.agent))
+        if event.call:
+            call = Call(event.call, event.args, self._round, f"c{len(self.calls) + 1}", agent=event.agent)
+            self.calls[ToolCall(call.id, call.name, "")] = call
+            self.turn.calls.append(call)
+
     def _add_gap(self, event: events.NotSeen) -> None:
         for part in event.parts:
             self.transcript.gaps.setdefault(part, Gap(event.reason, event.hint))
@@ -216,6 +225,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.RequestAnnounced: TranscriptBuilder._expect_request,
     events.RequestMade: TranscriptBuilder._add_request,
     events.ReplyReceived: TranscriptBuilder._add_reply,
+    events.StepReported: TranscriptBuilder._add_step,
     events.NotSeen: TranscriptBuilder._add_gap,
     events.CallStarted: TranscriptBuilder._start_call,
     events.CallRan: TranscriptBuilder._set_ran,

@@ -6,11 +6,12 @@ from agentbench.intercept.endpoint import own_descriptors
 from agentbench.intercept.gateway import Gateway
 from agentbench.intercept.install import guard_process, routing
 from agentbench.intercept.keys import DUMMY_KEY, dummy_keys
-from agentbench.intercept.landlock import confine
+from agentbench.intercept.landlock import SERVICE_PORTS, confine
 from agentbench.intercept.scope import current_channel, own_traffic
 
 __all__ = [
     "DUMMY_KEY",
+    "SERVICE_PORTS",
     "Gateway",
     "child_environment",
     "confine",

@@ -52,7 +52,7 @@ def _request(request: Function, connection: Any, *args: Any, **kwargs: Any) -> N
         connection.send(written.getvalue())
         real = connection.getresponse()
         headers = real.getheaders()
-        return HttpResponse(real.status, headers, decompressed(headers, _chunks(real)), real.close)
+        return HttpResponse(real.status, headers, decompressed(headers, body_chunks(real)), real.close)
 
     try:
         answer = relay(_parse(connection, io.BytesIO(written.getvalue())), send)
@@ -89,7 +89,7 @@ def _parse(connection: Any, written: io.BytesIO) -> Request:
     return request_of(method, url, headers.items(), read_body(headers, written))
 
 
-def _chunks(real: "http.client.HTTPResponse") -> Iterator[bytes]:
+def body_chunks(real: "http.client.HTTPResponse") -> Iterator[bytes]:
     yield from iter(real.read1, b"")
     if real.length:  # `read1` takes a cut body for a whole one
         raise http.client.IncompleteRead(b"", real.length)

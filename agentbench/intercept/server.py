@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from socketserver import BaseRequestHandler, BaseServer, ThreadingTCPServer
 from typing import Any
 
@@ -50,6 +50,12 @@ class LoopbackServer(ThreadingTCPServer):
             yield f"http://{self.endpoint.authority}/{token}"
         finally:
             del self.routes[token]
+
+    def reroute(self, old: Channel, new: Channel) -> None:
+        """Lead one channel's base URLs to another, for a process that outlives its case."""
+        self.routes |= {
+            t: replace(route, channel=new) for t, route in self.routes.items() if route.channel is old
+        }
 
 
 _servers: dict[int, LoopbackServer] = {}  # by process id, since a forked child lacks the serving thread

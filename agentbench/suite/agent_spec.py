@@ -6,7 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agentbench.checks import Matcher
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Name, Names, Spec
+from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
+from agentbench.suite.service_spec import service_flaws
 
 # Each row lists the keys that one kind of agent takes. Its first key names the kind.
 _KINDS = (
@@ -14,6 +15,7 @@ _KINDS = (
     ("python", "name", "context", "known_tools"),
     ("factory", "name", "context", "known_tools"),
     ("command", "name", "known_tools"),
+    ("url", "start", "restart", "protocol", "request", "reply", "calls", "headers", "name", "known_tools"),
 )
 _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tools", "filters", "settings")
 
@@ -165,17 +167,31 @@ class AgentSpec(Spec):
         None, description="What the framework passes to tools: a mapping, or a function that makes it."
     )
     command: list[str] | None = Field(None, min_length=1, description="A process in any language.")
+    url: Name | None = Field(None, description="The whole address of a service.")
+    start: list[Text] | None = Field(None, min_length=1, description="The command that runs the service.")
+    restart: bool = Field(False, description="Each case gets a new service.")
+    protocol: Literal["json", "openai", "a2a", "ag-ui"] = "json"
+    request: Any = Field(None, description="The JSON to post, with `{{ user }}` and `{{ session }}`.")
+    reply: Name | None = Field(None, description="The dotted path to the reply, in the answer or its events.")
+    calls: Name | None = Field(None, description="The dotted path to a list of {name, args, result}.")
+    headers: dict[str, Text] = {}
     known_tools: Names = Field([], description="Tools that an outside agent has but does not always offer.")
 
     @property
     def kind(self) -> str:
         return next((keys[0] for keys in _KINDS if getattr(self, keys[0]) is not None), "kernel")
 
+    @property
+    def is_remote(self) -> bool:
+        return self.url is not None and self.start is None
+
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         kind = self.kind
         keys = next((keys for keys in _KINDS if keys[0] == kind), _KERNEL_KEYS)
         _allow_only(self, keys, "an agent on the built-in kernel" if kind == "kernel" else f"`{kind}`")
+        if kind == "url" and (flaws := list(service_flaws(self))):
+            raise FlawsError(flaws)
         return self
 
 

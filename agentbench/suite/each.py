@@ -10,6 +10,7 @@ from typing import Any
 from agentbench.errors import did_you_mean
 from agentbench.suite.cases import fingerprint
 from agentbench.suite.rows import CrossedRow, Row
+from agentbench.suite.service_spec import TEMPLATE_KEYS
 from agentbench.templates import TemplateError, render, render_text
 from agentbench.transcript import as_text
 
@@ -19,7 +20,7 @@ _OPEN = "{{ '{{' }}"
 
 @dataclass(frozen=True, slots=True)
 class _Deferred:
-    """Wraps a part of a fake step, which is filled in only when the fake model plays it."""
+    """Wraps a part of a fake step or of a service's request, which is filled in only when it is used."""
 
     value: Any
 
@@ -41,7 +42,12 @@ def column_hint(message: str, row: Row | None) -> str:
 
 def fill(template: dict[str, Any], row: Row) -> Any:
     held = _map_steps({key: value for key, value in template.items() if key != "each"}, _Deferred)
-    return _map_steps(render(held, variables(row)), _unwrap)
+    if isinstance(agent := held.get("agent"), dict):
+        held["agent"] = {k: _Deferred(v) if k in TEMPLATE_KEYS else v for k, v in agent.items()}
+    filled = _map_steps(render(held, variables(row)), _unwrap)
+    if isinstance(agent, dict):
+        filled["agent"] |= {key: agent[key] for key in TEMPLATE_KEYS if key in agent}
+    return filled
 
 
 def names(template: object, rows: list[Row]) -> Iterator[str]:

@@ -37,10 +37,23 @@ def render(value: Any, variables: Variables) -> Any:
     return value
 
 
-def render_text(source: str, variables: Variables) -> str:
+def render_text(source: str, variables: Variables, escape: Callable[[str, str], str] | None = None) -> str:
+    """Fill in a text. `escape` gets each value and the text before it, and returns what is to be written."""
     if "{{" not in source:
         return source
-    return "".join([part if isinstance(part, str) else as_text(part(variables)) for part in _parts(source)])
+    text = ""
+    for part in _parts(source):
+        piece = part if isinstance(part, str) else as_text(part(variables))
+        text += escape(piece, text) if escape and callable(part) else piece
+    return text
+
+
+def names_in(value: Any) -> set[str]:
+    """Return the words in a value's expressions, among which are all the variables that they read."""
+    if isinstance(value, list | dict):
+        return set().union(*map(names_in, value.values() if isinstance(value, dict) else value))
+    expressions = re.findall(r"(?s)\{\{(.*?)\}\}", value) if isinstance(value, str) else ()
+    return set(re.findall(r"\w+", " ".join(expressions)))
 
 
 def check_syntax(value: Any) -> None:

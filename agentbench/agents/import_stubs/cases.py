@@ -44,9 +44,9 @@ def import_stub_flaws(case: Case) -> Iterator[Flaw]:
     """Find the stubs that could not take effect. Raises UsageError if an import fails."""
     for name in case.stubs:
         path = ("stubs", name)
-        if case.agent.command:
+        if case.agent.command or case.agent.url:
             hint = "Answer its requests with `http:`."
-            yield Flaw(path, "a stub cannot reach into the process of a `command` agent", hint)
+            yield Flaw(path, f"a stub cannot reach into the process of a `{case.agent.kind}` agent", hint)
         elif ":" in name:
             _find(name, case).patched()
         elif case.agent.kind in ("python", "factory"):

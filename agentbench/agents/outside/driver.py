@@ -33,7 +33,7 @@ class OutsideDriver:
         self._name = next(iter(names), None) or spec.name
         monitor_kernels()
         channel.attribution.start(self._name)
-        self._report(events.ToolsFound([_known_tool(name) for name in spec.known_tools]))
+        self._report(events.ToolsFound([known_tool(name) for name in spec.known_tools]))
         context.agents += [self._name, *filter(None, names)]
         context.exits.push(self._check_model_was_asked)
 
@@ -99,6 +99,6 @@ class OutsideDriver:
             context.channel.fail(CaseError("unobserved", "no model request of the agent was seen", hint=hint))
 
 
-def _known_tool(name: str) -> Tool:
+def known_tool(name: str) -> Tool:
     plugin, _, function = name.rpartition(".")
     return Tool(function, plugin or None)

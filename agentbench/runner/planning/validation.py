@@ -39,7 +39,7 @@ def flaws_of(
     case: Case, expectations: Expectations, factory: AgentFactory, project: Project
 ) -> Iterator[Flaw]:
     yield from import_stub_flaws(case)
-    yield from _clock_flaws(case)
+    yield from _process_flaws(case)
     if factory.tools is not None:
         yield from tool_flaws(case, expectations, factory.tools)
     for path, _, expect in expectations.parts():
@@ -56,7 +56,7 @@ def flaws_of(
         yield Flaw(("fixture",), "a fixture must be a generator", "Set up, `yield` once, then tear down.")
     for path, name in helpers_of(case, expectations):
         yield from _model_flaws(path, name, project, may_be_fake=False)
-    for name in filter(None, factory.models):
+    for name in filter(None, () if case.agent.is_remote else factory.models):
         yield from _model_flaws(("agent", "model"), name, project, may_be_fake=True)
 
 
@@ -96,10 +96,14 @@ def helpers_of(case: Case, expectations: Expectations) -> Iterator[tuple[KeyPath
         yield ("simulate", "model"), case.spec.simulate.model
 
 
-def _clock_flaws(case: Case) -> Iterator[Flaw]:
-    if case.agent.command and case.option("now"):
+def _process_flaws(case: Case) -> Iterator[Flaw]:
+    """Finds what cannot take effect on an agent in another process."""
+    if case.agent.is_remote and case.http:
+        hint = "Remove it, or have the harness run the service with `start`."
+        yield Flaw(("http",), "`http` cannot answer the requests of a remote service", hint)
+    if (case.agent.command or case.agent.url) and case.option("now"):
         hint = "Remove it, and give the process the time in its command or its messages."
-        yield Flaw(("now",), "`now` cannot set the clock of a `command` agent's process", hint)
+        yield Flaw(("now",), f"`now` cannot set the clock of a `{case.agent.kind}` agent's process", hint)
 
 
 def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, case: Case) -> Iterator[Flaw]:

@@ -1,0 +1,1 @@
+"""Agents behind a URL: those that the harness starts, and remote ones."""

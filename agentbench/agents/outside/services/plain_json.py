@@ -1,0 +1,93 @@
+"""Any JSON API: the suite gives the request, and the paths to the reply and the calls."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
+from agentbench.errors import CaseError
+from agentbench.templates import names_in
+from agentbench.transcript import UNOBSERVED, as_text
+from agentbench.turn_input import Part, chat_content, needs
+from agentbench.values import ABSENT, as_list, type_word
+from agentbench.wire import Response, arguments_of
+
+
+class PlainJson(Protocol):
+    @property
+    def reports_calls(self) -> bool:
+        return self.spec.calls is not None
+
+    def ask(self, given: str | list[Part]) -> ServiceAnswer:
+        if needs(given):
+            self._require("an image or a file", "content", "messages")
+        content = chat_content(given)
+        messages = [*self.history, {"role": "user", "content": content}]
+        text = given if isinstance(given, str) else "\n".join(p for p in given if isinstance(p, str))
+        response = self.post(user=text, content=content, history=self.history, messages=messages)
+        reply = "".join(self._pieces_of_reply(response))
+        self.history = [*messages, {"role": "assistant", "content": reply}]
+        return ServiceAnswer(reply, list(self._calls(response)))
+
+    def check(self) -> None:
+        if self.history:
+            self._require("the case's `history`", "history", "messages")
+
+    def _require(self, what: str, *variables: str) -> None:
+        if names_in(self.spec.request).isdisjoint(variables):
+            hint = "Put {} in it.".format(" or ".join(f"`{{{{ {name} }}}}`" for name in variables))
+            raise CaseError("setup", f"the agent's `request` has no place for {what}", hint=hint)
+
+    def _pieces_of_reply(self, response: Response) -> Iterator[str]:
+        for piece in _values_at("reply", self.spec.reply, response):
+            if not isinstance(piece, str):
+                problem = f"the service's reply is {type_word(piece)}, not text"
+                raise unexpected(problem, response, "Set `reply` to the dotted path of the text.")
+            yield piece
+
+    def _calls(self, response: Response) -> Iterator[ReportedCall]:
+        for found in _values_at("calls", self.spec.calls, response) if self.spec.calls else ():
+            for call in as_list(found):
+                if not (isinstance(call, dict) and isinstance(call.get("name"), str) and "args" in call):
+                    problem = f"`{self.spec.calls}` is not a list of {{name, args, result}}"
+                    raise unexpected(problem, found)
+                args = arguments_of(call["args"]) if isinstance(call["args"], str) else call["args"]
+                error = as_text(call["error"]) if call.get("error") else None
+                yield ReportedCall(call["name"], args, call.get("result", UNOBSERVED), error)
+
+
+def _values_at(key: str, path: str | None, response: Response) -> list[Any]:
+    """Returns the value at the path in the body, or in each event of a stream that has one."""
+    values = [_follow(each, path.split(".") if path else []) for each in _documents(response)]
+    if found := [value for value in values if value is not ABSENT and value is not None]:
+        return found
+    problem = f"the service's answer has nothing at `{path}`" if path else "the service's answer is empty"
+    raise unexpected(problem, response, f"Check the agent's `{key}`.")
+
+
+def _documents(response: Response) -> list[Any]:
+    """Returns the body, or a stream's events. An error among them raises, as it cuts the reply short."""
+    if response.events is not None:
+        events = [(event.name, event.data) for event in response.events if event.data != "[DONE]"]
+    elif any(kind in response.headers.get("content-type", "") for kind in ("ndjson", "jsonl")):
+        try:
+            events = [(None, json.loads(line)) for line in as_text(response.body).split("\n") if line.strip()]
+        except ValueError:
+            raise unexpected("a line of the service's answer is not JSON", response) from None
+    else:
+        return [response.body]
+    for name, data in events:
+        if name == "error" or (isinstance(data, dict) and (data.get("error") or data.get("type") == "error")):
+            raise unexpected("the service's stream reported an error", data)
+        if isinstance(data, str) and data.startswith('{"'):
+            raise unexpected("an event of the service's stream is not valid JSON", data)
+    return [data for _, data in events]
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        try:
+            value = value[int(step)] if isinstance(value, list) else value[step]
+        except (LookupError, TypeError, ValueError):
+            return ABSENT
+    return value
