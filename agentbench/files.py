@@ -42,7 +42,7 @@ def missing(path: Path) -> UsageError:
     return UsageError(f"{shown(path)} does not exist", hint=hint)
 
 
-def write_whole(path: Path, content: str | bytes | Iterable[bytes]) -> None:
+def write_whole(path: Path, content: str | bytes | Iterable[bytes], mode: int | None = None) -> None:
     """A crash or a full disk leaves the old file as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
@@ -52,6 +52,8 @@ def write_whole(path: Path, content: str | bytes | Iterable[bytes]) -> None:
             file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
+        if mode is not None:
+            draft.chmod(mode & 0o7777)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

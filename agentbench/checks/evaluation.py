@@ -13,6 +13,7 @@ from agentbench.checks.tool_errors import tool_failure, unexpected_errors
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript
 
+NO_CHECK = "the case has no check to judge"
 _STOPPED = {
     "length": "The model's last reply was cut off at its limit of tokens.",
     "filtered": "The model's last reply was stopped by a filter or a refusal.",
@@ -75,7 +76,7 @@ def _final_verdict(evaluation: Evaluation, unfinished: int | None, judged: bool)
         evaluation.error = CaseError("unobserved", f"turn {unfinished + 1} did not finish")
         evaluation.error_check = None
     elif not judged and evaluation.verdict == "passed":
-        evaluation.error = CaseError("unobserved", "the case has no check to judge")
+        evaluation.error = CaseError("unobserved", NO_CHECK)
     if evaluation.error:
         evaluation.verdict = "error"
     return evaluation

@@ -38,8 +38,16 @@ def parser() -> ArgumentParser:
     _choosing(mutate)
     _jobs(mutate)
     mutate.add_argument("--json", action="store_true", help="print JSON")
+    mutate.add_argument("--apply", action="store_true", help="write the suggestions into the suites")
     mutate.add_argument("--fail-under", type=_share, metavar="PERCENT", help="exit 1 if fewer are caught")
     mutate.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: reports/mutation")
+
+    accept = command("accept", "accept", "Write checks from what the agent did, into cases that have none.")
+    _choosing(accept)
+    _jobs(accept)
+    accept.add_argument("--failed", action="store_true", help="also write over `calls` checks that failed")
+    accept.add_argument("--record", action="store_true", help="first record what is missing or stale")
+    accept.add_argument("--repeat", type=positive_int, default=1, metavar="N", help="pin what N trials share")
 
     report = command("report", "report", "Merge result folders, and render the reports again.")
     report.add_argument("folders", nargs="+", type=Path, metavar="DIR")

@@ -9,12 +9,14 @@ from typing import Any
 from agentbench.cli.common import loaded, selection_of
 from agentbench.files import shown
 from agentbench.mutation.running import mutate_jobs
+from agentbench.reporting.edits import edits_text
 from agentbench.reporting.html import write_report
 from agentbench.reporting.survivors import survivors_text
 from agentbench.reporting.text import Paint
 from agentbench.results import REPORT, new_run
 from agentbench.runner import Options, jobs_for
 from agentbench.runner.journal.folder import require_no_live_results
+from agentbench.suite.editing import edit_cases
 
 
 def main(args: Namespace) -> int:
@@ -22,7 +24,7 @@ def main(args: Namespace) -> int:
         require_no_live_results(args.out)
     with loaded(args.paths, Options(variants=tuple(args.variant), jobs=args.jobs)) as (harness, entries):
         jobs = list(jobs_for(entries, selection_of(args)))
-        results, findings = mutate_jobs(harness, jobs, entries)
+        results, findings, edits = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
     report = (args.out or harness.root / "reports/mutation") / REPORT
@@ -31,6 +33,9 @@ def main(args: Namespace) -> int:
         print(json.dumps(findings, indent=2 if sys.stdout.isatty() else None))
     else:
         print(survivors_text(findings, Paint(sys.stdout)), f"Report: {shown(report)}", sep="\n")
+    if args.apply:
+        stream = sys.stderr if args.json else sys.stdout
+        print(f"\n{harness.redactor.text(edits_text(edit_cases(edits), Paint(stream)))}", file=stream)
     return _exit_code(findings, args.fail_under) if jobs else 5
 
 

@@ -1,7 +1,6 @@
 """Adds a talk to its suite, and runs the new case to see that it passes."""
 
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -75,9 +74,7 @@ def _add(case: dict[str, Any], file: Path, before: str | None) -> str:
         if before is None:
             before = _as_it_stands(file)
             _require_free(case["name"], file)
-        mode = stat.S_IMODE(file.stat().st_mode)
-        write_whole(file.resolve(), with_case(before, case, str(file)))
-        file.chmod(mode)
+        write_whole(file.resolve(), with_case(before, case, str(file)), mode=file.stat().st_mode)
     except (UsageError, OSError) as error:
         reason = error.message if isinstance(error, UsageError) else error.strerror
         message = f"the case was not saved in {shown(file)}: {reason}"

@@ -72,7 +72,7 @@ def _as_written(spec: Calls) -> Candidate:
 
 
 def _exact_patterns(calls: list[Call], tools: list[Tool]) -> list[Any]:
-    return [_pattern(name_of(call, tools), _literal(call.args)) for call in calls]
+    return [call_pattern(name_of(call, tools), literal(call.args)) for call in calls]
 
 
 def _without_among(
@@ -129,7 +129,7 @@ def _for_arguments(
     call = mutant.call
     assert call
     name = name_of(call, tools)
-    exact = {key: _literal(value) for key, value in call.args.items() if key in loose}
+    exact = {key: literal(value) for key, value in call.args.items() if key in loose}
     pins = [exact]
     if mutant.cause in ("missing_argument", "other_type"):  # The user may want the value itself to stay free.
         pins.append({key: {"$type": json_type(call.args[key])} for key in mutant.arguments})
@@ -166,16 +166,16 @@ def _arguments(call: Call, pinned: dict[str, Any]) -> Any:
     return pinned if whole else {"$partial": pinned}
 
 
-def _pattern(name: str, args: Any) -> Any:
+def call_pattern(name: str, args: Any) -> Any:
     return {name: args} if isinstance(args, dict) else {"call": name, "args": args}
 
 
-def _literal(value: Any) -> Any:
+def literal(value: Any) -> Any:
     """Return a matcher of exactly this value, even if its keys start with `$`."""
     if isinstance(value, list):
-        return [_literal(item) for item in value]
+        return [literal(item) for item in value]
     if not isinstance(value, dict):
         return value
     if any(key.startswith("$") for key in value):
         return {"$eq": value}
-    return {key: _literal(item) for key, item in value.items()}
+    return {key: literal(item) for key, item in value.items()}

@@ -1,7 +1,8 @@
 """Judges every mutant of one case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 
 from agentbench.checks import Expectations, Intended, evaluate
 from agentbench.checks.call_matching import is_named
@@ -45,20 +46,30 @@ class CaseMutations:
 
 
 def mutate(
-    expectations: Expectations, transcript: Transcript, intended: Intended, *, is_row: bool = False
+    expectations: Expectations,
+    transcript: Transcript,
+    intended: Intended,
+    *,
+    read_only: Sequence[str] = (),
+    is_row: bool = False,
 ) -> CaseMutations:
     real = evaluate(expectations, transcript, explain=False)
     if real.verdict != "passed":
         return CaseMutations(not_mutated=real.error.message if real.error else "the case fails")
     calls = chosen_calls(expectations, transcript)
     result = CaseMutations(calls_passed_over=len(transcript.calls) - len(calls))
-    survivors, accepted = [], []
+    survivors: list[Mutant] = []
+    accepted: list[Mutant] = []
+    free: list[Mutant] = []
     for mutant, verdict in _judged(expectations, transcript, calls):
         counts = result.calls if mutant.call else result.replies
         if verdict == "failed":
             counts.caught += 1
         elif verdict == "error":
             counts.unjudged += 1
+        elif mutant.call and any(is_named(mutant.call, name) for name in read_only):
+            counts.intended += 1
+            free += [mutant] * (mutant.cause != "replaced")  # The tool in its place may not be read-only.
         elif _is_intended(mutant, intended):
             counts.intended += 1
             accepted.append(mutant)
@@ -66,9 +77,19 @@ def mutate(
             counts.survived += 1
             survivors.append(mutant)
     survivors.sort(key=lambda mutant: MUTATIONS.index(mutant.cause))
-    suggestions = suggest(expectations, transcript, survivors, accepted, is_row)
+    suggestions = suggest(expectations, transcript, survivors, accepted, free, is_row)
     result.survivors = [_survivor(each, *own) for each, own in zip(survivors, suggestions, strict=True)]
+    if not is_row:  # Rows are joined once their suggestions are templates.
+        join_suggestions([result])
     return result
+
+
+def join_suggestions(rows: Iterable[CaseMutations]) -> None:
+    """Let the suggestions of one case that add the same `expect` each hold all of its keys."""
+    suggestions = {id(own): own for found in rows for each in found.survivors if (own := each.suggestion)}
+    for one, other in permutations(suggestions.values(), 2):
+        if one.path == other.path and one.path[-1:] != ("expect",):
+            one.beside[other.key] = other.value
 
 
 def _mutants(transcript: Transcript, calls: list[Call], forget: bool) -> Iterator[Mutant]:

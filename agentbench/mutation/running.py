@@ -8,10 +8,13 @@ from agentbench.errors import Position
 from agentbench.mutation.engine import CaseMutations, mutate
 from agentbench.mutation.rows import fold
 from agentbench.mutation.summary import summarise
+from agentbench.redaction import Redactor
 from agentbench.results import Result, side_of
 from agentbench.runner import Entry, Harness, Job, Outcome
 from agentbench.runner.journal.tool_lists import ToolLister
 from agentbench.runner.trials.trial import Trial
+from agentbench.suite.editing import CaseEdit
+from agentbench.values import equal
 
 
 @dataclass(slots=True)
@@ -19,24 +22,29 @@ class _Mutated:
     """What a worker found for one case."""
 
     mutations: CaseMutations
+    name: Any = None  # as the file has it
     row: dict[str, Any] | None = None
     written: Any = None  # the case as its file has it, if it comes from a row
 
 
 def mutate_jobs(
     harness: Harness, jobs: Sequence[Job], entries: Sequence[Entry]
-) -> tuple[list[Result], dict[str, Any]]:
-    """Return the results and the findings, both in the order of the jobs, which come from the entries."""
+) -> tuple[list[Result], dict[str, Any], list[CaseEdit]]:
+    """Return the results, the findings and the suggestions as edits. The jobs come from the entries."""
     outcomes: dict[Job, Outcome] = {}
     jobs = [replace(job, then=_mutate) for job in jobs]
     harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job, outcome)))
     tools, left_out = ToolLister(), {entry.position for entry in {*entries} - {job.entry for job in jobs}}
     done: list[tuple[Result, CaseMutations]] = []
     tables: dict[tuple[Position, str, str], list[_Mutated]] = {}  # the rows of each `each`
+    sides: dict[Position, dict[tuple[str, str], list[_Mutated]]] = {}
     for job in jobs:
         tools.add_to(outcome := outcomes.pop(job))
         found = outcome.extra or _Mutated(CaseMutations(not_mutated=_why_not_mutated(job, outcome.result)))
         done.append((outcome.result, found.mutations))
+        sides.setdefault(job.entry.position, {}).setdefault((job.entry.suite.name, job.key.side), []).append(
+            found
+        )
         if found.row is None:
             left_out.add(job.entry.position)
         else:
@@ -45,7 +53,28 @@ def mutate_jobs(
         complete = position not in left_out and not any(row.mutations.not_mutated for row in rows)
         fold(rows[0].written, [(row.row or {}, row.mutations) for row in rows], complete=complete)
     findings = summarise((_name(result), mutations) for result, mutations in done)
-    return [result for result, _ in done], harness.redactor.data(findings)
+    shared = (_shared_edit(position, [*own.values()], harness.redactor) for position, own in sides.items())
+    edits = [edit for edit in shared if edit.values]
+    return [result for result, _ in done], harness.redactor.data(findings), edits
+
+
+def _shared_edit(position: Position, sides: list[list[_Mutated]], redactor: Redactor) -> CaseEdit:
+    """Keep the suggestions that every model and suite of a case has, since only those were tried on all."""
+    first, *others = (
+        {
+            own.key_path: own.value
+            for row in rows
+            for each in row.mutations.survivors
+            if (own := each.suggestion)
+        }
+        for rows in sides
+    )
+    shared = {
+        path: value for path, value in first.items() if all(equal(value, it.get(path)) for it in others)
+    }
+    return CaseEdit(
+        position, sides[0][0].name, {path: redactor.data(value) for path, value in shared.items()}
+    )
 
 
 def _mutate(trial: Trial, result: Result) -> _Mutated | None:
@@ -54,8 +83,10 @@ def _mutate(trial: Trial, result: Result) -> _Mutated | None:
         return None
     case, is_row = trial.case, trial.case.row is not None
     intended = [*(case.suite.spec.intended or ()), *(case.spec.intended or ())]
-    mutations = mutate(trial.expectations, trial.transcript, intended, is_row=is_row)
-    return _Mutated(mutations, case.row, case.source.data if is_row else None)
+    mutations = mutate(
+        trial.expectations, trial.transcript, intended, read_only=case.suite.spec.read_only, is_row=is_row
+    )
+    return _Mutated(mutations, case.source.data.get("name"), case.row, case.source.data if is_row else None)
 
 
 def _why_not_mutated(job: Job, result: Result) -> str:

@@ -20,10 +20,16 @@ class Suggestion:
     key: str  # It is `calls` or `reply`.
     value: Any = field(hash=False)  # This is the key's whole new value.
     replaces: bool  # The key is there already. The new value still asks all that the old one did.
+    # If the `expect` is new, these are the other keys suggested for it, since it can be pasted only once.
+    beside: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    @property
+    def key_path(self) -> KeyPath:
+        return (*self.path, self.key) if self.path[-1:] == ("expect",) else (*self.path, "expect", self.key)
 
     @property
     def yaml(self) -> str:
-        data = {self.key: self.value}
+        data = dict(sorted((self.beside | {self.key: self.value}).items()))
         return dump(data if self.path[-1:] == ("expect",) else {"expect": data}, compact=True)
 
 
@@ -32,12 +38,14 @@ def suggest(
     transcript: Transcript,
     survivors: list[Mutant],
     intended: list[Mutant],
+    free: list[Mutant],
     is_row: bool,
 ) -> list[tuple[Suggestion | None, Suggestion | None]]:
     """Find a suggestion for each survivor.
 
     Those that need the same key share one, so no paste undoes another. A row of `each` also gets a fallback
-    that names no value, in case its values are in no column.
+    that names no value, in case its values are in no column. A suggestion lets `intended` mutants pass if it
+    can, and `free` ones always.
     """
     groups: dict[tuple[int | None, str], list[Mutant]] = {}
     for each in survivors:
@@ -47,7 +55,7 @@ def suggest(
     found: dict[int, Suggestion] = {}
     fallbacks: dict[int, Suggestion] = {}
     for place, group in groups.items():
-        key = _CheckTightener(expectations, transcript, *place, intended)
+        key = _CheckTightener(expectations, transcript, *place, intended, free)
         if is_row:
             fallbacks |= key.catch([each for each in group if not (each.arguments or each.number)])
         else:
@@ -80,9 +88,10 @@ class _CheckTightener:
         turn: int | None,
         name: str,
         intended: list[Mutant],
+        free: list[Mutant],
     ) -> None:
         self.expectations, self.transcript, self.turn, self.name = expectations, transcript, turn, name
-        self.intended = intended
+        self.intended, self.free = intended, free
         self.written = expectations.whole if turn is None else expectations.turns[turn]
         self.expect = self.written or Expect()
         self.value: Any = None
@@ -132,6 +141,8 @@ class _CheckTightener:
                 expect.stop = self.expect.stop
             alone = self._with(expect, self.others)
             if _fails(alone, mutant) and self._holds(alone) and self._is_valid(expect):
+                if any(_fails(alone, each) for each in self.free):
+                    continue
                 if not any(_fails(alone, each) for each in self.intended):
                     best = value, expect, alone
                     break

@@ -12,7 +12,6 @@ from agentbench.files import shown
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
 from agentbench.pytest_plugin.fixture_conversation import FixtureConversation, MarkSettings
 from agentbench.pytest_plugin.options import NOTE
-from agentbench.pytest_plugin.recording import run_folder
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, shell_word
 from agentbench.results import Result, error_kind, quote
@@ -118,7 +117,9 @@ class FixtureChecks:
         result = self._result(error, (), conversation.position)
         root = self._workspace.root
         if recordings := conversation.recordings(error):
-            case_cassettes.store(Outcome(result, recordings), root, run_folder(root))
+            case_cassettes.store(
+                Outcome(result, recordings), root, case_cassettes.side_folder(root, "pytest")
+            )
             self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
         is_unsaved = error_kind(result) == "storage"
         if is_unsaved or (error and ending is None):

@@ -1,20 +1,11 @@
-"""What a pytest run needs in order to record: a lock on each case, and a folder for what it sets aside."""
+"""Locks each case that a pytest run records."""
 
-import os
 from contextlib import AbstractContextManager, nullcontext
-from datetime import datetime
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 from agentbench.runner.recording.lock import recording_lock
-
-
-@cache
-def run_folder(root: Path) -> Path:
-    """Name this process's folder for replaced and set-aside recordings. It is made only when needed."""
-    return root / f"reports/pytest_{datetime.now():%Y-%m-%d_%H-%M-%S}_{os.getpid()}"
 
 
 def case_lock(config: pytest.Config, root: Path, suite: str, case: str) -> AbstractContextManager[None]:

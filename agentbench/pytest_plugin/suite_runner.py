@@ -10,7 +10,7 @@ from agentbench.config import find_root
 from agentbench.pytest_plugin.failing import add_hooks
 from agentbench.pytest_plugin.marks import mark_for
 from agentbench.pytest_plugin.options import mode_of
-from agentbench.pytest_plugin.recording import case_lock, run_folder
+from agentbench.pytest_plugin.recording import case_lock
 from agentbench.reporting.text import safe
 from agentbench.results import Result
 from agentbench.runner import Harness, Job, Options, Outcome
@@ -56,7 +56,9 @@ class SuiteRunner:
 
         def take(job: Job, outcome: Outcome) -> bool:
             if outcome.recordings:
-                case_cassettes.store(outcome, self.harness.root, run_folder(self.harness.root))
+                case_cassettes.store(
+                    outcome, self.harness.root, case_cassettes.side_folder(self.harness.root, "pytest")
+                )
             if modes.announce_check(outcome):
                 redacted.append((job, outcome.result))
             results.append(outcome.result)

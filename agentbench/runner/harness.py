@@ -43,6 +43,7 @@ class Harness:
                 offline=options.mode == "replay",
                 timeout=options.timeout,
                 variants=options.variants,
+                needs_checks=options.needs_checks,
                 exports_telemetry=owns_process,
                 terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else [],
                 coverage=coverage_data.worker_options(),

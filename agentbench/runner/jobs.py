@@ -73,6 +73,7 @@ class Entry:
     min_pass_rate: float | None
     serial: bool  # it takes turns with other such cases, since they may share a database or a file
     helpers: tuple[str, ...]  # the models that judge it or play its user
+    has_own_checks: bool
     records: bool  # its tools have something to record, whatever the model
     case_fingerprint: str
     agent_fingerprint: str  # with the code and the models that the case sets around the agent

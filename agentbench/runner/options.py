@@ -13,6 +13,7 @@ from agentbench.runner.recording.modes import RunMode
 class Options:
     mode: RunMode = "replay"
     variants: tuple[str, ...] = ()  # in place of each suite's own agent
+    needs_checks: bool = True  # a case without any is invalid
     jobs: int | None = None  # trials at once, each in a process of its own
     timeout: float | None = None  # in place of each case's own
     debuggable: bool = False  # a debugger in a case may use the terminal

@@ -25,6 +25,7 @@ class Suite:
     source: Document
     fingerprint: str  # It covers what the suite adds to each case.
     shown_path: str
+    needs_checks: bool = True  # Only `accept` takes a case that has none.
     variant: str = BASE  # `agent` and `spec.agent` have this variant merged in.
 
 
@@ -73,6 +74,11 @@ class Case:
     @property
     def http(self) -> list[HttpSpec]:
         return [*(self.spec.http or ()), *(self.suite.spec.http or ())]
+
+    @property
+    def has_own_checks(self) -> bool:
+        expects = [self.spec.expect, *(turn.expect for turn in self.spec.turns or ())]
+        return any(expect is not None and not expect.is_empty for expect in expects)
 
     @property
     def fingerprint(self) -> str:
@@ -139,6 +145,7 @@ def fingerprinted_keys(data: dict[str, Any]) -> dict[str, Any]:
         "description",
         "tags",
         "intended",
+        "read_only",
         "concurrent",
     )
     return {key: value for key, value in data.items() if key not in aside}

@@ -173,8 +173,11 @@ def _case(
         spec = sound
     else:
         expects = [spec.expect, *(turn.expect for turn in spec.turns or ())]
-        if all(it is None or it.is_empty for it in expects) and not suite.source.data.get("always"):
-            hint = "Add `expect:`, for example `expect: {calls: []}`."
+        is_unchecked = all(it is None or it.is_empty for it in expects) and not suite.source.data.get(
+            "always"
+        )
+        if is_unchecked and suite.needs_checks:
+            hint = "Add `expect:`, for example `expect: {calls: []}`, or let `agentbench accept` write it."
             raise UsageError("this case has no check", position=source.start, hint=hint)
     agent = suite.agent if spec.agent is None else _agent(merged(suite.spec.agent, spec.agent), find)
     return Case(suite, name, spec, agent, source, row) if agent else None

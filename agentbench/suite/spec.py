@@ -184,6 +184,7 @@ class SuiteSpec(SharedSpec):
     always: Expect | None = Field(None, description="Checks that hold in every case.")
     fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")
     volatile: list[Regex] = Field([], description="Text that may differ from a recorded request.")
+    read_only: Names = Field([], description="Tools that `accept` and `mutate` leave free.")
     concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
     keep_state: bool = Field(False, description="A case may find what earlier ones left in module variables.")
     # They are validated one by one, once their rows are filled in.

@@ -1,7 +1,7 @@
 """Loads suites, imports the code that they name, and reports all that is wrong before anything runs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,9 @@ class Loader:
         files_read: Mapping[Path, set[Path]],
         timeout: float | None,
         variants: Sequence[str] = (),
+        needs_checks: bool = True,
     ) -> None:
+        self._needs_checks = needs_checks
         self._workspace, self._agents = workspace, AgentCache(files_read)
         self._timeout = timeout  # in place of each case's own
         self._variants = list(dict.fromkeys(variants)) or [BASE]
@@ -68,7 +70,7 @@ class Loader:
         """Return the suite in each of the chosen variants that it has."""
         project = self._workspace.project_of(file)
         guard_process(project.hosts)
-        suite = load_suite(file, reader, problems)
+        suite = replace(load_suite(file, reader, problems), needs_checks=self._needs_checks)
         position = suite.source.locate(("model",))
         info = SuiteInfo(
             project,
@@ -113,6 +115,7 @@ class Loader:
             min_pass_rate=case.option("min_pass_rate"),
             serial=shares and not case.suite.spec.concurrent,
             helpers=helpers,
+            has_own_checks=case.has_own_checks,
             records=bool(project.hosts.record) or has_recorded_stub,
             case_fingerprint=case.fingerprint,
             agent_fingerprint=code,

@@ -3,6 +3,8 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -93,6 +95,12 @@ def write_copies(job: Job, contents: list[bytes | None]) -> None:
 def with_local_paths(job: Job, recordings: list[Recording]) -> list[Recording]:
     """Point the recordings that came from another machine at this one's files."""
     return [replace(r, path=path_of(job, _PARTS[r.path.name.endswith(".judge.json")])) for r in recordings]
+
+
+@cache
+def side_folder(root: Path, command: str) -> Path:
+    """Name a folder for `store`, for a command that has no run folder. It is made only when needed."""
+    return root / f"reports/{command}_{datetime.now():%Y-%m-%d_%H-%M-%S}_{os.getpid()}"
 
 
 def store(outcome: Outcome, root: Path, run_folder: Path) -> None:

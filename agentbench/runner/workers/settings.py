@@ -12,6 +12,7 @@ class WorkerSettings:
     offline: bool = True  # no trial of the run goes live, so the system may confine the process
     timeout: float | None = None  # in place of each case's own
     variants: tuple[str, ...] = ()  # to load in place of each suite's own agent
+    needs_checks: bool = True  # a case without any is invalid
     exports_telemetry: bool = False
     is_remote: bool = False  # it has keys of its own, and sends the kernel's live requests itself
     terminal: list[int] = field(default_factory=list)  # the parent's stdin, stdout and stderr, for a debugger

@@ -174,7 +174,11 @@ class _Template:
         guard_process(workspace.projects[workspace.root].hosts)
         self._files_read = FilesRead({*workspace.projects, *(file.parent for file in files)})
         self._loader = Loader(
-            workspace, self._files_read.by_module, self._settings.timeout, self._settings.variants
+            workspace,
+            self._files_read.by_module,
+            self._settings.timeout,
+            self._settings.variants,
+            self._settings.needs_checks,
         )
         self._own_descriptors = forking.open_descriptors()
         self._audit()

@@ -1,0 +1,1 @@
+"""Writes checks from what an agent did."""

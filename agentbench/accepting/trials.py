@@ -1,0 +1,90 @@
+"""Runs the cases to accept, and brings back what each trial did."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentbench.checks import evaluate
+from agentbench.checks.evaluation import NO_CHECK, Evaluation
+from agentbench.errors import KeyPath, UsageError
+from agentbench.results import Result
+from agentbench.runner import Harness, Job, Outcome
+from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.recording.lock import recording_lock
+from agentbench.runner.recording.ownership import require_own_cassettes
+from agentbench.runner.trials.trial import Trial
+from agentbench.transcript import Transcript
+from agentbench.values import plural
+
+
+@dataclass(slots=True)
+class Observed:
+    """Holds a trial that may be accepted."""
+
+    transcript: Transcript
+    places: dict[KeyPath, int | None]  # This maps each `expect` that needs new `calls` to its turn's index.
+    written: dict[str, Any]  # This is the case as its file has it.
+    row: dict[str, Any] | None
+    read_only: list[str]
+
+
+def observe(
+    harness: Harness, jobs: list[Job], say: Callable[[str], None]
+) -> list[tuple[Job, Observed | str]]:
+    """Return each job with what it did, or with the reason why that cannot be accepted."""
+    found: dict[Job, Observed | str] = dict.fromkeys(jobs, "it was not run")
+    by_key, folder = {job.key: job for job in jobs}, case_cassettes.side_folder(harness.root, "accept")
+
+    def take(job: Job, outcome: Outcome) -> bool:
+        case_cassettes.store(outcome, job.entry.project.root, folder)
+        if modes.stops_the_run(outcome.result):
+            raise UsageError(outcome.result["error"] or "", hint="No suite was changed.")
+        hint = " (add --record to record it)" * bool(outcome.rerecord_mode)
+        found[by_key[job.key]] = outcome.extra or f"it ended in an error: {outcome.result['error']}{hint}"
+        return True
+
+    with ExitStack() as locks:
+        for root in sorted({job.entry.project.root for job in jobs if harness.options.mode == "record"}):
+            locks.enter_context(recording_lock(root, say))
+        jobs = [replace(job, then=_observe) for job in jobs]
+        if pending := modes.replay_first(jobs, harness.options.mode, harness.run, take):
+            require_own_cassettes(pending)
+            modes.require_keys(pending)
+            say(f"{plural(len(pending), 'case')} will go live.")
+            for note in dict.fromkeys(job.note for job in pending if job.note):
+                say(note)
+            harness.run(pending, take)
+    return list(found.items())
+
+
+def _observe(trial: Trial, result: Result) -> Observed | str | None:
+    """This runs in the worker, which has the transcript and the user's `python` checks."""
+    case, expectations = trial.case, trial.expectations
+    if result["error"] and result["error"] != NO_CHECK:
+        return None
+    evaluation = evaluate(expectations, trial.transcript)
+    if obstacle := _obstacle(evaluation):
+        return obstacle
+    places: dict[KeyPath, int | None] = {}
+    if case.has_own_checks:
+        failed = [check.path for check in evaluation.checks if not check.passed]
+        for path, turn, _ in expectations.parts():
+            if any(each[: len(path) + 1] == (*path, "calls") for each in failed):
+                places[path] = turn
+    else:
+        places |= {("turns", turn, "expect"): turn for turn in range(len(case.spec.turns or ()))}
+        places = places or {("expect",): None}
+    errors = [call for call in trial.transcript.calls if call.error is not None and not call.error_by_stub]
+    if places and errors and not expectations.allow_tool_errors:  # The old checks may have expected them.
+        return f"a call of `{errors[0].name}` failed: {errors[0].error}"
+    return Observed(trial.transcript, places, case.source.data, case.row, case.suite.spec.read_only)
+
+
+def _obstacle(evaluation: Evaluation) -> str | None:
+    """Name a failure outside the case's own checks: a rule under `always`, a failed call or a limit."""
+    for check in evaluation.checks:
+        if not check.passed and "expect" not in check.path[:3]:
+            what = "it breaks a rule under `always`" if check.path[0] == "always" else "it went wrong"
+            return f"{what}: {check.message.splitlines()[0]}"
+    return None
