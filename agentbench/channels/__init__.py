@@ -3,7 +3,8 @@
 from agentbench.channels.channel import Channel, Refused
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
-from agentbench.channels.script import FakeRule, Regex, Script, Step
+from agentbench.channels.script import Script
+from agentbench.channels.steps import FakeRule, Regex, Step
 from agentbench.channels.transcript_builder import TranscriptBuilder
 
 __all__ = [

@@ -22,6 +22,7 @@ from agentbench.channels.routes import (
 )
 from agentbench.channels.script import Script
 from agentbench.channels.sent_results import SentResults
+from agentbench.channels.step_choice import FakeRequest
 from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.errors import CaseError
 from agentbench.refs import describe
@@ -287,20 +288,22 @@ class Channel:
             exchange.response = wire.write_error(400, refusal.message)
             self._attempts.fail(exchange, refusal)
             return exchange
-        reply = self._play_step(exchange.request, wire)
+        reply = self._play_step(exchange, wire)
         if fake_server.may_host_tools(request.body):
             reply, exchange.response = fake_server.with_hosted_calls(
                 reply,
                 wire,
                 request,
-                lambda: self._play_step(exchange.request, wire) if self.script.has_steps_left else None,
+                lambda: self._play_step(exchange, wire) if self.script.has_steps_left else None,
             )
         self._take_reply(exchange, reply, None)
         return exchange
 
-    def _play_step(self, request: ModelRequest, wire: Format) -> Reply:
+    def _play_step(self, exchange: Exchange, wire: Format) -> Reply:
+        request = exchange.request
+        asked = FakeRequest(exchange.outgoing.body, wire, request.agent)
         try:
-            answer = self.script.play(self.builder.calls.values(), request.tools)
+            answer = self.script.play(asked, self.builder.calls, request.tools)
         except CaseError as error:
             raise self.fail(error) from None
         if isinstance(answer, int):  # it is not kept as the fault: the agent may be meant to cope with it

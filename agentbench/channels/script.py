@@ -1,72 +1,17 @@
 """The fake model: it plays the steps of a turn, one for each request, and never reads `expect`."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Annotated, Any, Self
-
-from pydantic import AfterValidator, Field, model_validator
+from typing import Any
 
 from agentbench import patterns
+from agentbench.channels.branches import Moment
+from agentbench.channels.step_choice import Answered, FakeRequest
+from agentbench.channels.steps import FakeCall, FakeRule, Step
 from agentbench.errors import CaseError, KeyPath, Position
-from agentbench.specs import Spec, Text
-from agentbench.templates import TemplateError, check_syntax, render, render_text
+from agentbench.templates import TemplateError, render, render_text
 from agentbench.transcript import Call, Tool, as_text
+from agentbench.values import show
 from agentbench.wire import Reply, ToolCall
-
-
-def _template(value: Any) -> Any:
-    try:
-        check_syntax(value)
-    except TemplateError as error:
-        raise ValueError(error.message) from None
-    return value
-
-
-def _arguments(value: Any) -> Any:
-    if not isinstance(value, dict | str):
-        raise ValueError("`args` must be a mapping, or text to be sent as it stands")
-    return _template(value)
-
-
-def _regex(pattern: str) -> str:
-    patterns.compiled(pattern)
-    return pattern
-
-
-Regex = Annotated[str, AfterValidator(_regex)]
-_Name = Annotated[str, Field(min_length=1, description="The tool to call."), AfterValidator(_template)]
-_Arguments = Annotated[Any, AfterValidator(_arguments)]
-
-
-class FakeCall(Spec):
-    call: _Name
-    args: _Arguments = None
-
-
-class Step(Spec):
-    """One answer of the fake model."""
-
-    say: Annotated[Text, AfterValidator(_template)] | None = None
-    call: _Name | None = None
-    args: _Arguments = None
-    calls: list[FakeCall] | None = Field(None, min_length=1, description="Parallel calls.")
-    error: int | None = Field(None, ge=400, le=599, description="Answer with this HTTP status.")
-
-    @model_validator(mode="after")
-    def _is_one_answer(self) -> Self:
-        if self.call is None and self.args is not None:
-            raise ValueError("`args` needs a `call` beside it")
-        if self.call and self.calls:
-            raise ValueError("a step takes `call` or `calls`, not both")
-        if (self.say is None and not self.call and not self.calls) == (self.error is None):
-            raise ValueError("a step takes `say`, `call` or `calls`; or else `error` alone")
-        return self
-
-
-class FakeRule(Spec):
-    """Steps for any turn without its own whose message fits `when`."""
-
-    when: Regex
-    steps: list[Step] = Field(min_length=1)
 
 
 class Script:
@@ -82,51 +27,96 @@ class Script:
         self._steps: Sequence[Step] = ()
         self._variables: dict[str, Any] = {}
         self._path: KeyPath = ()
-        self._played = self._calls = 0
+        self._left: dict[int, Step] = {}  # by their place in the list
+        self._latest: dict[tuple[str | None, str | None], Answered] = {}  # by the step's `when` and `agent`
+        self._calls = 0
 
     def start_turn(self, user: str, steps: Sequence[Step] | None, path: KeyPath) -> None:
-        self._steps, self._path, self._played = steps or (), (*path, "fake"), 0
+        self._steps, self._path = steps or (), (*path, "fake")
         self._variables = {**self._row, "user": user}
         for index, rule in enumerate(self._rules if steps is None else ()):
             if match := patterns.search(rule.when, user):
                 self._steps, self._path = rule.steps, ("rules", index, "steps")
                 self._variables["match"] = match.groupdict()
                 break
+        self._left, self._latest = dict(enumerate(self._steps)), {}
 
-    def play(self, calls: Collection[Call], tools: Mapping[str, Tool]) -> Reply | int:
-        """Gives the next step as a reply, or as an HTTP status. `calls` are those of the case so far."""
-        if self._played == len(self._steps):
-            raise self._no_step()
-        step = self._steps[self._played]
-        self._played += 1
-        if step.error:
-            return step.error
-        variables = self._variables | _results(calls)
+    def play(
+        self, request: FakeRequest, calls: Mapping[ToolCall, Call], tools: Mapping[str, Tool]
+    ) -> Reply | int:
+        """Gives the request's step as a reply, or as an HTTP status. `calls` are those of the case so far."""
+        index, groups = self._choose(request)
+        step = self._left.pop(index)
+        self._check_race(index, request)
+        variables = self._variables | _results(calls.values())
+        if step.is_marked:  # Other branches may have had results since its own.
+            held = set(request.texts())
+            own = _results([call for asked, call in calls.items() if asked.id in held])
+            variables |= own | {"results": variables["results"] | own["results"]}
+            variables["match"] = variables.get("match", {}) | groups
+        answer = step.error or self._reply(index, variables, tools)
+        self._latest[step.when, step.agent] = Answered(index, request, answer, Moment())
+        return answer
+
+    def _choose(self, request: FakeRequest) -> tuple[int, dict[str, Any]]:
+        """Finds the first marked step that fits, with its named groups, or else the first unmarked one."""
+        for index, step in self._left.items():
+            if step.is_marked and (groups := request.match(step.when, step.agent)) is not None:
+                return index, groups
+        for index, step in self._left.items():
+            if not step.is_marked:
+                return index, {}
+        raise self._no_step(request)
+
+    def _check_race(self, index: int, request: FakeRequest) -> None:
+        """Raises if this request would have taken an earlier one's step, had it only been quicker."""
+        step = self._steps[index]
+        for earlier in self._latest.values():
+            other = self._steps[earlier.index]
+            if other.is_marked:
+                is_rival = other != step and request.match(other.when, other.agent) is not None
+                is_rival = is_rival and (earlier.index < index or not step.is_marked)
+            else:
+                is_rival = not step.is_marked
+            if is_rival and earlier.races_with(request):
+                raise CaseError(
+                    "script",
+                    "two threads or tasks ask in parallel, so chance decides which one takes this step",
+                    position=self._locate((*self._path, earlier.index)),
+                    detail=f"{_described(earlier.request)}\n{_described(request)}",
+                    hint="Give each of their steps a `when: REGEX` or an `agent: NAME` that fits only one.",
+                )
+
+    def _reply(self, index: int, variables: dict[str, Any], tools: Mapping[str, Tool]) -> Reply:
+        step = self._steps[index]
         try:
             asked = [step] if step.call else step.calls or ()
             return Reply(
                 render_text(step.say or "", variables), [self._call(c, variables, tools) for c in asked]
             )
         except TemplateError as error:
-            position = self._locate((*self._path, self._played - 1))
+            position = self._locate((*self._path, index))
             too_early = error.message.endswith("'result' is undefined")
             hint = "No tool has given a result yet." if too_early else error.hint
             raise CaseError("script", error.message, position=position, hint=hint) from None
 
     @property
     def has_steps_left(self) -> bool:
-        return self._played < len(self._steps)
+        return bool(self._left)
 
     def check_finished(self, calls: Collection[Call] = ()) -> None:
         """Raises if steps are left, and shows a call that raised before its tool could take one."""
-        if left := len(self._steps) - self._played:
+        if left := len(self._left):
+            first = min(self._left)
             raised = [f"{call.name} raised {call.error}\n{call.trace}" for call in calls if call.trace]
             raise CaseError(
                 "script",
                 f"the turn ended with {left} of the fake model's {len(self._steps)} steps left over",
-                position=self._locate((*self._path, self._played)),
+                position=self._locate((*self._path, first)),
                 detail="\n".join(raised[:1]),
-                hint="Each request takes one step, and a step without a call ends the turn.",
+                hint="No further request fitted its `when` or `agent`."
+                if self._left[first].is_marked
+                else "Each request takes one step, and a step without a call ends the turn.",
             )
 
     def _call(self, call: Step | FakeCall, variables: dict[str, Any], tools: Mapping[str, Tool]) -> ToolCall:
@@ -135,14 +125,29 @@ class Script:
         arguments = "{}" if call.args is None else as_text(render(call.args, variables))
         return ToolCall(f"call_{self._calls}", _wire_name(name, tools), arguments)
 
-    def _no_step(self) -> CaseError:
+    def _no_step(self, request: FakeRequest) -> CaseError:
+        if self._left:
+            return CaseError(
+                "script",
+                "none of the fake model's remaining steps fits this request",
+                position=self._locate((*self._path, min(self._left))),
+                detail=_described(request),
+                hint="`when` is searched for in the instructions and in the latest message.",
+            )
         if not self._steps:
             message = "the fake model has no steps for this turn"
             hint = "Add `fake:` steps, or a `fake:` rule that fits the message, or name a real model."
         else:
-            message = f"the agent made request {self._played + 1}, but the fake model has no step left"
+            message = f"the agent made request {len(self._steps) + 1}, but the fake model has no step left"
             hint = "The model is asked again after each call, so end the steps with a `say`."
         return CaseError("script", message, position=self._locate(self._path), hint=hint)
+
+
+def _described(request: FakeRequest) -> str:
+    instructions, latest = map(show, request.subjects())
+    return (
+        f"{request.agent or 'an unnamed agent'} has the instructions {instructions} and the message {latest}"
+    )
 
 
 def _results(calls: Collection[Call]) -> dict[str, Any]:

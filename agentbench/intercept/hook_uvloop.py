@@ -3,13 +3,14 @@
 from types import ModuleType
 from typing import Any
 
-from agentbench.intercept import guard
+from agentbench.intercept import guard, hook_branches
 from agentbench.intercept.children import guarded_environment
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.scope import watched
 
 
 def install(uvloop: ModuleType) -> None:
+    wrap(uvloop.Loop, "create_task", hook_branches.create_task)
     wrap(uvloop.Loop, "create_connection", _create_connection)
     wrap(uvloop.Loop, "create_unix_connection", _create_unix_connection)
     wrap(uvloop.Loop, "create_datagram_endpoint", _create_datagram_endpoint)

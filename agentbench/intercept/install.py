@@ -11,6 +11,11 @@ from agentbench.intercept.scope import own, state
 _INSTALLERS = {
     "socket": "guard:install",
     "asyncio.base_events": "guard:install_asyncio",
+    "threading": "hook_branches:install_threading",
+    "queue": "hook_branches:install_queue",
+    "concurrent.futures": "hook_branches:install_futures",
+    "concurrent.futures.thread": "hook_branches:install_pool",
+    "asyncio": "hook_branches:install_asyncio",
     "subprocess": "children:install_popen",
     "multiprocessing.process": "children:install_process",
     "os": "children:install_os",
