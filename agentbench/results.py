@@ -55,6 +55,8 @@ class CallResult(TypedDict):
     agent: NotRequired[str]
     parent: NotRequired[str]
     args_checked: NotRequired[bool]
+    ran: NotRequired[bool]  # The tool's own code started. It is left out if that is not known.
+    approval: NotRequired[str]  # `waiting` or `declined`
 
 
 class MessageResult(TypedDict):
@@ -71,6 +73,7 @@ class TurnResult(TypedDict):
     messages: NotRequired[list[MessageResult]]  # It is left out if the reply is all that was said.
     agent: NotRequired[str]  # This agent gave the reply, if `messages` is left out.
     stop: NotRequired[str]  # It is left out if it is `done`.
+    raised: NotRequired[str]  # This exception ended the turn, in a case that expects one.
 
 
 class UsageResult(TypedDict):
@@ -138,6 +141,7 @@ class Result(TypedDict):
     min_pass_rate: NotRequired[float]
     output: NotRequired[str]  # The agent printed this.
     notes: NotRequired[list[str]]  # These are worth knowing, but do not change the verdict.
+    unseen: NotRequired[dict[str, str]]  # This says why `calls`, `usage` or `text` was not seen in full.
     paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
     spent: NotRequired[LiveUsage]  # It is left out if no live model answered.
     files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.

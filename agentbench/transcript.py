@@ -55,8 +55,9 @@ class Call:
     trace: str = ""  # where in the user's code it raised
     result_text: str | None = None  # what the model got, if `result` is only a reading of that
     ran: bool | None = None  # whether the tool's own code started; None is unknown
+    returned: bool = False  # it was seen to end without raising, which no text for the model can prove
     approval: Literal["waiting", "declined"] | None = None
-    resumed_in: int | None = None  # the index of the later turn in which it ran, after a pause
+    resumed_in: int | None = None  # the index of the later turn in which its pause ended
 
     @property
     def has_ended(self) -> bool:
@@ -109,6 +110,8 @@ class Turn:
     findings: dict[str, Finding] = field(default_factory=dict)  # by criterion
     aborted: bool = False  # the agent raised after one of its calls had failed
     resumed: bool = False  # it was paused, and a later turn answered
+    raised: str | None = None  # the exception that ended it, as `TypeName: message`, if one was expected
+    trace: str = ""  # where in the user's code that was raised
 
 
 @dataclass(slots=True)
@@ -127,6 +130,8 @@ class Transcript:
     tools: list[Tool] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)  # on the whole conversation
     gaps: dict[Part, Gap] = field(default_factory=dict)  # no check on such a part can be judged
+    is_outside: bool = False  # the agent is known only through its model requests and its watched tools
+    shows_calls: bool = False  # such an agent offered its model a tool, or all its tools are watched
 
     @property
     def calls(self) -> list[Call]:

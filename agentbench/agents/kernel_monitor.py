@@ -7,6 +7,7 @@ from agentbench.agents.observation import failure, matching_call, observed_chann
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.kernel import Function, Outcome, current_agent, monitoring
+from agentbench.transcript import UNOBSERVED
 from agentbench.wire import arguments_of
 
 
@@ -34,6 +35,7 @@ class KernelMonitor(monitoring.Monitor):
             yield
         if call is None:
             return
+        channel.report(events.CallRan(call, outcome.received is not UNOBSERVED))
         channel.report(events.ArgumentsReceived(call, outcome.received))
         if outcome.error is None:
             channel.report(events.CallReturned(call, Evidence.KERNEL, outcome.result))

@@ -4,7 +4,7 @@ Frameworks' hooks and the kernel's monitor call these functions. Outside of a su
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -25,22 +25,20 @@ class ToolRun:
 
     call: Call | None = None
     channel: Channel | None = None
+    evidence: Evidence = Evidence.ADAPTER
 
     def returned(self, result: object, received: object = UNOBSERVED) -> None:
         """Reports the result. After `failed` it is ignored, since it is then a text for the model."""
         if not (self.call and self.channel) or self.call.error is not None:
             return
-        try:
-            self.channel.report(events.CallReturned(self.call, Evidence.ADAPTER, to_json(result)))
-            if received is not UNOBSERVED:
-                self.channel.report(events.ArgumentsReceived(self.call, to_json(received)))
-        except ValueError:  # it is not JSON, so the wire says what the framework made of it
-            pass
+        self.channel.report(events.CallReturned(self.call, self.evidence, _json(result)))
+        if (received := _json(received)) is not UNOBSERVED:
+            self.channel.report(events.ArgumentsReceived(self.call, received))
 
     def failed(self, error: BaseException | str) -> None:
         """Reports an error. One that came from the user's code or from a stub shows that the tool ran."""
         if self.call and self.channel:
-            event = failure(self.call, Evidence.ADAPTER, error)
+            event = failure(self.call, self.evidence, error)
             if event.trace or event.by_stub:
                 self.ran()
             self.channel.report(event)
@@ -49,7 +47,7 @@ class ToolRun:
         """Reports that the framework did not let the call through to its tool."""
         self.ran(False)
         if self.call and self.channel:
-            self.channel.report(failure(self.call, Evidence.ADAPTER, error))
+            self.channel.report(failure(self.call, self.evidence, error))
 
     def ran(self, ran: bool = True) -> None:
         """Reports that the tool's own code ran, or that it certainly did not. It comes before `returned`."""
@@ -139,3 +137,10 @@ def failure(call: Call, evidence: Evidence, error: BaseException | str, text: st
         return events.CallFailed(call, evidence, error)
     text = text or (str(error) if isinstance(error, AgentbenchError) else describe(error))
     return events.CallFailed(call, evidence, text, raised_by_stub(error), user_trace(error))
+
+
+def _json(value: object) -> object:
+    """A value that is not JSON counts as not observed. The wire then says what the agent made of it."""
+    with suppress(Exception):  # a user's serializer may raise anything
+        return value if value is UNOBSERVED else to_json(value)
+    return UNOBSERVED

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Any
 
 from agentbench.transcript import Call, Finding, Part, Stop, Tool
-from agentbench.wire import Format, Reply, ToolResult
+from agentbench.wire import Format, Reply, ToolCall, ToolResult
 
 
 class Evidence(IntEnum):
@@ -15,8 +15,9 @@ class Evidence(IntEnum):
     WIRE = 1  # the text that the agent passed on to the model
     INFERENCE = 2  # deduced after the turn, from a traceback or from the tool's schema
     STUB = 3
-    ADAPTER = 4
-    KERNEL = 5
+    FUNCTION = 4  # a watched function or an MCP client; the agent may still tell the model of a failure
+    ADAPTER = 5
+    KERNEL = 6
 
 
 @dataclass(slots=True)
@@ -36,6 +37,13 @@ class ConversationEvent:
 
 
 EventListener = Callable[[ConversationEvent], None]
+
+
+@dataclass(slots=True)
+class OutsideAgentStarted(ConversationEvent):
+    """What this agent does is seen only through its model requests and its watched tools."""
+
+    is_watched: bool  # all its tools are, so its calls are seen even if it offers its model none
 
 
 @dataclass(slots=True)
@@ -111,6 +119,16 @@ class ErrorScripted(ConversationEvent):
 
 
 @dataclass(slots=True)
+class CallFound(ConversationEvent):
+    """The agent makes a call that stands in no model's reply as one, as through text or code."""
+
+    asked: ToolCall
+    agent: str | None = None
+    parent: Call | None = None
+    is_parallel: bool = False  # it has no order with the call before it
+
+
+@dataclass(slots=True)
 class CallStarted(ConversationEvent):
     """A framework takes a call up, and may still reject it. A retried call counts by its last attempt."""
 
@@ -143,7 +161,7 @@ class CallDeclined(ConversationEvent):
 class CallReturned(ConversationEvent):
     call: Call
     evidence: Evidence
-    result: Any
+    result: Any  # UNOBSERVED leaves it to the text that goes to the model
     text: str | None = None  # what the model got, if `result` is only a reading of that
 
 
@@ -205,6 +223,7 @@ class TurnEnded(ConversationEvent):
     reply: str
     stop: Stop = "done"
     state: dict[str, Any] | None = None
+    raised: BaseException | None = None  # what ended it, if the case expects an exception
 
 
 @dataclass(slots=True)

@@ -19,6 +19,7 @@ _FAILURE = re.compile(
     r"|(Missing required|Received unexpected) argument\(s\): \["
     r"|Error invoking tool '"
     r"|Error: (Function failed|Wrong arguments for `|The arguments of `|\w*(Error|Exception): )"
+    r"|.*\w\(\) (got an unexpected keyword argument '|missing \d+ required (positional|keyword-only) arg)"
     r"|.*(Please fix your mistakes|Fix the errors and try again)\.\Z",
     re.DOTALL,
 )

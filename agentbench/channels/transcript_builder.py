@@ -7,6 +7,7 @@ from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
 from agentbench.channels.sent_results import is_failure, value_of
+from agentbench.refs import describe, user_trace
 from agentbench.transcript import UNOBSERVED, Call, Gap, Message, Stop, Tool, Transcript, Turn
 from agentbench.wire import ToolCall, arguments_of
 
@@ -23,7 +24,7 @@ class TranscriptBuilder:
         self._evidence: dict[str, Evidence] = {}  # for each call's outcome, by its id
         self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
-        self._reply_stop: Stop = "done"  # of the agent's latest reply in this turn
+        self._stops: dict[int, Stop] = {}  # of the agent's own replies in this turn, by their round
 
     @property
     def turn(self) -> Turn:
@@ -37,11 +38,14 @@ class TranscriptBuilder:
     def has_tool(self, name: str) -> bool:
         return any(tool.name == name for tool in self.transcript.tools)
 
+    def _start_outside(self, event: events.OutsideAgentStarted) -> None:
+        self.transcript.is_outside, self.transcript.shows_calls = True, event.is_watched
+
     def _start_turn(self, event: events.TurnStarted) -> None:
         if event.resumes and self.transcript.turns:
             self.turn.resumed = True
         self.transcript.turns.append(Turn(event.user))
-        self._reply_stop = "done"
+        self._stops.clear()
         self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn
 
     def _answer_pause(self, _: events.PauseAnswered) -> None:
@@ -64,6 +68,7 @@ class TranscriptBuilder:
 
     def _add_request(self, event: events.RequestMade) -> None:
         self.requests += 1
+        self.transcript.shows_calls |= bool(event.request.tools)
         if not event.request.parent:
             self.last_speaker = event.request.agent
         if self.turn.request is UNOBSERVED:
@@ -78,15 +83,13 @@ class TranscriptBuilder:
             final = bool(request.parent and agent != request.parent.agent and not reply.calls)
             turn.messages.append(Message(reply.text, self._round, agent, parent, final))
         for asked in reply.calls:
-            tool = request.tools.get(asked.name) or Tool(asked.name)
-            id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)
-            call = self.calls[asked] = Call(tool.name, arguments, self._round, id, tool.plugin, agent, parent)
-            turn.calls.append(call)
+            self._add_call(asked, request.tools.get(asked.name) or Tool(asked.name), agent, parent)
             if asked.hosted and not asked.needs_approval:  # the model had its result before it went on
                 self._round += 1
+        self.transcript.shows_calls |= bool(reply.calls)
         if not parent:
             self._stub_errors.clear()
-            self._reply_stop = event.stop
+            self._stops[self._round] = event.stop
         usage = turn.usage
         usage.model_calls += 1
         usage.input_tokens = _sum(usage.input_tokens, reply.input_tokens)
@@ -101,6 +104,17 @@ class TranscriptBuilder:
             call = Call(event.call, event.args, self._round, f"c{len(self.calls) + 1}", agent=event.agent)
             self.calls[ToolCall(call.id, call.name, "")] = call
             self.turn.calls.append(call)
+
+    def _add_found_call(self, event: events.CallFound) -> None:
+        self._round += not event.is_parallel
+        self._add_call(
+            event.asked, Tool(event.asked.name), event.agent, event.parent.id if event.parent else None
+        )
+
+    def _add_call(self, asked: ToolCall, tool: Tool, agent: str | None, parent: str | None) -> None:
+        id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)
+        call = self.calls[asked] = Call(tool.name, arguments, self._round, id, tool.plugin, agent, parent)
+        self.turn.calls.append(call)
 
     def _add_gap(self, event: events.NotSeen) -> None:
         for part in event.parts:
@@ -117,8 +131,6 @@ class TranscriptBuilder:
         call = event.call
         if event.ran and not call.ran:
             self._end_pause(call)
-            if not any(call is own for own in self.turn.calls):
-                call.resumed_in = len(self.transcript.turns) - 1
         call.ran = call.ran or event.ran
 
     def _pause_call(self, event: events.CallPaused) -> None:
@@ -129,9 +141,10 @@ class TranscriptBuilder:
         event.call.approval, event.call.ran = "declined", bool(event.call.ran)
 
     def _end_pause(self, call: Call) -> None:
-        if call.approval == "waiting":
-            for turn in self.transcript.turns[:-1]:
-                turn.resumed = turn.resumed or any(call is own for own in turn.calls)
+        *earlier, _ = self.transcript.turns
+        if turn := next((turn for turn in earlier if any(call is own for own in turn.calls)), None):
+            turn.resumed |= call.approval == "waiting"
+            call.resumed_in = call.resumed_in if call.ran else len(earlier)
         call.approval = None
 
     def _set_received(self, event: events.ArgumentsReceived) -> None:
@@ -148,6 +161,7 @@ class TranscriptBuilder:
             self._end_pause(call)
             call.ran = call.ran or None
         self._evidence[call.id] = event.evidence
+        call.returned = isinstance(event, CallReturned) and event.evidence > Evidence.WIRE
         if isinstance(event, CallReturned):
             call.result, call.result_text = event.result, event.text
             call.error, call.error_by_stub, call.trace = None, False, ""
@@ -157,16 +171,17 @@ class TranscriptBuilder:
 
     def _read_result(self, event: events.ResultSent) -> None:
         call, text = event.call, event.result.content
-        if call.has_ended:  # so there is better evidence
+        known = self._evidence.get(call.id, Evidence.WIRE)
+        if call.error is not None or (call.has_ended and known != Evidence.FUNCTION):
             return
-        failed = is_failure(event.result)
+        failed, value = is_failure(event.result), value_of(text)
         if raised := next((r for r in self._stub_errors if self._explains(r, event, failed)), None):
             self._stub_errors.remove(raised)
-            self._set_outcome(CallFailed(call, Evidence.STUB, raised.message, by_stub=True))
+            self._set_outcome(CallFailed(call, max(known, Evidence.STUB), raised.message, by_stub=True))
         elif failed or not self.has_tool(call.name):
-            self._set_outcome(CallFailed(call, Evidence.WIRE, text))
-        else:
-            self._set_outcome(CallReturned(call, Evidence.WIRE, value_of(text), text))
+            self._set_outcome(CallFailed(call, known, text))
+        elif not call.has_ended or (value == call.result and isinstance(value, str | list | dict)):
+            self._set_outcome(CallReturned(call, known, value, text))
 
     def _explains(self, raised: StubRaised, sent: events.ResultSent, failed: bool) -> bool:
         """Whether the stub stood for this call's tool, or for a function that the tool uses."""
@@ -203,10 +218,16 @@ class TranscriptBuilder:
     def _end_turn(self, event: events.TurnEnded) -> None:
         turn = self.turn
         turn.reply, turn.stop, turn.state = event.reply, event.stop, event.state or {}
+        if event.raised:
+            turn.raised, turn.trace, turn.aborted = describe(event.raised), user_trace(event.raised), False
         if turn.stop == "done":
-            turn.stop = (
-                "paused" if any(call.approval == "waiting" for call in turn.calls) else self._reply_stop
-            )
+            turn.stop = "paused" if any(call.approval == "waiting" for call in turn.calls) else self._cut()
+
+    def _cut(self) -> Stop:
+        """Tells what stopped the model's last reply, or one that an agent gave as its answer."""
+        answers = [message.round for message in self.turn.messages if message.final]
+        stops = [self._stops.get(round, "done") for round in [max(self._stops, default=0), *answers]]
+        return next((stop for stop in stops if stop != "done"), "done")
 
     def _run_out_of_turns(self, _: events.TurnsRanOut) -> None:
         if self.turn.stop == "done":
@@ -218,6 +239,7 @@ class TranscriptBuilder:
 
 
 _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None]] = {
+    events.OutsideAgentStarted: TranscriptBuilder._start_outside,
     events.TurnStarted: TranscriptBuilder._start_turn,
     events.PauseAnswered: TranscriptBuilder._answer_pause,
     events.UserMessageFound: TranscriptBuilder._set_user,
@@ -227,6 +249,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.ReplyReceived: TranscriptBuilder._add_reply,
     events.StepReported: TranscriptBuilder._add_step,
     events.NotSeen: TranscriptBuilder._add_gap,
+    events.CallFound: TranscriptBuilder._add_found_call,
     events.CallStarted: TranscriptBuilder._start_call,
     events.CallRan: TranscriptBuilder._set_ran,
     events.CallPaused: TranscriptBuilder._pause_call,

@@ -9,7 +9,7 @@ from agentbench.checks.call_matching import (
     CallFit,
     fits,
     fits_widely,
-    has_known_outcome,
+    has_usable_result,
     is_named,
     unobserved_error,
 )
@@ -121,9 +121,11 @@ def _satisfies_after(rule: Requirement, earlier: Call, call: Call, tools: list[T
         return False
     if earlier.error is not None and rule.after.error is ABSENT:
         return False
+    if earlier.ran is False and rule.after.error is rule.after.result is rule.after.ran is ABSENT:
+        return False
     if any(_same_differences(rule.same, earlier, call, tools)):
         return False
-    return found if has_known_outcome(earlier) or rule.after.result is not ABSENT else UNOBSERVED
+    return found if has_usable_result(earlier) or rule.after.result is not ABSENT else UNOBSERVED
 
 
 def _same_differences(same: list[str], earlier: Call, call: Call, tools: list[Tool]) -> Iterator[Difference]:
@@ -165,6 +167,8 @@ def _missing_earlier_call(
     named = [other for other in everything if is_named(other, after.name) and other is not call]
     if earlier := [other for other in reversed(named) if other.round < call.round]:
         successful = replace(after, error=None) if after.error is ABSENT else after
+        if after.error is after.result is after.ran is ABSENT:
+            successful = replace(successful, ran=True)
         tables = [
             call_failures.call_differences(successful, other)
             + list(_same_differences(rule.same, other, call, tools))

@@ -93,6 +93,9 @@ def _differences_by_part(pattern: CallPattern, call: Call) -> Iterator[tuple[str
     known = pattern.agent is not ABSENT and call.agent is not None
     if known and (found := list(differences(pattern.agent, call.agent, ("agent",)))):
         yield "wrong_agent", "was called by another agent", found
+    if pattern.ran is not ABSENT and call.ran is not None and call.ran != pattern.ran:
+        text = f"expected {show(pattern.ran)}, got {show(call.ran)}"
+        yield "wrong_result", "ran" if call.ran else "did not run", [(("ran",), text)]
     if pattern.error is not ABSENT and has_known_outcome(call) and not error_fit(pattern.error, call):
         wanted = {"True": "an error", "False": "none", "None": "none"}.get(repr(pattern.error))
         got = "none" if call.error is None else show(call.error)
@@ -123,8 +126,7 @@ def wide_match_note(pattern: CallPattern, call: Call) -> str:
 
 
 def count_failure(pattern: CallPattern, times: object, caught: list[Call], number: int, few: bool) -> Failure:
-    narrowed = pattern.result is not ABSENT or pattern.error is not ABSENT or pattern.agent is not ABSENT
-    subject = f"{show_pattern(pattern)} was called {_times(number)}{' in this way' * narrowed}"
+    subject = f"{show_pattern(pattern)} was called {_times(number)}{' in this way' * pattern.is_narrowed}"
     sentence = f"{subject}, expected {describe(times)}"
     loose = [call for call in caught if fits(pattern, call) is False]
     note = f"\n  {show_call(loose[0])} fits only widely, and both counts must match" if loose else ""

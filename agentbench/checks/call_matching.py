@@ -15,6 +15,7 @@ from agentbench.values import ABSENT
 CallFit = bool | Unobserved  # UNOBSERVED means that it depends on something that was not seen.
 
 _SPELLINGS_OF_NULL = ({"$eq": None}, {"$type": None}, {"$type": "null"})
+_WATCH_HINT = "If the tool is a Python function in the agent's process, list it under `watch`."
 
 
 def is_named(tool: Call | Tool, name: str) -> bool:
@@ -32,9 +33,7 @@ def fits(pattern: CallPattern, call: Call) -> CallFit:
         return False
     if pattern.args is not ABSENT and fit(pattern.args, call.args) is not True:
         return False
-    return pattern.result is pattern.error is pattern.agent is ABSENT or _outcome_and_agent_fit(
-        pattern, call, False
-    )
+    return not pattern.is_narrowed or _outcome_and_agent_fit(pattern, call, False)
 
 
 def fits_widely(pattern: CallPattern, call: Call) -> CallFit:
@@ -59,15 +58,22 @@ def wide_args_fit(matcher: Any, call: Call) -> Fit:
 
 
 def has_known_outcome(call: Call) -> bool:
-    """Tell whether it is known that the call succeeded, or that it failed."""
-    seen = call.result is not UNOBSERVED or call.received is not UNOBSERVED
-    return call.error is not None or (seen and not may_have_failed(call))
+    """Tell whether the call was seen to fail or to return. A text for the model may hide an exception."""
+    has_value = call.result is not UNOBSERVED and call.result_text is None
+    return call.error is not None or call.returned or has_value
+
+
+def has_usable_result(call: Call) -> bool:
+    """Tell whether the model got an answer to the call that does not read like a failure."""
+    return (call.returned or call.has_ended or call.result_text is not None) and not may_have_failed(call)
 
 
 def _outcome_and_agent_fit(pattern: CallPattern, call: Call, wide: bool) -> CallFit:
     found: list[Fit | Unobserved] = []
     if pattern.agent is not ABSENT:
         found.append(UNOBSERVED if call.agent is None else fit(pattern.agent, call.agent))
+    if pattern.ran is not ABSENT:
+        found.append(UNOBSERVED if call.ran is None else call.ran == pattern.ran)
     if pattern.error is not ABSENT:
         found.append(error_fit(pattern.error, call) if has_known_outcome(call) else UNOBSERVED)
     if pattern.result is not ABSENT:
@@ -100,8 +106,11 @@ def unobserved_error(pattern: CallPattern, call: Call) -> CaseError:
     """Return the error for a match that depends on something that was not observed."""
     if pattern.agent is not ABSENT and call.agent is None:
         return unobserved(f"the agent that called {call.name}")
+    if pattern.ran is not ABSENT and call.ran is None:
+        return unobserved(f"whether {call.name} ran", _WATCH_HINT)
     if call.result_text is not None:
         hint = "Only the text that went to the model was seen, which does not say. Match it with `result`."
+        hint += "" if call.returned else f"\n{_WATCH_HINT}"
         return unobserved(f"whether {call.name} succeeded, or the type of its result", hint)
     hint = "The call did not run, or the agent never sent its result on to the model."
     return unobserved(f"the result of {call.name}", hint)

@@ -10,7 +10,7 @@ from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import Flaw, FlawsError
 from agentbench.values import ABSENT, as_list, is_number, show
 
-_PARTS = ("args", "result", "error", "agent")
+_PARTS = ("args", "result", "error", "agent", "ran")
 _FORMS = "Write a name, `name: {arguments}` or `{call: name, args: {arguments}}`."
 
 
@@ -26,6 +26,12 @@ class CallPattern:
     result: Any = ABSENT
     error: Any = ABSENT
     agent: Any = ABSENT
+    ran: Any = ABSENT
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Tell whether it looks at more than the name and the arguments."""
+        return not (self.result is self.error is self.agent is self.ran is ABSENT)
 
 
 @dataclass(slots=True)
@@ -86,6 +92,8 @@ def _long_form_flaws(source: Any, keys: list[Any], at: KeyPath, beside: tuple[st
             flaws.append(Flaw(here, "`agent` takes a name or a matcher"))
         elif key == "error" and (is_number(value) or isinstance(value, list)):
             flaws.append(Flaw(here, "`error` takes a matcher of the message, or `true` for any error"))
+        elif key == "ran" and not isinstance(value, bool):
+            flaws.append(Flaw(here, "`ran` takes `true` or `false`"))
         elif key != "args":
             flaws += matcher_flaws(value, here, keyed=key == "error")
     return flaws
@@ -150,6 +158,7 @@ _PART_SCHEMAS = {
     "result": {"description": "Matches what the tool returned."},
     "error": {"description": "Matches the message of a failed call. `true` is any error, `false` none."},
     "agent": {"description": "Matches the name of the agent that made the call."},
+    "ran": {"type": "boolean", "description": "Whether the tool's own code had started."},
 }
 _SHORT = {"type": "object", "minProperties": 1, "maxProperties": 1, "description": "`name: ARGS`"}
 _LONG = {

@@ -75,7 +75,7 @@ class Calls(ChecksSpec):
             if not exempt and not any(_may_be_one_tool(pattern.name, name) for name in among):
                 message = f"`among` hides every call of `{pattern.name}` from this check"
                 yield Flaw(path + pattern.name_at, message, "Add it to `among`.")
-        bare = {p.name for p in self.only or () if p.args is p.result is p.error is p.agent is ABSENT}
+        bare = {p.name for p in self.only or () if p.args is ABSENT and not p.is_narrowed}
         if bare.issuperset(among):
             yield Flaw(("only",), "`only` allows every tool of `among`, so it cannot fail")
 

@@ -11,7 +11,7 @@ from agentbench.checks.matchers import matches
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
 from agentbench.errors import CaseError, KeyPath
-from agentbench.transcript import Call, Transcript
+from agentbench.transcript import Call, Transcript, Turn
 
 NO_CHECK = "the case has no check to judge"
 _STOPPED = {
@@ -44,13 +44,13 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
     evaluation = Evaluation("passed")
     unfinished = _first_unfinished(expectations, transcript)
     scopes: dict[int | None, Scope] = {}
-    judged = False
+    judged, expects_no_request = False, transcript.is_outside and expectations.expects_no_request
     for base, index, (own_path, summary, test, operands) in _all_rules(expectations, transcript):
         is_abort = test is _tool_errors and transcript.turns[index or 0].aborted
         if unfinished is not None and (index is None or index >= unfinished) and not is_abort:
             continue
         if (scope := scopes.get(index)) is None:
-            scope = scopes[index] = Scope(transcript, index, expectations.functions)
+            scope = scopes[index] = Scope(transcript, index, expectations.functions, expects_no_request)
         path, turn = base + own_path, None if index is None else index + 1
         try:
             outcome = test(scope, *operands)
@@ -110,8 +110,9 @@ def _all_rules(
         for name, key in CHECK_KEYS.items():
             if name not in given or (value := getattr(expect, name)) is None:
                 continue
-            for rule in key.rules(value):
-                if key.per_turn and base == ("always",):
+            is_always = base == ("always",)
+            for rule in key.rules_for_always(value) if is_always else key.rules(value):
+                if key.per_turn and is_always:
                     for each in range(len(transcript.turns)):
                         yield base, each, ((*rule[0], each), *rule[1:])
                 else:
@@ -120,8 +121,13 @@ def _all_rules(
     for index, turn in enumerate(transcript.turns):
         if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
             yield ("turns", index), index, (("tool_errors",), "", _tool_errors, (expectations, unexpected))
-        if turn.stop not in ("done", "max_turns") and not (turn.stop == "paused" and turn.resumed):
+        if turn.stop != "done" and not expectations.allow_stops and _needs_expecting(turn):
             yield ("turns", index), index, (("stop",), "", _unexpected_stop, (expectations,))
+
+
+def _needs_expecting(turn: Turn) -> bool:
+    """An agent that is meant to raise may do so because its model was stopped."""
+    return not (turn.stop == "max_turns" or (turn.stop == "paused" and turn.resumed) or turn.raised)
 
 
 def _failed(call: Call) -> bool:
@@ -132,16 +138,15 @@ def _tool_errors(scope: Scope, expectations: Expectations, unexpected: list[list
     if not unexpected:
         failed = list(filter(_failed, scope.transcript.calls))
         unexpected.append(unexpected_errors(expectations, scope.transcript, failed))
-    here = [call for call in scope.calls if any(call is other for other in unexpected[0])]
+    calls = scope.transcript.turns[scope.index or 0].calls
+    here = [call for call in calls if any(call is other for other in unexpected[0])]
     return (lambda: tool_failure(here)) if here else None
 
 
 def _unexpected_stop(scope: Scope, expectations: Expectations) -> LazyFailure:
-    stop = scope.turns[0].stop
-    is_last = scope.turns[0] is scope.transcript.turns[-1]
-    for path, index, expect in expectations.parts():
-        applies = index == scope.index or path == ("always",) or (index is None and is_last)
-        if applies and expect.stop is not None and matches(expect.stop, stop):
+    stop, index = scope.turns[0].stop, scope.index or 0
+    for expect in expectations.on_ending(index, is_last=index == len(scope.transcript.turns) - 1):
+        if expect.stop is not None and matches(expect.stop, stop):
             return None
     message = _STOPPED.get(stop, f"The turn was cut off by `{stop}`.")
     message += f"\n  If that is intended, expect `stop: {stop}`."

@@ -7,8 +7,8 @@ from agentbench.checks.keys.base import CheckKey
 from agentbench.checks.keys.calls import CallsKey
 from agentbench.checks.keys.judge import JudgeKey
 from agentbench.checks.keys.python import PythonKey
-from agentbench.checks.keys.replies import RepliesKey, ReplyKey, SpeakersKey
-from agentbench.checks.keys.values import RequestKey, StateKey, StopKey, UsageKey
+from agentbench.checks.keys.replies import RepliesKey, ReplyKey, SaidKey, SpeakersKey
+from agentbench.checks.keys.values import RaisesKey, RequestKey, StateKey, StopKey, UsageKey
 
 _Entries = dict[str, Any] | None
 _Texts = list[str] | None
@@ -20,14 +20,20 @@ class Expect(ChecksSpec):
 
     calls: Annotated[CallsField, CallsKey()] = key("The tool calls. A list means exactly these, in order.")
     reply: Annotated[Any, ReplyKey()] = key("Matches the final reply.")
+    said: Annotated[Any, SaidKey()] = key("Matches all that the agent wrote, also beside calls.")
     replies: Annotated[_Entries, RepliesKey()] = key("Matches agents' last replies.")
     speakers: Annotated[Any, SpeakersKey()] = key("Matches the list of agents that spoke.")
     state: Annotated[_Entries, StateKey()] = key("Matches dotted paths into the plugins.")
     request: Annotated[Any, RequestKey()] = key("Matches the first request to the model.")
     stop: Annotated[Any, StopKey()] = key("How it ended. A limit fails the case unless it is expected here.")
+    raises: Annotated[Any, RaisesKey()] = key("Matches `TypeName: message` of what the agent has to raise.")
     usage: Annotated[_Entries, UsageKey()] = key("Matches the requests, calls, tokens, cost and time spent.")
     judge: Annotated[_Texts, JudgeKey()] = key("Criteria that the suite's `judge_model` has to find met.")
     python: Annotated[_Texts, PythonKey()] = key("Functions, as `file.py:name`, that get the transcript.")
+
+    @property
+    def expects_no_request(self) -> bool:
+        return (self.usage or {}).get("model_calls") == 0
 
     @property
     def is_empty(self) -> bool:

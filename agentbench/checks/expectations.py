@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import get_args
 
+from agentbench.checks.coverage import gap_in
 from agentbench.checks.expect import Expect
 from agentbench.checks.scope import Functions
 from agentbench.errors import KeyPath
+from agentbench.transcript import Gap, Part, Transcript
 
 
 @dataclass(slots=True)
@@ -15,6 +18,7 @@ class Expectations:
     always: Expect | None = None
     allow_tool_errors: bool = False
     functions: Functions = field(default_factory=dict)
+    allow_stops: bool = False
 
     def parts(self) -> Iterator[tuple[KeyPath, int | None, Expect]]:
         """Yield each `Expect`, with its path and the index of its turn."""
@@ -25,6 +29,28 @@ class Expectations:
             yield ("expect",), None, self.whole
         if self.always is not None:
             yield ("always",), None, self.always
+
+    def on_ending(self, index: int, *, is_last: bool) -> Iterator[Expect]:
+        """Yield each `Expect` that may say how this turn ends."""
+        for path, turn, expect in self.parts():
+            if turn == index or path == ("always",) or (turn is None and is_last):
+                yield expect
+
+    def expects_raise(self, index: int) -> bool:
+        is_last = index >= len(self.turns) - 1
+        return any(expect.raises is not None for expect in self.on_ending(index, is_last=is_last))
+
+    @property
+    def expects_no_request(self) -> bool:
+        return any(expect.expects_no_request for _, _, expect in self.parts())
+
+    def gaps(self, transcript: Transcript) -> dict[Part, Gap]:
+        """Return the parts of the conversation on which no check can be judged."""
+        if not (transcript.gaps or transcript.is_outside):
+            return {}
+        expects_none = self.expects_no_request
+        found = {part: gap_in(transcript, part, expects_no_request=expects_none) for part in get_args(Part)}
+        return {part: gap for part, gap in found.items() if gap}
 
     @property
     def state_paths(self) -> list[str]:

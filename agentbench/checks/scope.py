@@ -1,11 +1,13 @@
 """Defines what a check is given, and what it returns."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from agentbench.checks.coverage import gap_error, gap_in
 from agentbench.errors import CaseError, KeyPath
-from agentbench.transcript import Call, Part, Transcript
+from agentbench.transcript import Call, Gap, Part, Transcript, Turn
 
 Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, by their reference.
 
@@ -15,22 +17,38 @@ _ROUND = attrgetter("round")
 class Scope:
     """Holds what a check looks at: one turn, or the whole conversation."""
 
-    __slots__ = ("calls", "functions", "index", "transcript", "turns")
+    __slots__ = ("calls", "expects_no_request", "functions", "index", "transcript", "turns")
 
-    def __init__(self, transcript: Transcript, index: int | None, functions: Functions | None = None) -> None:
-        self.functions = functions or {}
+    def __init__(
+        self,
+        transcript: Transcript,
+        index: int | None,
+        functions: Functions | None = None,
+        expects_no_request: bool = False,
+    ) -> None:
+        self.functions, self.expects_no_request = functions or {}, expects_no_request
         self.transcript = transcript
         self.index = index
-        self.turns = transcript.turns if index is None else [transcript.turns[index]]
+        self.turns = transcript.turns if index is None else [_at_its_end(transcript.turns[index], index)]
         calls = transcript.calls if index is None else self.turns[0].calls
         # A nested call may be listed between two calls of one reply.
         self.calls: list[Call] = sorted(calls, key=_ROUND) if len(calls) > 1 else calls
 
+    def gap(self, part: Part) -> Gap | None:
+        return gap_in(self.transcript, part, expects_no_request=self.expects_no_request)
+
     def require_seen(self, part: Part) -> None:
         """Raise unless all of this part of the conversation was seen."""
-        if gap := self.transcript.gaps.get(part):
-            message = f"the agent's {part} cannot be checked, since {gap.reason}"
-            raise CaseError("unobserved", message, hint=gap.hint)
+        if gap := self.gap(part):
+            raise gap_error(part, gap)
+
+
+def _at_its_end(turn: Turn, index: int) -> Turn:
+    """Give the turn as it ended, when the calls that a later turn let go on had not run."""
+    if all((call.resumed_in or 0) <= index for call in turn.calls):
+        return turn
+    calls = [replace(call, ran=False) if (call.resumed_in or 0) > index else call for call in turn.calls]
+    return replace(turn, calls=calls)
 
 
 class Failure(NamedTuple):

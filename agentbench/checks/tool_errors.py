@@ -19,16 +19,16 @@ MAX_TRIES = 5000
 
 @dataclass(slots=True, eq=False)
 class _PatternList:
-    """Holds a list of patterns of which some expect an error. Calls are identified by `id()`."""
+    """Holds a list of patterns of which some expect an error. Calls are identified by `_key`."""
 
     form: str
     patterns: list[CallPattern]
     calls: list[Call]
     edges: list[list[int]]
 
-    def can_take(self, failed: frozenset[int]) -> bool:
+    def can_take(self, failed: frozenset[object]) -> bool:
         """Tell whether one pairing gives each of these calls to a pattern with `error`."""
-        needed = {i for i, call in enumerate(self.calls) if id(call) in failed}
+        needed = {i for i, call in enumerate(self.calls) if _key(call) in failed}
         edges = [
             [i for i in row if i not in needed] if pattern.error is ABSENT else row
             for pattern, row in zip(self.patterns, self.edges, strict=True)
@@ -36,9 +36,14 @@ class _PatternList:
         return len(needed) == len(failed) and pairs_up(self.form, edges, self.calls, needed)
 
 
+def _key(call: Call) -> object:
+    """A turn's scope may hold a copy of a call."""
+    return call.id or id(call)
+
+
 def unexpected_errors(expectations: Expectations, transcript: Transcript, failed: list[Call]) -> list[Call]:
     lists: list[_PatternList] = []
-    excused: set[int] = set()
+    excused: set[object] = set()
     for _, turn, expect in expectations.parts():
         if not (spec := expect.calls) or (turn or 0) >= len(transcript.turns):
             continue
@@ -54,17 +59,17 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
                 else:  # That check fails by itself, and says why.
                     shared += patterns
         expecting = [pattern for pattern in shared if pattern.error is not ABSENT]
-        excused.update(id(call) for call in calls if any(fits(each, call) for each in expecting))
-    return _left_over([call for call in failed if id(call) not in excused], lists)
+        excused.update(_key(call) for call in calls if any(fits(each, call) for each in expecting))
+    return _left_over([call for call in failed if _key(call) not in excused], lists)
 
 
 def _left_over(failed: list[Call], lists: list[_PatternList]) -> list[Call]:
     """Return the failed calls that no list of patterns accounts for."""
-    shares: dict[_PatternList, frozenset[int]] = dict.fromkeys(lists, frozenset())
+    shares: dict[_PatternList, frozenset[object]] = dict.fromkeys(lists, frozenset())
     left = []
     for call in failed:
-        if taker := next((each for each in lists if each.can_take(shares[each] | {id(call)})), None):
-            shares[taker] |= {id(call)}
+        if taker := next((each for each in lists if each.can_take(shares[each] | {_key(call)})), None):
+            shares[taker] |= {_key(call)}
         else:
             left.append(call)
     room = sum(pattern.error is not ABSENT for each in lists for pattern in each.patterns)
@@ -76,7 +81,7 @@ def _left_over(failed: list[Call], lists: list[_PatternList]) -> list[Call]:
 
 def _can_share(failed: list[Call], lists: list[_PatternList]) -> bool:
     """Search every way to divide the failed calls among the lists, after the greedy way has failed."""
-    stack = [(0, tuple(frozenset[int]() for _ in lists))]
+    stack = [(0, tuple(frozenset[object]() for _ in lists))]
     for _ in range(MAX_TRIES):
         if not stack:
             return False
@@ -84,7 +89,7 @@ def _can_share(failed: list[Call], lists: list[_PatternList]) -> bool:
         if done == len(failed):
             return True
         for index, each in enumerate(lists):
-            if each.can_take(share := shares[index] | {id(failed[done])}):
+            if each.can_take(share := shares[index] | {_key(failed[done])}):
                 stack.append((done + 1, (*shares[:index], share, *shares[index + 1 :])))
     raise CaseError(
         "setup",

@@ -2,25 +2,51 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache, partial
 from types import CodeType, FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 # Is given the function as it was, and the arguments. For an `async def` it returns an awaitable.
 Hook = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
 _PLACEHOLDER = "<hook>"
 
+# Each watched function, with the copy that its hook calls. Later hooks go on that copy, below the watching.
+watched: WeakKeyDictionary[FunctionType, FunctionType] = WeakKeyDictionary()
+copies: WeakSet[FunctionType] = WeakSet()
 
-def divert(function: FunctionType, hook: Hook) -> None:
-    """It keeps its signature and its place in its file, which frameworks read."""
+
+def divert(function: FunctionType, hook: Hook) -> FunctionType:
+    """Make the function call `hook`, and return a copy of it as it was."""
+    function = watched.get(function, function)
+    original = copy_of(function)
+    swap_code(function, partial(hook, original))
+    return original
+
+
+def copy_of(function: FunctionType) -> FunctionType:
+    """Copy a function without its defaults."""
     code = function.__code__
-    original = FunctionType(code, function.__globals__, function.__name__, None, function.__closure__)
+    copy = FunctionType(code, function.__globals__, function.__name__, None, function.__closure__)
+    copy.__qualname__ = function.__qualname__
+    copies.add(copy)
+    return copy
+
+
+def swap_code(
+    function: FunctionType,
+    body: Callable[[tuple[Any, ...], dict[str, Any]], Any],
+    *,
+    any_keywords: bool = False,
+) -> None:
+    """The function keeps its signature and its place in its file, which frameworks read."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        return hook(original, args, kwargs)
+        return body(args, kwargs)
 
-    [outer] = _inner(compile(_source(code), code.co_filename, "exec"))
-    [trampoline] = _inner(outer)
+    code = function.__code__
+    trampoline = _compiled(_source(code, any_keywords), code.co_filename)
     function.__code__ = trampoline.replace(
         co_consts=tuple(call if constant == _PLACEHOLDER else constant for constant in trampoline.co_consts),
         co_name=code.co_name,
@@ -29,13 +55,20 @@ def divert(function: FunctionType, hook: Hook) -> None:
     )
 
 
-def _source(code: CodeType) -> str:
+@cache
+def _compiled(source: str, file: str) -> CodeType:
+    [outer] = _inner(compile(source, file, "exec"))
+    [trampoline] = _inner(outer)
+    return trampoline
+
+
+def _source(code: CodeType, any_keywords: bool) -> str:
     """A function with the same parameters and as many free variables. Defaults are not part of the code."""
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
     keywords = [next(names) for _ in range(code.co_kwonlyargcount)]
     rest = [f"*{next(names)}"] if code.co_flags & inspect.CO_VARARGS else []
-    others = [f"**{next(names)}"] if code.co_flags & inspect.CO_VARKEYWORDS else []
+    others = [f"**{next(names)}"] if code.co_flags & inspect.CO_VARKEYWORDS else ["**_others"] * any_keywords
     only = code.co_posonlyargcount
     parameters = [*positional[:only], *["/"] * bool(only), *positional[only:]]
     parameters += [*(rest or ["*"] * bool(keywords)), *keywords, *others]

@@ -46,7 +46,9 @@ def _added(editor: TranscriptEditor, index: int) -> Iterator[Mutant]:
     agent = next((message.agent for message in reversed(turn.messages)), None)
     for tool in [tool for tool in transcript.tools if tool.name not in called][:MAX_ADDED]:
         args = wrong_values.arguments_for(tool, {})
-        call = Call(tool.name, args, round, "added", tool.plugin, agent, received=args)
+        call = Call(
+            tool.name, args, round, "added", tool.plugin, agent, received=args, ran=True, returned=True
+        )
         name, changed = name_of(tool, transcript.tools), editor.with_calls(index, [*turn.calls, call])
         yield Mutant("added", f"`{name}` could be called unasked", index, changed, call, name)
 
@@ -90,6 +92,7 @@ class _CallMutator:
         for tool in self._similar_tools():
             args = wrong_values.arguments_for(tool, call.args)
             other = Call(tool.name, args, call.round, call.id, tool.plugin, call.agent, call.parent, args)
+            other.ran = other.returned = True
             change = f"be replaced by `{name_of(tool, self.tools)}`"
             yield self._mutant("replaced", change, [*before, other, *after])
 
@@ -147,7 +150,7 @@ class _CallMutator:
                 valid = self.tool.validate(other.args)
             except Exception:  # The user's validators may raise anything.
                 other.received, other.result, other.error_by_stub = UNOBSERVED, UNOBSERVED, False
-                other.error = "invalid arguments"
+                other.error, other.ran, other.returned = "invalid arguments", False, False
             else:
                 other.received = _merged(call.received, {name: _as_received(valid, name) for name in changes})
         return self._mutant(cause, change, [*self.before, other, *self.after], *changes)

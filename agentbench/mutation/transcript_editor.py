@@ -36,11 +36,11 @@ class TranscriptEditor:
         """Copy a call into another round. It succeeds or fails as it did, but its result may be forgotten."""
         received = call.received if args is UNOBSERVED else UNOBSERVED
         args = call.args if args is UNOBSERVED else args
-        if received is UNOBSERVED and has_known_outcome(call) and call.error is None:
+        returned = has_known_outcome(call) and call.error is None
+        if received is UNOBSERVED and returned:
             received = args
         result = UNOBSERVED if self.forget else call.result
-        origin = call.id, call.plugin, call.agent, call.parent
-        return Call(call.name, args, round, *origin, received, result, call.error, call.error_by_stub)
+        return replace(call, args=args, round=round, received=received, result=result, returned=returned)
 
     def around(self, index: int, round: int, without: list[Call]) -> tuple[list[Call], list[Call]]:
         """Split the turn's calls into those up to that round and those after it."""
@@ -55,7 +55,7 @@ class TranscriptEditor:
         turns = real.turns[:index] + [
             self._turn(real.turns[index + i], each, first=not i) for i, each in enumerate(calls)
         ]
-        return Transcript(turns + self._later_turns[len(turns) :], real.tools)
+        return replace(real, turns=turns + self._later_turns[len(turns) :], findings={})
 
     def with_reply(self, index: int, reply: str) -> Transcript:
         turns = self.transcript.turns
@@ -63,12 +63,12 @@ class TranscriptEditor:
         said = [replace(m, text=reply) if m.final and m.text == turn.reply else m for m in turn.messages]
         changed = replace(turn, reply=reply, messages=said, findings={})
         later = [replace(each, request=self._request(each), findings={}) for each in turns[index + 1 :]]
-        return Transcript([*turns[:index], changed, *later], self.transcript.tools)
+        return replace(self.transcript, turns=[*turns[:index], changed, *later], findings={})
 
     def _turn(self, turn: Turn, calls: list[Call], first: bool) -> Turn:
         request = turn.request if first else self._request(turn)
         state = dict.fromkeys(turn.state, UNOBSERVED) if self.forget else turn.state
-        return Turn(turn.user, turn.reply, calls, turn.messages, turn.stop, request, turn.usage, state)
+        return replace(turn, calls=calls, request=request, state=state, findings={})
 
     def _request(self, turn: Turn) -> Any:
         return UNOBSERVED if self.forget else turn.request

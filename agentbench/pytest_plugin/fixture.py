@@ -15,7 +15,8 @@ from agentbench.transcript import Transcript
 _INSTEAD = {
     "state": "Assert on your own objects.",
     "python": "Assert on `agentbench.transcript`.",
-    **dict.fromkeys(("judge", "replies", "speakers", "stop"), "Write this case in a suite."),
+    "raises": "Use `pytest.raises`.",
+    **dict.fromkeys(("judge", "replies", "speakers"), "Write this case in a suite."),
 }
 
 

@@ -46,7 +46,7 @@ class FixtureChecks:
         self._name = "::".join(node.name for node in item.listchain() if _is_below_the_file(node))
         self._position = Position(str(item.path), (item.location[1] or 0) + 1)
         self._conversation: FixtureConversation | None = None
-        self._calls: dict[int | None, Expect] = {}  # the latest check on calls, by turn
+        self._expected: dict[int | None, Expect] = {}  # the latest checks on `calls` and `stop`, by turn
         self._has_ended = False
         self.block: ExitStack | None = None  # the one that is open
         self.is_stale = False
@@ -90,23 +90,31 @@ class FixtureChecks:
 
     def judge(self, expect: Expect, index: int | None, position: Position) -> None:
         conversation = self.so_far()
-        for _, message, hint in unknown_tools(expect, conversation.tools):
+        transcript, expectations = conversation.transcript, _expectations({index: expect}, allow=True)
+        expectations.allow_stops = True
+        are_calls_seen = "calls" not in expectations.gaps(transcript)  # else the check says why
+        for _, message, hint in unknown_tools(expect, transcript.tools) if are_calls_seen else ():
             known = "If it is offered at other times, name it in `@pytest.mark.agentbench(known_tools=…)`."
             raise CaseError("setup", message, hint=f"{hint} {known}".strip())
-        turn = conversation.transcript.turns[-1 if index is None else index]
+        turn = transcript.turns[-1 if index is None else index]
         if expect.reply is not None and not turn.usage.model_calls:
             hint = "Assert on what your code returns."
             raise CaseError("unobserved", "no model answered in this turn, so it has no reply", hint=hint)
+        if expect.stop is not None:
+            self._remember(len(transcript.turns) - 1 if index is None else index, stop=expect.stop)
         if expect.calls is not None:
-            self._calls[index] = Expect.model_construct(calls=expect.calls)
+            self._remember(index, calls=expect.calls)
             if conversation.ambiguous_turns and any(
                 r.user is not ABSENT for r in expect.calls.requires or ()
             ):
                 message = f"turn {min(conversation.ambiguous_turns)} has several messages of the user"
                 raise CaseError("unobserved", message, hint="Give each a block of its own, or pass `user=`.")
-        evaluation = evaluate(_expectations({index: expect}, allow=True), conversation.transcript)
+        evaluation = evaluate(expectations, transcript)
         if evaluation.verdict != "passed":
             raise self._failure(evaluation.error, evaluation.checks, position)
+
+    def _remember(self, index: int | None, **checks: Any) -> None:
+        self._expected[index] = self._expected.get(index, Expect()).model_copy(update=checks)
 
     def end(self, ending: BaseException | None) -> None:
         """Saves the recording. If the test has not failed by itself, raises what it has overlooked."""
@@ -124,8 +132,8 @@ class FixtureChecks:
         is_unsaved = error_kind(result) == "storage"
         if is_unsaved or (error and ending is None):
             raise self._failure_from(result)
-        if ending is None and any(call.error is not None for call in conversation.transcript.calls):
-            self._judge_tool_errors(conversation)
+        if ending is None:
+            self._judge_unexpected(conversation)
 
     def _final_error(
         self, conversation: FixtureConversation, ending: BaseException | None
@@ -144,11 +152,11 @@ class FixtureChecks:
             return None
         return CaseError("crash" if isinstance(ending, Exception) else "setup", "the test did not finish")
 
-    def _judge_tool_errors(self, conversation: FixtureConversation) -> None:
-        """Runs at the test's end, since any of its checks may be the one that expects a tool's error."""
-        expectations = _expectations(self._calls, allow=self._settings.tool_errors == "allow")
+    def _judge_unexpected(self, conversation: FixtureConversation) -> None:
+        """Runs at the test's end, since any of its checks may expect a tool's error or a stop."""
+        expectations = _expectations(self._expected, allow=self._settings.tool_errors == "allow")
         checks = evaluate(expectations, conversation.transcript).checks
-        if failed := [check for check in checks if check.path[-1] == "tool_errors"]:
+        if failed := [check for check in checks if check.path[2:] in [("tool_errors",), ("stop",)]]:
             raise self._failure(None, failed, conversation.position)
 
     def _failure(

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from agentbench.agents.watching import Watcher, listed_tools, watch_mcp_clients
 from agentbench.channels import Regex, Script, Step, events
 from agentbench.channels.cassettes import Player
 from agentbench.errors import CaseError, Position
@@ -21,7 +22,7 @@ from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.workspace import Workspace
 from agentbench.specs import Spec
 from agentbench.suite import HttpSpec
-from agentbench.transcript import Tool, Turn
+from agentbench.transcript import Turn
 from agentbench.values import as_list
 from agentbench.wire import Format, history_of
 from agentbench.wire.parts import text_of
@@ -33,6 +34,7 @@ class MarkSettings(Spec):
     http: list[HttpSpec] = []
     volatile: Annotated[list[Regex], BeforeValidator(as_list)] = []
     known_tools: Annotated[list[str], BeforeValidator(as_list)] = []
+    watch: Annotated[list[str], BeforeValidator(as_list)] | None = None
     tool_errors: Literal["allow", "fail"] = "fail"
     max_requests: int = Field(100, ge=1)
 
@@ -58,7 +60,6 @@ class FixtureConversation(Conversation):
         self.key, self.model = TrialKey(suite, test, model, 1), model
         self.position = Position(str(file))  # of the latest block
         self.ambiguous_turns: set[int] = set()  # those whose requests answer several messages of the user
-        self._known_tools = settings.known_tools
         self._steps: list[Step] = []
         self._user_is_given = self._user_was_found = False
         is_needed = model != "fake" or bool(project.hosts.record)
@@ -78,6 +79,9 @@ class FixtureConversation(Conversation):
             max_requests=settings.max_requests,
         )
         self.channel.listeners.append(self._find_user_message)
+        watch_mcp_clients()
+        tools = [tool for reference in settings.watch or () for tool in listed_tools(reference, file.parent)]
+        self._watcher = Watcher(self.channel, None if settings.watch is None else tools, settings.known_tools)
 
     @contextmanager
     def block(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:
@@ -90,7 +94,7 @@ class FixtureConversation(Conversation):
             self.channel.fail(error)
             self.channel.player = Player(None, [], self._cassette.redactor)  # so that nothing goes live
         try:
-            with self.turn(user or "", steps), routing(self.channel):
+            with self.turn(user or "", steps), routing(self.channel), self._watcher.watching():
                 yield
         finally:
             learn_module_secrets()
@@ -107,12 +111,6 @@ class FixtureConversation(Conversation):
     def report_reply(self) -> None:
         """Takes the model's latest text for the turn's reply."""
         self.channel.report(events.TurnEnded(_last_reply(self.transcript.turns[-1])))
-
-    @property
-    def tools(self) -> list[Tool]:
-        """The tools that were offered, and those that the mark names under `known_tools`."""
-        offered = {tool.name for tool in self.transcript.tools}
-        return [*self.transcript.tools, *(Tool(name) for name in self._known_tools if name not in offered)]
 
     def _find_user_message(self, event: events.ConversationEvent) -> None:
         if self._user_is_given or not isinstance(event, events.RequestMade):
@@ -140,4 +138,5 @@ def _latest_user_message(body: dict[str, Any], wire: Format) -> str | None:
 def _last_reply(turn: Turn) -> str:
     """Gives the text of the model's last answer, which is empty if that only made calls."""
     last_call = turn.calls[-1].round if turn.calls else 0
-    return turn.messages[-1].text if turn.messages and turn.messages[-1].round >= last_call else ""
+    said = [message for message in turn.messages if message.parent is None]
+    return said[-1].text if said and said[-1].round >= last_call else ""

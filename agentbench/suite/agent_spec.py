@@ -12,10 +12,22 @@ from agentbench.suite.service_spec import service_flaws
 # Each row lists the keys that one kind of agent takes. Its first key names the kind.
 _KINDS = (
     ("group", "name", "model"),
-    ("python", "name", "context", "known_tools"),
-    ("factory", "name", "context", "known_tools"),
-    ("command", "name", "known_tools"),
-    ("url", "start", "restart", "protocol", "request", "reply", "calls", "headers", "name", "known_tools"),
+    ("python", "name", "context", "watch", "known_tools"),
+    ("factory", "name", "context", "watch", "known_tools"),
+    ("command", "name", "watch", "known_tools"),
+    (
+        "url",
+        "start",
+        "restart",
+        "protocol",
+        "request",
+        "reply",
+        "calls",
+        "headers",
+        "name",
+        "watch",
+        "known_tools",
+    ),
 )
 _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tools", "filters", "settings")
 
@@ -175,6 +187,7 @@ class AgentSpec(Spec):
     reply: Name | None = Field(None, description="The dotted path to the reply, in the answer or its events.")
     calls: Name | None = Field(None, description="The dotted path to a list of {name, args, result}.")
     headers: dict[str, Text] = {}
+    watch: Names | None = Field(None, description="Functions or modules that are tools. `[]`: it has none.")
     known_tools: Names = Field([], description="Tools that an outside agent has but does not always offer.")
 
     @property
@@ -192,6 +205,9 @@ class AgentSpec(Spec):
         _allow_only(self, keys, "an agent on the built-in kernel" if kind == "kernel" else f"`{kind}`")
         if kind == "url" and (flaws := list(service_flaws(self))):
             raise FlawsError(flaws)
+        if self.watch and not (self.python or self.factory):
+            hint = "Only `watch: []` fits here, for an agent that has no tools."
+            raise FlawsError([Flaw(("watch",), "functions in another process cannot be watched", hint)])
         return self
 
 

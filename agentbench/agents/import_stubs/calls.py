@@ -79,8 +79,13 @@ def _arguments(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, 
     named = {**{str(place): value for place, value in enumerate(args)}, **kwargs}
     with suppress(TypeError):  # a decorator takes other arguments than its function
         named = dict(inspect.signature(function).bind(*args, **kwargs).arguments)
-    return {
-        name: value
-        for name, value in named.items()
-        if name not in ("self", "cls") and not type(value).__name__.endswith(_INJECTED)
-    }
+    return {name: value for name, value in named.items() if not is_injected(name, value)}
+
+
+def is_injected(name: str, value: object) -> bool:
+    """Return whether Python or a framework passed this argument, and not the model."""
+    return name in ("self", "cls") or type(value).__name__.endswith(_INJECTED)
+
+
+def is_stubbed(function: FunctionType, args: tuple[Any, ...]) -> bool:
+    return any(stub.target.covers(function, args) for stub in active)

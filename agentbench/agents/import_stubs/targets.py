@@ -13,7 +13,7 @@ from typing import Any
 from agentbench.errors import UsageError
 
 # Where decorators, partials and the frameworks' tool objects keep their function.
-_INSIDE = ("__wrapped__", "func", "coroutine", "function", "method", "fn", "on_invoke_tool")
+_INSIDE = ("__wrapped__", "func", "coroutine", "function", "method", "fn", "on_invoke_tool", "forward")
 _HINT = "Stub a plain Python function that calls it."
 
 

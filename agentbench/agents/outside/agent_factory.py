@@ -13,6 +13,7 @@ from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.pauses import PauseGuard
 from agentbench.agents.outside.registry import adapter_for, missing_hook_notes, watch_frameworks
 from agentbench.agents.state import enter_fixture
+from agentbench.agents.watching import listed_by
 from agentbench.errors import CaseError, UsageError
 from agentbench.suite import Case
 from agentbench.transcript import to_json
@@ -45,6 +46,7 @@ def outside_factory(case: Case) -> AgentFactory:
     try:
         target = case.resolve(reference, path)
         code = [case.resolve(reference.rpartition(":")[0] or reference, path), target, context_function(case)]
+        listed_by(case)  # so that a wrong name makes the suite invalid
         if spec.python:
             adapter = adapter_for(target, f"`{reference}`")
             start, shared = partial(_start, adapter, target), adapter.shares_state(target)

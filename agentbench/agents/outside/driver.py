@@ -11,13 +11,15 @@ from agentbench.agents.observation import failure
 from agentbench.agents.outside.adapter import Answer, Respond
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
+from agentbench.agents.watching import Watcher, listed_by, watch_mcp_clients
 from agentbench.channels import events
 from agentbench.channels.events import CallFailed, Evidence
+from agentbench.checks.coverage import NO_REQUEST
 from agentbench.errors import CaseError
-from agentbench.transcript import UNOBSERVED, Stop, Tool
+from agentbench.transcript import UNOBSERVED, Stop
 from agentbench.turn_input import TurnInput
 
-_FORMATS = "Only Chat Completions, Responses and Anthropic Messages over HTTP are seen. "
+_UNSEEN_REQUEST = "the agent asked a model in a way that cannot be seen"
 
 
 class OutsideDriver:
@@ -33,7 +35,9 @@ class OutsideDriver:
         self._name = next(iter(names), None) or spec.name
         monitor_kernels()
         channel.attribution.start(self._name)
-        self._report(events.ToolsFound([known_tool(name) for name in spec.known_tools]))
+        watch_mcp_clients()
+        watcher = Watcher(channel, listed_by(context.case), spec.known_tools)
+        context.exits.enter_context(watcher.watching(in_process=bool(spec.python or spec.factory)))
         context.agents += [self._name, *filter(None, names)]
         context.exits.push(self._check_model_was_asked)
 
@@ -43,12 +47,14 @@ class OutsideDriver:
             found = self._context.loop.run(found) if inspect.isawaitable(found) else found
         except Exception as error:
             self._report_crash(error)
+            if self._builder.announced_requests > self._builder.requests:
+                self._report(events.NotSeen(("calls", "usage"), _UNSEEN_REQUEST))
             raise
         finally:
             self._infer_from_schemas()
         if self._builder.announced_requests > self._builder.requests:
-            hint = _FORMATS + "A test model, a cache or a model in this process is not."
-            raise CaseError("unobserved", "the agent asked a model in a way that cannot be seen", hint=hint)
+            hint = "Only HTTP requests are seen. A test model, a cache or a model in this process is not."
+            raise CaseError("unobserved", _UNSEEN_REQUEST, hint=hint)
         answer = found if isinstance(found, Answer) else Answer(checked_reply(found))
         self._report_answers(answer)
         return answer.text, answer.stop
@@ -90,15 +96,12 @@ class OutsideDriver:
                 self._report(CallFailed(call, Evidence.INFERENCE, message))
 
     def _check_model_was_asked(self, raised: object, *_: object) -> None:
-        """The fake model needs no such check, since its steps would be left over."""
-        context, expect = self._context, self._context.case.spec.expect
-        none_is_expected = expect and (expect.usage or {}).get("model_calls") == 0
-        is_unasked = self._builder.transcript.turns and not self._builder.requests
-        if is_unasked and not (raised or none_is_expected) and context.models(None) != "fake":
-            hint = _FORMATS + "If it rightly asks no model here, expect `usage: {model_calls: 0}`."
-            context.channel.fail(CaseError("unobserved", "no model request of the agent was seen", hint=hint))
-
-
-def known_tool(name: str) -> Tool:
-    plugin, _, function = name.rpartition(".")
-    return Tool(function, plugin or None)
+        """A case on a real model that never reached it says nothing about that model."""
+        context, transcript = self._context, self._builder.transcript
+        spec = context.case.spec
+        expects = [spec.expect, context.case.suite.spec.always, *(turn.expect for turn in spec.turns or ())]
+        none_is_expected = any(expect and expect.expects_no_request for expect in expects)
+        is_unasked = transcript.turns and not (self._builder.requests or transcript.gaps)
+        has_raised = raised or any(turn.raised for turn in transcript.turns)
+        if is_unasked and not (has_raised or none_is_expected) and context.models(None) != "fake":
+            context.channel.fail(CaseError("unobserved", NO_REQUEST.reason, hint=NO_REQUEST.hint))

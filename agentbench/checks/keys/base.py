@@ -27,6 +27,9 @@ class CheckKey:
     def rules(self, value: Any) -> Iterable[Rule]:
         raise NotImplementedError
 
+    def rules_for_always(self, value: Any) -> Iterable[Rule]:
+        return self.rules(value)
+
 
 class MatcherKey(CheckKey, FieldParser):
     """Is a key whose value is one matcher, such as `reply`."""

@@ -4,10 +4,13 @@ import pickle
 import traceback
 from collections.abc import Coroutine
 from dataclasses import replace
+from typing import NoReturn
 
+from agentbench.checks.coverage import gap_error
 from agentbench.checks.keys.base import ListKey
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
+from agentbench.transcript import Call, Gap, Transcript
 
 
 class PythonKey(ListKey):
@@ -21,15 +24,34 @@ class PythonKey(ListKey):
         return _call(scope, item)
 
 
-def _call(scope: Scope, reference: str) -> LazyFailure:
-    if reference not in scope.functions:
-        raise CaseError("setup", f"the check `{reference}` was not loaded")
+class _UnseenCalls(list[Call]):
+    """Stands for calls that were not all seen, so that a function which reads them is an error."""
+
+    def __init__(self, gap: Gap) -> None:
+        self._gap = gap
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise gap_error("calls", self._gap)
+
+    __iter__ = __reversed__ = __len__ = __getitem__ = __contains__ = __eq__ = __ne__ = _refuse
+
+
+def _copy_for(scope: Scope) -> Transcript:
     transcript = scope.transcript
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
         transcript = replace(transcript, turns=transcript.turns[: scope.index + 1], findings={})
-    copy = pickle.loads(pickle.dumps(transcript))  # This is several times as fast as deepcopy.
+    copy: Transcript = pickle.loads(pickle.dumps(transcript))  # This is much faster than deepcopy.
+    if gap := scope.gap("calls"):
+        for turn in copy.turns:
+            turn.calls = _UnseenCalls(gap)
+    return copy
+
+
+def _call(scope: Scope, reference: str) -> LazyFailure:
+    if reference not in scope.functions:
+        raise CaseError("setup", f"the check `{reference}` was not loaded")
     try:
-        returned = scope.functions[reference](copy)
+        returned = scope.functions[reference](_copy_for(scope))
     except (KeyboardInterrupt, CaseError):
         raise
     except BaseException as error:

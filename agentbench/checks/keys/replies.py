@@ -1,11 +1,14 @@
-"""Defines the check keys for what the agents said: `reply`, `replies` and `speakers`."""
+"""Defines the check keys for what the agents said: `reply`, `said`, `replies` and `speakers`."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from agentbench.checks.keys.base import MappingKey, MatcherKey, match_value
+from agentbench.checks.keys.base import MappingKey, MatcherKey, Rule, match_value
+from agentbench.checks.matchers import is_operators, matches
+from agentbench.checks.matchers.base import role_of
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.specs import Flaw
-from agentbench.transcript import Message
+from agentbench.transcript import Message, Turn
 from agentbench.values import ABSENT
 
 
@@ -17,6 +20,51 @@ class ReplyKey(MatcherKey):
 
     def test(self, scope: Scope, matcher: Any) -> LazyFailure:
         return match_value("reply", "The reply", matcher, scope.turns[-1].reply)
+
+    def rules_for_always(self, value: Any) -> Iterable[Rule]:
+        return [((self.name,), self.summary, self._test_all_text, (value,))]
+
+    def _test_all_text(self, scope: Scope, matcher: Any) -> LazyFailure:
+        """What no reply may hold, no other text of the agent may. A turn that raised has no reply."""
+        turn = scope.turns[0]
+        if not turn.raised and (failure := self.test(scope, matcher)):
+            return failure
+        if (forbidden := _forbidden_by(matcher)) is ABSENT:
+            return None
+        scope.require_seen("text")
+        if (text := next((text for text in _texts(turn) if matches(forbidden, text)), None)) is None:
+            return None
+        return match_value("reply", "Text that the agent wrote before its reply", {"$not": forbidden}, text)
+
+
+def _forbidden_by(matcher: Any) -> Any:
+    """Return a matcher for the texts that this one rules out through `$not`, or ABSENT if there are none."""
+    found = []
+    for key, operand in matcher.items() if is_operators(matcher) else ():
+        if role_of(key) == "not":
+            found.append(operand)
+        elif role_of(key) == "all":
+            found += [part for part in map(_forbidden_by, operand) if part is not ABSENT]
+        elif role_of(key) == "any" and ABSENT not in (parts := list(map(_forbidden_by, operand))):
+            found.append({"$all": parts})
+    return {"$one_of": found} if len(found) > 1 else next(iter(found), ABSENT)
+
+
+class SaidKey(MatcherKey):
+    name = "said"
+    kind = "string"
+    summary = "What the agent said matches."
+
+    def test(self, scope: Scope, matcher: Any) -> LazyFailure:
+        scope.require_seen("text")
+        said = "\n".join(text for turn in scope.turns for text in _texts(turn))
+        return match_value("reply", "What the agent said", matcher, said)
+
+
+def _texts(turn: Turn) -> list[str]:
+    """List what the agent wrote, without what a model told one of its tools."""
+    texts = [message.text for message in turn.messages if message.parent is None and message.text]
+    return [*texts, turn.reply] if turn.reply and turn.reply not in texts else texts
 
 
 class RepliesKey(MappingKey):

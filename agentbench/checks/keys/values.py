@@ -1,4 +1,4 @@
-"""Defines the check keys for the facts of a turn: `state`, `request`, `stop` and `usage`."""
+"""Defines the check keys for the facts of a turn: `state`, `request`, `stop`, `raises` and `usage`."""
 
 from collections.abc import Mapping
 from math import fsum
@@ -9,7 +9,7 @@ from agentbench.checks.keys.base import MappingKey, MatcherKey, match_value
 from agentbench.checks.matchers import matches
 from agentbench.checks.matchers.inspection import names_in
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws
-from agentbench.checks.scope import LazyFailure, Scope, unobserved
+from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw
 from agentbench.transcript import UNOBSERVED, Stop
@@ -63,7 +63,25 @@ class StopKey(MatcherKey):
         return written
 
     def test(self, scope: Scope, matcher: Any) -> LazyFailure:
+        if raised := scope.turns[-1].raised:
+            return lambda: Failure("stop", f"The turn did not stop, but raised {raised}")
         return match_value("stop", "The way it ended", matcher, scope.turns[-1].stop)
+
+
+class RaisesKey(MatcherKey):
+    name = "raises"
+    kind = "string"
+    summary = "The agent raised as expected."
+    per_turn = True
+
+    def test(self, scope: Scope, matcher: Any) -> LazyFailure:
+        turn = scope.turns[-1]
+        if turn.raised is None:
+            return lambda: Failure("raises", "The agent was expected to raise, but it answered.")
+        if not (failure := match_value("raises", "What the agent raised", matcher, turn.raised)):
+            return None
+        trace = "".join(f"\n  {line}" for line in turn.trace.splitlines())
+        return lambda: Failure("raises", failure().message + trace)
 
 
 class UsageKey(MappingKey):
@@ -85,6 +103,8 @@ class UsageKey(MappingKey):
         if name == "tool_calls":
             return match_value("usage", "The usage", matcher, len(scope.calls), (name,))
         amounts = [getattr(turn.usage, name) for turn in scope.turns]
+        if name == "model_calls":  # A request that got no answer has left all the same.
+            amounts = [turn.usage.model_calls or int(turn.request is not UNOBSERVED) for turn in scope.turns]
         if None in amounts:
             raise unobserved(f"`{name}`", _NO_PRICE if name == "cost" else _NO_USAGE)
         # The sum is rounded, so that 0.1 and 0.2 stay within a limit of 0.3.

@@ -63,7 +63,7 @@ def flaws_of(
 def late_flaws(context: CaseContext, expectations: Expectations, factory: AgentFactory) -> Iterator[Flaw]:
     """Check the names of tools and agents that were not known before the case ran."""
     transcript = context.channel.builder.transcript
-    if factory.tools is None:
+    if factory.tools is None and "calls" not in expectations.gaps(transcript):  # else the checks say why
         for flaw in tool_flaws(context.case, expectations, transcript.tools):
             if factory.agents is None and flaw.message.startswith("the agent has no tool"):
                 hint = "If it is offered at other times, name it in `agent.known_tools`."

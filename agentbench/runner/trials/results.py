@@ -77,6 +77,8 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
         result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
     if trial.meter.spent:
         result["spent"] = trial.meter.spent
+    if turns and (gaps := trial.expectations.gaps(trial.transcript)):
+        result["unseen"] = {part: gap.reason for part, gap in gaps.items()}
     if trial.context.notes:
         result["notes"] = trial.context.notes
     return result
@@ -150,6 +152,8 @@ def turn_of(turn: Turn, checked: set[str]) -> TurnResult:
         result["agent"] = turn.messages[0].agent
     if turn.stop != "done":
         result["stop"] = turn.stop
+    if turn.raised:
+        result["raised"] = turn.raised
     return result
 
 
@@ -169,7 +173,10 @@ def _call(call: Call, checked: set[str]) -> CallResult:
         "agent": call.agent,
         "parent": call.parent,
         "args_checked": call.id in checked,
+        "approval": call.approval,
     }
+    if call.ran is not None:
+        result["ran"] = call.ran
     result.update(_present(extras))
     return result
 

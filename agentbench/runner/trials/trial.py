@@ -142,13 +142,22 @@ class Trial:
             raise CaseError("setup", message, position=self.case.locate(path))
         turn = self._conversation.turn(input_text(user), steps if "fake" in self.job.models else (), path)
         with turn, user_errors_as("crash", "the agent crashed"):
-            reply, stop = driver.respond(user)
-        self._conversation.check_turn()
-        state = None
+            ending = self._respond(driver, user)
+        self.channel.check() if ending.raised else self._conversation.check_turn()
         if paths := self.expectations.state_paths:
             with user_errors_as("setup", "reading the state failed"):
-                state = snapshot(driver.root, paths)
-        self.channel.report(events.TurnEnded(reply, stop, state))
+                ending.state = snapshot(driver.root, paths)
+        self.channel.report(ending)
+
+    def _respond(self, driver: Driver, user: TurnInput) -> events.TurnEnded:
+        try:
+            return events.TurnEnded(*driver.respond(user))
+        except Exception as error:
+            if isinstance(error, CaseError) or not self.expectations.expects_raise(
+                len(self.transcript.turns) - 1
+            ):
+                raise
+            return events.TurnEnded("", raised=error)
 
     def _turns(self) -> Iterator[tuple[TurnInput, list[Step] | None, KeyPath]]:
         spec = self.case.spec
@@ -163,6 +172,8 @@ class Trial:
             user = SideModel("the model that plays the user", play.model, self.context, channel)
             for message in user_messages(play.goal, play.max_turns, self.channel, user.ask):
                 yield message, None, ()
+                if self.transcript.turns[-1].raised:
+                    break
 
     def _check_names(self) -> None:
         for path, message, hint in validation.late_flaws(self.context, self.expectations, self.factory):

@@ -4,7 +4,7 @@ from functools import partial
 
 from agentbench.agents.case_context import AgentFactory, CaseContext, Driver
 from agentbench.agents.outside.adapter import Answer
-from agentbench.agents.outside.driver import OutsideDriver, known_tool
+from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.process import find_program
 from agentbench.agents.outside.services.a2a import A2A
 from agentbench.agents.outside.services.ag_ui import AgUi
@@ -12,6 +12,7 @@ from agentbench.agents.outside.services.clients import Client, RemoteClient, Sta
 from agentbench.agents.outside.services.openai import OpenAI
 from agentbench.agents.outside.services.plain_json import PlainJson
 from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceError
+from agentbench.agents.watching.watcher import known_tool
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.refs import describe

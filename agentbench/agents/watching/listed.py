@@ -1,0 +1,97 @@
+"""Finds the tools that `watch` lists."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from agentbench import refs
+from agentbench.agents.import_stubs.targets import Target, targets_of, twins_of
+from agentbench.errors import UsageError
+from agentbench.suite import Case
+from agentbench.transcript import Tool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ListedTool:
+    name: str
+    layers: list[Target]  # its decorators and the function itself, since the agent may hold any of them
+
+    def is_decorator(self, function: FunctionType) -> bool:
+        return any(layer.function is getattr(function, "__wrapped__", None) for layer in self.layers)
+
+    def described(self) -> Tool:
+        """Describes it with its parameters, so that a check with a misspelt argument is noticed."""
+        parameters = inspect.signature(self.layers[-1].function).parameters.values()
+        is_open = any(each.kind is each.VAR_KEYWORD for each in parameters)
+        schema = {"properties": {each.name: {} for each in parameters}, "additionalProperties": is_open}
+        return Tool(self.name, parameters=schema)
+
+
+def listed_by(case: Case) -> list[ListedTool] | None:
+    """Gives the tools under a case's `agent.watch`, or None if it has none. Raises UsageError."""
+    spec, tools = case.agent, []
+    if not spec.watch:
+        return None if spec.watch is None else []
+    own = {("agent", spec.kind): spec.python or spec.factory, ("fixture",): case.option("fixture")}
+    others = frozenset(id(case.resolve(reference, path)) for path, reference in own.items() if reference)
+    for index, reference in enumerate(spec.watch):
+        path = ("agent", "watch", index)
+        try:
+            tools += listed_tools(reference, case.folder(path), others)
+        except UsageError as error:
+            error.position = error.position or case.locate(path)
+            raise
+    return tools
+
+
+@cache
+def listed_tools(reference: str, folder: Path, others: frozenset[int] = frozenset()) -> list[ListedTool]:
+    """Gives the tools that a reference names. A module's functions whose `id` is in `others` are left out.
+
+    Raises UsageError.
+    """
+    named = refs.resolve(reference, folder)
+    file, _, path = (reference, "", "") if inspect.ismodule(named) else reference.rpartition(":")
+    module = refs.resolve(file, folder)
+    if inspect.ismodule(named) or inspect.isclass(named):
+        names = [name for name, value in _public(named) if id(value) not in others]
+        paths = [f"{path}.{name}".lstrip(".") for name in names]
+    else:
+        paths = [path]
+    if not paths:
+        hint = "Name each tool, as in `app.tools:refund`."
+        raise UsageError(f"`{reference}` defines no public function to watch", hint=hint)
+    return [_tool(module, path, f"{file}:{path}", folder) for path in paths]
+
+
+def _tool(module: ModuleType, path: str, reference: str, folder: Path) -> ListedTool:
+    value = refs.resolve(reference, folder)
+    try:
+        layers = [layer for each in (value, *twins_of(module, path)) for layer in targets_of(each)]
+    except UsageError as error:
+        hint = "List the tools one by one. In place of this one, list a plain function that calls it."
+        raise UsageError(f"`{reference}` cannot be watched: {error.message}", hint=hint) from None
+    own_name = getattr(value, "name", None)  # a framework's tool object
+    return ListedTool(own_name if isinstance(own_name, str) else path.rpartition(".")[2], layers)
+
+
+def _public(owner: ModuleType | type) -> Iterator[tuple[str, Any]]:
+    """Yields the functions and tool objects that a module, a package or a class defines, not imports."""
+    home = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
+    for name in [name for name in vars(owner) if not name.startswith("_")]:
+        value = getattr(owner, name)
+        if any(f"{module}.".startswith(f"{home}.") for module in _modules_of(value)):
+            yield name, value
+
+
+def _modules_of(value: Any) -> list[str]:
+    with suppress(Exception):  # it is no function, or a lazy object that cannot be asked yet
+        if inspect.isroutine(value):
+            return [value.__module__]
+        return [layer.function.__module__ for layer in targets_of(value)]
+    return []

@@ -1,0 +1,69 @@
+"""Finds the project's functions that have a tool's name."""
+
+import gc
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from agentbench import refs
+
+_MAX_DEPTH = 6  # references from a module's variable to the function
+_MAX_ITEMS = 500  # A larger container holds data, and no tools.
+_GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+
+
+class _Index:
+    """The project's functions by name. Each module is searched once, when a model first asks for a call."""
+
+    def __init__(self) -> None:
+        self._functions: defaultdict[str, list[FunctionType]] = defaultdict(list)
+        self._nested: defaultdict[str, list[CodeType]] = defaultdict(list)  # defined inside of a function
+        self._modules: set[ModuleType] = set()
+        self._modules_seen = 0
+
+    def named(self, name: str) -> list[FunctionType]:
+        if self._modules_seen != len(sys.modules):
+            self._modules_seen, new = len(sys.modules), refs.users_modules() - self._modules
+            self._modules |= new
+            self._search([value for module in new for value in _variables(module)])
+        made = gc.get_referrers(*self._nested[name]) if name in self._nested else []
+        found = [*self._functions.get(name, ()), *(each for each in made if type(each) is FunctionType)]
+        return [function for function in dict.fromkeys(found) if not function.__code__.co_flags & _GENERATOR]
+
+    def _search(self, values: list[Any]) -> None:
+        seen: set[int] = set()
+        for _ in range(_MAX_DEPTH):
+            new = {id(value): value for value in values if gc.is_tracked(value) and id(value) not in seen}
+            seen.update(new)
+            values = [held for value in new.values() for held in self._open(value)]
+
+    def _open(self, value: Any) -> Iterable[Any]:
+        """Notes a function, and gives what an object holds. It runs none of the object's code."""
+        kind = type(value)
+        if kind is FunctionType:
+            if refs.is_users(value.__code__.co_filename):
+                self._functions[value.__code__.co_name].append(value)
+                self._add_nested(value.__code__)
+            return [*(value.__closure__ or ()), *vars(value).values()]
+        if issubclass(kind, type):
+            is_own = sys.modules.get(vars(value).get("__module__", "")) in self._modules
+            return vars(value).values() if is_own else ()
+        if issubclass(kind, ModuleType) or (kind in (dict, list, tuple, set) and len(value) > _MAX_ITEMS):
+            return ()
+        return gc.get_referents(value)
+
+    def _add_nested(self, code: CodeType) -> None:
+        for inner in code.co_consts:
+            if type(inner) is CodeType:
+                self._nested[inner.co_name].append(inner)
+                self._add_nested(inner)
+
+
+def _variables(module: ModuleType) -> list[Any]:
+    return [value for name, value in vars(module).copy().items() if not name.startswith("__")]
+
+
+namesakes = _Index().named

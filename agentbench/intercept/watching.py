@@ -1,0 +1,60 @@
+"""Patches the project's tool functions, so that their calls can be seen where they run."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import takewhile
+from types import FunctionType
+from typing import Any
+
+from agentbench.intercept.trampolines import copies, copy_of, divert, swap_code, watched
+
+# Is given the watched function, a copy of it as it was, and the arguments.
+WatchHook = Callable[[FunctionType, FunctionType, tuple[Any, ...], dict[str, Any]], Any]
+
+_MISSING = object()
+
+
+def watch(function: FunctionType, hook: WatchHook) -> bool:
+    """Patch `function` once and permanently. The hook also sees the calls that a stub answers.
+
+    Return False for the copies that patches keep, since their calls are seen already.
+    """
+    if function not in watched and function not in copies:
+        watched[function] = divert(function, partial(hook, function))
+    return function in watched
+
+
+@contextmanager
+def seeing_bad_calls(function: FunctionType, report: Callable[[TypeError], None]) -> Iterator[None]:
+    """Report the calls that do not fit the function's parameters, which Python refuses before any code runs.
+
+    During the block the function takes any keywords and needs none. It passes them on to a copy of itself.
+    """
+    code, strict = function.__code__, copy_of(function)
+    strict.__defaults__, strict.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+    def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        leading = list(takewhile(lambda value: value is not _MISSING, args))
+        named = dict(zip(names[len(leading) :], args[len(leading) :], strict=False)) | kwargs
+        try:
+            return strict(*leading, **{name: value for name, value in named.items() if value is not _MISSING})
+        except TypeError as error:
+            if error.__traceback__ and not error.__traceback__.tb_next:
+                report(error)
+            raise
+
+    attributes = vars(function).copy()
+    vars(function)["__signature__"] = inspect.signature(function)
+    swap_code(function, call, any_keywords=True)
+    function.__defaults__ = (_MISSING,) * code.co_argcount
+    function.__kwdefaults__ = dict.fromkeys(names[code.co_argcount :], _MISSING)
+    try:
+        yield
+    finally:
+        function.__code__ = code
+        function.__defaults__, function.__kwdefaults__ = strict.__defaults__, strict.__kwdefaults__
+        if "__signature__" not in attributes:
+            del vars(function)["__signature__"]
