@@ -38,6 +38,10 @@ class TranscriptBuilder:
     def has_tool(self, name: str) -> bool:
         return any(tool.name == name for tool in self.transcript.tools)
 
+    def schema_of(self, call: Call) -> dict[str, Any]:
+        own = (tool for tool in self.transcript.tools if (tool.plugin, tool.name) == (call.plugin, call.name))
+        return next((tool.parameters for tool in own), {})
+
     def _start_outside(self, event: events.OutsideAgentStarted) -> None:
         self.transcript.is_outside, self.transcript.shows_calls = True, event.is_watched
 

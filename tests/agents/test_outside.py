@@ -136,7 +136,7 @@ cases:
     fake: [{call: boom}, {say: Done.}]
     expect: {calls: [boom]}
   - name: a caught exception is no ground
-    tags: [error]
+    tags: [failed]
     agent: {python: "app.py:catching"}
     user: Go.
     fake: [{call: boom}, {call: echo, args: {n: 1}}, {say: Done.}]
@@ -260,7 +260,7 @@ def test_failures_explain_themselves(ran):
     [check] = ran["a tool's exception ends the run"]["checks"]
     assert "ValueError: no luck" in check["message"] and "in boom" in check["message"]
     assert "its reply is a value of type list, not text" in ran["a reply that is not text"]["error"]
-    assert "whether boom succeeded" in ran["a caught exception is no ground"]["error"]
+    assert "ValueError: no luck" in ran["a caught exception is no ground"]["checks"][-1]["message"]
     assert "`agent.known_tools`" in ran["a tool that was not offered"]["error_info"]["hint"]
     assert "LangGraph" in ran["a factory that builds nothing"]["error_info"]["detail"]
 

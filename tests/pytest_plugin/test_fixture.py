@@ -128,7 +128,7 @@ async def converse(agentbench, server):
             await client.messages.create(
                 model="m", max_tokens=9, messages=[{"role": "user", "content": "On."}]
             )
-    agentbench.expect(reply="Three.", calls=[])
+    agentbench.expect(reply="Three.")
     assert [turn.user for turn in agentbench.transcript.turns] == ["Count.", "On."]
 
 

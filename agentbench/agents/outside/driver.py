@@ -85,9 +85,8 @@ class OutsideDriver:
 
     def _infer_from_schemas(self) -> None:
         """Reports the arguments that each tool most likely got, and the calls that no tool could take."""
-        schemas = {(tool.plugin, tool.name): tool.parameters for tool in self._builder.transcript.tools}
         for call in list(self._builder.calls.values()):
-            schema = schemas.get((call.plugin, call.name), {})
+            schema = self._builder.schema_of(call)
             if call.has_ended:
                 if call.received is UNOBSERVED and isinstance(call.args, dict):
                     self._report(events.ArgumentsReceived(call, as_received(call.args, schema)))

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from agentbench.agents.import_stubs.calls import is_stubbed
 from agentbench.agents.observation import ToolRun, failure
+from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.watching.arguments import Arguments, arguments_for, can_take
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
@@ -177,7 +178,8 @@ class Watcher:
         self._servers[call.id] = function
         self._report(events.CallRan(call, is_own_code))
         if isinstance(call.args, dict) and call.args.keys() <= arguments.received.keys():
-            self._report(events.ArgumentsReceived(call, arguments.received))
+            schema = self.channel.builder.schema_of(call)
+            self._report(events.ArgumentsReceived(call, as_received(arguments.received, schema)))
         return call, True
 
     def _is_unfinished(self, call: Call) -> bool:
