@@ -51,7 +51,7 @@ request: {$partial: {}} => request => cannot fail
 speakers: {$type: array} => speakers => cannot fail
 stop: max_round => stop => Did you mean `max_rounds`?
 stop: {$not: max_round} => stop.$not => Did you mean `max_rounds`?
-stop: {$one_of: [done, max_rounds, max_iterations, length, filtered, paused, max_turns]} => stop => cannot fail
+stop: {$one_of: [done,max_rounds,max_iterations,length,filtered,paused,max_turns]} => stop => cannot fail
 usage: {tokens: 1} => usage.tokens => unknown key
 usage: {cost: {$gte: 0}} => usage.cost => cannot fail
 usage: {cost: null} => usage.cost => takes a number
