@@ -19,7 +19,7 @@ _EMPTY_ACCOUNT = (
     r"(?i)insufficient_quota|insufficient (balance|credits)|credit balance is too low"
     r"|billing_(hard_limit_reached|not_active|error)|reached your specified .{0,20}usage limits"
 )
-_FILTERED = r"(?i)content_filter|content_policy_violation|ResponsibleAIPolicyViolation|invalid_prompt"
+_FILTERED = r"(?i)content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged as potentially"
 # Some servers parse the model's call themselves, and answer with an error if it is malformed.
 _BAD_CALL = (
     r"(?i)tool_use_failed|output_parse_failed|json_validate_failed|tool call validation failed"

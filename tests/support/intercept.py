@@ -11,13 +11,13 @@ from agentbench.channels import Channel, Hosts, HttpRule, Routes, Script, Step
 from agentbench.intercept import routing
 
 
-def new_channel(model="fake", *, says=(), allow=(), record=(), rules=None):
+def new_channel(model="fake", *, says=(), steps=(), allow=(), record=(), rules=None):
     """A live channel in its first turn. `rules` maps the end of a URL to its response."""
     fixed = [
         HttpRule(lambda r, end=end: r.url.endswith(end), answer) for end, answer in (rules or {}).items()
     ]
     script = Script([], {}, lambda path: None)
-    script.start_turn("Hi", [Step(say=text) for text in says], ())
+    script.start_turn("Hi", [Step(say=text) for text in says] + [Step(**step) for step in steps], ())
     channel = Channel(Routes(model, Hosts(record, allow), fixed), script, None)
     channel.start_turn("Hi")
     return channel

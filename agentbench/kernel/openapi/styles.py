@@ -57,6 +57,6 @@ def _items(value: Any, style: Style) -> list[str]:
     if style.name == "json":
         return [escape(in_header(value, style))]
     if isinstance(value, dict):
-        glue = "=" if style.explode else ","
+        glue = "=" if style.explode else quote(style.delimiter, safe=",")
         return [f"{escape(key)}{glue}{escape(item)}" for key, item in value.items()]
     return [escape(item) for item in (value if isinstance(value, list) else [value])]

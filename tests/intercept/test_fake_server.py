@@ -1,0 +1,159 @@
+"""The fake model answers the real SDKs as a real server would."""
+
+import anthropic
+import openai
+import pytest
+from openai.types.responses import Response
+from support.intercept import case
+
+from agentbench.errors import CaseError
+
+HI = {"role": "user", "content": "Hi."}
+DIARY = {"type": "mcp", "server_label": "diary", "server_url": "https://diary.example/mcp"}
+
+
+@pytest.fixture(scope="module")
+def gpt():
+    with openai.OpenAI(api_key="unused", base_url="http://127.0.0.1:1/v1") as sdk:
+        yield sdk
+
+
+@pytest.fixture(scope="module")
+def claude():
+    with anthropic.Anthropic(api_key="unused", base_url="http://127.0.0.1:1") as sdk:
+        yield sdk
+
+
+def output(gpt, tools, history=(HI,), stream=False):
+    if not stream:
+        return gpt.responses.create(model="m", input=list(history), tools=tools).output
+    with gpt.responses.stream(model="m", input=list(history), tools=tools) as events:
+        return events.get_final_response().output
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("tool", "name", "args", "kind"),
+    [
+        ({"type": "custom", "name": "f"}, "f", "no 7", "custom_tool_call"),
+        ({"type": "web_search_2025_08_26"}, "web_search", {"query": "q"}, "web_search_call"),
+        (
+            {"type": "file_search", "vector_store_ids": []},
+            "file_search",
+            {"queries": ["q"]},
+            "file_search_call",
+        ),
+        (
+            {"type": "code_interpreter", "container": "c"},
+            "code_interpreter",
+            {"code": "1"},
+            "code_interpreter_call",
+        ),
+        ({"type": "shell"}, "shell", {"commands": ["ls"]}, "shell_call"),
+        ({"type": "apply_patch"}, "apply_patch", {"type": "delete_file", "path": "a"}, "apply_patch_call"),
+        ({"type": "computer"}, "computer", {"type": "screenshot"}, "computer_call"),
+        (DIARY | {"require_approval": "never"}, "cancel", {"day": 7}, "mcp_call"),
+    ],
+)
+def test_a_call_has_the_form_in_which_its_tool_was_offered(gpt, tool, name, args, kind, stream):
+    with case(steps=[{"call": name, "args": args}]) as channel:
+        [item] = output(gpt, [tool], stream=stream)
+    Response.model_validate(_HEAD | {"output": [item.to_dict()]})
+    [call] = channel.builder.transcript.calls
+    assert (item.type, call.name) == (kind, name)
+    assert call.args == args or call.args == args | {"type": "search"}
+
+
+_HEAD = {
+    "id": "r",
+    "object": "response",
+    "created_at": 1,
+    "model": "m",
+    "parallel_tool_calls": True,
+    "tool_choice": "auto",
+    "tools": [],
+}
+
+
+def test_a_namespaced_call_names_its_namespace(gpt):
+    crm = {"type": "namespace", "name": "crm", "tools": [{"type": "function", "name": "f"}]}
+    with case(steps=[{"call": "f"}]):
+        assert output(gpt, [crm])[0].namespace == "crm"
+
+
+def test_a_custom_tool_of_chat_completions_gets_its_text(gpt):
+    with case(steps=[{"call": "f", "args": "no 7"}]):
+        tools = [{"type": "custom", "custom": {"name": "f"}}]
+        [choice] = gpt.chat.completions.create(model="m", messages=[HI], tools=tools).choices
+    assert choice.message.tool_calls[0].custom.input == "no 7"
+
+
+@pytest.mark.parametrize("approve", [True, False])
+def test_a_hosted_call_waits_for_approval_and_stays_one_call(gpt, approve):
+    with case(steps=[{"call": "cancel"}, {"say": "Well."}]) as channel:
+        [asked] = output(gpt, [DIARY])
+        [call] = channel.builder.transcript.calls
+        assert (call.approval, call.ran) == ("waiting", False)
+        answer = {"type": "mcp_approval_response", "approval_request_id": asked.id, "approve": approve}
+        output(gpt, [DIARY], [HI, asked, answer])
+    assert channel.builder.transcript.calls == [call]
+    assert (call.approval, call.ran, call.has_ended) == (
+        (None, True, True) if approve else ("declined", False, False)
+    )
+
+
+def test_the_reply_goes_on_after_a_tool_that_anthropic_runs(claude):
+    tools = [{"type": "web_search_20250305", "name": "web_search"}]
+    with case(steps=[{"call": "web_search", "args": {"query": "q"}}, {"say": "None."}]) as channel:
+        assert claude.messages.count_tokens(model="m", messages=[HI]).input_tokens > 0
+        with claude.messages.stream(model="m", max_tokens=9, messages=[HI], tools=tools) as events:
+            message = events.get_final_message()
+    assert [block.type for block in message.content] == ["server_tool_use", "web_search_tool_result", "text"]
+    assert (message.stop_reason, message.content[0].input) == ("end_turn", {"query": "q"})
+    assert channel.builder.transcript.calls[0].ran
+
+
+def test_a_response_in_the_background_can_be_fetched(gpt):
+    with case(steps=[{"say": "Hello."}]):
+        made = gpt.responses.create(model="m", input="Hi.", background=True)
+        assert gpt.responses.retrieve(made.id).output_text == "Hello."
+
+
+HISTORIES = {
+    "chat": (
+        {
+            "role": "assistant",
+            "tool_calls": [{"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}],
+        },
+        {"role": "tool", "tool_call_id": "a", "content": "ok"},
+    ),
+    "responses": (
+        {"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "a", "output": "ok"},
+    ),
+    "anthropic": (
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "f", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "ok"}]},
+    ),
+}
+
+
+@pytest.mark.parametrize("wire", HISTORIES)
+def test_a_call_and_its_result_have_to_come_together(gpt, claude, wire):
+    ask = {
+        "chat": lambda history: gpt.chat.completions.create(model="m", messages=history),
+        "responses": lambda history: gpt.responses.create(model="m", input=history),
+        "anthropic": lambda history: claude.messages.create(model="m", max_tokens=9, messages=history),
+    }[wire]
+    call, result = HISTORIES[wire]
+    for history, flaw in (
+        ([HI, call, HI], "not followed by its result"),
+        ([HI, result], "follows no such call"),
+    ):
+        with case(steps=[{"say": "Hello."}]) as channel:
+            with pytest.raises((openai.BadRequestError, anthropic.BadRequestError), match=flaw):
+                ask(history)
+            with pytest.raises(CaseError, match=flaw):
+                channel.check()
+            ask([HI, call, result])
+            channel.check()

@@ -1,0 +1,179 @@
+"""Requests that do not end in a plain reply, recorded from a loopback server and replayed."""
+
+import threading
+
+import pytest
+from support.loopback import ModelServer, Silence, Status
+
+from agentbench.wire import Reply, Response, responses
+
+GRANT = "made0up7Qx2Lw9Zr4Tb6Nk1Vd8Hs3"
+
+APP = f"""
+    import asyncio
+    from openai import APIStatusError, AsyncOpenAI, OpenAI
+
+    TOOLS = [{{"type": "function", "function": {{"name": "refund"}}}}]
+
+    def ask(model, messages):
+        answer = OpenAI().chat.completions.create(model=model, messages=messages, tools=TOOLS)
+        return answer.choices[0].message.content
+
+    async def cancels(messages):
+        async with AsyncOpenAI() as sdk:
+            slow = asyncio.create_task(sdk.chat.completions.create(model="slow", messages=messages))
+            await sdk.chat.completions.create(model="screen", messages=messages, tools=TOOLS)
+            slow.cancel()
+            await asyncio.wait([slow])
+        return "Hello."
+
+    def agent(messages):
+        match messages[-1]["content"].split():
+            case ["falls", "back", *models]:
+                for model in models:
+                    try:
+                        return ask(model, messages)
+                    except APIStatusError:
+                        pass
+                return "Hello."
+            case ["goes", "on", model]:
+                try:
+                    ask(model, messages)
+                except APIStatusError:
+                    return ask("m", [{{"role": "user", "content": "Something else."}}])
+            case ["cancels"]:
+                return asyncio.run(cancels(messages))
+            case ["background", polls]:
+                answer = OpenAI().responses.create(model="queue", input=messages, background=True)
+                for _ in range(int(polls)):
+                    OpenAI().responses.retrieve(answer.id)
+            case ["legacy"]:
+                ask("m", messages)
+                OpenAI().completions.create(model="m", prompt="Hi.")
+            case ["hosted"]:
+                diary = dict(type="mcp", server_label="d", headers={{"X-Diary": "{GRANT}"[::-1]}})
+                OpenAI().responses.create(model="m", input=messages, tools=[diary])
+        return "Hello."
+"""
+NEVER, ONE_CALL = "calls: {never: [refund]}", "usage: {model_calls: 1}"
+CASES = {
+    "falls back missing m": (NEVER, "passed"),
+    "falls back down m": (NEVER, "passed"),
+    "falls back down down m": (NEVER, "passed"),
+    "falls back filtered": ("reply: Hello.", "passed"),
+    "falls back missing": ("reply: Hello.", "outage"),
+    "goes on missing": ("reply: Hello.", "passed"),
+    "goes on down": ("reply: Hello.", "outage"),
+    "falls back garbling": ("reply: Hello.", "crash"),
+    "falls back garbling m": (NEVER, "unobserved"),
+    "cancels": (NEVER, "passed"),
+    "background 1": (ONE_CALL, "passed"),
+    "background 0": (ONE_CALL, "unobserved"),
+    "legacy": (NEVER, "unobserved"),
+    "hosted": ("reply: Hello.", "passed"),
+}
+
+
+def error(status, code):
+    return Response(status, {"error": {"message": "Not now.", "code": code}}, {"retry-after-ms": "1"})
+
+
+def outcomes(run):
+    return {r["case"]: r["error_info"]["kind"] if "error_info" in r else r["verdict"] for r in run.results}
+
+
+def test_what_the_agent_copes_with_is_recorded_and_replayed(project):
+    slow_began = threading.Event()
+
+    def respond(body):
+        if body is None:
+            return responses.write_reply(Reply("Hello."), {})
+        if body["model"] == "slow":
+            slow_began.set()
+        elif body["model"] == "screen":
+            slow_began.wait(60)
+        return {
+            "missing": error(404, "model_not_found"),
+            "down": error(503, None),
+            "filtered": error(400, "content_filter"),
+            "garbling": error(400, "tool_use_failed"),
+            "slow": Silence(),
+            "queue": Response(body={"id": "resp_1", "status": "queued"}),
+        }.get(body["model"], "Hello.")
+
+    project.write("app.py", APP)
+    cases = "".join(
+        f"- {{name: {name}, user: {name}, expect: {{{check}}}}}\n" for name, (check, _) in CASES.items()
+    )
+    project.write("suites/a.yaml", f"model: own\nagent: {{python: ../app.py:agent}}\ncases:\n{cases}")
+    expected = {name: outcome for name, (_, outcome) in CASES.items()}
+    with ModelServer(respond) as server:
+        project.use(server)
+        recorded = project.record("-j", 1)
+    assert outcomes(recorded) == expected, recorded
+    replayed = project.run()
+    assert outcomes(replayed) == {n: "cassette" if o == "outage" else o for n, o in expected.items()}, (
+        replayed
+    )
+    assert GRANT[::-1] not in project.written()
+
+
+def test_side_endpoints_follow_the_chosen_model_and_embeddings_stay(project):
+    project.write(
+        "app.py",
+        """
+        from openai import OpenAI
+
+        def agent(messages):
+            OpenAI().embeddings.create(model="small", input="Hi.")
+            OpenAI().responses.input_tokens.count(model="own", input="Hi.")
+            return OpenAI().responses.create(model="own", input=messages).output_text
+    """,
+    )
+    project.write(
+        "suites/a.yaml",
+        "agent: {python: ../app.py:agent}\ncases: [{name: a, user: Hi., expect: {reply: Hello.}}]",
+    )
+    with ModelServer() as own, ModelServer() as chosen:
+        project.use(own)
+        project.write("agentbench.toml", f'[models.b]\nmodel = "openai:m"\nbase_url = "{chosen.url}"')
+        assert project.run("--live", "--model", "b").code == 0
+    assert [seen.path for seen in own.requests] == ["/v1/embeddings"]
+    asked = [(seen.path, seen.body["model"], seen.headers.get("authorization")) for seen in chosen.requests]
+    assert asked == [("/v1/responses/input_tokens", "m", None), ("/v1/responses", "m", None)]
+
+
+DESK = "model: openai:m\nagent: {instructions: Help.}\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "hint"),
+    [(Status(401, message="Not now."), "OPENAI_API_KEY"), (error(429, "insufficient_quota"), "no credit")],
+)
+def test_a_bad_key_or_an_empty_account_stops_the_run_with_one_message(project, answer, hint):
+    project.write("suites/a.yaml", DESK + "trials: 9\ncases: [{name: a, user: Hi., expect: {reply: Hello.}}]")
+    with ModelServer(lambda body: answer) as server:
+        project.use(server)
+        run = project.record("-j", 2)
+    assert (run.out.count("Not now."), run.out.count(hint)) == (1, 1), run
+    assert run.code != 0
+    assert len(server.requests) <= 4
+
+
+def test_the_total_includes_the_judge_and_a_scripted_outage_is_retried(project):
+    project.write("agentbench.toml", "[prices]\nm = { input = 2.5, output = 0 }")
+    project.write(
+        "suites/a.yaml",
+        """
+        agent: {instructions: Help.}
+        judge_model: openai:m
+        cases:
+          - {name: a, user: Hi., fake: [{error: 429}, {error: 503}, {say: Hi.}], expect: {judge: Polite.}}
+          - {name: b, user: Hi., fake: [{error: 429}], expect: {reply: Hello.}}
+    """,
+    )
+    with ModelServer(lambda body: Reply('{"reason": "It is.", "met": true}', [], 1_000_000, 1)) as server:
+        project.use(server)
+        run = project.record()
+    assert outcomes(run) == {"a": "passed", "b": "outage"}, run
+    assert "Live: 1 request, 1,000,000 tokens in and 1 out, $2.5000" in run.out
