@@ -151,13 +151,16 @@ DESK = "model: openai:m\nagent: {instructions: Help.}\n"
     [(Status(401, message="Not now."), "OPENAI_API_KEY"), (error(429, "insufficient_quota"), "no credit")],
 )
 def test_a_bad_key_or_an_empty_account_stops_the_run_with_one_message(project, answer, hint):
-    project.write("suites/a.yaml", DESK + "trials: 9\ncases: [{name: a, user: Hi., expect: {reply: Hello.}}]")
+    project.write(
+        "suites/a.yaml",
+        DESK + "cases: [{name: a, each: [{id: a}, {id: b}, {id: c}], user: Hi., expect: {reply: Hello.}}]",
+    )
     with ModelServer(lambda body: answer) as server:
         project.use(server)
         run = project.record("-j", 2)
     assert (run.out.count("Not now."), run.out.count(hint)) == (1, 1), run
     assert run.code != 0
-    assert len(server.requests) <= 4
+    assert len(server.requests) <= 2
 
 
 def test_the_total_includes_the_judge_and_a_scripted_outage_is_retried(project):
