@@ -28,6 +28,7 @@ from agentbench.errors import CaseError
 from agentbench.refs import describe
 from agentbench.transcript import Call, Part
 from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, format_of
+from agentbench.wire.formats import model_in
 from agentbench.wire.records import CANCELLED
 from agentbench.wire.responses_reading import background_id, is_pending, read_usage
 
@@ -196,9 +197,9 @@ class Channel:
             raise CaseError("outage", "the case ended while a request was still waiting for its answer")
 
     def _begin_model_request(self, request: Request, wire: Format | None) -> Exchange:
-        model = self.routes.model
+        model = "own" if self.player and self.player.holds_unread(request, wire) else self.routes.model
         if not wire:
-            return self._begin_other_endpoint(request)
+            return self._begin_other_endpoint(request, model)
         model_request = self._read(wire, request.body)
         try:
             outgoing = request if isinstance(model, str) else redirected(request, wire, model)
@@ -226,8 +227,7 @@ class Channel:
             self.report(event)
         return request
 
-    def _begin_other_endpoint(self, request: Request) -> Exchange:
-        model = self.routes.model
+    def _begin_other_endpoint(self, request: Request, model: Target) -> Exchange:
         if model == "fake":
             try:
                 return Exchange(request, response=fake_server.answer_other_endpoint(request, self._stored))
@@ -382,6 +382,7 @@ class Channel:
 
     def _charge(self, exchange: Exchange, reply: Reply, response: Response) -> None:
         meter, url = self.routes.meter, exchange.outgoing.url
+        reply.model = reply.model or model_in(url)
         cost = meter.cost(exchange.model, url, reply, response, live=not self.player) if meter else None
         self._take_reply(exchange, reply, cost)
 

@@ -19,9 +19,18 @@ Target: TypeAlias = "Model | Literal['fake', 'own']"
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MODEL_SDKS = ("OpenAI/", "Anthropic/")
-_PROVIDERS = ("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com")
-# Formats that we do not read: Gemini's, and with `model` in the body, Ollama's own and plain completions.
-_GEMINI = r"/models/[^/]+:((streamG|g)enerateContent|embedContent|batchEmbedContents)$"
+_PROVIDERS = (
+    *("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com"),
+    *("generativelanguage.googleapis.com", "bedrock-runtime*.amazonaws.com"),
+)
+# Vertex serves more than models, so its requests are told apart by their path.
+MODEL_HOSTS = (*_PROVIDERS, "*aiplatform.googleapis.com", "aiplatform.*.googleapis.com")
+# Endpoints that no format reads: Google's, Amazon's, and some that have `model` in the body.
+_CLOUD_PATHS = (
+    r"/models/[^/]+:(\w*[gG]enerate\w+|embedContent|batchEmbedContents|countTokens)$"
+    r"|/publishers/[^/]+/models/[^/]+:\w+$"
+    r"|/model/.+/(invoke[\w-]*|converse[\w-]*|count-tokens)$|^/agents/[^/]+/agentAliases/|^/retrieveAndGenerate"
+)
 _WITH_A_MODEL = ("/embeddings", "/completions", "/api/chat", "/api/generate", "/api/embed")
 
 
@@ -36,7 +45,10 @@ class Hosts:
         return any(_covers(entry, host, port) for entry in self.record)
 
     def allows(self, host: str, port: int | None) -> bool:
-        return any(_covers(entry, host, port) for entry in self.allow)
+        """A provider's host is never allowed, since a connection to it may carry model requests unseen."""
+        if not any(_covers(entry, host, port) for entry in self.allow):
+            return False
+        return not any(_covers(provider, host, port) for provider in MODEL_HOSTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +96,7 @@ def is_for_provider(request: Request) -> bool:
         or any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
         or (path.endswith(_WITH_A_MODEL) and isinstance(body, dict) and "model" in body)
         or _asks_a_model(path, body)
-        or (":" in path and bool(re.search(_GEMINI, path)))
+        or bool(re.search(_CLOUD_PATHS, path))
     )
 
 
@@ -97,7 +109,7 @@ def _asks_a_model(path: str, body: object) -> bool:
             return path.endswith(("/v1/chat", "/v1/generate", "/v1/complete", "/interactions"))
         case {"inputs": str(), "parameters": {"max_new_tokens": _}} | {"prompt": str(), "n_predict": _}:
             return True
-    return bool(re.search(r"^/model/.+/invoke(-with-response-stream)?$|:(streamR|r)awPredict$", path))
+    return bool(re.search(r":(streamR|r)awPredict$", path))
 
 
 def is_for_embeddings(request: Request) -> bool:

@@ -36,7 +36,7 @@ def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, 
     on_kernel = agent is None or agent.kind in ("kernel", "group")
     schemas = {tool["name"]: tool["parameters"] for tool in tools}
     case, left_out = conversation_case(name, messages, stubs=on_kernel, schemas=schemas)
-    system = [body.get(wire.INSTRUCTIONS_KEY) for wire in FORMATS if wire.INSTRUCTIONS_KEY]
+    system = [body.get(key) for key in dict.fromkeys(wire.INSTRUCTIONS_KEY for wire in FORMATS) if key]
     system += [said["content"] for said in messages if said["role"] in ("system", "developer")]
     instructions = "\n\n".join(filter(None, map(text_of, system)))
     if agent is None:

@@ -21,7 +21,8 @@ def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
     """Return `base` with dummy keys, and with a proxy that lets through only what the channel does."""
     endpoint = endpoint_for_child()
     # NO_PROXY writes "*.example.com" as ".example.com", and has no schemes and no sockets.
-    allowed = [entry.rpartition("//")[2].lstrip("*") for entry in hosts.allow]
+    # In a case, allowed hosts go through the proxy too, which keeps model requests from reaching them.
+    allowed = [] if state.channel else [entry.rpartition("//")[2].lstrip("*") for entry in hosts.allow]
     direct = ",".join([endpoint.authority, *(entry for entry in allowed if entry and "/" not in entry)])
     proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), endpoint.proxy_url)
     proxies["NO_PROXY"] = direct

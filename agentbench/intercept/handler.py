@@ -13,7 +13,7 @@ from agentbench.channels.channel import Channel, Refused
 from agentbench.channels.routes import address
 from agentbench.intercept import upstream
 from agentbench.intercept.framing import as_bytes, read_body
-from agentbench.intercept.keys import DUMMY_KEY
+from agentbench.intercept.gateway import Route
 from agentbench.intercept.messages import REFUSED_HEADER, HttpResponse, end_to_end, request_of, served, url_of
 from agentbench.intercept.refusals import connection_refusal, refusal
 from agentbench.intercept.relay import relay
@@ -43,11 +43,12 @@ class Handler(BaseHTTPRequestHandler):
         target = (self._origin + self.path).removeprefix(f"http://{self.server.endpoint.authority}")
         if not target.startswith("/"):
             if self._admit():
-                self._relay(current_channel(), target, {})
+                self._relay(current_channel(), target, None)
             return
         token, slash, rest = target[1:].partition("/")
         if route := self.server.routes.get(token):
-            self._relay(route.channel, route.base_url + slash + rest, route.keys)
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            self._relay(route.channel, route.url(slash + rest, headers), route)
         else:
             self._refuse(403, _NO_CASE)
 
@@ -98,7 +99,7 @@ class Handler(BaseHTTPRequestHandler):
             self._refuse(400, f"{self.command} needs a host and a port.")
             return None
 
-    def _relay(self, channel: Channel | None, url: str, keys: dict[str, str]) -> None:
+    def _relay(self, channel: Channel | None, url: str, route: Route | None) -> None:
         try:
             target = address(url)
             content = read_body(self.headers, self.rfile)
@@ -109,7 +110,7 @@ class Handler(BaseHTTPRequestHandler):
         request = request_of(self.command, url, self.headers.items(), content)
 
         def send() -> HttpResponse:
-            return upstream.send(replace(request, headers=_with_keys(request.headers, keys)), content)
+            return upstream.send(route.authorize(request, content) if route else request, content)
 
         try:
             response = relay(request, send, channel)
@@ -155,10 +156,6 @@ class Handler(BaseHTTPRequestHandler):
         sending.start()
         _pipe(remote, self.connection)
         sending.join()
-
-
-def _with_keys(headers: dict[str, str], keys: dict[str, str]) -> dict[str, str]:
-    return {name: value.replace(DUMMY_KEY, keys.get(name) or DUMMY_KEY) for name, value in headers.items()}
 
 
 def _passed(send: Callable[[], HttpResponse]) -> HttpResponse:

@@ -3,6 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
+
+from agentbench.intercept.scope import state
+from agentbench.providers import aws, google
 
 DUMMY_KEY = "agentbench-dummy-key"
 
@@ -21,6 +25,7 @@ _OTHERS = (
     "FIREWORKS_API_KEY",
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
     "GROQ_API_KEY",
     "HF_TOKEN",
     "HUGGING_FACE_HUB_TOKEN",
@@ -47,15 +52,40 @@ def dummies_for(environment: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys([*_NEEDED, *filter(environment.get, _OTHERS)], DUMMY_KEY)
 
 
+def cloud_dummies(environment: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables with which Amazon's and Google's SDKs start, and look for no credentials."""
+    dummies = {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
+        "GOOGLE_APPLICATION_CREDENTIALS": str(Path(__file__).with_name("dummy_google_credentials.json")),
+    }
+    if not any(map(environment.get, google.KEY_VARIABLES)):
+        dummies |= dict.fromkeys(google.KEY_VARIABLES, DUMMY_KEY)
+    if not environment.get("AWS_ACCESS_KEY_ID"):
+        dummies |= dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), DUMMY_KEY)
+    config = os.path.expanduser(environment.get("AWS_CONFIG_FILE", "~/.aws/config"))  # noqa: PTH111
+    if not environment.get("AWS_DEFAULT_REGION") and not Path(config).exists():
+        region = environment.get("AWS_REGION") or aws.DEFAULT_REGION
+        dummies |= dict.fromkeys(("AWS_DEFAULT_REGION", "AWS_REGION"), region)
+    return dummies
+
+
 @contextmanager
-def dummy_keys() -> Iterator[None]:
-    """Give this process dummy keys where it has none, and turn off the frameworks' trace export."""
+def dummy_keys(*, offline: bool = True) -> Iterator[None]:
+    """Give this process dummy keys where it has none, and turn off the frameworks' trace export.
+
+    Cloud SDKs get dummies only offline, since these would hide the credentials that they can find themselves.
+    """
     changes = {name: DUMMY_KEY for name in _NEEDED if not os.environ.get(name)} | NO_TRACING
+    if offline:  # No header keeps boto3 from retrying a scripted error.
+        changes |= cloud_dummies(os.environ) | {"AWS_MAX_ATTEMPTS": os.environ.get("AWS_MAX_ATTEMPTS", "1")}
+    was_live, state.is_live = state.is_live, not offline
     before = {name: os.environ.get(name) for name in changes}
     os.environ.update(changes)
     try:
         yield
     finally:
+        state.is_live = was_live
         for name, value in before.items():
             if value is None:
                 os.environ.pop(name, None)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agentbench.channels import Hosts
-from agentbench.channels.routes import LOOPBACK, parse_entry
+from agentbench.channels.routes import LOOPBACK, MODEL_HOSTS, parse_entry
 from agentbench.intercept.endpoint import Endpoint
 from agentbench.intercept.scope import current_channel
 
@@ -18,6 +18,7 @@ def node_variables(base: Mapping[str, str], hosts: Hosts, endpoint: Endpoint) ->
         "server": {"host": endpoint.host, "port": endpoint.port},
         "authorization": endpoint.authorization,
         "allow": [(_pattern(name), port) for name, port in map(parse_entry, hosts.allow) if name],
+        "modelHosts": "|".join(map(_pattern, MODEL_HOSTS)),
         "isServing": current_channel() is not None,
     }
     theirs = base.get("NODE_OPTIONS", "").replace(_PRELOAD, "")

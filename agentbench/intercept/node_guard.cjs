@@ -3,12 +3,13 @@
 "use strict";
 const net = require("node:net");
 
-const { server, authorization, allow, isServing } = JSON.parse(process.env.AGENTBENCH_NODE_GUARD || "{}");
+const { server, authorization, allow, modelHosts, isServing } = JSON.parse(process.env.AGENTBENCH_NODE_GUARD || "{}");
 const connect = net.Socket.prototype.connect;
 const HTTP_CLIENTS = /undici|node:_http_agent/;
 
 function isAllowed(host, port) {
   const name = host.toLowerCase().replace(/\.$/, "");
+  if (new RegExp(`^(${modelHosts})$`).test(name)) return false;
   return allow.some(([pattern, only]) => new RegExp(`^(${pattern})$`).test(name) && (!only || only === port));
 }
 

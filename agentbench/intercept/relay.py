@@ -37,15 +37,28 @@ def relay(
     with tee.watching(), own_traffic():
         channel.wait(exchange)
         tee.start()
-        real = send() if exchange.outgoing is request else upstream.send(exchange.outgoing)
+        real = send() if exchange.outgoing is request else upstream.send(_authorized(exchange, channel))
     tee.open(real.status, real.headers)
     return _teed(real, tee)
+
+
+def _authorized(exchange: Exchange, channel: Channel) -> Request:
+    """Sign a redirected request only as it leaves, so that a replay needs no credentials."""
+    if isinstance(exchange.model, str):
+        return exchange.outgoing
+    request = exchange.model.authorize(exchange.outgoing)
+    if channel.routes.redactor:  # An error may quote them.
+        channel.routes.redactor.learn_headers(request.headers)
+    return request
 
 
 def _teed(real: HttpResponse, tee: Tee) -> HttpResponse:
     def pull() -> bytes | None:
         with tee.watching():
-            return tee.feed(next(real.chunks, None))
+            chunk = tee.feed(next(real.chunks, None))
+            while chunk and tee.awaits_usage:
+                chunk += tee.feed(next(real.chunks, None)) or b""
+            return chunk
 
     def close() -> None:
         try:
@@ -86,7 +99,9 @@ async def relay_async(
     with tee.watching(), own_traffic():
         await channel.wait_async(exchange)
         tee.start()
-        real = await (send() if exchange.outgoing is request else upstream.send_async(exchange.outgoing))
+        real = await (
+            send() if exchange.outgoing is request else upstream.send_async(_authorized(exchange, channel))
+        )
     tee.open(real.status, real.headers)
     return await _teed_async(real, tee)
 
@@ -105,7 +120,10 @@ def _until_cancelled(begun: AsyncHttpResponse, channel: Channel, exchange: Excha
 async def _teed_async(real: AsyncHttpResponse, tee: Tee) -> AsyncHttpResponse:
     async def pull() -> bytes | None:
         with tee.watching():
-            return tee.feed(await anext(real.chunks, None))
+            chunk = tee.feed(await anext(real.chunks, None))
+            while chunk and tee.awaits_usage:
+                chunk += tee.feed(await anext(real.chunks, None)) or b""
+            return chunk
 
     async def chunks() -> AsyncIterator[bytes]:
         while (chunk := await pull()) is not None:

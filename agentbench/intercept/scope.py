@@ -18,6 +18,7 @@ class ProcessState:
     channel: Channel | None = None
     hosts: Hosts | None = None  # what may be reached with no channel; None leaves that traffic alone
     parent: "Endpoint | None" = None  # in a forked child, where its case runs
+    is_live: bool = False  # whether SDKs may fetch their cloud credentials
     # For each open `own_traffic(threads=True)`, the background threads that it does not cover.
     open_to_threads: list[set[threading.Thread]] = field(default_factory=list)
 

@@ -6,21 +6,15 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from socketserver import BaseRequestHandler, BaseServer, ThreadingTCPServer
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentbench.channels.channel import Channel
 from agentbench.intercept.endpoint import Endpoint, own_endpoint
 
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    """What one base URL of the gateway stands for."""
-
-    channel: Channel
-    base_url: str
-    keys: dict[str, str] = field(repr=False)  # the real key for each header; it goes to `base_url` alone
+if TYPE_CHECKING:
+    from agentbench.intercept.gateway import Route
 
 
 def _handler(*connection: Any) -> BaseRequestHandler:
@@ -42,9 +36,9 @@ class LoopbackServer(ThreadingTCPServer):
         threading.Thread(target=serve, args=arguments, name="agentbench-request", daemon=True).start()
 
     @contextmanager
-    def serving(self, route: Route) -> Iterator[str]:
+    def serving(self, route: "Route", suffix: str = "") -> Iterator[str]:
         """Yield a base URL that nobody can guess, and that works until the block ends."""
-        token = secrets.token_hex(16)
+        token = secrets.token_hex(16) + suffix
         self.routes[token] = route
         try:
             yield f"http://{self.endpoint.authority}/{token}"

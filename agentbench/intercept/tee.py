@@ -19,6 +19,7 @@ from agentbench.wire import (
     stream_encoding,
 )
 from agentbench.wire.bodies import StreamParser
+from agentbench.wire.formats import comes_before_usage
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
 
@@ -33,8 +34,8 @@ class Tee:
         self._started = 0.0
         self._response = Response()
         self._parser: StreamParser = EventParser()
-        self._settled = False
-        self._content = bytearray()  # all but server-sent events
+        self._settled = self._has_stopped = False
+        self._content = bytearray()  # all but the streams that are split into events
         self.headers: Headers = []
         self.streams = False
 
@@ -84,9 +85,15 @@ class Tee:
         elif not self._settled:
             events = self._parser.feed(chunk)
             self._response.events += events
+            self._has_stopped |= self._asks_model and any(map(comes_before_usage, events))
             if self._wire and any(map(self._wire.is_last, events)):
                 self._finish()
         return chunk
+
+    @property
+    def awaits_usage(self) -> bool:
+        """The reply is complete but for its usage. The agent may stop reading here, so it has to wait."""
+        return self._has_stopped and not self._settled
 
     @property
     def wants_the_rest(self) -> bool:

@@ -1,14 +1,15 @@
 """Resolves a model's name to its address, credential and settings, without making a connection."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError, did_you_mean
-from agentbench.providers.registry import PROVIDERS, Env, Provider, find_provider, first_set
-from agentbench.wire import Format, Request, chat
+from agentbench.providers.registry import PROVIDERS, Authorize, Env, Provider, find_provider, first_set
+from agentbench.wire import Format, Request, bedrock, chat, encode_body, gemini, ollama
 
 _COMMON_HEADERS = {"accept", "content-type", "user-agent"}
 
@@ -29,6 +30,7 @@ class Model:
     key_variable: str  # which holds the credential, or ought to; empty if none is needed
     _url_source: str = field(repr=False)
     _headers: dict[str, str] = field(repr=False)
+    _authorize: Authorize | None = field(default=None, repr=False)
 
     @property
     def host(self) -> str:
@@ -50,9 +52,11 @@ class Model:
 
     def require_format(self, wire: Format) -> None:
         """Raise UsageError if its provider does not speak this format."""
-        if (only := PROVIDERS[self.provider].only_format) and wire is not only:
+        if not self.speaks(wire):
+            only = PROVIDERS[self.provider].only_format
+            answers = f"answers only {only.TITLE}" if only else f"is no `{wire.NAME}:` model"
             raise UsageError(
-                f"The model `{self.name}` answers only {only.TITLE}, but the agent speaks {wire.TITLE}.",
+                f"The model `{self.name}` {answers}, but the agent speaks {wire.TITLE}.",
                 hint="Formats are never translated: choose a model that speaks the agent's.",
             )
 
@@ -81,7 +85,13 @@ class Model:
         return Request(request.method, self.url(path), body, kept | self._headers)
 
     def speaks(self, wire: Format) -> bool:
-        return PROVIDERS[self.provider].only_format in (None, wire)
+        if only := PROVIDERS[self.provider].only_format:
+            return wire is only
+        return wire not in (gemini, bedrock, ollama) or self.provider == wire.NAME
+
+    def authorize(self, request: Request) -> Request:
+        """Add a signature or a token that expires, if the model needs one. Raises ModelError."""
+        return self._authorize(request, encode_body(request.body), os.environ) if self._authorize else request
 
 
 def _is_url(text: str) -> bool:
@@ -98,7 +108,7 @@ def resolve(name: str, settings: ProjectSettings, env: Env) -> Model:
 
     alias = settings.models.get(name) or ModelAlias(name)
     provider_name, _, model_id = alias.model.partition(":")
-    provider = find_provider(provider_name)
+    provider = find_provider(provider_name, env)
     if provider is None:
         raise _unknown(alias.model, settings)
     model_id = model_id.strip() or _model_in(env, provider_name, provider)
@@ -126,6 +136,7 @@ def resolve(name: str, settings: ProjectSettings, env: Env) -> Model:
         key_variable=key_variable,
         _url_source=url_source,
         _headers=headers,
+        _authorize=None if key or alias.base_url else provider.authorize,
     )
 
 

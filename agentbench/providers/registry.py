@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agentbench import extensions
-from agentbench.wire import Format, anthropic
+from agentbench.providers import aws, google
+from agentbench.wire import Format, Request, anthropic, bedrock, gemini, ollama
 
 Env = Mapping[str, str]
+Authorize = Callable[[Request, bytes, Env], Request]  # adds credentials to a request with this content
 
 
 def first_set(variables: tuple[str, ...], env: Env) -> tuple[str, str]:
@@ -43,6 +45,7 @@ class Provider:
     url: Callable[[str, str, str], str] = _join
     key_headers: Callable[[str, str, str], dict[str, str]] = _bearer
     account_headers: Callable[[Env], dict[str, str]] = lambda env: {}  # kept from an alias's own base URL
+    authorize: Authorize | None = None  # for a model that has no key
 
 
 def _openai_account(env: Env) -> dict[str, str]:
@@ -77,14 +80,26 @@ def _azure_key(key: str, variable: str, base_url: str) -> dict[str, str]:
     return {"api-key": key} if dated_with_key else _bearer(key, variable, base_url)
 
 
-def _ollama_base(base_url: str, env: Env) -> str:
+def ollama_origin(base_url: str) -> str:
     """OLLAMA_HOST may lack a scheme, a host or a port, and may be the address that the server listens on."""
     if "://" not in base_url:
         host, slash, path = base_url.partition("/")
         host = re.sub(r"^(0\.0\.0\.0|(?=:\d+$))", "127.0.0.1", host)
         port = "" if re.search(r":\d+$", host) else ":11434"
         base_url = f"http://{host}{port}{slash}{path}"
-    return _with_v1(base_url, env)
+    return base_url.rstrip("/").removesuffix("/v1")
+
+
+def _ollama_url(base_url: str, path: str, model_id: str) -> str:
+    return _join(ollama_origin(base_url) if path == ollama.PATH else base_url, path, model_id)
+
+
+def _bedrock_base(base_url: str, env: Env) -> str:
+    return base_url.format(region=aws.region_of({}, env)) if base_url == aws.BEDROCK_URL else base_url
+
+
+def _google_key(key: str, variable: str, base_url: str) -> dict[str, str]:
+    return {google.KEY_HEADER: key}
 
 
 def _with_v1(base_url: str, env: Env) -> str:
@@ -117,7 +132,8 @@ PROVIDERS: dict[str, Provider] = {
         key_variables=("OLLAMA_API_KEY",),
         model_variables=("OLLAMA_CHAT_MODEL_ID",),
         needs_key=False,
-        complete_url=_ollama_base,
+        complete_url=lambda base_url, env: _with_v1(ollama_origin(base_url), env),
+        url=_ollama_url,
     ),
     "huggingface": Provider(
         "https://router.huggingface.co/v1",
@@ -135,11 +151,43 @@ PROVIDERS: dict[str, Provider] = {
         complete_url=_with_v1,
         key_headers=_anthropic_key,
     ),
+    "gemini": Provider(
+        google.GEMINI_URL,
+        url_variables=("GOOGLE_GEMINI_BASE_URL",),
+        key_variables=google.KEY_VARIABLES,
+        only_format=gemini,
+        complete_url=google.gemini_base,
+        key_headers=_google_key,
+    ),
+    "bedrock": Provider(
+        aws.BEDROCK_URL,
+        url_variables=aws.URL_VARIABLES,
+        key_variables=(aws.TOKEN_VARIABLE,),
+        needs_key=False,
+        only_format=bedrock,
+        complete_url=_bedrock_base,
+        authorize=aws.sign,
+    ),
 }
 
 
-def find_provider(name: str) -> Provider | None:
+def _vertex(env: Env) -> Provider:
+    """Return `gemini` as it is on Vertex. As in Google's SDK, a project goes before a key."""
+    has_project = bool(env.get("GOOGLE_CLOUD_PROJECT"))
+    return replace(
+        PROVIDERS["gemini"],
+        base_url=google.vertex_url(""),
+        url_variables=("GOOGLE_VERTEX_BASE_URL",),
+        key_variables=() if has_project else google.KEY_VARIABLES,
+        complete_url=google.vertex_base,
+        authorize=google.with_token if has_project else None,
+    )
+
+
+def find_provider(name: str, env: Env) -> Provider | None:
     """Return the provider of this name. Installed packages are searched only for an unknown one."""
+    if name == "gemini" and google.uses_vertex(env):
+        return _vertex(env)
     if name not in PROVIDERS and name in extensions.installed("provider"):
         PROVIDERS[name] = extensions.load("provider", name, Provider)
     return PROVIDERS.get(name)

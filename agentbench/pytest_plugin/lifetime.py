@@ -36,7 +36,7 @@ def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
         mode = "record_all"
     fixture_checks = item.stash[_CHECKS] = FixtureChecks(item, workspace, limits, mode)
     item.stash[_ENDING] = pytest.skip.Exception("the test did not start")
-    with workspace.environment():
+    with workspace.environment(offline=mode == "replay"):
         try:
             yield AgentbenchFixture(fixture_checks)
             fixture_checks.end(item.stash[_ENDING])

@@ -26,10 +26,10 @@ class Workspace:
         return self.projects[self._root_of(file.parent)]
 
     @contextmanager
-    def environment(self) -> Iterator[None]:
+    def environment(self, *, offline: bool) -> Iterator[None]:
         """Add the project's `.env`, and dummy keys where there are none. Several projects share no `.env`."""
         dotenv = self.projects[self.root].dotenv if len(self.projects) == 1 else {}
-        with with_variables(dotenv), dummy_keys():
+        with with_variables(dotenv), dummy_keys(offline=offline):
             yield
 
 

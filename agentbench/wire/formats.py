@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 from agentbench.transcript import Tool
-from agentbench.wire import anthropic, chat, responses
+from agentbench.wire import anthropic, bedrock, chat, gemini, ollama, responses
 from agentbench.wire.bodies import SERVER_SENT_EVENTS, StreamEncoding
 from agentbench.wire.parts import Json
 from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
@@ -72,6 +72,9 @@ class Format(Protocol):
 FORMATS: tuple[Format, ...] = (
     anthropic,
     responses,
+    gemini,
+    bedrock,
+    ollama,
     chat,
 )
 
@@ -84,6 +87,19 @@ def format_of(request: Request) -> Format | None:
             if wire.accepts(path, request.body):
                 return wire
     return None
+
+
+def model_in(url: str) -> str | None:
+    """Return the model that a URL names. Bedrock's replies do not repeat it."""
+    return bedrock.model_in(url) or gemini.model_in(url) or None
+
+
+def comes_before_usage(event: Event) -> bool:
+    """Say whether this event ends a reply of Bedrock or Gemini, though the usage may still follow it."""
+    match event.data:
+        case {"stopReason": _} | {"candidates": [{"finishReason": _}]}:
+            return True
+    return False
 
 
 def history_of(wire: Format, body: Json) -> list[Json]:

@@ -21,12 +21,14 @@ def objects(value: Any) -> list[Json]:
 
 
 def _text_in(part: Any) -> str | None:
-    text = part.get(_TEXT_KEYS.get(str(part.get("type")))) if isinstance(part, dict) else part
+    text = part.get(_TEXT_KEYS.get(str(part.get("type", "text")))) if isinstance(part, dict) else part
     return text if isinstance(text, str) else None
 
 
 def text_of(content: Any) -> str:
     """Return the words in a message's content, without its thinking, images and the like."""
+    if isinstance(content, dict) and "parts" in content:  # as Gemini's instructions are
+        content = content["parts"]
     if isinstance(content, list):
         return "".join(_text_in(part) or "" for part in content)
     return as_text(content)

@@ -166,7 +166,7 @@ def test_a_missing_file_is_none_and_crlf_and_bom_are_fine(tmp_path):
     ("damage", "problem", "hint"),
     [
         (lambda t: t.replace("\n", "\n<<<<<<< HEAD\n", 1), "merge-conflict marks at line 2", "one side"),
-        (lambda t: t.replace('"format": 1', '"format": 2'), "newer format 2", "Upgrade"),
+        (lambda t: t.replace('"format": 1', '"format": 99'), "newer format 99", "Upgrade"),
         (lambda t: t[:200], "not valid JSON", "record"),
         (lambda t: "", "not valid JSON", "record"),
         (lambda t: "[]", "wrong shape", "record"),

@@ -16,7 +16,7 @@ DATED = f"{AZURE}/openai/deployments/m{CHAT}?api-version=2024-10-21"
 
 
 def redirected(model, body, path):
-    wire = next(wire for wire in FORMATS if path == wire.PATH)
+    wire = next(wire for wire in FORMATS if path == wire.endpoint(path))
     return model.redirect(Request("POST", path, body), wire).body
 
 

@@ -1,4 +1,4 @@
-"""A model on loopback that speaks the three formats, whole or streamed.
+"""A model on loopback that speaks every format, whole or streamed.
 
 with ModelServer(lambda body: Reply("Hello.")) as server:
     server.faults += [Status(429, {"retry-after": "0"}), Cut(events=2), Silence()]
@@ -145,7 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
                 answer.status, form.write_error(answer.status, answer.message).body, answer.headers
             )
         elif not isinstance(answer, Response):
-            answer = form.write_reply(Reply(answer) if isinstance(answer, str) else answer, body or {})
+            reply = Reply(answer) if isinstance(answer, str) else answer
+            answer = form.write_reply(reply, body or {}, self.path)
         self._send(answer, cut)
 
     do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
@@ -157,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
             pieces = [content[: len(content) // 2] if cut else content]
         else:
             framing = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
-            chunks = [wire.encode_event(event) for event in response.events[: cut and cut.events]]
+            chunks = wire.encode_stream(response)[1][: cut and cut.events]
             chunks += [b""] if not cut or cut.clean else []
             pieces = [b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in chunks]
         self.send_response(response.status)

@@ -11,6 +11,7 @@ from textwrap import dedent
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "agentbench"]
 _NOT_INHERITED = ("OPENAI_", "AZURE_", "ANTHROPIC_", "OLLAMA_", "HF_TOKEN", "OTEL_", "GITHUB_", "PYTEST_")
+_NOT_INHERITED += ("AWS_", "GOOGLE_", "GEMINI_")
 
 
 def environment(**extra):

@@ -8,14 +8,14 @@ from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes.deltas import Decoder, Encoder
-from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import scrub
 from agentbench.errors import CaseError
 from agentbench.files import MAX_FILE_BYTES, shown
 from agentbench.redaction import Redactor
-from agentbench.wire.records import Event, Request, Response
+from agentbench.wire import Event, Request, Response, format_of
 
-FORMAT = 1
+FORMAT = 2  # the newest; a cassette is written in the oldest that can hold it
 GENERATOR = "agentbench"
 _KINDS = get_args(Kind)
 _RESTORE = "Restore it from version control, or delete it and record the case again."
@@ -38,9 +38,11 @@ def dumps(cassette: Cassette, redactor: Redactor) -> str:
 
 def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
     encoder = Encoder()
+    wires = (format_of(each.request) for each in cassette.interactions if each.kind == "model")
+    newer = {"format": 2} if any(wire and wire.NAME in APIS_OF_FORMAT_2 for wire in wires) else {}
     return {
         "version": 1,  # of vcrpy's layout
-        "metadata": {"generator": GENERATOR, "format": FORMAT} | redactor.data(cassette.metadata),
+        "metadata": {"generator": GENERATOR, "format": 1} | redactor.data(cassette.metadata) | newer,
         "interactions": [
             {
                 "kind": interaction.kind,

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
-from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
 from agentbench.errors import CaseError
 from agentbench.redaction import PLACEHOLDER, Redactor
-from agentbench.wire import Event, Request, Response, format_of
+from agentbench.wire import Event, Format, Request, Response, format_of
 
 _STALE = "the cassette is stale: "
+_GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com/token"
 _NOUNS = {
     "model": "request to the model",
     "http": "HTTP request of a tool",
@@ -24,6 +26,7 @@ class Player:
 
     def __init__(self, cassette: Cassette | None, volatile: Sequence[str], redactor: Redactor) -> None:
         self._is_missing = cassette is None
+        self._format = cassette.metadata.get("format") if cassette else None
         self.digest = cassette.digest if cassette else ""
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
         self._played: list[Interaction] = []  # since the last request of a tool
@@ -44,6 +47,20 @@ class Player:
         response = self._played[-1].response
         return self._with_secrets(response) if kind == "model" else response
 
+    def holds_unread(self, request: Request, wire: Format | None) -> bool:
+        """Say whether this model request was recorded before its API was read, and so not redirected.
+
+        Those that were taken for a tool's become model requests.
+        """
+        if self._format != 1 or (wire and wire.NAME not in APIS_OF_FORMAT_2):
+            return False
+        path, is_held = urlsplit(request.url).path, False
+        for index, recording in self._unplayed.items():
+            if (wire or recording.kind == "http") and urlsplit(recording.request.url).path == path:
+                self._unplayed[index], is_held = replace(recording, kind="model"), True
+                self._comparables.pop(index, None)
+        return is_held
+
     def _with_secrets(self, response: Response) -> Response:
         """Give back a secret that the model spoke, so that a check for a leak fails in a replay too."""
         restored = self._redactor.restored
@@ -62,6 +79,8 @@ class Player:
 
     def check_finished(self) -> None:
         for index, recording in self._unplayed.items():
+            if recording.request.url == _GOOGLE_TOKEN_URL:  # Offline, Google's SDK is given a token.
+                continue
             from agentbench.channels.cassettes.explaining import summary
 
             message = f"{_STALE}a recorded {_NOUNS[recording.kind]} never came"

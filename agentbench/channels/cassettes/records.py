@@ -12,6 +12,10 @@ Kind = Literal[
 ]
 
 
+# Format 1 holds the requests of these APIs unread, and their streams as one body.
+APIS_OF_FORMAT_2 = ("gemini", "bedrock", "ollama")
+
+
 @dataclass(slots=True)
 class Interaction:
     request: Request

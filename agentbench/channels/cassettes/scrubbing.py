@@ -26,7 +26,7 @@ _IGNORED_HEADERS = (
     r"|.*(auth|key|token|secret|passw|cookie|session|signature|nonce|timestamp|trace|user-?agent).*"
     r"|.*(request|correlation|idempotency)-?id|.*-date"
 )
-_MODEL_HEADERS = r"content-type|location|retry-after|x-should-retry"
+_MODEL_HEADERS = r"content-type|location|retry-after|x-should-retry|x-amzn-errortype"
 _RESPONSE_HEADERS = (
     rf"{_MODEL_HEADERS}|allow|content-(disposition|language|range)|etag|last-modified|link"
     r"|operation-location|x-(total(-count|-pages)?|(next-|per-)?page|next-cursor|ratelimit-(limit|remaining))"

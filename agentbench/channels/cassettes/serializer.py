@@ -16,6 +16,7 @@ from agentbench.wire import (
     format_of,
     stream_encoding,
 )
+from agentbench.wire.bodies import SERVER_SENT_EVENTS
 
 
 def deserialize(text: str) -> dict[str, Any]:
@@ -63,7 +64,9 @@ def _from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
     content = encode_body(received["body"]["string"])
     wire = format_of(request)
     if encoding := stream_encoding(response.headers.get("content-type", ""), wire):
-        response.events = encoding.parser().feed(content + b"\n\n")
+        response.events = encoding.parser().feed(
+            content + (b"\n\n" if encoding is SERVER_SENT_EVENTS else b"")
+        )
     else:
         response.body = decode_body(content)
     kind: Kind = "stub" if request.method == "CALL" else "model" if wire else "http"

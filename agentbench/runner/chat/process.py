@@ -33,7 +33,7 @@ class ChatProcess:
         watch_secrets(workspace.redactor)
         guard_process(workspace.projects[workspace.root].hosts)
         with ExitStack() as exits:
-            exits.enter_context(workspace.environment())
+            exits.enter_context(workspace.environment(offline=False))
             export_telemetry(workspace, exits)
             exits.callback(output.redirect, self._terminal)
             output.capture_into(self._file.fileno())

@@ -24,15 +24,17 @@ def listed_cost(model: "Model | None", url: str, reply: Reply) -> float | None:
         with suppress(
             LookupError, ValueError
         ):  # the model is not listed, or the counts contradict each other
-            return _cost(_provider(model, url, name), name, reply)
+            return _cost(_provider(model, url, name, reply), name, reply)
     return None
 
 
-def _provider(model: "Model | None", url: str, name: str) -> Provider:
+def _provider(model: "Model | None", url: str, name: str, reply: Reply) -> Provider:
     """Find who bills: by the address, or else by the provider that the user named, or by the model's name."""
     with suppress(LookupError):
         return get_snapshot().find_provider(None, None, url)
     named = _LISTED_AS.get(model.provider, model.provider) if model else None
+    if reply.usage and reply.usage.provider == "aws":  # Only Bedrock speaks Converse, whoever made the model.
+        named = "aws"
     return get_snapshot().find_provider(name.lower(), named, None)
 
 

@@ -168,7 +168,7 @@ class _Template:
         self._workspace = workspace = Workspace(files)
         self._redactor = workspace.redactor
         watch_secrets(self._redactor)
-        self._exits.enter_context(workspace.environment())
+        self._exits.enter_context(workspace.environment(offline=self._settings.offline))
         if self._settings.offline:
             confine([project.hosts for project in workspace.projects.values()])
         guard_process(workspace.projects[workspace.root].hosts)

@@ -1,0 +1,217 @@
+"""Google's Gemini, at its own API and on Vertex. `gemini_reply.py` reads the replies."""
+
+import re
+from itertools import groupby
+from typing import Any
+from urllib.parse import quote, unquote
+
+from agentbench.transcript import Tool
+from agentbench.wire import gemini_reply, histories, parts
+from agentbench.wire.arguments import arguments_of, as_text
+from agentbench.wire.bodies import SERVER_SENT_EVENTS
+from agentbench.wire.parts import Json, objects
+from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
+from agentbench.wire.settings import with_settings
+
+NAME = "gemini"
+TITLE = "Gemini"
+HEADERS: set[str] = set()
+STREAM = SERVER_SENT_EVENTS
+HISTORY_KEY = "contents"
+INSTRUCTIONS_KEY: str | None = "systemInstruction"
+
+_PATH = r"/(?:models/([^/]+)|((?:tunedModels|endpoints)/[^/]+)):(\w+)/?$"
+_CALLS = ("functionCall", "function_call")
+_RESULTS = ("functionResponse", "function_response")
+_WRAPPERS = ("result", "output", "return_value", "error")  # A result has to be an object, so SDKs wrap it.
+_TYPES = dict(enumerate(("string", "number", "integer", "boolean", "array", "object", "null"), 1))
+_FINISH_REASONS = {"length": "MAX_TOKENS", "content_filter": "SAFETY"}
+_STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+_GENERATION = {
+    "temperature": "temperature",
+    "top_p": "topP",
+    "top_k": "topK",
+    "seed": "seed",
+    "stop": "stopSequences",
+    "max_tokens": "maxOutputTokens",
+    "presence_penalty": "presencePenalty",
+    "frequency_penalty": "frequencyPenalty",
+}
+
+read_reply = gemini_reply.read_reply
+text_delta = gemini_reply.text_delta
+
+
+def accepts(path: str, body: Json) -> bool:
+    return path.endswith("enerateContent") and bool(re.search(_PATH, unquote(path)))
+
+
+def accepts_history(messages: list[Json]) -> bool:
+    return any("parts" in said and "content" not in said for said in messages)
+
+
+def _model_and_action(url: str) -> tuple[str, str]:
+    found = re.search(_PATH, unquote(url.partition("?")[0]))
+    return (found[1] or found[2], found[3]) if found else ("", "generateContent")
+
+
+def _asks_for_events(url: str) -> bool:
+    return "alt=sse" in url.partition("?")[2]
+
+
+def _path(model: str, action: str) -> str:
+    return f"/{model}:{action}" if "/" in model else f"/models/{model}:{action}"
+
+
+def model_in(url: str) -> str:
+    return _model_and_action(url)[0]
+
+
+def endpoint(path: str) -> str:
+    return _path(*_model_and_action(path))
+
+
+def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
+    path = _path(quote(model.id, safe="/@"), _model_and_action(request.url)[1])
+    group = "generation_config" if "generation_config" in request.body else "generationConfig"
+    body = with_settings(request.body, model.settings, group, _GENERATION)
+    body.pop("model", None)  # Some clients repeat the URL's model here.
+    return path + ("?alt=sse" if _asks_for_events(request.url) else ""), body
+
+
+def is_last(event: Event) -> bool:
+    return False  # The usage may follow the finish reason, and nothing marks the end.
+
+
+def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
+    def chunk(content: list[Json], **ending: str) -> Json:
+        candidate = {"content": {"role": "model", "parts": content}, "index": 0, **ending}
+        return {"candidates": [candidate], "usageMetadata": usage, **names}
+
+    (model, action), key = _model_and_action(url), parts.reply_id(reply, request_body.get("contents"))
+    names = {"modelVersion": reply.model or model or "fake", "responseId": key}
+    usage = {"promptTokenCount": reply.input_tokens or 0, "candidatesTokenCount": reply.output_tokens or 0}
+    usage["totalTokenCount"] = sum(usage.values())
+    streams = action == "streamGenerateContent"
+    texts = parts.pieces(reply.text) if streams else [reply.text] if reply.text else []
+    content: list[list[Json]] = [[{"text": text}] for text in texts]
+    if reply.calls:
+        calls = zip(reply.calls, parts.call_ids(reply, key), strict=True)
+        asked = [{"id": i, "name": call.name, "args": arguments_of(call.arguments)} for call, i in calls]
+        content.append([{"functionCall": call} for call in asked])
+    content = content or [[{"text": ""}]]
+    reason = _FINISH_REASONS.get(reply.finish or "", "STOP")
+    if not streams:
+        return parts.whole_response(chunk([part for some in content for part in some], finishReason=reason))
+    chunks = [*map(chunk, content[:-1]), chunk(content[-1], finishReason=reason)]
+    if _asks_for_events(url):
+        return parts.stream_response([Event(data) for data in chunks])
+    return Response(200, chunks, {"content-type": "application/json"})
+
+
+def write_error(status: int, message: str) -> Response:
+    name = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+    body = {"error": {"code": status, "message": message, "status": name}}
+    return Response(status, body, {"content-type": "application/json"})
+
+
+def _get(holder: Json, *spellings: str) -> Any:
+    """Return a field, which the API takes in camel case and in snake case."""
+    return next((holder[key] for key in spellings if holder.get(key) is not None), None)
+
+
+def _listed(value: Any) -> list[Json]:
+    """Return the objects of a list. The API also takes a single one in its place."""
+    return [value] if isinstance(value, dict) else objects(value)
+
+
+def _declarations(body: Json) -> list[Json]:
+    """Return the declared functions, and a declaration for each tool that Google runs."""
+    declared = []
+    for tool in _listed(body.get("tools")):
+        for key, value in tool.items():
+            name = gemini_reply.snake_case(key)
+            declared += _listed(value) if name == "function_declarations" else [{"name": name, key: value}]
+    return declared
+
+
+def tools(body: Json) -> list[Tool]:
+    return [
+        parts.make_tool(
+            declared.get("name"),
+            _get(declared, "parametersJsonSchema", "parameters_json_schema")
+            or _json_schema(declared.get("parameters")),
+        )
+        for declared in _declarations(body)
+    ]
+
+
+def _json_schema(schema: Any) -> Any:
+    """Convert Google's own schema, whose types are in capitals or are numbers, and may be `nullable`."""
+    if not isinstance(schema, dict):
+        return schema
+    converted = schema.copy()
+    if isinstance(kind := converted.pop("type", None), int | str):
+        name = _TYPES.get(kind) if isinstance(kind, int) else kind.lower()
+        if name in _TYPES.values():
+            converted["type"] = [name, "null"] if schema.get("nullable") and name != "null" else name
+    if isinstance(properties := schema.get("properties"), dict):
+        converted["properties"] = {name: _json_schema(inner) for name, inner in properties.items()}
+    if "items" in schema:
+        converted["items"] = _json_schema(schema["items"])
+    if choices := objects(converted.pop("any_of", None) or schema.get("anyOf")):
+        converted["anyOf"] = [_json_schema(choice) for choice in choices]
+    return converted
+
+
+def with_tools_by_name(body: Json) -> Json:
+    keyed = parts.keyed_by_name({"tools": _declarations(body)}, tools(body))
+    return body | keyed if isinstance(keyed["tools"], dict) else body
+
+
+def has_stored_history(body: Json) -> bool:
+    return bool(_get(body, "cachedContent", "cached_content"))
+
+
+def results(body: Json) -> list[ToolResult]:
+    return histories.results_in(to_chat(body.get("contents")))
+
+
+def canonical(body: Json) -> Any:
+    return body | {"contents": histories.numbered(body.get("contents"), "parts", _CALLS, _RESULTS, "id")}
+
+
+def to_chat(messages: Any) -> list[Json]:
+    converted: list[Json] = []
+    # The SDK sends a streamed reply back as one message for each chunk.
+    for is_model, run in groupby(_listed(messages), lambda said: said.get("role") == "model"):
+        contents = [_listed(said.get("parts")) for said in run]
+        if is_model:
+            converted.append(_assistant_message([part for content in contents for part in content]))
+        else:
+            converted += [said for content in contents for said in _user_messages(content)]
+    return histories.link(converted)
+
+
+def _assistant_message(content: list[Json]) -> Json:
+    text, asked = gemini_reply.text_of(content), objects([_get(part, *_CALLS) for part in content])
+    if calls := [parts.chat_call(call.get("id"), call.get("name"), call.get("args") or {}) for call in asked]:
+        return {"role": "assistant", "content": text or None, "tool_calls": calls}
+    return {"role": "assistant", "content": text}
+
+
+def _user_messages(content: list[Json]) -> list[Json]:
+    answers = [_tool_message(result) for result in objects([_get(part, *_RESULTS) for part in content])]
+    text = gemini_reply.text_of(content)
+    return [*answers, {"role": "user", "content": text}] if text or not answers else answers
+
+
+def _tool_message(result: Json) -> Json:
+    value = result.get("response")
+    key = next(iter(value)) if isinstance(value, dict) and len(value) == 1 else None
+    if key in _WRAPPERS and isinstance(value, dict):
+        value = value[key]
+    content = "null" if value is None else as_text(value)
+    return histories.tool_message(
+        result.get("id"), result.get("name"), content, key == "error" and bool(value)
+    )
