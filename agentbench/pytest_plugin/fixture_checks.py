@@ -166,7 +166,8 @@ class FixtureChecks:
 
     def _failure_from(self, result: Result) -> Failure:
         words = ["pytest", f"{shown(self._item.path)}::{self._name}"]
-        is_stale = error_kind(result) == "cassette"
+        # A hint says that the difference would come back after recording.
+        is_stale = error_kind(result) == "cassette" and not result["error_info"]["hint"]
         words += ["--agentbench-record"] * is_stale + ["--agentbench-live"] * (self._mode == "live")
         step = f"{'Record it' if is_stale else 'Run it again'}: {one_line(' '.join(map(shell_word, words)))}"
         return failure_of(result, explain(result, next_step=self._workspace.redactor.text(step)))

@@ -21,6 +21,9 @@ _PLAIN = Paint()
 _WIDTH = 88
 _MOST_EVENTS, _MOST_OUTPUT_LINES, _MOST_PROBLEMS = 24, 20, 200
 
+# A stale cassette has a hint of its own only if its difference will come back.
+WILL_DIFFER_AGAIN = "Unless you made this change yourself, a new recording alone would differ again."
+
 
 def title(result: Result) -> str:
     trial = f" (trial {result['trial']})" if result["trial"] > 1 else ""
@@ -65,7 +68,9 @@ def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Seque
         f"{paint('ERROR', 'yellow')} {paint(subject, 'bold')}  {one_line(origin(first))}",
         "\n".join(names),
         _error_text(first["error"] or "", info["detail"], info["hint"]),
-        f"  Record {'them' if names else 'it'}: {command('record', results, flags)}",
+        f"  {WILL_DIFFER_AGAIN}"
+        if info["hint"]
+        else f"  Record {'them' if names else 'it'}: {command('record', results, flags)}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

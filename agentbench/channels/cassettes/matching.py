@@ -47,7 +47,7 @@ def comparable(request: Request, kind: Kind) -> dict[str, Any]:
         return {
             "method": method,
             **endpoint(request.url, wire),
-            "body": wire.canonical(body) if wire else body,
+            "body": _canonical(body, wire),
         }
     url = urlsplit(request.url)
     path = unquote(re.sub("(?i)%2F", "%252F", url.path)) or "/"  # an escaped slash is not a slash
@@ -61,6 +61,34 @@ def comparable(request: Request, kind: Kind) -> dict[str, Any]:
         headers["content-type"] = media_type
     host = url.netloc.rpartition("@")[2].lower().removesuffix(":443" if url.scheme == "https" else ":80")
     return {"method": method, "host": host, "path": path, "query": query, "headers": headers, "body": body}
+
+
+def _canonical(body: Any, wire: Format | None) -> Any:
+    """Return a model request's body without the user's id, and with the sets of its schemas sorted."""
+    if not isinstance(body, dict):
+        return body
+    kept = {
+        key: value if wire and key == wire.HISTORY_KEY else _with_sorted_sets(value)
+        for key, value in body.items()
+        if key not in ("user", "safety_identifier")
+    }
+    if isinstance(metadata := kept.pop("metadata", None), dict):
+        metadata.pop("user_id", None)
+    kept |= {"metadata": metadata} if metadata else {}
+    return wire.canonical(kept) if wire else kept
+
+
+def _with_sorted_sets(value: Any, key: str = "") -> Any:
+    """Sort the lists whose order means nothing in JSON Schema. Code often builds them from a set."""
+    if isinstance(value, dict):
+        return {name: _with_sorted_sets(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return (
+            sorted(value, key=repr)
+            if key in ("required", "enum", "type")
+            else [*map(_with_sorted_sets, value)]
+        )
+    return value
 
 
 @lru_cache(maxsize=256)

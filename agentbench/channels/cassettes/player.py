@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from agentbench.channels.cassettes import downloads
+from agentbench.channels.cassettes.fresh_ids import FreshIds
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
 from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
@@ -24,7 +27,14 @@ _NOUNS = {
 class Player:
     """Plays each recording once. The case's channel holds the lock."""
 
-    def __init__(self, cassette: Cassette | None, volatile: Sequence[str], redactor: Redactor) -> None:
+    def __init__(
+        self,
+        cassette: Cassette | None,
+        volatile: Sequence[str],
+        redactor: Redactor,
+        folder: Path | None = None,
+    ) -> None:
+        """`folder` holds the project's other cassettes."""
         self._is_missing = cassette is None
         self._format = cassette.metadata.get("format") if cassette else None
         self.digest = cassette.digest if cassette else ""
@@ -32,19 +42,25 @@ class Player:
         self._played: list[Interaction] = []  # since the last request of a tool
         self._comparables: dict[int, dict[str, Any]] = {}
         self._matcher = Matcher(volatile, redactor)
-        self._redactor = redactor
+        self._fresh_ids = FreshIds(self._matcher) if volatile else None
+        self._redactor, self._folder = redactor, folder
 
     def play(self, request: Request, kind: Kind) -> Response:
         if kind == "http":  # the redactor learns the request's credentials, as it did while recording
             while self._played:
                 exempt_arguments(self._played.pop(), self._redactor)
             scrub_request(request, kind, self._redactor)
+            self._add_cached_download(request)
         index = self._next_if_identical(request, kind)
         if index is None:
             index = self._search(request, kind)
+            if self._fresh_ids:
+                self._fresh_ids.learn(self._comparable(index), comparable(request, kind))
         self._comparables.pop(index, None)
         self._played.append(self._unplayed.pop(index))
         response = self._played[-1].response
+        if self._fresh_ids:
+            response = self._fresh_ids.put_in(response)
         return self._with_secrets(response) if kind == "model" else response
 
     def holds_unread(self, request: Request, wire: Format | None) -> bool:
@@ -60,6 +76,16 @@ class Player:
                 self._unplayed[index], is_held = replace(recording, kind="model"), True
                 self._comparables.pop(index, None)
         return is_held
+
+    def _add_cached_download(self, request: Request) -> None:
+        """Take a download from another cassette, if it was already cached when this one was recorded."""
+        if not (self._folder and downloads.is_download(request)):
+            return
+        is_here = any(each.request.url == request.url for each in self._unplayed.values())
+        if not is_here and (not self._is_missing or downloads.is_from_caching_library()):
+            found = downloads.recorded_elsewhere(request, self._folder)
+            self._unplayed.update(enumerate(found, max(self._unplayed, default=-1) + 1))
+            self._comparables.clear()
 
     def _with_secrets(self, response: Response) -> Response:
         """Give back a secret that the model spoke, so that a check for a leak fails in a replay too."""
@@ -78,6 +104,8 @@ class Player:
         return bool(cancelled)
 
     def check_finished(self) -> None:
+        for index in downloads.downloads_among(self._unplayed):  # A cache may have had them.
+            del self._unplayed[index]
         for index, recording in self._unplayed.items():
             if recording.request.url == _GOOGLE_TOKEN_URL:  # Offline, Google's SDK is given a token.
                 continue

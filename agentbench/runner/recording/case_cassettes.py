@@ -34,7 +34,9 @@ class CaseCassette:
         return _path(self.root, self.key, self.part)
 
     def player(self, volatile: list[str]) -> Player:
-        return Player(load(self.path) if self.is_needed else None, volatile, self.redactor)
+        return Player(
+            load(self.path) if self.is_needed else None, volatile, self.redactor, self.root / "cassettes"
+        )
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         if not interactions and (error or not self.path.exists()):
