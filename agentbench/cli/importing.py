@@ -14,5 +14,9 @@ def main(args: Namespace) -> int:
         print(f"wrote  {one_line(shown(file))}")
     print(f"Imported {plural(imported.cases, 'case')}.")
     if imported.notes:
-        print("\nNot carried over:", *(f"  {one_line(str(note))}" for note in imported.notes), sep="\n")
+        print(
+            "\nAssumed, or not carried over:",
+            *(f"  {one_line(str(note))}" for note in imported.notes),
+            sep="\n",
+        )
     return 0

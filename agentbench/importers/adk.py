@@ -56,10 +56,20 @@ def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
 
 def _criteria(path: Path, draft: SuiteDraft) -> Criteria:
     if not path.is_file():
+        defaults = " and ".join(f"{name} {threshold}" for name, threshold in _DEFAULT_CRITERIA.items())
+        draft.notes.append(f"there is no {path.name} beside it, so ADK's default criteria hold: {defaults}")
         return Criteria.model_validate(_DEFAULT_CRITERIA)
-    criteria = read_values(path)[0].read(AdkConfig).criteria
+    config = read_values(path)[0].read(AdkConfig)
+    criteria = config.criteria
     for name in criteria.model_extra or ():
         draft.note(path.name, f"the criterion `{name}` was not carried over")
+    parts = [
+        config.model_copy(update={"criteria": None}),
+        criteria.tool_trajectory_avg_score,
+        criteria.response_match_score,
+    ]
+    if unread := sorted(set(_unread_keys(parts))):
+        draft.note(path.name, f"not carried over: {', '.join(unread)}")
     if (calls := criteria.tool_trajectory_avg_score) and 0 < calls.threshold < 1:
         draft.note(path.name, f"the calls of every turn must be right, not a share of {calls.threshold}")
     return criteria
@@ -67,6 +77,9 @@ def _criteria(path: Path, draft: SuiteDraft) -> Criteria:
 
 def _add(case: EvalCase, criteria: Criteria, draft: SuiteDraft) -> None:
     turns = [_turn(invocation, criteria) for invocation in case.conversation or ()]
+    for number, invocation in enumerate(case.conversation or (), 1):
+        for text in _unchecked(invocation, criteria):
+            draft.note(case.eval_id, f"turn {number} {text}")
     if not turns:
         draft.note(case.eval_id, "left out, since it has no fixed conversation: see `simulate` for scenarios")
     elif not any("expect" in turn for turn in turns):
@@ -77,10 +90,21 @@ def _add(case: EvalCase, criteria: Criteria, draft: SuiteDraft) -> None:
             draft.note(case.eval_id, f"not carried over: {', '.join(unread)}")
 
 
+def _unchecked(invocation: AdkInvocation, criteria: Criteria) -> Iterator[str]:
+    """Say what the criteria ask about, but the turn gives nothing to compare with."""
+    if criteria.tool_trajectory_avg_score and invocation.intermediate_data is None:
+        yield "names no calls, so its calls are not checked: add `calls: []` to forbid all, as ADK does"
+    if criteria.response_match_score and not rouge.words(_text(invocation.final_response)):
+        yield "has no reference reply, so its reply is not checked"
+
+
 def _turn(invocation: AdkInvocation, criteria: Criteria) -> dict[str, Any]:
     expect: dict[str, Any] = {}
-    if (calls := criteria.tool_trajectory_avg_score) and calls.threshold:
-        patterns = [call_pattern(use.name, matcher_for(use.args or {})) for use in _tool_uses(invocation)]
+    if (calls := criteria.tool_trajectory_avg_score) and calls.threshold and invocation.intermediate_data:
+        patterns = [
+            use.name if calls.ignore_args else call_pattern(use.name, matcher_for(use.args or {}))
+            for use in _tool_uses(invocation)
+        ]
         if calls.match_type not in _FORMS:
             expect["calls"] = patterns
         elif patterns:

@@ -1,5 +1,6 @@
 """Reads the files of Google's Agent Development Kit, in today's format and the two before it."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -69,9 +70,17 @@ class _OldCase(ForeignRecord):
     data: list[_OldTurn]
 
 
+def _constant(value: Any) -> Any:
+    """Spell `in order` or `in-order` as `IN_ORDER`, as ADK does."""
+    return re.sub("[- ]", "_", value.strip().upper()) if isinstance(value, str) else value
+
+
 class Criterion(_AdkRecord):
     threshold: float = Field(ge=0, le=1)
-    match_type: Literal["EXACT", "IN_ORDER", "ANY_ORDER", 0, 1, 2] = "EXACT"
+    match_type: Annotated[Literal["EXACT", "IN_ORDER", "ANY_ORDER", 0, 1, 2], BeforeValidator(_constant)] = (
+        "EXACT"
+    )
+    ignore_args: bool = False
 
 
 _Criterion = Annotated[Criterion, BeforeValidator(lambda v: v if isinstance(v, dict) else {"threshold": v})]
@@ -110,7 +119,7 @@ def _invocation(turn: _OldTurn) -> AdkInvocation:
     fields = {
         "user_content": AdkContent(parts=[AdkPart(text=turn.query)]),
         "final_response": AdkContent(parts=[AdkPart(text=turn.reference)]),
-        "intermediate_data": IntermediateData(tool_uses=uses),
+        "intermediate_data": None if turn.expected_tool_use is None else IntermediateData(tool_uses=uses),
     }
     return AdkInvocation.model_validate(_extra(turn) | fields)
 

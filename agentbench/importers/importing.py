@@ -23,7 +23,7 @@ _READERS = {"bfcl": bfcl.read, "adk": adk.read, "conversation": log_cases.read}
 class Imported:
     files: list[Path]
     cases: int
-    notes: list[str]  # Each names a file, and something in it that could not be carried over.
+    notes: list[str]  # Each names a file, and something in it that was assumed or dropped.
 
 
 def import_files(

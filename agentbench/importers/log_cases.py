@@ -1,6 +1,7 @@
 """Turns each conversation of a log file into a case, with an agent that can play it."""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 from agentbench.errors import CaseError, UsageError
@@ -13,16 +14,20 @@ from agentbench.suite import AgentSpec
 from agentbench.wire import FORMATS
 from agentbench.wire.parts import Json, objects, text_of
 
+_SETTINGS = ("temperature", "top_p", "seed", "stop", "tool_choice", "parallel_tool_calls", "response_format")
+
 
 def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
     logs, redactor = read_logs(file), Redactor(os.environ)
+    starts = Counter(log.start for log in logs)
     for number, log in enumerate(logs, 1):
         name = draft.name if len(logs) == 1 else f"{draft.name} {number}"
         notes = list(log.notes)
         try:
             case = _case(name, log.request, log.messages, agent, notes)
         except (CaseError, UsageError) as error:
-            draft.note(f"line {log.start.line}", f"left out, since {error.message}")
+            place = f"line {log.start.line}" if starts[log.start] == 1 else f"conversation {number}"
+            draft.note(place, f"left out, since {error.message}")
             continue
         if (redacted := redactor.data(case)) != case:
             notes.append("the values of secret variables were redacted")
@@ -40,7 +45,7 @@ def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, 
     system += [said["content"] for said in messages if said["role"] in ("system", "developer")]
     instructions = "\n\n".join(filter(None, map(text_of, system)))
     if agent is None:
-        case["agent"] = _declared_agent(instructions, tools, case)
+        case["agent"] = _declared_agent(instructions, tools, case, notes)
     elif instructions and instructions.strip() != agent.instructions.strip():
         notes.append("the logged system prompt gives way to the agent's own")
     if agent and "stubs" in case:
@@ -50,6 +55,8 @@ def _case(name: str, body: Json, messages: list[Json], agent: AgentSpec | None, 
     if any(wire.has_stored_history(body) for wire in FORMATS):
         notes.append("the earlier turns are stored by the provider, and are not in the log")
     notes += left_out
+    if settings := [key for key in _SETTINGS if body.get(key) is not None]:
+        notes.append(f"not carried over: {', '.join(settings)}")
     return case
 
 
@@ -71,10 +78,14 @@ def _offered(body: Json) -> list[Json]:
     ]
 
 
-def _declared_agent(instructions: str, tools: list[Json], case: Json) -> Json:
+def _declared_agent(instructions: str, tools: list[Json], case: Json, notes: list[str]) -> Json:
     steps = [step for turn in case["turns"] for step in turn["fake"]]
     calls = [call for step in steps for call in step.get("calls", [step]) if "call" in call]
     guessed = guessed_tools((call["call"], call["args"]) for call in calls)
+    if undeclared := sorted({tool["name"] for tool in guessed} - {tool["name"] for tool in tools}):
+        notes.append(
+            f"the log does not declare {', '.join(undeclared)}, so parameters are guessed from the calls"
+        )
     by_name = {tool["name"]: {key: value for key, value in tool.items() if value} for tool in guessed + tools}
     agent: Json = {"instructions": instructions, "tools": list(by_name.values())}
     if (

@@ -74,7 +74,8 @@ ANTHROPIC = {
 
 @pytest.mark.parametrize("body", [CHAT, RESPONSES, ANTHROPIC])
 def test_the_three_formats_give_one_case(project, body):
-    assert project.imports("conversation", project.write("talk.json", body)).notes == []
+    notes = project.imports("conversation", project.write("talk.json", body)).notes
+    assert all("thinking was left out" in note for note in notes)
     made = [{"call": "weather", "args": {"city": city}} for city in ("Oslo", "Rome")]
     assert project.suite("talk")["cases"] == [
         {
@@ -160,7 +161,7 @@ def test_awkward_logs_pass_at_once_and_stay_data(project):
     assert "down" in results["failed"]["turns"][0]["calls"][0]["error"]
     first, _ = results["ragged"]["turns"]
     assert (first["user"], first["reply"]) == ("a\n\nb", "c\n\nd")
-    assert len([note for note in done.notes if "ragged" in note]) == 4
+    assert len([note for note in done.notes if "ragged" in note]) == 5
 
 
 @pytest.mark.parametrize("args", [{"city": "Oslo"}, {"$gt": 1}, {"doc": [{"$file": "a"}]}])

@@ -69,6 +69,11 @@ def _chat_messages(items: list[JsonSource]) -> tuple[list[Json], list[str]]:
     blocks = [block for said in kept for block in objects(said.get("content"))]
     if any(block.get("type") == "server_tool_use" for block in blocks):
         notes.append("calls of tools that the provider runs were left out")
+    kinds = [each.get("type") for each in (*kept, *blocks)]
+    if any(kind in ("reasoning", "thinking", "redacted_thinking") for kind in kinds) or any(
+        said.get("reasoning_content") or said.get("reasoning") for said in kept
+    ):
+        notes.append("the model's thinking was left out")
     return next(wire for wire in FORMATS if wire.accepts_history(kept)).to_chat(kept), notes
 
 
