@@ -1,6 +1,5 @@
 """Reads the rows of `each` from a list in the suite, a CSV file or a JSON Lines file, and crosses them."""
 
-import csv
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Any
 from agentbench.documents import Document, Reader
 from agentbench.errors import Position, UsageError
 from agentbench.files import read_text
+from agentbench.suite.sheets import read_sheet
 from agentbench.transcript import as_text, to_json
 
 Row = dict[str, Any]
@@ -76,14 +76,14 @@ def _mapping(row: object, each: Document, index: int) -> Row:
 
 
 def _from_file(path: Path, named_at: Position) -> Iterator[Row]:
-    readers = {".csv": _from_csv, ".tsv": _from_csv, ".jsonl": _from_lines, ".ndjson": _from_lines}
+    readers = {".csv": read_sheet, ".tsv": read_sheet, ".jsonl": _from_lines, ".ndjson": _from_lines}
     if not (read := readers.get(path.suffix.lower())):
         hint = "For a list in a YAML or JSON file, write `each: {$file: rows.yaml}`."
         raise UsageError("a file of rows must end in .csv, .tsv or .jsonl", position=named_at, hint=hint)
     try:
         text = read_text(path)
         # Values are counted by their separators, since parsing them is what would use up the memory.
-        if sum(map(text.count, ",;\t\n" if read is _from_csv else ",[{\n")) > MAX_VALUES:
+        if sum(map(text.count, ",;\t\n" if read is read_sheet else ",[{\n")) > MAX_VALUES:
             message = f"`each` has more than the limit of {MAX_VALUES:,} values in one file"
             raise UsageError(message, hint="Split its rows among several cases.")
         return read(text, str(path))
@@ -110,44 +110,3 @@ def _unique(pairs: list[tuple[str, Any]]) -> Row:
     if len(row := dict(pairs)) < len(pairs):
         raise ValueError("it has a key twice")
     return row
-
-
-def _from_csv(text: str, file: str) -> Iterator[Row]:
-    records = _records(text, file)
-    line, header = next(records, (1, []))
-    names = [name.strip() for name in header]
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise UsageError(f"duplicate column `{twice[0]}`", position=Position(file, line))
-    width = max((index + 1 for index, name in enumerate(names) if name), default=0)
-    for line, cells in records:
-        nameless = [
-            cell for index, cell in enumerate(cells) if cell and not "".join(names[index : index + 1])
-        ]
-        if nameless or len(cells) < width:
-            raise UsageError(
-                f"this row's {len(cells)} cells do not fit the columns {', '.join(filter(None, names))}",
-                position=Position(file, line),
-                hint="The first row names the columns. A cell that holds the separator needs quotes.",
-            )
-        if cells != header:  # Files that were joined together repeat the header.
-            yield {name: cell for name, cell in zip(names, cells, strict=False) if name}
-
-
-def _records(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the rows that are not blank, with their lines. The separator is a comma, semicolon or tab."""
-    first = text.lstrip("\n").partition("\n")[0]
-    delimiter = max(",;\t", key=first.count)
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    lines = (f"{line}\n" for line in text.split("\n"))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells) and cells != ["sep=", ""]:
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        hint = 'Close each quote, and write a quote inside a cell twice: "".'
-        raise UsageError(
-            f"this is not valid CSV: {error}", position=Position(file, line), hint=hint
-        ) from None
