@@ -1,22 +1,19 @@
 """The `agentbench` command. Each command's module is imported only when it is asked for."""
 
 import gc
-import io
 import signal
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from agentbench.cli.arguments import parser
 from agentbench.cli.claiming import claimed
+from agentbench.cli.output import set_up_streams
 from agentbench.errors import AgentbenchError
 from agentbench.signals import exit_code_of, raise_terminated
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    set_up_streams()
     options = parser().parse_args(arguments)
     signal.signal(signal.SIGTERM, raise_terminated)
     gc.disable()  # imports and loading make much that lasts and little garbage; `loaded()` turns it on again
@@ -25,9 +22,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return int(import_module(f"agentbench.cli.{options.module}").main(options))
     except KeyboardInterrupt as interruption:
         return exit_code_of(interruption)
-    except BrokenPipeError:
-        sys.stdout = io.StringIO()
-        return 1
     except (AgentbenchError, OSError) as error:
         from agentbench.cli.common import complain
 

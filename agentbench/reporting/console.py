@@ -26,14 +26,11 @@ class Console:
         self._key_hint = ""
 
     def say(self, text: str = "") -> None:
-        try:
-            if self._bar:
-                self._bar.write(text, file=self._stream)
-            else:
-                self._stream.write(text + "\n")
-                self._stream.flush()
-        except BrokenPipeError:  # The reader has gone, but the run must still finish.
-            pass
+        if self._bar:
+            self._bar.write(text, file=self._stream)
+        else:
+            self._stream.write(text + "\n")
+            self._stream.flush()
 
     def note(self, text: str) -> None:
         self.say(one_line(text))

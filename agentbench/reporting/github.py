@@ -4,7 +4,6 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -58,8 +57,7 @@ def report_to_github(results: Iterable[Result], run: Run, comparison: "Compariso
                 summary.write(_summary(totals, run, comparison, MAX_SUMMARY_BYTES - summary.tell()))
         except OSError as error:  # This must not change the run's verdict.
             said += _command("warning", f"The job summary cannot be written: {error.strerror}")
-    with suppress(BrokenPipeError):
-        sys.stdout.write(said)
+    sys.stdout.write(said)
 
 
 def annotate_usage(error: AgentbenchError, redact: Callable[[str], str]) -> str:
