@@ -87,23 +87,32 @@ def describe(error: BaseException) -> str:
 
 
 def user_trace(error: BaseException) -> str:
-    """The traceback from the user's first frame on; empty if none of it is theirs."""
-    return format_frames(traceback.extract_tb(error.__traceback__))
+    """Format the user's frames of a traceback. It is empty if none is theirs."""
+    return format_frames(_frames_of(error))
+
+
+def _frames_of(error: BaseException) -> list[traceback.FrameSummary]:
+    """List an error's frames. Those of a task group go on in its first failed task."""
+    inner = _frames_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else []
+    return [*traceback.extract_tb(error.__traceback__), *inner]
 
 
 def format_frames(frames: list[traceback.FrameSummary]) -> str:
-    first = next((index for index, frame in enumerate(frames) if is_users(frame.filename)), len(frames))
-    kept = [frame for frame in frames[first:] if not frame.filename.startswith((_OURS, "<frozen"))]
+    """Format the user's frames. Of the libraries' frames, only the innermost is kept."""
+    frames = [frame for frame in frames if not frame.filename.startswith((_OURS, "<frozen"))]
+    kept = [frame for frame in frames if is_users(frame.filename)]
+    if kept and kept[-1] is not frames[-1]:
+        kept.append(frames[-1])
     if len(kept) > _MAX_FRAMES:
         kept = kept[: _MAX_FRAMES // 2] + kept[-_MAX_FRAMES // 2 :]
     return "\n".join(f"{shown(f.filename)}:{f.lineno} in {f.name}\n  {f.line}".rstrip() for f in kept)
 
 
 def user_position(error: BaseException) -> Position | None:
-    """The last line of the user's own that the error passed through."""
+    """Return the last line of the user's own that the error passed through."""
     if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
         return Position(error.filename, error.lineno or 1, error.offset or 1)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
+    frames = [frame for frame in _frames_of(error) if is_users(frame.filename)]
     return (
         Position(frames[-1].filename, frames[-1].lineno or 1, (frames[-1].colno or 0) + 1) if frames else None
     )
