@@ -1,6 +1,7 @@
 """Reads files into documents, follows `$file`, and puts syntax errors into plain words."""
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,8 @@ class Reader:
         self.problems: list[AgentbenchError] = []
         self.marks: Marks = {}
         self._parts: dict[Path, Parsed] = {}
-        self._chain: list[Path] = []
+        self._chain: dict[Path, list[AgentbenchError]] = {}  # the open files, with their failed includes
+        self._unreadable: dict[Path, InvalidInputError] = {}
 
     def read(self, path: Path) -> Document:
         return Document(self._part(path.resolve(), structured=True).value, Position(str(path)), self.marks)
@@ -70,21 +72,29 @@ class Reader:
 
     def _part(self, path: Path, *, structured: bool) -> Parsed:
         if path in self._chain:
-            loop = " → ".join(shown(step) for step in [*self._chain[self._chain.index(path) :], path])
+            loop = " → ".join(shown(step) for step in [*dropwhile(path.__ne__, self._chain), path])
             raise UsageError(f"`$file` goes round in a loop: {loop}")
         if len(self._chain) > MAX_FILE_CHAIN:
             raise UsageError(f"`$file` leads through more than the limit of {MAX_FILE_CHAIN} files")
         if path in self._parts:
             return self._parts[path]._replace(written=0)
+        if path in self._unreadable:
+            raise self._unreadable[path]
         text = read_text(path)
-        self._chain.append(path)
+        failures = self._chain[path] = []
         try:
             # Editors differ on the final newline, so it is dropped from a text.
             part = (
                 self.build(text, str(path), includes=True) if structured else Parsed(text.rstrip("\n"), 0, 0)
             )
+        except UsageError as error:
+            if not failures:
+                raise
+            failures.append(error)
         finally:
-            self._chain.pop()
+            del self._chain[path]
+        if failures:
+            raise self._unreadable.setdefault(path, InvalidInputError(list(dict.fromkeys(failures))))
         self._parts[path] = part
         return part
 
@@ -97,7 +107,9 @@ class Reader:
             return self._part(path, structured=path.suffix.lower() in (".yaml", ".yml", ".json"))
         except UsageError as error:
             error.position = error.position or position
-            raise
+            failures = next(reversed(self._chain.values()))
+            failures += error.problems if isinstance(error, InvalidInputError) else [error]
+            return Parsed({}, 0, 0)  # Reading goes on, to find the other files that are missing.
 
 
 def _joined(pair: re.Match[str]) -> str:
