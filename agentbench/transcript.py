@@ -132,6 +132,7 @@ class Transcript:
     gaps: dict[Part, Gap] = field(default_factory=dict)  # no check on such a part can be judged
     is_outside: bool = False  # the agent is known only through its model requests and its watched tools
     shows_calls: bool = False  # such an agent offered its model a tool, or all its tools are watched
+    offered: dict[str | None, dict[str, Tool]] = field(default_factory=dict)  # by agent and name on the wire
 
     @property
     def calls(self) -> list[Call]:
@@ -143,6 +144,7 @@ class Transcript:
 
 
 MAX_DEPTH = 100
+MAX_RESULT_CHARACTERS = 64_000_000
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 

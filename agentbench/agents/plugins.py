@@ -9,6 +9,7 @@ from typing import Any
 from agentbench.agents.case_context import CaseContext
 from agentbench.errors import KeyPath, UsageError
 from agentbench.kernel import Function, functions_of
+from agentbench.kernel.plugins import knows_its_functions
 from agentbench.suite import Case, PluginSpec
 
 
@@ -43,7 +44,7 @@ def _python(name: str, target: Any) -> Plugin:
         hint = "Give its parameters defaults, and set other values with `given`."
         raise UsageError(f"each case calls {target.__name__}(), which fails: {error}", hint=hint) from None
     shared = _has_class_state(target)
-    if hasattr(target, "__iter__") or target.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
+    if not knows_its_functions(target):
         return Plugin(lambda _: target(), None, target, shared)
     # Not `target()`: its constructor may need the case's fixture.
     return Plugin(lambda _: target(), functions_of(object.__new__(target), name), target, shared)

@@ -8,7 +8,18 @@ from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
 from agentbench.channels.sent_results import is_failure, value_of
 from agentbench.refs import describe, user_trace
-from agentbench.transcript import UNOBSERVED, Call, Gap, Message, Stop, Tool, Transcript, Turn
+from agentbench.transcript import (
+    MAX_RESULT_CHARACTERS,
+    UNOBSERVED,
+    Call,
+    Gap,
+    Message,
+    Stop,
+    Tool,
+    Transcript,
+    Turn,
+    as_text,
+)
 from agentbench.wire import ToolCall, arguments_of
 
 
@@ -72,6 +83,7 @@ class TranscriptBuilder:
 
     def _add_request(self, event: events.RequestMade) -> None:
         self.requests += 1
+        self.transcript.offered.setdefault(event.request.agent, {}).update(event.request.tools)
         self.transcript.shows_calls |= bool(event.request.tools)
         if not event.request.parent:
             self.last_speaker = event.request.agent
@@ -164,6 +176,9 @@ class TranscriptBuilder:
         if call.approval == "waiting":  # It went on, and nobody saw whether it was approved.
             self._end_pause(call)
             call.ran = call.ran or None
+        if isinstance(event, CallReturned) and event.evidence != Evidence.KERNEL and _is_too_large(event):
+            limit = f"the limit of {MAX_RESULT_CHARACTERS:,} characters"
+            event = CallFailed(call, event.evidence, f"`{call.name}` returned more than {limit}")
         self._evidence[call.id] = event.evidence
         call.returned = isinstance(event, CallReturned) and event.evidence > Evidence.WIRE
         if isinstance(event, CallReturned):
@@ -278,6 +293,10 @@ def _is_said(message: Message, agent: str | None, text: str) -> bool:
 
 def _is_by_another(message: Message, agent: str | None) -> bool:
     return message.parent is None and message.agent not in (agent, None)
+
+
+def _is_too_large(event: CallReturned) -> bool:
+    return len(event.text or as_text(event.result)) > MAX_RESULT_CHARACTERS
 
 
 def _sum(total: Any, more: float | None) -> Any:

@@ -14,11 +14,9 @@ from agentbench.kernel.records import Outcome
 from agentbench.kernel.scope import current_call, current_kernel, holding
 from agentbench.kernel.services import Message
 from agentbench.kernel.validation import Arguments
-from agentbench.transcript import UNOBSERVED, as_text, to_json
+from agentbench.transcript import MAX_RESULT_CHARACTERS, UNOBSERVED, as_text, to_json
 from agentbench.wire import parse_arguments
 from agentbench.wire.records import ToolCall
-
-MAX_RESULT_CHARACTERS = 64_000_000
 
 # What differs between two runs of the same code, and so would make a cassette stale.
 _UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+")

@@ -83,6 +83,27 @@ def default_name(plugin: object) -> str | None:
     return type(plugin).__name__ if _class_marks(type(plugin)) else None  # type: ignore[arg-type]
 
 
+def knows_its_functions(plugin: type) -> bool:
+    """Tell whether a class shows all its functions before an instance has been set up."""
+    if hasattr(plugin, "__iter__") or plugin.__new__ is not object.__new__:  # type: ignore[comparison-overlap]
+        return False
+    methods = [each for base in plugin.__mro__ for each in vars(base).values() if inspect.isfunction(each)]
+    if not _class_marks(plugin):
+        return all(method.__name__ != "__init__" for method in methods)
+    return not any(_may_add_functions(method) for method in methods if not _mark_of(method))
+
+
+def _may_add_functions(method: Callable[..., Any], depth: int = 2) -> bool:
+    """Tell whether its code names `kernel_function` or a marked function, itself or through a helper."""
+    for name in method.__code__.co_names:
+        named = method.__globals__.get(name)
+        if name == "kernel_function" or named is kernel_function or _mark_of(named):
+            return True
+        if depth and inspect.isfunction(named) and _may_add_functions(named, depth - 1):
+            return True
+    return False
+
+
 def _unwrapped(member: Any) -> Any:
     return member.__func__ if type(member) in (staticmethod, classmethod) else member
 
