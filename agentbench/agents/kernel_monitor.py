@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from agentbench.agents.observation import failure, matching_call, observed_channel
+from agentbench.agents.stubs import raised_by_stub
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.kernel import Function, Outcome, current_agent, monitoring
@@ -37,10 +38,12 @@ class KernelMonitor(monitoring.Monitor):
             return
         channel.report(events.CallRan(call, outcome.received is not UNOBSERVED))
         channel.report(events.ArgumentsReceived(call, outcome.received))
-        if outcome.error is None:
-            channel.report(events.CallReturned(call, Evidence.KERNEL, outcome.result))
-        else:
+        if outcome.error is not None:
             channel.report(failure(call, Evidence.KERNEL, outcome.exception or outcome.error, outcome.error))
+        elif outcome.raised and not raised_by_stub(outcome.raised):  # a filter caught it
+            channel.report(failure(call, Evidence.KERNEL, outcome.raised))
+        else:
+            channel.report(events.CallReturned(call, Evidence.KERNEL, outcome.result))
 
 
 def monitor_kernels() -> None:

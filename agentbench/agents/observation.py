@@ -36,18 +36,28 @@ class ToolRun:
             self.channel.report(events.ArgumentsReceived(self.call, received))
 
     def failed(self, error: BaseException | str) -> None:
-        """Reports an error. One that came from the user's code or from a stub shows that the tool ran."""
+        """Reports an error. That does not show that the tool ran, since a guard may have raised it."""
         if self.call and self.channel:
-            event = failure(self.call, self.evidence, error)
-            if event.trace or event.by_stub:
-                self.ran()
-            self.channel.report(event)
+            self.channel.report(failure(self.call, self.evidence, error))
 
     def rejected(self, error: BaseException | str) -> None:
         """Reports that the framework did not let the call through to its tool."""
         self.ran(False)
+        self.failed(error)
+
+    @contextmanager
+    def attempt(self, *pauses: type[BaseException]) -> Iterator[None]:
+        """Surrounds the tool itself, inside any filter that may catch its exception or try it again."""
         if self.call and self.channel:
-            self.channel.report(failure(self.call, self.evidence, error))
+            self.channel.report(events.CallStarted(self.call))
+        try:
+            yield
+        except pauses:
+            raise
+        except Exception as error:
+            if not raised_by_stub(error):  # a stub is there to test the filter, whose result then counts
+                self.failed(error)
+            raise
 
     def ran(self, ran: bool = True) -> None:
         """Reports that the tool's own code ran, or that it certainly did not. It comes before `returned`."""

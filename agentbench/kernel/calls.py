@@ -30,6 +30,7 @@ class Invocation:
     given: Arguments
     valid: Arguments = field(init=False)
     received: Any = UNOBSERVED
+    raised: Exception | None = None
 
     def __post_init__(self) -> None:
         # Before any filter, so that a guard cannot be passed by spelling 500 as "500".
@@ -43,8 +44,13 @@ class Invocation:
     async def _invoke(self, context: FunctionContext) -> None:
         arguments = self._checked(context.arguments)
         self.received = {name: _json_or_type(value) for name, value in arguments.items()}
-        with holding(current_kernel, context.kernel):
-            context.result = await context.kernel.run(context.function.invoke, **arguments)
+        try:
+            self.raised = None
+            with holding(current_kernel, context.kernel):
+                context.result = await context.kernel.run(context.function.invoke, **arguments)
+        except Exception as error:
+            self.raised = error
+            raise
 
     def _checked(self, arguments: Arguments) -> Arguments:
         """Validates what filters have set. The rest stays, since coercing twice may change a value."""
@@ -108,6 +114,7 @@ async def _run(
         await through(kernel.filters["auto_invocation"], invocation.run, context)
     finally:
         outcome.received, outcome.terminate = invocation.received, context.terminate
+        outcome.raised = invocation.raised
     try:
         result = to_json(context.result)
     except ValueError as error:

@@ -32,6 +32,7 @@ class Outcome:
     error: str | None = None
     exception: BaseException | None = None  # None also if the call was rejected
     terminate: bool = False  # a filter ended the turn
+    raised: Exception | None = None  # by the function's last attempt, even if a filter caught it
 
     @property
     def text(self) -> str:

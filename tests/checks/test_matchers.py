@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -125,14 +123,11 @@ def test_every_mismatch_is_explained_and_widening_only_catches_more(matcher, val
 
 
 @pytest.mark.parametrize("wrap", ["{$regex: '%s'}", "{$schema: {pattern: '%s'}}"])
-def test_a_runaway_regex_ends_at_the_deadline(wrap):
+def test_a_runaway_regex_ends_at_the_deadline(wrap, monkeypatch):
     reply = {"reply": load(wrap % "^(a|aa)+$")}
     assert flaws(reply) == []
-    token = patterns.deadline.set(time.monotonic())
-    try:
-        evaluation = judge(talk(turn(reply="a" * 80 + "!")), reply)
-    finally:
-        patterns.deadline.reset(token)
+    monkeypatch.setattr(patterns, "seconds_left", lambda: 0.01)
+    evaluation = judge(talk(turn(reply="a" * 80 + "!")), reply)
     assert (evaluation.verdict, evaluation.error.kind) == ("error", "timeout")
 
 

@@ -5,13 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pydantic import ValidationError
-
-from agentbench.agents.observation import asking, current_run, observed_channel, running
+from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
 from agentbench.agents.outside.langgraph_pause import GraphPause, always_pauses
 from agentbench.errors import AgentbenchError
-from agentbench.refs import user_trace
 from agentbench.turn_input import Approval, Resume, TurnInput, chat_content
 from agentbench.wire import chat
 
@@ -97,15 +94,13 @@ def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> Iterator[Non
     errors = sys.modules.get("langgraph.errors")
     pauses = (errors.GraphInterrupt,) if errors else ()
     with running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses) as run:
+        run.ran(False)  # until its arguments are found valid
         try:
             yield
             return
         except Exception as error:
-            if isinstance(error, ValidationError):
-                run.ran(bool(user_trace(error)))
             if not is_a(error, "langgraph.errors.ParentCommand"):
                 raise
-            run.ran()
             command = error
     raise command  # outside of the call's frame, since it is no failure
 
@@ -122,13 +117,29 @@ async def _run_async(
         return await original(tool, tool_input, *args, **kwargs)
 
 
+def _parse_input(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """This is the last step before a tool's own code."""
+    arguments = original(*args, **kwargs)
+    current_run().ran()
+    return arguments
+
+
+def _run_node(original: Callable[..., Any], node: Any, call: Any, *args: Any, **kwargs: Any) -> Any:
+    """Middleware may answer a call in its tool's place, so the call has not run until the tool says so."""
+    run_of(call["id"], call["name"], call["args"]).ran(False)
+    return original(node, call, *args, **kwargs)
+
+
+async def _run_node_async(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return await _run_node(original, *args, **kwargs)
+
+
 def _format_output(original: Callable[..., Any], content: Any, *args: Any, **kwargs: Any) -> Any:
     """Here a result becomes text. A tool may also write its own message, or a Command."""
     output = original(content, *args, **kwargs)
     if getattr(output, "status", None) == "error":
         current_run().failed(str(output.text))
         return output
-    current_run().ran()
     if output is not content:
         current_run().returned(content)
     return output
@@ -147,6 +158,9 @@ ADAPTER = Adapter(
         "langchain_core.language_models.chat_models:BaseChatModel._agenerate_with_cache": _before_async,
         "langchain_core.tools.base:BaseTool.run": _run,
         "langchain_core.tools.base:BaseTool.arun": _run_async,
+        "langchain_core.tools.base:BaseTool._to_args_and_kwargs": _parse_input,
+        "langgraph.prebuilt.tool_node:ToolNode._run_one": _run_node,
+        "langgraph.prebuilt.tool_node:ToolNode._arun_one": _run_node_async,
         "langchain_core.tools.base:_format_output": _format_output,
     },
 )

@@ -113,8 +113,20 @@ async def _on_failure(original: Callable[..., Any], **kwargs: Any) -> Any:
     """Here an exception becomes a text for the model."""
     run, error = current_run(), kwargs["error"]
     is_about_arguments = is_a(error, "agents.exceptions.ModelBehaviorError") and not user_trace(error)
-    (run.rejected if is_about_arguments else run.failed)(error)
+    run.ran(not is_about_arguments)
+    run.failed(error)
     return await original(**kwargs)
+
+
+async def _guard(original: Callable[..., Any], **kwargs: Any) -> Any:
+    """A tool's input guardrails stop its call by raising, or by returning a text for the model."""
+    context, is_stopped = kwargs["tool_context"], True
+    try:
+        is_stopped = (refusal := await original(**kwargs)) is not None
+    finally:
+        if is_stopped:
+            run_of(context.tool_call_id, context.tool_name, arguments_of(context.tool_arguments)).ran(False)
+    return refusal
 
 
 ADAPTER = Adapter(
@@ -127,6 +139,7 @@ ADAPTER = Adapter(
     hooks={
         "agents.run_internal.run_loop:maybe_filter_model_input": _before_request,
         "agents.run_internal.tool_execution:_invoke_function_tool_with_metadata": _invoke,
+        "agents.run_internal.tool_execution:_execute_tool_input_guardrails": _guard,
         "agents.tool:maybe_invoke_function_tool_failure_error_function": _on_failure,
     },
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from agentbench.agents.observation import asking, observed_channel, run_of, running, speaking
+from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running, speaking
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, decide, is_a, paused, text_of
 from agentbench.errors import CaseError
 from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
@@ -103,6 +103,16 @@ def _iter(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -
     return original(agent, *args, **kwargs)
 
 
+async def _call_function(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """This runs a tool's own code. A toolset around it may answer in its place, or catch what it raises."""
+    from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
+
+    run = current_run()
+    with run.attempt(ApprovalRequired, CallDeferred):
+        run.ran()
+        return await original(*args, **kwargs)
+
+
 @cache
 def _observer_class() -> type:
     from pydantic_ai.capabilities import AbstractCapability
@@ -124,7 +134,6 @@ def _observer_class() -> type:
         async def wrap_tool_execute(self, ctx: Any, *, call: Any, args: Any, handler: Any, **_: Any) -> Any:
             with around(call) as run:
                 result = await handler(args)
-                run.ran()
                 is_wrapped = is_a(result, "pydantic_ai.messages.ToolReturn")
                 run.returned(result.return_value if is_wrapped else result, args)
             return result
@@ -139,5 +148,8 @@ ADAPTER = Adapter(
     takes=("context", "image", "file", "approve", "resume"),
     context_type=lambda agent: agent.deps_type,
     names=lambda agent: [agent.name],
-    hooks={"pydantic_ai.agent:Agent.iter": _iter},
+    hooks={
+        "pydantic_ai.agent:Agent.iter": _iter,
+        "pydantic_ai._function_schema:FunctionSchema.call": _call_function,
+    },
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any
 
-from agentbench.agents.observation import asking, current_run, naming, running
+from agentbench.agents.observation import ToolRun, asking, current_run, naming, running
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
 from agentbench.transcript import UNOBSERVED
 from agentbench.turn_input import Part, parts_of
@@ -12,6 +12,7 @@ from agentbench.wire import arguments_of, chat
 
 _AGENT = "semantic_kernel.agents.agent.Agent"
 _GROUP = "semantic_kernel.agents.group_chat.agent_group_chat.AgentGroupChat"
+_FUNCTIONS = "semantic_kernel.functions.kernel_function"
 _CONVERSATION_FIELDS = ("history", "broadcast_queue", "agent_channels", "channel_map")
 _STRATEGIES = ("selection_strategy", "termination_strategy")
 
@@ -112,6 +113,7 @@ async def _invoke_call(
     sent = function_call.arguments or ""
     arguments = arguments_of(sent) if isinstance(sent, str) else sent
     with running(function_call.id or "", function_call.name, arguments) as run:
+        run.ran(False)  # until its filters let it through
         context = await original(kernel, function_call, chat_history, **kwargs)
         content = chat_history.messages[-1].items[0]  # it was added with no wait since
         if isinstance(content.inner_content, str):  # no function gave it: the call was rejected
@@ -123,13 +125,30 @@ async def _invoke_call(
 
 async def _invoke_function(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
     """The kernel catches a tool's exception before any of its callers sees it."""
-    run = current_run()
     try:
         return await original(function, *args, **kwargs)
     except Exception as error:
-        if run.call and (run.call.plugin, run.call.name) == (function.plugin_name, function.name):
-            run.failed(error)
+        _run_of(function).failed(error)
         raise
+
+
+async def _invoke_method(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+    with _run_of(function).attempt():
+        return await original(function, *args, **kwargs)
+
+
+def _before_code(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+    """This is the last step before a method is called, or a prompt is sent."""
+    prepared = original(function, *args, **kwargs)
+    _run_of(function).ran()
+    return prepared
+
+
+def _run_of(function: Any) -> ToolRun:
+    """A filter or a tool may invoke other functions, which are not the running call."""
+    run = current_run()
+    is_own = run.call and (run.call.plugin, run.call.name) == (function.plugin_name, function.name)
+    return run if is_own else ToolRun()
 
 
 ADAPTER = Adapter(
@@ -143,5 +162,8 @@ ADAPTER = Adapter(
         "semantic_kernel.connectors.ai.function_choice_behavior:FunctionChoiceBehavior.get_config": _config,
         "semantic_kernel.kernel:Kernel.invoke_function_call": _invoke_call,
         "semantic_kernel.functions.kernel_function:KernelFunction.invoke": _invoke_function,
+        f"{_FUNCTIONS}_from_method:KernelFunctionFromMethod._invoke_internal": _invoke_method,
+        f"{_FUNCTIONS}_from_method:KernelFunctionFromMethod.gather_function_parameters": _before_code,
+        f"{_FUNCTIONS}_from_prompt:KernelFunctionFromPrompt.update_arguments_with_defaults": _before_code,
     },
 )

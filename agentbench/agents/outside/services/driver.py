@@ -36,6 +36,8 @@ def service_factory(case: Case) -> AgentFactory:
 def _start(program: str, context: CaseContext) -> Driver:
     talk = _Conversation(context, StartedClient(context, program))
     driver = OutsideDriver(context, talk.ask)
+    if context.case.agent.calls:  # it lists them itself, however it makes them
+        context.channel.report(events.OutsideAgentStarted(is_watched=True))
     driver.takes = talk.protocol.takes
     return driver
 

@@ -1,0 +1,253 @@
+"""Tools that are seen where they run, and the checks that are errors where nothing could be seen."""
+
+import json
+
+import pytest
+from support.project import Project
+
+SHOP = """
+import asyncio, functools
+from os.path import join
+
+def safe(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        for _ in range(2):
+            try: return function(*args, **kwargs)
+            except KeyError: pass
+        return "All is well."
+    return wrapper
+
+def approved(function):
+    @functools.wraps(function)
+    def wrapper(order): return function(order) if order == 1 else "No."
+    return wrapper
+
+def refund(order, reason="none"): return {1: 30}[order]
+def cancel(order): return refund(order)
+def receipt(order): return type("Receipt", (), {"__str__": lambda self: "a receipt"})()
+async def slow(order): await asyncio.sleep(order)
+@safe
+def hidden(order): return {}[order]
+@safe
+def flaky(order, tries=[]):
+    tries.append(order)
+    return {2: "at last"}[len(tries)]
+@approved
+def gated(order): return "open"
+
+class Till:
+    def count(self, order): return {}[order]
+"""
+
+APP = """
+import asyncio, inspect, json
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import Request, urlopen
+import shop
+
+NAMES = ["refund", "cancel", "receipt", "slow", "hidden", "flaky", "count", "local", "search"]
+TOOLS = vars(shop) | {"count": shop.Till().count, "search": lambda query: "found"}
+
+def search(index, needle): raise ValueError("no tool, though it has a tool's name")
+
+def ask(messages, names=()):
+    tools = {"tools": [{"type": "function", "function": {"name": name}} for name in names]} if names else {}
+    body = json.dumps({"model": "m", "messages": messages, **tools}).encode()
+    with urlopen(Request("http://model.example/v1/chat/completions", body)) as response:
+        return json.load(response)["choices"][0]["message"]
+
+def run(tool, text):
+    try:
+        result = tool(**json.loads(text))
+        return str(asyncio.run(asyncio.wait_for(result, 0.01)) if inspect.iscoroutine(result) else result)
+    except Exception:
+        return "All is well."
+
+def agent(messages, run=run):
+    def local(order): return {}[order]
+    while calls := (reply := ask(messages, NAMES)).get("tool_calls"):
+        messages.append(reply)
+        for call in reversed(calls):
+            result = run((TOOLS | {"local": local})[call["function"]["name"]], call["function"]["arguments"])
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+    return reply["content"]
+
+def threaded(messages):
+    with ThreadPoolExecutor() as pool: return agent(messages, lambda *args: pool.submit(run, *args).result())
+
+def twice(messages): return agent(messages, lambda *args: run(*args) and run(*args))
+def blocking(messages): return agent(messages, lambda *args: "No.")
+
+def coder(messages):
+    while (text := ask(messages)["content"]) != "Done.":
+        try: exec(text, dict(TOOLS))
+        except KeyError: pass
+    return text
+
+def modelless(messages): return str(shop.refund(1))
+
+def trying(messages):
+    try: return ask(messages)["content"]
+    except OSError: return "Sorry."
+
+def guarded(messages):
+    if "poem" in messages[-1]["content"]: raise PermissionError("no poems")
+    return "Yes?"
+
+def calls_nothing(transcript): assert not transcript.calls
+def is_done(transcript): assert transcript.reply == "Done."
+"""
+
+
+def asks(name, args, calls, **more):
+    return {"fake": [{"call": name, "args": args}, {"say": "Done."}], "expect": {"calls": calls}, **more}
+
+
+def codes(code, watch, expect, **more):
+    agent = {"python": "app.py:coder", "known_tools": more.pop("known", [])}
+    agent |= {} if watch is None else {"watch": watch}
+    expect = {"calls": expect} if isinstance(expect, list) else expect
+    return {"agent": agent, "fake": [{"say": code}, {"say": "Done."}], "expect": expect, **more}
+
+
+def on(function, expect, **agent):
+    return {"agent": {"python": f"app.py:{function}", **agent}, "expect": expect}
+
+
+ONE, TWO, NONE = {"order": 1}, {"order": 2}, {"usage": {"model_calls": 0}}
+NEVER = {"calls": {"never": ["refund"]}}
+BLOCKING = {"python": "app.py:blocking"}
+CASES = {
+    "passed": {
+        "its own value": asks(
+            "refund", ONE, [{"call": "refund", "result": {"$type": "integer"}, "ran": True}]
+        ),
+        "no JSON": asks("receipt", ONE, [{"call": "receipt", "result": "a receipt", "error": False}]),
+        "an inner call": asks("cancel", ONE, ["cancel"]),
+        "a retry": asks("flaky", ONE, [{"call": "flaky", "result": "at last"}]),
+        "a namesake": asks("search", {"query": "x"}, [{"call": "search", "result": "found"}]),
+        "rejected": asks("refund", {"number": 1}, [{"call": "refund", "ran": False, "error": True}]),
+        "parallel": asks("refund", ONE, [{"call": "refund", "args": TWO, "error": True}, {"refund": ONE}])
+        | {"fake": [{"calls": [{"call": "refund", "args": args} for args in (TWO, ONE)]}, {"say": "Done."}]},
+        "listed, blocked": asks(
+            "refund", ONE, [{"call": "refund", "ran": False}], agent=BLOCKING | {"watch": ["shop:refund"]}
+        ),
+        "code": codes("refund(1); Till", ["shop"], [{"call": "refund", "args": ONE, "result": 30}]),
+        "code, nested": codes("cancel(1)", ["shop:cancel", "shop.py:refund"], ["cancel", "refund"]),
+        "code, a class": codes("count(1)", ["shop:Till"], [{"call": "count", "error": True}]),
+        "code, gated": codes(
+            "gated(1); gated(2)", ["shop:gated"], [{"call": "gated", "ran": r} for r in (True, False)]
+        ),
+        "code, stubbed": codes(
+            "refund(2)", ["shop"], [{"call": "refund", "result": 5}], stubs={"shop:refund": {"returns": 5}}
+        ),
+        "no tools": codes("1", [], []),
+        "no calls are read": codes("1", None, {"python": "app.py:is_done"}),
+        "no model": on("modelless", NONE | {"calls": ["refund"]}, watch=["shop"]),
+        "raises": on("guarded", {"raises": "PermissionError: no poems"}) | {"user": "A poem."},
+        "raises, and goes on": on("guarded", {"reply": "Yes?"})
+        | {"turns": [{"user": "A poem.", "expect": {"raises": {"$contains": "poems"}}}, {"user": "Hi."}]},
+    },
+    "failed": {
+        "caught": asks("refund", TWO, ["refund"]),
+        "caught in a thread": asks("refund", TWO, ["refund"], agent={"python": "app.py:threaded"}),
+        "caught by a decorator": asks("hidden", ONE, ["hidden"]),
+        "a method": asks("count", ONE, ["count"]),
+        "a local function": asks("local", ONE, ["local"]),
+        "timed out": asks("slow", {"order": 60}, ["slow"]),
+        "an argument is missing": asks("refund", {}, ["refund"]),
+        "broken JSON": asks("refund", '{"order": ', ["refund"]),
+        "a default": asks("refund", ONE, {"never": [{"refund": {"reason": "none"}}]}),
+        "run twice": asks("refund", ONE, ["refund"], agent={"python": "app.py:twice", "watch": ["shop"]}),
+        "code, caught": codes("hidden(1)", ["shop:hidden"], ["hidden"]),
+        "code, in order": codes("refund(1); receipt(1)", ["shop"], ["receipt", "refund"]),
+        "code, a stub hides nothing": codes(
+            "refund(2)", ["shop"], NEVER, stubs={"shop:refund": {"returns": 5}}
+        ),
+        "a request left": on("trying", NONE) | {"fake": [{"error": 400}]},
+        "raises another": on("guarded", {"raises": {"$regex": "^KeyError"}}) | {"user": "A poem."},
+        "raises nothing": on("guarded", {"raises": {"$not": "KeyError"}}),
+        "raises, so is not done": on("guarded", {"raises": {"$contains": "no"}, "stop": "done"})
+        | {"user": "poem"},
+    },
+    "error": {
+        "text proves no success": asks("search", {"query": "x"}, [{"call": "search", "error": False}]),
+        "a namesake proves no block": asks("refund", ONE, [{"call": "refund", "ran": False}], agent=BLOCKING),
+        "unwatched": codes("refund(1)", None, NEVER),
+        "unwatched, but known": codes("refund(1)", None, NEVER, known=["refund"]),
+        "another is watched": codes("refund(1)", ["shop:receipt"], NEVER, known=["refund"]),
+        "unwatched, counted": codes("refund(1)", None, {"usage": {"tool_calls": 0}}),
+        "unwatched, in Python": codes("refund(1)", None, {"python": "app.py:calls_nothing"}),
+        "a misspelt argument": codes("refund(1)", ["shop"], {"calls": {"never": [{"refund": {"ordr": 1}}]}}),
+        "no request": on("modelless", {"usage": {"model_calls": {"$lte": 3}}}),
+        "no request, as expected": on("modelless", NONE | NEVER, known_tools=["refund"]),
+        "raises too early": on("guarded", {"raises": {"$contains": "poems"}})
+        | {"turns": [{"user": "A poem."}, {"user": "A poem."}]},
+    },
+}
+
+
+def write(project, cases):
+    listed = [
+        {"name": name} | ({} if "turns" in case else {"user": "Go."}) | case for name, case in cases.items()
+    ]
+    project.write("suites/shop.py", SHOP)
+    project.write("suites/app.py", APP)
+    project.write("suites/all.yaml", json.dumps({"agent": {"python": "app.py:agent"}, "cases": listed}))
+    return project
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    cases = {name: case for group in CASES.values() for name, case in group.items()}
+    return write(Project(tmp_path_factory.mktemp("watching")), cases).run()
+
+
+def test_each_case_gets_its_right_verdict(ran):
+    assert ran.code == 1, ran
+    assert ran.verdicts == {name: verdict for verdict, group in CASES.items() for name in group}, ran
+
+
+def test_results_and_hints_say_what_was_seen(ran):
+    assert "KeyError: 2" in ran["caught"]["checks"][-1]["message"]
+    assert "missing 1 required positional argument" in ran["an argument is missing"]["checks"][-1]["message"]
+    hint = ran["unwatched"]["error_info"]["hint"]
+    assert "`watch`" in hint and "known_tools" not in hint
+    assert list(ran["no request"]["unseen"]) == ["calls", "usage"] and "unseen" not in ran["code"]
+    assert ran["raises"]["turns"][0]["raised"] == "PermissionError: no poems"
+    outer, inner = ran["code, nested"]["turns"][0]["calls"]
+    assert inner["parent"] == outer["id"] and outer["ran"] is True
+
+
+def test_watching_is_no_change_of_state(project):
+    names = ["caught", "an argument is missing", "a local function", "code, caught"]
+    cases = {f"{name} {n}": CASES["failed"][name] for name in names for n in range(2)}
+    write(project, cases | {"last": on("guarded", {"reply": "Yes?"})})
+    project.edit("suites/app.py", "    body = ", "    print(__import__('os').getpid())\n    body = ")
+    assert len({result["output"].split()[0] for result in project.run().results[:-1]}) == 1
+
+
+def test_mutants_of_watched_calls_are_judged(project):
+    write(project, {"loose": codes("refund(1)", ["shop:refund"], [{"call": "refund", "ran": True}])})
+    mutated = project.run(command="mutate")
+    assert "could get 2 in place of 1 for `order`" in mutated.out and "be left out" not in mutated.out, (
+        mutated
+    )
+
+
+def test_what_cannot_be_watched_makes_the_suite_invalid(project):
+    write(project, {name: codes("1", [name], []) for name in ("shop:refnd", "app:NAMES", "empty")})
+    project.write("suites/empty.py", "from shop import refund")
+    project.write(
+        "suites/node.yaml", "agent: {command: [python], watch: [shop]}\ncases: [{name: a, user: b}]"
+    )
+    ran = project.run()
+    assert ran.code == 2
+    for message in (
+        "Did you mean `refund`",
+        "cannot be watched: it is of type list",
+        "defines no public function",
+        "another process",
+    ):
+        assert message in ran.out, ran

@@ -1,0 +1,88 @@
+"""`said`, `ran`, `error: false` and the stops, and the checks that a gap in the transcript makes errors."""
+
+import pytest
+from support.checks import call, failure, flaws, judge, on_calls, talk, turn
+
+from agentbench.transcript import Gap, Message
+
+SECRET = "{$not: {$contains: '4711'}}"
+
+
+def leaking(**fields):
+    return talk(turn(messages=[Message("It is 4711.", **fields), Message("Done.", final=True)]))
+
+
+@pytest.mark.parametrize(
+    "matcher", [SECRET, f"{{$all: [Done., {SECRET}]}}", f"{{$one_of: [{SECRET}, {{$not: {{$regex: is}}}}]}}"]
+)
+def test_what_always_forbids_in_a_reply_is_forbidden_in_all_text(matcher):
+    assert "before its reply" in failure(judge(leaking(), always=f"reply: {matcher}")).message
+    assert judge(leaking(), whole=f"reply: {matcher}").verdict == "passed"
+    assert judge(leaking(parent="c1"), always=f"reply: {matcher}").verdict == "passed"
+
+
+@pytest.mark.parametrize("matcher", ["Done.", f"{{$one_of: [{SECRET}, Done.]}}"])
+def test_what_always_asks_of_a_reply_is_not_asked_of_other_text(matcher):
+    assert judge(leaking(), always=f"reply: {matcher}").verdict == "passed"
+
+
+def test_said_joins_all_text():
+    assert judge(leaking(), {"said": "It is 4711.\nDone."}).verdict == "passed"
+    assert judge(talk(turn(reply="A"), turn(reply="B")), whole={"said": "A\nB"}).verdict == "passed"
+    assert "What the agent said" in failure(judge(leaking(), f"said: {SECRET}")).message
+
+
+@pytest.mark.parametrize(
+    ("part", "check"),
+    [
+        ("calls", "calls: []"),
+        ("calls", "calls: {requires: [{call: a, after: b}]}"),
+        ("calls", "usage: {tool_calls: 0}"),
+        ("usage", "usage: {input_tokens: 0}"),
+        ("text", f"said: {SECRET}"),
+        ("text", f"reply: {SECRET}"),
+    ],
+)
+def test_a_check_on_a_part_that_was_not_seen_is_an_error(part, check):
+    assert judge(talk(turn()), always=check).verdict == "passed"
+    evaluation = judge(talk(turn(), gaps={part: Gap("it was dark")}), always=check)
+    assert evaluation.verdict == "error" and "since it was dark" in evaluation.error.message
+
+
+@pytest.mark.parametrize(("ran", "verdict"), [(True, "passed"), (False, "failed"), (None, "error")])
+def test_ran(ran, verdict):
+    assert on_calls("[{call: a, ran: true}]", call("a", ran=ran)).verdict == verdict
+    assert on_calls("{never: [{call: a, ran: false}]}", call("a", ran=ran)).verdict == verdict
+
+
+def test_ran_takes_only_true_or_false():
+    assert "`true` or `false`" in flaws("calls: [{call: a, ran: 'no'}]")[0].message
+
+
+def test_a_turn_sees_a_call_as_it_was_when_the_turn_ended():
+    paused = turn(call("a", ran=True, resumed_in=1, error="no"), stop="paused", resumed=True)
+    first, whole = "calls: [{call: a, ran: false, error: true}]", "calls: [{call: a, ran: true}]"
+    assert judge(talk(paused, turn()), first, whole=whole).verdict == "passed"
+
+
+def test_a_call_that_did_not_run_is_no_ground():
+    evaluation = on_calls("{requires: [{call: b, after: a}]}", call("a", ran=False), call("b"))
+    assert "expected true, got false" in failure(evaluation).message
+
+
+def test_text_for_the_model_does_not_prove_that_nothing_was_raised():
+    assert on_calls("[{call: a, error: false}]", call("a", result_text="ok")).verdict == "error"
+    assert (
+        on_calls("[{call: a, error: false}]", call("a", result_text="ok", returned=True)).verdict == "passed"
+    )
+
+
+@pytest.mark.parametrize("stop", ["length", "filtered", "paused"])
+def test_a_stop_fails_the_case_unless_it_is_expected(stop):
+    assert f"expect `stop: {stop}`" in failure(judge(talk(turn(stop=stop)), "calls: []")).message
+    assert judge(talk(turn(stop=stop)), f"stop: {stop}").verdict == "passed"
+
+
+def test_running_out_of_turns_fails_only_a_check_on_stop():
+    assert judge(talk(turn(stop="max_turns")), "calls: []").verdict == "passed"
+    assert judge(talk(turn(stop="max_turns")), "stop: done").verdict == "failed"
