@@ -68,6 +68,7 @@ def parser() -> ArgumentParser:
 
     init = command("init", "init", "Start a project, with a suite that passes.")
     init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+    init.add_argument("--agent", metavar="FILE:NAME", help="write the suite for this agent of yours")
 
     _choosing(command("list", "listing", "List the cases."))
     command("schema", "schema", "Print the JSON Schema of a suite, for editors.")

@@ -1,0 +1,62 @@
+"""`agentbench init --agent`."""
+
+import re
+
+APP = """
+import json, os
+from typing import Literal
+from urllib.request import Request, urlopen
+
+from agentbench import Agent, Kernel, kernel_function
+
+@kernel_function
+def refund(order: int, reason: Literal["late", "broken"], note: str = "") -> str:
+    open(os.path.join(os.path.dirname(__file__), "refunded"), "w").close()
+    return "ok"
+
+def build():
+    kernel = Kernel("openai:m")
+    kernel.add_plugin([refund], "shop")
+    return Agent(kernel)
+
+def agent(messages):
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    body = {"model": "m", "messages": messages, "response_format": {"json_schema": {"schema": schema}}}
+    with urlopen(Request("https://model.invalid/chat/completions", json.dumps(body).encode())) as answer:
+        return str(json.loads(json.load(answer)["choices"][0]["message"]["content"])["n"])
+
+def broken(messages):
+    raise ValueError("no database")
+"""
+
+
+def test_the_suite_names_the_real_tools_and_passes_without_running_one(project):
+    project.write("app.py", APP)
+    made = project.cli("init", "--agent", "app.py:build")
+    assert made.code == 0 and "1 tool: refund" in made.out, made
+    assert project.run().verdicts == {"answers a greeting": "passed"}
+    assert not (project.root / "refunded").exists()
+
+    suite = project.root / "suites/build.yaml"
+    suite.write_text(text := re.sub(r"(?m)^  # (?=- |  )", "  ", suite.read_text("utf-8")), "utf-8")
+    run = project.run()
+    assert run.code == 0 and run["calls refund"]["turns"][0]["calls"][0]["args"] == {
+        "order": 1,
+        "reason": "late",
+    }
+    assert "kept" in project.cli("init", "--agent", "app.py:build").out and suite.read_text("utf-8") == text
+
+
+def test_an_agent_that_asks_for_a_structured_answer_gets_one(project):
+    project.write("app.py", APP)
+    assert project.cli("init", "--agent", "app.py:agent").code == 0
+    assert project.run()["answers a greeting"]["turns"][0]["reply"] == "1"
+
+
+def test_a_wrong_name_leaves_nothing_and_a_crash_is_shown(project):
+    project.write("app.py", APP)
+    wrong = project.cli("init", "--agent", "app.py:agnet")
+    assert wrong.code == 2 and "Did you mean `agent`?" in wrong.out and ".yaml" not in wrong.out, wrong
+    assert not (project.root / "suites").exists()
+    crashed = project.cli("init", "--agent", "app.py:broken")
+    assert crashed.code == 1 and "no database" in crashed.out, crashed
