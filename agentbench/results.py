@@ -72,6 +72,7 @@ class TurnResult(TypedDict):
     calls: list[CallResult]
     messages: NotRequired[list[MessageResult]]  # It is left out if the reply is all that was said.
     agent: NotRequired[str]  # This agent gave the reply, if `messages` is left out.
+    images: NotRequired[list[str]]  # These are the digests of the user's images. See `Result.images`.
     stop: NotRequired[str]  # It is left out if it is `done`.
     raised: NotRequired[str]  # This exception ended the turn, in a case that expects one.
 
@@ -145,6 +146,8 @@ class Result(TypedDict):
     paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
     spent: NotRequired[LiveUsage]  # It is left out if no live model answered.
     files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.
+    # Each image is a `data:` URL under its digest, unless an earlier line holds it.
+    images: NotRequired[dict[str, str]]
     # These are the agent's tools, unless an earlier line of the suite lists them.
     tools: NotRequired[list[OfferedTool]]
 

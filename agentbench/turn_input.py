@@ -92,7 +92,16 @@ def input_text(given: TurnInput) -> str:
             return f"[approve: {as_text(answer)}]"
         case Resume(value):
             return f"[resume: {as_text(value)}]"
-    return "\n".join(part if isinstance(part, str) else f"[{part.kind}: {part.name}]" for part in given)
+    return "\n".join(part if isinstance(part, str) else _label(part) for part in given)
+
+
+def _label(media: Media) -> str:
+    return f"[{media.kind}: {media.name}]" if media.name else f"[{media.kind}]"
+
+
+def without_media(content: Any) -> Any:
+    """Gives a message's `content` with labels for its images and files, for a model that reads it as text."""
+    return input_text(parts_of(content)) if media_in(content) else content
 
 
 def chat_content(message: str | list[Part]) -> str | list[dict[str, Any]]:

@@ -18,6 +18,7 @@ from agentbench.errors import UsageError
 from agentbench.kernel import Agent, Answer, Function, GroupChat, Kernel, current_agent, functions_of
 from agentbench.suite import Case, GroupSpec, Problems
 from agentbench.transcript import Stop, Tool, to_json
+from agentbench.turn_input import Part, chat_content
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +95,7 @@ def _check_plugin_names(members: list[Member], case: Case, problems: Problems) -
 class KernelDriver:
     """Builds a suite's agents for one case, and asks them."""
 
-    takes: tuple[str, ...] = ()
+    takes = ("image", "file")
 
     def __init__(self, team: _Team, context: CaseContext) -> None:
         self.root: dict[str, Any] = {}
@@ -113,8 +114,10 @@ class KernelDriver:
         self._speaker = self._group(team, team.group, agents) if team.group else agents[0]
         self._speaker.history += to_json(context.case.option("history", []))
 
-    def respond(self, text: str) -> tuple[str, Stop]:
-        answer = self._run(self._speaker.ask(text, self._on_text if self._context.listener else None))
+    def respond(self, given: str | list[Part]) -> tuple[str, Stop]:
+        answer = self._run(
+            self._speaker.ask(chat_content(given), self._on_text if self._context.listener else None)
+        )
         answers = [(said.agent, said.text) for said in answer.messages or [answer]]
         self._context.channel.report(events.AnswersGiven(answers))
         return answer.text, answer.stop

@@ -15,7 +15,7 @@ from agentbench.redaction import Redactor
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, Job, Options, Outcome, Selection, jobs_for
 from agentbench.runner.chat.session import ChatSession
-from agentbench.runner.recording.case_cassettes import cassette_of
+from agentbench.runner.recording.case_cassettes import cassette_of, write_recording
 from agentbench.runner.trials.trial import Trial
 from agentbench.transcript import UNOBSERVED, Call, Transcript
 
@@ -105,7 +105,7 @@ def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, redactor: Redact
             interactions = chat_case.interactions(job.model)
             for recording in cassette_of(job, redactor).recordings(interactions, None):
                 if not recording.path.exists():
-                    write_whole(recording.path, recording.text)
+                    write_recording(recording, job.entry.project.root)
                     saved.cassettes.append(recording.path)
 
 

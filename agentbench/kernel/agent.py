@@ -13,7 +13,7 @@ from agentbench.kernel.loop import Loop, RoundLimitError
 from agentbench.kernel.plugins import functions_of, kernel_function
 from agentbench.kernel.records import Answer
 from agentbench.kernel.scope import current_agent, holding
-from agentbench.kernel.services import Message, OnText, Service, Settings
+from agentbench.kernel.services import Content, Message, OnText, Service, Settings
 
 _DEFAULTS = Settings()
 
@@ -41,15 +41,15 @@ class Agent:
         self.history = list(history or ())  # without the system message
         self._busy = False
 
-    async def ask(self, text: str, on_text: OnText | None = None) -> Answer:
+    async def ask(self, text: Content, on_text: OnText | None = None) -> Answer:
         """Takes a turn. With `on_text`, the model streams, and each piece of its text is passed there."""
-        context = await self.kernel.filter_prompt(text)
-        if context.result is not None:
+        content, instead = await self.kernel.filter_message(text)
+        if instead is not None:
             # The message stays out of the history, where the model would read it in the next turn.
             if on_text:
-                on_text(context.result)
-            return Answer(context.result, agent=self.name)
-        question = {"role": "user", "content": context.prompt}
+                on_text(instead)
+            return Answer(instead, agent=self.name)
+        question = {"role": "user", "content": content}
         self.history.append(question)
         try:
             return await self.respond(on_text)
@@ -73,7 +73,7 @@ class Agent:
             self._busy = False
         return answer
 
-    async def stream(self, text: str) -> AsyncIterator[str]:
+    async def stream(self, text: Content) -> AsyncIterator[str]:
         """Takes a turn, and yields its text as it comes. Raises RoundLimitError if rounds run out."""
         import asyncio
 

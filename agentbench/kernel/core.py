@@ -9,7 +9,7 @@ from agentbench.kernel.filters import FunctionContext, PromptContext, through
 from agentbench.kernel.function import Function
 from agentbench.kernel.loop import complete_prompt
 from agentbench.kernel.plugins import default_name, functions_of
-from agentbench.kernel.services import Service, Settings
+from agentbench.kernel.services import Content, Service, Settings
 from agentbench.transcript import as_text, to_json
 
 
@@ -59,6 +59,21 @@ class Kernel(BaseKernel):
         elif not passed:
             raise AgentbenchError("a prompt filter neither awaited `next(context)` nor set `context.result`")
         return context
+
+    async def filter_message(self, content: Content) -> tuple[Content, str | None]:
+        """Run the prompt filters on each text of a message. Return the message, and their answer if any."""
+        if isinstance(content, str):
+            context = await self.filter_prompt(content)
+            return context.prompt, context.result
+        parts = []
+        for part in content:
+            if isinstance(part, dict) and isinstance(part.get("text"), str):
+                context = await self.filter_prompt(part["text"])
+                if context.result is not None:
+                    return content, context.result
+                part = {**part, "text": context.prompt}
+            parts.append(part)
+        return parts, None
 
     def _find(self, name: str) -> Function:
         functions = self.functions

@@ -12,7 +12,7 @@ from agentbench.kernel.function import valid_name
 from agentbench.kernel.records import Answer
 from agentbench.kernel.scope import current_agent, holding
 from agentbench.kernel.selector import ModelSelector
-from agentbench.kernel.services import Message, OnText, Service
+from agentbench.kernel.services import Content, Message, OnText, Service
 from agentbench.transcript import Stop
 
 Selection = Callable[[list[Agent], list[Message]], Agent | str | Awaitable[Agent | str]]
@@ -51,7 +51,7 @@ class GroupChat:
         self._heard = {agent.name: 0 for agent in self.agents}  # how much of the history each one has
         self._spoken = 0
 
-    async def ask(self, text: str, on_text: OnText | None = None) -> Answer:
+    async def ask(self, text: Content, on_text: OnText | None = None) -> Answer:
         """Lets the agents talk. The answer is the last message, and `messages` has them all."""
         question = {"role": "user", "content": text}
         said: list[Answer] = []
@@ -137,12 +137,12 @@ class GroupChat:
             role, content = message["role"], message.get("content")
             if role != "tool":  # a result belongs to whoever made the call
                 speaker = message.get("name", agent.name) if role == "assistant" else agent.name
-            if role == "user" and isinstance(content, str):
-                context = await agent.kernel.filter_prompt(content)
-                if context.result is None:
-                    agent.history.append({**message, "content": context.prompt})
+            if role == "user" and isinstance(content, str | list):
+                content, answer = await agent.kernel.filter_message(content)
+                if answer is None:
+                    agent.history.append({**message, "content": content})
                 elif message is question:
-                    instead = context.result
+                    instead = answer
             elif speaker == agent.name:
                 agent.history.append(message)
             elif role == "assistant" and content:

@@ -10,6 +10,7 @@ from agentbench.kernel.core import Kernel
 from agentbench.kernel.loop import complete_prompt
 from agentbench.kernel.scope import current_agent, holding
 from agentbench.kernel.services import Message, Service, Settings
+from agentbench.turn_input import without_media
 
 _PROMPT = """\
 You lead a conversation between these participants:
@@ -39,7 +40,7 @@ class ModelSelector:
         return _named_in(answer, agents)
 
     async def _hear(self, message: Message) -> None:
-        content = message.get("content")
+        content = without_media(message.get("content"))
         if message["role"] == "user" and isinstance(content, str):
             context = await self.kernel.filter_prompt(content)
             content = context.prompt if context.result is None else None

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from agentbench.errors import UsageError, did_you_mean
 from agentbench.wire.records import Reply
 
+Content = str | list[dict[str, Any]]  # text, or the parts of a message as Chat Completions has them
 Message = dict[str, Any]  # OpenAI-style
 OnText = Callable[[str], None]
 

@@ -134,6 +134,7 @@ class Recording:
     text: str
     is_whole: bool  # the conversation did not end in an error
     fills_a_gap: bool  # it ended in the agent's own error, which is worth keeping if there is nothing better
+    media: dict[str, bytes] = field(default_factory=dict)  # its large images and files, by their digests
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec, Termination
 from agentbench.suite.cases import Case, Suite, fingerprint
 from agentbench.suite.loading import case_in, cases_of, find_suites, load_suite, variants_of
+from agentbench.suite.media import media_flaws, with_media
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.spec import HttpSpec, Stub, json_schema
 
@@ -23,5 +24,7 @@ __all__ = [
     "invalid",
     "json_schema",
     "load_suite",
+    "media_flaws",
     "variants_of",
+    "with_media",
 ]

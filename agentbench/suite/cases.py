@@ -11,6 +11,7 @@ from agentbench.documents import Document
 from agentbench.errors import KeyPath, Position, UsageError
 from agentbench.results import BASE
 from agentbench.suite.agent_spec import AgentSpec
+from agentbench.suite.media import media_digests
 from agentbench.suite.spec import CaseSpec, HttpSpec, Stub, SuiteSpec
 
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
@@ -82,7 +83,8 @@ class Case:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint([self.suite.fingerprint, self.row, fingerprinted_keys(self.source.data)])
+        keys = fingerprinted_keys(self.source.data)
+        return fingerprint([self.suite.fingerprint, self.row, keys, *media_digests(self)])
 
     def locate(self, path: KeyPath) -> Position:
         return locate(self.source, self.suite, path)

@@ -10,6 +10,7 @@ from agentbench.checks import Expect, Intended, Matcher
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
 from agentbench.suite.agent_spec import AgentSpec
+from agentbench.suite.media import UserMessage
 from agentbench.turn_input import Approval, Resume, TurnInput
 from agentbench.values import as_list
 
@@ -81,7 +82,7 @@ class Simulation(Spec):
 
 
 class TurnSpec(Spec):
-    user: Text | None = None
+    user: UserMessage | None = None
     approve: bool | Annotated[dict[str, bool], Field(min_length=1)] | None = Field(
         None, description="Answers the calls that wait for approval: all alike, or by their tools' names."
     )
@@ -155,7 +156,7 @@ class CaseSpec(SharedSpec):
     name: Annotated[Text, Field(min_length=1)]
     each: list[dict[str, Any]] | str | Product | None = Field(None, description="Rows, or a file of them.")
     turns: list[TurnSpec] | None = Field(None, min_length=1)
-    user: Text | None = Field(None, description="The message of a case with one turn.")
+    user: UserMessage | None = Field(None, description="The message of a case with one turn.")
     fake: list[Step] | None = None
     simulate: Simulation | None = None
     expect: Expect | None = Field(None, description="Checks over the whole conversation.")

@@ -85,3 +85,12 @@ def test_the_policy_refuses_what_the_report_did_not_bring(browser_context, tmp_p
         page.goto(path.as_uri())
         assert page.title() == "No case ran · agentbench"
         assert page.evaluate("document.images[0].naturalWidth") == 0
+
+
+def test_an_image_is_shown_from_whichever_result_holds_it_and_nothing_is_fetched(show):
+    pixel = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
+    holder = result("holds", images={"a": pixel, "b": "missing.png"})
+    page = show([holder, result("shows", "failed", turns=[turn(images=["a", "b", "c"])])])
+    page.locator(".row").first.click()
+    expect(page.locator(".images img")).to_have_count(1)
+    expect(page.locator(".images img")).to_have_js_property("naturalWidth", 1)

@@ -6,14 +6,15 @@ from typing import Any
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond
 from agentbench.kernel import Agent, GroupChat
 from agentbench.transcript import to_json
+from agentbench.turn_input import Part, chat_content
 
 
 def _start(original: Agent | GroupChat, history: list[Message]) -> Respond:
     speaker = _copy_group(original) if isinstance(original, GroupChat) else _copy_agent(original)
     speaker.history += history
 
-    async def respond(text: str) -> Answer:
-        answer = await speaker.ask(text)
+    async def respond(given: str | list[Part]) -> Answer:
+        answer = await speaker.ask(chat_content(given))
         return Answer(answer.text, answer.stop, [(said.agent, said.text) for said in answer.messages])
 
     return respond
@@ -52,4 +53,5 @@ ADAPTER = Adapter(
     fits=lambda agent: isinstance(agent, Agent | GroupChat),
     start=_start,
     names=lambda agent: [member.name for member in getattr(agent, "agents", [agent])],
+    takes=("image", "file"),
 )

@@ -3,11 +3,13 @@
 import json
 import re
 from base64 import b64decode, b64encode
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes.deltas import Decoder, Encoder
+from agentbench.channels.cassettes.media import detached, digests_in
 from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import scrub
 from agentbench.errors import CaseError
@@ -24,10 +26,20 @@ _WIDTH = 120
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def dumps(cassette: Cassette, redactor: Redactor) -> str:
-    """Write a cassette, always as the same text. Raise CaseError past the limits of size and nesting."""
+def dumps(cassette: Cassette, redactor: Redactor, media: dict[str, bytes] | None = None) -> str:
+    """Write a cassette, always as the same text. Raise CaseError past the limits of size and nesting.
+
+    If `media` is given, the large images and files of requests go there, by their digests.
+    """
     try:
-        text = _indented(_document(cassette, redactor))
+        interactions = scrub(cassette.interactions, redactor)
+        if media is not None:
+            for interaction in interactions:
+                interaction.request.body = detached(interaction.request.body, media)
+        document = _document(replace(cassette, interactions=interactions), redactor)
+        if digests := digests_in(repr([entry["request"]["body"] for entry in document["interactions"]])):
+            document["metadata"] |= {"format": 2, "media": sorted(digests)}
+        text = _indented(document)
     except RecursionError:
         raise unreadable("of this case", "is nested too deeply", _SHRINK) from None
     content = text.encode(errors="backslashreplace")  # half a surrogate pair, as JSON has it
@@ -49,7 +61,7 @@ def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
                 "request": _write_request(interaction.request, index, encoder),
                 "response": _write_response(interaction.response),
             }
-            for index, interaction in enumerate(scrub(cassette.interactions, redactor))
+            for index, interaction in enumerate(cassette.interactions)
         ],
     }
 
@@ -63,6 +75,7 @@ def loads(text: str | bytes, name: str | Path) -> Cassette:
         if metadata["format"] > FORMAT:
             problem = f"has the newer format {metadata['format']}; this agentbench reads format {FORMAT}"
             raise unreadable(name, problem, "Upgrade agentbench.")
+        _typed(metadata.get("media", []), list)
         return Cassette(_read_interactions(_typed(document["interactions"], list)), metadata)
     except json.JSONDecodeError as error:
         raise _not_json(error, name) from None

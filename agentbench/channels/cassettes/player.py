@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from agentbench.channels.cassettes import downloads
 from agentbench.channels.cassettes.fresh_ids import FreshIds
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
+from agentbench.channels.cassettes.media import detached
 from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
 from agentbench.errors import CaseError
@@ -44,6 +45,7 @@ class Player:
         self._matcher = Matcher(volatile, redactor)
         self._fresh_ids = FreshIds(self._matcher) if volatile else None
         self._redactor, self._folder = redactor, folder
+        self._media = cassette.metadata.get("media") if cassette else None
 
     def play(self, request: Request, kind: Kind) -> Response:
         if kind == "http":  # the redactor learns the request's credentials, as it did while recording
@@ -51,6 +53,8 @@ class Player:
                 exempt_arguments(self._played.pop(), self._redactor)
             scrub_request(request, kind, self._redactor)
             self._add_cached_download(request)
+        if self._media:
+            request = replace(request, body=detached(request.body, {}, only=self._media))
         index = self._next_if_identical(request, kind)
         if index is None:
             index = self._search(request, kind)

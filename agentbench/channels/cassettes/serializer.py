@@ -2,10 +2,13 @@
 
 import os
 from http.client import responses as reasons
+from pathlib import Path
 from typing import Any
 
 from agentbench.channels.cassettes.codec import dumps, loads
+from agentbench.channels.cassettes.media import MEDIA_FOLDER, attached
 from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.files import find_root
 from agentbench.redaction import Redactor
 from agentbench.wire import (
     Request,
@@ -21,6 +24,10 @@ from agentbench.wire.bodies import SERVER_SENT_EVENTS
 
 def deserialize(text: str) -> dict[str, Any]:
     cassette = loads(text, "given to vcrpy")
+    if "media" in cassette.metadata:  # vcrpy does not say where the file lies
+        folder = find_root(Path.cwd()) / MEDIA_FOLDER
+        for interaction in cassette.interactions:
+            interaction.request.body = attached(interaction.request.body, folder)
     interactions = [_to_vcr(i.request, i.response) for i in cassette.interactions]
     return {"version": 1, "metadata": cassette.metadata, "interactions": interactions}
 

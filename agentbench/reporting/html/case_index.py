@@ -77,6 +77,7 @@ class CaseIndex:
         self._trials: Counter[str] = Counter()
         self._sources: Counter[str] = Counter()
         self._shared: dict[Any, Any] = {}
+        self._images: dict[str, str] = {}
 
     @property
     def large(self) -> bool:
@@ -86,6 +87,7 @@ class CaseIndex:
         shown: dict[str, Any] = {"file": "", "line": 0, "tags": (), "usage": {}, **result}
         for unread in ("fingerprints", "tools"):  # The page does not use these, and they compress badly.
             shown.pop(unread, None)
+        self._images |= shown.pop("images", {})
         shown["own_model"], shown["model"] = result["model"], result.get("label") or side_of(result)
         share = self._intern
         key = share(result["suite"]), result["case"], share(shown["model"])
@@ -144,6 +146,8 @@ class CaseIndex:
         for number, cases in enumerate(chunks):
             yield block(f"index-{number}", encode([case.index() for case in cases]), packed=self.large)
             yield block(f"cases-{number}", b"\n".join(map(self._line, cases)), packed=self.large)
+        if self._images:
+            yield block("images", encode(self._images), packed=False)
 
     def _line(self, case: _Case) -> bytes:
         return b"[%b]" % b",".join(map(self._read, sorted(case.trials)))

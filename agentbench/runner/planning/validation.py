@@ -10,7 +10,7 @@ from agentbench.checks import Expectations, agent_names, unknown_tools
 from agentbench.errors import KeyPath, UsageError, did_you_mean
 from agentbench.runner.project import Project
 from agentbench.specs import Flaw
-from agentbench.suite import Case, Problems
+from agentbench.suite import Case, Problems, media_flaws
 from agentbench.transcript import Tool
 
 
@@ -40,6 +40,7 @@ def flaws_of(
 ) -> Iterator[Flaw]:
     yield from import_stub_flaws(case)
     yield from _process_flaws(case)
+    yield from media_flaws(case)
     if factory.tools is not None:
         yield from tool_flaws(case, expectations, factory.tools)
     for path, _, expect in expectations.parts():

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
+from agentbench.channels.cassettes.media import MEDIA_FOLDER
 from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
@@ -50,8 +51,10 @@ class CaseCassette:
         if self.suite_file:
             with suppress(ValueError):  # on Windows, the suite may lie on another drive
                 metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()
-        text = dumps(Cassette(interactions, metadata), self.redactor)
-        return [Recording(self.path, text, error is None, error is not None and error.kind in AGENTS_OWN)]
+        media: dict[str, bytes] = {}
+        text = dumps(Cassette(interactions, metadata), self.redactor, media)
+        fills_a_gap = error is not None and error.kind in AGENTS_OWN
+        return [Recording(self.path, text, error is None, fills_a_gap, media)]
 
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
@@ -114,7 +117,7 @@ def store(outcome: Outcome, root: Path, run_folder: Path) -> None:
             try:
                 if path.exists():
                     _write_new(run_folder / "replaced" / name, path.read_bytes())
-                write_whole(path, recording.text)
+                write_recording(recording, root)
                 continue
             except OSError as error:
                 _fail_to_write(result, path, error)
@@ -123,6 +126,13 @@ def store(outcome: Outcome, root: Path, run_folder: Path) -> None:
             result.setdefault("notes", []).append(f"The recording was set aside in {shown(aside)}.")
         except OSError as error:
             _fail_to_write(result, path, error)
+
+
+def write_recording(recording: Recording, root: Path) -> None:
+    for digest, content in recording.media.items():
+        if not (file := root / MEDIA_FOLDER / digest).exists():
+            write_whole(file, content)
+    write_whole(recording.path, recording.text)
 
 
 def _write_new(path: Path, content: str | bytes) -> Path:

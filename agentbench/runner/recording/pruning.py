@@ -1,13 +1,15 @@
 """Finds the cassettes that no suite can use any more. In any doubt, a cassette stays."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentbench.channels.cassettes import cassette_path, find_cassettes
+from agentbench.channels.cassettes import cassette_path, find_cassettes, load
+from agentbench.channels.cassettes.media import MEDIA_FOLDER
 from agentbench.config import load_settings
-from agentbench.errors import UsageError
+from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.results import BASE
 from agentbench.runner.recording.suite_search import FoundSuite, possible_suites, read_suites
@@ -37,6 +39,23 @@ def unused_cassettes(root: Path, named: Sequence[Path] = ()) -> list[Path]:
             "the project has no case, so every cassette would go", hint="Is this the right folder?"
         )
     return list(_unused_by(suites, cassettes, root))
+
+
+def unused_media(root: Path, gone: Sequence[Path]) -> list[Path]:
+    """Find the images and files that no cassette names, once these are gone."""
+    files = [
+        file for file in sorted((root / MEDIA_FOLDER).glob("*")) if re.fullmatch("[0-9a-f]{64}", file.name)
+    ]
+    staying = set((root / "cassettes").rglob("*.json")).difference(gone) if files else ()
+    try:
+        used = {digest for path in staying for digest in _digests_of(path)}
+    except CaseError:  # A cassette that cannot be read may name any of them.
+        return []
+    return [file for file in files if file.name not in used]
+
+
+def _digests_of(path: Path) -> list[str]:
+    return cassette.metadata.get("media", []) if (cassette := load(path)) else []
 
 
 def remove(paths: Sequence[Path]) -> None:

@@ -11,6 +11,7 @@ from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
 from agentbench.runner.trials.side_models import Ask
 from agentbench.transcript import UNOBSERVED, Call, Finding, Transcript, Turn
+from agentbench.turn_input import without_media
 
 _INSTRUCTIONS = """\
 You judge whether an assistant's conversation meets one criterion.
@@ -42,7 +43,7 @@ def judge(
         evidence = {
             "criterion": criterion,
             "applies_to": "the whole conversation" if index is None else "the last turn",
-            **({"earlier_messages": history} if history else {}),
+            **({"earlier_messages": _readable(history)} if history else {}),
             "conversation": [_turn(turn) for turn in turns],
         }
         # The judge may be at another provider than the one that a key in the conversation is for.
@@ -50,6 +51,12 @@ def judge(
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": data}]
         answer = ask({"messages": messages, "response_format": _FORMAT})
         yield CriterionJudged(criterion, _finding(answer), index)
+
+
+def _readable(history: list[Any]) -> list[Any]:
+    return [
+        said | {"content": without_media(said["content"])} if "content" in said else said for said in history
+    ]
 
 
 def _turn(turn: Turn) -> dict[str, Any]:

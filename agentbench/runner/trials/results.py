@@ -25,6 +25,7 @@ from agentbench.runner.jobs import Job
 from agentbench.runner.recording import case_cassettes
 from agentbench.suite import Case, fingerprint
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
+from agentbench.turn_input import Media
 
 if TYPE_CHECKING:
     from agentbench.runner.trials.trial import Trial
@@ -64,6 +65,7 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
     checked = checked_arguments(trial.expectations, trial.transcript) if evaluation else set()
     result = empty_result(job, error)
     result["turns"], result["usage"] = [turn_of(turn, checked) for turn in turns], _usage(turns)
+    _add_images(result, case)
     if evaluation:
         result["checks"] = [_check(check, case) for check in evaluation.checks]
         result["verdict"] = "error" if error else evaluation.verdict
@@ -82,6 +84,15 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
     if trial.context.notes:
         result["notes"] = trial.context.notes
     return result
+
+
+def _add_images(result: Result, case: Case) -> None:
+    messages = [turn.user for turn in case.spec.turns] if case.spec.turns else [case.spec.user]
+    for turn, parts in zip(result["turns"], messages, strict=False):
+        for part in parts if isinstance(parts, list) else ():
+            if isinstance(part, Media) and part.kind == "image" and part.is_inline:
+                turn.setdefault("images", []).append(digest := fingerprint(part.url))
+                result.setdefault("images", {})[digest] = part.url
 
 
 def fingerprints_of(job: Job) -> Fingerprints:

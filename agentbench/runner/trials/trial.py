@@ -30,6 +30,7 @@ from agentbench.runner.recording.case_cassettes import cassette_of
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.side_models import SideModel
 from agentbench.runner.trials.user_errors import user_errors_as
+from agentbench.suite import with_media
 from agentbench.suite.each import variables
 from agentbench.turn_input import TurnInput, input_text, needs
 from agentbench.wire import Response
@@ -60,7 +61,8 @@ class Trial:
     """Runs a case once. The caller routes the process's traffic to `channel`, and holds the deadline."""
 
     def __init__(self, job: Job, loaded: LoadedCase, services: Services) -> None:
-        self.job, self.case, self.factory, self._services = job, loaded.case(), loaded.factory, services
+        self.job, self.factory, self._services = job, loaded.factory, services
+        self.case = with_media(loaded.case())
         self.meter = Meter(None if job.mode == "replay" else services.ledger, job.key)
         self.expectations = validation.expectations_of(self.case)
         self.before_teardown: Callable[[], None] = lambda: None

@@ -76,11 +76,20 @@ function findingsView(result, turn) {
   return views.length > 0 && h(".step.findings", h(".speaker", "Checks"), h(".checks", views));
 }
 
+/** Draws an image that the user sent. One that the results do not hold has only its name in the message. */
+function imageView(digest) {
+  const image = h("img", { alt: "An image that the user sent" });
+  const show = (images) => (images[digest]?.startsWith("data:image/") ? (image.src = images[digest]) : image.remove());
+  pageData("images").then(show, () => image.remove());
+  return image;
+}
+
 function turnView(result, turn, number) {
   return h(
     "section.turn",
     h("h2.rule", `Turn ${number}`),
     bubble("user", "User", turn.user),
+    turn.images && h(".step", h(".speaker"), h(".images", turn.images.map(imageView))),
     stepsOf(turn).map((step) => stepView(turn, step)),
     turn.stop && h(".step", h(".speaker"), h("p.stop", "Stopped by the limit ", h("code", turn.stop))),
     findingsView(result, number),

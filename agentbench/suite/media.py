@@ -1,0 +1,147 @@
+"""Images and files in a case's messages. Loading checks them, and only a trial holds their content."""
+
+import mimetypes
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import GetPydanticSchema, WrapValidator
+
+from agentbench.errors import KeyPath, UsageError
+from agentbench.files import files_read, missing, shown
+from agentbench.specs import Flaw, FlawsError, Text
+from agentbench.turn_input import Media, Part, chat_content
+from agentbench.values import as_list
+
+if TYPE_CHECKING:
+    from agentbench.suite.cases import Case
+
+MAX_MEDIA_BYTES = 20_000_000
+
+_IMAGE_TYPES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+
+
+def _part(written: object) -> Part | None:
+    """Reads text, `{image: PATH}` or `{file: PATH}`. The file is not read yet, so its `url` is empty."""
+    match written:
+        case {"image": str(name), **rest} if not rest:
+            return Media("image", name if re.match("https?://", name) else "", name)
+        case {"file": str(name), **rest} if not rest:
+            return Media("file", "", name)
+    return str(written) if type(written) in (str, int) else None
+
+
+def _message(written: object, as_text: Callable[[object], str]) -> str | list[Part]:
+    if not (written and isinstance(written, list)) and not isinstance(_part(written), Media):
+        return as_text(written)
+    parts = [_part(part) for part in as_list(written)]
+    if None in parts:
+        problem = "a part of a message is text, {image: PATH} or {file: PATH}"
+        raise FlawsError([Flaw((parts.index(None),), problem, "If it is meant as text, put it in quotes.")])
+    return [part for part in parts if part is not None]
+
+
+_Written = Text | dict[str, str]
+UserMessage = Annotated[
+    str | list[Part],
+    GetPydanticSchema(lambda _, schema_of: schema_of(Text)),
+    WrapValidator(_message, json_schema_input_type=_Written | list[_Written]),
+]
+
+
+def media_flaws(case: "Case") -> Iterator[Flaw]:
+    for path, media in _named_files(case):
+        try:
+            _inspect(case, path, media)
+        except UsageError as error:
+            yield Flaw(path, error.message, error.hint)
+
+
+def media_digests(case: "Case") -> list[str]:
+    """Returns a digest of each file that a valid case names."""
+    return [_inspect(case, path, media)[1] for path, media in _named_files(case)]
+
+
+def with_media(case: "Case") -> "Case":
+    """Returns the case with its files' content, and with its history as Chat Completions has it."""
+    changes: dict[str, Any] = {}
+    if isinstance(user := case.spec.user, list):
+        changes["user"] = _loaded(case, ("user",), user)
+    if any(isinstance(turn.user, list) for turn in case.spec.turns or ()):
+        changes["turns"] = [
+            turn.model_copy(update={"user": _loaded(case, ("turns", index, "user"), turn.user)})
+            if isinstance(turn.user, list)
+            else turn
+            for index, turn in enumerate(case.spec.turns or ())
+        ]
+    for path, parts in _short_forms_in_history(case):
+        history = changes.setdefault("history", [dict(said) for said in case.option("history")])
+        loaded = _loaded(case, path, parts)
+        history[path[1]]["content"] = [p if isinstance(p, dict) else chat_content([p])[0] for p in loaded]
+    return replace(case, spec=case.spec.model_copy(update=changes)) if changes else case
+
+
+def _short_forms_in_history(case: "Case") -> Iterator[tuple[KeyPath, list[Any]]]:
+    """Yields the parts of each user's message in the history that names a file."""
+    for index, said in enumerate(case.option("history", ())):
+        if said["role"] == "user" and not isinstance(content := said.get("content"), str):
+            parts = [part if (short := _part(part)) is None else short for part in as_list(content)]
+            if any(isinstance(part, Media) for part in parts):
+                yield ("history", index, "content"), parts
+
+
+def _named_files(case: "Case") -> Iterator[tuple[KeyPath, Media]]:
+    messages: list[tuple[KeyPath, object]] = [(("user",), case.spec.user), *_short_forms_in_history(case)]
+    messages += [(("turns", index, "user"), turn.user) for index, turn in enumerate(case.spec.turns or ())]
+    for path, parts in messages:
+        for index, part in enumerate(parts if isinstance(parts, list) else ()):
+            if isinstance(part, Media) and not part.url:
+                yield (*path, index), part
+
+
+def _loaded(case: "Case", path: KeyPath, parts: list[Any]) -> list[Any]:
+    loaded = list(parts)
+    for index, part in enumerate(parts):
+        if isinstance(part, Media) and not part.url:
+            media_type, _ = _inspect(case, (*path, index), part)
+            file = case.folder((*path, index)) / part.name
+            loaded[index] = Media.of(part.kind, file.read_bytes(), media_type, file.name)
+    return loaded
+
+
+def _inspect(case: "Case", path: KeyPath, media: Media) -> tuple[str, str]:
+    """Returns the file's media type and its digest. Raises UsageError if it cannot be sent."""
+    file = case.folder(path) / media.name
+    files_read.add(file)
+    try:
+        if not file.is_file():
+            raise UsageError(f"{shown(file)} is not a file") if file.exists() else missing(file)
+        if (status := file.stat()).st_size > MAX_MEDIA_BYTES:
+            raise UsageError(f"{shown(file)} is larger than the limit of {MAX_MEDIA_BYTES // 10**6} MB")
+        return _inspect_content(file, media.kind, status.st_size, status.st_mtime_ns)
+    except OSError as error:
+        raise UsageError(f"cannot read {shown(file)}: {error.strerror}") from None
+
+
+@lru_cache(maxsize=4096)
+def _inspect_content(file: Path, kind: str, _size: int, _modified: int) -> tuple[str, str]:
+    if not (content := file.read_bytes()):
+        raise UsageError(f"{shown(file)} is empty")
+    if content.startswith(b"version https://git-lfs"):
+        raise UsageError(f"{shown(file)} is a Git LFS pointer", hint="Fetch its content with `git lfs pull`.")
+    found = next((name for name, start in _IMAGE_TYPES.items() if re.match(start, content)), None)
+    if kind == "image" and not found:
+        hint = "Convert it, or send it as {file: PATH}."
+        raise UsageError(f"{shown(file)} is not a PNG, JPEG, GIF or WebP image", hint=hint)
+    # Python's own table, unlike the machine's, gives every machine the same request.
+    media_type = found or mimetypes.MimeTypes().guess_type(file)[0] or "application/octet-stream"
+    return media_type, blake2b(content, digest_size=8).hexdigest()
