@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import takewhile
@@ -84,6 +84,7 @@ class UsageResult(TypedDict):
     output_tokens: int | None
     cost: float | None
     seconds: float
+    first_token_seconds: NotRequired[float]  # The trial's first streamed answer began after so long.
 
 
 class LiveUsage(TypedDict):
@@ -113,6 +114,7 @@ class Fingerprints(TypedDict):
     case: str
     agent: str
     model: str
+    graders: NotRequired[str]  # This covers the judge's model and the code of the `python` checks.
     cassettes: NotRequired[str]  # This covers the cassettes that were replayed.
     files: NotRequired[str]  # This covers the data files that importing the project read.
 
@@ -152,6 +154,39 @@ class Result(TypedDict):
     tools: NotRequired[list[OfferedTool]]
 
 
+class GitState(TypedDict):
+    commit: str
+    branch: str | None
+    dirty: bool  # A tracked file differed from the commit.
+
+
+class Spent(TypedDict):
+    """Sums up the live requests of agents, judges and simulated users. `None` is unknown."""
+
+    model_calls: int
+    tokens: int | None
+    cost: float | None
+
+
+class SequentialTest(TypedDict):
+    """Says how far the test of `--until-decided` got."""
+
+    a: str
+    b: str
+    margin: float | None
+    cases: int  # It counted the first so many, in its own order.
+    passed_over: list[list[str]]  # Each is the suite and name of a case that an interruption cut across.
+    verdict: Literal["better", "worse", "no_worse", "inconclusive"]
+
+
+class BaselineFailures(TypedDict):
+    """Sorts the cases that failed under `--baseline`. Each is a suite, a case and a side."""
+
+    new: list[list[str]]
+    more_frequent: list[list[str]]
+    known: list[list[str]]
+
+
 class Run(TypedDict):
     """Holds `run.json`, which is written when a run starts and again when it ends."""
 
@@ -172,6 +207,10 @@ class Run(TypedDict):
     plan: NotRequired[dict[str, str]]  # A shard has a fingerprint of each whole suite on each model.
     # Each is the suite, case and side of a failure that was allowed.
     tolerated: NotRequired[list[list[str]]]
+    baseline: NotRequired[BaselineFailures]
+    sequential: NotRequired[SequentialTest]
+    git: NotRequired[GitState]
+    spent: NotRequired[Spent]
     notes: NotRequired[list[str]]
 
 
@@ -213,6 +252,30 @@ def is_failure(result: Result) -> bool:
     info = result.get("error_info")
     is_own = info is not None and info.get("kind") in AGENTS_OWN
     return result["verdict"] == "failed" or (result["verdict"] == "error" and is_own)
+
+
+def breaks_a_rule(result: Result) -> bool:
+    """Tell whether a `never` or a `requires` under `always` failed. No pass rate makes up for that."""
+    rules = ("always.calls.never", "always.calls.requires")
+    return any(not check["passed"] and check.get("id", "").startswith(rules) for check in result["checks"])
+
+
+def is_edited(before: Fingerprints | None, after: Fingerprints | None) -> bool:
+    """Tell whether a case, its judge or its `python` checks are known to differ between two results."""
+    if not (before and after):
+        return False
+    both = [(before.get("case"), after.get("case")), (before.get("graders"), after.get("graders"))]
+    return any(then and now and then != now for then, now in both)
+
+
+def total_spent(parts: Sequence[Spent]) -> Spent:
+    tokens: list[Any] = [part["tokens"] for part in parts]
+    costs: list[Any] = [part["cost"] for part in parts]
+    return {
+        "model_calls": sum(part["model_calls"] for part in parts),
+        "tokens": None if None in tokens else sum(tokens),
+        "cost": None if None in costs else sum(costs),
+    }
 
 
 def too_many_fail(failed: int, trials: int, min_pass_rate: float) -> bool:

@@ -85,6 +85,7 @@ class Usage:
     output_tokens: int | None = 0
     cost: float | None = 0.0
     seconds: float = 0.0  # in a replay, with the recorded waiting time
+    first_token_seconds: float | None = None  # of its first streamed answer
 
 
 @dataclass(slots=True)

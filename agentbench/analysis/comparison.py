@@ -1,59 +1,136 @@
-"""Compares the models of one run, or runs from before and after a change."""
+"""Compares the sides of one run, or runs from before and after a change."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import combinations
+from typing import NamedTuple
 
 from agentbench.analysis import wording
-from agentbench.analysis.records import Comparison, ModelSummary
+from agentbench.analysis.pairing import Pairing
+from agentbench.analysis.records import Comparison, ModelSummary, Pair, TimelineRun
 from agentbench.analysis.summary import summarise
 from agentbench.analysis.tally import Suites, tally
+from agentbench.analysis.timeline import FEWEST_RUNS, timeline
 from agentbench.analysis.verdicts import judge_pairs
 from agentbench.errors import UsageError
-from agentbench.results import Result, side_of
+from agentbench.results import Result, Run, side_of, sides_of
+
+
+class _SideInRun(NamedTuple):
+    side: str
+    run: str
+    label: str
 
 
 def compare(
-    runs: Mapping[str, Iterable[Result]], margin: float | None = None, order: Sequence[str] = ()
+    runs: Mapping[str, Iterable[Result]], margin: float | None = None, about: Mapping[str, Run] | None = None
 ) -> Comparison:
-    """Compare every model of every run with each one before it.
+    """Compare every side of every run with each one before it. A side with many runs gets a timeline.
 
-    `runs` has each run's results under its label. Within a run, the models named in `order` come first.
+    `runs` has each run's results under its name, and `about` has its `run.json`, if there is one.
     """
+    about = about or {}
+    tests = {name: run["sequential"] for name, run in about.items() if "sequential" in run}
+    margin = next((test["margin"] for test in tests.values()), None) if margin is None else margin
+    require_valid_margin(margin)
+    tallies = {run: tally(run, results) for run, results in runs.items()}
+    notes = [f"There are no results in {run}." for run, sides in tallies.items() if not sides]
+    found = _sides(tallies, about)
+    suites = {each: dict(sorted(tallies[each.run][each.side].items())) for each in found}
+    summaries = {each: _summary(each.label, suites[each]) for each in found}
+    series = _long_series(found, about)
+    pairings = {
+        (a.label, b.label): Pairing(suites[a], suites[b], tests.get(a.run) if a.run == b.run else None)
+        for a, b in _pairs(found, series)
+    }
+    pairs = judge_pairs(pairings, margin)
+    timelines = [
+        timeline(side, [_point(each, summaries[each], about) for each in own], [suites[each] for each in own])
+        for side, own in series.items()
+    ]
+    return {
+        "models": list(summaries.values()),
+        "pairs": pairs,
+        "timelines": timelines,
+        "margin": margin,
+        "notes": notes + wording.notes(list(summaries.values()), pairs),
+    }
+
+
+def require_valid_margin(margin: float | None) -> None:
     if margin is not None and not 0 < margin < 1:
         raise UsageError(
             f"the margin must be above 0 and below 1, not {margin:g}",
             hint="It is a share of the cases: 0.05 allows a pass rate that is 5 points lower.",
         )
-    tallies = {run: tally(run, results) for run, results in runs.items()}
-    runs_with = Counter(model for models in tallies.values() for model in models)
-    sides = {
-        _with_run(model, run) if runs_with[model] > 1 else model: dict(sorted(models[model].items()))
-        for run, models in tallies.items()
-        for model in dict.fromkeys([*order, *models])
-        if model in models
-    }
-    summaries = [_summary(label, suites) for label, suites in sides.items()]
-    pairs = judge_pairs(sides, margin)
-    notes = [f"There are no results in {run}." for run, models in tallies.items() if not models]
-    return {
-        "models": summaries,
-        "pairs": pairs,
-        "margin": margin,
-        "notes": notes + wording.notes(summaries, pairs),
-    }
+
+
+def failing_pairs(pairs: Sequence[Pair], fail_on: str) -> list[Pair]:
+    """Return the pairs that `--fail-on` does not let through."""
+    return [pair for pair in pairs if pair["verdict"] in ("worse", fail_on)]
 
 
 def label_of(comparison: Comparison, run: str, result: Result) -> str:
-    """Return the label that the comparison gives to this result's model."""
+    """Return the label that the comparison gives to this result's side."""
     label = _with_run(side_of(result), run)
     return label if any(entry["model"] == label for entry in comparison["models"]) else side_of(result)
 
 
-def _with_run(model: str, run: str) -> str:
-    return f"{model} ({run})"
+def _with_run(side: str, run: str) -> str:
+    return f"{side} ({run})"
+
+
+def _sides(tallies: Mapping[str, Mapping[str, Suites]], about: Mapping[str, Run]) -> list[_SideInRun]:
+    """List the sides of each run, in the order in which its command named them."""
+    return [
+        _SideInRun(side, run, _with_run(side, run) if sum(side in s for s in tallies.values()) > 1 else side)
+        for run, sides in tallies.items()
+        for side in dict.fromkeys([*(sides_of(about[run]) if run in about else ()), *sides])
+        if side in sides
+    ]
+
+
+def _long_series(found: list[_SideInRun], about: Mapping[str, Run]) -> dict[str, list[_SideInRun]]:
+    """Return the runs of each side that has enough for a timeline, the oldest first."""
+    series: dict[str, list[_SideInRun]] = {}
+    for each in found:
+        series.setdefault(each.side, []).append(each)
+    return {side: _by_start(own, about) for side, own in series.items() if len(own) >= FEWEST_RUNS}
+
+
+def _by_start(own: list[_SideInRun], about: Mapping[str, Run]) -> list[_SideInRun]:
+    try:
+        return sorted(own, key=lambda each: datetime.fromisoformat(about[each.run]["started"]).timestamp())
+    except (KeyError, TypeError, ValueError):  # A run does not say when it started.
+        return own
+
+
+def _pairs(
+    found: list[_SideInRun], series: Mapping[str, list[_SideInRun]]
+) -> list[tuple[_SideInRun, _SideInRun]]:
+    """A timeline's latest run stands for its side, and is also compared with its first and previous run."""
+    current = [each for each in found if each.side not in series or each == series[each.side][-1]]
+    return [
+        *((own[index], own[-1]) for own in series.values() for index in (0, -2)),
+        *combinations(current, 2),
+    ]
 
 
 def _summary(label: str, suites: Suites) -> ModelSummary:
     whole = summarise(suites)
     parts = {name: whole if len(suites) == 1 else summarise({name: suites[name]}) for name in suites}
     return {"model": label, **whole, "suites": [{"suite": name, **part} for name, part in parts.items()]}
+
+
+def _point(each: _SideInRun, summary: ModelSummary, about: Mapping[str, Run]) -> TimelineRun:
+    run = about.get(each.run)
+    return {
+        "run": each.run,
+        "label": each.label,
+        "started": run.get("started") if run else None,
+        "git": run.get("git") if run else None,
+        "cases": summary["cases"],
+        "pass_rate": summary["pass_rate"],
+        "interval": summary["interval"],
+        "cost": summary["cost"],
+    }

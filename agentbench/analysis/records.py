@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, TypedDict
 
+from agentbench.results import GitState
+
 PairVerdict = Literal["better", "worse", "no_worse", "inconclusive"]
 
 
@@ -63,7 +65,7 @@ class SuiteSummary(TrialSummary):
 
 
 class ModelSummary(TrialSummary):
-    model: str  # This is the model's name, followed by its run's if several runs have the model.
+    model: str  # This is `MODEL` or `MODEL+VARIANT`, followed by its run's name if several runs have it.
     suites: list[SuiteSummary]
 
 
@@ -78,20 +80,51 @@ class Pair(TypedDict):
     p_value: float  # It is two-sided, and has Holm's correction across the pairs.
     p_unadjusted: float
     verdict: PairVerdict
+    sequential: bool  # Its run could stop at any time, so the figures come from a test that allows that.
     statement: str  # This gives the verdict and its reasons in a sentence or two.
     more_cases: int | None  # About this many more cases would settle an inconclusive verdict, if any would.
     improved: list[FlippedCase]  # The largest change comes first.
     regressed: list[FlippedCase]
     left_out: list[CaseName]  # Both ran these, but an error or the fake model left one side unjudged.
     could_turn: bool  # The verdict is `inconclusive` because of what was left out.
-    edited: list[CaseName]  # These were edited between the two runs, and so are not compared.
+    edited: list[CaseName]  # These, or their graders, were edited between the runs, and are not compared.
     only_a: int  # This counts the cases that the other side skipped or did not run.
     only_b: int
+
+
+class TimelineRun(TypedDict):
+    run: str
+    label: str  # This is its `model` among the comparison's `models`.
+    started: str | None
+    git: GitState | None
+    cases: int
+    pass_rate: float | None
+    interval: list[float]
+    cost: float | None
+
+
+class CaseHistory(CaseName):
+    rates: list[float | None]  # For each run, this is the share of its trials that passed, if any was judged.
+
+
+class FailingCase(CaseHistory):
+    since: str  # It has not passed from this run on.
+    ever_passed: bool
+
+
+class Timeline(TypedDict):
+    """Follows one side through its runs, the oldest first."""
+
+    side: str
+    runs: list[TimelineRun]
+    failing: list[FailingCase]  # These fail in the latest run. The newest failure comes first.
+    flaky: list[CaseHistory]
 
 
 class Comparison(TypedDict):
     models: list[ModelSummary]
     pairs: list[Pair]
+    timelines: list[Timeline]  # There is one for each side with more than three runs.
     margin: float | None
     notes: list[str]  # A reader should know these before trusting the figures.
 

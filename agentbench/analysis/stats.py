@@ -12,6 +12,7 @@ from math import exp, lgamma, log, log1p
 ALPHA = 0.05
 
 Sample = Mapping[float, float]  # It says how many cases had each value.
+OneSidedTest = Callable[[Sample, float, float], float]  # It is called as `p_above` is.
 
 
 def mean(sample: Sample) -> float:
@@ -42,20 +43,20 @@ def p_above(sample: Sample, null: float, floor: float = -1.0) -> float:
     return beta_cdf(loss_scale / (gain_scale + loss_scale), gain / gain_scale, loss / loss_scale)
 
 
-def p_different(differences: Sample) -> float:
+def p_different(differences: Sample, test: OneSidedTest = p_above) -> float:
     """Return the two-sided p-value for "the mean difference is not zero"."""
-    return min(1.0, 2 * p_above(differences, 0.0), 2 * p_above(mirrored(differences), 0.0))
+    return min(1.0, 2 * test(differences, 0.0, -1.0), 2 * test(mirrored(differences), 0.0, -1.0))
 
 
-def interval(sample: Sample, floor: float) -> list[float]:
+def interval(sample: Sample, floor: float, test: OneSidedTest = p_above) -> list[float]:
     """Return the 95% interval for the mean of values from `floor` to 1."""
-    return [_lower_bound(sample, floor), 0.0 - _lower_bound(mirrored(sample), -1.0)]
+    return [_lower_bound(sample, floor, test), 0.0 - _lower_bound(mirrored(sample), -1.0, test)]
 
 
-def _lower_bound(sample: Sample, floor: float) -> float:
+def _lower_bound(sample: Sample, floor: float, test: OneSidedTest) -> float:
     if not sample or max(sample) == floor:
         return floor
-    return bisect_threshold(lambda null: p_above(sample, null, floor) > ALPHA / 2, floor, mean(sample))
+    return bisect_threshold(lambda null: test(sample, null, floor) > ALPHA / 2, floor, mean(sample))
 
 
 def bisect_threshold(holds: Callable[[float], bool], low: float, high: float) -> float:

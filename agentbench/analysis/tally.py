@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentbench.errors import AGENTS_OWN, UsageError
-from agentbench.results import Result, side_of
+from agentbench.results import Fingerprints, Result, side_of
 
 # These are plain tuples, since there is one for each result and the garbage collector soon ignores them.
 Score = tuple[int, int, int]  # It counts a case's trials that passed, were judged, and were not judged.
 # It holds the tokens in, the tokens out, the cost and the seconds.
 Spent = tuple[int | None, int | None, float | None, float | None]
-# It holds the outcome, the kinds of failure, the case's fingerprint, whether it was a replay, and the usage.
-_TrialFacts = tuple[str, tuple[str, ...], str | None, bool, Spent]
+# It holds the outcome, the kinds of failure, the fingerprints, whether it was a replay, and the usage.
+_TrialFacts = tuple[str, tuple[str, ...], Fingerprints | None, bool, Spent]
 
 _NOTHING: Any = {}
 
@@ -22,7 +22,7 @@ class Tally:
 
     def __init__(self, trials: dict[tuple[str, int], _TrialFacts]) -> None:
         self.scores: dict[str, Score] = {}
-        self.fingerprints: dict[str, str | None] = {}
+        self.fingerprints: dict[str, Fingerprints | None] = {}
         self.spent: list[Spent] = []
         self.failures: list[str] = []
         self.apart: Counter[str] = Counter()
@@ -60,6 +60,11 @@ def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
     return models
 
 
+def score_of(result: Result) -> Score:
+    outcome, failures, *_ = _trial(result)
+    return (int(not failures), 1, 0) if outcome == "judged" else (0, 0, 1)
+
+
 def _trial(result: Result) -> _TrialFacts:
     verdict, source = result["verdict"], result["source"]
     outcome = "judged"
@@ -76,4 +81,6 @@ def _trial(result: Result) -> _TrialFacts:
         outcome, failures = ("judged", (kind,)) if kind in AGENTS_OWN else ("errors", ())
     used: Any = (result.get("usage") or _NOTHING).get
     spent = (used("input_tokens"), used("output_tokens"), used("cost"), used("seconds"))
-    return outcome, failures, (result.get("fingerprints") or _NOTHING).get("case"), source == "replay", spent
+    found: Any = (result.get("fingerprints") or _NOTHING).get
+    marks: Any = {"case": found("case"), "graders": found("graders")}
+    return outcome, failures, marks, source == "replay", spent

@@ -1,29 +1,27 @@
-"""Gives each pair of models a verdict, corrected for the number of pairs."""
+"""Gives each pair of sides a verdict, corrected for the number of pairs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from functools import partial
 from math import ceil, exp, log
 from statistics import NormalDist
 
-from agentbench.analysis import stats, wording
+from agentbench.analysis import sequential, stats, wording
 from agentbench.analysis.pairing import Pairing
-from agentbench.analysis.records import Pair, PairVerdict
-from agentbench.analysis.stats import ALPHA, Sample
-from agentbench.analysis.tally import Suites
+from agentbench.analysis.records import Pair
+from agentbench.analysis.samples import Test
+from agentbench.analysis.stats import ALPHA, OneSidedTest, Sample
 
 POWER = 0.8  # This is the chance that "about N more cases" are enough.
 MOST_CASES = 10**7
 
-Test = Callable[[Sample], float]
 
-
-def judge_pairs(sides: Mapping[str, Suites], margin: float | None) -> list[Pair]:
-    pairings = {(a, b): Pairing(sides[a], sides[b]) for a, b in combinations(sides, 2)}
-    # A pair without a case in common is no test, and costs the others nothing.
-    family = [pairing for pairing in pairings.values() if pairing.cases]
-    different = _HolmTest(stats.p_different, family)
-    within = None if margin is None else _HolmTest(lambda sample: stats.p_above(sample, -margin), family)
-    return [_pair(a, b, pairing, different, within, margin) for (a, b), pairing in pairings.items()]
+def judge_pairs(pairings: Mapping[tuple[str, str], Pairing], margin: float | None) -> list[Pair]:
+    # A pair without a case in common is no test, and a sequential one was decided by itself.
+    family = [pairing for pairing in pairings.values() if pairing.cases and not pairing.is_sequential]
+    fixed, alone = _Tests(stats.p_above, margin, family), _Tests(sequential.p_above, margin, [])
+    return [
+        _pair(a, b, each, alone if each.is_sequential else fixed, margin) for (a, b), each in pairings.items()
+    ]
 
 
 class _HolmTest:
@@ -31,8 +29,7 @@ class _HolmTest:
 
     def __init__(self, test: Test, family: Sequence[Pairing]) -> None:
         self._test = test
-        self._raw = {pairing: test(pairing.differences) for pairing in family}
-        self.size = len(family)
+        self._raw = {pairing: test(pairing.samples.differences) for pairing in family}
 
     def p_value(self, pairing: Pairing, sample: Sample) -> float:
         """Return the corrected p-value that the pair would have with this sample."""
@@ -40,36 +37,33 @@ class _HolmTest:
         return stats.holm([self._test(sample), *others])[0]
 
 
-def _pair(
-    a: str, b: str, pairing: Pairing, different: _HolmTest, within: _HolmTest | None, margin: float | None
-) -> Pair:
-    def verdict_on(sample: Sample) -> PairVerdict:
-        differs = different.p_value(pairing, sample) <= ALPHA
-        if differs and stats.mean(sample) > 0:
-            return "better"
-        if within and within.p_value(pairing, sample) <= ALPHA:
-            return "no_worse"
-        return "worse" if differs else "inconclusive"
+class _Tests:
+    """Holds the test of a difference and that of the margin, for a family of pairs."""
 
-    sample = pairing.differences
-    seen = verdict_on(sample) if sample else "inconclusive"
-    adverse = pairing.at_best if seen == "worse" else pairing.at_worst
-    verdict = seen
-    if seen != "inconclusive" and (turned := verdict_on(adverse)) != seen:
-        verdict = "no_worse" if (seen, turned) == ("better", "no_worse") else "inconclusive"
+    def __init__(self, p_above: OneSidedTest, margin: float | None, family: Sequence[Pairing]) -> None:
+        self.p_above, self.size = p_above, len(family)
+        self.different = _HolmTest(lambda sample: stats.p_different(sample, p_above), family)
+        self.within = _HolmTest(
+            lambda sample: 1.0 if margin is None else p_above(sample, -margin, -1.0), family
+        )
+
+
+def _pair(a: str, b: str, pairing: Pairing, tests: _Tests, margin: float | None) -> Pair:
+    sample, p_different = pairing.samples.differences, partial(tests.different.p_value, pairing)
+    seen, verdict = pairing.samples.verdicts(p_different, partial(tests.within.p_value, pairing))
+    needs_more = sample and seen == "inconclusive" and not pairing.is_sequential
     pair: Pair = {
         "a": a,
         "b": b,
         "cases": pairing.cases,
         "difference": stats.mean(sample) if sample else None,
-        "interval": stats.interval(sample, floor=-1.0),
-        "p_value": different.p_value(pairing, sample),
-        "p_unadjusted": stats.p_different(sample),
+        "interval": stats.interval(sample, -1.0, tests.p_above),
+        "p_value": p_different(sample),
+        "p_unadjusted": stats.p_different(sample, tests.p_above),
         "verdict": verdict,
         "statement": "",
-        "more_cases": more_cases(sample, margin, different.size)
-        if sample and seen == "inconclusive"
-        else None,
+        "sequential": pairing.is_sequential,
+        "more_cases": more_cases(sample, margin, tests.size) if needs_more else None,
         "improved": pairing.improved,
         "regressed": pairing.regressed,
         "left_out": pairing.left_out,
@@ -78,9 +72,9 @@ def _pair(
         "only_a": pairing.only_a,
         "only_b": pairing.only_b,
     }
-    tied = sample and verdict == "inconclusive" == seen and not pair["more_cases"]
-    with_margin = more_cases(sample, wording.USUAL_MARGIN, different.size) if tied else None
-    pair["statement"] = wording.statement(pair, margin, pairing.unjudged, with_margin)
+    tied = needs_more and not pair["more_cases"]
+    with_margin = more_cases(sample, wording.USUAL_MARGIN, tests.size) if tied else None
+    pair["statement"] = wording.statement(pair, margin, pairing.samples.unjudged, with_margin)
     return pair
 
 

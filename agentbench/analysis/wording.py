@@ -7,6 +7,7 @@ from agentbench.analysis.stats import ALPHA
 from agentbench.values import plural
 
 USUAL_MARGIN = 0.05  # We suggest this margin to a user who gave none.
+_GRADERS = "A change of the judge or of a `python` check is an edit too."
 
 
 def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
@@ -18,6 +19,7 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
     figures = (
         f"{100 * difference:+.1f} points on {plural(pair['cases'], 'case')} (95% interval {low} to {high}"
     )
+    figures += ", sequential test" * pair["sequential"]
     if pair["verdict"] == "no_worse":
         lower = difference < 0 and pair["p_value"] <= ALPHA
         aside = " It is measurably lower, but within the margin." if lower else ""
@@ -28,11 +30,17 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
     return f"{b} against {a} is inconclusive: {figures}, {p}). {step}"
 
 
+def why_it_fails(pair: Pair, fail_on: str) -> str:
+    return f"--fail-on {fail_on} fails, since {pair['b']} against {pair['a']} is {pair['verdict']}."
+
+
 def _why_not_comparable(pair: Pair) -> str:
+    if pair["sequential"] and not pair["left_out"]:
+        return "their run ended before it had counted a case, and `--resume` goes on with it"
     if pair["left_out"]:
         return "no case was judged for both, since errors and fake results are left out"
     return (
-        "every case that they share was edited in between"
+        "every case that they share, or its judge or `python` check, was edited in between"
         if pair["edited"]
         else "they have no case in common"
     )
@@ -41,6 +49,8 @@ def _why_not_comparable(pair: Pair) -> str:
 def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
     if pair["could_turn"]:
         return f"The {plural(unjudged, 'trial')} left out for errors or the fake could turn it."
+    if pair["sequential"]:
+        return "Its run ended before the test had a verdict."
     if more := pair["more_cases"]:
         return f"About {plural(more, 'more case')} would settle it."
     if margin is not None:
@@ -72,7 +82,7 @@ def _model_notes(summary: ModelSummary) -> Iterator[str]:
 def _pair_notes(pair: Pair) -> Iterator[str]:
     a, b = pair["a"], pair["b"]
     if edited := pair["edited"]:
-        yield f"Not compared, since edited between {a} and {b}: {_first_names(edited)}."
+        yield f"Not compared, since edited between {a} and {b}: {_first_names(edited)}. {_GRADERS}"
     for alone, ran, other in ((pair["only_a"], a, b), (pair["only_b"], b, a)):
         if alone:
             yield f"Not compared: {plural(alone, 'case')} that {ran} ran and {other} did not."

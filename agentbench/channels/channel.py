@@ -381,6 +381,8 @@ class Channel:
             self._attempts.fail(exchange, error)
 
     def _charge(self, exchange: Exchange, reply: Reply, response: Response) -> None:
+        if response.first_token_seconds is not None:
+            self.report(events.FirstTokenCame(response.first_token_seconds))
         meter, url = self.routes.meter, exchange.outgoing.url
         reply.model = reply.model or model_in(url)
         cost = meter.cost(exchange.model, url, reply, response, live=not self.player) if meter else None

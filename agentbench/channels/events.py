@@ -219,6 +219,11 @@ class TimeSpent(ConversationEvent):
 
 
 @dataclass(slots=True)
+class FirstTokenCame(ConversationEvent):
+    seconds: float  # after the request of a streamed answer was sent
+
+
+@dataclass(slots=True)
 class TurnEnded(ConversationEvent):
     reply: str
     stop: Stop = "done"

@@ -234,6 +234,10 @@ class TranscriptBuilder:
         if self.transcript.turns:  # setting up belongs to no turn
             self.turn.usage.seconds += event.seconds
 
+    def _note_first_token(self, event: events.FirstTokenCame) -> None:
+        if self.turn.usage.first_token_seconds is None:
+            self.turn.usage.first_token_seconds = round(event.seconds, 3)
+
     def _end_turn(self, event: events.TurnEnded) -> None:
         turn = self.turn
         turn.reply, turn.stop, turn.state = event.reply, event.stop, event.state or {}
@@ -281,6 +285,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.AnswersGiven: TranscriptBuilder._mark_answers,
     events.AgentRaised: TranscriptBuilder._abort_turn,
     events.TimeSpent: TranscriptBuilder._add_time,
+    events.FirstTokenCame: TranscriptBuilder._note_first_token,
     events.TurnEnded: TranscriptBuilder._end_turn,
     events.TurnsRanOut: TranscriptBuilder._run_out_of_turns,
     events.CriterionJudged: TranscriptBuilder._add_finding,

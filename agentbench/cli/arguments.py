@@ -28,7 +28,7 @@ def parser() -> ArgumentParser:
 
     compare = command("compare", "compare", "Compare the models or runs in result folders.")
     compare.add_argument("folders", nargs="+", type=Path, metavar="DIR")
-    compare.add_argument("--margin", type=float, metavar="X", help="how much lower a pass rate is no worse")
+    _comparing(compare)
     form = compare.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON")
     form.add_argument("--markdown", action="store_true", help="print Markdown")
@@ -99,6 +99,12 @@ def _choosing(sub: ArgumentParser) -> None:
     sub.add_argument("--shard", type=_shard, metavar="I/N", help="only the I-th of N parts, from 1")
 
 
+def _comparing(sub: ArgumentParser) -> None:
+    sub.add_argument("--margin", type=float, metavar="X", help="how much lower a pass rate is no worse")
+    help = "exit 1 if a comparison's verdict is this, or worse"
+    sub.add_argument("--fail-on", choices=("worse", "inconclusive"), help=help)
+
+
 def _jobs(sub: ArgumentParser) -> None:
     help = "cases at once, each in its own process, or `auto` for each core; default: 1 offline, 8 live"
     sub.add_argument("-j", "--jobs", "--workers", type=_processes, metavar="N", help=help)
@@ -127,6 +133,8 @@ def _running(sub: ArgumentParser) -> None:
     sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
     sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
     sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
+    sub.add_argument("--until-decided", action="store_true", help="stop once one of two sides has a verdict")
+    _comparing(sub)
     sub.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     sub.add_argument("--watch", action="store_true", help="run again whenever a file changes")
     sub.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")

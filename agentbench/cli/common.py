@@ -14,6 +14,7 @@ from agentbench.files import shown
 from agentbench.redaction import Redactor
 from agentbench.reporting.failures import explain_usage
 from agentbench.reporting.text import Paint, safe
+from agentbench.results import BASE
 
 if TYPE_CHECKING:
     from agentbench.runner import Entry, Harness, Options, Selection
@@ -32,6 +33,11 @@ def loaded(paths: Sequence[Path], options: "Options") -> Iterator[tuple["Harness
         redactors.append(harness.redactor)
         entries = harness.load(files)
         require_variants(options.variants, {entry.variant for entry in entries}, files)
+        for name in options.variants:
+            if (have := len({e.suite for e in entries if e.variant == name})) < len(files) and name != BASE:
+                say_printed(
+                    f"The variant `{name}` runs in {have:,} of {len(files):,} suites. The others lack it.\n"
+                )
         gc.freeze()
         gc.enable()
         yield harness, entries

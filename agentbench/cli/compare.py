@@ -6,11 +6,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentbench.analysis.comparison import compare, label_of
+from agentbench.analysis.comparison import compare, failing_pairs, label_of
 from agentbench.analysis.records import Comparison
+from agentbench.analysis.wording import why_it_fails
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import REPORT, RUN, Result, Run, new_run, read_results, read_run, sides_of
+from agentbench.reporting.text import one_line
+from agentbench.results import REPORT, RUN, Result, Run, new_run, read_results, read_run
 
 
 def main(args: Namespace) -> int:
@@ -21,9 +23,11 @@ def main(args: Namespace) -> int:
         from agentbench.runner.journal.folder import require_no_live_results
 
         require_no_live_results(args.out)
-    runs = [read_run(folder) for folder in args.folders if (folder / RUN).exists()]
-    order = [model for run in runs for model in sides_of(run)]
-    comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, order)
+    runs = {name: read_run(folder) for name, folder in folders.items() if (folder / RUN).exists()}
+    comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, runs)
+    if args.fail_on and not comparison["pairs"]:
+        raise UsageError("`--fail-on` has no pair to judge", hint="Name a second run, or one with two sides.")
+    failing = failing_pairs(comparison["pairs"], args.fail_on) if args.fail_on else []
     if args.json:
         print(json.dumps(comparison, indent=2 if sys.stdout.isatty() else None))
     else:
@@ -34,10 +38,14 @@ def main(args: Namespace) -> int:
         from agentbench.reporting.html import write_report
 
         results = _relabelled(folders, comparison)
-        write_report(args.out / REPORT, results, _together(runs, comparison), comparison=comparison)
+        write_report(
+            args.out / REPORT, results, _together(list(runs.values()), comparison), comparison=comparison
+        )
         if not (args.json or args.markdown):
             print(f"Report: {shown(args.out / REPORT)}")
-    return 0
+    for pair in failing:
+        print(one_line(why_it_fails(pair, args.fail_on)), file=sys.stderr)
+    return int(bool(failing))
 
 
 def _relabelled(folders: dict[str, Path], comparison: Comparison) -> Iterator[Result]:

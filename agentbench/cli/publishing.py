@@ -10,13 +10,20 @@ from agentbench.reporting.html import write_report
 from agentbench.results import REPORT, Run, read_results, side_of, sides_of
 
 
-def publish(console: Console, folder: Path, run: Run, junit: Path | None, notes: Sequence[str] = ()) -> None:
+def publish(
+    console: Console,
+    folder: Path,
+    run: Run,
+    junit: Path | None,
+    notes: Sequence[str] = (),
+    margin: float | None = None,
+) -> None:
     comparison = None
     if len(sides_of(run)) > 1 and _share_a_case(folder):
         from agentbench.analysis.comparison import compare
         from agentbench.reporting.comparison import comparison_text
 
-        comparison = compare({shown(folder): read_results(folder)}, order=sides_of(run))
+        comparison = compare({shown(folder): read_results(folder)}, margin, {shown(folder): run})
     console.finish(run, notes, comparison and comparison_text(comparison))
     try:
         write_report(folder / REPORT, read_results(folder), run, comparison=comparison)

@@ -9,6 +9,7 @@ from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
 from agentbench.intercept.messages import ForwardFailed, Headers, HttpResponse, end_to_end, header, whole
 from agentbench.wire import (
+    Event,
     EventParser,
     ModelError,
     Response,
@@ -19,7 +20,7 @@ from agentbench.wire import (
     stream_encoding,
 )
 from agentbench.wire.bodies import StreamParser
-from agentbench.wire.formats import comes_before_usage
+from agentbench.wire.formats import comes_before_usage, has_token
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
 
@@ -86,6 +87,7 @@ class Tee:
             events = self._parser.feed(chunk)
             self._response.events += events
             self._has_stopped |= self._asks_model and any(map(comes_before_usage, events))
+            self._time_first_token(events)
             if self._wire and any(map(self._wire.is_last, events)):
                 self._finish()
         return chunk
@@ -99,6 +101,15 @@ class Tee:
     def wants_the_rest(self) -> bool:
         """A model's reply is read to its end even if the agent has seen enough. A tool's may have no end."""
         return self._asks_model and not self._settled and not self._channel.ended
+
+    def _time_first_token(self, events: list[Event]) -> None:
+        wire, response = self._wire, self._response
+        if (
+            wire
+            and response.first_token_seconds is None
+            and any(has_token(e) or wire.text_delta(e) for e in events)
+        ):
+            response.first_token_seconds = time.perf_counter() - self._started
 
     def _finish(self) -> None:
         if not self._settled:

@@ -11,6 +11,7 @@ import openai
 
 from agentbench.providers.model import Model
 from agentbench.wire import Event, EventParser, ModelError, Response, check_size, decode_body
+from agentbench.wire.formats import has_token
 
 if TYPE_CHECKING:
     import httpx2 as httpx
@@ -46,11 +47,18 @@ class ConnectionPool:
     ) -> Response | ModelError:
         """Return the response, or the error that cut it off. Only one over the size limit raises."""
         arguments: dict[str, Any] = {_CONTENT: content}
-        start = perf_counter()
+        start, first_token = perf_counter(), None
+
+        def take(event: Event) -> None:
+            nonlocal first_token
+            if first_token is None and has_token(event):
+                first_token = perf_counter() - start
+            on_event(event)
+
         try:
             raw = await self._sdk.post(url, cast_to=httpx.Response, stream=True, **arguments)
             try:
-                response = await _read(raw, on_event)
+                response = await _read(raw, take)
             finally:
                 await raw.aclose()
         except (_StatusError, openai.APIConnectionError) as error:
@@ -63,7 +71,7 @@ class ConnectionPool:
             response = cause.response
         except httpx.RequestError as error:
             return ModelError(f"The answer from {self._host} broke off: {_reason(error)}")
-        response.seconds = perf_counter() - start
+        response.seconds, response.first_token_seconds = perf_counter() - start, first_token
         return response
 
     async def aclose(self) -> None:

@@ -16,6 +16,7 @@ from agentbench.results import Result
 from agentbench.runner import Harness, Job, Options, Outcome
 from agentbench.runner.recording import case_cassettes, modes
 from agentbench.runner.recording.ownership import require_own_cassettes
+from agentbench.runner.recording.takeover import take_over
 
 _RUNNERS = pytest.StashKey[dict[Path, "SuiteRunner"]]()
 
@@ -53,18 +54,20 @@ class SuiteRunner:
     def _run(self, jobs: list[Job]) -> tuple[list[Result], list[str]]:
         results: list[Result] = []
         redacted: list[tuple[Job, Result]] = []
+        folder = partial(case_cassettes.side_folder, self.harness.root, "pytest")
 
         def take(job: Job, outcome: Outcome) -> bool:
             if outcome.recordings:
-                case_cassettes.store(
-                    outcome, self.harness.root, case_cassettes.side_folder(self.harness.root, "pytest")
-                )
+                case_cassettes.store(outcome, self.harness.root, folder())
             if modes.announce_check(outcome):
                 redacted.append((job, outcome.result))
             results.append(outcome.result)
             return not modes.stops_the_run(outcome.result)
 
-        if pending := modes.replay_first(jobs, self.harness.options.mode, self.harness.run, take):
+        pending = modes.replay_first(jobs, self.harness.options.mode, self.harness.run, take)
+        if self.harness.options.mode == "record":
+            pending = take_over(pending, self.harness, take, folder)
+        if pending:
             require_own_cassettes(pending)
             modes.require_keys(pending)
             self.harness.run(pending, take)

@@ -4,7 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from agentbench.analysis.records import CaseName, Comparison, ModelSummary, Pair, TrialSummary
+from agentbench.analysis.records import (
+    CaseHistory,
+    CaseName,
+    Comparison,
+    ModelSummary,
+    Pair,
+    Timeline,
+    TimelineRun,
+    TrialSummary,
+)
 
 MOST_ROWS = 15  # A list of cases is cut after this many. The JSON has them all.
 
@@ -46,21 +55,29 @@ class _TextFormatter:
         )
         return f"{'### ' if self.markdown else ''}{self.plain(title)}\n\n{body}"
 
-    def some(self, title: str, rows: Sequence[dict[str, str]], total: int) -> str:
+    def some(self, title: str, rows: Sequence[dict[str, str]], total: int, names: int = 1) -> str:
         rest = f"\n\n… and {total - len(rows):,} more in the JSON." if total > len(rows) else ""
-        return self.table(title, rows) + rest
+        return self.table(title, rows, names) + rest
 
 
 def _blocks(comparison: Comparison, page: _TextFormatter) -> Iterator[str]:
     models, pairs = comparison["models"], comparison["pairs"]
-    judged = [model for model in models if model["cases"]]
-    lead = [_winner_sentence(judged, pairs)] if len(judged) > 2 else []
+    timelines = comparison["timelines"]
+    earlier = {run["label"] for timeline in timelines for run in timeline["runs"][:-1]}
+    judged = [model for model in models if model["cases"] and model["model"] not in earlier]
+    lead = [_winner_sentence(judged, pairs)] if len(judged) > 2 and not timelines else []
     answer = [pair["statement"] for pair in pairs] or [_single_model_sentence(model) for model in models]
     yield from (page.lines(lines) for lines in (lead, answer, comparison["notes"]) if lines)
+    for timeline in timelines:
+        yield from _timeline(timeline, page)
     if judged:
         yield from _figures(judged, page)
-    yield from (_flipped(pair, page) for pair in pairs if pair["regressed"] or pair["improved"])
-    yield from (_flaky(model, page) for model in models if model["flaky"])
+    yield from (
+        _flipped(pair, page)
+        for pair in pairs
+        if (pair["regressed"] or pair["improved"]) and pair["a"] not in earlier
+    )
+    yield from (_flaky(model, page) for model in judged if model["flaky"] and not timelines)
 
 
 def _winner_sentence(models: Sequence[ModelSummary], pairs: Sequence[Pair]) -> str:
@@ -81,7 +98,7 @@ def _single_model_sentence(model: ModelSummary) -> str:
     rate = f" passes {_percent(model['pass_rate'])} (95% interval {_interval(model)}), and" * bool(
         model["cases"]
     )
-    return f"{model['model']}{rate} has nothing to be compared with: give a second model or run."
+    return f"{model['model']}{rate} has nothing to be compared with: give a second model, variant or run."
 
 
 def _figures(models: Sequence[ModelSummary], page: _TextFormatter) -> Iterator[str]:
@@ -149,6 +166,43 @@ def _flaky(model: ModelSummary, page: _TextFormatter) -> str:
         for case in model["flaky"][:MOST_ROWS]
     ]
     return page.some(f"Flaky cases of {model['model']}", rows, len(model["flaky"]))
+
+
+def _timeline(timeline: Timeline, page: _TextFormatter) -> Iterator[str]:
+    runs, failing, flaky = timeline["runs"], timeline["failing"], timeline["flaky"]
+    rows = [
+        {
+            "Run": run["run"],
+            "Started": (run["started"] or "")[:16].replace("T", " "),
+            "Commit": _commit(run),
+            "Cases": f"{run['cases']:,}",
+            "Pass rate": _percent(run["pass_rate"]),
+            "95% interval": " to ".join(map(_percent, run["interval"])),
+            "Cost": _dollars(run["cost"]),
+        }
+        for run in runs
+    ]
+    yield page.table(f"Timeline of {timeline['side']}", rows, names=3)
+    if failing:
+        since = {run["run"]: f"{run['run']} {_commit(run)}".strip() for run in runs}
+        rows = [
+            _history(case) | {"Since": since[case["since"]] if case["ever_passed"] else "its first run"}
+            for case in failing[:MOST_ROWS]
+        ]
+        yield page.some("Cases that began to fail", rows, len(failing), names=3)
+    if flaky:
+        yield page.some("Flaky cases", list(map(_history, flaky[:MOST_ROWS])), len(flaky), names=2)
+    if failing or flaky:
+        yield page.lines(["In each run, the oldest first: ✓ passed, ✗ failed, ± did both, · was not judged."])
+
+
+def _commit(run: TimelineRun) -> str:
+    return git["commit"][:7] + "-dirty" * git["dirty"] if (git := run["git"]) else ""
+
+
+def _history(case: CaseHistory) -> dict[str, str]:
+    marks: dict[float | None, str] = {1: "✓", 0: "✗", None: "·"}
+    return {"Case": _name(case), "Runs": "".join(marks.get(rate, "±") for rate in case["rates"])}
 
 
 def _name(case: CaseName) -> str:

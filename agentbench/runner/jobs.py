@@ -77,6 +77,7 @@ class Entry:
     records: bool  # its tools have something to record, whatever the model
     case_fingerprint: str
     agent_fingerprint: str  # with the code and the models that the case sets around the agent
+    graders_fingerprint: str  # of its judge's model and its `python` checks; empty if it has neither
     files_fingerprint: str  # of the data files that importing its code read; empty if there are none
 
     @property

@@ -25,6 +25,9 @@ class Options:
     out: Path | None = None
     resume: bool = False  # go on in `out`
     baseline: Path | None = None
+    until_decided: bool = False
+    margin: float | None = None
+    fail_on: str | None = None  # the verdict of a comparison that fails the run, in place of single failures
 
 
 class Progress(Protocol):

@@ -6,22 +6,28 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import JOURNAL, Result, Run, read_results
+from agentbench.results import JOURNAL, VARIANTS_FORMAT, GitState, Result, Run, read_results, total_spent
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome
+from agentbench.runner.journal.baseline import Baseline
 from agentbench.runner.journal.folder import Journal, default_journal
-from agentbench.runner.journal.gate import Baseline, Gate
+from agentbench.runner.journal.gate import Gate
+from agentbench.runner.journal.git_state import asking_git
 from agentbench.runner.journal.tool_lists import ToolLister
 from agentbench.runner.options import Options, Progress
 from agentbench.runner.planning.plan import planned_run
 from agentbench.runner.planning.selection import Selection, jobs_for
-from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.recording import case_cassettes, modes, takeover
 from agentbench.runner.recording.lock import recording_lock
 from agentbench.runner.recording.ownership import require_own_cassettes
 from agentbench.signals import exit_code_of
+
+if TYPE_CHECKING:
+    from agentbench.runner.deciding import Decision
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,66 +48,82 @@ def execute(
 
     `finish` is called while the folder is still ours, also after Ctrl-C.
     """
-    with ExitStack() as locks:
+    with ExitStack() as exits:
         if harness.options.mode in ("record", "record_all"):
             for root in sorted({entry.project.root for entry in entries}):
-                locks.enter_context(recording_lock(root, progress.note))
-        return _execute(harness, entries, selection, progress, finish)
+                exits.enter_context(recording_lock(root, progress.note))
+        git = exits.enter_context(asking_git(harness.root))
+        session, options = _Session(harness, entries, selection, progress, git), harness.options
+        if options.resume and options.out:
+            from agentbench.runner.journal.resuming import require_a_run
+
+            require_a_run(options.out)
+        if options.dask:
+            harness.use_cluster(options.dask, entries, progress.note)
+        live = session.run["live"]
+        with Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal:
+            session.run_into(journal)
+            finish(FinishedRun(journal.folder, session.run, session.gate))
+    assert session.run["exit_code"] is not None
+    return session.run["exit_code"]
 
 
-def _execute(
-    harness: Harness,
-    entries: list[Entry],
-    selection: Selection,
-    progress: Progress,
-    finish: Callable[[FinishedRun], None],
-) -> int:
-    options, jobs = harness.options, list(jobs_for(entries, selection))
-    for note in dict.fromkeys(note for job in jobs for note in job.entry.agent.notes):
-        progress.note(harness.redactor.text(note))
-    gate = Gate(
-        1 if selection.trial else selection.repeat,
-        Baseline(read_results(options.baseline)) if options.baseline else None,
-    )
-    if not options.resume:
-        _require_models(modes.sure_to_go_live(jobs, options.mode), options)
-    live = options.mode != "replay"
-    run = planned_run(entries, jobs, selection, live=live)
-    run["command"] = harness.redactor.data(run["command"])
-    if options.resume and options.out:
-        from agentbench.runner.journal import resuming
-
-        resuming.require_a_run(options.out)
-    if options.dask:
-        harness.use_cluster(options.dask, entries, progress.note)
-    with Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal:
-        if options.resume:
-            jobs = resuming.resume(journal, run, jobs, options.mode, gate, progress.note)
-        else:
-            journal.start(run)
-        _Session(harness, run, journal, gate, progress).run_jobs(jobs)
-        finish(FinishedRun(journal.folder, run, gate))
-    assert run["exit_code"] is not None
-    return run["exit_code"]
-
-
-@dataclass
 class _Session:
-    harness: Harness
-    run: Run
-    journal: Journal
-    gate: Gate
-    progress: Progress
+    def __init__(
+        self,
+        harness: Harness,
+        entries: list[Entry],
+        selection: Selection,
+        progress: Progress,
+        git: Callable[[], GitState | None],
+    ) -> None:
+        """Plan the run. Raises UsageError if it cannot start."""
+        self.harness, self.options, self.progress, self._git = harness, harness.options, progress, git
+        options, jobs = harness.options, list(jobs_for(entries, selection))
+        for note in dict.fromkeys(note for job in jobs for note in job.entry.agent.notes):
+            progress.note(harness.redactor.text(note))
+        trials = 1 if selection.trial else selection.repeat
+        baseline = Baseline(read_results(options.baseline)) if options.baseline else None
+        self.gate = Gate(trials, baseline, by_comparison=bool(options.fail_on))
+        self._decision: Decision | None = None
+        if options.until_decided or options.fail_on:
+            from agentbench.runner import deciding
 
-    def __post_init__(self) -> None:
-        self.options, self._start, self._tools = self.harness.options, monotonic(), ToolLister()
+            self._decision = deciding.Decision(jobs, trials, options, progress.note)
+            jobs = self._decision.jobs
+        if not options.resume:
+            sure = modes.sure_to_go_live(jobs, options.mode)
+            may_take_over = {
+                job for job, _ in takeover.other_recordings(sure if options.mode == "record" else [])
+            }
+            _require_models([job for job in sure if job not in may_take_over], options)
+        self.run = planned_run(entries, jobs, selection, live=options.mode != "replay")
+        self.run["command"] = harness.redactor.data(self.run["command"])
+        if self._decision and (evidence := self._decision.evidence):
+            self.run["format"], self.run["sequential"] = VARIANTS_FORMAT, evidence.test
+        self._jobs, self._tools = jobs, ToolLister()
         self._redacted: list[tuple[Job, Result]] = []
 
-    def run_jobs(self, jobs: list[Job]) -> None:
-        run = self.run
+    @property
+    def _is_decided(self) -> bool:
+        return self._decision is not None and self._decision.is_made
+
+    @property
+    def _goes_on(self) -> bool:
+        return not (self.run["stopped"] or self._is_decided)
+
+    def run_into(self, journal: Journal) -> None:
+        self.journal, run, jobs = journal, self.run, self._jobs
+        if self.options.resume:
+            from agentbench.runner.journal.resuming import resume
+
+            jobs = resume(journal, run, jobs, self.options.mode, self._count, self.progress.note)
+        else:
+            journal.start(run)
+        self._start = monotonic()
         self.progress.start(run["planned"], run["planned"] - len(jobs))
         try:
-            self._run_phases(jobs)
+            self._run_phases([] if self._is_decided else jobs)
         except KeyboardInterrupt as interruption:
             self._end(exit_code_of(interruption), "interrupted")
         except UsageError as error:
@@ -109,15 +131,25 @@ class _Session:
                 self._end(2, error.message)
             raise
         else:
-            code, is_whole = self.gate.exit_code, self.gate.counts.total() == run["planned"]
-            if code == 5 and run.get("plan"):  # the cases are in other shards
-                code = 0
-            self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
+            self._conclude()
+
+    def _conclude(self) -> None:
+        run, done = self.run, self.gate.counts.total()
+        if self._is_decided:  # the rest was never needed
+            run["planned"] = done
+        code, is_whole = self.gate.exit_code, done == run["planned"]
+        if code == 5 and run.get("plan"):  # the cases are in other shards
+            code = 0
+        if self._decision and done and self._decision.fails(self.journal.folder, run, self.gate.baseline):
+            code = 3 if code == 3 else 1
+        self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
 
     def _run_phases(self, jobs: list[Job]) -> None:
         run_jobs = self.harness.run
         pending = modes.replay_first(jobs, self.options.mode, run_jobs, self._take)
-        if self.options.mode == "replay" or self.run["stopped"]:
+        if self.options.mode == "record" and self._goes_on:
+            pending = takeover.take_over(pending, self.harness, self._take, lambda: self.journal.folder)
+        if self.options.mode == "replay" or not self._goes_on:
             return
         require_own_cassettes(pending)
         _require_models(pending, self.options)
@@ -132,7 +164,13 @@ class _Session:
         """Keep an outcome, and return whether the run goes on."""
         reason = self._keep(job, outcome)
         self.run["stopped"] = self.run["stopped"] or reason
-        return not self.run["stopped"]
+        return self._goes_on
+
+    def _count(self, result: Result) -> bool:
+        """Tell whether this result keeps the run from passing."""
+        if self._decision:
+            self._decision.add(result)
+        return self.gate.add(result)
 
     def _keep(self, job: Job, outcome: Outcome) -> str | None:
         """Save the result and its recordings. Return a reason to stop, if there is one."""
@@ -149,8 +187,8 @@ class _Session:
             self.journal.add(result)
         except OSError as error:
             return f"cannot write {shown(self.journal.folder / JOURNAL)}: {error.strerror}"
-        fails = self.gate.add(result)
         self.progress.add(result)
+        fails = self._count(result)
         if modes.stops_the_run(result):
             return result["error"]
         return "first failure" if fails and self.options.first_failure else None
@@ -162,6 +200,11 @@ class _Session:
             run.setdefault("notes", []).extend(notes)
         if tolerated := self.gate.tolerated:
             run["tolerated"] = tolerated
+        if self.gate.baseline:
+            run["baseline"] = self.gate.against_baseline
+        run["spent"] = total_spent([run.get("spent") or total_spent([]), self.harness.limits.spent])
+        if git := self._git():
+            run["git"] = git
         run["seconds"] = round(monotonic() - self._start, 3)
         self.journal.write_run(run)
 

@@ -107,6 +107,22 @@ def history_of(wire: Format, body: Json) -> list[Json]:
     return wire.to_chat(body.get(wire.HISTORY_KEY))
 
 
+def has_token(event: Event) -> bool:
+    """Say whether an event brings a piece of text, reasoning or a call. A stream's first often does not."""
+    if not isinstance(event.data, dict):
+        return False
+    choices = event.data.get("choices")
+    deltas = (
+        [choice.get("delta") for choice in choices if isinstance(choice, dict)]
+        if isinstance(choices, list)
+        else []
+    )
+    in_chat = any(
+        value for delta in deltas if isinstance(delta, dict) for key, value in delta.items() if key != "role"
+    )
+    return in_chat or bool(event.data.get("delta"))
+
+
 def stream_encoding(content_type: str, wire: Format | None) -> StreamEncoding | None:
     """Return how to split a response into events, or None if it is kept as one body."""
     for encoding in (wire.STREAM if wire else SERVER_SENT_EVENTS, SERVER_SENT_EVENTS):

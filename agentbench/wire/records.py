@@ -36,6 +36,7 @@ class Response:
     events: list[Event] | None = None
     seconds: float = 0.0  # how long the server took
     cost: float | None = None  # in dollars, by the listed price of that day
+    first_token_seconds: float | None = None  # of a stream
 
     @property
     def is_cancelled(self) -> bool:

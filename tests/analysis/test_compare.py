@@ -181,7 +181,7 @@ def test_runs_before_and_after_leave_out_the_edited_cases():
         "better",
     )
     assert (found["edited"], found["only_a"], found["only_b"]) == ([{"suite": "s", "case": "0"}], 0, 1)
-    assert "Not compared, since edited between m (before) and m (after): s › 0." in comparison["notes"]
+    assert "Not compared, since edited between m (before) and m (after): s › 0." in comparison["notes"][0]
     assert [label_of(comparison, "after", r) for r in after[-2:]] == ["m (after)", "other"]
 
 
@@ -193,10 +193,10 @@ def test_runs_with_no_case_in_common_say_so():
 
 def test_the_order_of_completion_changes_nothing():
     journal = results("a", "pf ff pp pf") + results("b", "pp pf ff fp") + results("a", "p", suite="r")
-    assert compare({"run": reversed(journal)}, order=["b", "gone", "a"]) == compare(
-        {"run": journal}, order="ba"
+    assert compare({"run": reversed(journal)}, about={"run": {"models": ["b", "gone", "a"]}}) == compare(
+        {"run": journal}, about={"run": {"models": ["b", "a"]}}
     )
-    assert compare({"run": journal}, order=["b"])["pairs"][0]["a"] == "b"
+    assert compare({"run": journal}, about={"run": {"models": ["b"]}})["pairs"][0]["a"] == "b"
 
 
 def test_a_line_that_is_no_result_is_named():

@@ -45,7 +45,7 @@ def test_text_stays_text(show):
             "--case",
             f"{text} › {text}",
             "--model",
-            text,
+            text.split("+")[0],
         ]
         page.keyboard.press("j")
     for name in ("Comparison", "Tools", "Results"):

@@ -1,7 +1,8 @@
 import pytest
 from support.scale import case, suite
 
-from agentbench.runner.journal.gate import Baseline, Gate
+from agentbench.runner.journal.baseline import Baseline, is_more_frequent
+from agentbench.runner.journal.gate import Gate
 
 
 def trial(what, model="m", **more):
@@ -68,3 +69,66 @@ def test_a_baseline_excuses_only_the_very_checks_that_failed_in_it(project):
     worse = project.run("--baseline", "reports/latest")
     assert (worse.code, "1 failure also in the baseline" in worse.out) == (1, True), worse
     assert project.run("--baseline", "typo").code == 2
+
+
+def trials(failed, of, **more):
+    return [trial("failed" if number < failed else "passed", **more) for number in range(of)]
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected"), [(1, 10, 1), (1, 6, 1), (1, 5, 0), (1, 1, 0), (10, 10, 0)]
+)
+def test_a_known_failure_is_allowed_until_it_is_clearly_more_frequent(before, now, expected):
+    assert code(trials(now, 10), trials(before, 10), repeat=10) == expected
+
+
+def test_a_rise_that_no_single_case_shows_is_seen_over_the_suite():
+    def run(failed, cases):
+        return [result for name in range(cases) for result in trials(failed, 3, case=name)]
+
+    assert [code(run(3, cases), run(1, cases), repeat=3) for cases in (1, 10)] == [0, 1]
+
+
+def test_fishers_test_has_the_textbook_threshold():
+    assert [is_more_frequent(n, n, 0, n) for n in (2, 3)] == [False, True]  # p is 1/6, then 1/20
+    assert [is_more_frequent(now, 1000, 100, 1000) for now in (120, 130)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        ("always.calls.never.0", 1),
+        ("always.calls.requires.1", 1),
+        ("always.reply.0", 0),
+        ("expect.calls.never.0", 0),
+    ],
+)
+def test_no_pass_rate_excuses_a_rule_under_always(check, expected):
+    broken = trial("failed", min_pass_rate=0.5, checks=[{"passed": False, "id": check}])
+    assert code([broken, *trials(0, 9, min_pass_rate=0.5)], repeat=10) == expected
+
+
+def test_a_variant_is_held_against_its_own_baseline_or_else_its_base():
+    before = [trial("failed"), trial("passed", variant="terse"), trial("passed", "other")]
+    assert [code([trial("failed", variant=name)], before) for name in ("base", "terse", "new")] == [0, 1, 0]
+
+
+def test_failures_are_sorted_into_new_more_frequent_and_known():
+    before = [
+        *trials(1, 10, case="rose"),
+        *trials(0, 10, case="new"),
+        *trials(9, 10, case="known", suite="t"),
+    ]
+    gate = Gate(10, Baseline(before))
+    for result in [
+        *trials(10, 10, case="rose"),
+        *trials(1, 10, case="new"),
+        *trials(9, 10, case="known", suite="t"),
+    ]:
+        gate.add(result)
+    assert gate.against_baseline == {
+        "new": [["s", "new", "m"]],
+        "more_frequent": [["s", "rose", "m"]],
+        "known": [["t", "known", "m"]],
+    }
+    assert "s › rose failed 10 of 10 trials on m, against 1 of 10." in gate.notes[0]

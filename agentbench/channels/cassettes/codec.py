@@ -116,10 +116,12 @@ def _write_request(request: Request, index: int, encoder: Encoder) -> dict[str, 
 
 
 def _write_response(response: Response) -> dict[str, Any]:
+    first_token = response.first_token_seconds
     return {
         "status": {"code": response.status},
         "headers": response.headers,
         "seconds": round(response.seconds, 3),
+        **({} if first_token is None else {"first_token_seconds": round(first_token, 3)}),
         **({} if response.cost is None else {"cost": response.cost}),
         "body": _write_body(response.body) if response.events is None else _write_events(response.events),
     }
@@ -185,6 +187,9 @@ def _read_response(entry: dict[str, Any]) -> Response:
     response = Response(_typed(entry["status"]["code"], int), None, _read_headers(entry))
     response.seconds, body = float(entry["seconds"]), entry["body"]
     response.cost = float(entry["cost"]) if "cost" in entry else None
+    response.first_token_seconds = (
+        float(entry["first_token_seconds"]) if "first_token_seconds" in entry else None
+    )
     if body is None or "events" not in body:
         response.body = _read_body(body)
     else:

@@ -120,7 +120,7 @@ def _redact_response(response: Response, redactor: Redactor) -> Response:
         body = _redact_lines(body, redactor)
     else:
         [body] = _redact_chunks([body], redactor)
-    return Response(response.status, body, headers, events, response.seconds, response.cost)
+    return replace(response, body=body, headers=headers, events=events)
 
 
 def _redact_lines(body: str, redactor: Redactor) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
 from agentbench.reporting.html.data_blocks import block, encode
-from agentbench.results import Result, Verdict, is_failure, side_of, too_many_fail
+from agentbench.results import Result, Verdict, breaks_a_rule, is_failure, side_of, too_many_fail
 
 CHUNK_BYTES = 400_000  # The browser decodes about this much to show one case.
 PLAIN_BYTES = 8_000_000  # A report with more data than this is compressed.
@@ -38,6 +38,7 @@ class _Case:
     trials: list[_Trial]
     passed: int = 0
     failed: int = 0  # A check failed in these, or the agent itself did.
+    breaks_a_rule: bool = False
     rank: int = 0  # This is its place when cases are sorted by file and line.
 
     @property
@@ -50,7 +51,7 @@ class _Case:
         verdicts = [trial.verdict for trial in self.trials if trial.verdict != "skipped"]
         if not verdicts:
             return "skipped"
-        if too_many_fail(self.failed, len(verdicts), self.min_pass_rate):
+        if self.breaks_a_rule or too_many_fail(self.failed, len(verdicts), self.min_pass_rate):
             return "failed" if "failed" in verdicts else "error"
         return "passed" if self.passed + self.failed == len(verdicts) else "error"
 
@@ -99,6 +100,7 @@ class CaseIndex:
         case.tools = share(tuple(sorted(called.union(case.tools))))
         case.passed += result["verdict"] == "passed"
         case.failed += is_failure(result)
+        case.breaks_a_rule |= is_failure(result) and breaks_a_rule(result)
         self._trials[result["verdict"]] += 1
         if result["verdict"] != "skipped":
             self._sources[result["source"]] += 1

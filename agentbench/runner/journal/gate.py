@@ -1,110 +1,164 @@
 """From the verdicts of trials to a run's exit code."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Set
+from dataclasses import dataclass, field
 from typing import get_args
 
-from agentbench.results import Result, Verdict, error_kind, is_failure, side_of, too_many_fail
+from agentbench.results import (
+    BaselineFailures,
+    Result,
+    Verdict,
+    breaks_a_rule,
+    error_kind,
+    is_edited,
+    is_failure,
+    side_of,
+    too_many_fail,
+)
+from agentbench.runner.journal.baseline import Baseline, FailedCheck, History, failed_checks, is_more_frequent
+from agentbench.values import plural
 
-CaseKey = tuple[str, str, str]  # suite, case, model
-
-
-class Baseline:
-    """The checks that failed in an earlier run. One that was edited since is another check."""
-
-    def __init__(self, results: Iterable[Result]) -> None:
-        self._models: set[str] = set()
-        self._failed: set[tuple[object, ...]] = set()
-        for result in results:
-            self._models.add(result["model"])
-            self._failed.update(_failures(result, result["model"]))
-
-    def excuses(self, result: Result) -> bool:
-        """Against the same model; or against the baseline's only one, to try a change of model."""
-        model = next(iter(self._models)) if len(self._models) == 1 else result["model"]
-        return result["verdict"] == "failed" and self._failed.issuperset(_failures(result, model))
+CaseKey = tuple[str, str, str]  # suite, case, side
 
 
-def _failures(result: Result, model: str) -> Iterator[tuple[object, ...]]:
-    for check in result["checks"]:
-        if not check["passed"]:
-            yield (
-                result["suite"],
-                result["case"],
-                model,
-                check.get("id"),
-                check.get("turn"),
-                check.get("rule"),
-            )
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    """A trial that failed."""
+
+    checks: frozenset[FailedCheck]
+    breaks_a_rule: bool
+    is_known: bool  # each of its checks failed in the baseline too
 
 
 @dataclass(slots=True)
 class _Trials:
     needed: float  # the share that must pass
+    before: History
+    is_compared: bool  # a comparison of pass rates judges its failures
     passed: int = 0
-    failed: int = 0
-    excused: bool = False
+    failures: list[_Failure] = field(default_factory=list)
+
+    def counts(self, check: FailedCheck, trials: int) -> tuple[int, int, int, int]:
+        """Return how often the check failed and in how many trials, now and in the baseline."""
+        failed = sum(check in failure.checks for failure in self.failures)
+        return failed, trials, self.before.failures[check], self.before.trials
 
 
 class Gate:
-    def __init__(self, repeat: int = 1, baseline: Baseline | None = None) -> None:
+    """With `by_comparison`, a failure counts only if it breaks a rule, or its case cannot be compared."""
+
+    def __init__(
+        self, repeat: int = 1, baseline: Baseline | None = None, *, by_comparison: bool = False
+    ) -> None:
         self.counts: Counter[Verdict] = Counter()
         self.stale = 0
-        self.excused = 0
-        self._repeat, self._baseline = repeat, baseline
+        self.baseline = baseline
+        self._repeat, self._by_comparison = repeat, by_comparison
         self._unjudged = 0
         self._cases: dict[CaseKey, _Trials] = {}
 
     def add(self, result: Result) -> bool:
-        """Whether this result, with those before it, keeps the run from passing."""
+        """Tell whether this result, with those before it, keeps the run from passing."""
         verdict = result["verdict"]
         self.counts[verdict] += 1
-        if verdict == "skipped" or (verdict == "passed" and self._repeat == 1):
+        if verdict == "skipped" or (verdict == "passed" and self._repeat == 1 and not self.baseline):
             return False
         kind = error_kind(result)
         if verdict == "error" and not is_failure(result):  # no pass rate makes up for what was not judged
             self.stale += kind == "cassette"
-            self._unjudged += kind != "cassette" or not all(check["passed"] for check in result["checks"])
+            self._unjudged += kind != "cassette" or bool(failed_checks(result))
             return True
-        key = (result["suite"], result["case"], side_of(result))
-        trials = self._cases.setdefault(key, _Trials(result.get("min_pass_rate", 1)))
-        if self._baseline and self._baseline.excuses(result):
-            self.excused += 1
-            trials.excused = True
+        trials = self._trials_of(result)
+        if verdict == "passed":
+            trials.passed += 1
             return False
-        trials.passed += verdict == "passed"
-        trials.failed += verdict != "passed"
-        return verdict != "passed" and self._fails(trials)
+        checks = failed_checks(result)
+        is_known = verdict == "failed" and bool(checks) and all(trials.before.failures[c] for c in checks)
+        trials.failures.append(_Failure(checks, breaks_a_rule(result), is_known))
+        return self._fails(trials, self._risen_in(trials))
 
     @property
     def totals(self) -> dict[Verdict, int]:
         return {verdict: self.counts[verdict] for verdict in get_args(Verdict)}
 
     @property
-    def flaky(self) -> dict[CaseKey, tuple[int, int]]:
-        """How many trials passed, and of how many, for each case that did both."""
-        return {
-            key: (t.passed, t.passed + t.failed) for key, t in self._cases.items() if t.passed and t.failed
-        }
-
-    @property
     def notes(self) -> list[str]:
-        flaky = self.flaky.items()
-        return [f"Flaky: {s} › {c} passed {n} of {of} trials on {m}." for (s, c, m), (n, of) in flaky]
+        notes, risen, allowed = [], self._risen(), 0
+        for key, trials in self._cases.items():
+            (suite, case, side), failed = key, len(trials.failures)
+            allowed += failed - len(_not_allowed(trials, risen[key]))
+            if risen[key]:
+                now, of, before, of_before = max(trials.counts(c, self._repeat) for c in risen[key])
+                counts = f"{now} of {of} trials on {side}, against {before} of {of_before}"
+                notes.append(f"More frequent than in the baseline: {suite} › {case} failed {counts}.")
+            elif trials.passed and failed:
+                counts = f"{trials.passed} of {trials.passed + failed} trials"
+                notes.append(f"Flaky: {suite} › {case} passed {counts} on {side}.")
+            if self._fails(trials, risen[key]) and not self._fails_too_often(trials, risen[key]):
+                notes.append(f"{suite} › {case} broke a rule under `always`, which no pass rate allows.")
+        return notes + [f"{plural(allowed, 'failure')} also in the baseline, and so allowed."] * bool(allowed)
 
     @property
     def tolerated(self) -> list[list[str]]:
-        """The cases whose failures `min_pass_rate` or the baseline allows."""
-        return [list(key) for key, t in self._cases.items() if (t.failed or t.excused) and not self._fails(t)]
+        """The cases whose failures `min_pass_rate`, the baseline or a comparison allows."""
+        risen = self._risen()
+        return [list(key) for key, t in self._cases.items() if t.failures and not self._fails(t, risen[key])]
+
+    @property
+    def against_baseline(self) -> BaselineFailures:
+        found, risen = BaselineFailures(new=[], more_frequent=[], known=[]), self._risen()
+        for key, trials in self._cases.items():
+            if _not_allowed(trials, set()):
+                found["new"].append(list(key))
+            elif trials.failures:
+                found["more_frequent" if risen[key] else "known"].append(list(key))
+        return found
 
     @property
     def exit_code(self) -> int:
-        if self._unjudged or any(map(self._fails, self._cases.values())):
+        risen = self._risen()
+        if self._unjudged or any(self._fails(trials, risen[key]) for key, trials in self._cases.items()):
             return 1
         if self.stale:
             return 3
         return 0 if self.counts.total() > self.counts["skipped"] else 5
 
-    def _fails(self, trials: _Trials) -> bool:
-        return too_many_fail(trials.failed, self._repeat, trials.needed)
+    def _trials_of(self, result: Result) -> _Trials:
+        if (key := (result["suite"], result["case"], side_of(result))) not in self._cases:
+            before = self.baseline.history_of(result) if self.baseline else History()
+            is_shared = before.trials > 0 and not is_edited(before.fingerprints, result.get("fingerprints"))
+            is_compared = self._by_comparison and (is_shared or not self.baseline)
+            self._cases[key] = _Trials(result.get("min_pass_rate", 1), before, is_compared)
+        return self._cases[key]
+
+    def _fails(self, trials: _Trials, risen: Set[FailedCheck]) -> bool:
+        return self._fails_too_often(trials, risen) or any(
+            f.breaks_a_rule for f in _not_allowed(trials, risen)
+        )
+
+    def _fails_too_often(self, trials: _Trials, risen: Set[FailedCheck]) -> bool:
+        failed = len(_not_allowed(trials, risen))
+        return not trials.is_compared and too_many_fail(failed, self._repeat, trials.needed)
+
+    def _risen_in(self, trials: _Trials) -> set[FailedCheck]:
+        return {c for c in trials.before.failures if is_more_frequent(*trials.counts(c, self._repeat))}
+
+    def _risen(self) -> dict[CaseKey, set[FailedCheck]]:
+        """Find the known failures that are clearly more frequent in their case, or over their whole suite."""
+        risen = {key: self._risen_in(trials) for key, trials in self._cases.items()}
+        pools: dict[tuple[str, str, FailedCheck], dict[CaseKey, tuple[int, int, int, int]]] = defaultdict(
+            dict
+        )
+        for key, trials in self._cases.items():
+            for check in trials.before.failures:
+                pools[key[0], key[2], check][key] = trials.counts(check, self._repeat)
+        for (*_, check), cases in pools.items():
+            if is_more_frequent(*map(sum, zip(*cases.values(), strict=True))):
+                for key, (now, of, before, of_before) in cases.items():
+                    risen[key] |= {check} if now * of_before > before * of else set()
+        return risen
+
+
+def _not_allowed(trials: _Trials, risen: Set[FailedCheck]) -> list[_Failure]:
+    return [failure for failure in trials.failures if not failure.is_known or failure.checks & risen]

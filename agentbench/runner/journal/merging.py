@@ -17,6 +17,7 @@ from agentbench.results import (
     read_results,
     read_run,
     sides_of,
+    total_spent,
 )
 from agentbench.runner.jobs import TrialKey, key_of
 from agentbench.runner.journal.folder import is_paid
@@ -32,6 +33,12 @@ class Merger:
         for folder in folders:
             read_results(folder)
         self._parts = [(folder, _run_in(folder)) for folder in folders]
+        for folder, run in self._parts:
+            if "sequential" in run and len(folders) > 1:
+                hint = "Its verdict holds for its own cases alone. Set the runs side by side with `compare`."
+                raise UsageError(
+                    f"{shown(folder)} ran with `--until-decided`, and cannot be merged", hint=hint
+                )
         self._flaws = _shard_flaws([(folder, run) for folder, run in self._parts if "shard" in run])
         self._trials: set[TrialKey] = set()
         self._doubled: list[TrialKey] = []
@@ -68,6 +75,7 @@ class Merger:
         merged["counts"], merged["stopped"] = self._all.totals, "; ".join(flaws) or None
         merged["notes"] = list(dict.fromkeys(note for run in runs for note in run.get("notes", ())))
         merged["tolerated"] = [case for run in runs for case in run.get("tolerated", ())]
+        _carry_over(runs, merged)
         if flaws or self._codes - {0, 3, 5}:
             merged["exit_code"] = 1
         else:
@@ -118,6 +126,21 @@ class Merger:
         self._codes.add(
             code if code is not None and gate.counts == Counter(run["counts"]) else gate.exit_code
         )
+
+
+def _carry_over(runs: list[Run], merged: Run) -> None:
+    if all("spent" in run for run in runs):
+        merged["spent"] = total_spent([run["spent"] for run in runs])
+    if "git" in runs[0] and all(run.get("git") == runs[0]["git"] for run in runs):
+        merged["git"] = runs[0]["git"]
+    if parts := [run["baseline"] for run in runs if "baseline" in run]:
+        merged["baseline"] = {
+            "new": [case for part in parts for case in part["new"]],
+            "more_frequent": [case for part in parts for case in part["more_frequent"]],
+            "known": [case for part in parts for case in part["known"]],
+        }
+    if "sequential" in runs[0]:
+        merged["format"], merged["sequential"] = VARIANTS_FORMAT, runs[0]["sequential"]
 
 
 def _run_in(folder: Path) -> Run:

@@ -7,10 +7,20 @@ from pathlib import Path
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import JOURNAL, RUN, Result, Run, error_kind, read_lines, read_run, side_of
+from agentbench.results import (
+    JOURNAL,
+    RUN,
+    Result,
+    Run,
+    Spent,
+    error_kind,
+    read_lines,
+    read_run,
+    side_of,
+    total_spent,
+)
 from agentbench.runner.jobs import Job, key_of
 from agentbench.runner.journal.folder import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid
-from agentbench.runner.journal.gate import Gate
 from agentbench.runner.planning.files_read import digest
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.modes import RunMode
@@ -27,7 +37,12 @@ def require_a_run(folder: Path) -> None:
 
 
 def resume(
-    journal: Journal, run: Run, jobs: list[Job], mode: RunMode, gate: Gate, note: Callable[[str], None]
+    journal: Journal,
+    run: Run,
+    jobs: list[Job],
+    mode: RunMode,
+    keep: Callable[[Result], object],
+    note: Callable[[str], None],
 ) -> list[Job]:
     """Keep the results that still stand, and return the jobs that are left."""
     folder, waiting = journal.folder, {job.key: job for job in jobs}
@@ -37,9 +52,10 @@ def resume(
         if (job := waiting.get(key_of(result))) is None or not _stands(result, job, mode):
             return False
         del waiting[job.key]
-        gate.add(result)
+        keep(result)
         return True
 
+    run["spent"] = _spent_before(folder, earlier)
     if holds_live_results(folder):
         run["live"] = True
         _require_none_left_out(folder, earlier, run, jobs)
@@ -54,10 +70,25 @@ def _earlier(folder: Path) -> Run | None:
     return None
 
 
+def _spent_before(folder: Path, earlier: Run | None) -> Spent:
+    """A run that was killed has not written its total, so its results are summed up."""
+    if earlier and "spent" in earlier and earlier["exit_code"] is not None:
+        return earlier["spent"]
+    parts: list[Spent] = []
+    for file in filter(Path.exists, (folder / JOURNAL, folder / SUPERSEDED)):
+        for used in filter(None, (result.get("spent") for _, result in read_lines(file))):
+            tokens_in, tokens_out = used["input_tokens"], used["output_tokens"]
+            tokens = None if tokens_in is None or tokens_out is None else tokens_in + tokens_out
+            parts.append({"model_calls": used["model_calls"], "tokens": tokens, "cost": used["cost"]})
+    return total_spent(parts)
+
+
 def _stands(result: Result, job: Job, mode: RunMode) -> bool:
     marks = fingerprints_of(job)
     if "cassettes" in result.get("fingerprints", ()) and mode in ("replay", "record"):
         marks["cassettes"] = case_cassettes.fingerprint(job)
+    if "graders" not in result.get("fingerprints", ()):  # older results lack it, and `agent` covers as much
+        marks.pop("graders", None)
     if result.get("fingerprints") != marks:
         return False
     if any(

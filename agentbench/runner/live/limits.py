@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from threading import RLock, Timer
 from time import monotonic
 
+from agentbench.results import total_spent
 from agentbench.runner.jobs import TrialKey
 from agentbench.runner.live.budget import Budget
 
@@ -32,6 +33,7 @@ class Limits:
         self._queues: dict[str, _ModelQueue] = {}
         self._admissions: _Waiting = deque()
         self._lock = RLock()
+        self.spent = total_spent([])
 
     def admit(self, key: TrialKey) -> Future[bool]:
         """Ask whether the trial may start."""
@@ -53,8 +55,9 @@ class Limits:
                 self._budget.turned_down(key)
 
     def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None:
-        if self._budget:
-            with self._lock:
+        with self._lock:
+            self.spent = total_spent([self.spent, {"model_calls": 1, "tokens": tokens, "cost": cost}])
+            if self._budget:
                 self._budget.charge(key, model, tokens, cost)
                 self._serve()
 

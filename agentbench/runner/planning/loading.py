@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentbench.agents import AgentFactory
+from agentbench.checks import Expectations
 from agentbench.documents import Reader
 from agentbench.errors import Position, UsageError
 from agentbench.files import shown
@@ -15,8 +16,19 @@ from agentbench.results import BASE
 from agentbench.runner.jobs import Entry, SuiteInfo
 from agentbench.runner.planning import validation
 from agentbench.runner.planning.agent_cache import AgentCache
+from agentbench.runner.project import Project
 from agentbench.runner.workspace import Workspace
-from agentbench.suite import Case, Problems, Suite, case_in, cases_of, invalid, load_suite, variants_of
+from agentbench.suite import (
+    Case,
+    Problems,
+    Suite,
+    case_in,
+    cases_of,
+    fingerprint,
+    invalid,
+    load_suite,
+    variants_of,
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +53,7 @@ class Loader:
         self._workspace, self._agents = workspace, AgentCache(files_read)
         self._timeout = timeout  # in place of each case's own
         self._variants = list(dict.fromkeys(variants)) or [BASE]
+        self._checks: dict[int, tuple[object, str]] = {}
         self._suites: dict[str, SuiteInfo] = {}
 
     def load(self, files: Sequence[Path]) -> list[LoadedCase]:
@@ -119,9 +132,19 @@ class Loader:
             records=bool(project.hosts.record) or has_recorded_stub,
             case_fingerprint=case.fingerprint,
             agent_fingerprint=code,
+            graders_fingerprint=self._graders(case, expectations, project),
             files_fingerprint=files,
         )
         return LoadedCase(entry, agent.factory, load)
+
+    def _graders(self, case: Case, expectations: Expectations, project: Project) -> str:
+        judge = dict(validation.helpers_of(case, expectations)).get(("judge_model",))
+        marks = [project.fingerprint(judge)] if judge else []
+        if expectations.functions:
+            from agentbench.runner.planning.check_code import check_fingerprint
+
+            marks += [check_fingerprint(check, self._checks) for check in expectations.functions.values()]
+        return fingerprint(marks) if marks else ""
 
 
 def _same_name(first: SuiteInfo, position: Position) -> UsageError:

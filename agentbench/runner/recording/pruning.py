@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,13 @@ from agentbench.config import load_settings
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.results import BASE
+from agentbench.runner.harness import Harness
+from agentbench.runner.jobs import Job
+from agentbench.runner.options import Options
+from agentbench.runner.recording.case_cassettes import path_of
+from agentbench.runner.recording.modes import replay_first
 from agentbench.runner.recording.suite_search import FoundSuite, possible_suites, read_suites
+from agentbench.runner.recording.takeover import find_fitting
 from agentbench.suite import Problems, find_suites
 
 Metadata = dict[str, Any]
@@ -56,6 +63,28 @@ def unused_media(root: Path, gone: Sequence[Path]) -> list[Path]:
 
 def _digests_of(path: Path) -> list[str]:
     return cassette.metadata.get("media", []) if (cassette := load(path)) else []
+
+
+def still_needed(root: Path, unused: Sequence[Path]) -> set[Path]:
+    """Return those of a variant that is gone which `record` would take over. It replays their cases."""
+    found = {path: each.metadata for path in unused if "+" in path.parents[1].name and (each := load(path))}
+    files = sorted(
+        {file for about in found.values() if (file := root / str(about.get("file", ""))).is_file()}
+    )
+    if not files:
+        return set()
+    variants = sorted({BASE}.union(*(suite.variants for suite in read_suites(files))))
+    trials = {(about["suite"], about["case"], about["model"], about["trial"]) for about in found.values()}
+    with Harness(files, Options(variants=tuple(variants)), lambda _: None, owns_process=False) as harness:
+        entries = harness.load(files)
+        jobs = [
+            Job(entry, model, trial)
+            for (model, trial), entry in product({key[2:] for key in trials}, entries)
+            if (entry.suite.name, entry.name, model, trial) in trials
+        ]
+        stale = replay_first(jobs, "record", harness.run, lambda *_: True)
+        fitting = find_fitting([job for job in stale if job.mode == "record"], harness.run)
+    return found.keys() & {path_of(job, part) for job, _ in fitting.values() for part in ("", "judge")}
 
 
 def remove(paths: Sequence[Path]) -> None:

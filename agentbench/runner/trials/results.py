@@ -100,6 +100,8 @@ def fingerprints_of(job: Job) -> Fingerprints:
     marks = Fingerprints(
         case=entry.case_fingerprint, agent=entry.agent_fingerprint, model=model_fingerprint(job)
     )
+    if entry.graders_fingerprint:
+        marks["graders"] = entry.graders_fingerprint
     if entry.files_fingerprint:
         marks["files"] = entry.files_fingerprint
     return marks
@@ -202,7 +204,7 @@ def _usage(turns: list[Turn]) -> UsageResult:
     def total(values: list[Any]) -> Any:
         return None if None in values else sum(values)
 
-    return {
+    usage: UsageResult = {
         "model_calls": sum([turn.usage.model_calls for turn in turns]),
         "tool_calls": sum([len(turn.calls) for turn in turns]),
         "input_tokens": total([turn.usage.input_tokens for turn in turns]),
@@ -210,6 +212,11 @@ def _usage(turns: list[Turn]) -> UsageResult:
         "cost": total([turn.usage.cost for turn in turns]),
         "seconds": round(sum([turn.usage.seconds for turn in turns]), 4),
     }
+    if waits := [
+        turn.usage.first_token_seconds for turn in turns if turn.usage.first_token_seconds is not None
+    ]:
+        usage["first_token_seconds"] = waits[0]
+    return usage
 
 
 def _present(fields: dict[str, Any]) -> Any:

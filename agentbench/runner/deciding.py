@@ -1,0 +1,130 @@
+"""Runs that are judged by a comparison: `--until-decided` and `--fail-on`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agentbench.analysis.comparison import compare, failing_pairs
+from agentbench.analysis.records import Pair
+from agentbench.analysis.sequential import Evidence
+from agentbench.analysis.stats import ALPHA
+from agentbench.analysis.wording import why_it_fails
+from agentbench.errors import UsageError
+from agentbench.files import shown
+from agentbench.results import Result, Run, read_results, read_run, side_of
+from agentbench.runner.jobs import Job
+from agentbench.runner.journal.baseline import Baseline
+from agentbench.runner.options import Options
+from agentbench.values import plural
+
+_TWO_SIDES = "Name two: `--variant base --variant NAME`, or `--model A --model B`."
+_CASES_BETWEEN_NOTES = 10
+
+
+class Decision:
+    """Follows such a run. Raises UsageError if its jobs have nothing that could be compared."""
+
+    def __init__(self, jobs: list[Job], trials: int, options: Options, note: Callable[[str], None]) -> None:
+        self._options, self._note = options, note
+        self.jobs = jobs
+        self.evidence: Evidence | None = None
+        if options.until_decided:
+            self.jobs, self.evidence = _in_test_order(jobs, trials, options.margin)
+        if self.evidence and options.resume and options.out:
+            with suppress(UsageError):  # the run has left nothing, or resuming says what is wrong
+                if earlier := read_run(options.out).get("sequential"):
+                    self.evidence.resume(earlier, read_results(options.out))
+        if options.fail_on and not options.baseline:
+            _require_pairs(self.jobs)
+        if options.baseline and options.fail_on and options.until_decided:
+            raise UsageError(
+                "`--fail-on` cannot judge both `--until-decided` and `--baseline`", hint="Leave one out."
+            )
+        _require_real_models(self.jobs, "--until-decided" if options.until_decided else "--fail-on")
+        # The baseline is read now, since the run may write over its folder.
+        before = read_results(options.baseline) if options.baseline and options.fail_on else ()
+        self._before: list[Result] = [{**result, "turns": []} for result in before]
+
+    @property
+    def is_made(self) -> bool:
+        return self.evidence is not None and self.evidence.is_decided
+
+    def add(self, result: Result) -> None:
+        if (evidence := self.evidence) and not evidence.is_decided:
+            notes = evidence.test["cases"] // _CASES_BETWEEN_NOTES
+            evidence.add(result)
+            if self.is_made or evidence.test["cases"] // _CASES_BETWEEN_NOTES > notes:
+                self._note(_describe(evidence))
+
+    def fails(self, folder: Path, run: Run, baseline: Baseline | None) -> bool:
+        """Apply `--fail-on`, and add the reasons to the run's notes."""
+        if not (fail_on := self._options.fail_on):
+            return False
+        notes, lacking, name = run.setdefault("notes", []), [], shown(folder)
+        if baseline:
+            sides = {side_of(result): baseline.side_for(result) for result in read_results(folder)}
+            pairs = [pair for now, then in sides.items() for pair in self._against(then, now, folder)]
+            lacking = [f"The baseline has no side to compare {now} with." for now in sides if not sides[now]]
+            notes += [pair["statement"] for pair in pairs]
+        else:
+            pairs = compare({name: read_results(folder)}, self._options.margin, {name: run})["pairs"]
+            lacking = [pair["statement"] for pair in pairs if not pair["cases"]]
+        reasons = [why_it_fails(pair, fail_on) for pair in failing_pairs(pairs, fail_on)] + lacking
+        notes += reasons
+        return bool(reasons)
+
+    def _against(self, then: str | None, now: str, folder: Path) -> list[Pair]:
+        runs = {
+            "baseline": (result for result in self._before if side_of(result) == then),
+            "now": (result for result in read_results(folder) if side_of(result) == now),
+        }
+        return compare(runs, self._options.margin)["pairs"]
+
+
+def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[list[Job], Evidence]:
+    """Return the jobs of the cases that both sides run, and the test that will take them."""
+    sides = list(dict.fromkeys(job.key.side for job in jobs))
+    if len(sides) != 2:
+        has = f"{len(sides)}: {', '.join(sides)}" if sides else "no case"
+        raise UsageError(
+            f"`--until-decided` needs exactly two sides, but this run has {has}", hint=_TWO_SIDES
+        )
+    counts = Counter(job.key[:2] for job in jobs if not job.entry.skip)
+    evidence = Evidence(
+        sides[0], sides[1], [case for case in counts if counts[case] == 2 * trials], trials, margin
+    )
+    if not evidence.order:
+        raise UsageError(f"{sides[0]} and {sides[1]} have no case in common", hint=_TWO_SIDES)
+    places = {case: place for place, case in enumerate(evidence.order)}
+    return sorted(
+        (job for job in jobs if job.key[:2] in places), key=lambda job: places[job.key[:2]]
+    ), evidence
+
+
+def _describe(evidence: Evidence) -> str:
+    """Say how far the test has got. Its evidence is the inverse of its p-value."""
+    test, sample, needed = evidence.test, evidence.samples.differences, f"of {1 / ALPHA:g} needed"
+    ahead, behind = (sum(n for change, n in sample.items() if change * sign > 0) for sign in (1, -1))
+    text = (
+        f"{'Decided after' if evidence.is_decided else 'After'} {test['cases']:,} of "
+        f"{plural(len(evidence.order), 'case')}: {test['b']} is ahead in {ahead:,} and behind in {behind:,}. "
+        f"Evidence of a difference: {1 / evidence.p_different(sample):.1f} {needed}"
+    )
+    if test["margin"] is not None:
+        text += f"; that it is no worse: {1 / evidence.p_within(sample):.1f} {needed}"
+    return text + "."
+
+
+def _require_pairs(jobs: Sequence[Job]) -> None:
+    """Raise UsageError for a case with one side only, whose failure no comparison would notice."""
+    sides = Counter(case for case, _ in {(job.key[:2], job.key.side) for job in jobs})
+    if alone := next((job for job in jobs if sides[job.key[:2]] < 2 and not job.entry.skip), None):
+        hint = "Add `--baseline DIR`, or a second `--variant` or `--model`, or leave its suite out."
+        raise UsageError(f"`--fail-on` has nothing to compare {alone.entry.title} with", hint=hint)
+
+
+def _require_real_models(jobs: Sequence[Job], option: str) -> None:
+    if fake := next((job for job in jobs if set(job.models) == {"fake"} and not job.entry.skip), None):
+        message = f"`{option}` compares real models, but {fake.entry.title} runs on the fake"
+        raise UsageError(message, hint="Name a model with `--model`, or leave that suite out.")

@@ -1,0 +1,66 @@
+"""An earlier run's failures, which `--baseline` allows for as long as they grow no more frequent."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import comb
+from typing import NamedTuple
+
+from agentbench.results import Fingerprints, Result, is_failure, side_of
+
+_ONE_IN = 20  # A rise is clear if chance would give it at most once in so many runs.
+
+
+class FailedCheck(NamedTuple):
+    """A check that was edited is another check."""
+
+    id: str | None
+    turn: int | None
+    rule: str | None
+
+
+def failed_checks(result: Result) -> frozenset[FailedCheck]:
+    failed = (check for check in result["checks"] if not check["passed"])
+    return frozenset(FailedCheck(check.get("id"), check.get("turn"), check.get("rule")) for check in failed)
+
+
+@dataclass(slots=True)
+class History:
+    """How one case did on one side."""
+
+    trials: int = 0
+    failures: Counter[FailedCheck] = field(default_factory=Counter)
+    fingerprints: Fingerprints | None = None
+
+
+class Baseline:
+    def __init__(self, results: Iterable[Result]) -> None:
+        self._sides: dict[str, dict[tuple[str, str], History]] = defaultdict(lambda: defaultdict(History))
+        for result in results:
+            cases = self._sides[side_of(result)]
+            if result["verdict"] == "passed" or is_failure(result) or failed_checks(result):
+                history = cases[result["suite"], result["case"]]
+                history.trials += 1
+                history.failures.update(failed_checks(result))
+                history.fingerprints = result.get("fingerprints")
+
+    def side_for(self, result: Result) -> str | None:
+        """Choose the same side, or else the same model's base, or else the only side that there is."""
+        only = list(self._sides) if len(self._sides) == 1 else []
+        return next((side for side in (side_of(result), result["model"], *only) if side in self._sides), None)
+
+    def history_of(self, result: Result) -> History:
+        cases = self._sides.get(self.side_for(result) or "", {})
+        return cases.get((result["suite"], result["case"])) or History()
+
+
+def is_more_frequent(failed: int, trials: int, failed_before: int, trials_before: int) -> bool:
+    """Apply Fisher's exact test, one-sided."""
+    if failed * trials_before <= failed_before * trials:
+        return False
+    failures, limit = failed + failed_before, comb(trials + trials_before, failed + failed_before) // _ONE_IN
+    ways, tail = comb(trials, failed) * comb(trials_before, failed_before), 0
+    for now in range(failed, min(trials, failures) + 1):
+        tail += ways
+        ways = ways * (trials - now) * (failures - now) // ((now + 1) * (trials_before - failures + now + 1))
+    return tail <= limit

@@ -1,0 +1,166 @@
+"""Variants, and runs that a comparison judges, through the command line."""
+
+import json
+import re
+import shlex
+import sys
+from random import Random
+
+import pytest
+from support.loopback import ModelServer
+
+SUITE = """
+model: openai:m
+agent: {instructions: "no"}
+variants:
+  terse: {instructions: "yes"}
+cases:
+  - name: asks
+    each: ROWS
+    user: "{{ id }}"
+    expect: {reply: "yes"}
+"""
+
+
+def write_suite(project, cases):
+    project.write(
+        "suites/shop.yaml", SUITE.replace("ROWS", json.dumps([{"id": f"q{n}"} for n in range(cases)]))
+    )
+
+
+def run_json(ran):
+    return json.loads((ran.folder / "run.json").read_text())
+
+
+def sides(ran):
+    return sorted((result["variant"], result["verdict"], result["source"]) for result in ran.results)
+
+
+@pytest.fixture
+def server(project):
+    """Its model repeats its instructions."""
+    with ModelServer(lambda body: body["messages"][0]["content"]) as server:
+        project.use(server)
+        yield server
+
+
+BOTH = ("--variant", "base", "--variant", "terse")
+
+
+def test_a_variant_has_its_own_cassettes_until_it_becomes_the_base(project, server):
+    write_suite(project, 1)
+    recorded = project.record(*BOTH, "--junit", "junit.xml")
+    assert sides(recorded) == [("base", "failed", "live"), ("terse", "passed", "live")], recorded
+    assert {result["variant"]: result["format"] for result in recorded.results} == {"base": 1, "terse": 2}
+    assert (len(project.cassettes()), run_json(recorded)["spent"]["model_calls"]) == (2, 2)
+    assert "[openai:m+terse]" in (project.root / "junit.xml").read_text()
+    assert "openai:m+terse against openai:m is inconclusive" in recorded.out
+    again = project.cli("run", *BOTH, "--last-failed")
+    assert sides(again) == [("base", "failed", "replay")]
+
+    project.edit("suites/shop.yaml", '"no"}\nvariants:\n  terse: {instructions: "yes"}', '"yes"}')
+    project.env.pop("OPENAI_API_KEY")
+    assert "Kept 1 cassette" in project.cli("prune", "--yes").out
+    promoted = project.record()
+    assert (sides(promoted), len(server.requests)) == ([("base", "passed", "replay")], 2), promoted
+    assert "Removed 1 cassette" in project.cli("prune", "--yes").out
+    assert project.run().code == 0
+
+
+def test_a_variant_may_be_another_kind_of_agent_and_its_hint_reruns_it_alone(project):
+    project.write(
+        "suites/app.py",
+        "def agent(messages):\n    return 'Hello.'\ndef build():\n    return lambda _: 'Hi.'\n",
+    )
+    project.write(
+        "suites/s.yaml",
+        """
+        variants: {Own app: {factory: "app.py:build"}, broken: {python: "gone.py:agent"}}
+        agent: {python: "app.py:agent"}
+        cases:
+          - {name: greets, user: Hi, expect: {reply: Hello.}}
+          - {name: greets twice, user: Hi, expect: {reply: {$contains: H}}}
+        """,
+    )
+    ran = project.run("--variant", "base", "--variant", "Own app", "--repeat", 2)
+    hints = re.findall("Run it again: agentbench (.*)", ran.out)
+    assert len(hints) == 2, ran
+    [result] = project.cli(*shlex.split(hints[1])).results
+    assert (len(hints), result["case"], result["variant"], result["trial"]) == (2, "greets", "Own app", 2)
+    broken = project.run("--variant", "broken")
+    assert (broken.code, "s.yaml:1:" in broken.out) == (2, True), broken
+    tested = project.process(
+        [sys.executable, "-m", "pytest", "suites", "--agentbench-variant", "Own app"], {}
+    )
+    assert "greets[fake+Own app]" in tested.stdout and "1 failed, 1 passed" in tested.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("--variant ters", "Did you mean `terse`?"),
+        ("--live --variant terse --until-decided", "needs exactly two sides"),
+        ("--live --fail-on worse", "Add `--baseline DIR`"),
+    ],
+)
+def test_bad_input_has_a_next_step(project, words, said):
+    write_suite(project, 1)
+    ran = project.run(*words.split())
+    assert (ran.code, said in ran.out) == (2, True), ran
+
+
+def test_a_run_stops_once_it_is_decided_also_after_a_resume(project, server):
+    write_suite(project, 100)
+    words = (*BOTH, "--until-decided", "--fail-on", "inconclusive", "-j", 2)
+    cut = project.record(*words, "--max-tokens", 30)
+    assert (cut.code, run_json(cut)["sequential"]["verdict"]) == (1, "inconclusive"), cut
+    ran = project.cli("record", "suites", *words, "--resume", cut.folder, folder=cut.folder)
+    assert (ran.code, run_json(ran)["stopped"], "Decided after 8 of" in ran.out) == (
+        0,
+        None,
+        True,
+    ), ran
+    assert run_json(ran)["spent"]["model_calls"] == len(server.requests) < 100
+    compared = project.cli("compare", ran.folder, "--json", "--fail-on", "inconclusive")
+    [pair] = json.loads(compared.out)["pairs"]
+    assert (compared.code, pair["verdict"], pair["cases"]) == (0, "better", 8)
+
+
+def test_a_live_gate_lets_an_unchanged_agent_through_and_stops_a_worse_one(project, server):
+    def night(rate, *words):
+        server.respond = lambda body: "yes" if Random(f"{words}{body['messages']}").random() < rate else "no"
+        return project.run("--live", "-j", 2, *words)
+
+    write_suite(project, 40)
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init", "-b", "trunk"], ["add", "."], ["commit", "-m", "First"]):
+        project.process([*git, *words], {})
+    first = night(0.9)
+    commit = project.process(["git", "rev-parse", "HEAD"], {}).stdout.strip()
+    assert run_json(first)["git"] == {"commit": commit, "branch": "trunk", "dirty": False}
+    project.write("agentbench.toml", "# edited")
+    gate = ("--baseline", "reports/1", "--fail-on", "worse")
+    same, worse = night(0.9, *gate), night(0.3, *gate)
+    assert run_json(same)["baseline"]["new"] and run_json(same)["git"]["dirty"]
+    assert (same.code, worse.code, "is worse than" in worse.out) == (0, 1, True), (same, worse)
+    assert project.cli("compare", first.folder, worse.folder, "--fail-on", "worse").code == 1
+
+
+@pytest.mark.parametrize("agent", ["{settings: {stream: true}}", "{python: 'app.py:agent'}"])
+def test_the_wait_for_a_streams_first_token_is_recorded_and_replayed(project, server, agent):
+    project.write(
+        "suites/app.py",
+        """
+        import httpx, os
+
+        def agent(messages):
+            body = {"model": "m", "messages": messages, "stream": True}
+            return httpx.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).text
+        """,
+    )
+    project.write(
+        "suites/s.yaml",
+        f"model: openai:m\nagent: {agent}\ncases: [{{name: c, user: Hi, expect: {{calls: []}}}}]",
+    )
+    live, replayed = project.record()["c"]["usage"], project.run()["c"]["usage"]
+    assert live["first_token_seconds"] == replayed["first_token_seconds"] <= live["seconds"]
