@@ -107,6 +107,7 @@ class KernelDriver:
             name: StubPlayer(name, stubs, context.channel) for name, stubs in context.case.stubs.items()
         }
         self._tools: list[Tool] = []
+        self._kernels: list[Kernel] = []
         agents = [self._agent(member) for member in team.members]
         monitor_kernels()
         context.channel.attribution.start(None)
@@ -122,8 +123,13 @@ class KernelDriver:
         self._context.channel.report(events.AnswersGiven(answers))
         return answer.text, answer.stop
 
+    def invoke(self, name: str, arguments: dict[str, Any]) -> None:
+        """Call a tool without a model, on the first agent that has it."""
+        owners = (k for k in self._kernels if any(name in (f.name, f.full_name) for f in k.functions))
+        self._run(next(owners, self._kernels[0]).invoke(name, **arguments))
+
     def _agent(self, member: Member) -> Agent:
-        kernel = Kernel(run_sync=self._context.loop.run_sync)
+        self._kernels.append(kernel := Kernel(run_sync=self._context.loop.run_sync))
         for name, plugin in member.plugins.items():
             if name not in self.root:
                 self.root[name] = plugin.open(self._context)

@@ -50,7 +50,9 @@ class Requirement:
     source: Any
 
 
-def _read(source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, ...] = ()) -> CallPattern:
+def read_pattern(
+    source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, ...] = ()
+) -> CallPattern:
     """Read a call pattern, and add its problems to `flaws`.
 
     The keys in `beside` belong to the item that holds the pattern.
@@ -59,7 +61,7 @@ def _read(source: Any, flaws: list[Flaw], at: KeyPath = (), beside: tuple[str, .
         return CallPattern(source, source, at)
     keys = [key for key in source if key not in beside] if isinstance(source, dict) else []
     if beside and keys == ["call"] and isinstance(source["call"], dict):
-        return _read(source["call"], flaws, (*at, "call"))
+        return read_pattern(source["call"], flaws, (*at, "call"))
     if len(keys) == 1 and _is_short(name := keys[0], source[name]):
         pattern = CallPattern(name, source, (*at, name), (*at, name), source[name])
     elif "call" in keys and isinstance(source["call"], str) and source["call"]:
@@ -109,7 +111,7 @@ def _never_fits_flaws(pattern: CallPattern) -> list[Flaw]:
 
 def _pattern(source: Any) -> CallPattern:
     flaws: list[Flaw] = []
-    pattern = _read(source, flaws)
+    pattern = read_pattern(source, flaws)
     refuse(flaws)
     return pattern
 
@@ -124,7 +126,7 @@ def _count(source: Any) -> Count:
     if not isinstance(source, dict):
         raise ValueError("an item of `count` must be a mapping, such as `{call: refund, times: 1}`")
     flaws: list[Flaw] = []
-    pattern = _read(source, flaws, beside=("times",))
+    pattern = read_pattern(source, flaws, beside=("times",))
     flaws = flaws or _never_fits_flaws(pattern)
     if "times" not in source:
         raise FlawsError([*flaws, Flaw((), "`times` is missing")])
@@ -136,9 +138,9 @@ def _requirement(source: Any) -> Requirement:
     if not isinstance(source, dict):
         raise ValueError("an item of `requires` must be a mapping, such as `{call: book, after: check}`")
     flaws: list[Flaw] = []
-    pattern = _read(source, flaws, beside=("after", "same", "user"))
+    pattern = read_pattern(source, flaws, beside=("after", "same", "user"))
     flaws = flaws or _never_fits_flaws(pattern)
-    after = _read(source["after"], flaws, ("after",)) if "after" in source else None
+    after = read_pattern(source["after"], flaws, ("after",)) if "after" in source else None
     same = as_list(source.get("same", []))
     if not all(isinstance(name, str) and name for name in same):
         flaws.append(Flaw(("same",), "`same` takes a list of argument names"))

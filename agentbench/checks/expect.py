@@ -6,8 +6,9 @@ from agentbench.checks.calls_spec import CallsField, ChecksSpec, key
 from agentbench.checks.keys.base import CheckKey
 from agentbench.checks.keys.calls import CallsKey
 from agentbench.checks.keys.judge import JudgeKey
-from agentbench.checks.keys.python import PythonKey
+from agentbench.checks.keys.python import PythonCheck, PythonKey
 from agentbench.checks.keys.replies import RepliesKey, ReplyKey, SaidKey, SpeakersKey
+from agentbench.checks.keys.same_state import SameStateKey
 from agentbench.checks.keys.values import RaisesKey, RequestKey, StateKey, StopKey, UsageKey
 
 _Entries = dict[str, Any] | None
@@ -24,12 +25,13 @@ class Expect(ChecksSpec):
     replies: Annotated[_Entries, RepliesKey()] = key("Matches agents' last replies.")
     speakers: Annotated[Any, SpeakersKey()] = key("Matches the list of agents that spoke.")
     state: Annotated[_Entries, StateKey()] = key("Matches dotted paths into the plugins.")
+    same_state_as: Annotated[str | None, SameStateKey()] = key("Calls that would leave the same state.")
     request: Annotated[Any, RequestKey()] = key("Matches the first request to the model.")
     stop: Annotated[Any, StopKey()] = key("How it ended. A limit fails the case unless it is expected here.")
     raises: Annotated[Any, RaisesKey()] = key("Matches `TypeName: message` of what the agent has to raise.")
     usage: Annotated[_Entries, UsageKey()] = key("Matches the requests, calls, tokens, cost and time spent.")
     judge: Annotated[_Texts, JudgeKey()] = key("Criteria that the suite's `judge_model` has to find met.")
-    python: Annotated[_Texts, PythonKey()] = key("Functions, as `file.py:name`, that get the transcript.")
+    python: Annotated[list[PythonCheck] | None, PythonKey()] = key("Functions that get the transcript.")
 
     @property
     def expects_no_request(self) -> bool:

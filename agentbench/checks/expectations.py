@@ -57,6 +57,11 @@ class Expectations:
         """List the paths whose values each `Turn.state` has to hold."""
         return list(dict.fromkeys(path for _, _, expect in self.parts() for path in expect.state or ()))
 
+    @property
+    def references(self) -> list[str]:
+        """List the calls of each `same_state_as`."""
+        return list(dict.fromkeys(calls for _, _, expect in self.parts() if (calls := expect.same_state_as)))
+
     def criteria(self) -> Iterator[tuple[int | None, str]]:
         """Yield each question for the judge once, with its turn's index or None for the whole case."""
         asked = ((turn, text) for _, turn, expect in self.parts() for text in expect.judge or ())

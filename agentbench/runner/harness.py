@@ -13,6 +13,7 @@ from typing import Self
 from agentbench.runner.jobs import Entry, Job, Sink
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.options import Options
+from agentbench.runner.references import References
 from agentbench.runner.workers import coverage_data
 from agentbench.runner.workers.forking import Libraries
 from agentbench.runner.workers.launcher import Launcher
@@ -37,6 +38,7 @@ class Harness:
         self.workspace, self.options = Workspace(files), options
         self.root, self.redactor = self.workspace.root, self.workspace.redactor
         self.limits = Limits(options.per_minute, options.max_tokens, options.max_cost)
+        self._references = References()
         with ExitStack() as exits:
             self.settings = WorkerSettings(
                 list(files),
@@ -75,6 +77,9 @@ class Harness:
 
     def run(self, jobs: Sequence[Job], sink: Sink) -> None:
         """Run jobs that are all offline or all live."""
+        self._run(self._references.added_to(jobs, self._run), sink)
+
+    def _run(self, jobs: Sequence[Job], sink: Sink) -> None:
         is_live, options, site = any(job.mode != "replay" for job in jobs), self.options, self._pool.site
         if is_live:
             site.preload(_FOR_PRICES)

@@ -73,6 +73,7 @@ class Entry:
     min_pass_rate: float | None
     serial: bool  # it takes turns with other such cases, since they may share a database or a file
     helpers: tuple[str, ...]  # the models that judge it or play its user
+    references: tuple[str, ...]  # the calls of each `same_state_as` that has any
     has_own_checks: bool
     records: bool  # its tools have something to record, whatever the model
     case_fingerprint: str
@@ -100,6 +101,8 @@ class Job:
     # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
     then: "Callable[[Trial, Result], Any] | None" = None
     cassettes_of: str | None = None  # another variant, whose cassettes it replays in place of its own
+    makes: str = ""  # one of the entry's `references`, which it makes in place of the conversation
+    references: dict[str, Any] | None = field(default=None, compare=False)  # what each of those did
 
     @property
     def key(self) -> TrialKey:

@@ -2,26 +2,52 @@
 
 import pickle
 import traceback
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from agentbench.checks.coverage import gap_error
-from agentbench.checks.keys.base import ListKey
+from agentbench.checks.field_parsers import FieldParser, below, one_or_more
+from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
+from agentbench.specs import FlawsError, Name, Spec, validate
 from agentbench.transcript import Call, Gap, Transcript
+from agentbench.values import as_list
 
 
-class PythonKey(ListKey):
-    name = "python"
-    takes = "a `file.py:function`"
+class PythonCheck(Spec):
+    function: Name
+    args: dict[str, Any] = {}
 
-    def summary(self, scope: Scope, item: str) -> str:
-        return f"{item} holds."
 
-    def test(self, scope: Scope, item: str) -> LazyFailure:
-        return _call(scope, item)
+_LONG_FORM = {
+    "type": "object",
+    "properties": {"function": {"type": "string"}, "args": {"type": "object"}},
+    "required": ["function"],
+    "additionalProperties": False,
+}
+
+
+class PythonKey(CheckKey, FieldParser):
+    json_schema: Mapping[str, Any] = one_or_more({"anyOf": [{"type": "string", "minLength": 1}, _LONG_FORM]})
+
+    def parse(self, written: Any) -> list[PythonCheck]:
+        items = as_list(written)
+        if not items or not all(isinstance(it, dict) or (isinstance(it, str) and it.strip()) for it in items):
+            raise ValueError("`python` takes a `file.py:function` or `{function, args}`, or a list of them")
+        return [_parsed(item, index) for index, item in enumerate(items)]
+
+    def rules(self, value: list[PythonCheck]) -> Iterable[Rule]:
+        return [(("python", i), f"{check.function} holds.", _call, (check,)) for i, check in enumerate(value)]
+
+
+def _parsed(item: str | dict[str, Any], index: int) -> PythonCheck:
+    try:
+        return validate(PythonCheck, {"function": item} if isinstance(item, str) else item)
+    except FlawsError as error:
+        raise FlawsError(below((index,), error.flaws)) from None
 
 
 class _UnseenCalls(list[Call]):
@@ -47,11 +73,12 @@ def _copy_for(scope: Scope) -> Transcript:
     return copy
 
 
-def _call(scope: Scope, reference: str) -> LazyFailure:
+def _call(scope: Scope, check: PythonCheck) -> LazyFailure:
+    reference = check.function
     if reference not in scope.functions:
         raise CaseError("setup", f"the check `{reference}` was not loaded")
     try:
-        returned = scope.functions[reference](_copy_for(scope))
+        returned = scope.functions[reference](_copy_for(scope), **deepcopy(check.args))
     except (KeyboardInterrupt, CaseError):
         raise
     except BaseException as error:

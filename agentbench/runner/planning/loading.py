@@ -8,6 +8,7 @@ from typing import Any
 
 from agentbench.agents import AgentFactory
 from agentbench.checks import Expectations
+from agentbench.checks.keys.same_state import NO_CALLS
 from agentbench.documents import Reader
 from agentbench.errors import Position, UsageError
 from agentbench.files import shown
@@ -128,6 +129,7 @@ class Loader:
             min_pass_rate=case.option("min_pass_rate"),
             serial=shares and not case.suite.spec.concurrent,
             helpers=helpers,
+            references=tuple(calls for calls in expectations.references if calls != NO_CALLS),
             has_own_checks=case.has_own_checks,
             records=bool(project.hosts.record) or has_recorded_stub,
             case_fingerprint=case.fingerprint,

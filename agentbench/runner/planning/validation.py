@@ -7,6 +7,7 @@ from typing import Any
 
 from agentbench.agents import AgentFactory, CaseContext, import_stub_flaws, stub_flaws
 from agentbench.checks import Expectations, agent_names, unknown_tools
+from agentbench.checks.keys.python import PythonCheck
 from agentbench.errors import KeyPath, UsageError, did_you_mean
 from agentbench.runner.project import Project
 from agentbench.specs import Flaw
@@ -25,7 +26,7 @@ def expectations_of(case: Case, problems: Problems | None = None) -> Expectation
         functions=functions,
     )
     for path, _, expect in expectations.parts():
-        for reference in expect.python or ():
+        for reference in (check.function for check in expect.python or ()):
             with problems.collecting() if problems else nullcontext():
                 functions[reference] = case.resolve(reference, (*path, "python"))
     return expectations
@@ -49,9 +50,9 @@ def flaws_of(
         yield from _root_flaws((*path, "state"), expect.state or {}, factory, case)
         if expect.judge and not case.suite.spec.judge_model:
             yield Flaw((*path, "judge"), "`judge` needs a model", "Name one in the suite's `judge_model`.")
-        for reference in expect.python or ():
-            if reference in expectations.functions and not callable(expectations.functions[reference]):
-                yield Flaw((*path, "python"), f"`{reference}` is not a function")
+        yield from _python_flaws(path, expect.python or [], expectations)
+        if expect.same_state_as and factory.roots is None:
+            yield from _root_flaws((*path, "same_state_as"), {"": None}, factory, case)
     yield from _root_flaws(("given",), case.given, factory, case)
     if (fixture := fixture_of(case)) is not None and not _is_generator(inspect.unwrap(fixture)):
         yield Flaw(("fixture",), "a fixture must be a generator", "Set up, `yield` once, then tear down.")
@@ -105,6 +106,20 @@ def _process_flaws(case: Case) -> Iterator[Flaw]:
     if (case.agent.command or case.agent.url) and case.option("now"):
         hint = "Remove it, and give the process the time in its command or its messages."
         yield Flaw(("now",), f"`now` cannot set the clock of a `{case.agent.kind}` agent's process", hint)
+
+
+def _python_flaws(path: KeyPath, checks: list[PythonCheck], expectations: Expectations) -> Iterator[Flaw]:
+    for index, check in enumerate(checks):
+        if check.function not in expectations.functions:
+            continue
+        if not callable(function := expectations.functions[check.function]):
+            yield Flaw((*path, "python", index), f"`{check.function}` is not a function")
+        elif check.args:
+            try:
+                inspect.signature(function).bind(None, **check.args)
+            except TypeError as error:
+                message = f"`{check.function}` cannot be called so: {error}"
+                yield Flaw((*path, "python", index, "args"), message, "It gets the transcript, then `args`.")
 
 
 def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, case: Case) -> Iterator[Flaw]:

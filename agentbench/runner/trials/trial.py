@@ -17,6 +17,7 @@ from agentbench.agents import (
 )
 from agentbench.channels import Script, Step, Target, events
 from agentbench.checks import evaluate
+from agentbench.checks.keys.same_state import WHOLE, Change, WholeState
 from agentbench.errors import CaseError, KeyPath
 from agentbench.intercept import learn_module_secrets
 from agentbench.intercept.clock import fixed_at
@@ -69,6 +70,8 @@ class Trial:
         self._conversation = self._new_conversation(_CASSETTE_USE[job.mode][0])
         self._judge: Conversation | None = None
         self._finished_turns = False
+        self.reference: Change | None = None  # what the calls that the job `makes` did
+        self._whole_state: Callable[[], WholeState] | None = None
         self.channel, self.transcript = self._conversation.channel, self._conversation.transcript
         send, env = partial(services.send, self.meter), job.entry.project.env
         self.context = CaseContext(
@@ -81,6 +84,11 @@ class Trial:
         try:
             self.meter.admit()
             with self.agent() as driver:
+                if self.job.makes:
+                    self._make_reference_calls(driver)
+                    return None
+                if self.expectations.references:
+                    self._watch_whole_state(driver)
                 for user, steps, path in self._turns():
                     self.take_turn(driver, user, steps, path)
             self._conversation.check_finished()
@@ -149,6 +157,8 @@ class Trial:
         if paths := self.expectations.state_paths:
             with user_errors_as("setup", "reading the state failed"):
                 ending.state = snapshot(driver.root, paths)
+        if self._whole_state:
+            ending.state = (ending.state or {}) | {WHOLE: self._whole_state()}
         self.channel.report(ending)
 
     def _respond(self, driver: Driver, user: TurnInput) -> events.TurnEnded:
@@ -160,6 +170,18 @@ class Trial:
             ):
                 raise
             return events.TurnEnded("", raised=error)
+
+    def _make_reference_calls(self, driver: Driver) -> None:
+        from agentbench.runner.trials.reference_calls import make_calls
+
+        with self._conversation.turn("", ()):
+            self.reference = make_calls(self.job.makes, driver, self.context)
+
+    def _watch_whole_state(self, driver: Driver) -> None:
+        from agentbench.runner.trials.reference_calls import state_of
+
+        start, references = state_of(driver), self.job.references or {}
+        self._whole_state = lambda: WholeState(Change(start, state_of(driver)), references)
 
     def _turns(self) -> Iterator[tuple[TurnInput, list[Step] | None, KeyPath]]:
         spec = self.case.spec

@@ -1,0 +1,139 @@
+"""Copies all of a case's state, for `same_state_as`."""
+
+import inspect
+import sys
+from collections import deque
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from agentbench import refs
+from agentbench.transcript import MAX_DEPTH, UNOBSERVED, as_text, to_json
+
+_NOT_STATE = ("__", "_abc_")
+
+
+def whole_state(root: Any, *, is_plugins: bool) -> Any:
+    """Copy the root. Plugins come with the variables of the project's modules that their code refers to."""
+    copier = _Copier()
+    if not is_plugins:
+        return copier.copy(root)
+    modules = {module.__name__: module for module in sorted(refs.users_modules(), key=lambda m: m.__name__)}
+    state: dict[str, Any] = {
+        name: {} if _is_code(plugin) else copier.copy(plugin) for name, plugin in root.items()
+    }
+    for variables in _namespaces(root.values(), modules):
+        file = Path(variables["__file__"])
+        name = f"{file.parent.name}/{file.name}" if file.name in state else file.name
+        state[name] = copier.copy(_data(variables))
+    return state
+
+
+def _namespaces(plugins: Iterable[Any], modules: dict[str, ModuleType]) -> list[dict[str, Any]]:
+    found: dict[int, dict[str, Any]] = {}
+    waiting = list(plugins)
+    for value in waiting:
+        if inspect.isfunction(value):
+            variables = getattr(inspect.unwrap(value), "__globals__", {})
+        elif inspect.ismodule(value):
+            variables = vars(value)
+        else:
+            owner = value if isinstance(value, type) else type(value)
+            waiting += [base for base in owner.__bases__ if base.__module__ in modules]
+            variables = vars(modules[owner.__module__]) if owner.__module__ in modules else {}
+        if id(variables) not in found and refs.is_users(variables.get("__file__") or "<"):
+            found[id(variables)] = variables
+            waiting += [item for name, item in variables.items() if not name.startswith("__")]
+    return list(found.values())
+
+
+def _is_code(value: Any) -> bool:
+    kinds = (type, ModuleType, property, cached_property)
+    return isinstance(value, kinds) or inspect.isroutine(value) or inspect.isdatadescriptor(value)
+
+
+def _data(variables: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in variables.items() if not k.startswith(_NOT_STATE) and not _is_code(v)}
+
+
+class _Copier:
+    """Makes JSON copies, with UNOBSERVED for a library's object that cannot be read."""
+
+    def __init__(self) -> None:
+        self._users = {module.__name__ for module in refs.users_modules()}
+        self._open: set[int] = set()  # These objects are being copied.
+
+    def copy(self, value: Any) -> Any:
+        if value is None or type(value) in (str, bool):
+            return value
+        if id(value) in self._open:
+            return "(the object that holds this)"
+        if len(self._open) > MAX_DEPTH:
+            return UNOBSERVED
+        self._open.add(id(value))
+        try:
+            return self._contents(value)
+        finally:
+            self._open.discard(id(value))
+
+    def _contents(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {as_text(self._key(key)): self.copy(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | deque):
+            return [self.copy(item) for item in value]
+        if isinstance(value, set | frozenset):
+            return sorted(map(self.copy, value), key=repr)
+        if refs.is_users_module(value):
+            return self.copy(_data(vars(value)))
+        if not isinstance(value, Enum | str | int | float) and (classes := self._users_classes(value)):
+            return self.copy(_attributes(value, classes))
+        if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
+            with suppress(sqlite.Error):
+                return self.copy(_tables(value))
+        return self._library_value(value)
+
+    def _library_value(self, value: Any) -> Any:
+        if isinstance(value, float | bytes):  # JSON has no NaN, and not all bytes are text.
+            return value if isinstance(value, float) and value == value else repr(value)
+        if type(value).__name__ == "SimpleNamespace":
+            return self.copy(vars(value))
+        if type(value).__name__ in ("DataFrame", "Series"):
+            return self.copy(value.to_dict())
+        if not type(value).__module__.startswith("agentbench"):
+            with suppress(ValueError, TypeError):
+                return to_json(value)
+        return UNOBSERVED
+
+    def _key(self, key: Any) -> Any:
+        try:
+            return to_json(key)
+        except ValueError:
+            return repr(self.copy(key))
+
+    def _users_classes(self, value: Any) -> list[type]:
+        return [owner for owner in reversed(type(value).__mro__) if owner.__module__ in self._users]
+
+
+def _attributes(value: Any, classes: list[type]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for owner in classes:
+        slots = [name for name, item in vars(owner).items() if inspect.ismemberdescriptor(item)]
+        found |= vars(owner) | {name: getattr(value, name, None) for name in slots}
+    return _data(
+        found | getattr(value, "__dict__", {}) | (getattr(value, "__pydantic_private__", None) or {})
+    )
+
+
+def _tables(connection: Any) -> dict[str, Any]:
+    tables = {}
+    cursor = connection.cursor()
+    cursor.row_factory = None
+    for (name,) in cursor.execute("select name from sqlite_master where type = 'table'").fetchall():
+        rows = cursor.execute('select * from "{}"'.format(name.replace('"', '""'))).fetchall()
+        columns = [column[0] for column in cursor.description]
+        tables[name] = [dict(zip(columns, row, strict=True)) for row in rows]
+    return tables

@@ -1,0 +1,131 @@
+"""Defines the check key `same_state_as`, which compares a case's outcome with that of reference calls."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentbench.checks.call_patterns import read_pattern
+from agentbench.checks.field_parsers import FieldParser, refuse
+from agentbench.checks.keys.base import CheckKey, Rule
+from agentbench.checks.matchers import is_operators
+from agentbench.checks.matchers.base import Difference
+from agentbench.checks.matchers.differences import lines, unequal
+from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
+from agentbench.errors import CaseError, KeyPath, dotted
+from agentbench.specs import Flaw
+from agentbench.transcript import UNOBSERVED
+from agentbench.values import ABSENT, equal, show
+
+WHOLE = ""  # `Turn.state` holds a WholeState under this path.
+NO_CALLS = "[]"
+_EXPOSE = "Keep it in a plugin or in what the fixture yields, or check it with `state` or `python`."
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Holds all of the state, before and after some calls. What cannot be read is UNOBSERVED."""
+
+    start: Any
+    end: Any
+
+
+@dataclass(frozen=True, slots=True)
+class WholeState:
+    own: Change
+    references: Mapping[str, Change | str]  # By a check's calls, this is what they did, or why they failed.
+
+
+class SameStateKey(CheckKey, FieldParser):
+    """Keeps its calls as JSON text, by which their run is found."""
+
+    json_schema: Mapping[str, Any] = {"type": "array", "items": {"type": ["object", "string"]}}
+
+    def parse(self, written: Any) -> str:
+        if not isinstance(written, list):
+            raise ValueError("`same_state_as` takes a list of calls, or `[]` for an unchanged state")
+        flaws: list[Flaw] = []
+        patterns = [read_pattern(item, flaws, (index,)) for index, item in enumerate(written)]
+        for index, pattern in enumerate(patterns):
+            extra = isinstance(pattern.source, dict) and len(pattern.source.keys() - {"args"}) > 1
+            if extra or _has_matcher(pattern.args) or not isinstance(pattern.args, dict | type(ABSENT)):
+                message = "this call is really made, so it takes only a name and plain arguments"
+                flaws.append(Flaw((index,), message, "Write `{call: refund, args: {amount: 5}}`."))
+        refuse(flaws)
+        return json.dumps([[each.name, {} if each.args is ABSENT else each.args] for each in patterns])
+
+    def rules(self, value: str) -> Iterable[Rule]:
+        summary = "The state is unchanged." if value == NO_CALLS else "The state is as the calls leave it."
+        return [(("same_state_as",), summary, _test, (value,))]
+
+
+def _has_matcher(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return is_operators(value) or any(map(_has_matcher, items))
+
+
+def _test(scope: Scope, calls: str) -> LazyFailure:
+    state = scope.turns[-1].state.get(WHOLE)
+    if not isinstance(state, WholeState):
+        raise unobserved("the state")
+    own = state.own
+    wanted = Change(own.start, own.start) if calls == NO_CALLS else state.references[calls]
+    if isinstance(wanted, str):
+        raise CaseError("setup", f"the calls of `same_state_as` could not be made: {wanted}")
+    _require_seen(scope, own, wanted, has_calls=calls != NO_CALLS)
+    if not (found := list(_changed_differently(wanted, own, ()))):
+        return None
+    sentence = "The state has changed" if calls == NO_CALLS else "The state is not as these calls leave it"
+    return lambda: Failure("state", f"{sentence}:{lines(found)}")
+
+
+def _require_seen(scope: Scope, own: Change, wanted: Change, *, has_calls: bool) -> None:
+    """Raise where two states would be equal only because what matters cannot be read."""
+    for call in scope.transcript.calls:
+        if isinstance(own.end, dict) and own.end.get(call.plugin) is UNOBSERVED:
+            raise unobserved(f"the state of `{call.plugin}`", _EXPOSE)
+    parts = list(_parts(own.end))
+    if all(part is UNOBSERVED or part is None for part in parts):
+        raise unobserved("any state", _EXPOSE)
+    if has_calls and UNOBSERVED in parts and equal(wanted.start, wanted.end):
+        raise unobserved("an effect of the calls of `same_state_as`", _EXPOSE)
+
+
+def _parts(value: Any, *, depth: int = 0) -> Iterator[Any]:
+    """Yield the leaves of the state. An empty mapping counts only below a plugin."""
+    if isinstance(value, dict) and (value or depth < 2):
+        for item in value.values():
+            yield from _parts(item, depth=depth + 1)
+    else:
+        yield value
+
+
+def _changed_differently(wanted: Change, own: Change, path: KeyPath) -> Iterator[Difference]:
+    """Skip what neither run changed, such as a temporary folder's name. All else has to start alike."""
+    if equal(wanted.start, wanted.end) and equal(own.start, own.end):
+        return
+    states = wanted.start, wanted.end, own.start, own.end
+    if all(isinstance(state, dict) for state in states):
+        for key in dict.fromkeys(key for state in states for key in state):
+            parts = [state.get(key, ABSENT) for state in states]
+            yield from _changed_differently(Change(*parts[:2]), Change(*parts[2:]), (*path, key))
+    elif equal(wanted.start, own.start):
+        yield from _differences(wanted.end, own.end, path)
+    else:
+        message = f"`{dotted(path) or 'the state'}` does not start the same each time"
+        hint = "Reset it in a `fixture`, or fix the clock with `now`."
+        raise CaseError("setup", message, detail=unequal(wanted.start, own.start), hint=hint)
+
+
+def _differences(wanted: Any, value: Any, path: KeyPath) -> Iterator[Difference]:
+    if equal(wanted, value):
+        return
+    if isinstance(wanted, list) and isinstance(value, list):
+        wanted, value = dict(enumerate(wanted)), dict(enumerate(value))
+    if isinstance(wanted, dict) and isinstance(value, dict):
+        for key in wanted | value:
+            yield from _differences(wanted.get(key, ABSENT), value.get(key, ABSENT), (*path, key))
+    elif value is ABSENT:
+        yield path, f"expected {show(wanted)}, but it is absent"
+    else:
+        yield path, f"not expected, got {show(value)}" if wanted is ABSENT else unequal(wanted, value)

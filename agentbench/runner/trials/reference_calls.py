@@ -1,0 +1,57 @@
+"""Makes the calls of `same_state_as`, in a trial of their own that starts as the case does."""
+
+import inspect
+import json
+from typing import Any
+
+from agentbench import refs
+from agentbench.agents import CaseContext, Driver
+from agentbench.agents.kernel_agent import KernelDriver
+from agentbench.agents.whole_state import whole_state
+from agentbench.checks.keys.same_state import Change
+from agentbench.errors import CaseError, UsageError
+from agentbench.runner.trials.user_errors import user_errors_as
+
+# A framework's tool keeps the user's function under one of these names.
+_WRAPPED = ("func", "coroutine", "function", "fn")
+
+
+def state_of(driver: Driver) -> Any:
+    with user_errors_as("setup", "reading the state failed"):
+        return whole_state(driver.root, is_plugins=isinstance(driver, KernelDriver))
+
+
+def make_calls(calls: str, driver: Driver, context: CaseContext) -> Change:
+    start = state_of(driver)
+    for name, args in json.loads(calls):
+        with user_errors_as("setup", f"`{name}` failed"):
+            try:
+                _call(name, args, driver, context)
+            except UsageError as error:
+                raise CaseError("setup", f"{error.message}. {error.hint}".strip()) from None
+    context.channel.check()
+    return Change(start, state_of(driver))
+
+
+def _call(name: str, args: dict[str, Any], driver: Driver, context: CaseContext) -> None:
+    if ":" in name:
+        function = context.case.resolve(name, ("expect",))
+    elif isinstance(driver, KernelDriver):
+        return driver.invoke(name, args)
+    else:
+        function = _outside_tool(name, driver.root)
+    function = next(filter(inspect.isroutine, (getattr(function, key, None) for key in _WRAPPED)), function)
+    if inspect.isawaitable(result := function(**args)):
+        context.loop.run(result)
+    return None
+
+
+def _outside_tool(name: str, root: Any) -> Any:
+    """Find the project's one function of this name, or else a method of the state's root."""
+    found = {id(tool): tool for module in refs.users_modules() if (tool := vars(module).get(name))}
+    if len(found) == 1:
+        return found.popitem()[1]
+    if not found and callable(method := getattr(root, name, None)):
+        return method
+    problem = "several functions" if found else "no function"
+    raise UsageError(f"the project has {problem} named `{name}`", hint=f"Write `file.py:{name}`.")

@@ -1,0 +1,130 @@
+"""`same_state_as` compares outcomes, and a `python` check takes `args`."""
+
+SHOP = """
+    import sqlite3, tempfile, threading
+    from pathlib import Path
+
+    from agentbench import kernel_function
+
+    REFUNDS = []
+
+    class Shop:
+        def __init__(self):
+            self._orders, self.lock, self.name = {"a": {"paid": 10}}, threading.Lock(), tempfile.mktemp()
+            self.db = sqlite3.connect(":memory:")
+            self.db.execute("create table mails (recipient)")
+
+        @kernel_function
+        def pay(self, order: str, amount: int):
+            self._orders[order]["paid"] += amount
+
+        @kernel_function
+        def refund(self, amount: int):
+            REFUNDS.append(amount)
+
+        @kernel_function
+        def mail(self, to: str):
+            self.db.execute("insert into mails values (?)", [to])
+
+        @kernel_function
+        def note(self):
+            Path("note").write_text("x")
+
+    class Lasting(Shop):
+        def __init__(self):
+            self.noted = Path("lasting").exists()
+
+        @kernel_function
+        def last(self):
+            self.noted = Path("lasting").touch() is None
+
+    def paid(transcript, amount):
+        return transcript.calls[0].args["amount"] == amount
+"""
+
+
+def pay(amount):
+    return f"{{call: pay, args: {{order: a, amount: {amount}}}}}"
+
+
+REFUND = "{call: refund, args: {amount: 5}}"
+# The agent's calls, the reference calls, the verdict, and words of the explanation.
+CASES = [
+    ([pay(2), pay(3)], [pay(5)], "passed", ""),
+    ([pay(4)], [pay(5)], "failed", "shop._orders.a.paid   expected 15, got 14"),
+    ([REFUND], [REFUND], "passed", ""),
+    ([], [REFUND], "failed", "REFUNDS[0]   expected 5, but it is absent"),
+    ([REFUND, REFUND], [REFUND], "failed", "REFUNDS[1]   not expected, got 5"),
+    ([pay(0)], [], "passed", ""),
+    (
+        ["{call: mail, args: {to: Ann}}"],
+        [],
+        "failed",
+        'shop.db.mails[0]   not expected, got {"recipient": "Ann"}',
+    ),
+    ([], ["{call: pay, args: {order: b, amount: 1}}"], "error", "`pay` failed: KeyError"),
+    ([], ["pya"], "error", "no function `pya`"),
+    ([], ["note"], "error", "an effect of the calls"),
+]
+
+
+def case(name, calls, expect, more=""):
+    steps = ", ".join([*calls, "say: Done."])
+    return f"  - {{name: {name}, user: Go., fake: [{steps}], expect: {expect}{more}}}\n"
+
+
+def test_outcomes_are_compared_from_the_cases_own_start(project):
+    cases = [
+        case(f"c{n}", own, f"{{same_state_as: [{', '.join(it)}]}}") for n, (own, it, *_) in enumerate(CASES)
+    ]
+    cases += [
+        case("lasting", [], "{same_state_as: [last]}", ", agent: {plugins: {shop: 'shop.py:Lasting'}}"),
+        case("args", [pay(2)], "{python: {function: 'shop.py:paid', args: {amount: 2}}}"),
+        case("other args", [pay(2)], "{python: [{function: 'shop.py:paid', args: {amount: 3}}]}"),
+    ]
+    project.write("suites/shop.py", SHOP)
+    project.write("suites/s.yaml", "agent: {plugins: {shop: 'shop.py:Shop'}}\ncases:\n" + "".join(cases))
+    ran = project.run()
+    for number, (*_, verdict, words) in enumerate(CASES):
+        result = ran[f"c{number}"]
+        assert result["verdict"] == verdict and words in f"{result['error']} {result['checks']}", ran
+    assert "`shop.noted` does not start the same each time" in ran["lasting"]["error"]
+    assert (ran.verdicts["args"], ran.verdicts["other args"]) == ("passed", "failed")
+
+
+def test_an_outside_agents_tools_are_found_by_name(project):
+    project.write(
+        "suites/app.py",
+        """
+        CART = []
+
+        def add(item):
+            CART.append(item)
+
+        def agent(messages):
+            add(messages[-1]["content"])
+            return "Added."
+
+        def cart():
+            yield {"cart": CART}
+        """,
+    )
+    project.write(
+        "suites/s.yaml",
+        """
+        agent: {python: "app.py:agent"}
+        fixture: app.py:cart
+        always: {same_state_as: [add: {item: tea}]}
+        cases: [{name: tea, user: tea}, {name: milk, user: milk}]
+        """,
+    )
+    assert project.run().verdicts == {"tea": "passed", "milk": "failed"}
+
+
+def test_bad_input_is_named_before_anything_runs(project):
+    project.write("suites/shop.py", SHOP)
+    cases = case("a", [], "{same_state_as: [pay: {amount: {$gt: 1}}]}")
+    cases += case("b", [], "{python: {function: 'shop.py:paid', args: {sum: 2}}}")
+    project.write("suites/s.yaml", f"cases:\n{cases}")
+    ran = project.run()
+    assert ran.code == 2 and "plain arguments" in ran.out and "cannot be called so" in ran.out
