@@ -82,3 +82,34 @@ def test_real_sets_pass_with_an_agent_that_behaves_and_fail_with_others(project,
     verdicts = project.verdicts()
     assert len(verdicts) == 16
     assert verdicts == {name: "passed" if name.endswith("none") else "failed" for name in verdicts}
+
+
+@pytest.mark.parametrize(
+    ("reference", "near", "far"),
+    [
+        ("店は毎朝七時半に開きます。", "店は毎朝七時半には開きます。", "今日は雨です。"),
+        ("ร้านเปิดเจ็ดโมงเช้า", "ร้านเปิดเจ็ดโมงเช้าค่ะ", "วันนี้ฝนตก"),
+        ("दिल मिल", "मिल दिल", "दाल माल"),
+    ],
+)
+def test_rouge_in_scripts_without_spaces_or_with_vowel_signs(reference, near, far):
+    wanted = {"$rouge1": {"at_least": 0.8, "text": reference}}
+    assert matches(wanted, near)
+    assert not matches(wanted, far)
+
+
+def test_only_a_turn_that_lists_no_calls_forbids_them_and_assumptions_are_listed(project):
+    turns = [{"query": "Hi", "reference": "Hello"}, {"query": "Bye", "expected_tool_use": []}]
+    notes = "\n".join(project.imports("adk", project.write("a.json", turns)).notes)
+    first, second = project.suite("a")["cases"][0]["turns"]
+    assert "calls" not in first["expect"]
+    assert second["expect"] == {"calls": []}
+    assert all(words in notes for words in ("default criteria", "1 names no calls", "2 has no reference"))
+
+
+def test_ignore_args_and_other_spellings_of_match_type(project):
+    criterion = {"threshold": 1, "matchType": "in-order", "ignoreArgs": True, "novel": 1}
+    project.write("test_config.json", {"criteria": {"tool_trajectory_avg_score": criterion}})
+    cases = {"eval_cases": [{"eval_id": "c", "conversation": [TURN]}]}
+    assert "not carried over: novel" in project.imports("adk", project.write("a.json", cases)).notes[0]
+    assert project.suite("a")["cases"][0]["turns"][0]["expect"] == {"calls": {"in_order": ["ship"]}}

@@ -250,3 +250,20 @@ def test_files_of_one_name_get_a_suite_each_that_a_run_finds(project):
         "talk.yaml",
         "Talk-2.yaml",
     ]
+
+
+def test_arrays_of_conversations_and_sharegpt_give_a_case_each(project):
+    call = '{"name": "dim", "arguments": {"level": 2}}'
+    talk = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
+    factory = [("human", "Dim."), ("function_call", call), ("observation", "ok"), ("gpt", "Done.")]
+    hermes = [("human", "Dim."), ("gpt", f"<tool_call>{call}</tool_call>"), ("tool", "ok"), ("gpt", "Done.")]
+    shared = [{"conversations": [{"from": a, "value": b} for a, b in said]} for said in (factory, hermes)]
+    files = {"lists": [talk, talk], "bodies": {"data": [{"messages": talk}] * 2}, "shared": shared}
+    assert (
+        project.imports("conversation", *(project.write(f"{n}.json", v) for n, v in files.items())).cases == 6
+    )
+    results = project.run()
+    assert {result["verdict"] for result in results.values()} == {"passed"}
+    for name in "shared 1", "shared 2":
+        [made] = results[name]["turns"][0]["calls"]
+        assert (made["args"], made["result"]) == ({"level": 2}, "ok")
