@@ -75,9 +75,9 @@ def equal(one: Any, other: Any) -> bool:
 
 
 def spells(one: Any, other: Any) -> bool:
-    """Tell whether `one` equals `other` only once the text in it is read as a value: "4" as 4."""
+    """Tell whether `one` equals `other` only once the text in it is read: "4" as 4, or "A1 " as "A1"."""
     if isinstance(one, str):
-        return not isinstance(other, str) and _text_spells(one, other)
+        return bool(other) and one.strip() == other if isinstance(other, str) else _text_spells(one, other)
     if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
         one, other = list(one.values()), [other[key] for key in one]
     if not (isinstance(one, list) and isinstance(other, list) and len(one) == len(other)):
@@ -92,7 +92,8 @@ def _text_spells(text: str, value: Any) -> bool:
         with suppress(ValueError, RecursionError):
             return value is not None and equal(json.loads(text), value)
         return False
-    # A spreadsheet may write 1,234.5 or 1.234,5.
+    # A spreadsheet may write 1,234.5 or 1.234,5 or $1 234.
+    text = "".join(text.split()).strip("$€£¥")
     for spelling in (text.replace(",", ""), text.replace(".", "").replace(",", ".") if "," in text else ""):
         with suppress(ValueError):
             if value == (float(spelling) if "." in spelling or type(value) is float else int(spelling)):

@@ -129,7 +129,17 @@ def test_row_reaches_any_column_and_a_cell_does_not_let_a_number_past_a_guard(pr
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("1", 1), ("4.0", 4), ("007", 7), (" 2.50", 2.5), ("1,234", 1234), ("1,5", 1.5), ("TRUE", True)],
+    [
+        ("1", 1),
+        ("4.0", 4),
+        ("007", 7),
+        (" 2.50", 2.5),
+        ("1,234", 1234),
+        ("1,5", 1.5),
+        ("TRUE", True),
+        ("$1\xa0200", 1200),
+        ("A1 ", "A1"),
+    ],
 )
 def test_text_that_spells_a_value_neither_fits_it_nor_its_negation(text, value):
     for matcher, other in (text, value), ({"$eq": [{"n": text}]}, [{"n": value}]):
@@ -138,3 +148,23 @@ def test_text_that_spells_a_value_neither_fits_it_nor_its_negation(text, value):
     assert not matches({"$not": {"$contains": text}}, [value])
     assert matches({"$not": text}, 99)
     assert fit(value, text, wide=True) is None
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Lunches\ndish,price\nSoup,4\nPie,6\n",
+        "Lunches\nWinter\n\ndish;price\nSoup;4\nPie;6\n",
+        "Lunches,\n,\ndish,price\nSoup,4\nPie,6\n",
+        "dish,price\nSoup,4\nPie,6\nTotal,10\n",
+        'dish,price\nSoup,4\nPie,6\n\nGrand total:,"10,00"\n',
+    ],
+)
+def test_a_title_and_a_row_of_totals_are_no_cases(tmp_path, content):
+    assert read(tmp_path, "r.csv", content) == [{"dish": "Soup", "price": "4"}, {"dish": "Pie", "price": "6"}]
+
+
+def test_a_row_that_only_resembles_totals_is_never_dropped_in_silence(tmp_path):
+    assert len(read(tmp_path, "r.csv", "word,meaning\nhalf,one of two\ntotal,all of it\n")) == 2
+    with pytest.raises(UsageError, match="a row of totals, or a case"):
+        read(tmp_path, "r.csv", "firm,shares\nShell,4\nTotal,7\n")
