@@ -1,6 +1,7 @@
 """A case's fixture, and the dotted paths of `given` and `state`."""
 
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -13,6 +14,7 @@ from agentbench.agents.case_context import CaseContext
 from agentbench.errors import CaseError, did_you_mean
 from agentbench.transcript import UNOBSERVED, to_json
 
+_STEP = re.compile(r"""\["(.*?)"\]|\['(.*?)'\]|((?:(?!\[["'])[^.])+)""")
 _ABSENT = object()
 _PLAIN = (object, type(None), bool, int, float, str, list, dict)
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -32,10 +34,15 @@ def enter_fixture(fixture: Any, context: CaseContext) -> Any:
     return value
 
 
+def steps_of(path: str) -> list[str]:
+    """Split a path at its dots. A key that holds one stands in brackets: `members["a@b.example"].plan`."""
+    return ["".join(forms) for forms in _STEP.findall(path)] or [path]
+
+
 def set_given(root: Any, context: CaseContext) -> None:
     """Set the starting values. An attribute must exist, or a typo would leave the real one as it was."""
     for path, value in context.case.given.items():
-        *steps, last = path.split(".")
+        *steps, last = steps_of(path)
         owner = _follow(root, steps)
         old = _step(owner, last)
         may_add = isinstance(owner, MutableMapping) and (steps or root is context.fixture)
@@ -78,7 +85,7 @@ def _annotation(owner: type, name: str) -> Any:
 
 
 def snapshot(root: Any, paths: Iterable[str]) -> dict[str, Any]:
-    found = {path: _follow(root, path.split(".")) for path in paths}
+    found = {path: _follow(root, steps_of(path)) for path in paths}
     return {path: _copy(value) for path, value in found.items() if value is not _ABSENT}
 
 
@@ -126,9 +133,11 @@ def _put(owner: Any, key: Any, value: Any) -> None:
 
 
 def _nearest(root: Any, path: str) -> str:
-    for step in path.split("."):
+    for step in steps_of(path):
         if (inner := _step(root, step)) is _ABSENT:
-            names = root if isinstance(root, Mapping) else (name for name in dir(root) if name[0] != "_")
+            names = root if isinstance(root, Mapping) else [name for name in dir(root) if name[0] != "_"]
+            if dotted := [name for name in map(str, names) if "." in name and name in path]:
+                return f'Write a key that holds a dot in brackets: `["{dotted[0]}"]`.'
             return did_you_mean(step, names)
         root = inner
     return ""

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from agentbench.agents import AgentFactory, CaseContext, import_stub_flaws, stub_flaws
+from agentbench.agents.state import steps_of
 from agentbench.checks import Expectations, agent_names, unknown_tools
 from agentbench.checks.keys.python import PythonCheck
 from agentbench.errors import KeyPath, UsageError, did_you_mean
@@ -130,7 +131,7 @@ def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, ca
             )
         return
     for key in dotted:
-        if (root := key.partition(".")[0]) not in factory.roots:
+        if (root := steps_of(key)[0]) not in factory.roots:
             yield Flaw((*path, key), f"the agent has no plugin `{root}`", did_you_mean(root, factory.roots))
         elif root == key and path == ("given",):
             yield Flaw((*path, key), "`given` takes dotted paths", f"Write `{root}.NAME: VALUE`.")

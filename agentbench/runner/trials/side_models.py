@@ -20,9 +20,12 @@ class SideModel:
     def ask(self, request: dict[str, Any]) -> str:
         self._channel.start_turn("")
         try:
-            return drive(self._service.complete(request)).text
+            reply = drive(self._service.complete(request))
         except CaseError as error:
             kind = "outage" if error.kind in ("context", "crash") else error.kind  # it is not the agent's own
             raise CaseError(
                 kind, f"{self._who}: {error.message}", hint=error.hint, detail=error.detail
             ) from None
+        if not reply.text.strip() and reply.finish in ("length", "content_filter"):
+            raise CaseError("outage", f"{self._who}: its answer is empty, and ended with `{reply.finish}`")
+        return reply.text

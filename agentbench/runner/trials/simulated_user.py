@@ -20,10 +20,10 @@ def user_messages(goal: str, max_turns: int, channel: Channel, ask: Ask) -> Iter
         answer = ask({"messages": messages}).strip()
         if message := answer.replace(_DONE, "").strip():
             yield message  # also one that comes with the end, such as a last "Yes, book it."
-        elif not (answer and number):
+        elif not number:
             fault = "ended the conversation before it began" if answer else "said nothing"
             raise CaseError("outage", f"the model that plays the user {fault}", detail=answer)
-        if _DONE in answer and number:
+        if (_DONE in answer or not answer) and number:  # Some models fall silent in place of saying so.
             return
         reply = channel.builder.transcript.reply or "(no answer)"
         messages = [*messages, {"role": "assistant", "content": message}, {"role": "user", "content": reply}]
