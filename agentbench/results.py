@@ -144,7 +144,7 @@ class Result(TypedDict):
     min_pass_rate: NotRequired[float]
     output: NotRequired[str]  # The agent printed this.
     notes: NotRequired[list[str]]  # These are worth knowing, but do not change the verdict.
-    unseen: NotRequired[dict[str, str]]  # This says why `calls`, `usage` or `text` was not seen in full.
+    unseen: NotRequired[dict[str, str]]  # This says why a part, such as `calls`, was not seen in full.
     paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
     spent: NotRequired[LiveUsage]  # It is left out if no live model answered.
     files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.

@@ -6,34 +6,23 @@ from itertools import islice
 from threading import RLock
 from typing import Any
 
-from agentbench.channels import endpoints, events, fake_server
+from agentbench.channels import endpoints, events, fake_server, replies
 from agentbench.channels.attribution import Attribution, CallFrame
 from agentbench.channels.cassettes import Interaction, Player
 from agentbench.channels.events import ConversationEvent, EventListener, ModelRequest
 from agentbench.channels.exchanges import Attempts, Exchange, Forwarded
-from agentbench.channels.hosted_calls import HostedCalls
-from agentbench.channels.routes import (
-    Hosts,
-    Routes,
-    Target,
-    address,
-    is_for_provider,
-    redirected,
-)
+from agentbench.channels.routes import Hosts, Routes, Target, address, is_for_provider, redirected
 from agentbench.channels.script import Script
 from agentbench.channels.sent_results import SentResults
 from agentbench.channels.step_choice import FakeRequest
 from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.errors import CaseError
 from agentbench.refs import describe
-from agentbench.transcript import Call, Part
+from agentbench.transcript import Call
 from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, format_of
 from agentbench.wire.formats import model_in
 from agentbench.wire.records import CANCELLED
-from agentbench.wire.responses_reading import background_id, is_pending, read_usage
 
-_ALL: tuple[Part, ...] = ("calls", "usage", "text")
-_CANCELLED = "the agent cancelled a model request"
 _SECONDS_TO_CANCEL = 30  # how much longer than in the recording a replay waits for the agent to cancel
 
 
@@ -54,9 +43,8 @@ class Channel:
         self.saw_http = False
         self._sent_results = SentResults()
         self._attempts = Attempts()
-        self._hosted = HostedCalls(self.builder.calls)
-        self._pending: dict[str, Exchange] = {}  # those that the provider answers in the background, by id
-        self._stored: dict[str, Response] = {}  # what the fake model answered in the background, by id
+        self._replies = replies.Replies(self.builder.calls)
+        self._stored: dict[str, Response] = {}  # the fake model's responses that a request may name, by id
         self._requests = self._spared = 0
         self.lock = RLock()
 
@@ -130,18 +118,18 @@ class Channel:
         """Waits until the exchange may be forwarded. Raises ModelError if it never may."""
         if exchange.cancelled:
             raise self._not_cancelled()
-        if self.routes.meter and _is_metered(exchange):
+        if self.routes.meter and exchange.is_metered:
             self.routes.meter.wait(exchange.model)
 
     async def wait_async(self, exchange: Exchange) -> None:
         if exchange.cancelled:
             await asyncio.sleep(exchange.cancelled.seconds + _SECONDS_TO_CANCEL)
             raise self._not_cancelled()
-        if self.routes.meter and _is_metered(exchange):
+        if self.routes.meter and exchange.is_metered:
             await self.routes.meter.wait_async(exchange.model)
 
     def finish(self, exchange: Exchange, response: Response) -> None:
-        if self.routes.meter and _is_metered(exchange):
+        if self.routes.meter and exchange.is_metered:
             self.routes.meter.observe(exchange.model, response)
         with self.lock:
             self._settle(exchange, response)
@@ -151,7 +139,7 @@ class Channel:
         if not exchange.cancelled:
             with self.lock:
                 exchange.response = replace(partial, status=CANCELLED)
-                self.report(events.NotSeen(_ALL if partial.events else ["usage"], _CANCELLED))
+                self.report(replies.cancelled(exchange.outgoing, partial))
 
     def abandon(self, exchange: Exchange, error: BaseException) -> None:
         """Notes that no whole answer came back."""
@@ -180,8 +168,8 @@ class Channel:
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
         if error := self.fault or self._attempts.error:
             raise error
-        if self._pending:
-            self.report(events.NotSeen(_ALL, "the agent did not fetch a response that ran in the background"))
+        if self._replies.are_pending:
+            self.report(replies.UNFETCHED)
 
     def cause_of(self, error: CaseError) -> CaseError:
         """Gives the first fault in place of `error`, since an agent may crash because a request failed."""
@@ -190,8 +178,8 @@ class Channel:
     def check_finished(self) -> None:
         self.check()
         if self.player:
-            if self.player.skip_cancelled():
-                self.report(events.NotSeen(["usage"], _CANCELLED))
+            for skipped in self.player.skip_cancelled():
+                self.report(replies.cancelled(skipped.request, skipped.response))
             self.player.check_finished()
         if not self._attempts.are_answered:
             raise CaseError("outage", "the case ended while a request was still waiting for its answer")
@@ -208,11 +196,7 @@ class Channel:
         exchange = self.ask(outgoing, model, model_request, wire)
         if exchange.reply and not exchange.response:
             exchange.response = wire.write_reply(exchange.reply, request.body, request.url)
-        if (
-            model == "fake"
-            and exchange.response
-            and (stored_id := background_id(request.body, exchange.response))
-        ):
+        if model == "fake" and exchange.response and (stored_id := fake_server.id_of(exchange.response)):
             self._stored[stored_id] = exchange.response
         return exchange
 
@@ -223,7 +207,7 @@ class Channel:
         self.report(events.ToolsFound(list(request.tools.values())))
         for asked, result in self._sent_results.pair(request.results, wire, body):
             self.report(events.ResultSent(self.builder.calls[asked], result))
-        for event in self._hosted.declined_by(body):
+        for event in self._replies.hosted.declined_by(body):
             self.report(event)
         return request
 
@@ -234,10 +218,7 @@ class Channel:
             except CaseError as error:
                 raise self.fail(error) from None
         if endpoints.may_hide_a_reply(request):
-            reason = f"a model request to {endpoints.path_of(request)} could not be read"
-            self.report(
-                events.NotSeen(_ALL, reason, "Check the reply or the state, or use an API that is read.")
-            )
+            self.report(replies.unread(request))
         outgoing = endpoints.at_provider_of(model, request)
         exchange = Exchange(outgoing, "model", model="own" if outgoing is request else model)
         exchange.request = self.attribution.request({})
@@ -284,7 +265,7 @@ class Channel:
 
     def _from_fake(self, exchange: Exchange, wire: Format) -> Exchange:
         request = exchange.outgoing
-        if refusal := fake_server.history_error(wire, request.body):
+        if refusal := fake_server.history_error(wire, request.body, self._stored):
             exchange.response = wire.write_error(400, refusal.message)
             self._attempts.fail(exchange, refusal)
             return exchange
@@ -328,7 +309,7 @@ class Channel:
             return exchange
         if response.is_cancelled and exchange.wire:
             exchange.cancelled = response
-            self.report(events.NotSeen(_ALL if response.events else ["usage"], _CANCELLED))
+            self.report(replies.cancelled(exchange.outgoing, response))
             return exchange
         self.report(events.TimeSpent(response.seconds))
         self._settle(exchange, response)
@@ -347,23 +328,12 @@ class Channel:
             self.routes.redactor.fields(response.body)
         if exchange.kind == "model":
             try:
-                self._read_response(exchange, response)
+                answered = self._replies.read(exchange, response)
             except ModelError as error:
                 self._note_failure(exchange, error)
-
-    def _read_response(self, exchange: Exchange, response: Response) -> None:
-        """Takes the reply in a provider's response, if it has one. Raises ModelError for a failure."""
-        if not exchange.wire and response.status < 400:
-            if endpoints.is_compaction(exchange.outgoing) and isinstance(response.body, dict):
-                return self._charge(exchange, read_usage(response.body), response)
-            fetched = endpoints.response_id(exchange.outgoing) or ""
-            if fetched not in self._pending or is_pending(response):
-                return None
-            exchange = self._pending.pop(fetched)
-        elif is_pending(response) and (pending_id := background_id(exchange.outgoing.body, response)):
-            self._pending[pending_id] = exchange
-            return None
-        return self._charge(exchange, (exchange.wire or chat).read_reply(response), response)
+                return
+            if answered:
+                self._charge(*answered, response)
 
     def _note_failure(self, exchange: Exchange, error: ModelError) -> None:
         model = exchange.model
@@ -372,9 +342,7 @@ class Channel:
         elif error.kind == "auth" and not isinstance(model, str) and model.key_variable:
             error.hint = f"Check the key in {model.key_variable}, in the environment or in `.env`."
         if error.is_bad_call:
-            self.report(
-                events.NotSeen(_ALL, "the server rejected a reply of the model, and did not pass it on")
-            )
+            self.report(replies.REJECTED)
         if error.is_filtered:  # the request has its answer, and it is up to the agent to cope
             exchange.error = error
         else:
@@ -389,28 +357,11 @@ class Channel:
         self._take_reply(exchange, reply, cost)
 
     def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None) -> None:
-        reply = exchange.reply = self._hosted.without_repeats(reply)
-        request = exchange.request
+        exchange.reply, request = reply, exchange.request
         self._attempts.succeed(exchange)
-        if (
-            (own := [c for c in reply.calls if not c.hosted])
-            and exchange.wire
-            and request.results is not None
-        ):
+        own = [call for call in reply.calls if not call.hosted]
+        if own and exchange.wire and request.results is not None:
             is_stored = exchange.wire.has_stored_history(exchange.outgoing.body)
             self._sent_results.expect(own, [] if is_stored else request.results)
-        if reply.tools:
-            self.report(events.ToolsFound(reply.tools))
-        self.report(events.ReplyReceived(request, reply, cost, reply.stop or "done"))
-        for event in self._hosted.outcomes(reply):
+        for event in self._replies.events_of(request, reply, cost):
             self.report(event)
-        for unread in reply.unread:
-            self.report(events.NotSeen(_ALL, f"the model's reply has {unread}, which agentbench cannot read"))
-
-
-def _is_metered(exchange: Exchange) -> bool:
-    """Whether the run's limits apply. Fetching what is stored, and counting tokens, cost nothing."""
-    request = exchange.outgoing
-    if exchange.kind != "model" or exchange.wire:
-        return exchange.kind == "model"
-    return request.method == "POST" and not endpoints.counts_tokens(request)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentbench.channels.cassettes import Interaction, Kind
+from agentbench.channels.endpoints import counts_tokens
 from agentbench.channels.events import ConversationEvent, ModelRequest
 from agentbench.channels.routes import Target
 from agentbench.errors import CaseError
@@ -26,6 +27,12 @@ class Exchange:
     error: CaseError | None = None  # it got no usable answer, which a retry may mend
     follows: Sequence["Exchange"] = ()  # those that had failed, and were not mended, when it began
     cancelled: Response | None = None  # in a replay: the recording of a request that the agent gave up
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether the run's limits apply. Fetching what is stored, and counting tokens, cost nothing."""
+        request = self.outgoing
+        return self.kind == "model" and request.method == "POST" and not counts_tokens(request)
 
 
 @dataclass(slots=True)

@@ -23,7 +23,7 @@ _RUN_BY_THE_AGENT = (None, "function", "custom", "namespace")
 _BYTES_PER_TOKEN = 4
 
 
-def history_error(wire: Format, body: Json) -> ModelError | None:
+def history_error(wire: Format, body: Json, stored: dict[str, Response]) -> ModelError | None:
     """Return the error that a real server gives for a call without a result, or a result without a call."""
     flaw = None
     if wire is chat:
@@ -31,7 +31,10 @@ def history_error(wire: Format, body: Json) -> ModelError | None:
     elif wire is anthropic:
         flaw = _unpaired_in_messages(anthropic.to_chat(body.get("messages")))
     elif wire is responses:
-        flaw = _unpaired_in_items(objects(body.get("input")), responses.has_stored_history(body))
+        items = objects(body.get("input"))
+        if previous := stored.get(str(body.get("previous_response_id"))):
+            items = [*_whole(previous)["output"], *items]
+        flaw = _unpaired_in_items(items, responses.has_stored_history(body) and not previous)
     if not flaw:
         return None
     hint = "Follow each call with its result, and keep the two together when you shorten the history."
@@ -66,6 +69,19 @@ def _unpaired_in_items(items: list[Json], is_stored: bool) -> str | None:
     return flaws[0] if flaws else None
 
 
+def id_of(response: Response) -> str | None:
+    """Return the id under which a real server would store this response, if it is of a format that does."""
+    body = _whole(response)
+    return body["id"] if body.get("object") == "response" else None
+
+
+def _whole(response: Response) -> Json:
+    """Return a response's body. In the Responses format, a stream's last event repeats it."""
+    last = response.events[-1].data if response.events else None
+    body = last.get("response") if isinstance(last, dict) else response.body
+    return body if isinstance(body, dict) else {}
+
+
 def may_host_tools(body: Json) -> bool:
     kinds = (tool.get("type") for tool in objects(body.get("tools")))
     return "mcp_servers" in body or any(kind not in _RUN_BY_THE_AGENT for kind in kinds)
@@ -85,7 +101,7 @@ def with_hosted_calls(
 
 
 def answer_other_endpoint(request: Request, stored: dict[str, Response]) -> Response:
-    """Answer a request that takes no step. `stored` has the responses that were made in the background."""
+    """Answer a request that takes no step. `stored` has the earlier responses, by their ids."""
     if is_for_embeddings(request):
         from agentbench.wire import embeddings
 
@@ -93,6 +109,6 @@ def answer_other_endpoint(request: Request, stored: dict[str, Response]) -> Resp
     if endpoints.counts_tokens(request):
         return whole_response({"input_tokens": len(encode_body(request.body)) // _BYTES_PER_TOKEN})
     if response := stored.get(endpoints.response_id(request) or ""):
-        return response
+        return whole_response(_whole(response))
     message = f"the fake model cannot answer {request.method} {request.url.partition('?')[0]}"
     raise CaseError("script", message, hint="Record this case with a real model.")

@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.channels import events
 from agentbench.channels.events import ConversationEvent, Evidence
 from agentbench.channels.sent_results import value_of
-from agentbench.transcript import Call
+from agentbench.transcript import Call, Tool
 from agentbench.wire import Reply, ToolCall, responses
 
 
@@ -26,8 +26,9 @@ class HostedCalls:
 
     def outcomes(self, reply: Reply) -> Iterator[ConversationEvent]:
         for asked in reply.calls:
-            if asked.hosted:
+            if asked.hosted and asked in self._calls:
                 call = self._open[asked.id] = self._calls[asked]
+                yield events.ToolsFound([Tool(call.name, call.plugin)])  # a server's tools may be unlisted
                 if asked.needs_approval:
                     yield events.CallPaused(call)
         for result in reply.hosted_results:

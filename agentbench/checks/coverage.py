@@ -18,7 +18,7 @@ _NO_TOOLS = Gap(
 def gap_in(transcript: Transcript, part: Part, *, expects_no_request: bool = False) -> Gap | None:
     if gap := transcript.gaps.get(part):
         return gap
-    if not transcript.is_outside or part == "text":
+    if not transcript.is_outside or part in ("text", "stop"):
         return None
     if not expects_no_request and all(turn.request is UNOBSERVED for turn in transcript.turns):
         return NO_REQUEST

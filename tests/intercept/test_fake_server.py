@@ -119,6 +119,18 @@ def test_a_response_in_the_background_can_be_fetched(gpt):
         assert gpt.responses.retrieve(made.id).output_text == "Hello."
 
 
+def test_a_call_in_a_stored_response_needs_its_result(gpt):
+    with case(steps=[{"call": "f"}, {"say": "Hello."}]):
+        asked = gpt.responses.create(model="m", input="Hi.")
+        with pytest.raises(openai.BadRequestError, match="not followed by its result"):
+            gpt.responses.create(model="m", input="Go on.", previous_response_id=asked.id)
+        result = {"type": "function_call_output", "call_id": asked.output[0].call_id, "output": "ok"}
+        assert (
+            gpt.responses.create(model="m", input=[result], previous_response_id=asked.id).output_text
+            == "Hello."
+        )
+
+
 HISTORIES = {
     "chat": (
         {

@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from support.loopback import ModelServer, Silence, Status
+from support.loopback import Cut, ModelServer, Silence, Status
 
 from agentbench.wire import Reply, Response, responses
 
@@ -27,6 +27,21 @@ APP = f"""
             await asyncio.wait([slow])
         return "Hello."
 
+    async def cancels_midway(messages):
+        began = asyncio.Event()
+
+        async def read(sdk):
+            async for _ in await sdk.chat.completions.create(model="drip", messages=messages, stream=True):
+                began.set()
+
+        async with AsyncOpenAI() as sdk:
+            reading = asyncio.create_task(read(sdk))
+            reading.add_done_callback(lambda _: began.set())
+            await began.wait()
+            reading.cancel()
+            await asyncio.wait([reading])
+        return "Hello."
+
     def agent(messages):
         match messages[-1]["content"].split():
             case ["falls", "back", *models]:
@@ -43,6 +58,8 @@ APP = f"""
                     return ask("m", [{{"role": "user", "content": "Something else."}}])
             case ["cancels"]:
                 return asyncio.run(cancels(messages))
+            case ["cancels", "midway"]:
+                return asyncio.run(cancels_midway(messages))
             case ["background", polls]:
                 answer = OpenAI().responses.create(model="queue", input=messages, background=True)
                 for _ in range(int(polls)):
@@ -66,7 +83,10 @@ CASES = {
     "goes on down": ("reply: Hello.", "outage"),
     "falls back garbling": ("reply: Hello.", "crash"),
     "falls back garbling m": (NEVER, "unobserved"),
+    "falls back odd": ("stop: done", "unobserved"),
+    "falls back cut": ("reply: Hello.", "failed"),
     "cancels": (NEVER, "passed"),
+    "cancels midway": ("reply: Hello.", "passed"),
     "background 1": (ONE_CALL, "passed"),
     "background 0": (ONE_CALL, "unobserved"),
     "legacy": (NEVER, "unobserved"),
@@ -97,7 +117,10 @@ def test_what_the_agent_copes_with_is_recorded_and_replayed(project):
             "down": error(503, None),
             "filtered": error(400, "content_filter"),
             "garbling": error(400, "tool_use_failed"),
+            "odd": Reply("Hello.", finish="novel"),
+            "cut": Reply("Hello.", finish="length"),
             "slow": Silence(),
+            "drip": Cut(events=1, answer=Reply("Hello."), stalls=True),
             "queue": Response(body={"id": "resp_1", "status": "queued"}),
         }.get(body["model"], "Hello.")
 

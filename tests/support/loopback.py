@@ -43,6 +43,7 @@ class Cut:
     events: int = 1
     clean: bool = False
     answer: Reply | Response | None = None  # by default, what `respond` gives
+    stalls: bool = False  # the connection stays open until the server stops
 
 
 @dataclass
@@ -167,6 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for piece in pieces:
             self.wfile.write(piece)
+        if cut and cut.stalls:
+            self.server.model._stopping.wait()
         self.close_connection |= bool(cut)
 
     def log_message(self, *_):

@@ -100,12 +100,10 @@ class Player:
             response if body is response.body and not events else replace(response, body=body, events=events)
         )
 
-    def skip_cancelled(self) -> bool:
+    def skip_cancelled(self) -> list[Interaction]:
         """Drop the unplayed requests that the agent gave up, since it may now do so before it sends them."""
         cancelled = [index for index, recording in self._unplayed.items() if recording.response.is_cancelled]
-        for index in cancelled:
-            del self._unplayed[index]
-        return bool(cancelled)
+        return [self._unplayed.pop(index) for index in cancelled]
 
     def check_finished(self) -> None:
         for index in downloads.downloads_among(self._unplayed):  # A cache may have had them.

@@ -65,6 +65,7 @@ class StopKey(MatcherKey):
     def test(self, scope: Scope, matcher: Any) -> LazyFailure:
         if raised := scope.turns[-1].raised:
             return lambda: Failure("stop", f"The turn did not stop, but raised {raised}")
+        scope.require_seen("stop")
         return match_value("stop", "The way it ended", matcher, scope.turns[-1].stop)
 
 

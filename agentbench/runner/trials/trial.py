@@ -34,7 +34,7 @@ from agentbench.runner.trials.user_errors import user_errors_as
 from agentbench.suite import with_media
 from agentbench.suite.each import variables
 from agentbench.turn_input import TurnInput, input_text, needs
-from agentbench.wire import Response
+from agentbench.wire import ModelError, Response
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -112,6 +112,7 @@ class Trial:
         if (
             error
             and error.kind == "crash"
+            and not isinstance(error, ModelError)
             and evaluation
             and not self._finished_turns
             and not evaluation.error
