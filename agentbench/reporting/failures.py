@@ -139,7 +139,9 @@ def _conversation(turns: Sequence[TurnResult], paint: Paint) -> str:
 def _events(turn: TurnResult) -> Iterator[tuple[str, str]]:
     yield "user", short(turn["user"])
     yield from _nested_events(None, turn, "")
-    if turn["reply"] is not None and "messages" not in turn:
+    if "raised" in turn:
+        yield "raised", short(turn["raised"])
+    elif turn["reply"] is not None and "messages" not in turn:
         yield "reply", short(turn["reply"])
 
 
