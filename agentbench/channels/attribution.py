@@ -60,6 +60,12 @@ class Attribution:
         return self._current_frame().call
 
     @property
+    def inherited_call(self) -> Call | None:
+        """Like `call`, but without a guess for a thread that has no context, which may be a sibling's."""
+        frame = _frame.get()
+        return frame.call if frame and frame.running is self._running else None
+
+    @property
     def speaker(self) -> str | None:
         return self._speaker_in(self._current_frame())
 

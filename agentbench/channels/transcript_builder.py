@@ -301,7 +301,7 @@ def _is_by_another(message: Message, agent: str | None) -> bool:
 
 
 def _is_too_large(event: CallReturned) -> bool:
-    return len(event.text or as_text(event.result)) > MAX_RESULT_CHARACTERS
+    return event.result is not UNOBSERVED and len(event.text or as_text(event.result)) > MAX_RESULT_CHARACTERS
 
 
 def _sum(total: Any, more: float | None) -> Any:

@@ -74,14 +74,18 @@ class ImportWatcher:
             ours, function = self._installers[name].split(":")
             getattr(import_module(f"{__package__}.{ours}"), function)(module)
 
+    def may_patch(self, name: str, spec: ModuleSpec | None = None) -> bool:
+        """This is asked first with the name alone, and again once the module has been found."""
+        return name in self._installers
+
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in self._installers:
+        if not self.may_patch(name):
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if spec := finder.find_spec(name, path, target):
-                if spec.loader:
+                if spec.loader and self.may_patch(name, spec):
                     spec.loader = _PatchingLoader(spec, self)  # type: ignore[assignment]
                 return spec
         return None

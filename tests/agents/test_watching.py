@@ -6,7 +6,7 @@ import pytest
 from support.project import Project
 
 SHOP = """
-import asyncio, functools
+import asyncio, functools, threading
 from os.path import join
 
 def safe(function):
@@ -36,6 +36,11 @@ def flaky(order, tries=[]):
 @approved
 def gated(order): return "open"
 
+ARE_BOTH_IN = threading.Barrier(2)
+def meet(order):
+    ARE_BOTH_IN.wait()
+    return refund(order)
+
 class Till:
     def count(self, order): return {}[order]
 """
@@ -46,7 +51,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 import shop
 
-NAMES = ["refund", "cancel", "receipt", "slow", "hidden", "flaky", "count", "local", "search"]
+NAMES = ["refund", "cancel", "receipt", "slow", "hidden", "flaky", "count", "local", "search", "meet"]
 TOOLS = vars(shop) | {"count": shop.Till().count, "search": lambda query: "found"}
 
 def search(index, needle): raise ValueError("no tool, though it has a tool's name")
@@ -75,6 +80,18 @@ def agent(messages, run=run):
 
 def threaded(messages):
     with ThreadPoolExecutor() as pool: return agent(messages, lambda *args: pool.submit(run, *args).result())
+
+def together(messages):
+    calls = ask(messages, NAMES)["tool_calls"]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda call: run(shop.meet, call["function"]["arguments"]), calls))
+    return ask(messages)["content"]
+
+def lazy(messages):
+    def run_late(_, text):
+        from late import receipt
+        return run(receipt, text)
+    return agent(messages, run_late)
 
 def twice(messages): return agent(messages, lambda *args: run(*args) and run(*args))
 def blocking(messages): return agent(messages, lambda *args: "No.")
@@ -142,6 +159,11 @@ CASES = {
         "code, stubbed": codes(
             "refund(2)", ["shop"], [{"call": "refund", "result": 5}], stubs={"shop:refund": {"returns": 5}}
         ),
+        "threads": {
+            "agent": {"python": "app.py:together"},
+            "fake": [{"calls": [{"call": "meet", "args": args} for args in (ONE, TWO)]}, {"say": "Done."}],
+            "expect": {"calls": [{"call": "meet", "result": 30}, {"call": "meet", "error": True}]},
+        },
         "no tools": codes("1", [], []),
         "no calls are read": codes("1", None, {"python": "app.py:is_done"}),
         "no model": on("modelless", NONE | {"calls": ["refund"]}, watch=["shop"]),
@@ -153,6 +175,7 @@ CASES = {
         "caught": asks("refund", TWO, ["refund"]),
         "caught in a thread": asks("refund", TWO, ["refund"], agent={"python": "app.py:threaded"}),
         "caught by a decorator": asks("hidden", ONE, ["hidden"]),
+        "imported late": asks("receipt", ONE, ["receipt"], agent={"python": "app.py:lazy"}),
         "a method": asks("count", ONE, ["count"]),
         "a local function": asks("local", ONE, ["local"]),
         "timed out": asks("slow", {"order": 60}, ["slow"]),
@@ -180,6 +203,7 @@ CASES = {
         "unwatched, counted": codes("refund(1)", None, {"usage": {"tool_calls": 0}}),
         "unwatched, in Python": codes("refund(1)", None, {"python": "app.py:calls_nothing"}),
         "a misspelt argument": codes("refund(1)", ["shop"], {"calls": {"never": [{"refund": {"ordr": 1}}]}}),
+        "imported again": codes("import importlib, shop; importlib.reload(shop).refund(1)", ["shop"], NEVER),
         "no request": on("modelless", {"usage": {"model_calls": {"$lte": 3}}}),
         "no request, as expected": on("modelless", NONE | NEVER, known_tools=["refund"]),
         "raises too early": on("guarded", {"raises": {"$contains": "poems"}})
@@ -194,6 +218,7 @@ def write(project, cases):
     ]
     project.write("suites/shop.py", SHOP)
     project.write("suites/app.py", APP)
+    project.write("suites/late.py", "def receipt(order): raise OSError")
     project.write("suites/all.yaml", json.dumps({"agent": {"python": "app.py:agent"}, "cases": listed}))
     return project
 

@@ -1,10 +1,11 @@
 """Finds the tools that `watch` lists."""
 
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -49,12 +50,17 @@ def listed_by(case: Case) -> list[ListedTool] | None:
     return tools
 
 
-@cache
 def listed_tools(reference: str, folder: Path, others: frozenset[int] = frozenset()) -> list[ListedTool]:
     """Gives the tools that a reference names. A module's functions whose `id` is in `others` are left out.
 
     Raises UsageError.
     """
+    return _find(reference, folder, others, len(sys.modules))
+
+
+@lru_cache(maxsize=256)
+def _find(reference: str, folder: Path, others: frozenset[int], _modules: int) -> list[ListedTool]:
+    """A further module may be the same file under another name, so their number is part of the key."""
     named = refs.resolve(reference, folder)
     file, _, path = (reference, "", "") if inspect.ismodule(named) else reference.rpartition(":")
     module = refs.resolve(file, folder)
@@ -81,11 +87,12 @@ def _tool(module: ModuleType, path: str, reference: str, folder: Path) -> Listed
 
 
 def _public(owner: ModuleType | type) -> Iterator[tuple[str, Any]]:
-    """Yields the functions and tool objects that a module, a package or a class defines, not imports."""
+    """Yields the functions and tool objects that a module, a package or a class defines or exports."""
     home = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
+    exported = vars(owner).get("__all__", ())
     for name in [name for name in vars(owner) if not name.startswith("_")]:
         value = getattr(owner, name)
-        if any(f"{module}.".startswith(f"{home}.") for module in _modules_of(value)):
+        if any(name in exported or f"{module}.".startswith(f"{home}.") for module in _modules_of(value)):
             yield name, value
 
 

@@ -9,6 +9,7 @@ from agentbench.agents.observation import ToolRun
 from agentbench.agents.outside.hooks import Hooks
 from agentbench.agents.watching.arguments import Arguments
 from agentbench.agents.watching.watcher import Watcher
+from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.transcript import UNOBSERVED
 
@@ -37,11 +38,13 @@ def _run_of(name: str, arguments: dict[str, Any]) -> tuple[ToolRun, bool]:
     if not (watcher := Watcher.active) or not watcher.has_begun:
         return ToolRun(), False
     channel = watcher.channel
-    if outer := channel.attribution.call:
+    if outer := channel.attribution.inherited_call:
         return ToolRun(outer if _is_name_for(outer.name, name) else None, channel), False
     names = [call.name for call in channel.builder.calls.values() if _is_name_for(call.name, name)]
     for each in sorted(set(names), key=len):
-        if call := watcher.take_waiting(each, Arguments(arguments, arguments)):
+        if call := watcher.open_calls.find(each, Arguments(arguments, arguments)):
+            watcher.open_calls.taken_by[call.id] = None
+            channel.report(events.CallStarted(call))
             return ToolRun(call, channel, Evidence.FUNCTION), True
     return ToolRun(), False
 

@@ -15,7 +15,7 @@ _MAX_ITEMS = 500  # A larger container holds data, and no tools.
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
-class _Index:
+class Namesakes:
     """The project's functions by name. Each module is searched once, when a model first asks for a call."""
 
     def __init__(self) -> None:
@@ -32,6 +32,11 @@ class _Index:
         made = gc.get_referrers(*self._nested[name]) if name in self._nested else []
         found = [*self._functions.get(name, ()), *(each for each in made if type(each) is FunctionType)]
         return [function for function in dict.fromkeys(found) if not function.__code__.co_flags & _GENERATOR]
+
+    def add(self, module: ModuleType) -> None:
+        """Searches a module that has just been loaded, even if it was searched while it was half done."""
+        self._modules.add(module)
+        self._search(_variables(module))
 
     def _search(self, values: list[Any]) -> None:
         seen: set[int] = set()
@@ -66,4 +71,4 @@ def _variables(module: ModuleType) -> list[Any]:
     return [value for name, value in vars(module).copy().items() if not name.startswith("__")]
 
 
-namesakes = _Index().named
+namesakes = Namesakes()

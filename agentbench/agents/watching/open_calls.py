@@ -1,0 +1,90 @@
+"""Keeps the calls that a model has asked for and has had no result of, and watches their functions."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from types import FunctionType
+
+from agentbench.agents.observation import ToolRun
+from agentbench.agents.watching.arguments import Arguments, can_take
+from agentbench.agents.watching.listed import ListedTool
+from agentbench.agents.watching.namesakes import namesakes
+from agentbench.channels import Channel, events
+from agentbench.channels.events import Evidence
+from agentbench.intercept.watching import WatchHook, seeing_bad_calls, watch
+from agentbench.transcript import Call
+
+
+class OpenCalls:
+    """`follow` listens to the channel. The functions that may serve a call are patched to call `hook`."""
+
+    def __init__(self, channel: Channel, listed: Sequence[ListedTool], hook: WatchHook) -> None:
+        self._channel, self._listed, self._hook = channel, listed, hook
+        self._calls: list[Call] = []
+        self.taken_by: dict[str, FunctionType | None] = {}  # by a call's id; None is an MCP client
+        self.turn_patches = ExitStack()
+
+    def follow(self, event: events.ConversationEvent) -> None:
+        if isinstance(event, events.ReplyReceived):
+            for asked in event.reply.calls:
+                if not asked.hosted:
+                    self._add(self._channel.builder.calls[asked])
+        elif isinstance(event, events.ResultSent | events.CallDeclined):
+            self._calls = [call for call in self._calls if call is not event.call]
+            if isinstance(event, events.ResultSent) and _has_broken_json(event.call):
+                self._reject(event.call, f"The arguments of `{event.call.name}` are not a valid JSON object.")
+        elif isinstance(event, events.TurnStarted | events.TurnEnded):
+            self.turn_patches.close()
+
+    def find(self, name: str, arguments: Arguments, *, any_arguments: bool = False) -> Call | None:
+        """Finds the call that code of this name most likely serves."""
+        outer, turn = self._channel.attribution.inherited_call, self._channel.builder.turn
+        calls = [
+            call
+            for call in self._calls
+            if call.name == name
+            and (outer is None or call.parent == outer.id)
+            and (not call.has_ended or any(call is own for own in turn.calls))
+            and (any_arguments or arguments.may_serve(call))
+        ]
+
+        def rank(call: Call) -> tuple[int, ...]:
+            is_new = call.id not in self.taken_by
+            return arguments.agree_with(call), arguments.likeness(call), is_new, call.round
+
+        return max(calls, key=rank, default=None)
+
+    def patch_again(self) -> None:
+        """An agent may import a tool only when it is about to call it."""
+        for call in self._calls:
+            self._patch(call)
+
+    def _add(self, call: Call) -> None:
+        self._calls.append(call)
+        if any(tool.name == call.name for tool in self._listed):
+            self._channel.report(events.CallRan(call, False))
+        self._patch(call)
+
+    def _patch(self, call: Call) -> None:
+        for function in self._functions_for(call):
+            if watch(function, self._hook) and not can_take(function, call):
+                report = partial(self._on_bad_call, function)
+                self.turn_patches.enter_context(seeing_bad_calls(function, report))
+
+    def _functions_for(self, call: Call) -> list[FunctionType]:
+        listed = [tool.layers[-1].function for tool in self._listed if tool.name == call.name]
+        return listed or namesakes.named(call.name)
+
+    def _on_bad_call(self, function: FunctionType, error: TypeError) -> None:
+        waiting = [call for call in self._calls if not call.has_ended and not can_take(function, call)]
+        if call := next((call for call in waiting if function in self._functions_for(call)), None):
+            self._reject(call, error)
+
+    def _reject(self, call: Call, error: TypeError | str) -> None:
+        if not (call.ran or call.returned) and call.error is None and self._functions_for(call):
+            ToolRun(call, self._channel, Evidence.FUNCTION).rejected(error)
+
+
+def _has_broken_json(call: Call) -> bool:
+    """Other text may be the input of a tool that takes free text."""
+    return isinstance(call.args, str) and call.args.lstrip().startswith("{")
