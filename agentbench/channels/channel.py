@@ -1,6 +1,5 @@
 """A case's channel. It is synchronous, locked, and never touches the network."""
 
-import asyncio
 from dataclasses import replace
 from itertools import islice
 from threading import RLock
@@ -123,7 +122,9 @@ class Channel:
 
     async def wait_async(self, exchange: Exchange) -> None:
         if exchange.cancelled:
-            await asyncio.sleep(exchange.cancelled.seconds + _SECONDS_TO_CANCEL)
+            import anyio
+
+            await anyio.sleep(exchange.cancelled.seconds + _SECONDS_TO_CANCEL)
             raise self._not_cancelled()
         if self.routes.meter and exchange.is_metered:
             await self.routes.meter.wait_async(exchange.model)

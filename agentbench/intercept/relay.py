@@ -1,6 +1,5 @@
 """Takes a request to the current channel, and then serves it, forwards it, lets it pass or refuses it."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -83,7 +82,9 @@ async def relay_async(
     request: Request, send: Callable[[], Awaitable[AsyncHttpResponse]]
 ) -> AsyncHttpResponse | None:
     """Do what `relay` does, for an asynchronous client."""
-    await asyncio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
+    import anyio  # since the agent may run under trio
+
+    await anyio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
     if state.parent and not (_may_pass(request) or is_telemetry(request)):
         return as_async(_ask_parent(state.parent, request))
     channel = current_channel()

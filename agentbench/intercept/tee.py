@@ -1,6 +1,5 @@
 """Keeps a copy of a forwarded response for the channel, as it passes to the agent."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +48,7 @@ class Tee:
             self._fail(error)
             raise ForwardFailed(str(error)) from error
         except BaseException as error:
-            if isinstance(error, asyncio.CancelledError):
+            if type(error).__name__ in ("CancelledError", "Cancelled"):  # asyncio's and trio's
                 self._cancel()
             self._fail(error)
             raise

@@ -6,8 +6,10 @@ The parent never imports the user's code. A template process does, and the trial
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 from statistics import median
+from threading import Thread
 from typing import Self
 
 from agentbench.runner.jobs import Entry, Job, Sink
@@ -23,7 +25,8 @@ from agentbench.runner.workspace import Workspace
 
 _LIVE_AT_ONCE = 8
 _NOTABLE_SECONDS = 3.0
-_FOR_PRICES = Libraries(["genai_prices", "genai_prices.data"], [])
+_FOR_LIVE_WORKERS = Libraries(["agentbench.providers"], [])
+_FOR_LIVE_REQUESTS = ("agentbench.providers.connection", "agentbench.runner.live.prices", "genai_prices.data")
 
 
 class Harness:
@@ -57,6 +60,8 @@ class Harness:
             self._pool = Pool(self.launcher, self.limits, say)
             exits.callback(self._pool.close)
             self._exits = exits.pop_all()
+        if options.mode in ("live", "record_all"):  # while the template imports the project
+            Thread(target=lambda: list(map(import_module, _FOR_LIVE_REQUESTS)), daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -82,7 +87,7 @@ class Harness:
     def _run(self, jobs: Sequence[Job], sink: Sink) -> None:
         is_live, options, site = any(job.mode != "replay" for job in jobs), self.options, self._pool.site
         if is_live:
-            site.preload(_FOR_PRICES)
+            site.preload(_FOR_LIVE_WORKERS)
         usual = _LIVE_AT_ONCE if is_live and not options.first_failure else 1
         self._pool.run(
             jobs,

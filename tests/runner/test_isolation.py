@@ -121,6 +121,19 @@ def agent(messages):
     assert ran.code == 0, ran
 
 
+def test_an_agent_may_ask_its_model_under_trio(project):
+    code = """
+import openai, trio
+async def ask(messages):
+    answer = await openai.AsyncOpenAI().chat.completions.create(model="m", messages=messages)
+    return answer.choices[0].message.content
+def agent(messages): return trio.run(ask, messages)
+"""
+    suite(project, code, dict.fromkeys("ab", "ok"), head="fake: [{when: '.', steps: [{say: ok}]}]")
+    ran = project.run()
+    assert ran.code == 0, ran
+
+
 def test_a_sync_tool_beside_an_async_one_runs_on_the_main_thread_outside_the_loop(project):
     tools = """
 from agentbench import kernel_function

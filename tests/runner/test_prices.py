@@ -12,18 +12,18 @@ MILLION = 1_000_000
 def chat_cost(model, url=LOCAL, tier=None, **usage):
     usage = {"prompt_tokens": 100_000, "completion_tokens": 0} | usage
     body = {"model": model, "choices": [{"message": {}}], "usage": usage, "service_tier": tier}
-    return listed_cost(None, url, chat.read_reply(Response(body=body)))
+    return listed_cost(None, None, url, chat.read_reply(Response(body=body)))
 
 
 def claude_cost(**usage):
     usage = {"input_tokens": 1000, "output_tokens": 0} | usage
     body = {"model": "claude-haiku-4-5", "content": [], "usage": usage}
-    return listed_cost(None, LOCAL, anthropic.read_reply(Response(body=body)))
+    return listed_cost(None, None, LOCAL, anthropic.read_reply(Response(body=body)))
 
 
 def items_cost(*output):
     body = {"model": "gpt-4o", "output": list(output), "usage": {"input_tokens": 1000, "output_tokens": 0}}
-    return listed_cost(None, LOCAL, responses.read_reply(Response(body=body)))
+    return listed_cost(None, None, LOCAL, responses.read_reply(Response(body=body)))
 
 
 def test_cached_tokens_and_cache_writes_have_their_own_prices():

@@ -19,7 +19,7 @@ def require_price(model: "Model") -> None:
     from agentbench.runner.live.prices import listed_cost
 
     sample = Reply(input_tokens=1, output_tokens=1)
-    is_listed = model.price or listed_cost(model, model.url("/"), sample) is not None
+    is_listed = model.price or listed_cost(model.provider, model.id, model.url("/"), sample) is not None
     if not is_listed and model.provider != "azure":
         raise UsageError(
             f"`--max-cost` needs the price of `{model.name}`, which is not known",

@@ -9,6 +9,7 @@ from time import monotonic
 from agentbench.results import total_spent
 from agentbench.runner.jobs import TrialKey
 from agentbench.runner.live.budget import Budget
+from agentbench.wire import Reply
 
 _Waiting = deque[tuple[TrialKey, Future[bool]]]
 
@@ -53,6 +54,16 @@ class Limits:
             queue.extra_gap = max(queue.extra_gap, min(seconds / 4, 1))
             if self._budget:
                 self._budget.turned_down(key)
+
+    def price(
+        self, provider: str | None, model_id: str | None, url: str, reply: Reply
+    ) -> Future[float | None]:
+        """Look a reply's cost up, so that no worker has to load the price list."""
+        from agentbench.runner.live.prices import listed_cost
+
+        cost: Future[float | None] = Future()
+        cost.set_result(listed_cost(provider, model_id, url, reply))
+        return cost
 
     def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None:
         with self._lock:

@@ -23,6 +23,10 @@ class Ledger(Protocol):
 
     def turned_down(self, key: TrialKey, model: str, seconds: float) -> None: ...
 
+    def price(
+        self, provider: str | None, model_id: str | None, url: str, reply: Reply
+    ) -> "Future[float | None]": ...
+
     def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None: ...
 
 
@@ -84,10 +88,9 @@ class Meter:
         """Price a reply by the project's price, or else by the listed price at the time it was live."""
         tokens = cost = None
         if reply.input_tokens is not None and reply.output_tokens is not None:
-            if live:
-                from agentbench.runner.live.prices import listed_cost
-
-                response.cost = listed_cost(None if isinstance(model, str) else model, url, reply)
+            if live and self._ledger:
+                provider, model_id = (None, None) if isinstance(model, str) else (model.provider, model.id)
+                response.cost = self._ledger.price(provider, model_id, url.partition("?")[0], reply).result()
             tokens, cost = reply.input_tokens + reply.output_tokens, response.cost
             if not isinstance(model, str) and (price := model.price):
                 cost = (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6

@@ -1,7 +1,7 @@
 """Prices a reply by the list that genai-prices keeps. Importing that is slow, so only live runs do."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import genai_prices
 from genai_prices.data_snapshot import get_snapshot
@@ -10,31 +10,35 @@ from genai_prices.types import Provider
 from agentbench.wire import Reply
 from agentbench.wire.records import RawUsage
 
-if TYPE_CHECKING:
-    from agentbench.providers import Model
-
 _LISTED_AS = {"gemini": "google", "bedrock": "aws"}
+_unlisted: set[tuple[str | None, str, str]] = set()  # looking for one means reading the whole list
 
 
-def listed_cost(model: "Model | None", url: str, reply: Reply) -> float | None:
-    """Return the dollars that a reply from this address costs, or None if that is not known."""
+def listed_cost(provider: str | None, model_id: str | None, url: str, reply: Reply) -> float | None:
+    """Return the dollars that a reply from this address costs, or None if that is not known.
+
+    `provider` and `model_id` are those that the user named, if any.
+    """
     if reply.usage and reply.usage.has_unlisted_fees:
         return None
-    for name in filter(None, (reply.model, model.id if model else None)):
-        with suppress(
-            LookupError, ValueError
-        ):  # the model is not listed, or the counts contradict each other
-            return _cost(_provider(model, url, name, reply), name, reply)
+    # Only Bedrock speaks Converse, whoever made the model.
+    is_converse = reply.usage and reply.usage.provider == "aws"
+    named = "aws" if is_converse else _LISTED_AS.get(provider or "", provider)
+    for name in filter(None, (reply.model, model_id)):
+        if (named, url, name) not in _unlisted:
+            try:
+                return _cost(_provider(named, url, name), name, reply)
+            except LookupError:
+                _unlisted.add((named, url, name))
+            except ValueError:  # the counts contradict each other
+                pass
     return None
 
 
-def _provider(model: "Model | None", url: str, name: str, reply: Reply) -> Provider:
+def _provider(named: str | None, url: str, name: str) -> Provider:
     """Find who bills: by the address, or else by the provider that the user named, or by the model's name."""
     with suppress(LookupError):
         return get_snapshot().find_provider(None, None, url)
-    named = _LISTED_AS.get(model.provider, model.provider) if model else None
-    if reply.usage and reply.usage.provider == "aws":  # Only Bedrock speaks Converse, whoever made the model.
-        named = "aws"
     return get_snapshot().find_provider(name.lower(), named, None)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentbench.runner.jobs import TrialKey
 from agentbench.runner.live.meter import Meter
 from agentbench.runner.workers.connection import Connection
-from agentbench.wire import Response
+from agentbench.wire import Reply, Response
 
 if TYPE_CHECKING:
     from agentbench.providers import Model
@@ -28,6 +28,11 @@ class ParentProxy:
 
     def turned_down(self, key: TrialKey, model: str, seconds: float) -> None:
         self._parent.send("limits", None, "turned_down", key, model, seconds)
+
+    def price(
+        self, provider: str | None, model_id: str | None, url: str, reply: Reply
+    ) -> Future[float | None]:
+        return self._ask("limits", "price", provider, model_id, url, reply)
 
     def charge(self, key: TrialKey, model: str, tokens: int | None, cost: float | None) -> None:
         self._parent.send("limits", None, "charge", key, model, tokens, cost)
