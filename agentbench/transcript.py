@@ -133,6 +133,7 @@ class Transcript:
     gaps: dict[Part, Gap] = field(default_factory=dict)  # no check on such a part can be judged
     is_outside: bool = False  # the agent is known only through its model requests and its watched tools
     shows_calls: bool = False  # such an agent offered its model a tool, or all its tools are watched
+    reports_calls: bool = False  # such an agent is a service that lists its calls
     offered: dict[str | None, dict[str, Tool]] = field(default_factory=dict)  # by agent and name on the wire
 
     @property

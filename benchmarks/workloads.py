@@ -140,6 +140,22 @@ def _(root, size):
     return Commands(suites() | {"Python": ["-m", "pytest", "-q", "-p", "no:cacheprovider", "test_plain.py"]})
 
 
+@workload("cases of a Node service", 200)
+def _(root, size):
+    script = Path(__file__).parents[1] / "examples/booking/with_node.mjs"
+    agent = {
+        "url": "http://127.0.0.1:{{ port }}/",
+        "start": ["node", str(script), "--serve"],
+        "request": {"messages": "{{ messages }}"},
+        "reply": "reply",
+    }
+    call = {"call": "check_availability", "args": {"num_people": 2, "preference": "indoor"}}
+    turns = [{"user": "A table?", "fake": [call, {"say": "Yes."}], "expect": {"calls": [call]}}] * 2
+    cases = [{"name": f"case {n}", "turns": turns} for n in range(size)]
+    (root / "suites/desk.yaml").write_text(json.dumps({"agent": agent, "cases": cases}))
+    return Commands(suites())
+
+
 @workload("cases to `record`", 100)
 def _(root, size):
     write(root, size)

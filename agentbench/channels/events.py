@@ -44,6 +44,7 @@ class OutsideAgentStarted(ConversationEvent):
     """What this agent does is seen only through its model requests and its watched tools."""
 
     is_watched: bool  # all its tools are, so its calls are seen even if it offers its model none
+    reports_calls: bool = False  # it is a service that lists its calls, so they are seen without a model
 
 
 @dataclass(slots=True)

@@ -55,6 +55,7 @@ class TranscriptBuilder:
 
     def _start_outside(self, event: events.OutsideAgentStarted) -> None:
         self.transcript.is_outside, self.transcript.shows_calls = True, event.is_watched
+        self.transcript.reports_calls = event.reports_calls
 
     def _start_turn(self, event: events.TurnStarted) -> None:
         if event.resumes and self.transcript.turns:

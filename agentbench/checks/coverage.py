@@ -18,6 +18,8 @@ _NO_TOOLS = Gap(
 def gap_in(transcript: Transcript, part: Part, *, expects_no_request: bool = False) -> Gap | None:
     if gap := transcript.gaps.get(part):
         return gap
+    if part == "calls" and transcript.reports_calls:
+        return None
     if not transcript.is_outside or part in ("text", "stop"):
         return None
     if not expects_no_request and all(turn.request is UNOBSERVED for turn in transcript.turns):

@@ -138,7 +138,7 @@ def _text(agent: Json, greeting: Greeting) -> str:
     expect: Json = {"calls": {"never": names}} if names else {}
     expect["reply"] = {"$regex": "(?i)hello|hi|help"} if is_passed_on else _ANY_REPLY
     text = documents.dump(
-        {"agent": agent, "cases": [_case(_NAME, _GREETING, greeting.steps, expect)]}, compact=True
+        {"agent": agent, "cases": [_case(_NAME, _GREETING, greeting.steps, expect)]},
     )
     drafts = [_draft(name, tool, greeting.steps) for name, tool in zip(names, tools, strict=True)]
     return _HEAD + text + (_NEXT if drafts else "") + "".join(drafts)
@@ -150,4 +150,10 @@ def _draft(name: str, tool: Tool, last_steps: list[Json]) -> str:
     ending = [{"say": "Done."} if step == _SAY else step for step in last_steps]
     expect = {"calls": {"includes": [{name: args} if args else name]}}
     case = _case(f"calls {name}", f"Use {tool.name}.", [{"call": name, "args": args}, *ending], expect)
-    return "\n" + indent(documents.dump([case], compact=True), "  # ", lambda _: True)
+    return "\n" + indent(
+        documents.dump(
+            [case],
+        ),
+        "  # ",
+        lambda _: True,
+    )

@@ -9,25 +9,14 @@ from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
 from agentbench.suite.service_spec import service_flaws
 
+_SERVICE_KEYS = ("start", "restart", "protocol", "request", "reply", "calls", "headers")
 # Each row lists the keys that one kind of agent takes. Its first key names the kind.
 _KINDS = (
     ("group", "name", "model"),
     ("python", "name", "context", "watch", "known_tools"),
     ("factory", "name", "context", "watch", "known_tools"),
     ("command", "name", "watch", "known_tools"),
-    (
-        "url",
-        "start",
-        "restart",
-        "protocol",
-        "request",
-        "reply",
-        "calls",
-        "headers",
-        "name",
-        "watch",
-        "known_tools",
-    ),
+    ("url", *_SERVICE_KEYS, "name", "watch", "known_tools"),
 )
 _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tools", "filters", "settings")
 

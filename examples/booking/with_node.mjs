@@ -1,5 +1,8 @@
 // Reads a line {"user": "…"} for each turn, and writes a line {"reply": "…"}. It needs no package.
+// With --serve, it is an HTTP service that takes {"messages": […]} instead.
+import { createServer } from "node:http";
 import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
 
 const INSTRUCTIONS =
   "You take table bookings. Check availability first, and book only a table that is available. " +
@@ -52,9 +55,17 @@ async function answer(messages) {
   }
 }
 
-const messages = [{ role: "system", content: INSTRUCTIONS }];
-for await (const line of createInterface({ input: process.stdin })) {
-  const { user, history = [] } = JSON.parse(line);
-  messages.push(...history, { role: "user", content: user });
-  console.log(JSON.stringify({ reply: await answer(messages) }));
+const system = { role: "system", content: INSTRUCTIONS };
+if (process.argv.includes("--serve")) {
+  createServer(async (request, response) => {
+    const { messages } = await json(request);
+    response.end(JSON.stringify({ reply: await answer([system, ...messages]) }));
+  }).listen(process.env.PORT, "127.0.0.1");
+} else {
+  const messages = [system];
+  for await (const line of createInterface({ input: process.stdin })) {
+    const { user, history = [] } = JSON.parse(line);
+    messages.push(...history, { role: "user", content: user });
+    console.log(JSON.stringify({ reply: await answer(messages) }));
+  }
 }

@@ -17,7 +17,22 @@ from agentbench.suite import Case
 
 SECONDS_TO_EXIT = 1.0
 _KEPT_LINES, _KEPT_WIDTH = 20, 500
-_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # Windows has no SIGKILL.
+_SECONDS_FOR_WATCHDOG = 3.0
+
+# A shell ends the process's group when it reads a line, or when its input ends because we were killed.
+# Where there is a /proc, it also finds the descendants that have left the group.
+_WATCHDOG = """
+family() {
+  echo $1
+  for file in /proc/[0-9]*/stat; do
+    read -r line <$file && set -- $1 ${line##*) } && [ "$3" = $1 ] && family ${line%% *}
+  done
+}
+read signal
+pids=$(family $1)
+if [ "$signal" = TERM ]; then kill -s TERM -- -$1; read signal; fi
+kill -s KILL -- -$1 $pids
+"""
 
 
 def find_program(program: str, case: Case, path: KeyPath) -> str:
@@ -40,6 +55,7 @@ class ChildProcess:
             command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
         )
         self._watchdog = _watchdog(self._child.pid)
+        self._is_being_ended = False
         self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self.exited = Event()  # set once its last output has been read
         self._readers = [
@@ -58,16 +74,18 @@ class ChildProcess:
         return "\n".join(list(self._lines))
 
     def terminate(self) -> None:
-        """Asks its group to end, and kills it after a second."""
+        """Asks it and its descendants to end, and kills them after a second."""
         try:
-            self._signal(signal.SIGTERM)
+            self._tell_watchdog("TERM")
             self.exited.wait(SECONDS_TO_EXIT)
         finally:
             self.kill()
 
     def kill(self) -> None:
-        self._signal(_KILL)
-        self.exited.wait()
+        self._tell_watchdog("KILL")
+        if not (self._watchdog and self.exited.wait(_SECONDS_FOR_WATCHDOG)):
+            self._kill_group()
+            self.exited.wait()
         self.close_input()
 
     def close_input(self) -> None:
@@ -93,23 +111,27 @@ class ChildProcess:
 
     def _wait(self) -> None:
         self._child.wait()
-        self._signal(_KILL)  # Its children would keep the pipes open.
+        self._kill_group()  # Its children would keep the pipes open.
         if self._watchdog:
             with self._watchdog:
-                self._watchdog.kill()
+                self._tell_watchdog("KILL") if self._is_being_ended else self._watchdog.kill()
         for reader in self._readers:
             reader.join(SECONDS_TO_EXIT)
         self._on_exit()
         self.exited.set()
 
-    def _signal(self, number: int) -> None:
-        if self.exited.is_set():  # Its id may be another process's by now.
-            return
+    def _tell_watchdog(self, signal_name: str) -> None:
+        self._is_being_ended = True
+        if self._watchdog and self._watchdog.stdin:
+            with suppress(OSError, ValueError):  # It has ended already.
+                self._watchdog.stdin.write(f"{signal_name}\n".encode())
+
+    def _kill_group(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
                 self._child.kill()
             else:
-                os.killpg(self._child.pid, number)
+                os.killpg(self._child.pid, signal.SIGKILL)
 
 
 def _started(work: Callable[..., None], *arguments: object) -> Thread:
@@ -119,11 +141,9 @@ def _started(work: Callable[..., None], *arguments: object) -> Thread:
 
 
 def _watchdog(group: int) -> "subprocess.Popen[bytes] | None":
-    """Starts a shell that kills the group once its input ends, which happens even if we are killed."""
     if sys.platform == "win32":
         return None
-    command = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{group}"]
-    quiet = subprocess.DEVNULL
+    command, quiet = ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(group)], subprocess.DEVNULL
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
     )

@@ -202,6 +202,9 @@ class Trial:
 
     def _check_names(self) -> None:
         for path, message, hint in validation.late_flaws(self.context, self.expectations, self.factory):
+            # A remote service shows a tool only by calling it, so a call that is missing is a failure.
+            if self.case.agent.is_remote and evaluate(self.expectations, self.transcript).verdict == "failed":
+                return
             raise CaseError("setup", message, position=self.case.locate(path), hint=hint)
 
     def _ask_judge(self) -> None:

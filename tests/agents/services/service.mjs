@@ -29,11 +29,16 @@ const actions = {
     })();
     return { text: "Ok." };
   },
+  detach() {
+    appendFileSync("detached", `${spawn("sleep", ["600"], { stdio: "ignore", detached: true }).pid}\n`);
+    return { text: "Ok.", steps: [{ name: "detach", args: {} }] };
+  },
   die() {
     console.error("out of luck");
     process.exit(3);
   },
   hang() {
+    actions.detach();
     console.error("still thinking");
     writeFileSync("hanging", "");
     return sleep(600_000);

@@ -68,6 +68,8 @@ def recorded(tmp_path_factory):
     cases = [
         {"name": "odd", "turns": [{"user": ODD}, {"user": "echo"}], "expect": {"calls": []}},
         {"name": "history", "history": history, "user": "calls", "expect": ok},
+        {"name": "missing", "user": "other", "expect": {"calls": ["tide"]}},
+        {"name": "misspelt", "user": "calls", "expect": {"calls": {"never": ["tdie"]}}},
         {"name": "usage", "user": "calls", "expect": {"usage": {"model_calls": 0}}},
         {
             "name": "{{ id }}",
@@ -105,6 +107,7 @@ def test_answers_are_read_and_replayed_without_the_variables(recorded):
         assert passed == {"odd", "row", "calls", "stream", "lines", "chat"}, each
         assert (each["calls"]["model"], each["calls"]["source"]) == ("own", source)
         assert (each.verdicts["usage"], each.verdicts["cut off"]) == ("error", "failed")
+        assert (each.verdicts["missing"], each.verdicts["misspelt"]) == ("failed", "error")
     assert run["odd"]["turns"][1]["reply"][:40] == replayed["odd"]["turns"][1]["reply"][:40]
     assert len(server.requests) == sent
     assert TOKEN not in project.written() and server.url not in project.written()

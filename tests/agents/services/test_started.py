@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support.project import COMMAND, environment
+from support.project import COMMAND, ROOT, environment
 
 AGENT = {
     "url": "http://127.0.0.1:{{ port }}/chat",
@@ -46,7 +46,8 @@ def starts(project):
 
 def survivors(project):
     alive = []
-    for pid in " ".join(starts(project)).split():
+    files = [project.root / "suites" / name for name in ("starts", "detached")]
+    for pid in " ".join(file.read_text() for file in files if file.exists()).split():
         with suppress(psutil.NoSuchProcess):
             alive += [pid] * (psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE)
     return alive
@@ -73,6 +74,7 @@ def test_one_service_takes_case_after_case_and_is_replaced_if_it_dies(project):
         case("anew", "count", "1"),
         case("restarts", "count", "1", agent={"restart": True}),
         case("after a restart", "count", "1"),
+        case("reports its calls", "detach", agent={"calls": "steps"}, expect={"calls": ["detach"]}),
     )
     run = project.run()
     assert [name for name, verdict in run.verdicts.items() if verdict != "passed"] == ["dies"], run
@@ -109,9 +111,17 @@ def test_no_process_outlives_a_run_that_is_ended(project, ending):
     quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
     with subprocess.Popen([*COMMAND, "run", "suites"], cwd=project.root, env=environment(), **quiet) as run:
         wait_for((project.root / "suites/hanging").exists)
-        assert len(survivors(project)) == 2
+        assert len(survivors(project)) == 3
         run.send_signal(ending)
     wait_for(lambda: not survivors(project))
+
+
+def test_the_booking_example_passes_and_a_broken_tool_fails_it(project):
+    shutil.copytree(ROOT / "examples/booking", project.root / "suites", ignore=shutil.ignore_patterns("*.py"))
+    assert project.cli("run", "suites/node_service.yaml").code == 0
+    project.edit("suites/with_node.mjs", "num_people <= LARGEST", "num_people < LARGEST")
+    run = project.cli("run", "suites/node_service.yaml")
+    assert run.code == 1 and "check_availability gave another result" in run.out, run
 
 
 def test_a_chat_talks_to_a_service(project):

@@ -6,7 +6,6 @@ from typing import Any
 from agentbench.agents.outside.adapter import Message
 from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
 from agentbench.channels.sent_results import value_of
-from agentbench.errors import CaseError
 from agentbench.transcript import UNOBSERVED, as_text
 from agentbench.turn_input import Approval, Part, Resume, TurnInput, chat_content, parts_of
 from agentbench.wire import Response, arguments_of
@@ -52,19 +51,15 @@ class AgUi(Protocol):
         return message | {new: said[old] for old, new in names.items() if old in said}
 
     def _resumed(self, given: Approval | Resume) -> list[dict[str, Any]]:
-        if not self._interrupts:
-            raise CaseError("setup", "this turn answers a pause, but the service waits for nothing")
         entries = []
         for interrupt in self._interrupts:
             call = self._calls.get(interrupt.get("toolCallId", ""))
             if isinstance(given, Resume):
                 payload = given.value
-            elif isinstance(given.answer, bool) or (call and call.name in given.answer):
-                payload = {"approved": given.allows(call.name if call else "")}
             else:
-                raise CaseError("setup", f"`approve` has no answer for `{call.name if call else 'a pause'}`")
-            if call and isinstance(given, Approval):
-                call.is_declined = not payload["approved"]
+                payload = {"approved": given.allows(call.name if call else interrupt["reason"])}
+                if call:
+                    call.is_declined = not payload["approved"]
             entries.append({"interruptId": interrupt["id"], "status": "resolved", "payload": payload})
         return entries
 

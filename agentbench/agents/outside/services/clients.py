@@ -89,7 +89,7 @@ class StartedClient(Client):
         self._service = context.exits.enter_context(service_for(context, program))
 
     def explained(self, error: ServiceError) -> CaseError:
-        return self._service.explained(error)
+        return self._context.channel.fault or self._service.explained(error)
 
     def _exchange(self, fill: Fill) -> Response:
         request = fill({"env": self._context.env, "session": self.session, "port": self._service.port})

@@ -1,10 +1,12 @@
 """Turns `url:` into an AgentFactory, and reports what a service says it has done."""
 
 from functools import partial
+from typing import cast
 
 from agentbench.agents.case_context import AgentFactory, CaseContext, Driver
 from agentbench.agents.outside.adapter import Answer
 from agentbench.agents.outside.driver import OutsideDriver
+from agentbench.agents.outside.pauses import PauseGuard
 from agentbench.agents.outside.process import find_program
 from agentbench.agents.outside.services.a2a import A2A
 from agentbench.agents.outside.services.ag_ui import AgUi
@@ -35,10 +37,12 @@ def service_factory(case: Case) -> AgentFactory:
 
 def _start(program: str, context: CaseContext) -> Driver:
     talk = _Conversation(context, StartedClient(context, program))
-    driver = OutsideDriver(context, talk.ask)
+    driver = OutsideDriver(context, PauseGuard(talk.ask, context.channel))
     if context.case.agent.calls:  # it lists them itself, however it makes them
         context.channel.report(events.OutsideAgentStarted(is_watched=True))
     driver.takes = talk.protocol.takes
+    if talk.protocol.reports_calls:
+        context.channel.report(events.OutsideAgentStarted(is_watched=True, reports_calls=True))
     return driver
 
 
@@ -46,19 +50,20 @@ class _RemoteDriver:
     """Drives a service whose model cannot be seen. Its calls are those that it reports."""
 
     def __init__(self, context: CaseContext) -> None:
-        self._talk = _Conversation(context, RemoteClient(context))
+        talk = _Conversation(context, RemoteClient(context))
+        self._ask = PauseGuard(talk.ask, context.channel)
         self._report, self._name = context.channel.report, context.case.agent.name
-        self.root, self.takes = context.fixture, self._talk.protocol.takes
+        self.root, self.takes = context.fixture, talk.protocol.takes
         context.agents.append(self._name)
         self._report(events.ToolsFound([known_tool(name) for name in context.case.agent.known_tools]))
         hint = "With `start`, the harness runs the service and sees its model."
         self._report(events.NotSeen(["usage"], "the model of a remote service cannot be seen", hint))
-        if not self._talk.protocol.reports_calls:
+        if not talk.protocol.reports_calls:
             hint += " If its JSON lists its calls, name the path in `agent.calls`."
             self._report(events.NotSeen(["calls"], "the remote service does not report its calls", hint))
 
     def respond(self, given: TurnInput) -> tuple[str, Stop]:
-        answer = self._talk.ask(given)
+        answer = cast(Answer, self._ask(given))
         self._report(events.AnswersGiven([(self._name, answer.text)]))
         return answer.text, answer.stop
 
@@ -88,7 +93,8 @@ class _Conversation:
                 self._report_outcome(step, self._call_of(step))
             elif all(message.text != step for message in self._builder.turn.messages):
                 self._report(events.StepReported(self._name, text=step))
-        return Answer(answer.text, answer.stop)
+        waits_for = ("approve", "resume") if answer.stop == "paused" else ()
+        return Answer(answer.text, answer.stop, waits_for=waits_for)
 
     def _call_of(self, reported: ReportedCall) -> Call:
         """Returns the call on the wire that the service means, or else adds one."""
