@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentbench.analysis.comparison import compare, failing_pairs
 from agentbench.analysis.records import Pair
-from agentbench.analysis.sequential import Evidence
+from agentbench.analysis.sequential import CaseKey, Evidence
 from agentbench.analysis.stats import ALPHA
 from agentbench.analysis.wording import why_it_fails
 from agentbench.errors import UsageError
@@ -18,7 +18,6 @@ from agentbench.runner.journal.baseline import Baseline
 from agentbench.runner.options import Options
 from agentbench.values import plural
 
-_TWO_SIDES = "Name two: `--variant base --variant NAME`, or `--model A --model B`."
 _CASES_BETWEEN_NOTES = 10
 
 
@@ -31,6 +30,8 @@ class Decision:
         self.evidence: Evidence | None = None
         if options.until_decided:
             self.jobs, self.evidence = _in_test_order(jobs, trials, options.margin)
+            shared = plural(len(self.evidence.order), "case")
+            note(f"Taking the {shared} that both sides have, in random order, until there is a verdict.")
         if self.evidence and options.resume and options.out:
             with suppress(UsageError):  # the run has left nothing, or resuming says what is wrong
                 if earlier := read_run(options.out).get("sequential"):
@@ -84,22 +85,20 @@ class Decision:
 
 def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[list[Job], Evidence]:
     """Return the jobs of the cases that both sides run, and the test that will take them."""
-    sides = list(dict.fromkeys(job.key.side for job in jobs))
+    counts = _sides_of_cases(jobs)
+    paired = [job for job in jobs if counts[job.key[:2]] > 1]
+    sides = list(dict.fromkeys(job.key.side for job in paired))
     if len(sides) != 2:
-        has = f"{len(sides)}: {', '.join(sides)}" if sides else "no case"
-        raise UsageError(
-            f"`--until-decided` needs exactly two sides, but this run has {has}", hint=_TWO_SIDES
-        )
-    counts = Counter(job.key[:2] for job in jobs if not job.entry.skip)
-    evidence = Evidence(
-        sides[0], sides[1], [case for case in counts if counts[case] == 2 * trials], trials, margin
-    )
-    if not evidence.order:
-        raise UsageError(f"{sides[0]} and {sides[1]} have no case in common", hint=_TWO_SIDES)
+        has = f"this run has {len(sides)}: {', '.join(sides)}" if sides else "no case has more than one"
+        hint = "Name two: `--variant base --variant NAME`, or `--model A --model B`."
+        raise UsageError(f"`--until-decided` needs exactly two sides, but {has}", hint=hint)
+    evidence = Evidence(sides[0], sides[1], {job.key[:2] for job in paired}, trials, margin)
     places = {case: place for place, case in enumerate(evidence.order)}
-    return sorted(
-        (job for job in jobs if job.key[:2] in places), key=lambda job: places[job.key[:2]]
-    ), evidence
+    return sorted(paired, key=lambda job: places[job.key[:2]]), evidence
+
+
+def _sides_of_cases(jobs: Sequence[Job]) -> Counter[CaseKey]:
+    return Counter(case for case, _ in {(job.key[:2], job.key.side) for job in jobs if not job.entry.skip})
 
 
 def _describe(evidence: Evidence) -> str:
@@ -118,8 +117,8 @@ def _describe(evidence: Evidence) -> str:
 
 def _require_pairs(jobs: Sequence[Job]) -> None:
     """Raise UsageError for a case with one side only, whose failure no comparison would notice."""
-    sides = Counter(case for case, _ in {(job.key[:2], job.key.side) for job in jobs})
-    if alone := next((job for job in jobs if sides[job.key[:2]] < 2 and not job.entry.skip), None):
+    sides = _sides_of_cases(jobs)
+    if alone := next((job for job in jobs if sides[job.key[:2]] == 1), None):
         hint = "Add `--baseline DIR`, or a second `--variant` or `--model`, or leave its suite out."
         raise UsageError(f"`--fail-on` has nothing to compare {alone.entry.title} with", hint=hint)
 

@@ -109,18 +109,12 @@ def history_of(wire: Format, body: Json) -> list[Json]:
 
 def has_token(event: Event) -> bool:
     """Say whether an event brings a piece of text, reasoning or a call. A stream's first often does not."""
-    if not isinstance(event.data, dict):
-        return False
-    choices = event.data.get("choices")
-    deltas = (
-        [choice.get("delta") for choice in choices if isinstance(choice, dict)]
-        if isinstance(choices, list)
-        else []
-    )
-    in_chat = any(
-        value for delta in deltas if isinstance(delta, dict) for key, value in delta.items() if key != "role"
-    )
-    return in_chat or bool(event.data.get("delta"))
+    match event.data:
+        case {"choices": [{"delta": dict(delta)}, *_]}:
+            return any(value for key, value in delta.items() if key != "role")
+        case {"delta": piece} | {"candidates": piece} | {"message": piece, "done": _}:
+            return bool(piece)
+    return False
 
 
 def stream_encoding(content_type: str, wire: Format | None) -> StreamEncoding | None:

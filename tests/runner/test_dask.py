@@ -85,6 +85,13 @@ def test_cassettes_come_back_and_go_out_and_the_workers_use_their_own_key(projec
     assert project.run().code == 0
 
 
+def test_a_variant_runs_there_and_its_recording_is_taken_over(project, cluster):
+    suite(project, [case("c")], model="openai:m", variants={"same": {}})
+    assert project.record("--dask", cluster.address, "--variant", "same")["c"]["variant"] == "same"
+    taken = project.record("--dask", cluster.address)
+    assert (taken.code, taken["c"]["source"], len(project.cassettes())) == (0, "replay", 2), taken
+
+
 def test_what_travels(project, cluster):
     listing = (
         'return " ".join(sorted(str(p) for p in Path().rglob("*") if p.is_file() and p.suffix != ".pyc"))'

@@ -95,6 +95,19 @@ def test_a_variant_may_be_another_kind_of_agent_and_its_hint_reruns_it_alone(pro
     assert "greets[fake+Own app]" in tested.stdout and "1 failed, 1 passed" in tested.stdout
 
 
+def test_shards_of_two_sides_merge_into_one_run(project):
+    project.write(
+        "suites/s.yaml",
+        """
+        variants: {terse: {instructions: Be brief.}}
+        cases: [{name: c, each: [{id: a}, {id: b}], user: Hi, fake: [{say: Hi}], expect: {calls: []}}]
+        """,
+    )
+    shards = [project.run(*BOTH, "--shard", f"{index}/2").folder for index in (1, 2)]
+    merged = project.cli("report", *shards, "-o", "merged", folder="merged")
+    assert (merged.code, len(merged.results), run_json(merged)["sides"]) == (0, 4, ["fake", "fake+terse"])
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [
@@ -111,6 +124,7 @@ def test_bad_input_has_a_next_step(project, words, said):
 
 def test_a_run_stops_once_it_is_decided_also_after_a_resume(project, server):
     write_suite(project, 100)
+    project.write("suites/unpaired.yaml", "cases: [{name: c, user: Hi, expect: {calls: []}}]")
     words = (*BOTH, "--until-decided", "--fail-on", "inconclusive", "-j", 2)
     cut = project.record(*words, "--max-tokens", 30)
     assert (cut.code, run_json(cut)["sequential"]["verdict"]) == (1, "inconclusive"), cut
