@@ -71,7 +71,7 @@ LOCAL = {
             ("", [*PARIS, ("get_calories", {"food": "banana"})], 433, 65),
         ),
         "chat_plain_stream": (CAPITAL, [], None, None),
-        "error_bad_history_arguments": ("outage", 500),
+        "error_bad_history_arguments": ("crash", 500),  # the agent sent a malformed call back
         "orphan_tool_message": ("The weather in Paris", [], 35, 4),
         "tool_auto_smalltalk": ("Hello! How can I help you today?", [], 416, 10),
         "tool_none": ("<tool_call>", [], 421, 31),
