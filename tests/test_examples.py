@@ -168,3 +168,11 @@ def test_every_plugin_and_filter_is_broken_above():
     texts = [file.read_text("utf-8") for file in (ROOT / "suites").rglob("*.yaml")]
     used = {name for text in texts for name in re.findall(r"\w: plugins\.py:(\w+)", text)}
     assert used == {plugin for plugin, *_ in BREAKS} - {"openapi", "group"}
+
+
+def test_the_agent_on_ollamas_own_api_replays(project):
+    shutil.copy(ROOT / "examples/agentbench.toml", project.root)
+    shutil.copytree(ROOT / "examples/ollama", project.root / "suites")
+    shutil.copytree(ROOT / "examples/cassettes", project.root / "cassettes")
+    ran = project.run()
+    assert [(r["verdict"], r["source"]) for r in ran.results] == [("passed", "replay")] * 2, ran
