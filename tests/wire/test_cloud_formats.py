@@ -23,7 +23,7 @@ def shape():
     return Session().get_service_model("bedrock-runtime").shape_for
 
 
-def test_only_a_normal_finish_counts_as_one(shape):
+def test_only_a_normal_finish_in_the_sdks_types_counts_as_one(shape):
     from google.genai.types import BlockedReason, FinishReason
 
     replies = {reason.value: from_gemini(finish=reason.value) for reason in FinishReason}
@@ -37,7 +37,7 @@ def test_only_a_normal_finish_counts_as_one(shape):
         assert gemini.read_reply(Response(events=[Event(blocked)])).stop == "filtered"
 
 
-def test_no_kind_of_part_is_passed_over(shape):
+def test_no_kind_of_part_in_the_sdks_types_is_passed_over(shape):
     from google.genai.types import Part
     from ollama import Message
 
