@@ -1,6 +1,7 @@
 """What is timed. Each workload writes a project of a given size, and gives its commands by interface."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -171,6 +172,22 @@ def _(root, size):
     return Commands({"command line": cli("mutate", "suites")})
 
 
+@workload("cases to `accept`", 200)
+def _(root, size):
+    write(root, size)
+    file = root / "suites/desk.yaml"
+    file.write_text(re.sub(r"\n +expect:\n.*\n.*", "", file.read_text()))
+    return Commands({"command line": cli("accept", "suites")})
+
+
+@workload("changed cassettes to `diff`", 200)
+def _(root, size):
+    write(root, size)
+    record = cli("record", "suites", *LIVE)
+    before = [record, ["-c", COMMIT_AND_EDIT], record]
+    return Commands({"command line": cli("diff"), "their replay": cli("run", "suites", *LIVE)}, before)
+
+
 @workload("cases in each of 2 runs to `compare`", 500)
 def _(root, size):
     write(root, size)
@@ -197,6 +214,14 @@ def _(root, size):
     (root / "log.jsonl").write_text("\n".join(lines))
     return Commands({"command line": cli("import", "conversation", "log.jsonl", "-o", "imported")})
 
+
+COMMIT_AND_EDIT = """
+import pathlib, re, subprocess
+for words in ("init", "add cassettes", "-c user.name=b -c user.email=b@example.com commit -m Record"):
+    subprocess.run(["git", "-c", "gc.auto=0", *words.split()], check=True)
+suite = pathlib.Path("suites/desk.yaml")
+suite.write_text(re.sub(r"\\bg(?=\\d)", "h", suite.read_text()))
+"""
 
 PLAIN_TEST = """
 import pytest

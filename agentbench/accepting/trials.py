@@ -52,6 +52,7 @@ def observe(
             require_own_cassettes(pending)
             modes.require_keys(pending)
             say(f"{plural(len(pending), 'case')} will go live.")
+            modes.say_cost(pending, say)
             for note in dict.fromkeys(job.note for job in pending if job.note):
                 say(note)
             harness.run(pending, take)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentbench.channels import endpoints, events, fake_server, replies
 from agentbench.channels.attribution import Attribution, CallFrame
@@ -22,6 +22,9 @@ from agentbench.wire import Format, ModelError, Reply, Request, Response, chat, 
 from agentbench.wire.formats import model_in
 from agentbench.wire.records import CANCELLED
 
+if TYPE_CHECKING:
+    from agentbench.channels.cassettes.prefix import Prefix
+
 _SECONDS_TO_CANCEL = 30  # how much longer than in the recording a replay waits for the agent to cancel
 
 
@@ -37,6 +40,7 @@ class Channel:
         self.fault: CaseError | None = None  # the first one is kept, since agents swallow errors
         self.ended = False
         self.player = player
+        self.prefix: Prefix | None = None  # what a recording takes over from the stale cassette
         self.attribution = Attribution()
         self.listeners: list[EventListener] = []  # each gets every event, after the builder
         self.saw_http = False
@@ -298,7 +302,12 @@ class Channel:
             raise self.fail(CaseError("refused", "a request was made after its case had ended"))
         if not self.player:
             self._attempts.forward(exchange)
-            self.report(Forwarded(exchange, self.attribution.call))
+            if self.prefix and (reused := self.prefix.play(exchange.outgoing, exchange.kind)):
+                exchange.is_reused = True
+                self.report(events.TimeSpent(reused.seconds))
+                self._settle(exchange, reused)
+            else:
+                self.report(Forwarded(exchange, self.attribution.call))
             return exchange
         try:
             response = self.player.play(exchange.outgoing, exchange.kind)
@@ -354,7 +363,11 @@ class Channel:
             self.report(events.FirstTokenCame(response.first_token_seconds))
         meter, url = self.routes.meter, exchange.outgoing.url
         reply.model = reply.model or model_in(url)
-        cost = meter.cost(exchange.model, url, reply, response, live=not self.player) if meter else None
+        cost = (
+            meter.cost(exchange.model, url, reply, response, live=not (self.player or exchange.is_reused))
+            if meter
+            else None
+        )
         self._take_reply(exchange, reply, cost)
 
     def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None) -> None:

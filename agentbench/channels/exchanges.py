@@ -26,6 +26,7 @@ class Exchange:
     reply: Reply | None = None
     error: CaseError | None = None  # it got no usable answer, which a retry may mend
     follows: Sequence["Exchange"] = ()  # those that had failed, and were not mended, when it began
+    is_reused: bool = False  # while recording, it was answered from the stale cassette
     cancelled: Response | None = None  # in a replay: the recording of a request that the agent gave up
 
     @property

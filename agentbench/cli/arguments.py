@@ -34,6 +34,12 @@ def parser() -> ArgumentParser:
     form.add_argument("--markdown", action="store_true", help="print Markdown")
     compare.add_argument("-o", "--out", type=Path, metavar="DIR", help="write the HTML comparison here")
 
+    diff = command("diff", "diff", "Show what the agents do differently in the cassettes than at a commit.")
+    diff.add_argument("ref", nargs="?", default="HEAD", metavar="GIT_REF", help="default: HEAD")
+    form = diff.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--markdown", action="store_true", help="print Markdown, for a pull request")
+
     mutate = command("mutate", "mutate", "List the wrong behaviours that the suites would not notice.")
     _choosing(mutate)
     _jobs(mutate)

@@ -42,10 +42,13 @@ class Conversation:
         """Loads the cassette, if this is a replay. Raises CaseError if it cannot be read."""
         if self.use == "replay" and not self.channel.player:
             self.channel.player = self._cassette.player(self._volatile)
+        elif self.use == "record" and not self.channel.prefix:
+            self.channel.prefix = self._cassette.prefix()
 
     def side_channel(self) -> Channel:
         """Adds a channel whose requests go on the cassette, but not into the transcript."""
         channel = Channel(replace(self.channel.routes, rules=()), Script(), self.channel.player)
+        channel.prefix = self.channel.prefix
         self._channels.append(channel)
         return channel
 

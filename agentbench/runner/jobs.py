@@ -101,6 +101,7 @@ class Job:
     # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
     then: "Callable[[Trial, Result], Any] | None" = None
     cassettes_of: str | None = None  # another variant, whose cassettes it replays in place of its own
+    reuses: tuple[int, ...] = ()  # the interactions of its stale cassette that are not paid for again
     makes: str = ""  # one of the entry's `references`, which it makes in place of the conversation
     references: dict[str, Any] | None = field(default=None, compare=False)  # what each of those did
 
@@ -146,6 +147,7 @@ class Outcome:
     result: Result
     recordings: list[Recording] = field(default_factory=list)
     rerecord_mode: Mode | None = None  # what would mend a missing or stale cassette
+    reusable: tuple[int, ...] = ()  # the interactions of a stale cassette that a recording may play back
     tools: list[OfferedTool] = field(default_factory=list)
     extra: Any = None  # what the job's `then` returned, if it ran to its end
 

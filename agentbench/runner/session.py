@@ -156,6 +156,7 @@ class _Session:
         self.progress.going_live(
             Counter(job.key.side for job in pending if job.has_cassette and not job.entry.skip)
         )
+        modes.say_cost(pending, self.progress.note)
         run_jobs(pending, self._take)
         if notes := modes.check_redacted(self._redacted, run_jobs):
             self.run.setdefault("notes", []).extend(notes)

@@ -40,6 +40,8 @@ class Player:
         self._format = cassette.metadata.get("format") if cassette else None
         self.digest = cassette.digest if cassette else ""
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
+        self._recorded = cassette.interactions if cassette else []
+        self._first_change: tuple[Request, set[int]] | None = None  # with what was unplayed until then
         self._played: list[Interaction] = []  # since the last request of a tool
         self._comparables: dict[int, dict[str, Any]] = {}
         self._matcher = Matcher(volatile, redactor)
@@ -66,6 +68,14 @@ class Player:
         if self._fresh_ids:
             response = self._fresh_ids.put_in(response)
         return self._with_secrets(response) if kind == "model" else response
+
+    def reusable(self) -> tuple[int, ...]:
+        """List the recordings before the first changed request, if a live one may follow them."""
+        from agentbench.channels.cassettes.prefix import can_continue
+
+        changed, unplayed = self._first_change or (None, set(self._unplayed))
+        played = {index: each for index, each in enumerate(self._recorded) if index not in unplayed}
+        return tuple(played) if can_continue(list(played.values()), changed) else ()
 
     def holds_unread(self, request: Request, wire: Format | None) -> bool:
         """Say whether this model request was recorded before its API was read, and so not redirected.
@@ -128,6 +138,8 @@ class Player:
 
     def _search(self, request: Request, kind: Kind) -> int:
         sent, first = comparable(request, kind), None
+        if not self._first_change and all(self._comparable(index) != sent for index in self._waiting(kind)):
+            self._first_change = request, set(self._unplayed)
         for index in self._waiting(kind):
             recorded = self._comparable(index)
             if self._matcher.equal(recorded, sent):

@@ -57,10 +57,14 @@ def find_cassettes(root: Path) -> Iterator[tuple[Path, dict[str, Any] | None]]:
             yield path, cassette.metadata
 
 
+def is_cassette(content: bytes) -> bool:
+    return bool(re.search(rf'"generator":\s*"{GENERATOR}"'.encode(), content))
+
+
 def _is_from_agentbench(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return bool(re.search(rf'"generator":\s*"{GENERATOR}"'.encode(), file.read(MAX_FILE_BYTES)))
+            return is_cassette(file.read(MAX_FILE_BYTES))
     except OSError:
         return False
 

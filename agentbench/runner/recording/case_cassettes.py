@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cache
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
 from agentbench.channels.cassettes.media import MEDIA_FOLDER
@@ -15,6 +16,9 @@ from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
 from agentbench.results import BASE, Result
 from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
+
+if TYPE_CHECKING:
+    from agentbench.channels.cassettes.prefix import Prefix
 
 _PARTS = ("", "judge")
 
@@ -29,6 +33,7 @@ class CaseCassette:
     is_needed: bool  # the fake model needs none, unless a tool is recorded
     part: str = ""
     suite_file: Path | None = None  # None for a Python test
+    reuses: tuple[int, ...] = ()  # the interactions that a new recording plays back
 
     @property
     def path(self) -> Path:
@@ -38,6 +43,11 @@ class CaseCassette:
         return Player(
             load(self.path) if self.is_needed else None, volatile, self.redactor, self.root / "cassettes"
         )
+
+    def prefix(self) -> "Prefix | None":
+        from agentbench.channels.cassettes.prefix import Prefix
+
+        return Prefix(old, self.reuses) if self.reuses and (old := load(self.path)) else None
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         if not interactions and (error or not self.path.exists()):
@@ -51,6 +61,11 @@ class CaseCassette:
         if self.suite_file:
             with suppress(ValueError):  # on Windows, the suite may lie on another drive
                 metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()
+        with suppress(CaseError, RecursionError):  # a damaged cassette has no ids to keep
+            if old := load(self.path):
+                from agentbench.channels.cassettes.stable_ids import with_old_ids
+
+                interactions = with_old_ids(interactions, old.interactions)
         media: dict[str, bytes] = {}
         text = dumps(Cassette(interactions, metadata), self.redactor, media)
         fills_a_gap = error is not None and error.kind in AGENTS_OWN
@@ -58,8 +73,9 @@ class CaseCassette:
 
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
+    entry, reuses = job.entry, () if part else job.reuses
     return CaseCassette(
-        job.entry.project.root, job.cassette_key, redactor, job.has_cassette, part, job.entry.suite.path
+        entry.project.root, job.cassette_key, redactor, job.has_cassette, part, entry.suite.path, reuses
     )
 
 

@@ -30,7 +30,7 @@ def replay_first(jobs: list[Job], mode: RunMode, run: RunJobs, take: Sink) -> li
         if not outcome.rerecord_mode:
             return take(job, outcome)
         note = _RAN_TWICE if outcome.result["usage"]["tool_calls"] else ""
-        again[job.key] = replace(job, mode=outcome.rerecord_mode, note=note)
+        again[job.key] = replace(job, mode=outcome.rerecord_mode, note=note, reuses=outcome.reusable)
         return True
 
     run(jobs, sort if mode == "record" else take)
@@ -42,6 +42,14 @@ def sure_to_go_live(jobs: list[Job], mode: RunMode) -> list[Job]:
     if mode == "record":
         return [job for job in jobs if not (path_of(job).exists() or path_of(job, "judge").exists())]
     return [] if mode == "replay" else jobs
+
+
+def say_cost(jobs: list[Job], say: Callable[[str], None]) -> None:
+    """Say about how much recording these jobs will take, before any is paid for."""
+    from agentbench.runner.recording.estimate import estimate
+
+    if sentence := estimate(jobs):
+        say(sentence)
 
 
 def require_keys(jobs: Iterable[Job]) -> None:

@@ -120,10 +120,12 @@ class Trial:
             error = None if self.transcript.turns[-1].aborted else error  # a failed call explains it
         rerecord_mode: Mode = "record_judge" if self._finished_turns else "record"
         recordings = [] if self.job.entry.skip else self._recordings(error)
+        is_stale, player = error is not None and error.kind == "cassette", self.channel.player
         return Outcome(
             result_of(self, evaluation, error),
             recordings=recordings,
-            rerecord_mode=rerecord_mode if error and error.kind == "cassette" else None,
+            rerecord_mode=rerecord_mode if is_stale else None,
+            reusable=player.reusable() if is_stale and player else (),
         )
 
     @contextmanager
