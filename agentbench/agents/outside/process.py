@@ -55,7 +55,7 @@ class ChildProcess:
             command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
         )
         self._watchdog = _watchdog(self._child.pid)
-        self._is_being_ended = False
+        self._is_being_ended = self._is_quiet = False
         self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self.exited = Event()  # set once its last output has been read
         self._readers = [
@@ -74,7 +74,8 @@ class ChildProcess:
         return "\n".join(list(self._lines))
 
     def terminate(self) -> None:
-        """Asks it and its descendants to end, and kills them after a second."""
+        """Asks its group to end, and kills it after a second. Its farewell is not printed."""
+        self._is_quiet = True
         try:
             self._tell_watchdog("TERM")
             self.exited.wait(SECONDS_TO_EXIT)
@@ -105,7 +106,8 @@ class ChildProcess:
                 self._print(line.decode(errors="replace"))
 
     def _print(self, text: str) -> None:
-        sys.stderr.write(text)
+        if not self._is_quiet:
+            sys.stderr.write(text)
         if text.strip():
             self._lines.append(text.rstrip()[:_KEPT_WIDTH])
 
