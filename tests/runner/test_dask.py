@@ -85,6 +85,15 @@ def test_cassettes_come_back_and_go_out_and_the_workers_use_their_own_key(projec
     assert project.run().code == 0
 
 
+def test_an_image_goes_out_and_its_stored_copy_comes_back(project, cluster):
+    history = [{"role": "user", "content": {"image": "photo.png"}}]
+    suite(project, [case("c") | {"history": history}], model="openai:m")
+    (project.root / "suites/photo.png").write_bytes(photo := b"\x89PNG" + bytes(9000))
+    assert project.record("--dask", cluster.address).code == 0
+    assert [file.read_bytes() for file in project.root.glob("cassettes/_media/*")] == [photo]
+    assert project.run("--dask", cluster.address).code == 0
+
+
 def test_a_variant_runs_there_and_its_recording_is_taken_over(project, cluster):
     suite(project, [case("c")], model="openai:m", variants={"same": {}})
     assert project.record("--dask", cluster.address, "--variant", "same")["c"]["variant"] == "same"
