@@ -121,6 +121,9 @@ class KernelDriver:
         )
         answers = [(said.agent, said.text) for said in answer.messages or [answer]]
         self._context.channel.report(events.AnswersGiven(answers))
+        for asked, call in self._context.channel.builder.calls.items():
+            if call.ran is None and not asked.hosted:  # as with `invoke: false`
+                self._context.channel.report(events.CallRan(call, False))
         return answer.text, answer.stop
 
     def invoke(self, name: str, arguments: dict[str, Any]) -> None:

@@ -276,3 +276,11 @@ def test_what_cannot_be_watched_makes_the_suite_invalid(project):
         "another process",
     ):
         assert message in ran.out, ran
+
+
+def test_a_kernel_that_invokes_nothing_runs_nothing(project):
+    agent = {"tools": [{"name": "refund"}], "settings": {"invoke": False}}
+    expect = {"calls": [{"call": "refund", "ran": False}]}
+    case = {"name": "idle", "user": "Go.", "fake": [{"call": "refund"}], "expect": expect}
+    project.write("suites/idle.yaml", json.dumps({"agent": agent, "cases": [case]}))
+    assert project.run().verdicts == {"idle": "passed"}

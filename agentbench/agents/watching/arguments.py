@@ -3,12 +3,15 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from agentbench.agents.import_stubs.calls import is_injected
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.transcript import Call, to_json
+
+_signature = lru_cache(maxsize=256)(inspect.signature)
 
 
 class Arguments(NamedTuple):
@@ -45,7 +48,7 @@ def arguments_for(function: FunctionType, args: tuple[Any, ...], kwargs: dict[st
 
 
 def can_take(function: FunctionType, call: Call) -> bool:
-    signature = inspect.signature(function, follow_wrapped=False)
+    signature = _signature(function, follow_wrapped=False)
     own = [None] if next(iter(signature.parameters), "") in ("self", "cls") else []
     with suppress(TypeError):
         return not isinstance(call.args, dict) or bool(signature.bind(*own, **call.args))
@@ -58,7 +61,7 @@ def _named(
     """Yields each argument's name, value and default."""
     empty = inspect.Parameter.empty
     try:
-        bound = inspect.signature(function).bind(*args, **kwargs)
+        bound = _signature(function).bind(*args, **kwargs)
     except TypeError:  # a decorator takes other arguments than its function
         yield from ((str(name), value, empty) for name, value in [*enumerate(args), *kwargs.items()])
         return
