@@ -46,6 +46,7 @@ class CaseContext:
     listener: Listener | None = None
     agents: list[str] = field(default_factory=list)  # the names that an outside agent is known to have
     notes: list[str] = field(default_factory=list)  # for the user to know, whatever the verdict
+    waits_for: Sequence[str] = ()  # the keys of a turn that would answer the agent's pause
     child_output: list[Callable[[], str]] = field(default_factory=list)  # shown after a time-out
 
 

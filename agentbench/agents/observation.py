@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from agentbench.agents.stubs import raised_by_stub
 from agentbench.channels import Channel, events
+from agentbench.channels.answer_tool import AnswerTool
 from agentbench.channels.call_lookup import find_call
 from agentbench.channels.events import Evidence
 from agentbench.errors import AgentbenchError
@@ -95,6 +96,12 @@ def speaking(agent: str | None) -> None:
     """Says that this agent makes the model requests of this task or thread from here on."""
     if channel := observed_channel():
         channel.attribution.set_speaker(agent)
+
+
+def answering_with(tool: str, parameter: str) -> None:
+    """Says that the model gives its reply as this argument of this tool, so that this is no call."""
+    if channel := observed_channel():
+        channel.answer_tool = AnswerTool(tool, parameter)
 
 
 def naming(wire_name: str, name: str, plugin: str | None) -> None:

@@ -22,7 +22,7 @@ def find_call(
         if asked.name != name:
             continue
         alike = has_arguments(call, arguments) if isinstance(arguments, Mapping) else call.args == arguments
-        is_new = call.id not in started and not call.has_ended
+        is_new = (call.id not in started or call.approval == "waiting") and not call.has_ended
         rank = (asked.id == id, call.parent == (parent and parent.id), call.round, alike, is_new)
         if (asked.id == id or (alike and is_new)) and (best is None or rank > best[0]):
             best = rank, call

@@ -6,6 +6,7 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from agentbench.channels import endpoints, events, fake_server, replies
+from agentbench.channels.answer_tool import AnswerTool
 from agentbench.channels.attribution import Attribution, CallFrame
 from agentbench.channels.cassettes import Interaction, Player
 from agentbench.channels.events import ConversationEvent, EventListener, ModelRequest
@@ -44,6 +45,7 @@ class Channel:
         self.attribution = Attribution()
         self.listeners: list[EventListener] = []  # each gets every event, after the builder
         self.saw_http = False
+        self.answer_tool: AnswerTool | None = None
         self._sent_results = SentResults()
         self._attempts = Attempts()
         self._replies = replies.Replies(self.builder.calls)
@@ -295,7 +297,7 @@ class Channel:
         if isinstance(answer, int):  # it is not kept as the fault: the agent may be meant to cope with it
             self.report(events.ErrorScripted(request, answer))
             return wire.read_reply(wire.write_error(answer, "the fake model's script says so"))  # raises
-        return answer
+        return self.answer_tool.as_call(answer, request.tools) if self.answer_tool else answer
 
     def _from_cassette(self, exchange: Exchange) -> Exchange:
         if self.ended:
@@ -372,6 +374,7 @@ class Channel:
 
     def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None) -> None:
         exchange.reply, request = reply, exchange.request
+        reply = self.answer_tool.as_said(reply) if self.answer_tool else reply
         self._attempts.succeed(exchange)
         own = [call for call in reply.calls if not call.hosted]
         if own and exchange.wire and request.results is not None:

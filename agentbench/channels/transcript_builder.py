@@ -151,7 +151,8 @@ class TranscriptBuilder:
         call.ran = call.ran or event.ran
 
     def _pause_call(self, event: events.CallPaused) -> None:
-        event.call.approval, event.call.ran = "waiting", bool(event.call.ran)
+        """A tool that asks from within has not run either: the frameworks start it anew with the answer."""
+        event.call.approval, event.call.ran = "waiting", False
 
     def _decline_call(self, event: events.CallDeclined) -> None:
         self._end_pause(event.call)

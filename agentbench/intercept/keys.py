@@ -44,6 +44,9 @@ NO_TRACING = {
     "LANGSMITH_TRACING_V2": "false",
     "LANGCHAIN_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
 }
 
 

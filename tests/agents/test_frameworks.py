@@ -1,6 +1,7 @@
 """The real frameworks, SDKs and Node. Their imports are slow, so each mode is one run for all of them."""
 
 import json
+import os
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,15 +21,29 @@ PACKAGES = {
     "openai": "openai",
     "anthropic": "anthropic",
 }
-FRAMEWORKS = list(PACKAGES)[:4]
-AGENTS = [*PACKAGES, "node"]
+# These do not install beside the others, so `.ci/run` names them in an environment of their own.
+OTHERS = os.environ.get("AGENTBENCH_TEST_FRAMEWORKS", "").split()
+FRAMEWORKS = OTHERS or list(PACKAGES)[:4]
+AGENTS = OTHERS or [*PACKAGES, "node"]
+# Each file of cases, the agent that takes them, and the frameworks that lack what they need.
+SHARED = {
+    "edges": ("agent", []),
+    "approvals": ("careful", ["semantic_kernel", "crewai", "smolagents", "llama_index"]),
+    "context": ("cashier", ["agent_framework", "semantic_kernel", "crewai", "smolagents"]),
+    "images": ("agent", ["crewai"]),
+    "files": ("agent", ["adk", "semantic_kernel", "crewai", "smolagents"]),
+}
+UNLIKE = {
+    ("edges-adk", "a rejected call is no ground"): "error"
+}  # It passes text on as a number, and crashes.
 BOOKING = ROOT / "examples/booking"
 APPS = Path(__file__).parent / "frameworks"
 CASES = yaml.safe_load((BOOKING / "_cases.yaml").read_text("utf-8"))
-EDGES = yaml.safe_load((APPS / "_edges.yaml").read_text("utf-8"))
 
 
 def is_installed(agent):
+    if agent in OTHERS:
+        return True
     if agent == "node":
         return bool(shutil.which("node"))
     return bool((spec := find_spec(PACKAGES[agent])) and spec.origin)  # this folder is an `agents` too
@@ -64,11 +79,13 @@ def faked(tmp_path_factory):
     add_booking(project, "bug")
     project.edit("suites/bug/restaurant.py", "num_people <= LARGEST", "num_people < LARGEST")
     project.edit("suites/bug/with_node.mjs", "num_people <= LARGEST", "num_people < LARGEST")
-    absent = [f"{agent}*" for agent in FRAMEWORKS if not is_installed(agent)]
-    shutil.copytree(APPS, project.root / "suites/apps", ignore=shutil.ignore_patterns(*absent))
+    shutil.copytree(APPS, project.root / "suites/apps", ignore=shutil.ignore_patterns("[a-z]*.yaml"))
     for agent in filter(is_installed, FRAMEWORKS):
-        suite = f"agent: {{python: '{agent}_app.py:agent'}}\ncases: {{$file: _edges.yaml}}"
-        project.write(f"suites/apps/edges-{agent}.yaml", suite)
+        shutil.copy(APPS / f"{agent}.yaml", project.root / "suites/apps")
+        for topic, (name, lacking) in SHARED.items():
+            if agent not in lacking:
+                suite = f"agent: {{python: '{agent}_app.py:{name}'}}\ncases: {{$file: _{topic}.yaml}}"
+                project.write(f"suites/apps/{topic}-{agent}.yaml", suite)
     ran = project.run("-j", 8)
     assert ran.code == 1, ran
     assert not (project.root / "suites/apps/delivered.txt").exists()
@@ -86,19 +103,23 @@ def test_a_seeded_bug_fails_the_same_case(faked, agent):
     assert {case: found[case] for case in found if found[case] != "passed"} == {
         "books a free table": "failed"
     }
+    assert "check_availability gave another result" in str(of(faked, f"bug-{agent}")["books a free table"])
 
 
 def misjudged(results):
     """Each case's tag is its right verdict."""
-    wrong = [r for r in results.values() if r["verdict"] != r["tags"][0]]
+    wrong = [r for r in results.values() if r["verdict"] != UNLIKE.get((r["suite"], r["case"]), r["tags"][0])]
     return [(r["case"], r["verdict"], r["error"], r["checks"], r["turns"]) for r in wrong]
 
 
 @each(FRAMEWORKS)
 def test_every_framework_gives_the_same_verdicts(faked, agent):
     results = of(faked, f"edges-{agent}")
-    assert len(results) == len(EDGES)
-    assert misjudged(results) == []
+    for topic in (topic for topic, (_, lacking) in SHARED.items() if agent not in lacking):
+        assert len(of(faked, f"{topic}-{agent}")) == len(
+            yaml.safe_load((APPS / f"_{topic}.yaml").read_bytes())
+        )
+        assert misjudged(of(faked, f"{topic}-{agent}")) == []
     [call] = results["a tool raises"]["turns"][0]["calls"]
     assert call["error"] == "ValueError: the oven is cold"
 

@@ -29,6 +29,7 @@ _EXTRAS = {
     "pydantic_ai": "pydantic-ai",
     "agent_framework": "agent-framework",
     "crewai": "crewai",
+    "google.adk": "adk",
     "llama_index": "llama-index",
     "smolagents": "smolagents",
     "strands": "strands",
@@ -57,7 +58,7 @@ def outside_factory(case: Case) -> AgentFactory:
         return AgentFactory(partial(_build, reference, target), code=code, notes=missing_hook_notes())
     except UsageError as error:
         error.position = error.position or case.locate(path)
-        missing = re.search(r"No module named '(\w+)'", error.message)
+        missing = re.search(r"No module named '([\w.]+)'", error.message)
         if missing and (extra := _EXTRAS.get(missing[1])):
             error.hint = f'Install it, in agentbench\'s folder, with: pip install ".[{extra}]"'
         raise
@@ -82,7 +83,7 @@ def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
     start = partial(adapter.start, agent, history, **keywords)
     tears_down = inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start)
     respond = enter_fixture(start, context) if tears_down else start()
-    driver = OutsideDriver(context, PauseGuard(respond, context.channel), list(adapter.names(agent)))
+    driver = OutsideDriver(context, PauseGuard(respond, context), list(adapter.names(agent)))
     driver.takes = adapter.takes
     if not case.option("fixture"):
         driver.root = keywords.get("context")

@@ -8,6 +8,9 @@ from agentbench.agents.observation import run_of
 from agentbench.agents.outside.adapter import Answer, decide, is_a, paused, text_of
 from agentbench.errors import CaseError
 from agentbench.turn_input import Approval, Resume
+from agentbench.values import as_list
+
+_TOOL_NODE = "langgraph.prebuilt.tool_node.ToolNode"
 
 _Call = tuple[str, str, Any]  # its id, name and arguments
 
@@ -61,17 +64,16 @@ class GraphPause:
 
     def _value(self, interrupt: Any, given: Approval | Resume) -> Any:
         calls = self._reviewed(interrupt)
-        if isinstance(given, Resume):
-            decisions = given.value.get("decisions", ()) if isinstance(given.value, dict) else ()
-            for call, decision in zip(calls, decisions, strict=False):
-                if decision.get("type") == "reject":
-                    run_of(*call).declined()
-            return given.value
-        if calls:
-            return {
-                "decisions": [{"type": "approve" if decide(given, *call) else "reject"} for call in calls]
-            }
-        return self._one_answer(given)
+        if not calls:
+            return given.value if isinstance(given, Resume) else self._one_answer(given)
+        if isinstance(given, Approval):
+            decisions = [{"type": "approve" if decide(given, *call) else "reject"} for call in calls]
+            return {"decisions": decisions} if "action_requests" in interrupt.value else decisions[0]
+        written = given.value.get("decisions", given.value) if isinstance(given.value, dict) else []
+        for call, decision in zip(calls, as_list(written), strict=False):
+            if isinstance(decision, dict) and decision.get("type") == "reject":
+                run_of(*call).declined()
+        return given.value
 
     def _one_answer(self, approval: Approval) -> bool:
         if isinstance(approval.answer, bool):
@@ -84,43 +86,36 @@ class GraphPause:
 
     async def _decline(self) -> None:
         """Answers the calls in the place of the node that would have run them."""
+        from langchain_core.messages import ToolMessage
+
         results = []
         for id, name, arguments in self._open_calls():
             run_of(id, name, arguments).declined()
-            results.append(
-                {"role": "tool", "tool_call_id": id, "name": name, "content": "The user declined."}
-            )
-        nodes = self.graph.nodes
-        tool_nodes = [
-            name for name in nodes if is_a(nodes[name].bound, "langgraph.prebuilt.tool_node.ToolNode")
-        ]
-        node = tool_nodes[0] if len(tool_nodes) == 1 else self.next_nodes[0]
-        await self.graph.aupdate_state(self.config, {"messages": _as_messages(results)}, as_node=node)
+            results.append(ToolMessage("The user declined this call.", tool_call_id=id, name=name))
+        tool_nodes = [name for name, node in self.graph.nodes.items() if is_a(node.bound, _TOOL_NODE)]
+        writer = tool_nodes[0] if len(tool_nodes) == 1 else self.next_nodes[0]
+        await self.graph.aupdate_state(self.config, {"messages": results}, as_node=writer)
 
     def _open_calls(self) -> list[_Call]:
         """Gives the calls of the model's last reply that have no result yet."""
         answered = set()
         for message in reversed(self.messages):
             if message.type != "tool":
-                calls = getattr(message, "tool_calls", ())
-                return [
-                    (call["id"], call["name"], call["args"]) for call in calls if call["id"] not in answered
-                ]
+                calls = [call for call in getattr(message, "tool_calls", ()) if call["id"] not in answered]
+                return [(call["id"], call["name"], call["args"]) for call in calls]
             answered.add(message.tool_call_id)
         return []
 
     def _reviewed(self, interrupt: Any) -> list[_Call]:
-        """Gives the calls that the middleware asks about. It names them without their ids."""
-        requests = interrupt.value.get("action_requests", ()) if isinstance(interrupt.value, dict) else ()
-        unused, calls = self._open_calls(), []
-        for asked in ((request["name"], request["args"]) for request in requests):
-            call = next((call for call in unused if call[1:] == asked), ("", *asked))
-            unused = [other for other in unused if other is not call]
-            calls.append(call)
-        return calls
-
-
-def _as_messages(messages: list[dict[str, Any]]) -> Any:
-    from langchain_core.messages import convert_to_messages
-
-    return convert_to_messages(messages)
+        """Gives the calls that the middleware asks about. In a batch it names them without their ids."""
+        match interrupt.value:
+            case {"type": "tool_approval", "tool_call_id": id, "name": name, "args": arguments}:
+                return [(id, name, arguments)]
+            case {"action_requests": requests}:
+                unused = self._open_calls()
+                calls: list[_Call] = []
+                for asked in ((request["name"], request["args"]) for request in requests):
+                    calls.append(next((call for call in unused if call[1:] == asked), ("", *asked)))
+                    unused = [call for call in unused if call is not calls[-1]]
+                return calls
+        return []

@@ -6,12 +6,18 @@ from functools import cache
 
 from agentbench import extensions
 from agentbench.agents.outside import (
+    adk,
+    agent_framework,
+    crewai,
     function,
     kernel_objects,
     langgraph,
+    llama_index,
     openai_agents,
     pydantic_ai,
     semantic_kernel,
+    smolagents,
+    strands,
 )
 from agentbench.agents.outside.adapter import Adapter
 from agentbench.agents.outside.hooks import Hooks
@@ -23,6 +29,12 @@ ADAPTERS: dict[str, Adapter] = {
     "agents": openai_agents.ADAPTER,
     "langgraph": langgraph.ADAPTER,
     "pydantic_ai": pydantic_ai.ADAPTER,
+    "google.adk": adk.ADAPTER,
+    "agent_framework": agent_framework.ADAPTER,
+    "crewai": crewai.ADAPTER,
+    "llama_index": llama_index.ADAPTER,
+    "strands": strands.ADAPTER,
+    "smolagents": smolagents.ADAPTER,
     "agentbench": kernel_objects.ADAPTER,
 }
 

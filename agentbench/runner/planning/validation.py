@@ -126,9 +126,7 @@ def _python_flaws(path: KeyPath, checks: list[PythonCheck], expectations: Expect
 def _root_flaws(path: KeyPath, dotted: dict[str, Any], factory: AgentFactory, case: Case) -> Iterator[Flaw]:
     if factory.roots is None:
         if dotted and not case.option("fixture") and case.agent.context is None:
-            yield Flaw(
-                path, f"`{path[-1]}` needs a `fixture` or a `context`, since an outside agent has no plugins"
-            )
+            yield Flaw(path, f"`{path[-1]}` needs a `fixture` or a `context` to start from")
         return
     for key in dotted:
         if (root := steps_of(key)[0]) not in factory.roots:

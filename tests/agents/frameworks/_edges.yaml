@@ -96,3 +96,13 @@
   user: Go.
   fake: [{say: Done.}]
   expect: {calls: {never: [delivre]}}
+- name: whether a tool ran is known
+  tags: [passed]
+  user: Go.
+  fake: [{call: is_open, args: {night: 1}}, {call: motto}, {say: Done.}]
+  expect: {calls: [{call: is_open, error: true, ran: false}, {call: motto, ran: true}]}
+- name: no earlier case shows
+  tags: [passed]
+  user: Case apart.
+  fake: [{say: Done.}]
+  expect: {python: "said.py:only_this_case"}

@@ -1,6 +1,7 @@
 """The tools of every framework's agent in this folder."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -49,3 +50,20 @@ def deliver(to: str, tip: int = 0) -> str:
 
 
 TOOLS = [door_code, motto, is_open, special, leftovers, bake, deliver]
+
+
+@dataclass
+class Purse:
+    owner: str
+    coins: int
+
+
+def new_purse():
+    return Purse("Ada", 10)
+
+
+def take(purse, coins):
+    """Spends from an agent's context, which is a Purse or a mapping."""
+    values = vars(purse) if isinstance(purse, Purse) else purse
+    values["coins"] -= coins
+    return f"{values['owner']} has {values['coins']}"

@@ -52,3 +52,41 @@ cases:
     user: Go.
     fake: [{call: door_code}, {say: Done.}]
     expect: {calls: [{call: door_code, result: {$type: string}, agent: Cook}], speakers: [Cook]}
+  - name: interrupt_before is approved, and then declined
+    tags: [passed]
+    agent: {python: "langgraph_app.py:stepping"}
+    turns:
+      - {user: Go., fake: [{call: motto}], expect: {stop: paused, calls: [{call: motto, ran: false}]}}
+      - {approve: true, fake: [{call: deliver, args: {to: Ada}}]}
+      - {approve: false, fake: [{say: Left.}]}
+    expect: {calls: [{call: motto, ran: true}, {call: deliver, ran: false}], reply: Left.}
+  - name: interrupt_before is left waiting
+    tags: [failed]
+    agent: {python: "langgraph_app.py:stepping"}
+    user: Go.
+    fake: [{call: motto}]
+    expect: {calls: [motto]}
+  - name: interrupt_before takes one answer for all
+    tags: [error]
+    agent: {python: "langgraph_app.py:stepping"}
+    turns:
+      - &both {user: Go., fake: [{calls: [{call: deliver, args: {to: Ada}}, {call: door_code}]}]}
+      - &half {approve: {deliver: false, door_code: true}, fake: [{say: Half.}]}
+    expect: {reply: Half.}
+  - name: the middleware asks for each call
+    tags: [passed]
+    agent: {python: "langgraph_app.py:one_by_one"}
+    turns: [*both, *half]
+    expect: &halved {calls: [{call: deliver, ran: false}, {call: door_code, ran: true}]}
+  - name: the middleware takes its own decisions
+    tags: [passed]
+    agent: {python: "langgraph_app.py:careful"}
+    turns: [*both, {resume: {decisions: [{type: reject, message: No.}, {type: approve}]}, fake: [{say: Half.}]}]
+    expect: *halved
+  - name: a tool that asks goes on, whatever the answer
+    tags: [passed]
+    agent: {python: "langgraph_app.py:remembering"}
+    turns:
+      - {user: Go., fake: [{call: send, args: {to: Ada}}], expect: {calls: [{call: send, ran: false}]}}
+      - {resume: "no", fake: [{say: Kept.}]}
+    expect: {calls: [{call: send, ran: true, result: kept}]}

@@ -1,5 +1,7 @@
-from kitchen import TOOLS, deliver, is_open
+from kitchen import TOOLS, Purse, deliver, is_open, take
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.tools import ToolRuntime
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
@@ -31,3 +33,20 @@ unseen = create_agent(FakeListChatModel(responses=["Done."]))
 pair = (
     StateGraph(MessagesState).add_sequence([("writer", speak), ("editor", speak)]).set_entry_point("writer")
 )
+
+
+def spend(coins: int, runtime: ToolRuntime[Purse]) -> str:
+    """Spends."""
+    return take(runtime.context, coins)
+
+
+cashier = create_agent(model, [spend], context_schema=Purse)
+gated = {"door_code": True, "deliver": True}
+careful = create_agent(model, TOOLS, middleware=[HumanInTheLoopMiddleware(gated)])
+one_by_one = create_agent(
+    model,
+    TOOLS,
+    middleware=[HumanInTheLoopMiddleware(gated, interrupt_mode="per_call")],
+    checkpointer=InMemorySaver(),
+)
+stepping = create_agent(model, TOOLS, interrupt_before=["tools"], checkpointer=InMemorySaver())

@@ -32,3 +32,26 @@ cases:
     agent: {python: "pydantic_ai_app.py:unseen"}
     user: Go.
     expect: {calls: []}
+  - name: a deferred call gets its result from outside
+    tags: [passed]
+    agent: {python: "pydantic_ai_app.py:careful"}
+    turns: [{user: Go., fake: [{call: ask_outside}]}, {resume: Sunny., fake: [{say: Done.}]}]
+    expect: {calls: [{call: ask_outside, result: Sunny.}]}
+  - name: a function makes the context
+    tags: [passed]
+    agent: {python: "pydantic_ai_app.py:cashier", context: "kitchen.py:new_purse"}
+    user: Go.
+    fake: [{call: spend, args: {coins: 3}}, {say: Done.}]
+    expect: {state: {coins: 7}}
+  - name: a context with a misspelt key
+    tags: [error]
+    agent: {python: "pydantic_ai_app.py:cashier", context: {owner: Ada, coins: 1, cions: 2}}
+    user: Go.
+    fake: [{say: Done.}]
+    expect: {reply: Done.}
+  - name: no context
+    tags: [failed]
+    agent: {python: "pydantic_ai_app.py:cashier"}
+    user: Go.
+    fake: [{call: spend, args: {coins: 3}}, {say: Done.}]
+    expect: {reply: Done.}

@@ -1,0 +1,120 @@
+"""CrewAI's Agent and Crew. Each case talks to a copy."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from agentbench.agents.observation import current_run, running, speaking
+from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
+from agentbench.agents.outside.restoring import restored
+from agentbench.errors import CaseError
+from agentbench.refs import user_trace
+from agentbench.wire import arguments_of, chat
+
+_AGENT = "crewai.agent.core.Agent"
+_CREW = "crewai.crew.Crew"
+
+
+def _start(original: Any, history: list[Message], context: Any = None) -> Iterator[Respond]:
+    if is_a(original, _AGENT) and context is not None:
+        raise CaseError("setup", "a `context` is the inputs of a Crew, and an Agent has none")
+    original = _crew_or_agent(original)
+    speaker, messages = original.copy(), chat.to_chat(history)
+
+    def respond(text: str) -> Answer:
+        question = {"role": "user", "content": text}
+        if is_a(speaker, _AGENT):
+            answer = Answer(_text(speaker.kickoff([*messages, question])))
+        else:
+            output = speaker.kickoff(inputs=_inputs(original, context or {}, messages, text))
+            answer = Answer(
+                _text(output), said=[(task.agent.strip(), task.raw) for task in output.tasks_output]
+            )
+        messages.extend([question, {"role": "assistant", "content": answer.text}])
+        return answer
+
+    owners = [*_agents(speaker), *getattr(speaker, "tasks", ())]
+    with restored(*(tool for owner in owners for tool in owner.tools or ())):  # they count their calls
+        yield respond
+
+
+def _crew_or_agent(agent: Any) -> Any:
+    return agent.crew() if _is_project(agent) else agent
+
+
+def _is_project(agent: Any) -> bool:
+    """Says whether it is an instance of a `@CrewBase` class."""
+    return is_a(type(agent), "crewai.project.crew_base.CrewBaseMeta")
+
+
+def _agents(speaker: Any) -> list[Any]:
+    return [speaker] if is_a(speaker, _AGENT) else list(speaker.agents)
+
+
+def _inputs(crew: Any, context: dict[str, Any], earlier: list[Message], text: str) -> dict[str, Any]:
+    """The message fills the one placeholder that the context leaves open. Earlier ones go as in its chat."""
+    open_names = sorted(name for name in crew.fetch_inputs() - context.keys() if name.isidentifier())
+    if len(open_names) != 1:
+        found = ", ".join(f"`{{{name}}}`" for name in open_names) or "none"
+        message = f"the user's message needs one placeholder in the crew to go into, and it has {found}"
+        raise CaseError(
+            "setup", message, hint="Write one such as `{topic}`, and fill any others in `context`."
+        )
+    talk = {"crew_chat_messages": json.dumps(earlier)} if earlier else {}
+    return context | talk | {open_names[0]: text}
+
+
+def _text(output: Any) -> str:
+    return text_of(output.pydantic or output.raw)
+
+
+def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    agent = kwargs.get("from_agent")
+    speaking(agent and agent.role.strip())
+    return original(*args, **kwargs)
+
+
+def _execute(original: Callable[..., Any], executor: Any, tool_call: Any) -> Any:
+    from crewai.utilities.agent_utils import extract_tool_call_info
+
+    id, name, sent = extract_tool_call_info(tool_call) or (None, "", "")
+    with running(id, name, arguments_of(sent) if isinstance(sent, str) else sent) as run:
+        outcome = original(executor, tool_call)
+        if outcome.get("tool_failure"):
+            run.failed(outcome["result"])
+        elif outcome["result"] == f"Tool execution blocked by hook. Tool: {name}":
+            run.rejected(outcome["result"])
+    return outcome
+
+
+def _run_tool(original: Callable[..., Any], tool: Any, *args: Any, **kwargs: Any) -> Any:
+    """Here a tool's exception and its typed result are still seen."""
+    from crewai.utilities.string_utils import sanitize_tool_name
+
+    run = current_run()
+    if not run.call or run.call.name != sanitize_tool_name(tool.name):
+        return original(tool, *args, **kwargs)
+    try:
+        result = original(tool, *args, **kwargs)
+    except Exception as error:
+        is_about_arguments = "arguments validation failed" in str(error) and not user_trace(error)
+        (run.rejected if is_about_arguments else run.failed)(error)
+        raise
+    run.ran()
+    run.returned(result)
+    return result
+
+
+ADAPTER = Adapter(
+    "CrewAI's Agent or Crew",
+    fits=lambda agent: is_a(agent, _AGENT, _CREW) or _is_project(agent),
+    start=_start,
+    names=lambda agent: [member.role.strip() for member in _agents(_crew_or_agent(agent))],
+    takes=("context",),
+    hooks={
+        "crewai.agents.agent_executor:get_llm_response": _before_request,
+        "crewai.agents.agent_executor:AgentExecutor._execute_single_native_tool_call": _execute,
+        "crewai.tools.base_tool:BaseTool.run": _run_tool,
+        "crewai.tools.base_tool:Tool.run": _run_tool,
+    },
+)

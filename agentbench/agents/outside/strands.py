@@ -1,0 +1,161 @@
+"""Strands' Agent. It holds its conversation itself, so it is put back as it was after each case."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any
+from weakref import WeakSet
+
+from agentbench.agents.observation import current_run, observed_channel, run_of, running, speaking
+from agentbench.agents.outside.adapter import (
+    Adapter,
+    Answer,
+    Message,
+    Respond,
+    as_parts,
+    is_a,
+    paused,
+    text_of,
+)
+from agentbench.agents.outside.restoring import restored
+from agentbench.errors import CaseError
+from agentbench.refs import user_trace
+from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
+from agentbench.wire import arguments_of, chat
+
+_watched: WeakSet[Any] = WeakSet()
+
+
+def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[Respond]:
+    from strands.telemetry import EventLoopMetrics
+
+    with restored(agent, agent.conversation_manager, agent.callback_handler):
+        agent.load_snapshot(agent.take_snapshot(preset="session"))  # now it works on copies
+        agent.event_loop_metrics = EventLoopMetrics()
+        agent.messages += [_message(message) for message in chat.to_chat(history)]
+        yield _Session(agent, {} if context is None else context)
+
+
+class _Session:
+    def __init__(self, agent: Any, context: dict[str, Any]) -> None:
+        self._agent, self._context = agent, context
+        self._interrupts: list[Any] = []
+
+    async def __call__(self, given: TurnInput) -> Answer:
+        if isinstance(given, Approval | Resume):
+            prompt = [self._response(interrupt, given) for interrupt in self._interrupts]
+        else:
+            prompt = [_block(part) for part in as_parts(given)]
+        state = dict(self._context)  # Strands adds keys of its own, which hold for one run
+        result = await self._agent.invoke_async(prompt, invocation_state=state)
+        self._context.update({key: state[key] for key in self._context if key in state})
+        self._interrupts = list(result.interrupts or ())
+        for interrupt in self._interrupts:
+            for use in self._uses(interrupt):
+                run_of(*_call_of(use)).paused()
+        if self._interrupts:
+            return paused(text_of(self._interrupts[0].reason), "approve", "resume")
+        return Answer(str(result).removesuffix("\n"))
+
+    def _response(self, interrupt: Any, given: Approval | Resume) -> dict[str, Any]:
+        """`y` and `n` are what its own HumanInTheLoop and its documentation's hooks expect."""
+        if isinstance(given, Resume):
+            value = given.value
+        else:
+            names = [use["name"] for use in self._uses(interrupt)] or [interrupt.name]
+            value = "y" if all(map(given.allows, names)) else "n"
+        return {"interruptResponse": {"interruptId": interrupt.id, "response": value}}
+
+    def _uses(self, interrupt: Any) -> list[dict[str, Any]]:
+        """Gives the calls that an interrupt is about. Its id holds the call's, unless it is about all."""
+        blocks = self._agent.messages[-1]["content"]
+        uses = [block["toolUse"] for block in blocks if "toolUse" in block]
+        return [
+            use for use in uses if f":{use['toolUseId']}:" in interrupt.id or ":before_tools:" in interrupt.id
+        ]
+
+
+def _call_of(use: dict[str, Any]) -> tuple[str, str, Any]:
+    return use["toolUseId"], use["name"], use["input"]
+
+
+def _block(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"text": part}
+    source = {"bytes": part.data}
+    if part.kind == "image":
+        return {"image": {"format": part.media_type.partition("/")[2], "source": source}}
+    name, _, extension = part.name.rpartition(".")
+    if not name:
+        raise CaseError("setup", f"Strands needs a file's extension, and `{part.name}` has none")
+    return {"document": {"format": extension.lower(), "name": name, "source": source}}
+
+
+def _message(message: Message) -> dict[str, Any]:
+    blocks = [_block(part) for part in parts_of(message["content"])]
+    if message["role"] == "tool":
+        result = {"toolUseId": f"h_{message['tool_call_id']}", "status": "success", "content": blocks}
+        blocks = [{"toolResult": result}]
+    for call in message.get("tool_calls", ()):
+        name, arguments = call["function"]["name"], arguments_of(call["function"]["arguments"])
+        blocks.append({"toolUse": {"toolUseId": f"h_{call['id']}", "name": name, "input": arguments}})
+    return {"role": "assistant" if message["role"] == "assistant" else "user", "content": blocks}
+
+
+def _name(agent: Any) -> str | None:
+    return None if agent.name == "Strands Agents" else agent.name  # its default
+
+
+def _stream(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+    """Every way to run an agent goes through `stream_async`."""
+    if observed_channel() and agent not in _watched:
+        from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent
+        from strands.middleware import ExecuteToolStage
+
+        _watched.add(agent)
+        agent.add_hook(lambda event: speaking(_name(event.agent)), BeforeModelCallEvent)
+        agent.add_hook(_after_call, AfterToolCallEvent)
+        agent.add_middleware(ExecuteToolStage, _around_tool)
+    return original(agent, *args, **kwargs)
+
+
+async def _around_tool(context: Any, next_fn: Callable[..., Any]) -> AsyncIterator[Any]:
+    """Passes the events on only after the call, so that its frame is left in the task that entered it."""
+    from strands.interrupt import InterruptException
+
+    with running(*_call_of(context.tool_use), pauses=(InterruptException,)):
+        events = [event async for event in next_fn(context)]
+    for event in events:
+        yield event
+
+
+def _after_call(event: Any) -> None:
+    run = run_of(*_call_of(event.tool_use))
+    if event.cancel_message:
+        was_asked = run.call and run.call.approval == "waiting"
+        run.declined() if was_asked else run.rejected(event.cancel_message)
+    elif event.result["status"] == "error":
+        run.failed(event.exception or " ".join(block.get("text", "") for block in event.result["content"]))
+
+
+def _wrap_result(original: Callable[..., Any], tool: Any, id: str, result: Any, exception: Any = None) -> Any:
+    """Here a function's result becomes text. A function may also write the ToolResult itself."""
+    run = current_run()
+    if exception is None:
+        run.ran()
+        if not (isinstance(result, dict) and {"status", "content"} <= result.keys()):
+            run.returned(result)
+    elif str(exception).startswith("Validation failed") and not user_trace(exception):
+        run.rejected(exception)
+    return original(tool, id, result, exception)
+
+
+ADAPTER = Adapter(
+    "Strands' Agent",
+    fits=lambda agent: is_a(agent, "strands.agent.agent.Agent"),
+    start=_start,
+    names=lambda agent: [_name(agent)],
+    takes=("context", "image", "file", "approve", "resume"),
+    hooks={
+        "strands.agent.agent:Agent.stream_async": _stream,
+        "strands.tools.decorator:DecoratedFunctionTool._wrap_tool_result": _wrap_result,
+    },
+)

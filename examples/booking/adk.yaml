@@ -1,0 +1,4 @@
+agent:
+  python: with_adk.py:root_agent
+always: {$file: _always.yaml}
+cases: {$file: _cases.yaml}

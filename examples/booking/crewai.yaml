@@ -1,0 +1,4 @@
+agent:
+  python: with_crewai.py:agent
+always: {$file: _always.yaml}
+cases: {$file: _cases.yaml}

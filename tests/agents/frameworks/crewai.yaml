@@ -1,0 +1,24 @@
+agent: {python: "crewai_app.py:crew"}
+cases:
+  - name: the message fills the open placeholder
+    tags: [passed]
+    agent: {context: {guest: Ada}}
+    turns:
+      - {user: soup, fake: [{call: motto}, {say: Made.}, {say: Good.}]}
+      - {user: bread, fake: [{say: Baked.}, {say: Dry.}]}
+    expect:
+      calls: [{call: motto, agent: Cook, ran: true}]
+      speakers: [Cook, Critic, Cook, Critic]
+      reply: Dry.
+      python: "said.py:the_second_dish"
+  - name: two placeholders are open
+    tags: [error]
+    user: soup
+    expect: {reply: Good.}
+  - name: an image is refused
+    tags: [error]
+    agent: {python: "crewai_app.py:agent"}
+    history: [{role: user, content: [{type: image_url, image_url: {url: "data:image/png;base64,AA=="}}]}]
+    user: Go.
+    fake: [{say: Done.}]
+    expect: {reply: Done.}

@@ -1,0 +1,17 @@
+agent: {python: "llama_index_app.py:asking"}
+cases:
+  - name: a tool is left waiting
+    tags: [failed]
+    turns: [&asks {user: Go., fake: [{call: launch}], expect: {reply: "Sure?", calls: [{call: launch, ran: false}]}}]
+  - name: a tool asks, and gets {{ answer }}
+    each: [{answer: true, outcome: launched}, {answer: false, outcome: stopped}]
+    tags: [passed]
+    turns: [*asks, {approve: "{{ answer }}", fake: [{say: Done.}]}, {user: Thanks., fake: [{say: Bye.}]}]
+    expect: {calls: [{call: launch, ran: true, result: "{{ outcome }}"}]}
+  - name: a handoff lasts
+    tags: [passed]
+    agent: {python: "llama_index_app.py:team"}
+    turns:
+      - {user: Go., fake: [{call: handoff, args: {to_agent: Till, reason: Money.}}, {say: Here.}]}
+      - {user: Again., fake: [{call: door_code}, {say: Done.}]}
+    expect: {calls: [{call: handoff, agent: Desk}, {call: door_code, agent: Till}], speakers: [Till, Till]}

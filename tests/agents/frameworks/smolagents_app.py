@@ -1,0 +1,35 @@
+import asyncio
+
+import kitchen
+from smolagents import CodeAgent, OpenAIModel, ToolCallingAgent, tool
+
+model = OpenAIModel("m")
+
+
+@tool
+def is_open(day: int) -> bool:
+    """Later days answer sooner.
+
+    Args:
+        day: Its number.
+    """
+    return asyncio.run(kitchen.is_open(day))
+
+
+@tool
+def deliver(to: str, tip: int = 0) -> dict:
+    """Has a side effect.
+
+    Args:
+        to: A name.
+        tip: An amount.
+    """
+    return kitchen.deliver(to, tip)
+
+
+plain = [kitchen.door_code, kitchen.motto, kitchen.special, kitchen.leftovers, kitchen.bake]
+tools = [is_open, deliver, *map(tool, plain)]
+agent = ToolCallingAgent(tools, model, instructions="You cook.", name="Cook", description="Cooks.")
+chef = ToolCallingAgent([], model, name="Chef", managed_agents=[agent])
+hasty = ToolCallingAgent(tools, model, max_steps=1)
+coder = CodeAgent(tools, model)
