@@ -96,7 +96,9 @@ def _take_turn(chat: ChatSession, text: str, screen: ChatScreen, is_typed: bool)
         if not is_typed:
             raise
     else:
-        if (stop := chat.turns[-1].turn.stop) != "done":
+        if chat.pause:
+            screen.say(chat.pause.prompt, "yellow")
+        elif (stop := chat.turns[-1].turn.stop) != "done":
             screen.say(f"The turn was cut off by `{stop}`.", "yellow")
 
 

@@ -12,6 +12,7 @@ from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, 
 from agentbench.runner.chat.recorder import RecordedTurn
 from agentbench.runner.chat.session import ChatSession
 from agentbench.transcript import UNOBSERVED, Call
+from agentbench.turn_input import Approval, Resume, TurnInput
 from agentbench.wire import Reply, Request
 
 Json = dict[str, Any]
@@ -36,6 +37,9 @@ class ChatCase:
             "stubs": stubs_for((self.name_of(c), None if c.error else c.result, c.error) for c in ran),
             **(turns[0] if len(turns) == 1 else {"turns": turns}),
         }
+        if answered := [call for call in calls if call.resumed_in is not None or call.approval == "declined"]:
+            patterns = [exact_call(self.name_of(call), call.args, ran=call.ran) for call in answered]
+            case["expect"] = {"calls": {"includes": patterns}}
         # No file can hold half a surrogate pair.
         text = json.dumps({k: v for k, v in case.items() if v not in (None, {})}, ensure_ascii=False)
         return json.loads(text.encode(errors="replace"))  # type: ignore[no-any-return]
@@ -63,7 +67,7 @@ class ChatCase:
             for request, reply in recorded.replies
             if self._runs(request.parent) and self._own_model(request) in (None, "fake")
         ]
-        return {"user": recorded.turn.user, "fake": steps, "expect": dict(self._checks(recorded))}
+        return {**_input(recorded.given), "fake": steps, "expect": dict(self._checks(recorded))}
 
     def _checks(self, recorded: RecordedTurn) -> Iterator[tuple[str, Any]]:
         turn, calls = recorded.turn, sorted(self.calls(recorded), key=lambda call: call.round)
@@ -86,6 +90,8 @@ class ChatCase:
 
     def _pattern(self, call: Call) -> Json | str:
         more: Json = {"agent": call.agent} if self.chat.case.agent.group and call.agent else {}
+        if call.approval or call.resumed_in is not None:  # it waited when its turn ended
+            more["ran"] = False
         return exact_call(
             self.name_of(call), call.args, **more | ({} if call.error is None else {"error": True})
         )
@@ -124,6 +130,12 @@ class ChatCase:
         return replace(
             request, body={k: v for k, v in request.body.items() if k not in ("stream", "stream_options")}
         )
+
+
+def _input(given: TurnInput) -> Json:
+    if isinstance(given, Approval):
+        return {"approve": given.answer}
+    return {"resume": given.value} if isinstance(given, Resume) else {"user": given}
 
 
 def _step(reply: Reply | int) -> Json:

@@ -54,8 +54,11 @@ class ChatEvents:
     def end_turn(self) -> None:
         with self._lock:
             turn, self._turn = self._turn, None
-            for call in turn.calls if turn else ():
-                self._show_result(call)
+            for call in self._calls() if turn else ():
+                if call.approval == "waiting":
+                    self._show_call(call)
+                else:
+                    self._show_result(call)
             if turn and turn.reply and not self._is_on_kernel:
                 speakers = [said.agent for said in turn.messages if said.final and not said.parent]
                 self._listener.on_text(speakers[-1] if speakers else None, turn.reply)
@@ -78,15 +81,23 @@ class ChatEvents:
 
     def _show_calls(self) -> None:
         """Shows the calls that have ended, and the one that runs next."""
-        calls = self._turn.calls if self._turn else []
+        calls = self._calls() if self._turn else []
         for call in calls:
-            if call.has_ended:
+            if call.has_ended or call.approval == "declined":
                 self._show_result(call)
         waiting = [call for call in calls if call.id not in self._ended]
         running = next((call for call in waiting if call.round == waiting[-1].round), None)
-        if running and running.id not in self._started:
-            self._started.add(running.id)
-            self._listener.on_call(running)
+        if running:
+            self._show_call(running)
+
+    def _calls(self) -> list[Call]:
+        """Gives the calls without a result on the screen, also those that waited in an earlier turn."""
+        return [call for call in self._transcript.calls if call.id not in self._ended]
+
+    def _show_call(self, call: Call) -> None:
+        if call.id not in self._started:
+            self._started.add(call.id)
+            self._listener.on_call(call)
 
     def _show_result(self, call: Call) -> None:
         if call.id not in self._ended:

@@ -6,6 +6,7 @@ from agentbench.channels import events
 from agentbench.channels.events import ConversationEvent, ModelRequest
 from agentbench.channels.exchanges import Forwarded
 from agentbench.transcript import Transcript, Turn
+from agentbench.turn_input import TurnInput
 from agentbench.wire import Reply
 
 
@@ -14,6 +15,7 @@ class RecordedTurn:
     """One turn of a chat, or the set-up before the first."""
 
     turn: Turn
+    given: TurnInput = ""
     replies: list[tuple[ModelRequest, Reply | int]] = field(default_factory=list)  # or a scripted status
     live: list[Forwarded] = field(default_factory=list)
 

@@ -10,6 +10,7 @@ from agentbench.agents import Driver
 from agentbench.errors import CaseError, UsageError
 from agentbench.intercept import learn_module_secrets, routing
 from agentbench.runner.chat.events import ChatEvents, ChatListener
+from agentbench.runner.chat.pause import Pause
 from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.recorder import ChatRecorder, RecordedTurn
 from agentbench.runner.jobs import Job
@@ -71,20 +72,29 @@ class ChatSession:
         members = [member.name for member in agent.group.agents] if agent.group else []
         return members or self._trial.context.agents[:1] or [agent.name]
 
+    @property
+    def pause(self) -> Pause | None:
+        if not self.turns or self.turns[-1].turn.stop != "paused":
+            return None
+        tools = [call.name for call in self.transcript.calls if call.approval == "waiting"]
+        return Pause(list(dict.fromkeys(tools)), self._trial.context.waits_for or ("approve",))
+
     def say(self, text: str) -> None:
         """Takes a turn. It raises CaseError, or KeyboardInterrupt for Ctrl-C, and the chat can go on."""
+        given = pause.read(text) if (pause := self.pause) else text
         self.failed_turns += 1
         self._channel.clear_faults()
         try:
             with self._interruptible():
                 try:
-                    self._trial.take_turn(self._driver, text, None, ())
+                    self._trial.take_turn(self._driver, given, None, ())
                 except CaseError as error:
                     raise self._explained(self._channel.cause_of(error), text) from None
                 finally:
                     self._events.end_turn()
         finally:
             if self._recorder.latest.turn.reply is not None and self._recorder.latest not in self.turns[-1:]:
+                self._recorder.latest.given = given
                 self.turns.append(self._recorder.latest)
                 self.failed_turns -= 1
 
