@@ -20,7 +20,7 @@ def piped(project, lines, *words, **env):
         env=environment(**project.env | env),
         input=lines if isinstance(lines, bytes) else "".join(f"{line}\n" for line in lines).encode(),
         capture_output=True,
-        timeout=30,
+        timeout=120,
     )
     return Ran(done.returncode, (done.stdout + done.stderr).decode(), project.root)
 

@@ -98,7 +98,8 @@ def _run_tool(original: Callable[..., Any], tool: Any, *args: Any, **kwargs: Any
         result = original(tool, *args, **kwargs)
     except Exception as error:
         is_about_arguments = "arguments validation failed" in str(error) and not user_trace(error)
-        (run.rejected if is_about_arguments else run.failed)(error)
+        run.ran(not is_about_arguments)
+        run.failed(error)
         raise
     run.ran()
     run.returned(result)

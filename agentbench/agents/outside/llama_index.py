@@ -65,7 +65,11 @@ class _Session:
         if self._state is not None and not self._handler:  # only now has `given` set it
             await self._context.store.set("state", deepcopy(self._agent.initial_state | self._state))
         question = ChatMessage(role="user", blocks=[_block(part) for part in parts])
-        self._handler = self._agent.run(user_msg=question, chat_history=self._history, ctx=self._context)
+        # A Context drops a memory that it cannot serialize, such as one with an image.
+        memory = await self._context.store.get("memory", None) if self._handler else None
+        self._handler = self._agent.run(
+            user_msg=question, chat_history=self._history, memory=memory, ctx=self._context
+        )
         self._events, self._history = self._handler.stream_events(), []
 
     async def _next_question(self) -> Any:
@@ -143,6 +147,7 @@ async def _call_tool(original: Callable[..., Any], agent: Any, ctx: Any, tool: A
         elif isinstance(output.exception, TypeError) and not _fits(tool, tool_input):
             run.rejected(output.exception)
         else:
+            run.ran()
             run.failed(output.exception or output.content)
     return output
 

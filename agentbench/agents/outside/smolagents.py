@@ -79,7 +79,8 @@ def _execute(original: Callable[..., Any], agent: Any, tool_name: str, arguments
             run.rejected(str(error))
             raise
         except AgentToolExecutionError as error:
-            run.failed(error.__cause__) if error.__cause__ else run.rejected(str(error))
+            run.ran(error.__cause__ is not None)  # or else there is no such tool
+            run.failed(error.__cause__ or str(error))
             raise
         run.ran()
         run.returned(_plain(result))

@@ -17,7 +17,6 @@ from agentbench.agents.outside.adapter import (
 )
 from agentbench.agents.outside.restoring import restored
 from agentbench.errors import CaseError
-from agentbench.refs import user_trace
 from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
 from agentbench.wire import arguments_of, chat
 
@@ -130,8 +129,10 @@ async def _around_tool(context: Any, next_fn: Callable[..., Any]) -> AsyncIterat
 def _after_call(event: Any) -> None:
     run = run_of(*_call_of(event.tool_use))
     if event.cancel_message:
-        was_asked = run.call and run.call.approval == "waiting"
-        run.declined() if was_asked else run.rejected(event.cancel_message)
+        if run.call and run.call.approval == "waiting":
+            run.declined()
+        else:
+            run.rejected(event.cancel_message)
     elif event.result["status"] == "error":
         run.failed(event.exception or " ".join(block.get("text", "") for block in event.result["content"]))
 
@@ -139,12 +140,9 @@ def _after_call(event: Any) -> None:
 def _wrap_result(original: Callable[..., Any], tool: Any, id: str, result: Any, exception: Any = None) -> Any:
     """Here a function's result becomes text. A function may also write the ToolResult itself."""
     run = current_run()
-    if exception is None:
-        run.ran()
-        if not (isinstance(result, dict) and {"status", "content"} <= result.keys()):
-            run.returned(result)
-    elif str(exception).startswith("Validation failed") and not user_trace(exception):
-        run.rejected(exception)
+    run.ran(not str(exception).startswith("Validation failed for input parameters"))
+    if not (isinstance(result, dict) and {"status", "content"} <= result.keys()):
+        run.returned(result)
     return original(tool, id, result, exception)
 
 

@@ -9,3 +9,9 @@
   user: Go.
   fake: [{say: Done.}]
   expect: {python: "said.py:one_file"}
+- name: in a turn, and still in the next
+  tags: [passed]
+  turns:
+    - {user: [Look., {file: bill.pdf}], fake: [{say: I have it.}]}
+    - {user: Go., fake: [{say: Done.}]}
+  expect: {python: "said.py:one_file"}

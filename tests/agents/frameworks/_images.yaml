@@ -9,3 +9,9 @@
   user: Go.
   fake: [{say: Done.}]
   expect: {python: "said.py:one_image"}
+- name: in a turn, and still in the next
+  tags: [passed]
+  turns:
+    - {user: [Look., {image: dot.png}], fake: [{say: I have it.}]}
+    - {user: Go., fake: [{say: Done.}]}
+  expect: {python: "said.py:one_image"}

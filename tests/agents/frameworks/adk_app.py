@@ -1,4 +1,3 @@
-import kitchen
 from google.adk.agents import Agent, SequentialAgent
 from google.adk.apps import App
 from google.adk.tools import FunctionTool, LongRunningFunctionTool, ToolContext
@@ -7,25 +6,18 @@ from kitchen import TOOLS, deliver, door_code, take
 
 
 def new(name, **more):
-    return Agent(name=name, model="gpt-4o-mini", **more)
+    return Agent(name=name, model="gemini-2.5-flash", **more)
 
 
 def spend(coins: int, tool_context: ToolContext) -> str:
     return take(tool_context.state, coins)
 
 
-def special() -> dict:
-    """ADK cannot send a model to OpenAI."""
-    return kitchen.special().model_dump()
-
-
 def open_ticket() -> dict:
     return {"status": "pending"}
 
 
-agent = new(
-    "Cook", instruction="You cook.", tools=[*(tool for tool in TOOLS if tool is not kitchen.special), special]
-)
+agent = new("Cook", instruction="You cook.", tools=TOOLS)
 careful = new("Cook", tools=[FunctionTool(tool, require_confirmation=True) for tool in (door_code, deliver)])
 cashier = new("Cashier", tools=[spend])
 desk = App(name="shop", root_agent=new("Desk", sub_agents=[new("Till", tools=[door_code])]))

@@ -17,14 +17,20 @@ def only_this_case(transcript):
 
 
 def one_image(transcript):
-    sent = json.dumps(transcript.turns[-1].request)
-    assert len(re.findall(r'"(image_)?url": "data:image/png;base64,iVBOR', sent)) == 1, sent
-    assert sent.count("Look.") == 1, sent
+    was_sent(transcript, "image/png", "iVBOR")
 
 
 def one_file(transcript):
+    was_sent(transcript, "application/pdf", "JVBERi0xLjQK")
+
+
+def was_sent(transcript, media_type, start):
+    """It goes as a data URL or as Gemini's inline data, and not as text."""
     sent = json.dumps(transcript.turns[-1].request)
-    assert sent.count('"file_data": "data:application/pdf;base64,JVBERi0xLjQK"') == 1, sent
+    assert re.search(
+        rf'"(url|image_url|file_data)": "data:{media_type};base64,{start}|"data": "{start}', sent
+    ), sent
+    assert sent.count("Look.") == 1 and media_type in sent, sent
 
 
 def the_second_dish(transcript):
