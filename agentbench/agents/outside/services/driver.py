@@ -37,7 +37,7 @@ def service_factory(case: Case) -> AgentFactory:
 
 def _start(program: str, context: CaseContext) -> Driver:
     talk = _Conversation(context, StartedClient(context, program))
-    driver = OutsideDriver(context, PauseGuard(talk.ask, context.channel))
+    driver = OutsideDriver(context, PauseGuard(talk.ask, context))
     if context.case.agent.calls:  # it lists them itself, however it makes them
         context.channel.report(events.OutsideAgentStarted(is_watched=True))
     driver.takes = talk.protocol.takes
@@ -51,7 +51,7 @@ class _RemoteDriver:
 
     def __init__(self, context: CaseContext) -> None:
         talk = _Conversation(context, RemoteClient(context))
-        self._ask = PauseGuard(talk.ask, context.channel)
+        self._ask = PauseGuard(talk.ask, context)
         self._report, self._name = context.channel.report, context.case.agent.name
         self.root, self.takes = context.fixture, talk.protocol.takes
         context.agents.append(self._name)
