@@ -50,7 +50,8 @@ class Console:
         on = ", ".join(
             f"{count:,} on {name}" if len(models) > 1 else f"on {name}" for name, count in models.items()
         )
-        self.say(one_line(f"{plural(sum(models.values()), 'case')} will go live{' ' * bool(on)}{on}."))
+        gap = ": " if len(models) > 1 else " " * bool(on)
+        self.say(one_line(f"{plural(sum(models.values()), 'case')} will go live{gap}{on}."))
 
     def add(self, result: Result) -> None:
         self._done += 1
