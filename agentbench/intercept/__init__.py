@@ -3,7 +3,6 @@
 from agentbench.intercept.app_secrets import learn_file_secrets, learn_module_secrets, watch_secrets
 from agentbench.intercept.children import child_environment
 from agentbench.intercept.endpoint import own_descriptors
-from agentbench.intercept.gateway import Gateway
 from agentbench.intercept.install import guard_process, routing
 from agentbench.intercept.keys import DUMMY_KEY, dummy_keys
 from agentbench.intercept.landlock import SERVICE_PORTS, confine
@@ -12,7 +11,6 @@ from agentbench.intercept.scope import current_channel, own_traffic
 __all__ = [
     "DUMMY_KEY",
     "SERVICE_PORTS",
-    "Gateway",
     "child_environment",
     "confine",
     "current_channel",

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agentbench.intercept.scope import state
-from agentbench.providers import aws, google
 
 DUMMY_KEY = "agentbench-dummy-key"
 
 _NEEDED = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY")
+_GOOGLE = ("GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
 # Replaced where they are set, and otherwise left unset: their mere presence changes what SDKs do.
 _OTHERS = (
     "ANTHROPIC_AUTH_TOKEN",
@@ -23,9 +23,7 @@ _OTHERS = (
     "COHERE_API_KEY",
     "DEEPSEEK_API_KEY",
     "FIREWORKS_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "GOOGLE_GENERATIVE_AI_API_KEY",
+    *_GOOGLE,
     "GROQ_API_KEY",
     "HF_TOKEN",
     "HUGGING_FACE_HUB_TOKEN",
@@ -62,13 +60,13 @@ def cloud_dummies(environment: Mapping[str, str]) -> dict[str, str]:
         "NO_GCE_CHECK": "true",
         "GOOGLE_APPLICATION_CREDENTIALS": str(Path(__file__).with_name("dummy_google_credentials.json")),
     }
-    if not any(map(environment.get, google.KEY_VARIABLES)):
-        dummies |= dict.fromkeys(google.KEY_VARIABLES, DUMMY_KEY)
+    if not any(map(environment.get, _GOOGLE)):
+        dummies |= dict.fromkeys(_GOOGLE, DUMMY_KEY)
     if not environment.get("AWS_ACCESS_KEY_ID"):
         dummies |= dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), DUMMY_KEY)
     config = os.path.expanduser(environment.get("AWS_CONFIG_FILE", "~/.aws/config"))  # noqa: PTH111
     if not environment.get("AWS_DEFAULT_REGION") and not Path(config).exists():
-        region = environment.get("AWS_REGION") or aws.DEFAULT_REGION
+        region = environment.get("AWS_REGION") or "us-east-1"
         dummies |= dict.fromkeys(("AWS_DEFAULT_REGION", "AWS_REGION"), region)
     return dummies
 

@@ -15,7 +15,8 @@ from agentbench.channels.cassettes import Cassette, Interaction, Player
 from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.config import ModelAlias, ProjectSettings
 from agentbench.errors import CaseError
-from agentbench.intercept import DUMMY_KEY, Gateway, dummy_keys
+from agentbench.intercept import DUMMY_KEY, dummy_keys
+from agentbench.intercept.gateway import Gateway
 from agentbench.providers import resolve
 from agentbench.redaction import Redactor
 from agentbench.wire import Reply, Request, Response, ToolCall, decode_body, encode_stream

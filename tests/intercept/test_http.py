@@ -22,7 +22,8 @@ from support.loopback import Cut, ModelServer
 
 from agentbench.channels import Exchange, Hosts
 from agentbench.errors import CaseError
-from agentbench.intercept import Gateway, child_environment
+from agentbench.intercept import child_environment
+from agentbench.intercept.gateway import Gateway
 from agentbench.wire import Event, Response
 
 NATURAL_ERRORS = {

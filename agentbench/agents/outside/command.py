@@ -13,7 +13,7 @@ from agentbench.agents.outside.adapter import Message
 from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.process import SECONDS_TO_EXIT, ChildProcess, find_program
 from agentbench.errors import CaseError
-from agentbench.intercept import Gateway
+from agentbench.intercept.gateway import Gateway
 from agentbench.suite import Case
 from agentbench.transcript import UNOBSERVED
 from agentbench.turn_input import Part, chat_content

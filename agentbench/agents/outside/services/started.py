@@ -14,7 +14,8 @@ from agentbench.agents.outside.process import ChildProcess
 from agentbench.agents.outside.services.protocol import ServiceError
 from agentbench.channels import Channel, Hosts, Routes, Script
 from agentbench.errors import CaseError
-from agentbench.intercept import SERVICE_PORTS, Gateway, own_traffic, routing
+from agentbench.intercept import SERVICE_PORTS, own_traffic, routing
+from agentbench.intercept.gateway import Gateway
 from agentbench.intercept.server import loopback_server
 from agentbench.suite import each
 from agentbench.templates import render_text
