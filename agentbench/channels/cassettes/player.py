@@ -20,7 +20,7 @@ _STALE = "the cassette is stale: "
 _GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com/token"
 _NOUNS = {
     "model": "request to the model",
-    "http": "HTTP request of a tool",
+    "http": "HTTP request",
     "stub": "call of a stub",
 }
 
