@@ -23,11 +23,11 @@ from agentbench.channels import Hosts
 from agentbench.errors import CaseError
 from agentbench.intercept import (
     DUMMY_KEY,
-    Gateway,
     child_environment,
     dummy_keys,
     own_traffic,
 )
+from agentbench.intercept.gateway import Gateway
 from agentbench.wire import MAX_BODY_BYTES, Response
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
