@@ -21,7 +21,8 @@ JOURNAL, RUN, REPORT = "results.jsonl", "run.json", "report.html"
 _NEEDED = {"suite", "case", "model", "trial", "source", "verdict", "checks", "turns"}
 
 Verdict = Literal["passed", "failed", "error", "skipped"]
-Source = Literal["fake", "replay", "live"]
+# A `log` is a logged conversation from `check`. Its `file` and `line` are the log's.
+Source = Literal["fake", "replay", "live", "log"]
 
 
 class Quote(TypedDict):
@@ -187,6 +188,18 @@ class BaselineFailures(TypedDict):
     known: list[list[str]]
 
 
+class RuleRate(TypedDict):
+    """Says how often the logged conversations broke one rule under `always`."""
+
+    id: str  # The `id` of each of its checks is this, or this with a turn's index.
+    rule: str  # This is the rule as it is written, on one line.
+    judged: int  # So many conversations could be judged by it.
+    violations: int
+    rate: float | None  # It is None if none was judged, as is the interval.
+    interval: list[float] | None  # This holds the rate with 95% confidence.
+    unknown_tools: NotRequired[list[str]]  # The rule names these, but no log offered or called them.
+
+
 class Run(TypedDict):
     """Holds `run.json`, which is written when a run starts and again when it ends."""
 
@@ -209,6 +222,7 @@ class Run(TypedDict):
     tolerated: NotRequired[list[list[str]]]
     baseline: NotRequired[BaselineFailures]
     sequential: NotRequired[SequentialTest]
+    rules: NotRequired[list[RuleRate]]  # Only `check` has these.
     git: NotRequired[GitState]
     spent: NotRequired[Spent]
     notes: NotRequired[list[str]]
