@@ -12,9 +12,9 @@ from agentbench.wire import (
     Reply,
     Request,
     Response,
-    anthropic,
     chat,
     encode_body,
+    history_of,
     responses,
 )
 from agentbench.wire.parts import Json, objects, whole_response
@@ -28,8 +28,8 @@ def history_error(wire: Format, body: Json, stored: dict[str, Response]) -> Mode
     flaw = None
     if wire is chat:
         flaw = _unpaired_in_messages(objects(body.get("messages")))
-    elif wire is anthropic:
-        flaw = _unpaired_in_messages(anthropic.to_chat(body.get("messages")))
+    elif wire.NAME in ("anthropic", "bedrock"):
+        flaw = _unpaired_in_messages(history_of(wire, body))
     elif wire is responses:
         items = objects(body.get("input"))
         if previous := stored.get(str(body.get("previous_response_id"))):

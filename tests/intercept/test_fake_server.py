@@ -6,7 +6,9 @@ import pytest
 from openai.types.responses import Response
 from support.intercept import case
 
+from agentbench.channels.fake_server import history_error
 from agentbench.errors import CaseError
+from agentbench.wire import bedrock
 
 HI = {"role": "user", "content": "Hi."}
 DIARY = {"type": "mcp", "server_label": "diary", "server_url": "https://diary.example/mcp"}
@@ -169,3 +171,10 @@ def test_a_call_and_its_result_have_to_come_together(gpt, claude, wire):
                 channel.check()
             ask([HI, call, result])
             channel.check()
+
+
+def test_bedrock_refuses_a_call_without_its_result_too():
+    call = {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "f", "input": {}}}]}
+    result = {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [{"text": "ok"}]}}]}
+    assert "not followed by its result" in history_error(bedrock, {"messages": [call]}, {}).message
+    assert history_error(bedrock, {"messages": [call, result]}, {}) is None
