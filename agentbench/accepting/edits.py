@@ -52,8 +52,11 @@ def accept(
     return acceptance
 
 
-def unknown_read_only(found: list[tuple[Job, Observed | str]]) -> Iterator[str]:
-    """Yield a note on each name under `read_only` that is no tool in any trial."""
+def notes_on(found: list[tuple[Job, Observed | str]]) -> Iterator[str]:
+    """Name the checks that go on failing, and each name under `read_only` that is no tool in any trial."""
+    for job, observed in found:
+        for key in observed.other_failures if isinstance(observed, Observed) else ():
+            yield f"{job.entry.title} still fails its `{key}` check, which is yours to change."
     trials = [observed for _, observed in found if isinstance(observed, Observed)]
     tools = {(tool.plugin, tool.name): tool for trial in trials for tool in trial.transcript.tools}.values()
     for name in dict.fromkeys(name for trial in trials for name in trial.read_only):

@@ -27,6 +27,7 @@ class Observed:
     written: dict[str, Any]  # This is the case as its file has it.
     row: dict[str, Any] | None
     read_only: list[str]
+    other_failures: list[str]  # These checks fail, and are not ones that `accept` writes.
 
 
 def observe(
@@ -68,8 +69,8 @@ def _observe(trial: Trial, result: Result) -> Observed | str | None:
     if obstacle := _obstacle(evaluation):
         return obstacle
     places: dict[KeyPath, int | None] = {}
+    failed = [check.path for check in evaluation.checks if not check.passed]
     if case.has_own_checks:
-        failed = [check.path for check in evaluation.checks if not check.passed]
         for path, turn, _ in expectations.parts():
             if any(each[: len(path) + 1] == (*path, "calls") for each in failed):
                 places[path] = turn
@@ -79,7 +80,8 @@ def _observe(trial: Trial, result: Result) -> Observed | str | None:
     errors = [call for call in trial.transcript.calls if call.error is not None and not call.error_by_stub]
     if places and errors and not expectations.allow_tool_errors:  # The old checks may have expected them.
         return f"a call of `{errors[0].name}` failed: {errors[0].error}"
-    return Observed(trial.transcript, places, case.source.data, case.row, case.suite.spec.read_only)
+    others = [str(key) for path in failed if (key := path[path.index("expect") + 1]) != "calls"]
+    return Observed(trial.transcript, places, case.source.data, case.row, case.suite.spec.read_only, others)
 
 
 def _obstacle(evaluation: Evaluation) -> str | None:

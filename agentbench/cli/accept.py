@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from agentbench.accepting.edits import accept, unknown_read_only
+from agentbench.accepting.edits import accept, notes_on
 from agentbench.accepting.trials import observe
 from agentbench.cli.common import loaded, selection_of
 from agentbench.reporting.edits import edits_text, left_alone
@@ -29,7 +29,7 @@ def main(args: Namespace) -> int:
         return 5
     acceptance, paint = accept(found, entries, harness.redactor), Paint(sys.stdout)
     edited = edit_cases(acceptance.edits)
-    for note in unknown_read_only(found):
+    for note in dict.fromkeys(notes_on(found)):
         _say(note)
     for entry, reason in acceptance.left_alone:
         print(left_alone(entry.position, entry.name, harness.redactor.text(reason), paint), end="\n\n")

@@ -1,7 +1,8 @@
 """Shows what `accept` and `mutate --apply` changed in the suites, and what they could not."""
 
+from collections import Counter
 from collections.abc import Iterator
-from difflib import unified_diff
+from difflib import Match, SequenceMatcher
 
 from agentbench.documents import dump
 from agentbench.errors import Position, dotted
@@ -9,8 +10,6 @@ from agentbench.files import shown
 from agentbench.reporting.text import Paint, indented, one_line, safe
 from agentbench.suite.editing import Edited
 from agentbench.values import plural
-
-_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def edits_text(edited: Edited, paint: Paint) -> str:
@@ -29,5 +28,38 @@ def left_alone(position: Position, name: str, reason: str, paint: Paint) -> str:
 
 
 def _diff(name: str, before: str, after: str, paint: Paint) -> Iterator[str]:
-    for line in unified_diff(before.splitlines(), after.splitlines(), name, name, n=2, lineterm=""):
-        yield paint(safe(line), _STYLES[line[0]]) if line[0] in _STYLES else safe(line)
+    old, new = before.splitlines(), after.splitlines()
+    yield paint(one_line(name), "bold")
+    for group in _LocalMatcher(old, new).get_grouped_opcodes(2):
+        yield paint(f"@@ line {group[0][3] + 1}", "dim")
+        for tag, old_start, old_end, new_start, new_end in group:
+            if tag == "equal":
+                yield from (f" {safe(line)}" for line in old[old_start:old_end])
+            else:
+                yield from (paint(f"-{safe(line)}", "red") for line in old[old_start:old_end])
+                yield from (paint(f"+{safe(line)}", "green") for line in new[new_start:new_end])
+
+
+class _LocalMatcher(SequenceMatcher[str]):
+    """Compares from one unique line to the next, since difflib alone is quadratic on a long suite."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+
+    def get_matching_blocks(self) -> list[Match]:
+        old, new = self._old, self._new
+        in_old, in_new, places = Counter(old), Counter(new), {line: j for j, line in enumerate(new)}
+        unique = [(i, places[line]) for i, line in enumerate(old) if in_old[line] == in_new[line] == 1]
+        blocks: list[Match] = []
+        a = b = 0
+        for i, j in [*unique, (len(old), len(new))]:
+            if j >= b:
+                for x, y, size in SequenceMatcher(None, old[a:i], new[b:j]).get_matching_blocks()[:-1]:
+                    last = blocks[-1] if blocks else Match(-1, -1, 0)
+                    joins = (last.a + last.size, last.b + last.size) == (a + x, b + y)
+                    blocks.append(
+                        blocks.pop()._replace(size=last.size + size) if joins else Match(a + x, b + y, size)
+                    )
+                a, b = i, j
+        return [*blocks, Match(len(old), len(new), 0)]

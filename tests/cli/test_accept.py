@@ -88,7 +88,10 @@ def test_accept_pins_what_acts_and_never_an_error_or_a_broken_rule(project):
         "out of steps",
     ]
 
-    assert "Changed 1 case" in project.cli("accept", "suites", "--failed").out
+    project.edit("suites/s.yaml", "reply: Done.", "reply: Bye.")
+    out = project.cli("accept", "suites", "--failed").out
+    assert "Changed 1 case" in out and "outdated still fails its `reply` check" in out
+    project.edit("suites/s.yaml", "reply: Bye.", "reply: Done.")
     assert cases(project)["outdated"]["expect"]["calls"]["never"] == ["mail"]
     assert "# what it did before" in file.read_text() and "# six" in file.read_text()
     project.edit("suites/s.yaml", "{call: find, args: {id: 1}}", "{call: find}, {call: find}")
