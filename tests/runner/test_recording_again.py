@@ -7,9 +7,10 @@ from uuid import uuid4
 import pytest
 from support.loopback import ModelServer
 
-from agentbench.channels.cassettes import Interaction
+from agentbench.channels.cassettes import Cassette, Interaction, dumps
 from agentbench.channels.cassettes.prefix import can_continue
 from agentbench.channels.cassettes.stable_ids import with_old_ids
+from agentbench.redaction import Redactor
 from agentbench.wire import Event, Reply, Request, Response, ToolCall, anthropic, chat, responses
 
 SUITE = """
@@ -72,6 +73,16 @@ def test_only_what_changed_is_paid_for_and_shows_in_the_cassette(project):
     [changed] = [line for line in lines if line[0] == "+" and '"seconds"' not in line]
     assert "You are kind." in changed
     assert project.run("-k", "plain").code == 0
+
+
+def test_one_more_word_moves_no_line():
+    def text(length, old=""):
+        request = Request("POST", "http://m", {"messages": [{"role": "system", "content": "x" * length}]})
+        return dumps(Cassette([Interaction(request, Response())]), Redactor({}), old_text=old)
+
+    for length in range(150):
+        for other in (length + 12, max(length - 12, 0)):
+            assert text(other, text(length)).count("\n") == text(length).count("\n")
 
 
 def exchanges(wire, stream, tag, result="ok", **more):

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes.deltas import Decoder, Encoder
+from agentbench.channels.cassettes.layout import Line, indented
 from agentbench.channels.cassettes.media import detached, digests_in
 from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
 from agentbench.channels.cassettes.scrubbing import scrub
@@ -22,14 +23,15 @@ GENERATOR = "agentbench"
 _KINDS = get_args(Kind)
 _RESTORE = "Restore it from version control, or delete it and record the case again."
 _SHRINK = "Split the case, or answer its largest downloads with `http:` or `stubs:`."
-_WIDTH = 120
-_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def dumps(cassette: Cassette, redactor: Redactor, media: dict[str, bytes] | None = None) -> str:
+def dumps(
+    cassette: Cassette, redactor: Redactor, media: dict[str, bytes] | None = None, old_text: str = ""
+) -> str:
     """Write a cassette, always as the same text. Raise CaseError past the limits of size and nesting.
 
     If `media` is given, the large images and files of requests go there, by their digests.
+    Lines break as in `old_text`, the cassette that this one replaces, where they can.
     """
     try:
         interactions = scrub(cassette.interactions, redactor)
@@ -39,7 +41,7 @@ def dumps(cassette: Cassette, redactor: Redactor, media: dict[str, bytes] | None
         document = _document(replace(cassette, interactions=interactions), redactor)
         if digests := digests_in(repr([entry["request"]["body"] for entry in document["interactions"]])):
             document["metadata"] |= {"format": 2, "media": sorted(digests)}
-        text = _indented(document)
+        text = indented(document, old_text)
     except RecursionError:
         raise unreadable("of this case", "is nested too deeply", _SHRINK) from None
     content = text.encode(errors="backslashreplace")  # half a surrogate pair, as JSON has it
@@ -142,26 +144,8 @@ def _write_events(events: list[Event]) -> dict[str, Any]:
     for event in events:
         data = event.data
         own = {k: v for k, v in data.items() if k not in shared} if isinstance(data, dict) else data
-        lines.append(_Line({"data": own} if event.name is None else {"event": event.name, "data": own}))
+        lines.append(Line({"data": own} if event.name is None else {"event": event.name, "data": own}))
     return {"shared": shared, "events": lines}
-
-
-class _Line(dict[str, Any]):
-    """A mapping that stays on one line, however long."""
-
-
-def _indented(value: Any, margin: str = "") -> str:
-    line = _one_line(value)
-    if len(margin) + len(line) <= _WIDTH or isinstance(value, _Line) or not isinstance(value, dict | list):
-        return line
-    inner = margin + "  "
-    if isinstance(value, list):
-        rows, brackets = [_indented(item, inner) for item in value], "[]"
-    else:
-        keys = (key if isinstance(key, str) else _one_line(key) for key in value)
-        pairs = zip(keys, value.values(), strict=True)
-        rows, brackets = [f"{_one_line(key)}: {_indented(item, inner)}" for key, item in pairs], "{}"
-    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(rows) + f"\n{margin}{brackets[1]}"
 
 
 def _read_interactions(entries: list[Any]) -> list[Interaction]:

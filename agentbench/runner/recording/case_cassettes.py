@@ -61,15 +61,24 @@ class CaseCassette:
         if self.suite_file:
             with suppress(ValueError):  # on Windows, the suite may lie on another drive
                 metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()
-        with suppress(CaseError, RecursionError):  # a damaged cassette has no ids to keep
-            if old := load(self.path):
-                from agentbench.channels.cassettes.stable_ids import with_old_ids
-
-                interactions = with_old_ids(interactions, old.interactions)
         media: dict[str, bytes] = {}
-        text = dumps(Cassette(interactions, metadata), self.redactor, media)
+        text = text_for(self.path, Cassette(interactions, metadata), self.redactor, media)
         fills_a_gap = error is not None and error.kind in AGENTS_OWN
         return [Recording(self.path, text, error is None, fills_a_gap, media)]
+
+
+def text_for(
+    path: Path, cassette: Cassette, redactor: Redactor, media: dict[str, bytes] | None = None
+) -> str:
+    """Write a cassette so that it differs little from the one at this path."""
+    old_text = ""
+    with suppress(CaseError, RecursionError):  # a damaged cassette has no ids to keep
+        if old := load(path):
+            from agentbench.channels.cassettes.stable_ids import with_old_ids
+
+            old_text = path.read_text("utf-8")
+            cassette = replace(cassette, interactions=with_old_ids(cassette.interactions, old.interactions))
+    return dumps(cassette, redactor, media, old_text)
 
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:

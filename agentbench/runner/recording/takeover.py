@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from agentbench.channels.cassettes import Cassette, dumps, load
+from agentbench.channels.cassettes import Cassette, load
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
 from agentbench.results import BASE
@@ -82,5 +82,7 @@ def _copies(borrower: Job, job: Job, redactor: Redactor) -> Iterator[Recording]:
             if cassette := load(path_of(borrower, part)):
                 metadata = {key: value for key, value in cassette.metadata.items() if key != "variant"}
                 metadata |= {"variant": job.entry.variant} if job.entry.variant != BASE else {}
-                text = dumps(Cassette(cassette.interactions, metadata), redactor)
+                text = case_cassettes.text_for(
+                    path_of(job, part), Cassette(cassette.interactions, metadata), redactor
+                )
                 yield Recording(path_of(job, part), text, is_whole=True, fills_a_gap=False)
