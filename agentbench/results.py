@@ -44,6 +44,21 @@ class CheckResult(TypedDict):
     rule: NotRequired[str]  # A failure has a fingerprint of its check, as that is written.
 
 
+class FindingResult(TypedDict):
+    """Holds the judge's answer on one criterion."""
+
+    name: str  # A criterion without a name goes by its text.
+    criterion: str
+    turn: int | None  # It counts from 1, and is None for the whole conversation.
+    met: bool
+    value: float  # This is the median of the votes: from 1 to `scale`, or else 0 or 1.
+    votes: list[int]
+    reason: str  # It comes from the vote that is closest to `value`.
+    evidence: str  # This is a fingerprint of all that the judge was shown.
+    scale: NotRequired[int]
+    at_least: NotRequired[float]  # A criterion with a scale has this.
+
+
 class CallResult(TypedDict):
     name: str
     args: Any
@@ -141,6 +156,8 @@ class Result(TypedDict):
     fingerprints: Fingerprints
     label: NotRequired[str]  # A report of several runs names the side and the run. No file has it.
     error_info: NotRequired[ErrorInfo]
+    scores: NotRequired[dict[str, float]]  # A name that was scored in several turns has its lowest value.
+    findings: NotRequired[list[FindingResult]]
     skip: NotRequired[str]  # This says why the case was skipped.
     min_pass_rate: NotRequired[float]
     output: NotRequired[str]  # The agent printed this.

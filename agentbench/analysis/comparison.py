@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import combinations
+from statistics import fmean
 from typing import NamedTuple
 
-from agentbench.analysis import wording
+from agentbench.analysis import scores, wording
+from agentbench.analysis.flakiness import judge_disagreements
 from agentbench.analysis.pairing import Pairing
 from agentbench.analysis.records import Comparison, ModelSummary, Pair, TimelineRun
 from agentbench.analysis.summary import summarise
@@ -119,7 +121,16 @@ def _pairs(
 def _summary(label: str, suites: Suites) -> ModelSummary:
     whole = summarise(suites)
     parts = {name: whole if len(suites) == 1 else summarise({name: suites[name]}) for name in suites}
-    return {"model": label, **whole, "suites": [{"suite": name, **part} for name, part in parts.items()]}
+    series = scores.series_of(suites)
+    return {
+        "model": label,
+        **whole,
+        "suites": [{"suite": name, **part} for name, part in parts.items()],
+        "tags": scores.by_tag(suites, series),
+        "scores": {name: fmean(own.cases.values()) for name, own in series.items()},
+        "score_details": {name: scores.detail_of(own) for name, own in series.items()},
+        "judge_disagreements": judge_disagreements(suites),
+    }
 
 
 def _point(each: _SideInRun, summary: ModelSummary, about: Mapping[str, Run]) -> TimelineRun:

@@ -2,6 +2,7 @@
 
 from agentbench.analysis.records import CaseName, FlippedCase
 from agentbench.analysis.samples import Samples, change
+from agentbench.analysis.scores import series_of
 from agentbench.analysis.sequential import CaseKey, in_order
 from agentbench.analysis.tally import Score, Suites
 from agentbench.results import SequentialTest, is_edited
@@ -16,6 +17,7 @@ class Pairing:
         self.improved: list[FlippedCase] = []
         self.regressed: list[FlippedCase] = []
         self.samples = Samples()
+        self.series = series_of(a), series_of(b)
 
         shared = [(s, case) for s in a.keys() & b.keys() for case in a[s].scores if case in b[s].scores]
         self.only_a, self.only_b = (
@@ -30,6 +32,7 @@ class Pairing:
                 groups.setdefault((a[suite].scores[case], b[suite].scores[case]), []).append((suite, case))
         for scores in sorted(groups, key=lambda scores: (-abs(change(*scores)), scores)):
             self._add(*scores, sorted(groups[scores]))
+        self.compared = [case for cases in groups.values() for case in cases]
         self.cases = self.samples.differences.total()
         self.edited: list[CaseName] = [{"suite": suite, "case": case} for suite, case in sorted(edited)]
         self.left_out.sort(key=lambda name: (name["suite"], name["case"]))

@@ -1,4 +1,4 @@
-"""Defines what `compare --json` prints, and the rows of tool coverage. `None` means unknown, not zero."""
+"""Defines what `compare` and `calibrate` print as JSON, and tool coverage. `None` is unknown, not zero."""
 
 from typing import Any, Literal, TypedDict
 
@@ -20,6 +20,41 @@ class FlakyCase(CaseName):
 class FlippedCase(CaseName):
     a: float  # This is the share of its trials that passed.
     b: float
+
+
+class JudgeDisagreement(CaseName):
+    """Names a criterion on which the judge found one and the same conversation both met and not met."""
+
+    name: str
+    met: int  # This counts votes, over all trials with such a conversation.
+    votes: int
+
+
+class ScoreDetail(TypedDict):
+    cases: int
+    interval: list[float]  # This is the 95% interval of the mean.
+    range: list[float]  # These are the lowest and the highest value that the score can take.
+
+
+class ScoreDifference(TypedDict):
+    """Compares one score of two sides, on the cases in which both have it. Higher is better."""
+
+    name: str
+    cases: int
+    a: float
+    b: float
+    difference: float
+    interval: list[float]  # This is the 95% interval, not corrected for the other scores.
+    p_value: float  # It is two-sided, and has Holm's correction across all scores of all pairs.
+    verdict: PairVerdict
+
+
+class TagSummary(TypedDict):
+    tag: str
+    cases: int
+    pass_rate: float
+    interval: list[float]
+    scores: dict[str, float]
 
 
 class Latency(TypedDict):
@@ -67,6 +102,10 @@ class SuiteSummary(TrialSummary):
 class ModelSummary(TrialSummary):
     model: str  # This is `MODEL` or `MODEL+VARIANT`, followed by its run's name if several runs have it.
     suites: list[SuiteSummary]
+    tags: list[TagSummary]
+    scores: dict[str, float]  # Each is the mean over cases.
+    score_details: dict[str, ScoreDetail]
+    judge_disagreements: list[JudgeDisagreement]  # A case that varies only by these is not `flaky`.
 
 
 class Pair(TypedDict):
@@ -90,6 +129,7 @@ class Pair(TypedDict):
     edited: list[CaseName]  # These, or their graders, were edited between the runs, and are not compared.
     only_a: int  # This counts the cases that the other side skipped or did not run.
     only_b: int
+    scores: list[ScoreDifference]
 
 
 class TimelineRun(TypedDict):
@@ -127,6 +167,47 @@ class Comparison(TypedDict):
     timelines: list[Timeline]  # There is one for each side with more than three runs.
     margin: float | None
     notes: list[str]  # A reader should know these before trusting the figures.
+
+
+class LabelDisagreement(CaseName):
+    model: str  # This is the side.
+    trial: int
+    label: bool  # The judge found the opposite.
+    value: float
+    reason: str
+
+
+class CorrectedRate(TypedDict):
+    """Says how often one side meets a criterion, over all its cases, with a label or without."""
+
+    model: str
+    cases: int
+    judged: float  # This is the rate according to the judge.
+    corrected: float | None  # It is None unless the judge is better than chance.
+    interval: list[float] | None
+
+
+class Calibration(TypedDict):
+    """Holds the judge against labels on one criterion. `calibrate --json` prints one for each name."""
+
+    labels: int
+    labelled_met: int
+    unjudged: int  # These further labels are left out, since the judge gave no verdict on their trials.
+    agreement: float
+    agreement_interval: list[float]  # Every interval is a 95% interval.
+    kappa: float | None  # It is None if the labels and the judge all give the same one answer.
+    kappa_interval: list[float] | None
+    false_passes: int
+    false_pass_rate: float | None  # This is their share of the labels that say "not met".
+    false_pass_interval: list[float]
+    false_failures: int
+    false_failure_rate: float | None  # This is their share of the labels that say "met".
+    false_failure_interval: list[float]
+    p_value: float  # This is the chance that a judge who guesses agrees at least so well.
+    better_than_chance: bool
+    statement: str  # This says in a sentence or two how far the judge can be trusted.
+    pass_rates: list[CorrectedRate]
+    disagreements: list[LabelDisagreement]  # The false passes come first.
 
 
 class EnumCoverage(TypedDict):

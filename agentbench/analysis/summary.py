@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 from agentbench.analysis import stats
-from agentbench.analysis.records import FlakyCase, Latency, TrialSummary
+from agentbench.analysis.flakiness import flaky_cases
+from agentbench.analysis.records import Latency, TrialSummary
 from agentbench.analysis.tally import Suites
 
 
@@ -42,7 +43,7 @@ def summarise(suites: Suites) -> TrialSummary:
         "cost": cost,
         "cost_per_trial": None if cost is None else cost / len(spent),
         "latency": _latency(seconds, recorded=any(tally.replayed for tally in tallies)),
-        "flaky": _flaky(suites) if any(0 < passed < judged for passed, judged in passes) else [],
+        "flaky": flaky_cases(suites) if any(0 < passed < judged for passed, judged in passes) else [],
         "failures": dict(sorted(failures.items(), key=lambda item: (-item[1], item[0]))),
         "apart": {"errors": apart["errors"], "fake": apart["fake"], "skipped": apart["skipped"]},
     }
@@ -72,13 +73,3 @@ def _latency(seconds: Sequence[Any], *, recorded: bool) -> Latency | None:
         return None
     p50, p90, p95, p99 = (stats.percentile(ordered, share) for share in (0.5, 0.9, 0.95, 0.99))
     return {"p50": p50, "p90": p90, "p95": p95, "p99": p99, "recorded": recorded}
-
-
-def _flaky(suites: Suites) -> list[FlakyCase]:
-    found: list[FlakyCase] = [
-        {"suite": suite, "case": case, "passed": passed, "trials": judged}
-        for suite, tally in suites.items()
-        for case, (passed, judged, _) in tally.scores.items()
-        if 0 < passed < judged
-    ]
-    return sorted(found, key=itemgetter("suite", "case"))

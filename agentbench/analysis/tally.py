@@ -2,17 +2,39 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.errors import AGENTS_OWN, UsageError
-from agentbench.results import Fingerprints, Result, side_of
+from agentbench.results import FindingResult, Fingerprints, Result, side_of
 
 # These are plain tuples, since there is one for each result and the garbage collector soon ignores them.
 Score = tuple[int, int, int]  # It counts a case's trials that passed, were judged, and were not judged.
 # It holds the tokens in, the tokens out, the cost and the seconds.
 Spent = tuple[int | None, int | None, float | None, float | None]
-# It holds the outcome, the kinds of failure, the fingerprints, whether it was a replay, and the usage.
-_TrialFacts = tuple[str, tuple[str, ...], Fingerprints | None, bool, Spent]
+
+
+class Vote(NamedTuple):
+    """Sums up a finding of the judge, without its texts."""
+
+    name: str
+    evidence: str
+    met: bool
+    votes_met: int
+    votes: int
+    scale: int | None
+
+
+class Grades(NamedTuple):
+    """Holds what the judge and the `python` checks gave one trial."""
+
+    scores: dict[str, float]
+    findings: list[Vote]
+    failures: tuple[str, ...]
+
+
+# It holds the outcome, the kinds of failure, the fingerprints, whether it was a replay, the usage, the tags
+# and the grades.
+_TrialFacts = tuple[str, tuple[str, ...], Fingerprints | None, bool, Spent, tuple[str, ...], Grades | None]
 
 _NOTHING: Any = {}
 
@@ -27,13 +49,19 @@ class Tally:
         self.failures: list[str] = []
         self.apart: Counter[str] = Counter()
         self.replayed = False
-        for (case, _), (outcome, failures, fingerprint, replayed, spent) in trials.items():
+        self.tags: dict[str, tuple[str, ...]] = {}
+        self.grades: dict[str, list[Grades]] = {}  # A case has one for each judged trial that has any.
+        for (case, _), (outcome, failures, fingerprint, replayed, spent, tags, grades) in trials.items():
             passed, judged, unjudged = self.scores.get(case, (0, 0, 0))
             if outcome == "judged":
                 self.scores[case] = (passed + (not failures), judged + 1, unjudged)
                 self.spent.append(spent)
                 self.failures += failures
                 self.replayed |= replayed
+                if tags:
+                    self.tags[case] = tags
+                if grades:
+                    self.grades.setdefault(case, []).append(grades)
             else:
                 self.apart[outcome] += 1
                 if outcome == "skipped":
@@ -83,4 +111,16 @@ def _trial(result: Result) -> _TrialFacts:
     spent = (used("input_tokens"), used("output_tokens"), used("cost"), used("seconds"))
     found: Any = (result.get("fingerprints") or _NOTHING).get
     marks: Any = {"case": found("case"), "graders": found("graders")}
-    return outcome, failures, marks, source == "replay", spent
+    grades = _grades(result, failures) if "scores" in result or "findings" in result else None
+    return outcome, failures, marks, source == "replay", spent, tuple(result.get("tags") or ()), grades
+
+
+def _grades(result: Result, failures: tuple[str, ...]) -> Grades:
+    scores = {name: value + 0.0 for name, value in result.get("scores", {}).items()}
+    return Grades(scores, [_vote(finding) for finding in result.get("findings", ())], failures)
+
+
+def _vote(finding: FindingResult) -> Vote:
+    votes = finding["votes"]
+    met = sum(vote >= finding.get("at_least", 1) for vote in votes)
+    return Vote(finding["name"], finding["evidence"], finding["met"], met, len(votes), finding.get("scale"))

@@ -5,7 +5,7 @@ from functools import partial
 from math import ceil, exp, log
 from statistics import NormalDist
 
-from agentbench.analysis import sequential, stats, wording
+from agentbench.analysis import scores, sequential, stats, wording
 from agentbench.analysis.pairing import Pairing
 from agentbench.analysis.records import Pair
 from agentbench.analysis.samples import Test
@@ -19,9 +19,11 @@ def judge_pairs(pairings: Mapping[tuple[str, str], Pairing], margin: float | Non
     # A pair without a case in common is no test, and a sequential one was decided by itself.
     family = [pairing for pairing in pairings.values() if pairing.cases and not pairing.is_sequential]
     fixed, alone = _Tests(stats.p_above, margin, family), _Tests(sequential.p_above, margin, [])
-    return [
+    pairs = [
         _pair(a, b, each, alone if each.is_sequential else fixed, margin) for (a, b), each in pairings.items()
     ]
+    scores.decide(pairs)
+    return pairs
 
 
 class _HolmTest:
@@ -71,6 +73,7 @@ def _pair(a: str, b: str, pairing: Pairing, tests: _Tests, margin: float | None)
         "edited": pairing.edited,
         "only_a": pairing.only_a,
         "only_b": pairing.only_b,
+        "scores": scores.differences(*pairing.series, pairing.compared, tests.p_above),
     }
     tied = needs_more and not pair["more_cases"]
     with_margin = more_cases(sample, wording.USUAL_MARGIN, tests.size) if tied else None
