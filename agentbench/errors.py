@@ -92,6 +92,11 @@ def subject_at(path: KeyPath, root: str) -> str:
     return f"an item of {key}" if path and isinstance(path[-1], int) else key
 
 
+def is_cancellation(error: BaseException) -> bool:
+    """Whether asyncio or trio raised it to cancel a task. Neither is imported to find that out."""
+    return type(error).__name__ in ("CancelledError", "Cancelled")
+
+
 def did_you_mean(word: object, known: Iterable[object]) -> str:
     """A next step for a name that is not among the known ones."""
     from difflib import get_close_matches

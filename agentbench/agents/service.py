@@ -1,6 +1,5 @@
 """The kernel's entrance to a case's channel: no HTTP, unless the request goes live."""
 
-import asyncio
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,7 +8,7 @@ from agentbench.agents.case_context import LiveSender
 from agentbench.agents.event_loop import wait
 from agentbench.agents.stubs import being_recorded
 from agentbench.channels import Channel, Exchange, Target
-from agentbench.errors import CaseError
+from agentbench.errors import CaseError, is_cancellation
 from agentbench.transcript import Tool
 from agentbench.wire import Event, ModelError, Reply, Request, Response, chat
 
@@ -67,8 +66,9 @@ class ChannelService:
             self._channel.finish(exchange, await wait(future))
         except CaseError as error:
             self._channel.abandon(exchange, error)
-        except asyncio.CancelledError:
-            self._channel.cancel(exchange, Response(seconds=time.perf_counter() - start))
+        except BaseException as error:
+            if is_cancellation(error):
+                self._channel.cancel(exchange, Response(seconds=time.perf_counter() - start))
             raise
         finally:
             future.cancel()

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from agentbench.errors import AgentbenchError, UsageError
 from agentbench.files import shown
 from agentbench.redaction import Redactor
-from agentbench.reporting.failures import explain_usage
 from agentbench.reporting.text import Paint, safe
 from agentbench.results import BASE
 
@@ -23,14 +22,18 @@ redactors: list[Redactor] = []  # those of this process's projects, which know t
 
 
 @contextmanager
-def loaded(paths: Sequence[Path], options: "Options") -> Iterator[tuple["Harness", list["Entry"]]]:
-    """Yield a harness, and the valid cases under these paths."""
+def loaded(
+    paths: Sequence[Path], options: "Options", needed_later: Sequence[str] = ()
+) -> Iterator[tuple["Harness", list["Entry"]]]:
+    """Yield a harness, and the valid cases under these paths. The modules `needed_later` load meanwhile."""
     from agentbench.runner import Harness, suite_files
+    from agentbench.runner.harness import import_meanwhile
     from agentbench.runner.planning.selection import require_variants
 
     files = suite_files(paths)
     with Harness(files, options, say_printed, owns_process=True) as harness:
         redactors.append(harness.redactor)
+        import_meanwhile(needed_later)
         entries = harness.load(files)
         require_variants(options.variants, {entry.variant for entry in entries}, files)
         for name in options.variants:
@@ -63,6 +66,8 @@ def say_printed(text: str) -> None:
 
 
 def complain(error: AgentbenchError | OSError) -> None:
+    from agentbench.reporting.failures import explain_usage
+
     if isinstance(error, OSError):
         error = UsageError(f"{shown(error.filename)}: {error.strerror}" if error.filename else str(error))
     sys.stderr.write(_redacted(explain_usage(error, Paint(sys.stderr))))

@@ -1,17 +1,10 @@
 """`agentbench run` and `agentbench record`."""
 
-import sys
 from argparse import Namespace
-from dataclasses import replace
-from functools import partial
 
-from agentbench.cli.common import loaded, selection_of
-from agentbench.cli.publishing import publish
+from agentbench.cli.common import loaded
 from agentbench.errors import UsageError
-from agentbench.files import shown
-from agentbench.reporting.console import Console
-from agentbench.reporting.text import shell_word
-from agentbench.runner import FinishedRun, Options, execute, last_failed
+from agentbench.runner import Options
 
 
 def main(args: Namespace) -> int:
@@ -19,14 +12,10 @@ def main(args: Namespace) -> int:
         from agentbench.cli.watch import watch
 
         return watch(args)
-    options = _options(args)
-    console = Console(sys.stdout, _flags(args))
-    with loaded(args.paths, options) as (harness, entries):
-        only = last_failed(options.out, harness.root) if args.last_failed else None
-        if args.last_failed and only is None:
-            console.say("No case failed last time, so all are run.")
-        selection = replace(selection_of(args), repeat=args.repeat, trial=args.trial, only=only)
-        return execute(harness, entries, selection, console, partial(_finish, console, args))
+    with loaded(args.paths, _options(args), ["agentbench.cli.executing"]) as (harness, entries):
+        from agentbench.cli.executing import run_cases
+
+        return run_cases(args, harness, entries)
 
 
 def _options(args: Namespace) -> Options:
@@ -62,18 +51,3 @@ def _options(args: Namespace) -> Options:
         margin=args.margin,
         fail_on=args.fail_on,
     )
-
-
-def _flags(args: Namespace) -> list[str]:
-    flags = ["--model"] * bool(args.model) + ["--live"] * getattr(args, "live", False)
-    return flags + (["--timeout", f"{args.timeout:g}"] if args.timeout else [])
-
-
-def _finish(console: Console, args: Namespace, summary: FinishedRun) -> None:
-    folder, run, gate = summary.folder, summary.run, summary.gate
-    notes = gate.notes
-    if args.baseline and not args.fail_on and getattr(args, "live", False) and run["exit_code"] == 1:
-        notes.append("Live answers vary. To fail only if the pass rate has dropped, add: --fail-on worse")
-    if sum(run["counts"].values()) < run["planned"]:
-        notes.append(f"To run the rest, add: --resume {shell_word(shown(folder))}")
-    publish(console, folder, run, args.junit, notes, args.margin)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
+from agentbench.errors import is_cancellation
 from agentbench.intercept.messages import ForwardFailed, Headers, HttpResponse, end_to_end, header, whole
 from agentbench.wire import (
     Event,
@@ -48,7 +49,7 @@ class Tee:
             self._fail(error)
             raise ForwardFailed(str(error)) from error
         except BaseException as error:
-            if type(error).__name__ in ("CancelledError", "Cancelled"):  # asyncio's and trio's
+            if is_cancellation(error):
                 self._cancel()
             self._fail(error)
             raise

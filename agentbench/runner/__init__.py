@@ -4,18 +4,15 @@ from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome
 from agentbench.runner.options import Options, Progress
 from agentbench.runner.planning.selection import Selection, jobs_for, last_failed, suite_files
-from agentbench.runner.session import FinishedRun, execute
 
 __all__ = [
     "Entry",
-    "FinishedRun",
     "Harness",
     "Job",
     "Options",
     "Outcome",
     "Progress",
     "Selection",
-    "execute",
     "jobs_for",
     "last_failed",
     "suite_files",

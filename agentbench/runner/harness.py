@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
-from statistics import median
 from threading import Thread
 from typing import Self
 
@@ -60,8 +59,8 @@ class Harness:
             self._pool = Pool(self.launcher, self.limits, say)
             exits.callback(self._pool.close)
             self._exits = exits.pop_all()
-        if options.mode in ("live", "record_all"):  # while the template imports the project
-            Thread(target=lambda: list(map(import_module, _FOR_LIVE_REQUESTS)), daemon=True).start()
+        if options.mode in ("live", "record_all"):
+            import_meanwhile(_FOR_LIVE_REQUESTS)
 
     def __enter__(self) -> Self:
         return self
@@ -96,18 +95,28 @@ class Harness:
             may_queue=not (is_live or options.first_failure),
         )
 
+    def dismiss_workers(self) -> None:
+        """Let the workers end while the caller writes its reports."""
+        self._pool.dismiss()
+
     @property
     def notes(self) -> list[str]:
         """Say so if cases that changed their process have cost much time."""
         changes, starts = self._pool.changes, self._pool.seconds_to_start
-        if not changes or changes.total() * median(starts) < _NOTABLE_SECONDS:
+        usual = sorted(starts)[len(starts) // 2] if starts else 0
+        if changes.total() * usual < _NOTABLE_SECONDS:
             return []
         [(what, count)], obstacle = changes.most_common(1), self.launcher.effects.obstacle
         why = f", since {obstacle}" if obstacle else ""
         return [
             f"{count:,} cases changed {what}, so each was followed by a new process. That takes "
-            f"{median(starts):.2g} s{why}. If its cases may share state, give a suite `keep_state: true`."
+            f"{usual:.2g} s{why}. If its cases may share state, give a suite `keep_state: true`."
         ]
+
+
+def import_meanwhile(modules: Sequence[str]) -> None:
+    """Import modules on a thread, while this process waits for the template to load the project."""
+    Thread(target=lambda: list(map(import_module, modules)), daemon=True).start()
 
 
 def _terminal(exits: ExitStack) -> list[int]:

@@ -63,6 +63,7 @@ def execute(
         live = session.run["live"]
         with Journal(options.out) if options.out else default_journal(harness.root, live=live) as journal:
             session.run_into(journal)
+            harness.dismiss_workers()
             finish(FinishedRun(journal.folder, session.run, session.gate))
     assert session.run["exit_code"] is not None
     return session.run["exit_code"]

@@ -80,12 +80,16 @@ class Pool:
         if self._refusal:
             raise self._refusal
 
+    def dismiss(self) -> None:
+        """Tell the workers to end. Those that are running a case tear it down first."""
+        for worker in self._workers:
+            worker.link.stop(is_busy=bool(worker.jobs)) if worker.is_ready else worker.link.kill()
+
     def close(self) -> None:
-        """Stop the workers. Those that are running a case tear it down first."""
+        """Dismiss the workers, and wait until they have ended."""
         end = monotonic() + 2 * SECONDS_TO_TEAR_DOWN
         try:
-            for worker in self._workers:
-                worker.link.stop(is_busy=bool(worker.jobs)) if worker.is_ready else worker.link.kill()
+            self.dismiss()
             with suppress(Empty):
                 while self._workers:
                     match self._events.get(timeout=max(end - monotonic(), 0)):
