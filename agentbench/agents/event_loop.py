@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ROUNDS_TO_SETTLE = 10
+_ROUNDS_TO_SETTLE = 100  # each of a chain of dropped generators takes a few to close
 
 
 class CaseLoop:

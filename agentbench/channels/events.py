@@ -50,7 +50,6 @@ class OutsideAgentStarted(ConversationEvent):
 @dataclass(slots=True)
 class TurnStarted(ConversationEvent):
     user: str
-    resumes: bool = False  # it answers the pause in which the last turn ended
 
 
 @dataclass(slots=True)

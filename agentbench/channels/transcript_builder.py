@@ -58,8 +58,6 @@ class TranscriptBuilder:
         self.transcript.reports_calls = event.reports_calls
 
     def _start_turn(self, event: events.TurnStarted) -> None:
-        if event.resumes and self.transcript.turns:
-            self.turn.resumed = True
         self.transcript.turns.append(Turn(event.user))
         self._stops.clear()
         self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn

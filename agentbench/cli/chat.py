@@ -35,7 +35,7 @@ def main(args: Namespace) -> NoReturn:
     redactors.append(process.redactor)
     screen = ChatScreen(process.screen, process.redactor)
     try:
-        with process.open() as services:
+        with process.open(args.model) as services:
             entries = [loaded.entry for loaded in process.loader.load([file])]
             screen.on_output(process.printed())
             if args.save is not None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agentbench.agents.observation import current_run, running, speaking
+from agentbench.agents.observation import current_run, observed_channel, running, speaking
 from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
 from agentbench.agents.outside.restoring import restored
 from agentbench.errors import CaseError
@@ -16,6 +16,8 @@ _CREW = "crewai.crew.Crew"
 
 
 def _start(original: Any, history: list[Message], context: Any = None) -> Iterator[Respond]:
+    from crewai.events import crewai_event_bus
+
     if is_a(original, _AGENT) and context is not None:
         raise CaseError("setup", "a `context` is the inputs of a Crew, and an Agent has none")
     original = _crew_or_agent(original)
@@ -36,6 +38,7 @@ def _start(original: Any, history: list[Message], context: Any = None) -> Iterat
     owners = [*_agents(speaker), *getattr(speaker, "tasks", ())]
     with restored(*(tool for owner in owners for tool in owner.tools or ())):  # they count their calls
         yield respond
+        crewai_event_bus.flush()  # its listeners run on threads
 
 
 def _crew_or_agent(agent: Any) -> Any:
@@ -72,6 +75,13 @@ def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> 
     agent = kwargs.get("from_agent")
     speaking(agent and agent.role.strip())
     return original(*args, **kwargs)
+
+
+def _count_tokens(original: Callable[..., Any], llm: Any, *args: Any, **kwargs: Any) -> Any:
+    """Makes it estimate, as it does for any server but OpenAI's, or a replay would depend on the address."""
+    from crewai import BaseLLM
+
+    return (BaseLLM.get_input_tokens_count if observed_channel() else original)(llm, *args, **kwargs)
 
 
 def _execute(original: Callable[..., Any], executor: Any, tool_call: Any) -> Any:
@@ -115,6 +125,7 @@ ADAPTER = Adapter(
     hooks={
         "crewai.agents.agent_executor:get_llm_response": _before_request,
         "crewai.agents.agent_executor:AgentExecutor._execute_single_native_tool_call": _execute,
+        "crewai.llms.providers.openai.completion:OpenAICompletion.get_input_tokens_count": _count_tokens,
         "crewai.tools.base_tool:BaseTool.run": _run_tool,
         "crewai.tools.base_tool:Tool.run": _run_tool,
     },

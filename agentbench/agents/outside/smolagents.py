@@ -33,7 +33,13 @@ def _team(first: Any) -> list[Any]:
 
 
 def _stateful_parts(agent: Any) -> list[Any]:
-    return [agent, agent.memory, agent.monitor, getattr(agent, "python_executor", None)]
+    return [
+        agent,
+        agent.memory,
+        agent.monitor,
+        getattr(agent, "python_executor", None),
+        *agent.tools.values(),
+    ]
 
 
 def _task(parts: list[Part]) -> tuple[str, list[Any] | None]:

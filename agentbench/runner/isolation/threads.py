@@ -8,11 +8,12 @@ from agentbench import refs
 
 # Where a pool's thread waits for work, by the end of its file's name and its function.
 _WAITING = (("queue.py", "get"), ("futures/thread.py", "_worker"), ("connection.py", "wait"))
+_IDLE_NAMES = ("agentbench", "CrewAIEventsLoop")  # CrewAI's adapter waits for its events as a case ends
 
 
 def busy_threads() -> dict[int, tuple[object, ...]]:
     """Return, for each thread of the user's that is not waiting for work, where it is in the user's code."""
-    others = [t for t in threading.enumerate()[1:] if not t.name.startswith("agentbench")]
+    others = [t for t in threading.enumerate()[1:] if not t.name.startswith(_IDLE_NAMES)]
     frames = sys._current_frames() if others else {}
     stacks = {ident: _stack(frames[ident]) for t in others if (ident := t.ident) and ident in frames}
     return {
