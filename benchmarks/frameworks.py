@@ -1,4 +1,4 @@
-"""Times a case of examples/booking in each framework, and finds agentbench's share. Prints a Markdown table."""
+"""Times a case of examples/booking in each framework, with agentbench's share. Prints a Markdown table."""
 
 import argparse
 import json

@@ -129,7 +129,9 @@ def test_every_framework_gives_the_same_verdicts(faked, agent):
 
 @each(FRAMEWORKS)
 def test_what_is_particular_to_a_framework(faked, agent):
-    assert misjudged(of(faked, agent)) == []
+    assert misjudged(results := of(faked, agent)) == []
+    if "no context" in results:
+        assert "`context: app.py:make_context`" in results["no context"]["notes"][0]
 
 
 STORED = {}  # each response's conversation, for an agent that sends only what is new

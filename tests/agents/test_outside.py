@@ -326,7 +326,9 @@ def test_what_cannot_be_driven_is_invalid(app):
         "python: app.py:counting",
         "factory: app.py:agent",
         "python: absent.py:a",
+        "python: other.py:foreign",
     ]
+    app.write("suites/other.py", "from unittest.mock import MagicMock\nforeign = MagicMock()")
     for number, agent in enumerate(agents):
         app.write(
             f"suites/{number}.yaml",
@@ -336,6 +338,8 @@ def test_what_cannot_be_driven_is_invalid(app):
     assert ran.code == 2
     for words in (
         "`app.py:store` is of type dict, which cannot be driven",
+        "`other.py:foreign` is of type MagicMock, which cannot be driven",
+        "def respond(messages):",
         "Semantic Kernel's agents",
         "name it under `factory:`",
         "name it under `python:`",

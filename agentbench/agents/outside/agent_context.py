@@ -69,7 +69,6 @@ def annotated_type(functions: Iterable[Any], wrapper: type) -> Any:
 def hint_at_context(context: CaseContext, _type: object, error: BaseException | None, _trace: object) -> None:
     """Runs when a case without a context ends, and says so if an error looks like the lack of one."""
     errors = [call.error or "" for call in context.channel.builder.transcript.calls]
-    if isinstance(error, CaseError) and _SIGNS_OF_NONE.search(error.message):
-        error.hint = error.hint or _HINT
-    elif any(map(_SIGNS_OF_NONE.search, errors)):
+    errors += [error.message] if isinstance(error, CaseError) else []
+    if any(map(_SIGNS_OF_NONE.search, errors)):
         context.notes.append(_HINT)

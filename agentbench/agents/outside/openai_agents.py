@@ -27,8 +27,6 @@ class _Session:
             result = await Runner.run(self._agent, [*self._items, question], context=self._context)
         self._result = result
         if result.interruptions:
-            for item in result.interruptions:
-                run_of(*_call_of(item)).paused()
             return paused()
         self._agent, self._items = result.last_agent, result.to_input_list()  # a handoff lasts
         return Answer(text_of(result.final_output))
@@ -97,6 +95,14 @@ async def _before_request(original: Callable[..., Any], **kwargs: Any) -> Any:
     return filtered
 
 
+async def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Reports the calls that wait, also where a function of the user's runs the agent."""
+    result = await original(*args, **kwargs)
+    for item in result.interruptions:
+        run_of(*_call_of(item)).paused()
+    return result
+
+
 async def _invoke(original: Callable[..., Any], **kwargs: Any) -> Any:
     context = kwargs["context"]
     with running(context.tool_call_id, context.tool_name, arguments_of(kwargs["arguments"])) as run:
@@ -137,6 +143,7 @@ ADAPTER = Adapter(
     context_type=_context_type,
     names=_names,
     hooks={
+        "agents.run:AgentRunner.run": _run,
         "agents.run_internal.run_loop:maybe_filter_model_input": _before_request,
         "agents.run_internal.tool_execution:_invoke_function_tool_with_metadata": _invoke,
         "agents.run_internal.tool_execution:_execute_tool_input_guardrails": _guard,

@@ -5,6 +5,7 @@ import pickle
 import random
 import signal
 import sys
+import time
 
 from agentbench import refs
 from agentbench.runner.isolation.snapshot import Snapshot
@@ -14,6 +15,9 @@ from agentbench.runner.isolation.threads import busy_threads
 def before_import() -> None:
     """Make it show whether the import seeds `random`: `gauss` keeps a spare number, which seeding drops."""
     random.gauss()
+
+
+_PAUSES_TO_SETTLE = 20
 
 
 class ImportedState:
@@ -32,13 +36,23 @@ class ImportedState:
 
     def change(self) -> str | None:
         """Name something that differs now, or return None."""
+        has_busy_thread = self._has_busy_thread()
         if (now := _process_state()) != self._process:
             return next(name for name in now if now[name] != self._process[name])
         if name := self._new_module():
             return f"the module `{name}`, which was not imported before"
         if variable := self._variables.change():
             return f"`{variable}`"
-        return "a thread, which was still at work" if busy_threads().items() - self._threads.items() else None
+        return "a thread, which was still at work" if has_busy_thread else None
+
+    def _has_busy_thread(self) -> bool:
+        """A pool's thread hands its result over before it is idle, so a library's code gets a moment."""
+        for _ in range(_PAUSES_TO_SETTLE):
+            busy = busy_threads().items() - self._threads.items()
+            if not busy or any(places_in_users_code for _, places_in_users_code in busy):
+                break
+            time.sleep(0.001)
+        return bool(busy)
 
     def _new_module(self) -> str | None:
         if len(sys.modules) != len(self._seen):

@@ -53,3 +53,9 @@ cases:
     user: Go.
     fake: [{call: door_code}, {say: Done.}]
     expect: {calls: [{call: door_code, result: {$type: string}, agent: Cook}], reply: Done.}
+  - name: a function leaves a call waiting
+    tags: [failed]
+    agent: {python: "openai_agents_app.py:impatient"}
+    user: Go.
+    fake: [{call: door_code}]
+    expect: {calls: [door_code]}

@@ -34,3 +34,8 @@ def spend(context: RunContextWrapper[Purse], coins: int) -> str:
 
 
 cashier = Agent(name="Cashier", tools=[spend])
+
+
+def impatient(messages):
+    Runner.run_sync(careful, messages)
+    return "Done."
