@@ -129,7 +129,8 @@ def test_every_framework_gives_the_same_verdicts(faked, agent):
 
 @each(FRAMEWORKS)
 def test_what_is_particular_to_a_framework(faked, agent):
-    assert misjudged(results := of(faked, agent)) == []
+    results = of(faked, agent)
+    assert misjudged(results) == []
     if "no context" in results:
         assert "`context: app.py:make_context`" in results["no context"]["notes"][0]
 
