@@ -116,7 +116,7 @@ class Harness:
 
 def import_meanwhile(modules: Sequence[str]) -> None:
     """Import modules on a thread, while this process waits for the template to load the project."""
-    Thread(target=lambda: list(map(import_module, modules)), daemon=True).start()
+    Thread(target=lambda: list(map(import_module, modules))).start()
 
 
 def _terminal(exits: ExitStack) -> list[int]:
