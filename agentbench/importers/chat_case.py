@@ -8,6 +8,7 @@ from typing import Any
 from agentbench.channels import Exchange
 from agentbench.channels.cassettes import Interaction
 from agentbench.channels.events import ModelRequest
+from agentbench.checks.coverage import gap_in
 from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, object_or_text, stubs_for
 from agentbench.runner.chat.recorder import RecordedTurn
 from agentbench.runner.chat.session import ChatSession
@@ -72,9 +73,10 @@ class ChatCase:
     def _checks(self, recorded: RecordedTurn) -> Iterator[tuple[str, Any]]:
         turn, calls = recorded.turn, sorted(self.calls(recorded), key=lambda call: call.round)
         patterns = [self._pattern(call) for call in calls if self._is_known(call)]
-        if len(patterns) == len(calls):
+        are_seen = not gap_in(self.chat.transcript, "calls")
+        if are_seen and len(patterns) == len(calls):
             yield "calls", patterns
-        else:  # no check may name a tool that the agent lacks, so those calls are only counted
+        elif are_seen:  # no check may name a tool that the agent lacks, so those calls are only counted
             tools = [
                 self.name_of(Call(tool.name, {}, plugin=tool.plugin)) for tool in self.chat.transcript.tools
             ]

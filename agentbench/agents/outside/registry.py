@@ -54,7 +54,9 @@ def adapter_for(agent: object, subject: str) -> Adapter:
     if adapter := next((adapter for adapter in adapters if adapter.fits(agent)), None):
         return adapter
     known = "\n".join(f"- {adapter.what}" for adapter in adapters)
-    if inspect.isclass(agent) or (callable(agent) and function.takes(agent, 0)):
+    if inspect.isclass(agent) or (
+        callable(agent) and function.takes(agent, 0) and not function.takes(agent, 1)
+    ):
         kind = "a class" if inspect.isclass(agent) else "a function without parameters"
         hint = "If calling it builds the agent, name it under `factory:`."
     else:

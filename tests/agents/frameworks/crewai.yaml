@@ -22,3 +22,9 @@ cases:
     user: Go.
     fake: [{say: Done.}]
     expect: {reply: Done.}
+  - name: a project's class is a factory
+    tags: [passed]
+    agent: {factory: "crewai_app.py:Kitchen"}
+    user: soup
+    fake: [{call: motto}, {say: Made.}]
+    expect: {calls: [{call: motto, agent: Cook}], reply: Made.}

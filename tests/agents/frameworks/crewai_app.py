@@ -1,4 +1,4 @@
-from crewai import Agent, Crew, Task
+from crewai import Agent, Crew, Task, project
 from crewai.tools import tool
 from kitchen import TOOLS
 
@@ -12,3 +12,18 @@ crew = Crew(
         Task(description="Taste it.", expected_output="A verdict.", agent=critic),
     ],
 )
+
+
+@project.CrewBase
+class Kitchen:
+    @project.agent
+    def cook(self) -> Agent:
+        return Agent(role="Cook", goal="Serve.", backstory="You cook.", llm="openai/gpt-4o-mini", tools=tools)
+
+    @project.task
+    def make(self) -> Task:
+        return Task(description="Make {dish}.", expected_output="A dish.", agent=self.cook())
+
+    @project.crew
+    def crew(self) -> Crew:
+        return Crew(agents=self.agents, tasks=self.tasks)

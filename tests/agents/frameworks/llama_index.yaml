@@ -15,3 +15,9 @@ cases:
       - {user: Go., fake: [{call: handoff, args: {to_agent: Till, reason: Money.}}, {say: Here.}]}
       - {user: Again., fake: [{call: door_code}, {say: Done.}]}
     expect: {calls: [{call: handoff, agent: Desk}, {call: door_code, agent: Till}], speakers: [Till, Till]}
+  - name: calls in text are seen under watch
+    tags: [passed]
+    agent: {python: "llama_index_app.py:reacting", watch: ["kitchen:door_code"]}
+    user: Go.
+    fake: [{say: "Thought: Look.\nAction: door_code\nAction Input: {}"}, {say: "Thought: Known.\nAnswer: Done."}]
+    expect: {calls: [{call: door_code, result: "42"}], reply: Done.}

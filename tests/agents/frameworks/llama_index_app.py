@@ -1,5 +1,5 @@
 from kitchen import TOOLS, door_code, take
-from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
+from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
 from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
 from llama_index.llms.openai import OpenAI
 
@@ -24,3 +24,4 @@ members = [
     FunctionAgent(name=name, description=name, llm=llm, tools=[door_code]) for name in ("Desk", "Till")
 ]
 team = AgentWorkflow(members, root_agent="Desk")
+reacting = ReActAgent(llm=llm, tools=[door_code])

@@ -30,3 +30,9 @@ cases:
     user: Go.
     fake: [{say: "<code>final_answer(motto())</code>"}]
     expect: {calls: []}
+  - name: calls in code are seen under watch
+    tags: [passed]
+    agent: {watch: ["smolagents_app:is_open"]}
+    user: Go.
+    fake: [{say: "<code>final_answer(is_open(day=2))</code>"}]
+    expect: {calls: [{call: is_open, args: {day: 2}, result: true}]}

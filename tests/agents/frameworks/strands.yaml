@@ -25,3 +25,9 @@ cases:
     user: Go.
     fake: [{call: door_code}, {say: Done.}]
     expect: {calls: [{call: door_code, result: {$type: string}, agent: Cook}]}
+  - name: its default model is on Bedrock
+    tags: [passed]
+    agent: {python: "strands_app.py:on_bedrock"}
+    user: Go.
+    fake: [{call: door_code}, {say: Done.}]
+    expect: {calls: [{call: door_code, result: "42"}], reply: Done.}
