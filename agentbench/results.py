@@ -93,6 +93,22 @@ class TurnResult(TypedDict):
     raised: NotRequired[str]  # This exception ended the turn, in a case that expects one.
 
 
+class ModelCallResult(TypedDict):
+    """Holds what one request to a model adds to its turn. A key without a value is left out."""
+
+    turn: int
+    round: int
+    agent: NotRequired[str]
+    parent: NotRequired[str]
+    # These two are digests, and stand where they differ from the agent's last. See `Result.shared`.
+    instructions: NotRequired[str]
+    tools: NotRequired[str]
+    reasoning: NotRequired[str]
+    input_tokens: NotRequired[int]
+    output_tokens: NotRequired[int]
+    seconds: NotRequired[float]
+
+
 class UsageResult(TypedDict):
     model_calls: int
     tool_calls: int
@@ -168,6 +184,11 @@ class Result(TypedDict):
     files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.
     # Each image is a `data:` URL under its digest, unless an earlier line holds it.
     images: NotRequired[dict[str, str]]
+    model_calls: NotRequired[list[ModelCallResult]]
+    call_seconds: NotRequired[dict[str, float]]  # It holds, by id, the calls that took 1 ms or more.
+    history: NotRequired[str]  # This is the digest of the messages that came before the first turn.
+    # Instructions, tools and histories stand under their digests, unless an earlier line holds them.
+    shared: NotRequired[dict[str, Any]]
     # These are the agent's tools, unless an earlier line of the suite lists them.
     tools: NotRequired[list[OfferedTool]]
 
@@ -217,6 +238,13 @@ class RuleRate(TypedDict):
     unknown_tools: NotRequired[list[str]]  # The rule names these, but no log offered or called them.
 
 
+class GateVerdict(TypedDict):
+    """Holds the verdict of `--fail-on` or `--fail-under`."""
+
+    passed: bool
+    summary: str  # This is a headline, and holds no text of the user's.
+
+
 class Run(TypedDict):
     """Holds `run.json`, which is written when a run starts and again when it ends."""
 
@@ -238,6 +266,7 @@ class Run(TypedDict):
     # Each is the suite, case and side of a failure that was allowed.
     tolerated: NotRequired[list[list[str]]]
     baseline: NotRequired[BaselineFailures]
+    gate: NotRequired[GateVerdict]
     sequential: NotRequired[SequentialTest]
     rules: NotRequired[list[RuleRate]]  # Only `check` has these.
     git: NotRequired[GitState]

@@ -31,10 +31,11 @@ class Tool:
     validate: Callable[[dict[str, Any]], dict[str, Any]] | None = field(
         default=None, compare=False, repr=False
     )
+    description: str = field(default="", compare=False, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is plain data, which can leave the process."""
-        return Tool, (self.name, self.plugin, self.parameters)
+        return Tool, (self.name, self.plugin, self.parameters, None, self.description)
 
 
 @dataclass(slots=True)
@@ -58,6 +59,7 @@ class Call:
     returned: bool = False  # it was seen to end without raising, which no text for the model can prove
     approval: Literal["waiting", "declined"] | None = None
     resumed_in: int | None = None  # the index of the later turn in which its pause ended
+    seconds: float | None = field(default=None, compare=False)  # None if its start or its end was not seen
 
     @property
     def has_ended(self) -> bool:
@@ -74,6 +76,21 @@ class Message:
     agent: str | None = None
     parent: str | None = None
     final: bool = False  # it ended that agent's answer: `replies` and `speakers` read only these
+
+
+@dataclass(slots=True)
+class ModelCall:
+    """A request to a model, with what its reply took."""
+
+    round: int  # that of its reply, or the next one while it has none
+    agent: str | None
+    parent: str | None
+    tools: Mapping[str, Tool]
+    instructions: str = ""
+    reasoning: str = ""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float = 0.0  # how long the server took; in a replay, as recorded
 
 
 @dataclass(slots=True)
@@ -113,6 +130,7 @@ class Turn:
     resumed: bool = False  # it was paused, and a later turn answered
     raised: str | None = None  # the exception that ended it, as `TypeName: message`, if one was expected
     trace: str = ""  # where in the user's code that was raised
+    model_calls: list[ModelCall] = field(default_factory=list, compare=False)
 
 
 @dataclass(slots=True)

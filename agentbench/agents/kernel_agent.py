@@ -182,7 +182,7 @@ class KernelDriver:
 
 
 def _tool(function: Function) -> Tool:
-    return Tool(function.name, function.plugin, function.parameters, function.validate)
+    return Tool(function.name, function.plugin, function.parameters, function.validate, function.description)
 
 
 def _distinct(tools: list[Tool]) -> list[Tool]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from agentbench.analysis.records import CaseName, ModelSummary, Pair
 from agentbench.analysis.stats import ALPHA
+from agentbench.results import GateVerdict
 from agentbench.values import plural
 
 USUAL_MARGIN = 0.05  # We suggest this margin to a user who gave none.
@@ -28,6 +29,13 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
         return f"{b} is {pair['verdict']} than {a}: {figures}, {p})."
     step = _next_step(pair, margin, unjudged, more_with_margin)
     return f"{b} against {a} is inconclusive: {figures}, {p}). {step}"
+
+
+def gate_verdict(fail_on: str, *, passed: bool) -> GateVerdict:
+    return {
+        "passed": passed,
+        "summary": f"The comparison {'passes' if passed else 'fails'} --fail-on {fail_on}",
+    }
 
 
 def why_it_fails(pair: Pair, fail_on: str) -> str:

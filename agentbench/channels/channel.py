@@ -306,7 +306,7 @@ class Channel:
             self._attempts.forward(exchange)
             if self.prefix and (reused := self.prefix.play(exchange.outgoing, exchange.kind)):
                 exchange.is_reused = True
-                self.report(events.TimeSpent(reused.seconds))
+                self.report(events.TimeSpent(reused.seconds, self.attribution.call))
                 self._settle(exchange, reused)
             else:
                 self.report(Forwarded(exchange, self.attribution.call))
@@ -323,7 +323,7 @@ class Channel:
             exchange.cancelled = response
             self.report(replies.cancelled(exchange.outgoing, response))
             return exchange
-        self.report(events.TimeSpent(response.seconds))
+        self.report(events.TimeSpent(response.seconds, self.attribution.call))
         self._settle(exchange, response)
         if isinstance(exchange.error, ModelError) and exchange.error.is_temporary:  # so that no SDK waits
             exchange.response = replace(response, headers=response.headers | {"x-should-retry": "false"})
@@ -370,9 +370,9 @@ class Channel:
             if meter
             else None
         )
-        self._take_reply(exchange, reply, cost)
+        self._take_reply(exchange, reply, cost, response.seconds)
 
-    def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None) -> None:
+    def _take_reply(self, exchange: Exchange, reply: Reply, cost: float | None, seconds: float = 0.0) -> None:
         exchange.reply, request = reply, exchange.request
         reply = self.answer_tool.as_said(reply) if self.answer_tool else reply
         self._attempts.succeed(exchange)
@@ -380,5 +380,5 @@ class Channel:
         if own and exchange.wire and request.results is not None:
             is_stored = exchange.wire.has_stored_history(exchange.outgoing.body)
             self._sent_results.expect(own, [] if is_stored else request.results)
-        for event in self._replies.events_of(request, reply, cost):
+        for event in self._replies.events_of(request, reply, cost, seconds):
             self.report(event)

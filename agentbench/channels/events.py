@@ -89,6 +89,7 @@ class ReplyReceived(ConversationEvent):
     reply: Reply
     cost: float | None = None
     stop: Stop = "done"  # `length` or `filtered`; the turn ends so if this is the agent's last reply
+    seconds: float = 0.0  # how long the server took
 
 
 @dataclass(slots=True)
@@ -216,6 +217,7 @@ class AgentRaised(ConversationEvent):
 @dataclass(slots=True)
 class TimeSpent(ConversationEvent):
     seconds: float
+    call: Call | None = None  # the one that would have waited so long, had the answer not been recorded
 
 
 @dataclass(slots=True)

@@ -41,12 +41,13 @@ class Replies:
         return exchange, (exchange.wire or chat).read_reply(response)
 
     def events_of(
-        self, request: events.ModelRequest, reply: Reply, cost: float | None
+        self, request: events.ModelRequest, reply: Reply, cost: float | None, seconds: float
     ) -> Iterator[ConversationEvent]:
         """Each event has to be reported before the next is taken, since the later ones name the calls."""
         if reply.tools:
             yield events.ToolsFound(reply.tools)
-        yield events.ReplyReceived(request, self.hosted.without_repeats(reply), cost, reply.stop or "done")
+        stop = reply.stop or "done"
+        yield events.ReplyReceived(request, self.hosted.without_repeats(reply), cost, stop, seconds)
         yield from self.hosted.outcomes(reply)
         for part in reply.unread:
             parts = _ALL if reply.finish else (*_ALL, "stop")

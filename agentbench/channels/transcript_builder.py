@@ -1,6 +1,7 @@
 """Builds a transcript from events. No other code writes to one."""
 
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 from agentbench.channels import events
@@ -14,6 +15,7 @@ from agentbench.transcript import (
     Call,
     Gap,
     Message,
+    ModelCall,
     Stop,
     Tool,
     Transcript,
@@ -21,6 +23,7 @@ from agentbench.transcript import (
     as_text,
 )
 from agentbench.wire import ToolCall, arguments_of
+from agentbench.wire.formats import instructions_of
 
 
 class TranscriptBuilder:
@@ -36,6 +39,8 @@ class TranscriptBuilder:
         self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
         self._stops: dict[int, Stop] = {}  # of the agent's own replies in this turn, by their round
+        self._unanswered: dict[int, ModelCall] = {}  # by the `id` of the request
+        self._running: dict[str, tuple[Call, float]] = {}  # each with the time of its start, by its id
 
     @property
     def turn(self) -> Turn:
@@ -88,9 +93,22 @@ class TranscriptBuilder:
             self.last_speaker = event.request.agent
         if self.turn.request is UNOBSERVED:
             self.turn.request = event.body
+        asked = self._unanswered[id(event.request)] = self._add_model_call(event.request)
+        asked.instructions = instructions_of(event.wire, event.body)
+
+    def _add_model_call(self, request: events.ModelRequest) -> ModelCall:
+        parent = request.parent.id if request.parent else None
+        self.turn.model_calls.append(call := ModelCall(self._round + 1, request.agent, parent, request.tools))
+        return call
+
+    def _answer_model_call(self, event: events.ReplyReceived) -> None:
+        call = self._unanswered.pop(id(event.request), None) or self._add_model_call(event.request)
+        call.round, call.seconds, call.reasoning = self._round, event.seconds, event.reply.reasoning
+        call.input_tokens, call.output_tokens = event.reply.input_tokens, event.reply.output_tokens
 
     def _add_reply(self, event: events.ReplyReceived) -> None:
         self._round += 1
+        self._answer_model_call(event)
         turn, request, reply = self.turn, event.request, event.reply
         agent, parent = request.agent, request.parent.id if request.parent else None
         if reply.text:
@@ -138,6 +156,7 @@ class TranscriptBuilder:
     def _start_call(self, event: events.CallStarted) -> None:
         call = event.call
         self.started.add(call.id)
+        self._running[call.id] = call, perf_counter()
         if call.error is not None:
             call.error, call.error_by_stub, call.trace = None, False, ""
             del self._evidence[call.id]
@@ -169,6 +188,8 @@ class TranscriptBuilder:
     def _set_outcome(self, event: CallReturned | CallFailed) -> None:
         """The best evidence wins. On a tie the first failure stands, since frameworks go on after one."""
         call, known = event.call, self._evidence.get(event.call.id, 0)
+        if (running := self._running.pop(call.id, None)) and event.evidence > Evidence.INFERENCE:
+            call.seconds = perf_counter() - running[1]
         if event.evidence < known or (event.evidence == known and call.error is not None):
             return
         if call.approval == "declined":
@@ -233,6 +254,10 @@ class TranscriptBuilder:
     def _add_time(self, event: events.TimeSpent) -> None:
         if self.transcript.turns:  # setting up belongs to no turn
             self.turn.usage.seconds += event.seconds
+        waiting = event.call.id if event.call else None
+        while waiting in self._running:  # The calls around it would have waited too.
+            call, start = self._running[waiting]
+            self._running[waiting], waiting = (call, start - event.seconds), call.parent
 
     def _note_first_token(self, event: events.FirstTokenCame) -> None:
         if self.turn.usage.first_token_seconds is None:

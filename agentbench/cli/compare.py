@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentbench.analysis.comparison import compare, failing_pairs, label_of
 from agentbench.analysis.records import Comparison
-from agentbench.analysis.wording import why_it_fails
+from agentbench.analysis.wording import gate_verdict, why_it_fails
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.reporting.text import one_line
@@ -37,10 +37,11 @@ def main(args: Namespace) -> int:
     if args.out:
         from agentbench.reporting.html import write_report
 
-        results = _relabelled(folders, comparison)
-        write_report(
-            args.out / REPORT, results, _together(list(runs.values()), comparison), comparison=comparison
-        )
+        run = _together(list(runs.values()), comparison)
+        if args.fail_on:
+            run["gate"], run["exit_code"] = gate_verdict(args.fail_on, passed=not failing), int(bool(failing))
+            run["notes"] = [why_it_fails(pair, args.fail_on) for pair in failing]
+        write_report(args.out / REPORT, _relabelled(folders, comparison), run, comparison=comparison)
         if not (args.json or args.markdown):
             print(f"Report: {shown(args.out / REPORT)}")
     for pair in failing:

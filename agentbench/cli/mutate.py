@@ -13,7 +13,7 @@ from agentbench.reporting.edits import edits_text
 from agentbench.reporting.html import write_report
 from agentbench.reporting.survivors import survivors_text
 from agentbench.reporting.text import Paint
-from agentbench.results import REPORT, new_run
+from agentbench.results import REPORT, GateVerdict, new_run
 from agentbench.runner import Options, jobs_for
 from agentbench.runner.journal.folder import require_no_live_results
 from agentbench.suite.editing import edit_cases
@@ -27,6 +27,11 @@ def main(args: Namespace) -> int:
         results, findings, edits = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
+    if not jobs:
+        run["exit_code"] = 5
+    elif args.fail_under is not None:
+        run["gate"] = _gate(findings, args.fail_under)
+        run["exit_code"] = int(not run["gate"]["passed"])
     report = (args.out or harness.root / "reports/mutation") / REPORT
     write_report(report, results, harness.redactor.data(run), mutation=findings)
     if args.json:
@@ -36,16 +41,15 @@ def main(args: Namespace) -> int:
     if args.apply:
         stream = sys.stderr if args.json else sys.stdout
         print(f"\n{harness.redactor.text(edits_text(edit_cases(edits), Paint(stream)))}", file=stream)
-    return _exit_code(findings, args.fail_under) if jobs else 5
+    if run["exit_code"] == 1:
+        print(f"{run['gate']['summary']}, so --fail-under fails.", file=sys.stderr)
+    return run["exit_code"] or 0
 
 
-def _exit_code(findings: dict[str, Any], least: float | None) -> int:
+def _gate(findings: dict[str, Any], least: float) -> GateVerdict:
     """Calls decide, so that nobody pins a reply's wording to get through."""
-    if least is None:
-        return 0
     score = findings["calls"]["score"] if findings["calls"]["mutants"] else findings["score"]
-    if score is not None and score >= least:
-        return 0
-    reason = "Nothing was scored" if score is None else f"The score, {score:.1%}, is below {least:.1%}"
-    print(f"{reason}, so --fail-under fails.", file=sys.stderr)
-    return 1
+    if score is None:
+        return {"passed": False, "summary": "Nothing was scored"}
+    relation = "reaches" if score >= least else "is below"
+    return {"passed": score >= least, "summary": f"The score, {score:.1%}, {relation} {least:.1%}"}

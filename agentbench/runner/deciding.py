@@ -9,7 +9,7 @@ from agentbench.analysis.comparison import compare, failing_pairs
 from agentbench.analysis.records import Pair
 from agentbench.analysis.sequential import CaseKey, Evidence
 from agentbench.analysis.stats import ALPHA
-from agentbench.analysis.wording import why_it_fails
+from agentbench.analysis.wording import gate_verdict, why_it_fails
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import Result, Run, read_results, read_run, side_of
@@ -73,6 +73,7 @@ class Decision:
             lacking = [pair["statement"] for pair in pairs if not pair["cases"]]
         reasons = [why_it_fails(pair, fail_on) for pair in failing_pairs(pairs, fail_on)] + lacking
         notes += reasons
+        run["gate"] = gate_verdict(fail_on, passed=not reasons)
         return bool(reasons)
 
     def _against(self, then: str | None, now: str, folder: Path) -> list[Pair]:

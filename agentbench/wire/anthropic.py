@@ -67,7 +67,9 @@ def write_error(status: int, message: str) -> Response:
 
 def tools(body: Json) -> list[Tool]:
     named = [tool for tool in objects(body.get("tools")) if "name" in tool]
-    return [parts.make_tool(tool["name"], tool.get("input_schema")) for tool in named]
+    return [
+        parts.make_tool(tool["name"], tool.get("input_schema"), tool.get("description")) for tool in named
+    ]
 
 
 def with_tools_by_name(body: Json) -> Json:

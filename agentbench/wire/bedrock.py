@@ -218,7 +218,7 @@ def tools(body: Json) -> list[Tool]:
     specs = _inner(_offered(body), "toolSpec") + _inner(_offered(body), "systemTool")
     schemas = (_inner([spec.get("inputSchema")], "json") for spec in specs)
     return [
-        parts.make_tool(s.get("name"), next(iter(found), None))
+        parts.make_tool(s.get("name"), next(iter(found), None), s.get("description"))
         for s, found in zip(specs, schemas, strict=True)
     ]
 

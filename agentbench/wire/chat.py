@@ -180,7 +180,7 @@ def write_error(status: int, message: str) -> Response:
 def tools(body: Json) -> list[Tool]:
     offered = [tool.get("function") or tool.get("custom") for tool in objects(body.get("tools"))]
     functions = objects(offered) + objects(body.get("functions"))
-    return [parts.make_tool(function.get("name"), function.get("parameters")) for function in functions]
+    return [parts.make_tool(f.get("name"), f.get("parameters"), f.get("description")) for f in functions]
 
 
 def with_tools_by_name(body: Json) -> Json:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from agentbench.transcript import Tool
 from agentbench.wire import anthropic, bedrock, chat, gemini, ollama, responses
 from agentbench.wire.bodies import SERVER_SENT_EVENTS, StreamEncoding
-from agentbench.wire.parts import Json
+from agentbench.wire.parts import Json, text_of
 from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
 
 
@@ -105,6 +105,16 @@ def comes_before_usage(event: Event) -> bool:
 def history_of(wire: Format, body: Json) -> list[Json]:
     """Return a request's conversation as Chat Completions messages."""
     return wire.to_chat(body.get(wire.HISTORY_KEY))
+
+
+def instructions_of(wire: Format, body: Json) -> str:
+    """Return a request's instructions: those under its own key, and the system messages that open it."""
+    texts = [text_of(given)] if (given := body.get(wire.INSTRUCTIONS_KEY or "")) else []
+    for said in history if isinstance(history := body.get(wire.HISTORY_KEY), list) else ():
+        if not isinstance(said, dict) or said.get("role") not in ("system", "developer"):
+            break
+        texts.append(text_of(said.get("content")))
+    return "\n\n".join(texts)
 
 
 def has_token(event: Event) -> bool:

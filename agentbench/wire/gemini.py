@@ -141,6 +141,7 @@ def tools(body: Json) -> list[Tool]:
             declared.get("name"),
             _get(declared, "parametersJsonSchema", "parameters_json_schema")
             or _json_schema(declared.get("parameters")),
+            declared.get("description"),
         )
         for declared in _declarations(body)
     ]

@@ -49,8 +49,9 @@ def chat_call(call_id: Any, name: Any, arguments: Any) -> Json:
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": as_text(arguments)}}
 
 
-def make_tool(name: Any, schema: Any) -> Tool:
-    return Tool(str(name), parameters=schema if isinstance(schema, dict) else {})
+def make_tool(name: Any, schema: Any, description: Any = None) -> Tool:
+    parameters = schema if isinstance(schema, dict) else {}
+    return Tool(str(name), parameters=parameters, description=str(description or ""))
 
 
 def keyed_by_name(body: Json, tools: list[Tool]) -> Json:

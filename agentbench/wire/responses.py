@@ -78,7 +78,7 @@ def write_error(status: int, message: str) -> Response:
 
 
 def tools(body: Json) -> list[Tool]:
-    return [parts.make_tool(name_of(tool), tool.get("parameters")) for tool in offered(body)]
+    return [parts.make_tool(name_of(t), t.get("parameters"), t.get("description")) for t in offered(body)]
 
 
 def with_tools_by_name(body: Json) -> Json:

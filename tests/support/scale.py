@@ -126,7 +126,8 @@ def essence(ran):
     """Its results, less their order and timing."""
     results = sorted(ran.results, key=lambda r: (r["suite"], r["case"], r["model"], r["trial"]))
     tools = {r["suite"]: r.pop("tools") for r in results if "tools" in r}
-    return tools, [{**r, "usage": {**r["usage"], "seconds": 0}} for r in results]
+    varying = {"shared": None, "call_seconds": None}
+    return tools, [{**r, **varying, "usage": {**r["usage"], "seconds": 0}} for r in results]
 
 
 def every_verdict():

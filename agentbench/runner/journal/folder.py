@@ -14,9 +14,9 @@ from typing import IO, Self
 from agentbench.errors import UsageError
 from agentbench.files import shown, write_whole
 from agentbench.results import JOURNAL, REPORT, RUN, Result, Run, encode, read_lines, read_run
+from agentbench.runner.journal.shared_values import SharedValues, with_values_of
 
 SUPERSEDED, LOCK = "superseded.jsonl", ".lock"
-MAX_IMAGE_BYTES = 50_000_000  # of a run, since its report has to open in a browser
 
 
 class BusyError(UsageError):
@@ -35,7 +35,7 @@ class Journal:
             self._lock.close()
             raise BusyError(f"another run is writing to {shown(folder)}", hint="Choose another with `-o`.")
         self._file: IO[bytes] | None = None
-        self._images: dict[str, int] = {}  # the size of each that it has written
+        self._shared = SharedValues()
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +65,8 @@ class Journal:
         there = [stands(result) for _, result in _lines(aside)]
         if not all(here):  # each step adds before the next one removes, so that a crash loses nothing
             write_whole(aside, chain(_picked(aside, repeat(True)), _picked(journal, map(not_, here))))
-        write_whole(journal, chain(_picked(journal, here), _picked(aside, there)))
+        standing = chain(_picked(journal, here), _picked(aside, there))
+        write_whole(journal, with_values_of((result for _, result in _lines(aside)), standing))
         if any(there):
             write_whole(aside, _picked(aside, chain(map(not_, there), repeat(True))))
         self._open(run)
@@ -74,7 +75,7 @@ class Journal:
     def add(self, result: Result) -> None:
         """Raises OSError, and leaves no part of the line."""
         assert self._file
-        self._keep_new_images(result)
+        self._shared.keep_new(result)
         line, done = encode(result) + b"\n", 0
         try:
             while done < len(line):  # a disk that is nearly full takes a part
@@ -85,13 +86,6 @@ class Journal:
 
     def write_run(self, run: Run) -> None:
         write_whole(self.folder / RUN, json.dumps(run, indent=2) + "\n")
-
-    def _keep_new_images(self, result: Result) -> None:
-        """Leaves each image in the first result that has it, as far as there is room."""
-        for digest, url in result.pop("images", {}).items():
-            if digest not in self._images and sum(self._images.values()) + len(url) <= MAX_IMAGE_BYTES:
-                self._images[digest] = len(url)
-                result.setdefault("images", {})[digest] = url
 
     def _open(self, run: Run) -> None:
         (self.folder / REPORT).unlink(missing_ok=True)

@@ -139,6 +139,8 @@ def _carry_over(runs: list[Run], merged: Run) -> None:
             "more_frequent": [case for part in parts for case in part["more_frequent"]],
             "known": [case for part in parts for case in part["known"]],
         }
+    if gates := [run["gate"] for run in runs if "gate" in run]:
+        merged["gate"] = min(gates, key=lambda gate: gate["passed"])
     if "sequential" in runs[0]:
         merged["format"], merged["sequential"] = VARIANTS_FORMAT, runs[0]["sequential"]
 

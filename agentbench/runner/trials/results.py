@@ -23,9 +23,9 @@ from agentbench.results import (
 )
 from agentbench.runner.jobs import Job
 from agentbench.runner.recording import case_cassettes
+from agentbench.runner.trials.details import add_details, add_images
 from agentbench.suite import Case, fingerprint
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
-from agentbench.turn_input import Media
 
 if TYPE_CHECKING:
     from agentbench.runner.trials.trial import Trial
@@ -65,6 +65,7 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
     checked = checked_arguments(trial.expectations, trial.transcript) if evaluation else set()
     result = empty_result(job, error)
     result["turns"], result["usage"] = [turn_of(turn, checked) for turn in turns], _usage(turns)
+    add_details(result, turns, case.option("history", ()))
     _add_images(result, case)
     if evaluation:
         result["checks"] = [_check(check, case) for check in evaluation.checks]
@@ -89,10 +90,8 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
 def _add_images(result: Result, case: Case) -> None:
     messages = [turn.user for turn in case.spec.turns] if case.spec.turns else [case.spec.user]
     for turn, parts in zip(result["turns"], messages, strict=False):
-        for part in parts if isinstance(parts, list) else ():
-            if isinstance(part, Media) and part.kind == "image" and part.is_inline:
-                turn.setdefault("images", []).append(digest := fingerprint(part.url))
-                result.setdefault("images", {})[digest] = part.url
+        if isinstance(parts, list) and (digests := add_images(result, parts)):
+            turn["images"] = digests
 
 
 def fingerprints_of(job: Job) -> Fingerprints:
