@@ -24,12 +24,13 @@ def whole_state(root: Any, *, is_plugins: bool) -> Any:
         return copier.copy(root)
     modules = {module.__name__: module for module in sorted(refs.users_modules(), key=lambda m: m.__name__)}
     state: dict[str, Any] = {
-        name: {} if _is_code(plugin) else copier.copy(plugin) for name, plugin in root.items()
+        name: copier.copy(_closure(plugin) if _is_code(plugin) else plugin) for name, plugin in root.items()
     }
     for variables in _namespaces(root.values(), modules):
         file = Path(variables["__file__"])
         name = f"{file.parent.name}/{file.name}" if file.name in state else file.name
-        state[name] = copier.copy(_data(variables))
+        if data := _data(variables) | _class_variables(variables):
+            state[name] = copier.copy(data)
     return state
 
 
@@ -39,16 +40,30 @@ def _namespaces(plugins: Iterable[Any], modules: dict[str, ModuleType]) -> list[
     for value in waiting:
         if inspect.isfunction(value):
             variables = getattr(inspect.unwrap(value), "__globals__", {})
+            names = getattr(getattr(inspect.unwrap(value), "__code__", None), "co_names", ())
+            waiting += [modules[name] for name in names if name in modules]  # It may import these itself.
         elif inspect.ismodule(value):
             variables = vars(value)
         else:
             owner = value if isinstance(value, type) else type(value)
-            waiting += [base for base in owner.__bases__ if base.__module__ in modules]
             variables = vars(modules[owner.__module__]) if owner.__module__ in modules else {}
+            if variables:
+                waiting += [*owner.__bases__, *filter(inspect.isfunction, vars(owner).values())]
         if id(variables) not in found and refs.is_users(variables.get("__file__") or "<"):
             found[id(variables)] = variables
             waiting += [item for name, item in variables.items() if not name.startswith("__")]
     return list(found.values())
+
+
+def _closure(plugin: Any) -> dict[str, Any]:
+    function = inspect.unwrap(plugin)
+    return _data(inspect.getclosurevars(function).nonlocals) if inspect.isfunction(function) else {}
+
+
+def _class_variables(variables: dict[str, Any]) -> dict[str, Any]:
+    classes = {k: v for k, v in variables.items() if isinstance(v, type) and not issubclass(v, Enum)}
+    own = {name: _data(vars(it)) for name, it in classes.items() if it.__module__ == variables["__name__"]}
+    return {name: data for name, data in own.items() if data}
 
 
 def _is_code(value: Any) -> bool:

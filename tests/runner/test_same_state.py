@@ -27,6 +27,12 @@ SHOP = """
             self.db.execute("insert into mails values (?)", [to])
 
         @kernel_function
+        def book(self):
+            import ledger
+
+            ledger.Ledger.rows.append(1)
+
+        @kernel_function
         def note(self):
             Path("note").write_text("x")
 
@@ -63,6 +69,8 @@ CASES = [
         'shop.db.mails[0]   not expected, got {"recipient": "Ann"}',
     ),
     ([], ["{call: pay, args: {order: b, amount: 1}}"], "error", "`pay` failed: KeyError"),
+    (["call: book"], ["book"], "passed", ""),
+    (["call: book"], [], "error", "the start of `ledger.py`"),
     ([], ["pya"], "error", "no function `pya`"),
     ([], ["note"], "error", "an effect of the calls"),
 ]
@@ -83,6 +91,7 @@ def test_outcomes_are_compared_from_the_cases_own_start(project):
         case("other args", [pay(2)], "{python: [{function: 'shop.py:paid', args: {amount: 3}}]}"),
     ]
     project.write("suites/shop.py", SHOP)
+    project.write("suites/ledger.py", "class Ledger:\n    rows = []\n")
     project.write("suites/s.yaml", "agent: {plugins: {shop: 'shop.py:Shop'}}\ncases:\n" + "".join(cases))
     ran = project.run()
     for number, (*_, verdict, words) in enumerate(CASES):
@@ -98,11 +107,14 @@ def test_an_outside_agents_tools_are_found_by_name(project):
         """
         CART = []
 
-        def add(item):
-            CART.append(item)
+        class RunContext:
+            deps = {"cart": CART}
+
+        def add(run: RunContext, item):
+            run.deps["cart"].append(item)
 
         def agent(messages):
-            add(messages[-1]["content"])
+            add(RunContext(), messages[-1]["content"])
             return "Added."
 
         def cart():

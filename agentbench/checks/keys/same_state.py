@@ -109,6 +109,9 @@ def _changed_differently(wanted: Change, own: Change, path: KeyPath) -> Iterator
         for key in dict.fromkeys(key for state in states for key in state):
             parts = [state.get(key, ABSENT) for state in states]
             yield from _changed_differently(Change(*parts[:2]), Change(*parts[2:]), (*path, key))
+    elif own.start is ABSENT and len(path) == 1 and str(path[0]).endswith(".py"):
+        if not equal(wanted.end, own.end):
+            raise unobserved(f"the start of `{path[0]}`", "Import it at the top of the plugin's file.")
     elif equal(wanted.start, own.start):
         yield from _differences(wanted.end, own.end, path)
     else:

@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import re
+from types import SimpleNamespace
 from typing import Any
 
 from agentbench import refs
@@ -13,7 +15,8 @@ from agentbench.errors import CaseError, UsageError
 from agentbench.runner.trials.user_errors import user_errors_as
 
 # A framework's tool keeps the user's function under one of these names.
-_WRAPPED = ("func", "coroutine", "function", "fn")
+_WRAPPED = ("__wrapped__", "func", "coroutine", "function", "fn")
+_RUN_CONTEXT = r"\b(RunContext|RunContextWrapper|ToolContext|ToolRuntime)\b"
 
 
 def state_of(driver: Driver) -> Any:
@@ -40,10 +43,20 @@ def _call(name: str, args: dict[str, Any], driver: Driver, context: CaseContext)
         return driver.invoke(name, args)
     else:
         function = _outside_tool(name, driver.root)
-    function = next(filter(inspect.isroutine, (getattr(function, key, None) for key in _WRAPPED)), function)
-    if inspect.isawaitable(result := function(**args)):
+    if not inspect.isroutine(function):
+        function = next(
+            filter(inspect.isroutine, (getattr(function, key, None) for key in _WRAPPED)), function
+        )
+    if inspect.isawaitable(result := function(**_run_context(function, driver.root) | args)):
         context.loop.run(result)
     return None
+
+
+def _run_context(function: Any, root: Any) -> dict[str, Any]:
+    """Stand in for the object through which a framework gives a tool the case's `context`."""
+    parameters = inspect.signature(function).parameters.values()
+    stand_in = SimpleNamespace(deps=root, context=root, state=root)
+    return {each.name: stand_in for each in parameters if re.search(_RUN_CONTEXT, str(each.annotation))}
 
 
 def _outside_tool(name: str, root: Any) -> Any:
