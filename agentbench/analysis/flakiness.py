@@ -13,16 +13,26 @@ def flaky_cases(suites: Suites) -> list[FlakyCase]:
         {"suite": suite, "case": case, "passed": passed, "trials": judged}
         for suite, tally in suites.items()
         for case, (passed, judged, _) in tally.scores.items()
-        if passed and judged - passed > _failed_by_the_judge(tally.grades.get(case, ()))
+        if 0 < passed < judged and not only_the_judge_varies([suites], suite, case)
     ]
     return sorted(found, key=itemgetter("suite", "case"))
 
 
+def only_the_judge_varies(runs: Sequence[Suites], suite: str, case: str) -> bool:
+    """Tell whether the judge's disagreement with itself explains every failure of a case in these runs."""
+    tallies = [suites[suite] for suites in runs if suite in suites and case in suites[suite].scores]
+    failed = sum(tally.scores[case][1] - tally.scores[case][0] for tally in tallies)
+    return failed == _failed_by_the_judge(
+        [trial for tally in tallies for trial in tally.grades.get(case, ())]
+    )
+
+
 def _failed_by_the_judge(trials: Sequence[Grades]) -> int:
     """Count the trials that failed only on what the judge accepted in another trial, word for word."""
-    accepted = {finding.evidence for trial in trials for finding in trial.findings if finding.met}
+    accepted = {(each.name, each.evidence) for trial in trials for each in trial.findings if each.met}
     return sum(
-        trial.failures == ("judge",) and all(finding.evidence in accepted for finding in trial.findings)
+        trial.failures == ("judge",)
+        and all((each.name, each.evidence) in accepted for each in trial.findings)
         for trial in trials
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from agentbench.analysis.flakiness import only_the_judge_varies
 from agentbench.analysis.records import CaseHistory, FailingCase, Timeline, TimelineRun
 from agentbench.analysis.tally import Suites
 
@@ -16,7 +17,8 @@ def timeline(side: str, runs: list[TimelineRun], tallies: Sequence[Suites]) -> T
     for history in _histories(tallies):
         judged = [(index, rate) for index, rate in enumerate(history["rates"]) if rate is not None]
         streaks = [list(streak) for _, streak in groupby(judged, lambda run: run[1] == 1)]
-        if is_flaky := _is_flaky(history["rates"], streaks):
+        is_flaky = _is_flaky(history["rates"], streaks)
+        if is_flaky and not only_the_judge_varies(tallies, history["suite"], history["case"]):
             flaky.append(history)
         fails_now = history["rates"][-1] not in (None, 1)
         if fails_now and (not is_flaky or [rate for _, rate in streaks[-1][-2:]] == [0, 0]):

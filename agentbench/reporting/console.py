@@ -23,6 +23,8 @@ class Console:
         self._stale: dict[object, list[Result]] = {}
         self._sources: Counter[str] = Counter()
         self._spent: Counter[str] = Counter()
+        self._score_sums: dict[str, float] = {}
+        self._score_counts: Counter[str] = Counter()
         self._key_hint = ""
 
     def say(self, text: str = "") -> None:
@@ -80,6 +82,8 @@ class Console:
             self.note(note)
         if table:
             self.say("\n" + table)
+        elif self._score_sums:
+            self.say("\n" + one_line(f"Mean scores: {self._means()}"))
         if run["stopped"]:
             left = run["planned"] - sum(run["counts"].values())
             how = f"Stopped with {left:,} not run" if left > 0 else "Incomplete"
@@ -114,10 +118,19 @@ class Console:
 
     def _count(self, result: Result) -> None:
         self._sources[result["source"]] += result["verdict"] != "skipped"
+        for name, score in result.get("scores", {}).items():
+            self._score_sums[name] = self._score_sums.get(name, 0) + score
+            self._score_counts[name] += 1
         if result["source"] == "live" or "spent" in result:
             usage: Mapping[str, Any] = result.get("spent") or result["usage"]
             self._spent.update({name: amount for name, amount in usage.items() if amount is not None})
             self._spent.update(f"unknown {name}" for name, amount in usage.items() if amount is None)
+
+    def _means(self) -> str:
+        return ", ".join(
+            f"{name} {self._score_sums[name] / count:,.2f} ({plural(count, 'trial')})"
+            for name, count in sorted(self._score_counts.items())
+        )
 
     def _usage(self) -> str:
         spent = self._spent

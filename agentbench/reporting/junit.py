@@ -101,7 +101,14 @@ def _case(result: Result, inside: str) -> str:
         time=f"{result['usage']['seconds']:.3f}",
     )
     output = _element("system-out", result["output"]) if "output" in result else ""
-    return f"  <testcase{attributes}>{inside}{output}</testcase>\n"
+    return f"  <testcase{attributes}>{_properties(result)}{inside}{output}</testcase>\n"
+
+
+def _properties(result: Result) -> str:
+    """Write each score as a property, as pytest's `record_property` does."""
+    scores = result.get("scores", {}).items()
+    inside = "".join(f"<property{_attributes(name=name, value=value)}/>" for name, value in scores)
+    return inside and f"<properties>{inside}</properties>"
 
 
 def _whole_run_case(run: Run, verdicts: Counter[str]) -> str:

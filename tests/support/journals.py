@@ -36,3 +36,8 @@ def usage(seconds=1.0, cost=0.01, tokens=100):
         "seconds": seconds,
     }
     return {"model_calls": 1, "tool_calls": 0, **spent}
+
+
+def finding(name, value, **more):
+    found = {"name": name, "criterion": name, "turn": None, "value": value, "votes": [value]}
+    return found | {"met": value >= more.get("at_least", 1), "reason": "So it reads.", "evidence": "e"} | more
