@@ -34,6 +34,14 @@ def parser() -> ArgumentParser:
     form.add_argument("--markdown", action="store_true", help="print Markdown")
     compare.add_argument("-o", "--out", type=Path, metavar="DIR", help="write the HTML comparison here")
 
+    calibrate = command("calibrate", "calibrate", "Hold a run's judge against labels.")
+    calibrate.add_argument("folder", type=Path, metavar="DIR")
+    help = "CSV or JSON Lines, with `case`, `name` and `met`"
+    calibrate.add_argument("--labels", type=Path, metavar="FILE", required=True, help=help)
+    form = calibrate.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--markdown", action="store_true", help="print Markdown")
+
     diff = command("diff", "diff", "Show what the agents do differently in the cassettes than at a commit.")
     diff.add_argument("ref", nargs="?", default="HEAD", metavar="GIT_REF", help="default: HEAD")
     form = diff.add_mutually_exclusive_group()

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, product
 from math import prod
 from pathlib import Path
@@ -76,8 +76,7 @@ def _mapping(row: object, each: Document, index: int) -> Row:
 
 
 def _from_file(path: Path, named_at: Position) -> Iterator[Row]:
-    readers = {".csv": read_sheet, ".tsv": read_sheet, ".jsonl": _from_lines, ".ndjson": _from_lines}
-    if not (read := readers.get(path.suffix.lower())):
+    if not (read := ROW_READERS.get(path.suffix.lower())):
         hint = "For a list in a YAML or JSON file, write `each: {$file: rows.yaml}`."
         raise UsageError("a file of rows must end in .csv, .tsv or .jsonl", position=named_at, hint=hint)
     try:
@@ -110,3 +109,12 @@ def _unique(pairs: list[tuple[str, Any]]) -> Row:
     if len(row := dict(pairs)) < len(pairs):
         raise ValueError("it has a key twice")
     return row
+
+
+# Each takes a file's text and its name.
+ROW_READERS: dict[str, Callable[[str, str], Iterator[Row]]] = {
+    ".csv": read_sheet,
+    ".tsv": read_sheet,
+    ".jsonl": _from_lines,
+    ".ndjson": _from_lines,
+}
