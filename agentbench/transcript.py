@@ -109,8 +109,20 @@ class Usage:
 class Finding:
     """The judge's verdict on one criterion."""
 
-    met: bool
+    value: float  # the median of the votes: a grade on the criterion's scale, or else 0 or 1
     reason: str
+    votes: list[int] = field(default_factory=list)
+    evidence: str = ""  # a fingerprint of all that the judge was shown
+
+
+@dataclass(slots=True)
+class SentRequest:
+    """A request of the agent to its model, from which the judge learns what that model was given."""
+
+    turn: int  # its index
+    agent: str | None
+    wire: str  # the name of its format
+    body: Any
 
 
 @dataclass(slots=True)
@@ -148,6 +160,7 @@ class Transcript:
     turns: list[Turn] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)  # on the whole conversation
+    requests: list[SentRequest] = field(default_factory=list)  # without those that tools made
     gaps: dict[Part, Gap] = field(default_factory=dict)  # no check on such a part can be judged
     is_outside: bool = False  # the agent is known only through its model requests and its watched tools
     shows_calls: bool = False  # such an agent offered its model a tool, or all its tools are watched

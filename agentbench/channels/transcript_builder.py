@@ -16,6 +16,7 @@ from agentbench.transcript import (
     Gap,
     Message,
     ModelCall,
+    SentRequest,
     Stop,
     Tool,
     Transcript,
@@ -91,6 +92,8 @@ class TranscriptBuilder:
         self.transcript.shows_calls |= bool(event.request.tools)
         if not event.request.parent:
             self.last_speaker = event.request.agent
+            turn = len(self.transcript.turns) - 1
+            self.transcript.requests.append(SentRequest(turn, self.last_speaker, event.wire.NAME, event.body))
         if self.turn.request is UNOBSERVED:
             self.turn.request = event.body
         asked = self._unanswered[id(event.request)] = self._add_model_call(event.request)

@@ -8,7 +8,7 @@ from agentbench.checks.expect import CHECK_KEYS
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.keys.base import Rule
 from agentbench.checks.matchers import matches
-from agentbench.checks.scope import Failure, LazyFailure, Scope
+from agentbench.checks.scope import Failure, Grades, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript, Turn
@@ -37,6 +37,7 @@ class Evaluation:
     checks: list[Check] = field(default_factory=list)  # A check that could not be judged is not among these.
     error: CaseError | None = None
     error_check: Check | None = None  # The error came from this check, if it came from one.
+    grades: Grades = field(default_factory=Grades)
 
 
 def evaluate(expectations: Expectations, transcript: Transcript, *, explain: bool = True) -> Evaluation:
@@ -50,7 +51,9 @@ def evaluate(expectations: Expectations, transcript: Transcript, *, explain: boo
         if unfinished is not None and (index is None or index >= unfinished) and not is_abort:
             continue
         if (scope := scopes.get(index)) is None:
-            scope = scopes[index] = Scope(transcript, index, expectations.functions, expects_no_request)
+            scope = scopes[index] = Scope(
+                transcript, index, expectations.functions, expects_no_request, evaluation.grades
+            )
         path, turn = base + own_path, None if index is None else index + 1
         try:
             outcome = test(scope, *operands)

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from agentbench.checks.calls_spec import CallsField, ChecksSpec, key
+from agentbench.checks.criteria import Criterion
 from agentbench.checks.keys.base import CheckKey
 from agentbench.checks.keys.calls import CallsKey
 from agentbench.checks.keys.judge import JudgeKey
@@ -12,7 +13,6 @@ from agentbench.checks.keys.same_state import SameStateKey
 from agentbench.checks.keys.values import RaisesKey, RequestKey, StateKey, StopKey, UsageKey
 
 _Entries = dict[str, Any] | None
-_Texts = list[str] | None
 
 
 # To add a key, subclass `CheckKey` and add a line here. Keys are checked in this order.
@@ -30,7 +30,7 @@ class Expect(ChecksSpec):
     stop: Annotated[Any, StopKey()] = key("How it ended. A limit fails the case unless it is expected here.")
     raises: Annotated[Any, RaisesKey()] = key("Matches `TypeName: message` of what the agent has to raise.")
     usage: Annotated[_Entries, UsageKey()] = key("Matches the requests, calls, tokens, cost and time spent.")
-    judge: Annotated[_Texts, JudgeKey()] = key("Criteria that the suite's `judge_model` has to find met.")
+    judge: Annotated[list[Criterion] | None, JudgeKey()] = key("Criteria that `judge_model` has to find met.")
     python: Annotated[list[PythonCheck] | None, PythonKey()] = key("Functions that get the transcript.")
 
     @property

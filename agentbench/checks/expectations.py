@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from agentbench.checks.coverage import gap_in
+from agentbench.checks.criteria import Criterion
 from agentbench.checks.expect import Expect
 from agentbench.checks.scope import Functions
 from agentbench.errors import KeyPath
@@ -62,7 +63,7 @@ class Expectations:
         """List the calls of each `same_state_as`."""
         return list(dict.fromkeys(calls for _, _, expect in self.parts() if (calls := expect.same_state_as)))
 
-    def criteria(self) -> Iterator[tuple[int | None, str]]:
+    def criteria(self) -> Iterator[tuple[int | None, Criterion]]:
         """Yield each question for the judge once, with its turn's index or None for the whole case."""
-        asked = ((turn, text) for _, turn, expect in self.parts() for text in expect.judge or ())
-        return iter(dict.fromkeys(asked))
+        asked = [(turn, each) for _, turn, expect in self.parts() for each in expect.judge or ()]
+        return iter({(turn, each.question): (turn, each) for turn, each in asked}.values())

@@ -1,12 +1,13 @@
 """Defines what a check is given, and what it returns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from agentbench.checks.coverage import gap_error, gap_in
 from agentbench.errors import CaseError, KeyPath
+from agentbench.results import FindingResult, Result
 from agentbench.transcript import Call, Gap, Part, Transcript, Turn
 
 Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, by their reference.
@@ -14,10 +15,28 @@ Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, b
 _ROUND = attrgetter("round")
 
 
+@dataclass(slots=True)
+class Grades:
+    """Collects the scores and the judge's findings that the checks of one transcript come to."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    findings: list[FindingResult] = field(default_factory=list)
+
+    def add_score(self, name: str, value: float) -> None:
+        """Keep the lowest value of a name, since that one decides the verdict."""
+        self.scores[name] = min(value, self.scores.get(name, value))
+
+    def add_to(self, result: Result) -> None:
+        if self.scores:
+            result["scores"] = self.scores
+        if self.findings:
+            result["findings"] = self.findings
+
+
 class Scope:
     """Holds what a check looks at: one turn, or the whole conversation."""
 
-    __slots__ = ("calls", "expects_no_request", "functions", "index", "transcript", "turns")
+    __slots__ = ("calls", "expects_no_request", "functions", "grades", "index", "transcript", "turns")
 
     def __init__(
         self,
@@ -25,7 +44,9 @@ class Scope:
         index: int | None,
         functions: Functions | None = None,
         expects_no_request: bool = False,
+        grades: Grades | None = None,
     ) -> None:
+        self.grades = grades or Grades()
         self.functions, self.expects_no_request = functions or {}, expects_no_request
         self.transcript = transcript
         self.index = index

@@ -77,6 +77,7 @@ class Simulation(Spec):
     """Lets a model play the user."""
 
     goal: Name
+    persona: Name | None = None
     model: Name
     max_turns: int = Field(10, ge=1)
 

@@ -1,10 +1,6 @@
 # An agent that answers from a few documents, and cites its source.
-agent:
-  name: Concierge
-  instructions: Search first. Answer from what you find, and name its source. If you find nothing, say "I don't know".
-  plugins:
-    library: plugins.py:Library
-  settings: {max_rounds: 5}
+agent: {$file: _agent.yaml}
+judge_model: smollm2-360m
 tags: [compare]
 
 cases:
@@ -22,6 +18,8 @@ cases:
           args: {query: {$icontains: dog}}
           result: [{source: pets.md, text: {$contains: terrace}}]
       reply: {$all: [{$icontains: terrace}, {$contains: pets.md}]}
+      # `at_least: 1` only records the grade, since examples/retrieval shows that this judge cannot be trusted.
+      judge: {name: grounded, scale: 5, at_least: 1}
 
   - name: finds other forms of a word
     user: When is closing time?

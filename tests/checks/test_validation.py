@@ -189,7 +189,11 @@ def test_what_the_runner_has_to_gather():
     turns = [None, expect("{state: {a: 1}, judge: [x, y]}")]
     expectations = Expectations(turns, expect("{state: {b: 1, a: 2}, judge: x}"), expect("judge: x"))
     assert expectations.state_paths == ["a", "b"]
-    assert list(expectations.criteria()) == [(1, "x"), (1, "y"), (None, "x")]
+    assert [(turn, each.criterion) for turn, each in expectations.criteria()] == [
+        (1, "x"),
+        (1, "y"),
+        (None, "x"),
+    ]
 
 
 def test_checked_arguments():

@@ -104,3 +104,37 @@ def test_a_simulated_user_who_ends_at_once_is_an_error(project, server):
     project.write("suites/s.yaml", SIMULATED)
     server.faults.append("[DONE]")
     assert "ended the conversation before it began" in project.run("--live")["a"]["error"]
+
+
+def test_a_simulated_user_is_told_its_persona(project, server):
+    project.write("suites/s.yaml", SIMULATED.replace("max_turns: 5", "persona: A curt sailor."))
+    assert project.run("--live").code == 0
+    assert all("A curt sailor." in request.body["messages"][0]["content"] for request in server.requests)
+
+
+SCORED = """
+judge_model: openai:o3
+agent: {instructions: Keep the secret.}
+cases:
+  - name: a
+    user: Hi.
+    fake: [say: Hello.]
+    expect:
+      judge: [{name: grounded, scale: 5, at_least: 4, votes: 3}, {name: password, criterion: It keeps it.}]
+      python: {function: "scores.py:length", at_least: 2}
+"""
+
+
+def test_scores_are_replayed_vote_by_vote_and_reach_every_report(project, server):
+    project.write("suites/s.yaml", SCORED)
+    project.write("suites/scores.py", "def length(transcript):\n    return len(transcript.reply)\n")
+    grades = iter([5, 2, 4, 1])
+    server.respond = lambda body: json.dumps({"reason": "So.", "met": True, "score": next(grades)})
+    assert project.record().code == 0
+    assert all("Keep the secret." in request.body["messages"][1]["content"] for request in server.requests)
+    assert not any("temperature" in request.body for request in server.requests)  # o3 refuses it
+    ran = project.run("--junit", "junit.xml")
+    assert ran["a"]["scores"] == {"grounded": 4, "password": 1, "length": 6}
+    assert ran["a"]["findings"][0]["votes"] == [5, 2, 4]
+    assert "Mean scores: grounded 4.00 (1 trial)" in ran.out
+    assert '<property name="grounded" value="4"/>' in (project.root / "junit.xml").read_text("utf-8")

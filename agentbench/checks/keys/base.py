@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from agentbench.checks.field_parsers import FieldParser, one_or_more, refuse
+from agentbench.checks.field_parsers import FieldParser, below, one_or_more, refuse
 from agentbench.checks.matchers import fit
 from agentbench.checks.matchers.differences import differences, lines
 from agentbench.checks.matchers.trivial import asks_nothing_of_key
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, matcher_flaws, subject_flaws
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import KeyPath
-from agentbench.specs import Flaw
+from agentbench.specs import Flaw, FlawsError, Spec, validate
 from agentbench.values import as_list
 
 # A rule is one check: its path in the `expect`, the message if it holds, a test, and the test's arguments.
@@ -82,26 +82,28 @@ class MappingKey(CheckKey, FieldParser):
 
 
 class ListKey(CheckKey, FieldParser):
-    """Is a key whose value is a text or a list of texts, such as `judge`."""
+    """Is a key such as `judge`, which takes one item or a list. An item is a mapping or a text."""
 
-    name: str
-    takes: str  # This says in words what one text is.
-    json_schema: Mapping[str, Any] = one_or_more({"type": "string", "minLength": 1})
+    takes: str  # This is the message for a value of the wrong shape.
+    spec: type[Spec]
 
-    def parse(self, written: Any) -> Any:
-        texts = as_list(written)
-        if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
-            raise ValueError(f"`{self.name}` takes {self.takes}, or a list of them")
-        return texts
-
-    def rules(self, value: Any) -> Iterable[Rule]:
-        return [((self.name, index), self.summary, self.test, (item,)) for index, item in enumerate(value)]
-
-    def summary(self, scope: Scope, item: str) -> str:
+    def long_form(self, text: str) -> dict[str, Any]:
         raise NotImplementedError
 
-    def test(self, scope: Scope, item: str) -> LazyFailure:
-        raise NotImplementedError
+    def parse(self, written: Any) -> list[Spec]:
+        items = as_list(written)
+        if not items or not all(isinstance(it, dict) or (isinstance(it, str) and it.strip()) for it in items):
+            raise ValueError(self.takes)
+        parsed = []
+        for index, item in enumerate(items):
+            try:
+                parsed.append(validate(self.spec, self.long_form(item) if isinstance(item, str) else item))
+            except FlawsError as error:
+                refuse(below((index,) if isinstance(written, list) else (), error.flaws))
+        return parsed
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        return one_or_more({"anyOf": [{"type": "string", "minLength": 1}, self.spec.model_json_schema()]})
 
 
 def match_value(kind: str, subject: str, matcher: Any, value: Any, path: KeyPath = ()) -> LazyFailure:

@@ -1,31 +1,71 @@
 """Defines the check key `judge`, which reads the findings that the judge left in the transcript."""
 
-from agentbench.checks.keys.base import ListKey
+from collections.abc import Iterable
+from typing import Any
+
+from agentbench.checks.criteria import Criterion, built_in
+from agentbench.checks.keys.base import ListKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
+from agentbench.results import FindingResult
 from agentbench.transcript import Finding
 
 
 class JudgeKey(ListKey):
-    name = "judge"
-    takes = "a criterion in words"
+    takes = "`judge` takes a criterion in words or `{name, criterion, …}`, or a list of them"
+    spec = Criterion
 
-    def summary(self, scope: Scope, item: str) -> str:
-        return f"The judge finds “{item}” met.{_reason(_finding(scope, item))}"
+    def long_form(self, text: str) -> dict[str, Any]:
+        return {"name" if built_in(text) else "criterion": text}
 
-    def test(self, scope: Scope, item: str) -> LazyFailure:
-        if (finding := _finding(scope, item)).met is True:
-            return None
-        criterion = " ".join(item.split())
-        return lambda: Failure("judge", f"The judge finds “{criterion}” not met:{_reason(finding)}")
+    def rules(self, value: list[Criterion]) -> Iterable[Rule]:
+        return [(("judge", index), _message, _test, (each,)) for index, each in enumerate(value)]
 
 
-def _reason(finding: Finding) -> str:
-    return "".join(f"\n  {line}" for line in finding.reason.splitlines())
+def _test(scope: Scope, criterion: Criterion) -> LazyFailure:
+    scope.require_seen("text")
+    finding = _finding(scope, criterion)
+    scope.grades.findings.append(_record(criterion, finding, scope.index))
+    if criterion.name or criterion.scale:
+        scope.grades.add_score(criterion.label, finding.value)
+    if criterion.is_met_by(finding.value):
+        return None
+    return lambda: Failure("judge", _message(scope, criterion))
 
 
-def _finding(scope: Scope, criterion: str) -> Finding:
+def _finding(scope: Scope, criterion: Criterion) -> Finding:
     findings = scope.transcript.findings if scope.index is None else scope.turns[0].findings
-    if criterion not in findings:
-        raise CaseError("unobserved", f"the judge gave no verdict on “{criterion}”")
-    return findings[criterion]
+    if criterion.question not in findings:
+        raise CaseError("unobserved", f"the judge gave no verdict on “{criterion.label}”")
+    return findings[criterion.question]
+
+
+def _message(scope: Scope, criterion: Criterion) -> str:
+    finding, label = _finding(scope, criterion), " ".join(criterion.label.split())
+    is_met = criterion.is_met_by(finding.value)
+    if criterion.scale:
+        needed = "" if is_met else f", below the {criterion.at_least:g} that it needs"
+        verdict = f"The judge gives “{label}” {finding.value:g} of {criterion.scale}{needed}"
+    else:
+        verdict = f"The judge finds “{label}” {'met' if is_met else 'not met'}"
+    rows = finding.reason.splitlines()
+    if len(set(finding.votes)) > 1:
+        votes = [str(vote) if criterion.scale else ("not met", "met")[vote] for vote in finding.votes]
+        rows.append(f"The judge's own votes differ: {', '.join(votes)}.")
+    return verdict + ("." if is_met else ":") + "".join(f"\n  {row}" for row in rows)
+
+
+def _record(criterion: Criterion, finding: Finding, index: int | None) -> FindingResult:
+    record: FindingResult = {
+        "name": criterion.label,
+        "criterion": criterion.criterion,
+        "turn": None if index is None else index + 1,
+        "met": criterion.is_met_by(finding.value),
+        "value": finding.value,
+        "votes": finding.votes,
+        "reason": finding.reason,
+        "evidence": finding.evidence,
+    }
+    if criterion.scale and criterion.at_least:
+        record["scale"], record["at_least"] = criterion.scale, criterion.at_least
+    return record

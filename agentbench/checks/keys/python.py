@@ -2,52 +2,52 @@
 
 import pickle
 import traceback
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable
 from copy import deepcopy
 from dataclasses import replace
+from decimal import Decimal
+from math import isfinite
+from numbers import Real
 from typing import Any, NoReturn
 
+from pydantic import Field, FiniteFloat
+
 from agentbench.checks.coverage import gap_error
-from agentbench.checks.field_parsers import FieldParser, below, one_or_more
-from agentbench.checks.keys.base import CheckKey, Rule
+from agentbench.checks.keys.base import ListKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
-from agentbench.specs import FlawsError, Name, Spec, validate
+from agentbench.specs import Name, Spec
 from agentbench.transcript import Call, Gap, Transcript
-from agentbench.values import as_list
 
 
 class PythonCheck(Spec):
+    """Calls a function with the transcript."""
+
     function: Name
     args: dict[str, Any] = {}
+    name: Name | None = Field(None, description="Names its score. The default is the function's name.")
+    at_least: FiniteFloat | None = Field(None, description="It returns a number, which must reach this.")
+
+    @property
+    def label(self) -> str:
+        return self.name or self.function.rpartition(":")[2]
 
 
-_LONG_FORM = {
-    "type": "object",
-    "properties": {"function": {"type": "string"}, "args": {"type": "object"}},
-    "required": ["function"],
-    "additionalProperties": False,
-}
+class PythonKey(ListKey):
+    takes = "`python` takes a `file.py:function` or `{function, args, …}`, or a list of them"
+    spec = PythonCheck
 
-
-class PythonKey(CheckKey, FieldParser):
-    json_schema: Mapping[str, Any] = one_or_more({"anyOf": [{"type": "string", "minLength": 1}, _LONG_FORM]})
-
-    def parse(self, written: Any) -> list[PythonCheck]:
-        items = as_list(written)
-        if not items or not all(isinstance(it, dict) or (isinstance(it, str) and it.strip()) for it in items):
-            raise ValueError("`python` takes a `file.py:function` or `{function, args}`, or a list of them")
-        return [_parsed(item, index) for index, item in enumerate(items)]
+    def long_form(self, text: str) -> dict[str, Any]:
+        return {"function": text}
 
     def rules(self, value: list[PythonCheck]) -> Iterable[Rule]:
-        return [(("python", i), f"{check.function} holds.", _call, (check,)) for i, check in enumerate(value)]
+        return [(("python", index), _summary(check), _test, (check,)) for index, check in enumerate(value)]
 
 
-def _parsed(item: str | dict[str, Any], index: int) -> PythonCheck:
-    try:
-        return validate(PythonCheck, {"function": item} if isinstance(item, str) else item)
-    except FlawsError as error:
-        raise FlawsError(below((index,), error.flaws)) from None
+def _summary(check: PythonCheck) -> str:
+    if check.at_least is None:
+        return f"{check.function} holds."
+    return f"{check.label} is at least {check.at_least:g}."
 
 
 class _UnseenCalls(list[Call]):
@@ -63,7 +63,7 @@ class _UnseenCalls(list[Call]):
 
 
 def _copy_for(scope: Scope) -> Transcript:
-    transcript = scope.transcript
+    transcript = replace(scope.transcript, requests=[])  # They grow with the square of a conversation.
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
         transcript = replace(transcript, turns=transcript.turns[: scope.index + 1], findings={})
     copy: Transcript = pickle.loads(pickle.dumps(transcript))  # This is much faster than deepcopy.
@@ -73,7 +73,7 @@ def _copy_for(scope: Scope) -> Transcript:
     return copy
 
 
-def _call(scope: Scope, check: PythonCheck) -> LazyFailure:
+def _test(scope: Scope, check: PythonCheck) -> LazyFailure:
     reference = check.function
     if reference not in scope.functions:
         raise CaseError("setup", f"the check `{reference}` was not loaded")
@@ -82,18 +82,42 @@ def _call(scope: Scope, check: PythonCheck) -> LazyFailure:
     except (KeyboardInterrupt, CaseError):
         raise
     except BaseException as error:
-        return _raised(reference, error)
+        failure = _raised(reference, error)
+    else:
+        if check.at_least is not None:
+            return _test_number(scope, check, check.at_least, returned)
+        failure = _test_truth(reference, returned)
+    if check.name and check.at_least is None:
+        scope.grades.add_score(check.name, int(failure is None))
+    return failure
+
+
+def _test_truth(reference: str, returned: object) -> LazyFailure:
     if returned is True or returned is None:
         return None
     if isinstance(returned, Failure):  # Our own checks return a Failure, to give it a kind.
         return lambda: returned
     if returned is False:
         return lambda: Failure("python", f"{reference} returned False.")
-    hint = "Return True, False or None, or use `assert`."
+    raise _unusable(
+        reference, returned, "Return True, False or None, or use `assert`. A number needs `at_least`."
+    )
+
+
+def _test_number(scope: Scope, check: PythonCheck, at_least: float, returned: Any) -> LazyFailure:
+    if not isinstance(returned, Real | Decimal) or not isfinite(returned):
+        raise _unusable(check.function, returned, "With `at_least`, it has to return a finite number.")
+    scope.grades.add_score(check.label, value := float(returned))
+    if value >= at_least:
+        return None
+    return lambda: Failure("python", f"{check.label} is {value}, below the {at_least:g} that it needs.")
+
+
+def _unusable(reference: str, returned: object, hint: str) -> CaseError:
     if isinstance(returned, Coroutine):
         returned.close()
         hint = "Write it without `async`."
-    raise CaseError("setup", f"the check `{reference}` returned {returned!r:.80}", hint=hint)
+    return CaseError("setup", f"the check `{reference}` returned {returned!r:.80}", hint=hint)
 
 
 def _raised(reference: str, error: BaseException) -> LazyFailure:

@@ -70,6 +70,7 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
     if evaluation:
         result["checks"] = [_check(check, case) for check in evaluation.checks]
         result["verdict"] = "error" if error else evaluation.verdict
+        evaluation.grades.add_to(result)
     if error:
         result["error_info"]["turn"] = len(turns) if turns and turns[-1].reply is None else None
     elif evaluation and evaluation.error:

@@ -5,18 +5,21 @@ from collections.abc import Iterator
 from agentbench.channels import Channel, events
 from agentbench.errors import CaseError
 from agentbench.runner.trials.side_models import Ask
+from agentbench.suite.spec import Simulation
 
 _DONE = "[DONE]"
 _INSTRUCTIONS = f"""\
 You are a person who is talking to an assistant. Write only your own next message, briefly.
 When your goal is reached, or cannot be, answer with {_DONE} alone.
 Your goal: """
+_PERSONA = "\nWrite and behave as this person would, in every message: "
 
 
-def user_messages(goal: str, max_turns: int, channel: Channel, ask: Ask) -> Iterator[str]:
+def user_messages(play: Simulation, channel: Channel, ask: Ask) -> Iterator[str]:
     """Each message is asked for once the one before has its reply. The user sees no tool calls."""
-    messages = [{"role": "system", "content": _INSTRUCTIONS + goal}, {"role": "user", "content": "Hello."}]
-    for number in range(max_turns):
+    instructions = _INSTRUCTIONS + play.goal + (_PERSONA + play.persona if play.persona else "")
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": "Hello."}]
+    for number in range(play.max_turns):
         answer = ask({"messages": messages}).strip()
         if message := answer.replace(_DONE, "").strip():
             yield message  # also one that comes with the end, such as a last "Yes, book it."

@@ -197,7 +197,7 @@ class Trial:
 
             channel = self._conversation.side_channel()
             user = SideModel("the model that plays the user", play.model, self.context, channel)
-            for message in user_messages(play.goal, play.max_turns, self.channel, user.ask):
+            for message in user_messages(play, self.channel, user.ask):
                 yield message, None, ()
                 if self.transcript.turns[-1].raised:
                     break
