@@ -12,6 +12,10 @@ from agentbench.transcript import Call
 from agentbench.wire import Format, ModelError, Reply, Request, Response, history_of
 
 
+class Refused(ConnectionError):
+    """The offline guard stopped a connection."""
+
+
 @dataclass(slots=True, eq=False)
 class Exchange:
     """A request and its answer. While `response` is None, the caller has to forward `outgoing`."""

@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from agentbench.channels.channel import Channel, Refused
+from agentbench.channels.channel import Channel
+from agentbench.channels.exchanges import Refused
 from agentbench.channels.routes import address
 from agentbench.intercept import upstream
 from agentbench.intercept.framing import as_bytes, read_body

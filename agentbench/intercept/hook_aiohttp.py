@@ -7,7 +7,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from agentbench.channels.channel import Refused
+from agentbench.channels.exchanges import Refused
 from agentbench.intercept.framing import Framing
 from agentbench.intercept.guard import check_connection
 from agentbench.intercept.messages import AsyncHttpResponse, ForwardFailed, as_text, request_of, url_of

@@ -4,7 +4,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from agentbench.channels.channel import Refused
+from agentbench.channels.exchanges import Refused
 from agentbench.intercept.hook_http_client import as_response
 from agentbench.intercept.messages import ForwardFailed, HttpResponse, as_text, request_of, url_of
 from agentbench.intercept.patching import Function, wrap
