@@ -1,6 +1,5 @@
 # An agent that answers from a few documents, and cites its source.
 agent: {$file: _agent.yaml}
-judge_model: smollm2-360m
 tags: [compare]
 
 cases:
@@ -18,8 +17,6 @@ cases:
           args: {query: {$icontains: dog}}
           result: [{source: pets.md, text: {$contains: terrace}}]
       reply: {$all: [{$icontains: terrace}, {$contains: pets.md}]}
-      # `at_least: 1` only records the grade, since examples/retrieval shows that this judge cannot be trusted.
-      judge: {name: grounded, scale: 5, at_least: 1}
 
   - name: finds other forms of a word
     user: When is closing time?
