@@ -16,7 +16,13 @@ from agentbench.redaction import Redactor
 _SETTINGS_FILE = r"(?i)\.env|key|token|secret|credential|password|config|settings"
 _LARGEST_SETTINGS = 100_000
 
-_watcher = ImportWatcher({"os": "app_secrets:install_os", "dotenv.main": "app_secrets:install_dotenv"})
+_watcher = ImportWatcher(
+    {
+        "os": "app_secrets:install_os",
+        "dotenv.main": "app_secrets:install_dotenv",
+        "pydantic_settings": "app_secrets:install_settings",
+    }
+)
 _redactor = Redactor({})
 _read_modules: set[ModuleType] = set()
 _from_modules: list[dict[str, str]] = []  # kept for later redactors, since each pytest test has its own
@@ -34,10 +40,31 @@ def watch_secrets(redactor: Redactor) -> None:
 
 def install_os(module: ModuleType) -> None:
     wrap(module, "putenv", _putenv)  # Every write to `os.environ` goes through it.
+    wrap(type(module.environ), "setdefault", _set_default)
 
 
 def install_dotenv(main: ModuleType) -> None:
     wrap(main.DotEnv, "dict", _read_dotenv)  # pydantic-settings reads its `env_file` this way too.
+
+
+def install_settings(settings: ModuleType) -> None:
+    wrap(settings.EnvSettingsSource, "__call__", _read_settings)
+
+
+def _set_default(set_default: Function, environment: Any, key: Any, value: Any) -> Any:
+    """Our dummy stands for a key that is not set, so it gives way to the app's own."""
+    if value and environment.get(key) == DUMMY_KEY:
+        environment[key] = value
+    return set_default(environment, key, value)
+
+
+def _read_settings(read: Function, source: Any) -> Any:
+    """pydantic-settings copies the environment before it reads its `env_file`, and prefers the copy."""
+    source.env_vars = {
+        name: os.environ.get(name.upper(), value) if value == DUMMY_KEY else value
+        for name, value in source.env_vars.items()
+    }
+    return read(source)
 
 
 def _putenv(putenv: Function, name: Any, value: Any) -> None:

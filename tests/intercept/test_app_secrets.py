@@ -47,6 +47,26 @@ def test_a_dummy_key_does_not_hide_the_key_in_the_apps_own_dotenv_file(redactor,
         assert os.environ["OPENAI_API_KEY"] == KEY
 
 
+def test_a_dummy_key_gives_way_to_an_env_file_of_pydantic_settings(redactor, monkeypatch, tmp_path):
+    from pydantic_settings import BaseSettings
+
+    class Settings(BaseSettings):
+        openai_api_key: str
+
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    (file := tmp_path / "app.env").write_text(f"OPENAI_API_KEY={KEY}")
+    with dummy_keys():
+        assert Settings().openai_api_key == "agentbench-dummy-key"
+        assert Settings(_env_file=file).openai_api_key == KEY
+
+
+def test_a_dummy_key_gives_way_to_a_default_that_the_app_sets(redactor, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with dummy_keys():
+        assert os.environ.setdefault("OPENAI_API_KEY", KEY) == KEY
+        assert os.environ.setdefault("OPENAI_API_KEY", "other") == KEY
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
