@@ -69,6 +69,14 @@ class Secrets:
         """From now on, also replace this value, unless it is too short or common to be told from prose."""
         self._add(value.strip(), CREDENTIAL)
 
+    def found_in(self, data: bytes) -> dict[str, str]:
+        """Return the placeholder of each secret that may be in the data, for another process to `adopt`."""
+        return {secret: self._placeholders[secret] for secret in self._suspects(data.decode(errors="ignore"))}
+
+    def adopt(self, placeholders: Mapping[str, str]) -> None:
+        for secret, placeholder in placeholders.items():
+            self._add(secret, placeholder)
+
     def spare(self, arguments: Any) -> None:
         """Never learn these texts: a model's arguments stay as they are, wherever a tool then sends them."""
         if isinstance(arguments, str):

@@ -56,7 +56,7 @@ class Harness:
             self.launcher = Launcher(self.settings, say, may_fork=owns_process)
             exits.callback(self.launcher.close)
             self._cluster_exits = exits.enter_context(ExitStack())
-            self._pool = Pool(self.launcher, self.limits, say)
+            self._pool = Pool(self.launcher, self.limits, self.redactor, say)
             exits.callback(self._pool.close)
             self._exits = exits.pop_all()
         if options.mode in ("live", "record_all"):

@@ -42,6 +42,26 @@ def agent(messages):
     assert project.run().verdicts == {"a": "passed"}
 
 
+@pytest.mark.parametrize("command", ["mutate", "accept"])
+def test_a_key_that_only_a_worker_knows_stays_out_of_suggested_checks(project, command):
+    tools = """
+from agentbench import kernel_function
+@kernel_function
+def login() -> str: return open("backend/.env").read().partition("=")[2].strip()
+@kernel_function
+def send(note: str) -> str: return "sent"
+"""
+    project.write("backend/.env", f"CRM_KEY={KEY}\n")
+    project.write("suites/tools.py", tools)
+    fake = "[{call: login}, {call: send, args: {note: '{{ result }}'}}, {say: Done.}]"
+    expect = ", expect: {calls: [login, send]}" * (command == "mutate")
+    case = f"{{name: a, user: hi, fake: {fake}{expect}}}"
+    project.write("suites/s.yaml", f"agent: {{plugins: {{t: tools.py}}}}\ncases:\n  - {case}\n")
+    ran = project.cli(command)
+    everything = ran.out + project.written() + (project.root / "suites/s.yaml").read_text()
+    assert (KEY in everything, "<redacted:CRM_KEY>" in everything) == (False, True), ran
+
+
 SENDERS = """
 import atexit, contextlib, multiprocessing, os, subprocess, urllib.request
 def send(path):

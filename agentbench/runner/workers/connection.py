@@ -2,7 +2,7 @@
 
 To a template: `settings`; `load`, `inspect`, `preload`, `fork` and `reap`, which get a `reply`; `work`.
 To a worker: `jobs`, `recall`, and `answer` to what it asked.
-From a worker: `ready`, `done`, `returned`, `deadline`, `limits`, `send`, `cancel` and `ending`.
+From a worker: `ready`, `done`, `returned`, `deadline`, `limits`, `send`, `cancel`, `secrets` and `ending`.
 From either, as it ends: `refusal` and `output`.
 """
 

@@ -10,6 +10,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, Protocol
 
 from agentbench.errors import AgentbenchError, UsageError
+from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job, JobOrder, Outcome, Sink
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.recording import case_cassettes
@@ -47,8 +48,8 @@ class Site(Protocol):
 class Pool:
     """All of it runs on the caller's thread, which takes one event at a time."""
 
-    def __init__(self, site: Site, limits: Limits, say: Callable[[str], None]) -> None:
-        self.site, self._limits, self._say = site, limits, say
+    def __init__(self, site: Site, limits: Limits, redactor: Redactor, say: Callable[[str], None]) -> None:
+        self.site, self._limits, self._redactor, self._say = site, limits, redactor, say
         self._sender: Sender | None = None
         self._events: SimpleQueue[tuple[WorkerHandle, Message | Exit] | Signal] = SimpleQueue()
         self._workers: list[WorkerHandle] = []
@@ -168,12 +169,16 @@ class Pool:
         self.seconds_to_start.append(monotonic() - worker.started)
 
     def _on_done(self, worker: WorkerHandle, outcome: Outcome, is_last: bool) -> None:
-        worker.is_ending = is_last
+        if is_last:
+            worker.expect_end()
         job = worker.finish()
         if self.site.is_remote:
             outcome.result["file"] = job.entry.suite.shown_path
             outcome.recordings = case_cassettes.with_local_paths(job, outcome.recordings)
         self._deliver(job, outcome)
+
+    def _on_secrets(self, _: WorkerHandle, placeholders: dict[str, str]) -> None:
+        self._redactor.adopt(placeholders)
 
     def _on_returned(self, worker: WorkerHandle, count: int) -> None:
         self._queue.put_back(worker.take_back(count))
@@ -199,14 +204,15 @@ class Pool:
         self._say(text)
 
     def _on_ending(self, worker: WorkerHandle, change: str | None, libraries: Libraries | None) -> None:
-        worker.is_ending = True
+        worker.expect_end()
         self.changes.update([change] if change else [])
         if libraries:
             self.site.preload(libraries)
 
     def _on_refusal(self, worker: WorkerHandle, error: AgentbenchError) -> None:
         message = f"a worker cannot run the cases: {error.message}"
-        worker.is_ending, worker.refusal = True, UsageError(message, hint=error.hint, detail=error.detail)
+        worker.refusal = UsageError(message, hint=error.hint, detail=error.detail)
+        worker.expect_end()
 
     def _on_exit(self, worker: WorkerHandle, ending: Exit) -> None:
         self._workers.remove(worker)

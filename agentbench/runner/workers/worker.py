@@ -1,6 +1,7 @@
 """A worker runs one trial after another on its main thread, for as long as they leave it unchanged."""
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -156,6 +157,8 @@ class Worker:
             result["files_read"] = {_relative(file, root): digest(file) for file in sorted(files)}
         if (tools := trial.transcript.tools) != self._tools[0]:
             self._tools = tools, self._redactor.data(tools_of(tools))
+        if outcome.extra is not None:  # it may be of any type, so the parent redacts what it shows of it
+            self._parent.send("secrets", self._redactor.found_in(pickle.dumps(outcome.extra)))
         outcome.result, outcome.tools = self._redactor.data(result), self._tools[1]
         return outcome
 

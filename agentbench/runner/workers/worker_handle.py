@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from math import inf
 from time import monotonic
 from typing import Any, Protocol
 
@@ -10,7 +11,7 @@ from agentbench.errors import CaseError, UsageError
 from agentbench.runner.jobs import Job, JobOrder
 from agentbench.runner.live.meter import Ledger, Meter
 from agentbench.runner.workers.job_queue import Place
-from agentbench.runner.workers.process import Exit, timed_out
+from agentbench.runner.workers.process import SECONDS_TO_TEAR_DOWN, Exit, timed_out
 
 _SECONDS_BETWEEN_SIGNALS = 0.2
 _SECONDS_TO_RECALL = 0.1
@@ -42,6 +43,7 @@ class WorkerHandle:
         self.jobs: deque[Place] = deque()
         self.started = monotonic()
         self.is_ready = self.is_ending = self.is_recalling = False
+        self._ends_by = inf
         self.seconds_per_trial = _SECONDS_AT_FIRST  # a running average
         self._limits, self._is_killed = limits, False
         self._since = self._deadline = self._late = self._signalled = 0.0
@@ -82,11 +84,18 @@ class WorkerHandle:
         self.is_recalling, self.seconds_per_trial = False, _SECONDS_AT_FIRST
         return [self.jobs.pop() for _ in range(count)][::-1]
 
+    def expect_end(self) -> None:
+        """Note that it runs no further job, and has only its exit handlers left."""
+        self.is_ending, self._ends_by = True, monotonic() + SECONDS_TO_TEAR_DOWN
+
     def move_deadline(self, seconds: float) -> None:
         self._deadline = self.meter.now() + seconds
 
     def enforce_deadline(self) -> None:
         """Signal a late worker until it ends its trial, and kill one that cannot, as in native code."""
+        if monotonic() > self._ends_by:
+            self._ends_by = inf
+            self.link.kill()
         if not self.jobs or self.is_ending or self._is_killed or (now := self.meter.now()) < self._deadline:
             return
         self._late = now if self._signalled < self._deadline else self._late
