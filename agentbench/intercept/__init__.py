@@ -1,7 +1,7 @@
 """Routes the traffic of code that knows nothing of agentbench to its case's channel, and refuses the rest."""
 
 from agentbench.intercept.app_secrets import learn_file_secrets, learn_module_secrets, watch_secrets
-from agentbench.intercept.children import child_environment
+from agentbench.intercept.children import child_environment, running_children
 from agentbench.intercept.endpoint import own_descriptors
 from agentbench.intercept.install import guard_process, routing
 from agentbench.intercept.keys import DUMMY_KEY, dummy_keys
@@ -21,5 +21,6 @@ __all__ = [
     "own_descriptors",
     "own_traffic",
     "routing",
+    "running_children",
     "watch_secrets",
 ]

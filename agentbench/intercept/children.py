@@ -1,11 +1,13 @@
 """Guards the processes that a case starts, through their environment."""
 
 import os
+import sys
 import threading
 from collections.abc import Mapping
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
+from agentbench import refs
 from agentbench.channels import Hosts
 from agentbench.intercept.endpoint import endpoint_for_child
 from agentbench.intercept.keys import NO_TRACING, dummies_for
@@ -14,6 +16,7 @@ from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.scope import current_hosts, state, watched
 
 _forking = threading.local()  # `parent` is what the child that this thread forks is to report to
+_started: set[int] = set()  # the processes that the user's code has started, and that may still run
 _ENV = 10  # its position among Popen's arguments
 
 
@@ -56,6 +59,23 @@ def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
     elif watched():
         kwargs["env"] = guarded_environment(kwargs.get("env"))
     init(process, *args, **kwargs)
+    if watched() and not refs.is_ours(sys._getframe(2).f_code.co_filename):
+        _started.add(process.pid)
+
+
+def running_children() -> set[int]:
+    """Return the ids of the user's child processes that have not ended."""
+    _started.difference_update([pid for pid in _started.copy() if not _is_running(pid)])
+    process = sys.modules.get("multiprocessing.process")
+    return _started | {child.pid for child in (process.active_children() if process else ())}
+
+
+def _is_running(pid: int) -> bool:
+    """Leave the exit code for the process's owner to collect."""
+    try:
+        return hasattr(os, "waitid") and not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
 
 
 def guarded_environment(env: Mapping[Any, Any] | None) -> dict[str, str]:

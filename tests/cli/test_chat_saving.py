@@ -170,3 +170,15 @@ def test_a_file_that_broke_meanwhile_is_left_alone_and_the_case_is_printed(proje
     ran = piped(project, ["go"], "--save", "late", EDIT="cases: [")
     assert (ran.code, "- say: Kept." in ran.out) == (2, True), ran
     assert (project.root / SUITE).read_text().endswith("cases: [")
+
+
+def test_a_project_whose_import_takes_a_lock_is_saved_and_its_open_file_written_out(project):
+    code = """
+import fcntl
+fcntl.flock(log := open("held.log", "a"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+log.write("x")
+"""
+    with_rules(project, hi=[{"say": "Hello."}])
+    project.write("suites/tools.py", TOOLS + code)
+    ran = piped(project, ["hi"], "--save", "greets")
+    assert (ran.code, (project.root / "held.log").read_text()) == (0, "xx"), ran

@@ -41,6 +41,10 @@ STATES = {
     "late_import": "def count():\n import late; late.seen.append(1); return len(late.seen)",
     "thread": "jobs = []\ndef count(): threading.Timer(60, print).start(); return sum("
     "isinstance(t, threading.Timer) for t in threading.enumerate())",
+    "child": "def count():\n subprocess.Popen(['sleep', '60'])\n"
+    " return len(Path(f'/proc/self/task/{os.getpid()}/children').read_text().split())",
+    "job_not_started": "pool, done = ThreadPoolExecutor(1), []\ndef count():\n pool.submit(int).result()\n"
+    " time.sleep(0.01); n = len(done); pool.submit(done.append, 1); return n + 1",
     "context_variable": "V = contextvars.ContextVar('v', default=0)\n"
     "def count(): V.set(V.get() + 1); return V.get()",
     "stdout": "def count():\n was = sys.stdout; sys.stdout = io.StringIO()\n"
@@ -58,6 +62,42 @@ def test_no_case_finds_what_another_left(either):
         )
     ran = either.run()
     assert (ran.code, len(ran.results)) == (0, 2 * len(STATES)), ran
+
+
+def test_a_library_that_a_case_imports_loads_in_that_cases_environment(project):
+    project.write("site-packages/reads.py", "import os; MODE = os.environ.get('MODE')")
+    project.write("site-packages/sets.py", "import os; os.environ['SET'] = 'ok'")
+    reads = "def agent(messages):\n os.environ['MODE'] = 'ok'; import reads; return str(reads.MODE)"
+    sets = "def agent(messages):\n import sets; return str(os.getenv('SET'))"
+    suite(project, reads, dict.fromkeys("abc", "ok"), "r")
+    suite(project, sets, dict.fromkeys("def", "ok"), "s")
+    ran = project.run(PYTHONPATH=str(project.root / "site-packages"))
+    assert (ran.code, len(ran.results)) == (0, 6), ran
+
+
+def test_what_cases_write_to_an_open_file_is_there_afterwards(project):
+    code = (
+        "log = open('audit.log', 'a')\ndef agent(messages): log.write(messages[-1]['content']); return 'ok'"
+    )
+    suite(project, code, dict.fromkeys("ab", "ok"))
+    assert (project.run().code, (project.root / "audit.log").read_text()) == (0, "ab")
+
+
+def test_a_worker_that_cannot_end_does_not_hold_the_run_up(project):
+    code = """
+import atexit, multiprocessing
+def agent(messages):
+    if messages[-1]["content"] == "child":
+        multiprocessing.Process(target=time.sleep, args=[600]).start()
+    elif messages[-1]["content"] == "handler":
+        atexit.register(time.sleep, 600)
+        os.environ["CHANGED"] = "yes"
+    return "ok"
+log = open("held.log", "a")  # so no second worker stands by
+"""
+    suite(project, code, dict.fromkeys(["child", "handler", "last"], "ok"))
+    ran = project.run()
+    assert (ran.code, len(ran.results)) == (0, 3), ran
 
 
 def test_a_worker_goes_on_while_cases_leave_it_unchanged(either):

@@ -45,6 +45,7 @@ CHANGES = [
     ("x = Model()", "x._seen.append(1)"),
     ("pass", "Own.shared.append(1)"),
     ("pass", "Own.count = 1"),
+    ("Own.__registry__ = {}", "Own.__registry__['a'] = 1"),
     ("def x(seen=[]): seen.append(1)", "x()"),
     ("def x(*, seen={}): seen[1] = 1", "x()"),
     ("def x(): x.calls = 1", "x()"),
@@ -74,6 +75,21 @@ CHANGES = [
     ("from agentbench import Agent, Kernel; x = Agent(Kernel())", "x.instructions = 'other'"),
     ("x = threading.Thread(target=Own().method)", "x._target.__self__.new = 1"),
     ("from langgraph.store.memory import InMemoryStore; x = InMemoryStore()", "x.put(('a',), 'k', {})"),
+    ("import contextvars; x = contextvars.ContextVar('x', default=[])", "x.get().append(1)"),
+    ("import contextvars; x = contextvars.ContextVar('x'); x.set([])", "x.get().append(1)"),
+    ("x = types.ModuleType('plugin'); x.__file__ = '/plugin.py'; x.seen = []", "x.seen.append(1)"),
+    ("import configparser; x = configparser.ConfigParser()", "x.add_section('a')"),
+    ("from xml.etree.ElementTree import Element; x = Element('a')", "x.append(Element('b'))"),
+    ("import requests; x = requests.Session()", "x.cookies.set('user', 'ann')"),
+    ("import httpx; x = httpx.Client()", "x.cookies.set('user', 'ann')"),
+    ("x = threading.Semaphore(2)", "x.acquire()"),
+    ("from concurrent.futures import Future; x = Future()", "x.set_result(1)"),
+    ("import ctypes; x = ctypes.c_int()", "x.value = 1"),
+    (
+        "ChatHistory = type('ChatHistory', (), {'__module__': 'library'}); x = threading.Thread()\n"
+        "x._history = ChatHistory(); x._history.messages = []",
+        "x._history.messages.append(1)",
+    ),
 ]
 
 NO_CHANGES = [
@@ -89,6 +105,7 @@ NO_CHANGES = [
     ("@functools.cache\ndef x(): return 1\nx()", "x()"),
     ("def x(): warnings.warn('old')", "with warnings.catch_warnings(record=True, action='default'): x()"),
     ("import openai; x = openai.OpenAI(api_key='k')", "x.chat.completions"),
+    ("import pandas; x = pandas.DataFrame({'a': [1]})", "x['a'].sum(); x.loc[0]"),
     ("class Lazy:\n def __getattribute__(self, name): raise SystemExit\nx = Lazy()", "pass"),
 ]
 

@@ -1,6 +1,5 @@
 """Makes the `chat` command's own process one that runs the user's code, since a chat is a single case."""
 
-import atexit
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,8 @@ from agentbench.runner.live.sender import Sender
 from agentbench.runner.planning.loading import Loader
 from agentbench.runner.trials.trial import Services
 from agentbench.runner.workers import output
+from agentbench.runner.workers.ending import run_exit_handlers, unlock_files
+from agentbench.runner.workers.forking import open_descriptors
 from agentbench.runner.workers.worker import export_telemetry
 from agentbench.runner.workspace import Workspace
 from agentbench.suite import Problems, load_suite
@@ -41,7 +42,8 @@ class ChatProcess:
             exits.callback(output.redirect, self._terminal)
             output.capture_into(self._file.fileno())
             exits.callback(lambda: os.write(self._terminal[2], self.printed().encode(errors="replace")))
-            exits.callback(atexit._run_exitfuncs)
+            exits.callback(unlock_files, ours := open_descriptors())  # for the run of `--save`
+            exits.callback(run_exit_handlers, ours)
             exits.callback((sender := Sender()).close)
             yield Services(self.redactor, CaseLoop(), Limits(), sender.send)
 

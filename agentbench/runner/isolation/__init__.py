@@ -8,6 +8,7 @@ import sys
 import time
 
 from agentbench import refs
+from agentbench.intercept import running_children
 from agentbench.runner.isolation.snapshot import Snapshot
 from agentbench.runner.isolation.threads import busy_threads
 
@@ -24,7 +25,7 @@ class ImportedState:
     def __init__(self) -> None:
         self.modules = set(sys.modules)
         self._seen = set(self.modules)
-        self._threads = busy_threads()
+        self._threads, self._children = busy_threads(), running_children()
         self._process = _process_state()
         self._variables = Snapshot(refs.users_modules())
         self._random = state if (state := random.getstate())[-1] is None else None
@@ -36,7 +37,10 @@ class ImportedState:
 
     def change(self) -> str | None:
         """Name something that differs now, or return None."""
+        # These come first, since a thread that ends between two of the looks could hide its changes.
         has_busy_thread = self._has_busy_thread()
+        if running_children() - self._children:
+            return "a child process, which was still running"
         if (now := _process_state()) != self._process:
             return next(name for name in now if now[name] != self._process[name])
         if name := self._new_module():
@@ -44,6 +48,11 @@ class ImportedState:
         if variable := self._variables.change():
             return f"`{variable}`"
         return "a thread, which was still at work" if has_busy_thread else None
+
+    def has_same_environment(self) -> bool:
+        """Return whether a library would load now as it would have right after the import."""
+        now = _process_state()
+        return all(now[name] == self._process[name] for name in ("`os.environ`", "the working folder"))
 
     def _has_busy_thread(self) -> bool:
         """A pool's thread hands its result over before it is idle, so a library's code gets a moment."""

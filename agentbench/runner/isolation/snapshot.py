@@ -1,51 +1,19 @@
 """Remembers what a project's variables hold, and finds the first that has changed."""
 
 import gc
-import pickle
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from operator import is_, length_hint
 from types import ModuleType
 from typing import Any, Protocol
-from zlib import crc32
 
-from agentbench.runner.isolation.walk import Found, Walk, attributes_of
+from agentbench.runner.isolation.readers import read_sqlite, reader_of
+from agentbench.runner.isolation.walk import BOOKKEEPING, Found, Walk, attributes_of
 
 _BATCH = 200  # containers; a change near the top is found without reading the rest
 _SCALARS = (str, int, float, bytes)
 _IMMUTABLE = (tuple, frozenset)
-# What Python and pydantic add to a module or a class by themselves.
-_BOOKKEEPING = ("__warningregistry__", "__slotnames__", "__annotat", "__signature__", "__pydantic_")
-
-
-def _pickled(value: object) -> int:
-    return crc32(pickle.dumps(value))
-
-
-def _sqlite(connection: Any) -> object:
-    schema = connection.cursor().execute("pragma schema_version").fetchall()
-    return connection.total_changes, connection.in_transaction, repr([tuple(row) for row in schema])
-
-
-# How to read the state that an object does not keep in other objects, by its class's package and name.
-_READERS: dict[str, Callable[[Any], object]] = {
-    "sqlite3.Connection": _sqlite,
-    "itertools.count": repr,
-    "builtins.set": frozenset,
-    "builtins.bytearray": bytes,
-    "builtins.generator": lambda generator: generator.gi_frame and generator.gi_frame.f_lasti,
-    "array.array": bytes,
-    "random.Random": lambda generator: generator.getstate(),
-    "_io.StringIO": lambda stream: (stream.getvalue(), stream.tell()),
-    "_io.BytesIO": lambda stream: (stream.getvalue(), stream.tell()),
-    "_io.FileIO": lambda file: file.closed or (file.mode == "rb" and file.tell()),
-    "_thread.lock": lambda lock: lock.locked(),
-    "threading.Event": lambda event: event.is_set(),
-    "asyncio.Event": lambda event: event.is_set(),
-    **dict.fromkeys(("numpy.ndarray", "numpy.Generator", "numpy.RandomState"), _pickled),
-    **dict.fromkeys(("pandas.DataFrame", "pandas.Series"), _pickled),
-}
 
 
 class _Watch(Protocol):
@@ -73,13 +41,13 @@ class Snapshot:
         value, kind = found.value, type(found.value)
         if found.scope != "none" and kind in (dict, list, deque):
             self._containers.append(found)
-        elif (reader := _reader_of(kind)) and (found.scope != "none" or reader is _sqlite):
+        elif (reader := reader_of(kind)) and (found.scope != "none" or reader is read_sqlite):
             self._watches.append(_Reading(found.variable, partial(_tried, reader, value)))
             if kind.__name__ == "generator":
                 self._watches.append(_References(found.variable, partial(gc.get_referents, value)))
         elif found.scope == "all" and kind not in _IMMUTABLE:
             self._watches.append(_References(found.variable, partial(_held_by, value)))
-        elif found.scope == "public":
+        if found.scope == "public":
             attributes = attributes_of(value)
             if names := [name for name in attributes if not str(name).startswith("_")]:
                 self._watches.append(_References(found.variable, lambda: list(map(attributes.get, names))))
@@ -127,11 +95,6 @@ class _Reading:
         return None if self._read() == self._saved else self._variable
 
 
-def _reader_of(kind: type) -> Callable[[Any], object] | None:
-    names = (f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in kind.__mro__)
-    return next(filter(None, map(_READERS.get, names)), None)
-
-
 def _tried(reader: Callable[[Any], object], value: object) -> object:
     try:
         return reader(value)
@@ -155,7 +118,7 @@ def _contents(container: Any) -> list[object]:
     return [
         part
         for item in items
-        if not (type(item[0]) is str and item[0].startswith(_BOOKKEEPING))
+        if not (type(item[0]) is str and item[0].startswith(BOOKKEEPING))
         for part in item
     ]
 
@@ -174,4 +137,4 @@ def _name_of_change(found: Found, copy: Any) -> str:
         return found.variable
     absent, now = object(), found.value
     changed = [name for name in {**now, **copy} if now.get(name, absent) is not copy.get(name, absent)]
-    return ".".join([found.variable, *[name for name in changed if not name.startswith(_BOOKKEEPING)][:1]])
+    return ".".join([found.variable, *[name for name in changed if not name.startswith(BOOKKEEPING)][:1]])

@@ -31,7 +31,15 @@ def _stack(frame: FrameType | None) -> list[FrameType]:
     return stack
 
 
+def _has_job(frame: FrameType) -> bool:
+    """A pool's thread that has been given a job may not have woken up yet."""
+    variables = frame.f_locals
+    return bool(variables.get("work_item")) or not variables["work_queue"].empty()
+
+
 def _is_waiting(stack: list[FrameType]) -> bool:
+    if stack[0].f_code.co_name == "_worker" and "work_queue" in stack[0].f_locals and _has_job(stack[0]):
+        return False
     places = ((frame.f_code.co_filename.replace("\\", "/"), frame.f_code.co_name) for frame in stack)
     file, function = next(
         (p for p in places if not p[0].endswith(("/threading.py", "/selectors.py"))), ("", "")

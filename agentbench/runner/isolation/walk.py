@@ -3,7 +3,8 @@
 An object counts as the project's if a variable of the project holds it, directly or through containers,
 functions and instances of the project's classes. Of a library's object only the public attributes count,
 since libraries keep caches and connections in private ones. Those are still searched for the project's own
-instances and functions, such as a plugin inside a framework's kernel.
+instances and functions, such as a plugin inside a framework's kernel, and for a conversation's memory.
+A library's container, which is whatever has a length, counts whole.
 """
 
 import gc
@@ -11,15 +12,21 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from contextvars import ContextVar
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 from agentbench import refs
+from agentbench.runner.isolation.readers import reader_of
 
 _WITHOUT_STATE = frozenset({str, bytes, int, float, bool, complex, type(None), range, CodeType, FrameType})
 _TRANSPARENT_MODULES = {"builtins", "collections", "functools", "itertools", "types", "_thread", "weakref"}
 # Libraries' classes whose whole purpose is to keep the user's data, by their names.
-_STORES = re.compile(r"^_?InMemory|(Store|Saver|Memory|History|Cache|Queue|Mock)$")
+_MEMORIES = ("Store", "Saver", "Memory", "History")  # these count even in a private attribute
+_STORES = re.compile(r"^_?InMemory|(Cache|Queue|Mock)$")
+# What Python and pydantic add to a module or a class by themselves.
+BOOKKEEPING = ("__warningregistry__", "__slotnames__", "__annotat", "__signature__", "__pydantic_")
 _SHARED_BY_ALL = ("logging", "asyncio.unix_events", "asyncio.windows_events", "typing", "os")
 
 
@@ -41,6 +48,7 @@ class Walk:
         seen = dict.fromkeys(map(id, [sys.modules, sys.path, *namespaces]), True)
         waiting: deque[tuple[Any, str, bool]] = deque()
         for module in self._modules:
+            seen[id(module)] = True
             yield Found(vars(module), module.__name__, "all")
             waiting += [
                 (value, f"{module.__name__}.{name}", True) for name, value in _variables(vars(module))
@@ -48,9 +56,9 @@ class Walk:
         while waiting:
             value, variable, is_held = waiting.popleft()
             kind = type(value)
-            if kind in _WITHOUT_STATE or issubclass(kind, ModuleType) or kind.__module__ in _SHARED_BY_ALL:
+            if kind in _WITHOUT_STATE or kind.__module__ in _SHARED_BY_ALL:
                 continue
-            is_held = is_held or self._defines(kind)
+            is_held = is_held or self._defines(kind) or kind.__name__.endswith(_MEMORIES)
             if seen.get(key := id(value)) not in (True, is_held):
                 seen[key] = is_held
                 found, children = self._open(value, variable, is_held)
@@ -66,6 +74,11 @@ class Walk:
         kind = type(value)
         if kind is FunctionType:
             return [], self._inside_function(value)
+        if issubclass(kind, ModuleType):
+            return self._open_module(value, variable)
+        if kind is ContextVar and is_held:
+            with suppress(LookupError):
+                return [], [(value.get(), True)]
         if issubclass(kind, type):
             if not self._defines(value):
                 return [], ()
@@ -80,6 +93,13 @@ class Walk:
             ]
         public = [(item, True) for name, item in attributes.items() if not str(name).startswith("_")]
         return [Found(value, variable, "public")], [*public, *((item, False) for item in referents)]
+
+    def _open_module(self, module: ModuleType, variable: str) -> tuple[list[Found], list[tuple[Any, bool]]]:
+        """A module that the project has loaded from a path may be missing from `sys.modules`."""
+        if not refs.is_users_module(module) or module.__name__ in ("__main__", "__mp_main__"):
+            return [], []
+        self._module_names.add(module.__name__)
+        return [Found(vars(module), variable, "all")], [(item, True) for _, item in _variables(vars(module))]
 
     def _inside_function(self, function: FunctionType) -> Iterator[tuple[Any, bool]]:
         """A library's decorator may keep the project's cache in its closure, and statistics in attributes."""
@@ -103,14 +123,19 @@ def attributes_of(value: object) -> dict[str, Any]:
 
 
 def _variables(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Python and pydantic keep their own affairs under names like `__spec__`."""
+    """Python and pydantic keep their own affairs under names like `__spec__`. A `__registry__` counts."""
     return [
         (name, value)
         for name, value in namespace.items()
-        if not (str(name).startswith("__") and name.endswith("__")) or type(value) is FunctionType
+        if not (str(name).startswith("__") and name.endswith("__"))
+        or (type(value) in (FunctionType, dict, list, set) and not name.startswith(BOOKKEEPING))
     ]
 
 
 def _is_transparent(kind: type) -> bool:
-    is_container = issubclass(kind, dict | list | set | tuple | deque)
-    return is_container or kind.__module__ in _TRANSPARENT_MODULES or bool(_STORES.search(kind.__name__))
+    """Return whether all that a library's object holds is the user's data."""
+    if issubclass(kind, dict | list | set | tuple | deque):
+        return True
+    is_container = any("__len__" in vars(base) for base in kind.__mro__) and not reader_of(kind)
+    is_store = kind.__name__.endswith(_MEMORIES) or bool(_STORES.search(kind.__name__))
+    return is_container or is_store or kind.__module__ in _TRANSPARENT_MODULES

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from agentbench import refs
 
 START_METHOD = "AGENTBENCH_START_METHOD"  # `spawn` turns forking off
+_WRITTEN = "a file open for writing"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,11 @@ class Libraries:
     modules: list[str]
     models: list[tuple[str, str]]  # pydantic builds these on first use; each by its module and its name
 
+    def within(self, loaded: Collection[str]) -> "Libraries":
+        """Leave out each new package, which may read or set variables of the environment as it loads."""
+        packages = {*loaded, *sys.stdlib_module_names}
+        return Libraries([name for name in self.modules if name.partition(".")[0] in packages], self.models)
+
 
 def open_descriptors() -> set[int]:
     with suppress(OSError):
@@ -44,7 +50,12 @@ def open_descriptors() -> set[int]:
 def import_effects(ours: Collection[int]) -> ImportEffects:
     """`ours` are the descriptors that the user's code did not open."""
     held = {kind for descriptor in open_descriptors().difference(ours) if (kind := _kind_of(descriptor))}
-    return ImportEffects(next(_obstacles(held), None), "a file open for writing" in held)
+    return ImportEffects(next(_obstacles(held), None), _WRITTEN in held)
+
+
+def written_files(ours: Collection[int]) -> list[int]:
+    """Return the descriptors of the files that the user's code has open for writing."""
+    return [each for each in open_descriptors().difference(ours) if _kind_of(each) == _WRITTEN]
 
 
 def all_models() -> set[type[BaseModel]]:
@@ -114,7 +125,7 @@ def _kind_of(descriptor: int) -> str | None:
     if stat.S_ISCHR(mode) or stat.S_ISDIR(mode) or _is_output(descriptor):
         return None
     if stat.S_ISREG(mode):
-        return "a file open" if access == os.O_RDONLY else "a file open for writing"
+        return "a file open" if access == os.O_RDONLY else _WRITTEN
     return "a socket or a pipe open"
 
 

@@ -25,6 +25,7 @@ from agentbench.runner.planning.loading import LoadedCase, Loader
 from agentbench.runner.warm import LOG_VARIABLE, OUTDATED
 from agentbench.runner.workers import coverage_data, forking, output
 from agentbench.runner.workers.connection import Connection
+from agentbench.runner.workers.ending import run_exit_handlers
 from agentbench.runner.workers.process import BEFORE_KILL, end_group
 from agentbench.runner.workers.settings import WorkerSettings
 from agentbench.runner.workers.worker import ImportedProject, Worker
@@ -75,6 +76,7 @@ class _Template:
         self._state: ImportedState | None = None
         self._worker: Worker | None = None
         self._recorder: Recorder | None = None  # under `--watch`
+        self._own_descriptors: set[int] = set()
         self._redactor, self._exits = Redactor(os.environ), ExitStack()
         self._save_coverage = coverage_data.start(settings.coverage)
         _keep_from_children([descriptor_socket, *settings.terminal])
@@ -154,6 +156,8 @@ class _Template:
         self._parent.send("ready")
         change = self._worker.serve()
         libraries = forking.libraries_since(state.modules, self._unbuilt) if change and is_fork else None
+        if libraries and not state.has_same_environment():
+            libraries = libraries.within(state.modules)
         if self._recorder:
             self._recorder.cases_ended()
         self._parent.send("ending", change, libraries)
@@ -218,7 +222,7 @@ class _Template:
     def _exit(self) -> NoReturn:
         """Run the exit handlers, still guarded, and wait for no thread that the user's code has left."""
         with suppress(BaseException):
-            atexit._run_exitfuncs()
+            run_exit_handlers(self._own_descriptors)
             self._save_coverage()
             self._parent.send("output", self._redactor.text(output.take(1)))
         os._exit(0)
