@@ -61,6 +61,9 @@ class Console:
         verdict, info = result["verdict"], result.get("error_info")
         if info and info["kind"] == "cassette":
             self._keep_stale(result)
+            # What makes a check fail often makes the judge's cassette stale too, which must not hide it.
+            if not all(check["passed"] for check in result["checks"]):
+                self.say("\n" + explain(result, self.paint, self._flags))
         elif info and info["kind"] == "auth" and result["source"] == "live":
             self._key_hint = info["hint"]  # The run stops, and `finish` says why once for all its cases.
         elif verdict in ("failed", "error"):

@@ -138,3 +138,10 @@ def test_scores_are_replayed_vote_by_vote_and_reach_every_report(project, server
     assert ran["a"]["findings"][0]["votes"] == [5, 2, 4]
     assert "Mean scores: grounded 4.00 (1 trial)" in ran.out
     assert '<property name="grounded" value="4"/>' in (project.root / "junit.xml").read_text("utf-8")
+
+
+def test_a_stale_judge_does_not_hide_a_failed_check(project, server):
+    project.write("suites/s.yaml", JUDGED.replace("{judge: [says", "{reply: Hi, judge: [says"))
+    ran = project.run()
+    assert "The reply does not match" in ran.out
+    assert "agentbench record" in ran.out
