@@ -176,3 +176,16 @@ def test_the_agent_on_ollamas_own_api_replays(project):
     shutil.copytree(ROOT / "examples/cassettes", project.root / "cassettes")
     ran = project.run()
     assert [(r["verdict"], r["source"]) for r in ran.results] == [("passed", "replay")] * 2, ran
+
+
+def test_the_docs_give_the_calibration_of_the_retrieval_judge(project):
+    for folder in ("suites/retrieval", "examples/retrieval", "examples/cassettes/fake"):
+        shutil.copytree(ROOT / folder, project.root / folder)
+    shutil.copy(ROOT / "examples/agentbench.toml", project.root / "examples")
+    ran = project.cli("run", "examples/retrieval", "-o", "out", folder="out")
+    assert set(ran.verdicts.values()) == {"passed", "failed"}, ran
+    printed = project.cli("calibrate", "out", "--labels", "examples/retrieval/labels.csv").out
+    page = (ROOT / "docs/judging.md").read_text("utf-8")
+    shown = page.partition("### A real calibration")[2].partition("```text\n")[2].partition("```")[0]
+    assert "no better than chance" in shown
+    assert [line for line in shown.splitlines() if line not in printed] == []

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentbench.errors import UsageError, did_you_mean
+from agentbench.errors import UsageError
 from agentbench.files import read_text, shown
 from agentbench.suite.rows import ROW_READERS
 from agentbench.transcript import as_text
 
 _NEEDED = ("case", "name", "met")
+_COLUMNS = "Give it the columns `case`, `name` and `met`."
 _NARROWING = ("suite", "model", "variant", "trial")
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -25,9 +26,7 @@ class Label(NamedTuple):
 def read_labels(path: Path) -> list[Label]:
     labels = list(_labels(path))
     if not labels:
-        raise UsageError(
-            f"{shown(path)} holds no label", hint="Give it the columns `case`, `name` and `met`."
-        )
+        raise UsageError(f"{shown(path)} holds no label", hint=_COLUMNS)
     return labels
 
 
@@ -46,7 +45,7 @@ def _labels(path: Path) -> Iterator[Label]:
             raise UsageError(f"{place} has a column twice")
         for column in _NEEDED:
             if not row.get(column):
-                hint = "Fill it in, or remove the row." if column in row else did_you_mean(column, list(row))
+                hint = "Fill it in, or remove the row." if column in row else _COLUMNS
                 raise UsageError(f"{place} has no `{column}`", hint=hint)
         if (met := _ANSWERS.get(row["met"].lower())) is None:
             raise UsageError(f"{place} has `{row['met']}` as `met`", hint="Write true or false.")
