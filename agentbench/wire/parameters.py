@@ -31,6 +31,8 @@ _SAMPLING_DEFAULTS = {
 
 
 def for_chat(body: Json, model: ChosenModel) -> Json:
+    if re.search(_CLAUDE_WITHOUT_SAMPLING, model.id):
+        body = _without_sampling(body)
     body = parts.with_model(_without_refused(body, model), model)
     if _is_openai(model, _REASONS):
         return _with_limit_as("max_completion_tokens", body)
@@ -51,7 +53,7 @@ def for_responses(body: Json, model: ChosenModel) -> Json:
 
 def for_anthropic(body: Json, model: ChosenModel) -> Json:
     if re.search(_CLAUDE_WITHOUT_SAMPLING, model.id):
-        body = _without(body, "top_p", "top_k", *["temperature"] * (body.get("temperature") != 1))
+        body = _without_sampling(body)
     elif re.search(_CLAUDE_WITH_ONE_SAMPLING, model.id):
         if "top_p" in model.settings:
             body = _without(body, "temperature")
@@ -63,6 +65,10 @@ def for_anthropic(body: Json, model: ChosenModel) -> Json:
     if stop := body.pop("stop", None):
         body["stop_sequences"] = [stop] if isinstance(stop, str) else stop
     return _without(body, *_ONLY_IN_CHAT) if "claude" in model.id else body
+
+
+def _without_sampling(body: Json) -> Json:
+    return _without(body, "top_p", "top_k", *["temperature"] * (body.get("temperature") != 1))
 
 
 def _without_refused(body: Json, model: ChosenModel) -> Json:

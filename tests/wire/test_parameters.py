@@ -41,6 +41,7 @@ SAMPLING = {"temperature": 0, "top_p": 0.9}
             {"max_output_tokens": 5},
             {"max_output_tokens": 9},
         ),
+        (chat, "openai:claude-opus-4-7", {}, SAMPLING, {}),
         (anthropic, "anthropic:claude-opus-4-7", {}, SAMPLING, {}),
         (anthropic, "anthropic:claude-haiku-4-5", {}, SAMPLING, {"temperature": 0}),
         (
