@@ -94,12 +94,13 @@ class ListKey(CheckKey, FieldParser):
         items = as_list(written)
         if not items or not all(isinstance(it, dict) or (isinstance(it, str) and it.strip()) for it in items):
             raise ValueError(self.takes)
-        parsed = []
+        parsed, flaws = [], []
         for index, item in enumerate(items):
             try:
                 parsed.append(validate(self.spec, self.long_form(item) if isinstance(item, str) else item))
             except FlawsError as error:
-                refuse(below((index,) if isinstance(written, list) else (), error.flaws))
+                flaws += below((index,) if isinstance(written, list) else (), error.flaws)
+        refuse(flaws)
         return parsed
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
