@@ -17,9 +17,9 @@ from agentbench.importers.adk_formats import (
     ToolUse,
     eval_cases,
 )
-from agentbench.importers.json_source import read_values
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import call_pattern, guessed_tools, matcher_for
+from agentbench.json_source import read_values
 from agentbench.suite import AgentSpec
 
 _DEFAULT_CRITERIA = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}

@@ -9,9 +9,9 @@ from pydantic import Field
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.importers import bfcl_answers, bfcl_rules
-from agentbench.importers.json_source import ForeignRecord, JsonSource, read_values
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import call_pattern
+from agentbench.json_source import ForeignRecord, JsonSource, read_values
 from agentbench.specs import Name
 from agentbench.suite import AgentSpec
 

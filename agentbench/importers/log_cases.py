@@ -6,9 +6,9 @@ from pathlib import Path
 
 from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
-from agentbench.importers.log_readers import read_logs
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools, writable
+from agentbench.logs import read_logs
 from agentbench.redaction import Redactor
 from agentbench.suite import AgentSpec
 from agentbench.wire import FORMATS

@@ -6,9 +6,9 @@ To add a format, write a module with a reader, and list the reader in `READERS`.
 from collections.abc import Callable
 from pathlib import Path
 
-from agentbench.importers.json_source import JsonSource, read_values
-from agentbench.importers.log_readers import messages, sharegpt
-from agentbench.importers.log_readers.records import Log
+from agentbench.json_source import JsonSource, read_values
+from agentbench.logs import messages, sharegpt
+from agentbench.logs.records import Log
 from agentbench.wire import FORMATS
 
 __all__ = ["Log", "read_logs"]

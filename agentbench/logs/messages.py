@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from agentbench.importers.json_source import ForeignRecord, JsonSource
-from agentbench.importers.log_readers.records import Log
+from agentbench.json_source import ForeignRecord, JsonSource
+from agentbench.logs.records import Log
 from agentbench.specs import Name
 from agentbench.wire import FORMATS
 from agentbench.wire.parts import Json, objects

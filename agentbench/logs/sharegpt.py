@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from agentbench.importers.json_source import ForeignRecord, JsonSource
-from agentbench.importers.log_readers.records import Log
+from agentbench.json_source import ForeignRecord, JsonSource
+from agentbench.logs.records import Log
 from agentbench.transcript import as_text
 from agentbench.values import as_list
 from agentbench.wire.parts import Json, chat_call, objects
