@@ -15,6 +15,7 @@ from agentbench.specs import FlawsError, Spec, validate
 from agentbench.wire.arguments import finite
 
 _SPACE = re.compile(r"\s*")
+_DECODER = json.JSONDecoder(parse_float=finite, parse_constant=finite)
 
 
 class ForeignRecord(Spec):
@@ -58,22 +59,36 @@ class JsonSource:
 
 def read_values(path: Path) -> list[JsonSource]:
     """Read the one value of a JSON file, or all the values of a JSON Lines file."""
-    text, values, line, start = read_text(path), [], 1, 0
-    decoder = json.JSONDecoder(parse_float=finite, parse_constant=finite)
-    end = 0
+    text, values, line, start, end = read_text(path), [], 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start, position = space.end(), Position(str(path), line)
-        try:
-            data, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            position = Position(str(path), error.lineno, error.colno)
-            raise UsageError(f"this is not valid JSON: {error.msg}", position=position) from None
-        except ValueError as error:
-            raise UsageError(f"this is not valid JSON: {error}", position=position) from None
-        except RecursionError:
-            raise UsageError("this is nested too deep to be read", position=position) from None
+        data, end = _decode(text, start, position)
         values.append(JsonSource(data, position, text[start:end]))
     if not values:
         raise UsageError("this file is empty", position=Position(str(path)))
     return values
+
+
+def read_line(line: bytes, position: Position) -> JsonSource:
+    """Read one line of a JSON Lines file."""
+    try:
+        text = line.decode().removeprefix("\ufeff").strip()
+    except UnicodeDecodeError:
+        raise UsageError("this line is not UTF-8", position=position, hint="Save it as UTF-8.") from None
+    data, end = _decode(text, 0, position)
+    if end < len(text):
+        raise UsageError("this line holds more than one JSON value", position=position)
+    return JsonSource(data, position, text)
+
+
+def _decode(text: str, start: int, position: Position) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        position = Position(position.file, position.line + text.count("\n", start, error.pos), error.colno)
+        raise UsageError(f"this is not valid JSON: {error.msg}", position=position) from None
+    except ValueError as error:
+        raise UsageError(f"this is not valid JSON: {error}", position=position) from None
+    except RecursionError:
+        raise UsageError("this is nested too deep to be read", position=position) from None

@@ -17,7 +17,8 @@ class Unobserved(Enum):
 UNOBSERVED: Final = Unobserved.UNOBSERVED
 
 Stop = Literal["done", "max_rounds", "max_iterations", "length", "filtered", "paused", "max_turns"]
-Part = Literal["calls", "usage", "text", "stop"]  # of a conversation, which may not have been seen in full
+# These parts of a conversation may not have been seen in full.
+Part = Literal["calls", "usage", "text", "reply", "stop", "time"]
 
 
 @dataclass(slots=True)

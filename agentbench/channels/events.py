@@ -81,6 +81,7 @@ class RequestMade(ConversationEvent):
     request: ModelRequest
     body: Any
     wire: Format
+    is_whole: bool = True  # a log holds only parts of the body, so no check may read it
 
 
 @dataclass(slots=True)

@@ -94,7 +94,7 @@ class TranscriptBuilder:
             self.last_speaker = event.request.agent
             turn = len(self.transcript.turns) - 1
             self.transcript.requests.append(SentRequest(turn, self.last_speaker, event.wire.NAME, event.body))
-        if self.turn.request is UNOBSERVED:
+        if self.turn.request is UNOBSERVED and event.is_whole:
             self.turn.request = event.body
         asked = self._unanswered[id(event.request)] = self._add_model_call(event.request)
         asked.instructions = instructions_of(event.wire, event.body)

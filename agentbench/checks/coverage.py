@@ -20,7 +20,7 @@ def gap_in(transcript: Transcript, part: Part, *, expects_no_request: bool = Fal
         return gap
     if part == "calls" and transcript.reports_calls:
         return None
-    if not transcript.is_outside or part in ("text", "stop"):
+    if not transcript.is_outside or part not in ("calls", "usage"):
         return None
     if not expects_no_request and all(turn.request is UNOBSERVED for turn in transcript.turns):
         return NO_REQUEST

@@ -38,6 +38,13 @@ class Expect(ChecksSpec):
         return (self.usage or {}).get("model_calls") == 0
 
     @property
+    def tool_names(self) -> list[str]:
+        """List the tools that `calls` names."""
+        if self.calls is None:
+            return []
+        return [*(pattern.name for _, pattern in self.calls.patterns()), *(self.calls.among or ())]
+
+    @property
     def is_empty(self) -> bool:
         return not self.__pydantic_fields_set__
 

@@ -26,6 +26,16 @@ def parser() -> ArgumentParser:
     _running(record)
     record.add_argument("--all", action="store_true", help="record every case anew")
 
+    check = command("check", "check", "Judge logged conversations and traces by a suite's rules.")
+    check.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="log files, or folders of them")
+    check.add_argument("--rules", type=Path, metavar="SUITE", required=True, help="its `always` is checked")
+    check.add_argument("--save-failing", type=Path, metavar="DIR", help="write the failures as cases")
+    check.add_argument("--live", action="store_true", help="let a real model judge the `judge` rules")
+    check.add_argument("--sample", type=positive_int, metavar="N", help="the same N conversations each time")
+    _jobs(check)
+    _limits(check)
+    _results(check)
+
     compare = command("compare", "compare", "Compare the models or runs in result folders.")
     compare.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     _comparing(compare)
@@ -136,6 +146,18 @@ def _running(sub: ArgumentParser) -> None:
     sub.add_argument("--trial", type=positive_int, metavar="N", help="only the N-th trial of each case")
     _jobs(sub)
     sub.add_argument("--dask", type=_address, metavar="ADDRESS", help="run the cases on this Dask cluster")
+    _limits(sub)
+    sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
+    sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
+    sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
+    sub.add_argument("--until-decided", action="store_true", help="stop once one of two sides has a verdict")
+    _comparing(sub)
+    sub.add_argument("--watch", action="store_true", help="run again whenever a file changes")
+    _results(sub)
+    sub.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
+
+
+def _limits(sub: ArgumentParser) -> None:
     sub.add_argument(
         "--rpm", type=positive_number, metavar="N", help="live requests a minute, for each model"
     )
@@ -144,15 +166,11 @@ def _running(sub: ArgumentParser) -> None:
         "--max-cost", type=positive_number, metavar="X", help="stop when the cost reaches X dollars"
     )
     sub.add_argument("--timeout", type=positive_number, metavar="S", help="seconds for each case")
-    sub.add_argument("-x", "--exitfirst", action="store_true", help="stop after the first failure")
-    sub.add_argument("--last-failed", action="store_true", help="only the cases that did not pass last time")
-    sub.add_argument("--baseline", type=Path, metavar="DIR", help="let checks fail that failed in that run")
-    sub.add_argument("--until-decided", action="store_true", help="stop once one of two sides has a verdict")
-    _comparing(sub)
+
+
+def _results(sub: ArgumentParser) -> None:
     sub.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
-    sub.add_argument("--watch", action="store_true", help="run again whenever a file changes")
     sub.add_argument("-o", "--out", type=Path, metavar="DIR", help="where the results go")
-    sub.add_argument("--resume", type=Path, metavar="DIR", help="go on with the run in this folder")
 
 
 def _address(text: str) -> str:

@@ -1,146 +1,106 @@
 """Turns a logged conversation into a case that plays it again."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
-from agentbench.errors import UsageError
+from agentbench.channels.sent_results import is_failure, value_of
+from agentbench.checks.text_results import may_have_failed
 from agentbench.importers.suite_values import (
     ANY_REPLY,
     exact_call,
     fake_step,
+    matcher_for,
     object_or_text,
-    stubs_for,
     writable,
 )
 from agentbench.kernel.validation import ArgumentsError, schema_validator
-from agentbench.wire import arguments_of
-from agentbench.wire.parts import text_of
-
-Json = dict[str, Any]
-
-
-@dataclass(slots=True)
-class _LoggedCall:
-    id: str
-    name: str
-    args: Any  # They stay text unless they are a JSON object.
-    answer: Json | None = None
+from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.transcript import Call
+from agentbench.wire import ToolResult, arguments_of
+from agentbench.wire.parts import Json
 
 
-@dataclass(slots=True)
-class _LoggedReply:
-    text: str = ""
-    calls: list[_LoggedCall] = field(default_factory=list)
+def conversation_case(name: str, log: Log, *, stubs: bool = True, pins: bool = True) -> Json:
+    """Build a case, and note in the log what it leaves out.
 
-
-@dataclass(slots=True)
-class _LoggedTurn:
-    user: str
-    replies: list[_LoggedReply] = field(default_factory=list)
-
-
-def conversation_case(
-    name: str, messages: list[Json], *, stubs: bool = True, schemas: Mapping[str, Json] | None = None
-) -> tuple[Json, list[str]]:
-    """Build a case from Chat Completions messages, and list what it leaves out.
-
-    System messages are left out, since the agent has its own instructions.
-    With `stubs`, tools give their logged results and never run. A tool message with `is_error` is a failure.
-    `schemas` has the tools' parameters where they are known, to tell which calls never reached their tool.
+    With `stubs`, tools give their logged results and never run. With `pins`, it expects the logged calls.
     """
-    notes: list[str] = []
-    history, turns = _split([said for said in messages if said["role"] not in ("system", "developer")], notes)
-    if turns and not turns[-1].replies:
-        turns.pop()
-        notes.append("the last user message was left out, since nothing answers it")
-    if not turns:
-        raise UsageError("this conversation has no user message that the assistant answered")
-    calls = [call for turn in turns for reply in turn.replies for call in reply.calls]
-    accepted = [call for call in calls if _is_valid(call.args, (schemas or {}).get(call.name))]
+    opening, *rest = log.turns
+    is_greeting = rest and not opening.user and not any(step.calls for step in opening.steps)
+    turns = rest if is_greeting else log.turns
+    calls = [call for turn in turns for step in turn.steps for call in step.calls]
+    accepted = [call for call in calls if _is_valid(call, log)]
+    if any(call.steps for call in calls):
+        log.note("what sub-agents did within a call was left out")
     case = {
         "name": name,
-        "history": history,
-        "turns": [_turn(turn, notes) for turn in turns],
-        "stubs": stubs_for(_outcome(call, notes) for call in accepted) if stubs else {},
+        "history": [{"role": "assistant", "content": step.text} for step in opening.steps if is_greeting],
+        "turns": [_turn(turn, log, pins) for turn in turns],
+        "stubs": _stubs(accepted, log) if stubs else {},
     }
-    if len(accepted) < len(calls) or (
-        not stubs and any(call.answer and call.answer.get("is_error") for call in calls)
-    ):
+    if len(accepted) < len(calls) or (not stubs and any(call.is_error for call in calls)):
         case["tool_errors"] = "allow"
-    return {key: value for key, value in case.items() if value}, list(dict.fromkeys(notes))
+    return {key: value for key, value in case.items() if value}
 
 
-def _split(messages: list[Json], notes: list[str]) -> tuple[list[Json], list[_LoggedTurn]]:
-    """Split the messages into those before the user's first, and the turns."""
-    start = next((index for index, said in enumerate(messages) if said["role"] == "user"), len(messages))
-    turns: list[_LoggedTurn] = []
-    for said in messages[start:]:
-        text = text_of(said.get("content"))
-        if isinstance(said.get("content"), list):
-            notes.append("only the text of messages was kept, without images, audio or files")
-        if said["role"] == "assistant":
-            _add_reply(turns[-1].replies, text, said.get("tool_calls") or [])
-        elif said["role"] == "tool":
-            _add_answer(turns, said, notes)
-        elif turns and not turns[-1].replies:
-            turns[-1].user += f"\n\n{text}"
-            notes.append("user messages in a row were joined into one")
-        else:
-            turns.append(_LoggedTurn(text))
-    return messages[:start], turns
-
-
-def _add_reply(replies: list[_LoggedReply], text: str, calls: list[Json]) -> None:
-    """Add an assistant's message. It joins the last reply if no tool result came between them."""
-    if not replies or any(call.answer for call in replies[-1].calls):
-        replies.append(_LoggedReply())
-    reply = replies[-1]
-    reply.text = "\n\n".join(filter(None, [reply.text, text]))
-    for call in calls:
-        function = call["function"]
-        reply.calls.append(_LoggedCall(call["id"], function["name"], object_or_text(function["arguments"])))
-
-
-def _add_answer(turns: list[_LoggedTurn], said: Json, notes: list[str]) -> None:
-    """Give a tool result to the latest reply's first waiting call with its id, since ids may repeat."""
-    replies = (reply for turn in reversed(turns) for reply in reversed(turn.replies))
-    waiting = (call for reply in replies for call in reply.calls if call.answer is None)
-    if call := next((call for call in waiting if (call.id or "") == (said.get("tool_call_id") or "")), None):
-        call.answer = said
-    else:
-        notes.append("a tool result was left out, since no call asked for it")
-
-
-def _is_valid(args: Any, schema: Json | None) -> bool:
-    if not isinstance(args, dict):
+def _is_valid(call: LoggedCall, log: Log) -> bool:
+    """Tell whether the call reached its tool."""
+    if not isinstance(args := arguments_of(call.arguments), dict):
         return False
     try:
-        schema_validator("a logged tool", schema or {})(args)
+        schema_validator("a logged tool", log.tools.get(call.name, {}).get("parameters", {}))(args)
     except ArgumentsError:
         return False
     return True
 
 
-def _turn(turn: _LoggedTurn, notes: list[str]) -> Json:
-    steps = [
-        fake_step(reply.text, [(call.name, call.args) for call in reply.calls]) for reply in turn.replies
-    ]
-    expect: Json = {"calls": [exact_call(c.name, c.args) for reply in turn.replies for c in reply.calls]}
-    if turn.replies[-1].calls:
+def _turn(turn: LoggedTurn, log: Log, pins: bool) -> Json:
+    replies = _as_one_agent(turn.steps)
+    asked = [[(call.name, object_or_text(call.arguments)) for call in reply.calls] for reply in replies]
+    steps = [fake_step(reply.text, calls) for reply, calls in zip(replies, asked, strict=True)]
+    expect: Json = {"calls": [exact_call(*call) for calls in asked for call in calls]}
+    if replies[-1].calls:
         steps.append({"say": "(The log has no reply here.)"})
-        notes.append("a turn ends without a reply, so the fake gives a placeholder")
-    elif turn.replies[-1].text.strip():
+        log.note("a turn ends without a reply, so the fake gives a placeholder")
+    elif replies[-1].text.strip():
         expect["reply"] = ANY_REPLY
-    return {"user": turn.user, "fake": steps, "expect": expect}
+    return {"user": turn.user, "fake": steps} | ({"expect": expect} if pins else {})
 
 
-def _outcome(call: _LoggedCall, notes: list[str]) -> tuple[str, Any, str | None]:
-    if call.answer is None:
-        notes.append(f"a call of {call.name} has no logged result, so it returns null")
-        return call.name, None, None
-    text = text_of(call.answer.get("content"))
-    if call.answer.get("is_error"):
-        return call.name, None, text
-    value = arguments_of(text) if text.strip() else None
-    return call.name, value if isinstance(value, dict | list | bool) and writable(value) else text, None
+def _as_one_agent(steps: Sequence[Step]) -> list[Step]:
+    """Join each reply without calls to the next, since it would end a single agent's turn."""
+    joined: list[Step] = []
+    for step in steps:
+        before = joined.pop().text if joined and not joined[-1].calls else ""
+        joined.append(Step("\n\n".join(filter(None, [before, step.text])), step.calls))
+    return joined
+
+
+def _stubs(calls: list[LoggedCall], log: Log) -> Json:
+    """Write stubs that answer by arguments. The first that fits answers, so those with more come first."""
+    stubs: dict[str, list[Json]] = {call.name: [] for call in calls}
+    for call in sorted(calls, key=lambda call: -_size(arguments_of(call.arguments))):
+        when = {"when": matcher_for(args)} if (args := arguments_of(call.arguments)) else {}
+        stubs[call.name].append(when | _outcome(call, log))
+    return {name: each[0] if len(each) == 1 else each for name, each in stubs.items()}
+
+
+def _size(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(_size, items))
+
+
+def _outcome(call: LoggedCall, log: Log) -> Json:
+    """A result that reads like an error raises, since a stub's return would prove that the call succeeded."""
+    if call.is_error or (call.result and _reads_like_an_error(call.result)):
+        return {"raises": (call.result or "").strip() or "failed"}
+    if call.result is None:
+        log.note(f"a call of {call.name} has no logged result, so it returns null")
+        return {"returns": None}
+    value = arguments_of(call.result) if call.result.strip() else None
+    return {"returns": value if isinstance(value, dict | list | bool) and writable(value) else call.result}
+
+
+def _reads_like_an_error(text: str) -> bool:
+    seen = Call("", None, result=value_of(text), result_text=text)
+    return is_failure(ToolResult("", text)) or may_have_failed(seen)

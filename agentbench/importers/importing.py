@@ -32,7 +32,7 @@ def import_files(
     """Write a suite for each file. On bad input, raise UsageError and write nothing."""
     if agent and kind == "bfcl":
         raise UsageError("BFCL cases bring their own tools, so they take no --agent")
-    spec, agent_line = _agent(agent, out) if agent else (None, "")
+    spec, agent_line = agent_of(agent, out) if agent else (None, "")
     texts: dict[Path, str] = {}
     notes, cases = [], 0
     names: set[str] = set()
@@ -40,14 +40,14 @@ def import_files(
         draft = SuiteDraft(_name_for(file, names))
         try:
             _READERS[kind](file, draft, spec)
-            texts[out / f"{draft.name}.yaml"] = _text(draft, agent_line, file)
+            texts[out / f"{draft.name}.yaml"] = suite_text(draft, agent_line, file)
         except RecursionError:
             raise UsageError("this is nested too deep for a suite", position=Position(str(file))) from None
         if draft.python:
             texts[out / draft.python_file] = draft.python
         notes += [f"{shown(file)}: {note}" for note in dict.fromkeys(draft.notes)]
         cases += len(draft.cases)
-    _write(texts)
+    write_suites(texts)
     return Imported(list(texts), cases, notes)
 
 
@@ -59,8 +59,11 @@ def _name_for(file: Path, taken: set[str]) -> str:
     return stem + free.removeprefix(folded)
 
 
-def _agent(path: Path, out: Path) -> tuple[AgentSpec, str]:
-    """Read the agent from its own file or a suite, and return it with the YAML line that includes it."""
+def agent_of(path: Path, out: Path, *, as_rules: bool = False) -> tuple[AgentSpec | None, str]:
+    """Read the agent from its own file or a suite, and return it with the YAML line that includes it.
+
+    With `as_rules` the file is a suite, which may have no agent.
+    """
     hint = "--agent takes a YAML file that holds what `agent:` does, such as `python: app.py:agent`."
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         raise UsageError(f"{shown(path)} is not a YAML file", hint=hint)
@@ -68,18 +71,21 @@ def _agent(path: Path, out: Path) -> tuple[AgentSpec, str]:
     source = reader.read(path)
     if reader.problems:
         raise InvalidInputError(reader.problems)
+    relative = json.dumps(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix(), ensure_ascii=False)
     is_suite = isinstance(source.data, dict) and "agent" in source.data
+    line = f"{'<<' if is_suite or as_rules else 'agent'}: {{$file: {relative}}}\n"
+    if as_rules and not is_suite:
+        return None, line
     source = source.at(("agent",))
     try:
         spec = validate(AgentSpec, source.data)
     except FlawsError as error:
         flaws = (flaw._replace(hint=flaw.hint or hint) for flaw in error.flaws)
         raise invalid(flaws, source.locate) from None
-    relative = json.dumps(Path(os.path.relpath(path.resolve(), out.resolve())).as_posix(), ensure_ascii=False)
-    return spec, f"{'<<' if is_suite else 'agent'}: {{$file: {relative}}}\n"
+    return spec, line
 
 
-def _text(draft: SuiteDraft, agent_line: str, file: Path) -> str:
+def suite_text(draft: SuiteDraft, agent_line: str, file: Path) -> str:
     if not draft.cases:
         detail = "\n".join(draft.notes[:10])
         raise UsageError("nothing here could be imported", position=Position(str(file)), detail=detail)
@@ -92,7 +98,7 @@ def _text(draft: SuiteDraft, agent_line: str, file: Path) -> str:
     return text
 
 
-def _write(texts: dict[Path, str]) -> None:
+def write_suites(texts: dict[Path, str]) -> None:
     if changed := [path for path, text in texts.items() if path.exists() and not _holds(path, text)]:
         raise UsageError(
             f"this would overwrite other content in {', '.join(map(shown, changed))}",

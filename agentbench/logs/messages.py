@@ -1,84 +1,227 @@
-"""Reads logs in a model's own format: lists of messages, request bodies, or a message on each line."""
+"""Converts logged messages of every known shape to those of Chat Completions.
 
-from typing import Any, Literal
+A message of another shape raises ShapeError, since passing over it could hide a call.
+"""
 
-from agentbench.json_source import ForeignRecord, JsonSource
-from agentbench.logs.records import Log
-from agentbench.specs import Name
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentbench.errors import KeyPath
 from agentbench.wire import FORMATS
-from agentbench.wire.parts import Json, objects
+from agentbench.wire.parts import Json, chat_call, objects, result_text
 
-_RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
-
-
-class _LoggedFunction(ForeignRecord):
-    name: Name
-
-
-class _LoggedToolCall(ForeignRecord):
-    function: _LoggedFunction
-
-
-class _LoggedMessage(ForeignRecord):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    tool_calls: list[_LoggedToolCall] | None = None
-    function_call: _LoggedFunction | None = None
-
-
-def read_message_lines(values: list[JsonSource]) -> list[Log]:
-    """Read a file that holds one conversation, with a message on each line."""
-    if not all(_is_item(source.data) for source in values):
-        return []
-    return [Log(values[0].start, {}, *_chat_messages(values))]
-
-
-def read_conversations(values: list[JsonSource]) -> list[Log]:
-    """Read a file in which each value is a list of messages or a request body."""
-    found = [(source.start, *_body_and_items(source)) for source in values]
-    return [Log(start, body, *_chat_messages(items)) for start, body, items in found]
-
-
-def _is_item(value: Any) -> bool:
-    return isinstance(value, dict) and "messages" not in value and ("role" in value or "type" in value)
+_ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function", "model")}
+_LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+_CONTENT_KEYS = ("content", "parts", "tool_calls", "function_call", "refusal")
+_NAMES_CALLS = re.compile(r"(tool|function).?(call|use|invocation)s?$|^(calls|actions?|tools?)$", re.I)
+_THINKING = ("reasoning", "thinking", "redacted_thinking", "reasoningContent")
+_WIRE_ITEMS = (
+    "message",
+    "function_call",
+    "function_call_output",
+    "custom_tool_call",
+    "custom_tool_call_output",
+)
+_WIRE_BLOCKS = (
+    "text",
+    "output_text",
+    "refusal",
+    "tool_use",
+    "toolUse",
+    "image",
+    "image_url",
+    "audio",
+    "file",
+)
+_GEMINI_PARTS = ("text", "functionCall", "function_call", "inlineData", "inline_data")
+_CALL_PARTS = ("tool_call", "tool-call")
+_RESULT_PARTS = ("tool_call_response", "tool-result")
+_MEDIA_PARTS = ("blob", "uri", "file", "binary", "image", "image-url", "image_url")
 
 
-def _body_and_items(source: JsonSource) -> tuple[Json, list[JsonSource]]:
-    if isinstance(source.data, list):
-        return {}, source.items()
-    for wire in FORMATS if isinstance(source.data, dict) else ():
-        if isinstance(history := source.data.get(wire.HISTORY_KEY), list):
-            return source.data, source.at(wire.HISTORY_KEY).items()
-        if wire.to_chat(history):  # It is a single message, which nothing answers.
-            return source.data, []
-    hint = "Give a list of messages, a request body with `messages` or `input`, or one message on each line."
-    raise source.error("this is not a conversation", hint=hint)
+class ShapeError(ValueError):
+    def __init__(self, message: str, path: KeyPath = ()) -> None:
+        super().__init__(message)
+        self.path = path
 
 
-def _chat_messages(items: list[JsonSource]) -> tuple[list[Json], list[str]]:
-    kept, notes = [], []
-    for item in items:
-        kind = item.data.get("type") if isinstance(item.data, dict) and "role" not in item.data else None
-        if kind is None:
-            _check_message(item)
-        elif kind == "function_call":
-            item.read(_LoggedFunction)
-        elif kind not in _RESPONSES_ITEMS:
-            notes.append(f"`{kind}` items were left out")
-            continue
-        kept.append(item.data)
-    blocks = [block for said in kept for block in objects(said.get("content"))]
-    if any(block.get("type") == "server_tool_use" for block in blocks):
-        notes.append("calls of tools that the provider runs were left out")
-    kinds = [each.get("type") for each in (*kept, *blocks)]
-    if any(kind in ("reasoning", "thinking", "redacted_thinking") for kind in kinds) or any(
-        said.get("reasoning_content") or said.get("reasoning") for said in kept
+@dataclass(slots=True)
+class Messages:
+    chat: list[Json] = field(default_factory=list)
+    has_thinking: bool = False
+    unread: list[str] = field(default_factory=list)  # These kinds of output may stand for calls.
+
+
+def read_messages(items: list[Any]) -> Messages:
+    found, kept = Messages(), []
+    for index, item in enumerate(items):
+        try:
+            kept += _in_a_wire_format(item, found)
+        except ShapeError as error:
+            raise ShapeError(str(error), (index, *error.path)) from None
+    if all(
+        "role" in said and isinstance(said.get("content") or "", str) and "parts" not in said for said in kept
     ):
-        notes.append("the model's thinking was left out")
-    return next(wire for wire in FORMATS if wire.accepts_history(kept)).to_chat(kept), notes
+        found.chat = [_plain(said) for said in kept]
+    elif any("parts" in said for said in kept):
+        found.chat = _wire_of(kept).to_chat(list(map(_with_parts, kept)))
+    else:
+        found.chat = [chat for said in kept for chat in _converted(said)]
+    return found
 
 
-def _check_message(item: JsonSource) -> None:
-    item.read(_LoggedMessage)
-    for block in item.at("content").items() if isinstance(item.data.get("content"), list) else ():
-        if isinstance(block.data, dict) and block.data.get("type") == "tool_use":
-            block.read(_LoggedFunction)
+def first(record: Json, *keys: str) -> Any:
+    """Return the value of the first of these keys that is not null."""
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def _wire_of(messages: list[Json]) -> Any:
+    return next(wire for wire in FORMATS if wire.accepts_history(messages))
+
+
+def _with_parts(said: Json) -> Json:
+    if "parts" not in said and not isinstance(said.get("content"), str):
+        raise ShapeError("these messages mix Gemini's format with another")
+    role = "model" if said.get("role") == "assistant" else said.get("role")
+    return {"role": role, "parts": said["parts"] if "parts" in said else [{"text": said["content"]}]}
+
+
+def _converted(said: Json) -> list[Json]:
+    """Convert one message on its own, since logs mix formats."""
+    if "role" in said and (said.get("tool_calls") or said["role"] in ("tool", "function")):
+        content = said.get("content")
+        return [_plain(said | {"content": result_text(content) if said["role"] != "assistant" else content})]
+    converted: list[Json] = _wire_of([said]).to_chat([said])
+    return converted
+
+
+def _plain(said: Json) -> Json:
+    role = {"function": "tool", "model": "assistant"}.get(said["role"], said["role"])
+    if role == "tool":
+        name, failed = first(said, "name", "tool_name"), said.get("status") == "error" or said.get("error")
+        return said | {"role": role, "name": name, "is_error": bool(said.get("is_error") or failed)}
+    return said | {"role": role, "content": said.get("content") or said.get("refusal")}
+
+
+def _in_a_wire_format(item: Any, found: Messages) -> list[Json]:
+    if not isinstance(item, dict):
+        raise ShapeError("a message must be a mapping")
+    if "role" not in item:
+        if message := _from_langchain(item):
+            return _in_a_wire_format(message, found)
+        if "parts" not in item:
+            return _responses_item(item, found)
+        item = item | {"role": "user"}
+    if not isinstance(item["role"], str) or item["role"] not in _ROLES:
+        raise ShapeError(f"`role` cannot be `{item['role']}`", ("role",))
+    if not any(key in item for key in _CONTENT_KEYS):
+        raise ShapeError("this message has none of `content`, `parts` and `tool_calls`")
+    content = first(item, "parts", "content")
+    if "parts" in item and any("type" in part for part in objects(content)):
+        return _from_typed_parts(item, content, found)
+    if any(part.get("type") in ("tool-call", "tool-result") for part in objects(content)):
+        return _from_typed_parts(item, content, found)
+    return [_reply(item, content, found) if item["role"] in ("assistant", "model") else item]
+
+
+def _responses_item(item: Json, found: Messages) -> list[Json]:
+    if not isinstance(kind := item.get("type"), str) or kind == "message":
+        raise ShapeError("`role` is missing")
+    if kind not in _WIRE_ITEMS:
+        _leave_out(kind, found)
+        return []
+    if kind.endswith("_call") and not (item.get("name") and isinstance(item["name"], str)):
+        raise ShapeError("`name` is missing")
+    return [{"call_id": ""} | item]
+
+
+def _leave_out(kind: str, found: Messages) -> None:
+    if kind in _THINKING:
+        found.has_thinking = True
+    else:
+        found.unread.append(kind)
+
+
+def _reply(item: Json, content: Any, found: Messages) -> Json:
+    """Check a model's message, and write its calls as Chat Completions does."""
+    if not isinstance(content, str | list | None):
+        raise ShapeError("`content` must be text or a list", ("content",))
+    for key, value in item.items():
+        if key not in _CONTENT_KEYS and key != "role" and value and _NAMES_CALLS.search(key):
+            raise ShapeError(f"`{key}` may hold calls, which are read only from `tool_calls`", (key,))
+    found.has_thinking |= bool(item.get("reasoning_content") or item.get("reasoning"))
+    older = item.get("function_call")
+    calls = item.get("tool_calls") or ([older] if isinstance(older, dict) and any(older.values()) else [])
+    if not isinstance(calls, list):
+        raise ShapeError("`tool_calls` must be a list", ("tool_calls",))
+    for block in objects(content):
+        if "parts" in item:
+            known = not block or any(key in block for key in (*_GEMINI_PARTS, "thoughtSignature"))
+            kind = "text" if known else next(iter(block))
+        else:
+            kind = str(block.get("type") or next(iter(block), "text"))
+        if kind == "tool_use" and not block.get("name"):
+            raise ShapeError("a call has no `name`", ("content",))
+        if kind not in _WIRE_BLOCKS and not (calls and kind in ("function_call", "tool_call")):
+            _leave_out(kind, found)
+    return item | {"tool_calls": [_call(call, ("tool_calls", i)) for i, call in enumerate(calls)]}
+
+
+def _call(call: Any, path: KeyPath = ()) -> Json:
+    function = first(call, "function", "custom") or call if isinstance(call, dict) else None
+    name = first(function, "name", "toolName") if isinstance(function, dict) else None
+    if not function or not name or not isinstance(name, str):
+        raise ShapeError("`function` is missing, or has no `name`", path)
+    arguments = first(function, "arguments", "args", "input", "parameters")
+    if arguments is None and not function.keys() <= {"id", "type", "name", "arguments", "args", "index"}:
+        raise ShapeError("this call has no `arguments`", path)
+    return chat_call(first(call, "id", "toolCallId") or "", name, "{}" if arguments is None else arguments)
+
+
+def _from_typed_parts(item: Json, parts: list[Any], found: Messages) -> list[Json]:
+    """Read a message of OpenTelemetry's GenAI conventions, or of Vercel's AI SDK."""
+    role = "assistant" if item["role"] == "model" else item["role"]
+    texts, calls, results = [], [], []
+    for part in objects(parts):
+        if (kind := str(part.get("type"))) == "text":
+            texts.append(result_text(first(part, "content", "text")))
+        elif kind in _CALL_PARTS:
+            calls.append(_call(part))
+        elif kind in _RESULT_PARTS:
+            results.append(_result(part))
+        elif kind not in _MEDIA_PARTS:
+            _leave_out(kind, found)
+    said = {"role": role, "content": "".join(texts), "tool_calls": calls}
+    said["finish_reason"] = item.get("finish_reason")
+    if role == "assistant":
+        return [said, *results]
+    return [*results, said] if texts or not results else results
+
+
+def _result(part: Json) -> Json:
+    value, failed = first(part, "response", "result", "output"), bool(part.get("isError"))
+    if part["type"] == "tool-result" and isinstance(value, dict) and value.keys() == {"type", "value"}:
+        value, failed = value["value"], str(value["type"]).startswith("error")
+    return {
+        "role": "tool",
+        "tool_call_id": first(part, "id", "toolCallId"),
+        "name": first(part, "name", "toolName"),
+        "content": None if value is None else result_text(value),
+        "is_error": failed,
+    }
+
+
+def _from_langchain(item: Json) -> Json | None:
+    """Read a message as LangChain's `dumpd`, `messages_to_dict` or `model_dump` writes it."""
+    fields = first(item, "kwargs", "data") or item
+    kind = item["id"][-1] if "lc" in item and isinstance(item.get("id"), list) else item.get("type")
+    role = _LANGCHAIN_ROLES.get(re.sub(r"message(chunk)?$", "", str(kind).lower()))
+    if not role or not isinstance(fields, dict):
+        return None
+    extra = fields.get("additional_kwargs") or {}
+    calls = [*objects(fields.get("tool_calls")), *objects(fields.get("invalid_tool_calls"))]
+    kept = {key: fields[key] for key in ("content", "tool_call_id", "name", "status") if key in fields}
+    finish = (fields.get("response_metadata") or {}).get("finish_reason")
+    older = {"tool_calls": calls or extra.get("tool_calls"), "function_call": extra.get("function_call")}
+    return kept | {"role": role, "finish_reason": finish} | (older if role == "assistant" else {})

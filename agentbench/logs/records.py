@@ -1,16 +1,81 @@
-"""Defines what every log reader returns."""
+"""Defines a logged conversation, whatever format it was read from."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from agentbench.errors import Position
+from agentbench.transcript import Part, Stop
 from agentbench.wire.parts import Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
+class LoggedCall:
+    id: str
+    name: str
+    arguments: str  # They are JSON, unless the model sent something else.
+    result: str | None = None  # It is None if the log does not hold it.
+    is_error: bool = False
+    ran: bool = False  # A span shows that the tool ran to its end.
+    steps: list["Step"] = field(default_factory=list)  # A sub-agent took these within the call.
+
+
+@dataclass(slots=True)
+class Usage:
+    """Holds what one request to a model took. `None` is unknown."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """Holds one reply of a model. Without `usage`, it is a call that was seen only where it ran."""
+
+    text: str = ""
+    calls: list[LoggedCall] = field(default_factory=list)
+    agent: str | None = None
+    stop: Stop | None = None  # It is None if the log does not say why the model stopped.
+    usage: Usage | None = field(default_factory=Usage)
+    # The agent's own code gave the model these messages: its instructions, and perhaps documents.
+    prompt: list[Json] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class LoggedTurn:
+    user: str
+    steps: list[Step] = field(default_factory=list)
+    seconds: float | None = None
+
+
+@dataclass(slots=True)
 class Log:
     """Holds one logged conversation."""
 
     start: Position
-    request: Json  # This is the request body, for its tools and instructions. It is empty if none was logged.
-    messages: list[Json]  # They are in the Chat Completions format.
-    notes: list[str]  # Each says what was left out.
+    id: str = ""  # This is the id that the log gives its conversation, session or trace.
+    instructions: str = ""
+    tools: dict[str, Json] = field(default_factory=dict)  # Each has a name, a description and parameters.
+    turns: list[LoggedTurn] = field(default_factory=list)
+    gaps: dict[Part, str] = field(default_factory=dict)  # Each says why a part was not seen in full.
+    notes: list[str] = field(default_factory=list)  # Each says what was left out.
+
+    @property
+    def calls(self) -> list[LoggedCall]:
+        """List all calls, with those of sub-agents."""
+        return [call for turn in self.turns for call in _calls_in(turn.steps)]
+
+    def add_gap(self, reason: str, *parts: Part) -> None:
+        for part in parts:
+            self.gaps.setdefault(part, reason)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def _calls_in(steps: list[Step]) -> Iterator[LoggedCall]:
+    for step in steps:
+        for call in step.calls:
+            yield call
+            yield from _calls_in(call.steps)

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from agentbench.json_source import ForeignRecord, JsonSource
-from agentbench.logs.records import Log
+from agentbench.errors import KeyPath
+from agentbench.logs.messages import ShapeError
 from agentbench.transcript import as_text
 from agentbench.values import as_list
 from agentbench.wire.parts import Json, chat_call, objects
@@ -17,49 +17,39 @@ _RESULT_ROLES = ("observation", "tool", "function", "function_response")
 _CALL, _RESULT = (re.compile(rf"<{tag}>(.*?)</{tag}>", re.S) for tag in ("tool_call", "tool_response"))
 
 
-class _Said(ForeignRecord):
-    value: Any
+def as_request(data: Json) -> Json:
+    """Convert a conversation to a request body of Chat Completions."""
+    if not isinstance(said := data["conversations"], list):
+        raise ShapeError("`conversations` must be a list", ("conversations",))
+    messages = [{"role": "system", "content": as_text(data["system"])}] if data.get("system") else []
+    for index, item in enumerate(said):
+        is_sharegpt = isinstance(item, dict) and "from" in item
+        messages += _messages(item, ("conversations", index)) if is_sharegpt else [item]
+    return {"messages": messages, "tools": objects(_parsed(data.get("tools")))}
 
 
-def read_sharegpt(values: list[JsonSource]) -> list[Log]:
-    if not all(isinstance(source.data, dict) and _is_sharegpt(source.data) for source in values):
-        return []
-    return [_log(source) for source in values]
+def _messages(item: Json, path: KeyPath) -> list[Json]:
+    if "value" not in item:
+        raise ShapeError("`value` is missing", path)
+    speaker, text = as_text(item["from"]).lower(), as_text(item["value"])
+    if speaker == "function_call":
+        return [_reply("", _CALL.findall(text) or [text], path)]
+    if speaker in _RESULT_ROLES:
+        return [{"role": "tool", "content": each.strip()} for each in _RESULT.findall(text) or [text]]
+    if speaker not in _ROLES:
+        raise ShapeError(f"`from` cannot be `{speaker}`", (*path, "from"))
+    if _ROLES[speaker] != "assistant":
+        return [{"role": _ROLES[speaker], "content": text}]
+    reply = _reply(_CALL.sub("", text).strip(), _CALL.findall(text), path)
+    if "<tool_call>" in reply["content"] or "<functioncall>" in reply["content"]:
+        raise ShapeError("this text holds a call that cannot be read", (*path, "value"))
+    return [item | reply | {"tool_calls": reply["tool_calls"] or item.get("tool_calls")}]
 
 
-def _is_sharegpt(data: Json) -> bool:
-    said = data.get("conversations")
-    return isinstance(said, list) and all(isinstance(each, dict) and "from" in each for each in said)
-
-
-def _log(source: JsonSource) -> Log:
-    messages, notes = [], []
-    if system := source.data.get("system"):
-        messages.append({"role": "system", "content": as_text(system)})
-    for item in source.at("conversations").items():
-        speaker, text = as_text(item.data["from"]).lower(), as_text(item.read(_Said).value)
-        if speaker == "function_call":
-            messages.append(_reply("", _CALL.findall(text) or [text], item))
-        elif speaker in _RESULT_ROLES:
-            messages += [
-                {"role": "tool", "content": each.strip()} for each in _RESULT.findall(text) or [text]
-            ]
-        elif _ROLES.get(speaker) == "assistant":
-            messages.append(_reply(_CALL.sub("", text).strip(), _CALL.findall(text), item))
-        elif speaker in _ROLES:
-            messages.append({"role": _ROLES[speaker], "content": text})
-        else:
-            notes.append(f"messages from `{speaker}` were left out")
-    tools = _parsed(source.data.get("tools") or [])
-    if not isinstance(tools, list):
-        notes.append("`tools` was left out, since it is not a JSON list")
-    return Log(source.start, {"tools": objects(tools)}, messages, notes)
-
-
-def _reply(text: str, calls: list[str], item: JsonSource) -> Json:
+def _reply(text: str, calls: list[str], path: KeyPath) -> Json:
     asked = [call for each in calls for call in as_list(_parsed(each))]
     if not all(isinstance(call, dict) and isinstance(call.get("name"), str) for call in asked):
-        raise item.error("this call is not a JSON object with a `name`", ("value",))
+        raise ShapeError("this call is not a JSON object with a `name`", (*path, "value"))
     # Results follow in the order of their calls, so no id is needed.
     made = [chat_call("", call["name"], call.get("arguments", {})) for call in asked]
     return {"role": "assistant", "content": text, "tool_calls": made}

@@ -31,11 +31,8 @@ def title(result: Result) -> str:
 
 
 def origin(result: Result) -> str:
-    return (
-        "[fake]"
-        if side_of(result) == "fake" == result["source"]
-        else f"[{side_of(result)}, {result['source']}]"
-    )
+    side, source = side_of(result), result["source"]
+    return f"[{side}]" if side == source else f"[{side}, {source}]"
 
 
 def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), next_step: str = "") -> str:
@@ -54,6 +51,8 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
     is_shown = info and info["detail"].endswith(output.rstrip())
     blocks += [_conversation(shown, paint), "" if is_shown else _output(output, paint)]
     blocks += [indented(note) for note in result.get("notes", ())]
+    if result["source"] == "log":
+        next_step = one_line(f"Logged at {result['file']}:{result['line']}")
     blocks += ["  " + (next_step or f"Run it again: {command('run', [result], flags)}")]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

@@ -48,6 +48,7 @@ class Harness:
                 timeout=options.timeout,
                 variants=options.variants,
                 needs_checks=options.needs_checks,
+                checks_logs=options.checks_logs,
                 exports_telemetry=owns_process,
                 terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else [],
                 coverage=coverage_data.worker_options(),

@@ -10,6 +10,7 @@ from agentbench.results import BASE, OfferedTool, Result, side_name
 from agentbench.runner.project import Project
 
 if TYPE_CHECKING:
+    from agentbench.logs.records import Log
     from agentbench.runner.trials.trial import Trial
 
 Mode = Literal[
@@ -104,6 +105,7 @@ class Job:
     reuses: tuple[int, ...] = ()  # the interactions of its stale cassette that are not paid for again
     makes: str = ""  # one of the entry's `references`, which it makes in place of the conversation
     references: dict[str, Any] | None = field(default=None, compare=False)  # what each of those did
+    log: "Log | None" = field(default=None, compare=False)  # it is judged in place of a conversation
 
     @property
     def key(self) -> TrialKey:

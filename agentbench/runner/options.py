@@ -14,6 +14,7 @@ class Options:
     mode: RunMode = "replay"
     variants: tuple[str, ...] = ()  # in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid
+    checks_logs: bool = False  # only each suite's rules are loaded, as one case
     jobs: int | None = None  # trials at once, each in a process of its own
     timeout: float | None = None  # in place of each case's own
     debuggable: bool = False  # a debugger in a case may use the terminal

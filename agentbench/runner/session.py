@@ -97,7 +97,7 @@ class _Session:
             may_take_over = {
                 job for job, _ in takeover.other_recordings(sure if options.mode == "record" else [])
             }
-            _require_models([job for job in sure if job not in may_take_over], options)
+            require_models([job for job in sure if job not in may_take_over], options)
         self.run = planned_run(entries, jobs, selection, live=options.mode != "replay")
         self.run["command"] = harness.redactor.data(self.run["command"])
         if self._decision and (evidence := self._decision.evidence):
@@ -153,7 +153,7 @@ class _Session:
         if self.options.mode == "replay" or not self._goes_on:
             return
         require_own_cassettes(pending)
-        _require_models(pending, self.options)
+        require_models(pending, self.options)
         self.progress.going_live(
             Counter(job.key.side for job in pending if job.has_cassette and not job.entry.skip)
         )
@@ -211,7 +211,7 @@ class _Session:
         self.journal.write_run(run)
 
 
-def _require_models(jobs: list[Job], options: Options) -> None:
+def require_models(jobs: list[Job], options: Options) -> None:
     if not options.dask:  # whose workers have keys of their own
         modes.require_keys(jobs)
     if options.max_cost:

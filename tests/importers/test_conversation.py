@@ -5,6 +5,7 @@ import pytest
 from agentbench.checks import matches
 from agentbench.errors import UsageError
 from agentbench.importers.conversation import conversation_case
+from agentbench.logs.conversations import read_conversation
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 
@@ -94,7 +95,12 @@ def test_the_three_formats_give_one_case(project, body):
                     },
                 }
             ],
-            "stubs": {"weather": [{"returns": {"rain": True}}, {"returns": "sun"}]},
+            "stubs": {
+                "weather": [
+                    {"when": {"city": "Oslo"}, "returns": {"rain": True}},
+                    {"when": {"city": "Rome"}, "returns": "sun"},
+                ]
+            },
         }
     ]
 
@@ -166,7 +172,7 @@ def test_awkward_logs_pass_at_once_and_stay_data(project):
 
 @pytest.mark.parametrize("args", [{"city": "Oslo"}, {"$gt": 1}, {"doc": [{"$file": "a"}]}])
 def test_the_checks_notice_another_call(args):
-    case, _ = conversation_case("c", [user("?"), calls(args), gives("ok"), says(".")])
+    case = conversation_case("c", read_conversation([user("?"), calls(args), gives("ok"), says(".")], None))
     (pattern,) = case["turns"][0]["expect"]["calls"]
     others = [{}, args | {"more": 1}, {"city": "Rome"}, {"$gt": 2}, {"doc": [{"$file": "b"}]}]
     assert [each for each in [args, *others] if matches(pattern["weather"], each)] == [args]

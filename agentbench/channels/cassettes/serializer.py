@@ -33,7 +33,7 @@ def deserialize(text: str) -> dict[str, Any]:
 
 
 def serialize(document: dict[str, Any]) -> str:
-    interactions = [_from_vcr(entry["request"], entry["response"]) for entry in document["interactions"]]
+    interactions = [from_vcr(entry["request"], entry["response"]) for entry in document["interactions"]]
     return dumps(Cassette(interactions, document.get("metadata", {})), Redactor(os.environ))
 
 
@@ -62,7 +62,7 @@ def _json_type(body: Any) -> dict[str, str]:
     return {"content-type": "application/json"} if isinstance(body, dict | list) else {}
 
 
-def _from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
+def from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
     from vcr.filters import decode_response  # type: ignore[import-untyped]
 
     received = decode_response(received | {"body": {"string": encode_body(received["body"]["string"])}})

@@ -19,6 +19,7 @@ class ReplyKey(MatcherKey):
     per_turn = True
 
     def test(self, scope: Scope, matcher: Any) -> LazyFailure:
+        scope.require_seen("reply")
         return match_value("reply", "The reply", matcher, scope.turns[-1].reply)
 
     def rules_for_always(self, value: Any) -> Iterable[Rule]:

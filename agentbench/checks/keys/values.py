@@ -99,8 +99,7 @@ class UsageKey(MappingKey):
         return amount_flaws(matcher, (name,), whole=name not in _FRACTIONAL)
 
     def test(self, scope: Scope, name: str, matcher: Any) -> LazyFailure:
-        if name != "seconds":
-            scope.require_seen("calls" if name == "tool_calls" else "usage")
+        scope.require_seen("calls" if name == "tool_calls" else "time" if name == "seconds" else "usage")
         if name == "tool_calls":
             return match_value("usage", "The usage", matcher, len(scope.calls), (name,))
         amounts = [getattr(turn.usage, name) for turn in scope.turns]

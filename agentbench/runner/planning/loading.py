@@ -1,6 +1,6 @@
 """Loads suites, imports the code that they name, and reports all that is wrong before anything runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -15,7 +15,7 @@ from agentbench.files import shown
 from agentbench.intercept import guard_process
 from agentbench.results import BASE
 from agentbench.runner.jobs import Entry, SuiteInfo
-from agentbench.runner.planning import validation
+from agentbench.runner.planning import log_rules, validation
 from agentbench.runner.planning.agent_cache import AgentCache
 from agentbench.runner.project import Project
 from agentbench.runner.workspace import Workspace
@@ -49,8 +49,9 @@ class Loader:
         timeout: float | None,
         variants: Sequence[str] = (),
         needs_checks: bool = True,
+        checks_logs: bool = False,
     ) -> None:
-        self._needs_checks = needs_checks
+        self._needs_checks, self._checks_logs = needs_checks, checks_logs
         self._workspace, self._agents = workspace, AgentCache(files_read)
         self._timeout = timeout  # in place of each case's own
         self._variants = list(dict.fromkeys(variants)) or [BASE]
@@ -64,7 +65,7 @@ class Loader:
         for file in files:
             with problems.collecting():
                 suites, info = self._suite(file, reader, problems)
-                for case, load in chain(*(cases_of(suite, reader, problems) for suite in suites)):
+                for case, load in self._cases_of(suites, reader, problems):
                     try:
                         loaded.append(self._case(info, case, load))
                     except UsageError as error:
@@ -73,6 +74,15 @@ class Loader:
             problems.add(problem)
         problems.raise_any()
         return loaded
+
+    def _cases_of(
+        self, suites: list[Suite], reader: Reader, problems: Problems
+    ) -> Iterable[tuple[Case, Callable[[], Case]]]:
+        if not self._checks_logs:
+            return chain(*(cases_of(suite, reader, problems) for suite in suites))
+        problems.raise_any()
+        case = log_rules.case_for_logs(suites[0])
+        return [(case, lambda: case)]
 
     def load_extra_case(self, file: Path, data: dict[str, Any]) -> LoadedCase:
         """Load a case as if it stood in this suite, which is known to be valid."""
@@ -110,7 +120,11 @@ class Loader:
         expectations = validation.expectations_of(case, problems)
         with problems.collecting():
             agent = self._agents.of(case)
-            for flaw in validation.flaws_of(case, expectations, agent.factory, project):
+            if self._checks_logs:
+                flaws = log_rules.flaws_of(case, expectations, project)
+            else:
+                flaws = validation.flaws_of(case, expectations, agent.factory, project)
+            for flaw in flaws:
                 problems.add(invalid([flaw], case.locate, where))
         problems.raise_any()
         shares = agent.factory.shared or case.option("fixture") is not None

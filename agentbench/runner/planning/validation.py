@@ -49,18 +49,24 @@ def flaws_of(
         if factory.agents is not None:
             yield from agent_flaws(path, agent_names(expect), factory.agents)
         yield from _root_flaws((*path, "state"), expect.state or {}, factory, case)
-        if expect.judge and not case.suite.spec.judge_model:
-            yield Flaw((*path, "judge"), "`judge` needs a model", "Name one in the suite's `judge_model`.")
-        yield from _python_flaws(path, expect.python or [], expectations)
         if expect.same_state_as and factory.roots is None:
             yield from _root_flaws((*path, "same_state_as"), {"": None}, factory, case)
     yield from _root_flaws(("given",), case.given, factory, case)
     if (fixture := fixture_of(case)) is not None and not _is_generator(inspect.unwrap(fixture)):
         yield Flaw(("fixture",), "a fixture must be a generator", "Set up, `yield` once, then tear down.")
-    for path, name in helpers_of(case, expectations):
-        yield from _model_flaws(path, name, project, may_be_fake=False)
+    yield from grader_flaws(case, expectations, project)
     for name in filter(None, () if case.agent.is_remote else factory.models):
         yield from _model_flaws(("agent", "model"), name, project, may_be_fake=True)
+
+
+def grader_flaws(case: Case, expectations: Expectations, project: Project) -> Iterator[Flaw]:
+    """Check the `python` checks, the judge and the simulated user."""
+    for path, _, expect in expectations.parts():
+        if expect.judge and not case.suite.spec.judge_model:
+            yield Flaw((*path, "judge"), "`judge` needs a model", "Name one in the suite's `judge_model`.")
+        yield from _python_flaws(path, expect.python or [], expectations)
+    for path, name in helpers_of(case, expectations):
+        yield from _model_flaws(path, name, project, may_be_fake=False)
 
 
 def late_flaws(context: CaseContext, expectations: Expectations, factory: AgentFactory) -> Iterator[Flaw]:

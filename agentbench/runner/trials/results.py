@@ -81,8 +81,10 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
         result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
     if trial.meter.spent:
         result["spent"] = trial.meter.spent
-    if turns and (gaps := trial.expectations.gaps(trial.transcript)):
-        result["unseen"] = {part: gap.reason for part, gap in gaps.items()}
+    gaps = trial.expectations.gaps(trial.transcript) if turns else {}
+    # Few logs say how long a turn took or why it ended, so only a check that asks is told.
+    if unseen := job.log.gaps if job.log else {part: gap.reason for part, gap in gaps.items()}:
+        result["unseen"] = {str(part): reason for part, reason in unseen.items()}
     if trial.context.notes:
         result["notes"] = trial.context.notes
     return result

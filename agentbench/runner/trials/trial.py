@@ -39,6 +39,8 @@ from agentbench.wire import ModelError, Response
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from agentbench.logs.records import Log
+
 # What each mode does with the conversation's cassette, and with the judge's.
 _CASSETTE_USE: dict[Mode, tuple[CassetteUse, CassetteUse]] = {
     "replay": ("replay", "replay"),
@@ -83,6 +85,9 @@ class Trial:
             return None
         try:
             self.meter.admit()
+            if self.job.log:
+                self._take_log(self.job.log)
+                return None
             with self.agent() as driver:
                 if self.job.makes:
                     self._make_reference_calls(driver)
@@ -173,6 +178,16 @@ class Trial:
             ):
                 raise
             return events.TurnEnded("", raised=error)
+
+    def _take_log(self, log: "Log") -> None:
+        from agentbench.logs.playback import play
+
+        always = self.expectations.always
+        play(log, self.channel.builder, always.tool_names if always else [])
+        self.context.notes += log.notes
+        self._finished_turns = True
+        if self.job.mode == "live":
+            self._ask_judge()
 
     def _make_reference_calls(self, driver: Driver) -> None:
         from agentbench.runner.trials.reference_calls import make_calls

@@ -13,6 +13,7 @@ class WorkerSettings:
     timeout: float | None = None  # in place of each case's own
     variants: tuple[str, ...] = ()  # to load in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid
+    checks_logs: bool = False  # only each suite's rules are loaded, as one case
     exports_telemetry: bool = False
     is_remote: bool = False  # it has keys of its own, and sends the kernel's live requests itself
     terminal: list[int] = field(default_factory=list)  # the parent's stdin, stdout and stderr, for a debugger

@@ -183,6 +183,7 @@ class _Template:
             self._settings.timeout,
             self._settings.variants,
             self._settings.needs_checks,
+            self._settings.checks_logs,
         )
         self._own_descriptors = forking.open_descriptors()
         self._audit()

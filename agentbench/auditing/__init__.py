@@ -1,0 +1,1 @@
+"""Judges logged conversations by a suite's rules, for `agentbench check`."""

@@ -1,0 +1,52 @@
+"""Reads a conversation that is logged whole: as messages, a request body or in ShareGPT's format."""
+
+from typing import Any
+
+from agentbench.errors import Position
+from agentbench.logs import sharegpt
+from agentbench.logs.bodies import HISTORY_KEYS, read_request, read_response
+from agentbench.logs.history import History
+from agentbench.logs.messages import ShapeError, first
+from agentbench.logs.records import Log
+from agentbench.wire import FORMATS
+
+SESSION_KEYS = ("conversation_id", "session_id", "thread_id")
+_RESPONSE_KEYS = ("response", "output", "completion")
+_SETTINGS = ("temperature", "top_p", "seed", "stop", "tool_choice", "parallel_tool_calls", "response_format")
+
+
+def is_conversation(value: Any) -> bool:
+    if isinstance(value, dict) and "role" not in value:
+        return any(isinstance(value.get(key), list) for key in ("conversations", *HISTORY_KEYS)) or (
+            isinstance(value.get("request"), dict)
+        )
+    return isinstance(value, list)
+
+
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "messages" not in value and ("role" in value or "type" in value)
+
+
+def read_conversation(value: Any, start: Position) -> Log:
+    """Raises ShapeError if the value is not a conversation."""
+    log, body = Log(start), value
+    if isinstance(value, dict):
+        log.id = str(first(value, *SESSION_KEYS, "id") or "")
+        body = sharegpt.as_request(value) if "conversations" in value else value.get("request", value)
+    request = read_request(body)
+    if isinstance(body, dict):
+        if response := first(value, *_RESPONSE_KEYS) or ("choices" in value and value):
+            try:
+                reply = read_response(response)
+            except ShapeError as error:
+                raise ShapeError(f"its response cannot be read: {error}") from None
+            request.messages.chat += reply.chat
+            request.messages.unread += reply.unread
+        if settings := [key for key in _SETTINGS if body.get(key) is not None]:
+            log.note(f"not carried over: {', '.join(settings)}")
+        if any(wire.has_stored_history(body) for wire in FORMATS):
+            log.note(reason := "the earlier turns are stored by the provider, and are not in the log")
+            log.add_gap(reason, "calls", "text", "usage")
+    if History(log, log.turns).read(request) is not None:
+        log.note("the last user message was left out, since nothing answers it")
+    return log

@@ -1,0 +1,85 @@
+"""Reports a logged conversation as the events that a run would have reported."""
+
+from collections.abc import Container
+
+from agentbench.channels import events
+from agentbench.channels.events import Evidence
+from agentbench.channels.transcript_builder import TranscriptBuilder
+from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.transcript import Call, Tool
+from agentbench.wire import Reply, ToolCall, ToolResult, chat
+
+_ANSWER_TOOLS = ("final_result", "final_answer")  # Pydantic AI and smolagents take the answer through these.
+
+
+def play(log: Log, builder: TranscriptBuilder, named: Container[str]) -> None:
+    """`named` holds the tools that the rules name, which tells whether `a-b` is the plugin `a`'s tool `b`."""
+    tools = tools_of(log, named)
+    builder.add(events.ToolsFound(list(tools.values())))
+    for part, reason in log.gaps.items():
+        builder.add(events.NotSeen([part, "reply"] if part == "text" else [part], reason))
+    for turn in log.turns:
+        builder.add(events.TurnStarted(turn.user))
+        _play_steps(turn.steps, None, tools, builder)
+        _end_turn(turn, builder)
+    last = log.turns[-1].steps[-1]
+    if last.calls and last.calls[-1].name not in _ANSWER_TOOLS:
+        builder.add(events.NotSeen(["text", "reply", "stop"], "the log ends before the agent's reply"))
+
+
+def tools_of(log: Log, named: Container[str]) -> dict[str, Tool]:
+    """List the tools that a log offers or calls, by the names that it has for them."""
+    tools = {name: _tool(name, named) for name in (*log.tools, *(call.name for call in log.calls))}
+    for name, declared in log.tools.items():
+        tools[name].parameters, tools[name].description = declared["parameters"], declared["description"]
+    return tools
+
+
+def _tool(name: str, named: Container[str]) -> Tool:
+    plugin, dash, function = name.partition("-")
+    return (
+        Tool(function, plugin)
+        if dash and (function in named or f"{plugin}.{function}" in named)
+        else Tool(name)
+    )
+
+
+def _play_steps(
+    steps: list[Step], parent: Call | None, tools: dict[str, Tool], builder: TranscriptBuilder
+) -> None:
+    for step in steps:
+        asked = [ToolCall(call.id, call.name, call.arguments) for call in step.calls]
+        if usage := step.usage:
+            reply = Reply(step.text, asked, usage.input_tokens, usage.output_tokens)
+            request = events.ModelRequest(tools, step.agent, parent)
+            if step.prompt:
+                builder.add(events.RequestMade(request, {"messages": step.prompt}, chat, is_whole=False))
+            builder.add(events.ReplyReceived(request, reply, usage.cost, step.stop or "done"))
+        else:
+            builder.add(events.CallFound(asked[0], step.agent, parent))
+        for logged, call in zip(step.calls, [builder.calls[each] for each in asked], strict=True):
+            _play_steps(logged.steps, call, tools, builder)
+            _end_call(logged, call, builder)
+
+
+def _end_call(logged: LoggedCall, call: Call, builder: TranscriptBuilder) -> None:
+    if logged.is_error:
+        builder.add(events.CallFailed(call, Evidence.WIRE, logged.result or "failed"))
+    elif logged.result is not None:
+        builder.add(events.ResultSent(call, ToolResult(logged.id, logged.result)))
+    if logged.ran and call.error is None:
+        builder.add(events.CallRan(call))
+
+
+def _end_turn(turn: LoggedTurn, builder: TranscriptBuilder) -> None:
+    answers = [(step.agent, step.text) for step in turn.steps if step.text and not step.calls]
+    last = turn.steps[-1]
+    is_structured = last.calls and last.calls[-1].name in _ANSWER_TOOLS
+    builder.add(events.AnswersGiven(answers))
+    if last.stop is None:
+        builder.add(events.NotSeen(["stop"], "the log does not say why the model stopped"))
+    if turn.seconds is None:
+        builder.add(events.NotSeen(["time"], "the log does not say how long a turn took"))
+    else:
+        builder.add(events.TimeSpent(turn.seconds))
+    builder.add(events.TurnEnded(last.calls[-1].arguments if is_structured else last.text))

@@ -1,0 +1,163 @@
+"""Finds the format of each value in a log file from its content, and reads it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentbench.errors import Position, UsageError
+from agentbench.json_source import JsonSource
+from agentbench.logs.conversations import SESSION_KEYS, is_conversation, is_message, read_conversation
+from agentbench.logs.files import values_in
+from agentbench.logs.messages import ShapeError, first
+from agentbench.logs.records import Log
+from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
+from agentbench.logs.traces.spans import Span
+from agentbench.wire.parts import Json
+
+if TYPE_CHECKING:
+    from agentbench.logs.traces.store import SpanStore
+
+SpanReader = Callable[[Json], Iterable[Span]]
+
+# To add a format of traces, write a reader, and list it here with the keys by which it is known.
+_SPAN_READERS: tuple[tuple[set[str], SpanReader], ...] = (
+    ({"resourceSpans"}, opentelemetry.read_otlp),
+    ({"resource_spans"}, opentelemetry.read_otlp),
+    ({"batches"}, opentelemetry.read_otlp),
+    ({"traceID", "spans"}, opentelemetry.read_jaeger),
+    ({"context", "start_time", "attributes"}, opentelemetry.read_printed),
+    ({"observations"}, langfuse.read_trace),
+    ({"traceId", "type", "startTime"}, langfuse.read_observation),
+    ({"trace_id", "type", "start_time"}, langfuse.read_observation),
+    ({"id", "run_type"}, langsmith.read_run),
+    ({"interactions"}, cassettes.read_cassette),
+)
+_LIST_KEYS = ("data", "conversations", "runs", "traces", "spans")
+_FORMATS_HINT = "Give lists of messages, request bodies, a vcrpy cassette, or traces. See docs/logs.md."
+# Other people's files may hold any type in any place.
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)
+
+
+def read_logs(files: Iterable[Path]) -> Iterator[Log | UsageError]:
+    """Yield each conversation, or the error of a line or a file. Traces come last."""
+    with ExitStack() as exits:
+        reader = _Reader(exits)
+        for file in files:
+            yield from reader.read_file(file)
+        yield from reader.finish()
+
+
+class _Reader:
+    def __init__(self, exits: ExitStack) -> None:
+        self._exits = exits
+        self._store: SpanStore | None = None
+        self._halves: dict[str, JsonSource] = {}  # LangSmith's client sends a run's start and its end apart.
+
+    def read_file(self, file: Path) -> Iterator[Log | UsageError]:
+        messages: dict[str, list[JsonSource]] = {}  # Lines that are single messages, by their session
+        damage: UsageError | None = None
+        for value in values_in(file):
+            if isinstance(value, UsageError):
+                yield (damage := value)
+                continue
+            for source in _unpacked(value):
+                if is_message(source.data) and not _span_reader(source.data):
+                    messages.setdefault(str(first(source.data, *SESSION_KEYS) or ""), []).append(source)
+                elif found := self._read(source):
+                    yield found
+        for id, lines in messages.items():
+            yield _from_lines(id, lines, damage)
+
+    def finish(self) -> Iterator[Log | UsageError]:
+        for half in self._halves.values():
+            if error := self._keep_spans(half, langsmith.read_run):
+                yield error
+        for log in self._store.logs() if self._store else ():
+            yield _if_not_empty(log)
+
+    def _read(self, source: JsonSource) -> Log | UsageError | None:
+        data = source.data
+        if isinstance(data, dict) and data.get("operation") in ("post", "patch") and "id" in data:
+            if not (other := self._halves.pop(id := str(data["id"]), None)):
+                self._halves[id] = source
+                return None
+            both = other.data | {key: value for key, value in data.items() if value is not None}
+            source = JsonSource(both, other.start, "")
+        if reader := _span_reader(source.data):
+            return self._keep_spans(source, reader)
+        try:
+            return _if_not_empty(read_conversation(data, source.start))
+        except ShapeError as error:
+            return source.error(str(error), error.path, _FORMATS_HINT)
+        except _MALFORMED as error:
+            return source.error(f"this conversation cannot be read: {_problem(error)}")
+
+    def _keep_spans(self, source: JsonSource, read: SpanReader) -> UsageError | None:
+        from agentbench.logs.traces.store import SpanStore
+
+        self._store = self._store or self._exits.enter_context(closing(SpanStore()))
+        try:
+            if not (spans := list(read(source.data))):
+                return source.error("this export holds no span")
+            for span in spans:
+                span.trace = str(span.trace or source.start.file)
+                self._store.add(span, source.start)
+        except _MALFORMED as error:
+            return source.error(f"this trace cannot be read: {_problem(error)}")
+        return None
+
+
+def _problem(error: Exception) -> str:
+    return f"`{error.args[0]}` is missing" if isinstance(error, KeyError) else str(error)[:200]
+
+
+def _span_reader(data: Any) -> SpanReader | None:
+    if not isinstance(data, dict) or "messages" in data:
+        return None
+    return next((read for keys, read in _SPAN_READERS if keys <= data.keys()), None)
+
+
+def _unpacked(source: JsonSource) -> list[JsonSource]:
+    """Unpack a list of conversations or spans, also from under a key. Any other value stays as it is."""
+    lists = [source]
+    if isinstance(source.data, dict):
+        lists = [source.at(key) for key in _LIST_KEYS if key in source.data and not _span_reader(source.data)]
+    for each in lists:
+        if isinstance(each.data, list) and any(map(_is_record, each.data)):
+            return each.items()
+    return [source]
+
+
+def _is_record(data: Any) -> bool:
+    return is_conversation(data) or _span_reader(data) is not None
+
+
+def _from_lines(id: str, lines: list[JsonSource], damage: UsageError | None) -> Log | UsageError:
+    """Read a conversation with a message on each line."""
+    try:
+        log = read_conversation([line.data for line in lines], lines[0].start)
+    except ShapeError as error:
+        index, *path = error.path or (0,)
+        return lines[int(index)].error(str(error), tuple(path), _FORMATS_HINT)
+    except _MALFORMED as error:
+        return lines[0].error(f"this conversation cannot be read: {_problem(error)}")
+    log.id = id
+    if damage:
+        log.add_gap("a line of its file cannot be read", "calls", "text", "stop", "usage")
+    return _if_not_empty(log)
+
+
+class EmptyLogError(UsageError):
+    """A conversation is well formed, but the agent says and does nothing in it."""
+
+    def __init__(self, reason: str, position: Position) -> None:
+        hint = "A trace has content only if its instrumentation is told to capture messages."
+        super().__init__(reason, position=position, hint=hint * ("trace" in reason))
+
+
+def _if_not_empty(log: Log) -> Log | UsageError:
+    if any(step.text.strip() or step.calls for turn in log.turns for step in turn.steps):
+        return log
+    reason = log.gaps.get("calls", "this conversation has no user message that the assistant answered")
+    return EmptyLogError(reason, log.start)

@@ -1,0 +1,1 @@
+"""Reads traces. Each export's format gives spans, and `assembly.py` makes a conversation of them."""

@@ -1,0 +1,121 @@
+"""Makes one conversation of the spans of a session or a trace."""
+
+from agentbench.errors import Position
+from agentbench.logs.history import History, note_omissions, step_of
+from agentbench.logs.messages import first
+from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.logs.traces.duplicates import distinct_spans
+from agentbench.logs.traces.spans import Span, mapping
+from agentbench.transcript import as_text
+from agentbench.wire import arguments_of
+from agentbench.wire.parts import result_text
+
+
+def assemble(spans: list[Span], start: Position, id: str) -> Log:
+    """The log has no turn unless some request and its reply could be read."""
+    log, groups = Log(start, id), distinct_spans(spans)
+    _Agent(History(log, log.turns), groups).take(groups[None])
+    requests = [span for group in groups.values() for span in group if span.kind == "model"]
+    if not any(span.request and span.response for span in requests):
+        log.turns.clear()
+        log.add_gap("the trace holds no request to a model with its reply", "calls")
+    return log
+
+
+class _Agent:
+    """Adds the spans of the agent itself, or of a sub-agent, to its history."""
+
+    def __init__(self, history: History, groups: dict[Span | None, list[Span]]) -> None:
+        self._history, self._groups, self._log = history, groups, history.log
+        self._run: set[LoggedCall] = set()  # These calls have a tool's span.
+        self._last: Span | None = None  # This is the latest request that was answered.
+        self._turn_start = 0.0
+
+    def take(self, spans: list[Span]) -> None:
+        failed = None
+        for span in spans:
+            if span.kind == "tool":
+                self._take_tool(span)
+            elif span.error and not span.response:  # It may be sent again.
+                failed = span
+            else:
+                failed = None
+                self._take_request(span)
+        if failed:
+            if failed.request:
+                self._history.read(failed.request)
+            self._log.add_gap(
+                f"its last request failed: {failed.error}"[:300], "calls", "text", "stop", "usage"
+            )
+
+    def _take_request(self, span: Span) -> None:
+        history, log = self._history, self._log
+        if not (span.request and span.response):
+            why = (
+                f"cannot be read: {span.unreadable}" if span.unreadable else "was traced without its content"
+            )
+            log.add_gap(f"a request to a model {why}", "calls", "text", "stop")
+        user = history.read(span.request) if span.request else None
+        if user is not None and self._starts_turn(span, user):
+            history.turns.append(LoggedTurn(user))
+            self._turn_start = span.start
+        step = Step()
+        if span.response:
+            note_omissions(log, span.response)
+            step = step_of([said for said in span.response.chat if said["role"] == "assistant"])
+        step.agent, step.usage = span.agent, span.usage
+        step.prompt = [{"role": "user", "content": user}] if user else []
+        history.add_step(step)
+        if span.end and self._turn_start:
+            history.turns[-1].seconds = span.end - self._turn_start
+        self._last = span
+
+    def _starts_turn(self, span: Span, user: str) -> bool:
+        """Within a trace, an agent's own code also writes messages as the user, to hand work on."""
+        last, turns = self._last, self._history.turns
+        if last is None or last.trace != span.trace:
+            return True
+        is_answered = not turns[-1].steps[-1].calls
+        has_history = span.request and any(said["role"] == "assistant" for said in span.request.messages.chat)
+        return is_answered and last.agent == span.agent and bool(has_history or user != turns[-1].user)
+
+    def _take_tool(self, span: Span) -> None:
+        if not (call := self._call_of(span)):
+            call = LoggedCall(
+                span.call_id, span.name, as_text({} if span.arguments is None else span.arguments)
+            )
+            self._history.add_step(Step(calls=[call], agent=span.agent, usage=None))
+            if span.arguments is None:
+                self._log.add_gap(f"a call of `{span.name}` was traced without its arguments", "calls")
+        self._run.add(call)
+        result, failed = _outcome(span)
+        call.is_error, call.ran = failed, not failed
+        call.result = call.result if result is None else result
+        if inner := self._groups.get(span):
+            turns: list[LoggedTurn] = []
+            _Agent(History(self._log, turns), self._groups).take(inner)
+            call.steps += [step for turn in turns for step in turn.steps]
+
+    def _call_of(self, span: Span) -> LoggedCall | None:
+        """Find the call that a tool's span ran. The tool may have got other arguments than the model sent."""
+        steps = self._history.turns[-1].steps if self._history.turns else []
+        latest = next((step.calls for step in reversed(steps) if step.usage), [])
+        calls = [*latest, *reversed(self._history.calls)]
+        named = [call for call in calls if span.name in (call.name, call.name.partition("-")[2])]
+        free = [call for call in named if call not in self._run]
+        if span.call_id and (same := [call for call in [*free, *named] if call.id == span.call_id]):
+            return same[0]
+        free = [call for call in free if call in latest or call.result is None]
+        same = [call for call in free if arguments_of(call.arguments) == span.arguments]
+        return next(iter(same or [call for call in free if call in latest]), None)
+
+
+def _outcome(span: Span) -> tuple[str | None, bool]:
+    """Return a tool's result as text, and whether it failed. LangChain and MCP wrap a result, and mark it."""
+    if span.error:
+        return span.error.strip() or "the tool's span has the status of an error", True
+    fields = mapping(span.result)
+    message = mapping(first(fields, "kwargs", "data")) or fields
+    if "tool_call_id" in message:
+        return result_text(message.get("content")), message.get("status") == "error"
+    return None if span.result is None else as_text(span.result), fields.get("isError") is True

@@ -1,0 +1,94 @@
+"""Reads OpenTelemetry's spans: as OTLP JSON, as Jaeger exports them, and as the Python SDK prints them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentbench.logs.messages import first
+from agentbench.logs.traces.conventions import read_attributes
+from agentbench.logs.traces.spans import Span, seconds
+from agentbench.wire.parts import Json, objects
+
+_FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
+_NO_MESSAGE = " "  # An exception's event or `error.type` may still say what failed.
+
+
+def read_otlp(value: Json) -> Iterator[Span]:
+    for resource in objects(first(value, "resourceSpans", "resource_spans", "batches")):
+        for group in objects(first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans")):
+            source = (first(group, "scope", "instrumentationLibrary") or {}).get("name", "")
+            yield from (_otlp_span(each, source) for each in objects(group.get("spans")))
+
+
+def _otlp_span(record: Json, source: str) -> Span:
+    span = Span(
+        trace=record.get("traceId") or record["trace_id"],
+        id=record.get("spanId") or record["span_id"],
+        parent=first(record, "parentSpanId", "parent_span_id") or "",
+        name=record.get("name", ""),
+        start=int(record.get("startTimeUnixNano") or record["start_time_unix_nano"]) / 1e9,
+        end=int(first(record, "endTimeUnixNano", "end_time_unix_nano") or 0) / 1e9,
+        source=source,
+    )
+    if (status := record.get("status") or {}).get("code") in _FAILED:
+        span.error = status.get("message") or _NO_MESSAGE
+    events = [
+        _pairs(e.get("attributes")) | {"event.name": e.get("name")} for e in objects(record.get("events"))
+    ]
+    read_attributes(span, _pairs(record.get("attributes")), events)
+    return span
+
+
+def _pairs(pairs: Any) -> Json:
+    return (
+        pairs if isinstance(pairs, dict) else {each["key"]: _plain(each.get("value")) for each in pairs or ()}
+    )
+
+
+def _plain(value: Any) -> Any:
+    """Unwrap one of OTLP's typed values. Jaeger's are plain already."""
+    if not isinstance(value, dict) or not value:
+        return None if value == {} else value
+    kind, inner = next(iter(value.items()))
+    if kind.startswith("array"):
+        return [_plain(item) for item in inner.get("values", ())]
+    return _pairs(inner.get("values")) if kind.startswith("kvlist") else inner
+
+
+def read_jaeger(trace: Json) -> Iterator[Span]:
+    for record in objects(trace["spans"]):
+        tags, start = _pairs(record.get("tags")), record["startTime"] / 1e6
+        parents = [each["spanID"] for each in objects(record.get("references"))]
+        span = Span(
+            trace=record["traceID"],
+            id=record["spanID"],
+            parent=parents[0] if parents else record.get("parentSpanID", ""),
+            name=record.get("operationName", ""),
+            start=start,
+            end=start + record.get("duration", 0) / 1e6,
+            source=first(tags, "otel.scope.name", "otel.library.name") or "",
+        )
+        if tags.get("otel.status_code") in _FAILED or tags.get("error") in (True, "true"):
+            span.error = tags.get("otel.status_description") or _NO_MESSAGE
+        events = [_pairs(log.get("fields")) for log in objects(record.get("logs"))]
+        read_attributes(span, tags, [{"event.name": event.get("event")} | event for event in events])
+        yield span
+
+
+def read_printed(record: Json) -> Iterator[Span]:
+    """Read what the SDK's console exporter or a span's `to_json` writes. Phoenix's API gives the same."""
+    span = Span(
+        trace=record["context"]["trace_id"],
+        id=record["context"]["span_id"],
+        parent=record.get("parent_id") or "",
+        name=record.get("name", ""),
+        start=seconds(record["start_time"]),
+        end=seconds(record.get("end_time")),
+    )
+    if (status := record.get("status") or record).get("status_code") in _FAILED:
+        span.error = first(status, "description", "status_message") or _NO_MESSAGE
+    events = [
+        _pairs(e.get("attributes")) | {"event.name": e.get("name")} for e in objects(record.get("events"))
+    ]
+    kind = {"openinference.span.kind": record["span_kind"]} if "span_kind" in record else {}
+    read_attributes(span, kind | _pairs(record.get("attributes")), events)
+    yield span

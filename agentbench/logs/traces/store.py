@@ -1,0 +1,94 @@
+"""Keeps spans in a temporary file until all are read, since they may come in any order."""
+
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import groupby
+
+from agentbench.errors import Position
+from agentbench.logs.records import Log
+from agentbench.logs.traces.assembly import assemble
+from agentbench.logs.traces.spans import Span, messages_key
+
+
+class SpanStore:
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")  # SQLite removes this file itself, even after a crash.
+        self._db.execute("CREATE TABLE spans (trace, start, end, source, asked, answered, place, span)")
+        self._joined: dict[str, str] = {}  # A trace leads to its session, or to the trace that it continues.
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add(self, span: Span, place: Position) -> None:
+        trace = f"trace {span.trace!a}"
+        if span.session:
+            self._joined.setdefault(trace, f"session {span.session!a}")
+        keys = _history_keys(span)
+        row = (
+            trace,
+            span.start,
+            span.end,
+            ascii(span.source or span.name),
+            *keys,
+            *map(pickle.dumps, (place, span)),
+        )
+        self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def logs(self) -> Iterator[Log]:
+        self._join_traces()
+        self._db.create_function("conversation", 1, self._conversation_of)
+        query = """SELECT conversation(trace) AS owner, place, span FROM spans
+            ORDER BY min(rowid) OVER (PARTITION BY conversation(trace)), rowid"""
+        for _, group in groupby(self._db.execute(query), lambda row: row[0]):
+            rows = list(group)
+            spans: list[Span] = [pickle.loads(row[2]) for row in rows]
+            id = next((span.session for span in spans if span.session), spans[0].trace)
+            yield assemble(spans, pickle.loads(rows[0][1]), id)
+
+    def _conversation_of(self, trace: str) -> str:
+        while trace in self._joined:
+            trace = self._joined[trace]
+        return trace
+
+    def _join_traces(self) -> None:
+        """Join a trace without a session to the one whose request it continues, or records a second time.
+
+        An SDK that is instrumented on its own starts a new trace for each request.
+        """
+        ends: dict[bytes, list[tuple[str, float, str]]] = {}
+        query = """SELECT trace, start, end, source, asked, answered FROM spans
+            WHERE answered NOT NULL ORDER BY start"""
+        for trace, start, end, source, asked, answered in self._db.execute(query):
+            twins = [each for each in ends.get(answered, ())[-20:] if each[1] > start and each[2] != source]
+            if twins:
+                self._join(trace, twins[-1][0])
+                continue
+            if earlier := ends.get(asked):
+                own = self._conversation_of(trace)
+                recent = range(len(earlier) - 1, max(len(earlier) - 21, -1), -1)
+                index = next((i for i in recent if self._conversation_of(earlier[i][0]) == own), -1)
+                self._join(trace, earlier.pop(index)[0])
+                if not earlier:
+                    del ends[asked]
+            ends.setdefault(answered, []).append((trace, end, source))
+
+    def _join(self, trace: str, earlier: str) -> None:
+        own, other = self._conversation_of(trace), self._conversation_of(earlier)
+        if own != other and own.startswith("trace"):
+            self._joined[own] = other
+
+
+def _history_keys(span: Span) -> tuple[bytes | None, bytes | None]:
+    """Digest the conversation up to the reply before this request, and up to the request's own reply."""
+    if not (span.request and span.response):
+        return None, None
+    chat = span.request.messages.chat
+    replies = [index for index, said in enumerate(chat) if said["role"] == "assistant"]
+    asked = _digest(messages_key(chat[: replies[-1] + 1])) if replies else None
+    return asked, _digest(messages_key(chat + span.response.chat))
+
+
+def _digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="replace"), digest_size=12).digest()
