@@ -155,6 +155,14 @@ def test_a_tool_that_writes_a_file_starts_no_endless_loop(project):
         assert watcher.stays_quiet()
 
 
+def test_no_key_lies_in_the_temporary_folder_during_a_run(project, tmp_path_factory):
+    folder, key = tmp_path_factory.mktemp("temporary"), "sk-Aa11Bb22Cc33Dd44"
+    with watching(project, HANG="1", CRM_KEY=key, TMPDIR=str(folder)) as watcher:
+        started_process(project, watcher)
+        [log] = folder.rglob("run.log")
+        assert key.encode() not in log.read_bytes()
+
+
 def test_ctrl_c_ends_the_run_too(project):
     with watching(project, HANG="1") as watcher:
         pid = started_process(project, watcher)

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from agentbench.runner.warm import LOG_VARIABLE, OUTDATED
-from agentbench.runner.warm.run_log import RunLog, imported_marker
+from agentbench.runner.warm.run_log import LogFile, RunLog
 from agentbench.runner.workers.connection import Connection
 from agentbench.runner.workers.forking import START_METHOD
 from agentbench.runner.workers.process import end_group
@@ -35,7 +35,7 @@ class Runs:
         self._was_edited = was_edited
         self._may_fork = may_fork and sys.platform == "linux" and os.environ.get(START_METHOD) != "spawn"
         self._folder = TemporaryDirectory(prefix="agentbench-")
-        self._log = Path(self._folder.name, "run.log")
+        self._log = LogFile(Path(self._folder.name, "run.log"))
         self._warm: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._steps: object = None  # of the import that the last warm process was started for
 
@@ -44,11 +44,11 @@ class Runs:
         log = RunLog()
         try:
             if not (self._warm and self._run_warm()):
-                self._log.unlink(missing_ok=True)
+                self._log.path.unlink(missing_ok=True)
                 self._run_cold(log)
         except _StuckError:
             print("\nThe project was still being imported, so that run was stopped.")
-        log.take_from(self._log)
+        self._log.move_into(log)
         return log
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class Runs:
     def _run_cold(self, log: RunLog) -> None:
         process = self._start("-m", "agentbench")
         _report_crash(self._wait(process, process.wait))
-        log.take_from(self._log)
+        self._log.move_into(log)
         if self._may_fork and log.project:
             self._end_warm_process()
             if log.project.steps != self._steps:  # or a new one would be of no more use than the last
@@ -116,7 +116,7 @@ class Runs:
             try:
                 was_edited = False
                 while wait([running], _PATIENCE_SECONDS).not_done:
-                    if not imported_marker(self._log).exists():
+                    if not self._log.imported_marker.exists():
                         if was_edited:
                             raise _StuckError
                         was_edited = self._was_edited()
@@ -126,7 +126,7 @@ class Runs:
                 wait([running])
                 raise
             finally:
-                imported_marker(self._log).unlink(missing_ok=True)
+                self._log.imported_marker.unlink(missing_ok=True)
                 if not running.done():
                     _kill(process)
 

@@ -11,7 +11,7 @@ from typing import Any
 from agentbench import refs
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.warm import libraries
-from agentbench.runner.warm.run_log import LibraryImport, ProjectImport, RunLog, imported_marker
+from agentbench.runner.warm.run_log import LibraryImport, LogFile, ProjectImport, RunLog
 from agentbench.runner.workers.forking import all_models, libraries_since
 from agentbench.runner.workspace import Workspace
 
@@ -21,8 +21,8 @@ _IMPORTLIB = ("<frozen importlib", str(Path(traceback.__file__).with_name("impor
 class Recorder:
     """Create it just before the project is imported."""
 
-    def __init__(self, log: Path, workspace: Workspace, files_read: FilesRead) -> None:
-        self._log, self._files_read, self._files = log, files_read, RunLog()
+    def __init__(self, log: str, workspace: Workspace, files_read: FilesRead) -> None:
+        self._log, self._files_read, self._files = LogFile.parse(log), files_read, RunLog()
         roots = sorted(workspace.projects, key=lambda root: root != workspace.root)
         hosts = [workspace.projects[root].hosts for root in roots]
         self._environment = libraries.current_environment()  # empty once it is out of date
@@ -45,8 +45,8 @@ class Recorder:
         self._project.steps.append(_shadowing_modules())
         modules = {Path(str(module.__file__)) for module in refs.users_modules()}
         project = self._project if is_valid else None
-        RunLog(project, self._take_imports(), read=modules).append_to(self._log)
-        imported_marker(self._log).touch()
+        self._log.append(RunLog(project, self._take_imports(), read=modules))
+        self._log.imported_marker.touch()
         if not (inherited := libraries.loaded):
             return True
         return is_valid and self._project.steps == inherited.project.steps and not inherited.are_patched()
@@ -54,7 +54,7 @@ class Recorder:
     def cases_ended(self) -> None:
         if not libraries.loaded:
             models = libraries_since(sys.modules, all_models()).models
-            RunLog(imports=self._take_imports(), models=models).append_to(self._log)
+            self._log.append(RunLog(imports=self._take_imports(), models=models))
 
     def find_spec(self, name: str, *_: object) -> None:
         """Note a module that is about to be imported, and leave finding it to the other finders.
@@ -100,7 +100,7 @@ class Recorder:
         if new.read or new.written:
             self._files.read |= new.read
             self._files.written |= new.written
-            new.append_to(self._log)
+            self._log.append(new)
 
 
 def _library_callers() -> list[str]:

@@ -1,8 +1,10 @@
 """What a run's processes tell `--watch`. They append it to a file as they go, since they may be killed."""
 
+import os
 import pickle
 from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import shake_256
 from pathlib import Path
 
 from agentbench.channels import Hosts
@@ -35,22 +37,44 @@ class RunLog:
     read: set[Path] = field(default_factory=set)
     written: set[Path] = field(default_factory=set)
 
-    def append_to(self, file: Path) -> None:
-        with suppress(OSError), file.open("ab", buffering=0) as log:
-            log.write(pickle.dumps(self))
 
-    def take_from(self, file: Path) -> None:
-        """Add the file's entries and delete it, since the environment in it may hold keys."""
-        with suppress(OSError, EOFError, pickle.UnpicklingError), file.open("rb") as log:
-            while entry := pickle.load(log):
-                self.project = self.project or entry.project
-                self.imports += entry.imports
-                self.models += entry.models
-                self.read |= entry.read
-                self.written |= entry.written
-        file.unlink(missing_ok=True)
+@dataclass(frozen=True, slots=True)
+class LogFile:
+    """Its entries are encrypted, since they hold the environment and a killed watcher leaves the file."""
 
+    path: Path
+    key: str = field(default_factory=lambda: os.urandom(32).hex())  # it is only ever in memory
 
-def imported_marker(log: Path) -> Path:
-    """Return the file that exists once the project's import has ended."""
-    return log.with_suffix(".imported")
+    def __str__(self) -> str:
+        return f"{self.key}:{self.path}"
+
+    @classmethod
+    def parse(cls, text: str) -> "LogFile":
+        key, _, path = text.partition(":")
+        return cls(Path(path), key)
+
+    @property
+    def imported_marker(self) -> Path:
+        """The file that exists once the project's import has ended."""
+        return self.path.with_suffix(".imported")
+
+    def append(self, entry: RunLog) -> None:
+        nonce = os.urandom(16)
+        with suppress(OSError), self.path.open("ab", buffering=0) as file:
+            file.write(pickle.dumps((nonce, self._cipher(nonce, pickle.dumps(entry)))))
+
+    def move_into(self, log: RunLog) -> None:
+        """Add the file's entries to the log, and delete the file."""
+        with suppress(OSError, EOFError, pickle.UnpicklingError), self.path.open("rb") as file:
+            while entry := pickle.loads(self._cipher(*pickle.load(file))):
+                log.project = log.project or entry.project
+                log.imports += entry.imports
+                log.models += entry.models
+                log.read |= entry.read
+                log.written |= entry.written
+        self.path.unlink(missing_ok=True)
+
+    def _cipher(self, nonce: bytes, data: bytes) -> bytes:
+        """Encrypt or decrypt, which are the same: XOR with a stream that only the key gives."""
+        stream = shake_256(self.key.encode() + nonce).digest(len(data))
+        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))

@@ -190,7 +190,7 @@ class _Template:
         if log := os.environ.pop(LOG_VARIABLE, None):
             from agentbench.runner.warm.recorder import Recorder
 
-            self._recorder = Recorder(Path(log), workspace, self._files_read)
+            self._recorder = Recorder(log, workspace, self._files_read)
         before_import()
 
     def _audit(self) -> None:
