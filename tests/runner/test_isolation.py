@@ -100,6 +100,21 @@ log = open("held.log", "a")  # so no second worker stands by
     assert (ran.code, len(ran.results)) == (0, 3), ran
 
 
+def test_a_case_whose_process_is_sent_sigterm_is_an_error_and_runs_once(project):
+    code = """
+def agent(messages):
+    with open("charges", "a") as file: file.write(name := messages[-1]["content"])
+    if name == "a" and Path("charges").read_text() == "a": os.kill(os.getpid(), signal.SIGTERM)
+    return "ok"
+"""
+    suite(project, code, dict.fromkeys("ab", "ok"))
+    ran = project.run()
+    assert (ran.verdicts, (project.root / "charges").read_text()) == ({"a": "error", "b": "passed"}, "ab"), (
+        ran
+    )
+    assert "SIGTERM" in ran["a"]["error"]
+
+
 def test_a_worker_goes_on_while_cases_leave_it_unchanged(either):
     code = """
 import openai

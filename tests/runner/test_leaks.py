@@ -62,6 +62,16 @@ def send(note: str) -> str: return "sent"
     assert (KEY in everything, "<redacted:CRM_KEY>" in everything) == (False, True), ran
 
 
+def test_a_key_in_the_line_at_which_a_worker_crashed_is_redacted(project):
+    code = f"import ctypes\ndef agent(messages): return dict(api_key={KEY!r}, reply=ctypes.string_at(0))"
+    project.write("suites/app.py", code)
+    project.write("suites/s.yaml", SUITE)
+    ran = project.run()
+    assert ("api_key='<redacted:api_key>'" in ran.out, KEY in ran.out + project.written()) == (True, False), (
+        ran
+    )
+
+
 SENDERS = """
 import atexit, contextlib, multiprocessing, os, subprocess, urllib.request
 def send(path):

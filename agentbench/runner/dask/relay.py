@@ -61,6 +61,7 @@ class _Machine:
         path = [*(str(copy / entry) for entry in bundle.path), *sys.path]
         self._launcher = Launcher(bundle.settings, lambda printed: None, path=path, folder=folder)
         self._refusal: UsageError | None = None
+        self._is_closing = False
         try:
             self._launcher.load(bundle.settings.files, with_entries=False)
         except UsageError as error:
@@ -76,7 +77,8 @@ class _Machine:
             getattr(worker, method)(*args, **options)
 
     def close(self) -> None:
-        workers = list(self._workers.values())
+        """The cases that this stops have no result, so the client counts them as lost."""
+        self._is_closing, workers = True, list(self._workers.values())
         for worker in workers:
             worker.stop(is_busy=True)
         for worker in workers:
@@ -92,6 +94,8 @@ class _Machine:
             self._workers[number] = self._launcher.start(listener)
 
     def _hear(self, number: int, news: Message | Exit) -> None:
+        if self._is_closing:
+            return
         if isinstance(news, Exit):
             self._workers.pop(number, None)
         elif news[0] == "done":  # without the copy's folder, a path is the client's

@@ -25,7 +25,7 @@ class Deadline:
         self._end = inf  # on the trial's clock
         self._not_before = inf  # a signal that comes earlier was meant for the trial before
         self.error: CaseError | None = None  # set once the trial has been interrupted
-        self.is_stopping = False  # the whole run is
+        self.is_stopping = False  # this worker is, and as a rule the whole run
 
     @contextmanager
     def holding(self, trial: Trial) -> Iterator[None]:
@@ -63,8 +63,13 @@ class Deadline:
             self._interrupt(frame)
 
     def _on_stop(self, _number: int, frame: FrameType | None) -> None:
+        """End the trial with an error, which the parent ignores if it has sent the signal itself."""
         if not self.is_stopping:
             self.is_stopping = True
+            if self._trial and not self.error:
+                self.error = CaseError(
+                    "crash", "its process was sent SIGTERM", detail=_where(self._trial, frame)
+                )
             self._interrupt(frame)
 
     def _interrupt(self, frame: FrameType | None) -> None:

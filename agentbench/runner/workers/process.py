@@ -7,13 +7,15 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from traceback import FrameSummary
 from typing import IO
 
 from agentbench.errors import CaseError
-from agentbench.refs import format_frames
+from agentbench.redaction import Redactor
+from agentbench.refs import format_frames, is_users
 from agentbench.runner.workers import output
 from agentbench.runner.workers.connection import Connection, Message
 
@@ -139,5 +141,16 @@ def _users_stack(printed: str) -> str:
     """Find the user's frames in what `faulthandler` has written of each thread."""
     threads = printed.split("(most recent call first):")[1:]
     stacks = (re.findall(_FRAME, thread) for thread in reversed(threads))  # the main thread comes last
-    frames = ([FrameSummary(file, int(line), name) for file, line, name in stack[::-1]] for stack in stacks)
-    return next(filter(None, map(format_frames, frames)), "")
+    for stack in stacks:
+        if text := format_frames([FrameSummary(file, int(line), name) for file, line, name in stack[::-1]]):
+            return _without_keys(text, {file for file, _, _ in stack if is_users(file)})
+    return ""
+
+
+def _without_keys(text: str, sources: set[str]) -> str:
+    """Redact the keys that stand in these source files. Only the process that died knew of them."""
+    redactor = Redactor({})
+    for file in map(Path, sources):
+        with suppress(OSError):
+            redactor.learn_file(file.name, file.read_text("utf-8", "replace"))
+    return redactor.text(text)

@@ -70,9 +70,7 @@ class Worker:
                     return None
                 trial = self._trial(order, services)
                 outcome = copy_context().run(self._run, trial)
-                if self._deadline.is_stopping:
-                    return None
-                is_last = bool(self._deadline.error) or self._is_debugging
+                is_last = bool(self._deadline.error) or self._deadline.is_stopping or self._is_debugging
                 change = None if is_last else self._change(trial)
                 self._parent.send("done", self._completed(trial, outcome), is_last or bool(change))
                 if is_last or change:
