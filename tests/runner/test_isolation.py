@@ -83,6 +83,16 @@ def test_what_cases_write_to_an_open_file_is_there_afterwards(project):
     assert (project.run().code, (project.root / "audit.log").read_text()) == (0, "ab")
 
 
+def test_log_records_that_a_fork_has_buffered_are_written(project):
+    code = """
+import logging.handlers
+logging.root.addHandler(logging.handlers.MemoryHandler(99, target=logging.FileHandler("app.log", delay=True)))
+def agent(messages): logging.warning(messages[-1]["content"]); return "ok"
+"""
+    suite(project, code, dict.fromkeys("ab", "ok"))
+    assert (project.run().code, (project.root / "app.log").read_text()) == (0, "a\nb\n")
+
+
 def test_a_worker_that_cannot_end_does_not_hold_the_run_up(project):
     code = """
 import atexit, multiprocessing

@@ -19,6 +19,8 @@ def run_exit_handlers(ours: Collection[int]) -> None:
             if not child.daemon:  # the handler of `multiprocessing` would wait for it for ever
                 child.terminate()
     atexit._run_exitfuncs()
+    if logging := sys.modules.get("logging"):
+        logging.shutdown()  # a fork has dropped this handler with the others of the import
     if written_files(ours):
         gc.unfreeze()
         for file in gc.get_objects():
