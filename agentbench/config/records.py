@@ -11,6 +11,8 @@ class Price:
 
     input: float
     output: float
+    cache_read: float | None = None  # None is the price of other input
+    cache_write: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

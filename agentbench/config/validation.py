@@ -59,9 +59,8 @@ class Validator:
         return None if self._problems else ModelAlias(**fields)
 
     def _price(self, value: Any, at: Keys) -> Price | None:
-        fields = self._table(
-            value, at, {"input": self._dollars, "output": self._dollars}, ("input", "output")
-        )
+        rules: dict[str, Any] = dict.fromkeys(("input", "output", "cache_read", "cache_write"), self._dollars)
+        fields = self._table(value, at, rules, ("input", "output"))
         return None if self._problems else Price(**fields)
 
     def _dollars(self, value: Any, at: Keys) -> Any:

@@ -8,6 +8,7 @@ from agentbench.agents.event_loop import wait
 from agentbench.channels import Target
 from agentbench.results import LiveUsage
 from agentbench.runner.jobs import TrialKey
+from agentbench.runner.live.own_prices import own_cost
 from agentbench.wire import ModelError, Reply, Response
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Meter:
                 response.cost = self._ledger.price(provider, model_id, url.partition("?")[0], reply).result()
             tokens, cost = reply.input_tokens + reply.output_tokens, response.cost
             if not isinstance(model, str) and (price := model.price):
-                cost = (reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6
+                cost = own_cost(price, reply)
         if live:
             self._add_spent(reply, cost)
             if self._ledger:
