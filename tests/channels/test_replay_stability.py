@@ -75,6 +75,16 @@ def test_a_download_is_played_from_the_cassette_of_the_case_that_made_it(tmp_pat
         Player(None, (), Redactor({}), tmp_path).play(FILE, "http")
 
 
+def test_another_cassette_lends_neither_data_nor_a_file_that_changes(tmp_path):
+    order = Request("GET", "https://shop.example/orders/1.json")
+    for words in "old", "new":
+        recorded = [Interaction(FILE, Response(body=words), "http"), Interaction(order, Response(), "http")]
+        (tmp_path / f"{words}.json").write_text(dumps(Cassette(recorded), Redactor({})))
+    for request in order, FILE:
+        with pytest.raises(CaseError, match="stale"):
+            player(folder=tmp_path).play(request, "http")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "comes_back"),
     [

@@ -14,6 +14,9 @@ from agentbench.errors import CaseError
 from agentbench.wire import Request
 
 _FILE_URL = re.compile(r"https?://[^/?]+/[^?]*\.(?!php$|aspx?$|jsp$|cgi$|html?$)[a-z]\w*", re.IGNORECASE)
+_DATA_URL = re.compile(
+    r".*\.(json|xml|csv|ics|rss|atom)", re.IGNORECASE
+)  # Many APIs name their resources so.
 _CACHING_LIBRARIES = ("tiktoken", "huggingface_hub", "nltk", "pooch", "torch")
 
 
@@ -33,13 +36,22 @@ def downloads_among(interactions: dict[int, Interaction]) -> list[int]:
     return found
 
 
-def is_from_caching_library() -> bool:
+def may_be_borrowed(request: Request, *, has_cassette: bool) -> bool:
+    """Tell whether another case's recording may answer this download. One of a tool's data may not."""
+    return (has_cassette and not _DATA_URL.fullmatch(request.url)) or _is_from_caching_library()
+
+
+def _is_from_caching_library() -> bool:
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(module.partition(".")[0] in _CACHING_LIBRARIES for module in modules)
 
 
 def recorded_elsewhere(request: Request, folder: Path) -> list[Interaction]:
-    """Return the downloads of a cassette that has this one. Only the first case to run recorded it."""
+    """Return the downloads of a cassette that has this one. Only the first case to run recorded it.
+
+    If the cassettes disagree on its content, it is no fixed file, and none of them counts.
+    """
+    found: list[list[Interaction]] = []
     url = json.dumps(request.url).encode()
     for path in sorted(folder.rglob("*.json")):
         with suppress(OSError, CaseError):
@@ -47,5 +59,8 @@ def recorded_elsewhere(request: Request, folder: Path) -> list[Interaction]:
                 keys = downloads_among(dict(enumerate(cassette.interactions)))
                 downloads = [cassette.interactions[key] for key in keys]
                 if any(each.request.url == request.url for each in downloads):
-                    return downloads
-    return []
+                    found.append(downloads)
+    asked = request.method, request.url
+    answers = [e.response for group in found for e in group if (e.request.method, e.request.url) == asked]
+    bodies = [answer.body for answer in answers if answer.status == 200]
+    return found[0] if found and all(body == bodies[0] for body in bodies) else []

@@ -96,7 +96,7 @@ class Player:
         if not (self._folder and downloads.is_download(request)):
             return
         is_here = any(each.request.url == request.url for each in self._unplayed.values())
-        if not is_here and (not self._is_missing or downloads.is_from_caching_library()):
+        if not is_here and downloads.may_be_borrowed(request, has_cassette=not self._is_missing):
             found = downloads.recorded_elsewhere(request, self._folder)
             self._unplayed.update(enumerate(found, max(self._unplayed, default=-1) + 1))
             self._comparables.clear()
