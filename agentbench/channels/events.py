@@ -204,6 +204,11 @@ class StubRaised(ConversationEvent):
 
 
 @dataclass(slots=True)
+class PythonStarted(ConversationEvent):
+    """The case starts another Python process, in which no function is watched."""
+
+
+@dataclass(slots=True)
 class AnswersGiven(ConversationEvent):
     """These agents gave these answers in the turn. A filter or the agent's own code may have written one."""
 

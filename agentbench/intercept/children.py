@@ -1,6 +1,7 @@
 """Guards the processes that a case starts, through their environment."""
 
 import os
+import re
 import sys
 import threading
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from agentbench import refs
-from agentbench.channels import Hosts
+from agentbench.channels import Hosts, events
 from agentbench.intercept.endpoint import endpoint_for_child
 from agentbench.intercept.keys import NO_TRACING, dummies_for
 from agentbench.intercept.node import node_variables
@@ -17,6 +18,7 @@ from agentbench.intercept.scope import current_hosts, state, watched
 
 _forking = threading.local()  # `parent` is what the child that this thread forks is to report to
 _started: set[int] = set()  # the processes that the user's code has started, and that may still run
+_PYTHON = r"python|\.py\b"  # in a command
 _ENV = 10  # its position among Popen's arguments
 
 
@@ -58,6 +60,8 @@ def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:
         args = (*args[:_ENV], guarded_environment(args[_ENV]), *args[_ENV + 1 :])
     elif watched():
         kwargs["env"] = guarded_environment(kwargs.get("env"))
+    if re.search(_PYTHON, str(args[0] if args else kwargs.get("args"))):
+        _report_python()
     init(process, *args, **kwargs)
     if watched() and not refs.is_ours(sys._getframe(2).f_code.co_filename):
         _started.add(process.pid)
@@ -78,6 +82,11 @@ def _is_running(pid: int) -> bool:
         return False
 
 
+def _report_python() -> None:
+    if state.channel and watched():
+        state.channel.report(events.PythonStarted())
+
+
 def guarded_environment(env: Mapping[Any, Any] | None) -> dict[str, str]:
     base = os.environ if env is None else {os.fsdecode(name): os.fsdecode(env[name]) for name in env}
     return child_environment(base, current_hosts())
@@ -95,6 +104,7 @@ def _system(system: Function, command: Any) -> Any:
 
 
 def _before_fork() -> None:
+    _report_python()
     _forking.parent = endpoint_for_child() if watched() else None
 
 
@@ -107,6 +117,7 @@ def _start_process(start: Function, process: Any) -> None:
     """Send the environment along with the pickled process, since `multiprocessing` takes none."""
     if watched():
         process._agentbench_environment = _Environment(guarded_environment(None))
+    _report_python()
     start(process)
 
 

@@ -95,6 +95,7 @@ class FixtureChecks:
         are_calls_seen = "calls" not in expectations.gaps(transcript)  # else the check says why
         for _, message, hint in unknown_tools(expect, transcript.tools) if are_calls_seen else ():
             known = "If it is offered at other times, name it in `@pytest.mark.agentbench(known_tools=…)`."
+            known += " If it is called through text or code, list it in the mark's `watch` instead."
             raise CaseError("setup", message, hint=f"{hint} {known}".strip())
         turn = transcript.turns[-1 if index is None else index]
         if expect.reply is not None and not turn.usage.model_calls:

@@ -129,4 +129,4 @@ def test_a_call_that_was_blocked_or_rejected_is_known_not_to_have_run(outcomes, 
 
 def test_without_watch_no_check_on_calls_through_text_is_judged(outcomes):
     for _, result, _ in outcomes["text"]:
-        assert result["verdict"] == "error" and "offered its model no tool" in result["unseen"]["calls"]
+        assert result["verdict"] == "error" and "calls" in result["unseen"]

@@ -1,9 +1,12 @@
 """Tools that are seen where they run, and the checks that are errors where nothing could be seen."""
 
+import inspect
 import json
 
 import pytest
 from support.project import Project
+
+from agentbench.agents.watching.arguments import arguments_for
 
 SHOP = """
 import asyncio, functools, threading
@@ -102,6 +105,12 @@ def coder(messages):
         except KeyError: pass
     return text
 
+def offers(messages, names=("refund",)):
+    ask(messages, names)
+    return str(shop.refund(1))
+
+def routes(messages): return offers(messages, ["search"])
+
 def modelless(messages): return str(shop.refund(1))
 
 def trying(messages):
@@ -164,6 +173,8 @@ CASES = {
             "fake": [{"calls": [{"call": "meet", "args": args} for args in (ONE, TWO)]}, {"say": "Done."}],
             "expect": {"calls": [{"call": "meet", "result": 30}, {"call": "meet", "error": True}]},
         },
+        "a tool that the code calls": on("offers", NEVER) | {"fake": [{"say": "Your refund is due."}]},
+        "code, another program": codes("import os; os.system('true')", ["shop"], NEVER),
         "no tools": codes("1", [], []),
         "no calls are read": codes("1", None, {"python": "app.py:is_done"}),
         "no model": on("modelless", NONE | {"calls": ["refund"]}, watch=["shop"]),
@@ -200,6 +211,16 @@ CASES = {
         "unwatched": codes("refund(1)", None, NEVER),
         "unwatched, but known": codes("refund(1)", None, NEVER, known=["refund"]),
         "another is watched": codes("refund(1)", ["shop:receipt"], NEVER, known=["refund"]),
+        "offered, but asked for in text": on("offers", NEVER) | {"fake": [{"say": "<call>refund</call>"}]},
+        "known, beside an offered tool": on("routes", NEVER, known_tools=["refund"])
+        | {"fake": [{"say": "2"}]},
+        "known, under an empty watch": codes("refund(1)", [], NEVER, known=["refund"]),
+        "in a fork": codes(
+            "import os; os.waitpid(os.fork() or (refund(1), os._exit(0)), 0)", ["shop"], NEVER
+        ),
+        "in a child": codes(
+            "import subprocess, sys; subprocess.run([sys.executable, '-V'])", ["shop"], NEVER
+        ),
         "unwatched, counted": codes("refund(1)", None, {"usage": {"tool_calls": 0}}),
         "unwatched, in Python": codes("refund(1)", None, {"python": "app.py:calls_nothing"}),
         "a misspelt argument": codes("refund(1)", ["shop"], {"calls": {"never": [{"refund": {"ordr": 1}}]}}),
@@ -284,3 +305,12 @@ def test_a_kernel_that_invokes_nothing_runs_nothing(project):
     case = {"name": "idle", "user": "Go.", "fake": [{"call": "refund"}], "expect": expect}
     project.write("suites/idle.yaml", json.dumps({"agent": agent, "cases": [case]}))
     assert project.run().verdicts == {"idle": "passed"}
+
+
+def test_arguments_have_their_names_where_a_decorator_declares_a_self():
+    def pay(order, note=""): ...
+
+    def forward(*args, **kwargs): ...
+
+    forward.__wrapped__, forward.__signature__ = pay, inspect.signature(lambda self, order, note="": None)
+    assert arguments_for(forward, ("A1",), {}).given == {"order": "A1"}

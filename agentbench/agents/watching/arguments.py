@@ -61,7 +61,7 @@ def _named(
     """Yields each argument's name, value and default."""
     empty = inspect.Parameter.empty
     try:
-        bound = _signature(function).bind(*args, **kwargs)
+        bound = _declared_signature(function).bind(*args, **kwargs)
     except TypeError:  # a decorator takes other arguments than its function
         yield from ((str(name), value, empty) for name, value in [*enumerate(args), *kwargs.items()])
         return
@@ -71,6 +71,16 @@ def _named(
             yield from ((key, each, empty) for key, each in value.items())
         else:
             yield name, value, parameter.default
+
+
+@lru_cache(maxsize=256)
+def _declared_signature(function: FunctionType) -> inspect.Signature:
+    """smolagents declares a `self` for a tool's function, which takes none."""
+    signature, code = inspect.signature(function), getattr(inspect.unwrap(function), "__code__", None)
+    parameters = list(signature.parameters.values())
+    if code and parameters and parameters[0].name == "self" and "self" not in code.co_varnames:
+        return signature.replace(parameters=parameters[1:])
+    return signature
 
 
 def _json_or_type(value: object) -> Any:

@@ -14,6 +14,7 @@ from agentbench.agents.watching.arguments import Arguments, arguments_for
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.open_calls import OpenCalls
+from agentbench.agents.watching.unseen_calls import UnseenCalls
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
 from agentbench.intercept.watching import ProjectImports, watch
@@ -42,6 +43,8 @@ class Watcher:
         self.channel, self._report, self._listed = channel, channel.report, listed or ()
         self._unfinished: list[Call] = []
         self.open_calls = OpenCalls(channel, self._listed, _on_call)
+        known_names = [known_tool(name).name for name in known]
+        self._unseen_calls = UnseenCalls(channel, self._listed, known_names, _on_call)
         names = [tool.name for tool in self._listed]
         tools = [known_tool(name) for name in dict.fromkeys([*known, *names])]
         covers_all = listed is not None and (not names or all(tool.name in names for tool in tools))
@@ -58,9 +61,9 @@ class Watcher:
     @contextmanager
     def watching(self, *, in_process: bool = True) -> Iterator[None]:
         """Watches during the block, unless the agent's tools run in another process."""
-        listeners = self.channel.listeners
+        listeners, own = self.channel.listeners, (self.open_calls.follow, self._unseen_calls.follow)
         if in_process:
-            listeners.append(self.open_calls.follow)
+            listeners += own
             _imports.watch()
         Watcher.active = self
         try:
@@ -68,7 +71,7 @@ class Watcher:
                 yield
         finally:
             Watcher.active = None
-            listeners[:] = [listener for listener in listeners if listener != self.open_calls.follow]
+            listeners[:] = [listener for listener in listeners if listener not in own]
             self._report(events.ToolsFound([tool.described() for tool in self._listed]))
 
     def see_import(self, module: ModuleType) -> None:
@@ -118,6 +121,8 @@ class Watcher:
             return None, False  # a framework reports this call, or the tool calls its namesake
         arguments = arguments_for(function, args, kwargs)
         call = self.open_calls.find(name, arguments, any_arguments=bool(tool))
+        if not (tool or call):
+            self._unseen_calls.see_run(name)
         taken_by = self.open_calls.taken_by
         is_next_attempt = call is not None and (
             call.id not in taken_by or (taken_by[call.id] is function and not call.returned)

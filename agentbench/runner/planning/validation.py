@@ -76,6 +76,7 @@ def late_flaws(context: CaseContext, expectations: Expectations, factory: AgentF
         for flaw in tool_flaws(context.case, expectations, transcript.tools):
             if factory.agents is None and flaw.message.startswith("the agent has no tool"):
                 hint = "If it is offered at other times, name it in `agent.known_tools`."
+                hint += " If it is called through text or code, list it under `agent.watch` instead."
                 flaw = flaw._replace(hint=f"{flaw.hint} {hint}")
             yield flaw
     if factory.agents is None:
