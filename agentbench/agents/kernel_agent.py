@@ -19,6 +19,7 @@ from agentbench.kernel import Agent, Answer, Function, GroupChat, Kernel, curren
 from agentbench.suite import Case, GroupSpec, Problems
 from agentbench.transcript import Stop, Tool, to_json
 from agentbench.turn_input import Part, chat_content
+from agentbench.wire import ModelError
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,9 +117,13 @@ class KernelDriver:
         self._speaker.history += to_json(context.case.option("history", []))
 
     def respond(self, given: str | list[Part]) -> tuple[str, Stop]:
-        answer = self._run(
-            self._speaker.ask(chat_content(given), self._on_text if self._context.listener else None)
-        )
+        on_text = self._on_text if self._context.listener else None
+        try:
+            answer = self._run(self._speaker.ask(chat_content(given), on_text))
+        except ModelError as error:
+            if error.is_filtered:
+                return "", "filtered"
+            raise
         answers = [(said.agent, said.text) for said in answer.messages or [answer]]
         self._context.channel.report(events.AnswersGiven(answers))
         for asked, call in self._context.channel.builder.calls.items():

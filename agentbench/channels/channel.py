@@ -13,7 +13,7 @@ from agentbench.errors import CaseError
 from agentbench.refs import describe
 from agentbench.transcript import Call
 from agentbench.wire import Format, ModelError, Request, Response, chat
-from agentbench.wire.records import CANCELLED
+from agentbench.wire.records import CANCELLED, lost
 
 _SECONDS_TO_CANCEL = 30  # how much longer than in the recording a replay waits for the agent to cancel
 
@@ -84,11 +84,13 @@ class Channel(ChannelState):
                 exchange.response = replace(partial, status=CANCELLED)
                 self.report(replies.cancelled(exchange.outgoing, partial))
 
-    def abandon(self, exchange: Exchange, error: BaseException) -> None:
-        """Notes that no whole answer came back."""
+    def abandon(self, exchange: Exchange, error: BaseException, *, has_begun: bool = True) -> None:
+        """Notes that no whole answer came back. If none had begun, the agent may still ask another model."""
         host = "{}:{}".format(*address(exchange.outgoing.url))
         outage = CaseError("outage", f"no whole answer came from {host}: {describe(error)}")
         with self.lock:
+            if exchange.wire and not (has_begun or exchange.cancelled or isinstance(error, CaseError)):
+                exchange.response = lost(error)
             self.attempts.fail(exchange, error if isinstance(error, CaseError) else outage)
 
     def clear_faults(self) -> None:

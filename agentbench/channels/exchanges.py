@@ -86,10 +86,13 @@ class Attempts:
             self._forwarded.remove(retried)
         self._forwarded.append(exchange)
 
-    def succeed(self, exchange: Exchange) -> None:
-        """Forget the failures that this exchange's reply has mended."""
-        if exchange.follows:
-            self._failed = [e for e in self._failed if not (e in exchange.follows and _mends(e, exchange))]
+    def succeed(self, exchange: Exchange) -> list[Exchange]:
+        """Forget the failures that this exchange's reply has mended, and return them."""
+        if not exchange.follows:
+            return []
+        mended = [e for e in self._failed if e in exchange.follows and _mends(e, exchange)]
+        self._failed = [e for e in self._failed if e not in mended]
+        return mended
 
     def fail(self, exchange: Exchange, error: CaseError) -> None:
         if exchange.error is None:

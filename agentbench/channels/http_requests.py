@@ -6,7 +6,7 @@ from typing import Any
 from agentbench.channels import answering, endpoints, events, fake_server, replies
 from agentbench.channels.events import ModelRequest
 from agentbench.channels.exchanges import Exchange, Forwarded, Refused
-from agentbench.channels.routes import Target, address, is_for_provider, redirected
+from agentbench.channels.routes import Target, address, is_for_provider, lacks_key, redirected
 from agentbench.channels.state import ChannelState
 from agentbench.errors import CaseError
 from agentbench.wire import Format, ModelError, Request, chat, format_of
@@ -67,6 +67,11 @@ def _begin_other_endpoint(channel: ChannelState, request: Request, model: Target
     if endpoints.may_hide_a_reply(request):
         channel.report(replies.unread(request))
     outgoing = endpoints.at_provider_of(model, request)
+    if outgoing is request and not isinstance(model, str) and not channel.player and lacks_key(request):
+        place = address(request.url)[0] + endpoints.path_of(request)
+        message = f"the agent asks {place}, which does not follow the model `{model.name}` and has no key"
+        hint = "Nothing was sent. Set that provider's key, or give the agent's client another base URL."
+        raise channel.fail(CaseError("setup", message, hint=hint))
     exchange = Exchange(outgoing, "model", model="own" if outgoing is request else model)
     exchange.request = channel.attribution.request({})
     return answering.from_cassette(channel, exchange)

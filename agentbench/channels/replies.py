@@ -50,8 +50,11 @@ class Replies:
         yield events.ReplyReceived(request, self.hosted.without_repeats(reply), cost, stop, seconds)
         yield from self.hosted.outcomes(reply)
         for part in reply.unread:
-            parts = _ALL if reply.finish else (*_ALL, "stop")
-            yield NotSeen(parts, f"the model's reply has {part}, which agentbench cannot read")
+            yield NotSeen(_ALL, f"the model's reply has {part}, which agentbench cannot read")
+        if reply.has_unlisted_calls:
+            yield NotSeen(
+                ["calls"], "the model's reply cites a search that the provider does not list as a call"
+            )
 
     @property
     def are_pending(self) -> bool:
@@ -67,3 +70,9 @@ def cancelled(request: Request, partial: Response) -> NotSeen:
     """The tokens are unknown. So is the rest, if the agent got a part or the provider runs tools."""
     may_have_acted = partial.events or fake_server.may_host_tools(request.body)
     return NotSeen(_ALL if may_have_acted else ["usage"], "the agent cancelled a model request")
+
+
+def timed_out(request: Request) -> NotSeen:
+    """The provider may have answered all the same, and run its own tools."""
+    parts: tuple[Part, ...] = ("calls", "usage") if fake_server.may_host_tools(request.body) else ("usage",)
+    return NotSeen(parts, "a model request timed out")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Target: TypeAlias = "Model | Literal['fake', 'own']"
 
+DUMMY_KEY = "agentbench-dummy-key"  # what an SDK gets in place of a key that the user has not set
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _MODEL_SDKS = ("OpenAI/", "Anthropic/")
 _PROVIDERS = (
@@ -98,6 +99,12 @@ def is_for_provider(request: Request) -> bool:
         or _asks_a_model(path, body)
         or bool(re.search(_CLOUD_PATHS, path))
     )
+
+
+def lacks_key(request: Request) -> bool:
+    """Whether it goes to a hosted provider that the user has not set up."""
+    is_hosted = any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
+    return is_hosted and any(DUMMY_KEY in value for value in request.headers.values())
 
 
 def _asks_a_model(path: str, body: object) -> bool:

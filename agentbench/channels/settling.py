@@ -53,7 +53,9 @@ def take_reply(
 ) -> None:
     exchange.reply, request = reply, exchange.request
     reply = channel.answer_tool.as_said(reply) if channel.answer_tool else reply
-    channel.attempts.succeed(exchange)
+    for mended in channel.attempts.succeed(exchange):
+        if mended.response and mended.response.loss == "timeout":
+            channel.report(replies.timed_out(mended.outgoing))
     own = [call for call in reply.calls if not call.hosted]
     if own and exchange.wire and request.results is not None:
         is_stored = exchange.wire.has_stored_history(exchange.outgoing.body)

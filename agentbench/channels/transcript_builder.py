@@ -40,6 +40,7 @@ class TranscriptBuilder:
         self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
         self._stops: dict[int, Stop] = {}  # of the agent's own replies in this turn, by their round
+        self._unread_ending: str | None = None  # what keeps the ending of the last of them from being known
         self._unanswered: dict[int, ModelCall] = {}  # by the `id` of the request
         self._running: dict[str, tuple[Call, float]] = {}  # each with the time of its start, by its id
 
@@ -66,6 +67,7 @@ class TranscriptBuilder:
     def _start_turn(self, event: events.TurnStarted) -> None:
         self.transcript.turns.append(Turn(event.user))
         self._stops.clear()
+        self._unread_ending = None
         self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn
 
     def _answer_pause(self, _: events.PauseAnswered) -> None:
@@ -126,6 +128,7 @@ class TranscriptBuilder:
         if not parent:
             self._stub_errors.clear()
             self._stops[self._round] = event.stop
+            self._unread_ending = reply.unread[0] if reply.unread and not reply.finish else None
         usage = turn.usage
         usage.model_calls += 1
         usage.input_tokens = _sum(usage.input_tokens, reply.input_tokens)
@@ -273,10 +276,17 @@ class TranscriptBuilder:
             turn.raised, turn.trace, turn.aborted = describe(event.raised), user_trace(event.raised), False
         if turn.stop == "done":
             turn.stop = "paused" if any(call.approval == "waiting" for call in turn.calls) else self._cut()
+        if self._unread_ending and turn.stop == "done" and not event.raised:
+            reason = f"the model's last reply has {self._unread_ending}, so it may not be complete"
+            self.transcript.gaps.setdefault("stop", Gap(reason))
 
     def _cut(self) -> Stop:
-        """Tells what stopped the model's last reply, or one that an agent gave as its answer."""
-        answers = [message.round for message in self.turn.messages if message.final]
+        """Tells what stopped the model's last reply, or one that an agent gave as its answer.
+
+        An answer that goes on after a reply that was cut off has been continued, and is complete.
+        """
+        ending = (self.turn.reply or "").rstrip()
+        answers = [m.round for m in self.turn.messages if m.final or _is_end_of(ending, m)]
         stops = [self._stops.get(round, "done") for round in [max(self._stops, default=0), *answers]]
         return next((stop for stop in stops if stop != "done"), "done")
 
@@ -322,6 +332,10 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
 
 def _is_said(message: Message, agent: str | None, text: str) -> bool:
     return (message.text, message.agent, message.parent) == (text, agent, None)
+
+
+def _is_end_of(reply: str, message: Message) -> bool:
+    return bool(text := message.text.strip()) and reply.endswith(text)
 
 
 def _is_by_another(message: Message, agent: str | None) -> bool:

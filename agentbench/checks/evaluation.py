@@ -120,12 +120,20 @@ def _all_rules(
                         yield base, each, ((*rule[0], each), *rule[1:])
                 else:
                     yield base, index, rule
+    yield from _implicit_rules(expectations, transcript)
+
+
+def _implicit_rules(
+    expectations: Expectations, transcript: Transcript
+) -> Iterator[tuple[KeyPath, int | None, Rule]]:
     unexpected: list[list[Call]] = []  # The first turn with a failed call fills this in for all turns.
     for index, turn in enumerate(transcript.turns):
         if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
             yield ("turns", index), index, (("tool_errors",), "", _tool_errors, (expectations, unexpected))
         if turn.stop != "done" and not expectations.allow_stops and _needs_expecting(turn):
             yield ("turns", index), index, (("stop",), "", _unexpected_stop, (expectations,))
+    if "stop" in transcript.gaps and not expectations.allow_stops:  # The reply may have been cut off.
+        yield ("expect",), None, (("stop",), "", Scope.require_seen, ("stop",))
 
 
 def _needs_expecting(turn: Turn) -> bool:

@@ -10,7 +10,14 @@ from typing import Any
 from agentbench.channels.exchanges import Refused
 from agentbench.intercept.framing import Framing
 from agentbench.intercept.guard import check_connection
-from agentbench.intercept.messages import AsyncHttpResponse, ForwardFailed, as_text, request_of, url_of
+from agentbench.intercept.messages import (
+    AsyncHttpResponse,
+    ForwardFailed,
+    TimedOut,
+    as_text,
+    request_of,
+    url_of,
+)
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay_async
 from agentbench.intercept.scope import own_traffic, watched
@@ -56,6 +63,8 @@ async def _middleware(aiohttp: ModuleType, decompresses: bool, request: Any, han
     url = url_of(request.url.scheme, request.url.raw_host, request.url.port, request.url.raw_path_qs)
     try:
         answer = await relay_async(request_of(request.method, url, request.headers.items(), body), send)
+    except TimedOut as error:
+        raise aiohttp.ServerTimeoutError(str(error)) from error
     except (Refused, ForwardFailed) as error:
         reason = ConnectionRefusedError(errno.ECONNREFUSED, str(error))
         raise aiohttp.ClientConnectorError(request.connection_key, reason) from error

@@ -12,6 +12,7 @@ from typing import Any
 from agentbench.intercept.messages import (
     AsyncHttpResponse,
     HttpResponse,
+    TimedOut,
     as_raw,
     as_text,
     raw_request_of,
@@ -42,6 +43,8 @@ def _handle(core: ModuleType, handle: Function, pool: Any, request: Any) -> Any:
 
     try:
         answer = relay(_request(request, body), send)
+    except TimedOut as error:
+        raise core.ReadTimeout(str(error)) from error
     except ConnectionError as error:
         raise core.ConnectError(str(error)) from error
     if answer is None:
@@ -65,6 +68,8 @@ async def _handle_async(core: ModuleType, handle: Function, pool: Any, request: 
 
     try:
         answer = await relay_async(_request(request, body), send)
+    except TimedOut as error:
+        raise core.ReadTimeout(str(error)) from error
     except ConnectionError as error:
         raise core.ConnectError(str(error)) from error
     if answer is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from agentbench.intercept.messages import HttpResponse, as_raw, as_text, raw_request_of, url_of
+from agentbench.intercept.messages import HttpResponse, TimedOut, as_raw, as_text, raw_request_of, url_of
 from agentbench.intercept.patching import Function, is_wrapper, wrap
 from agentbench.intercept.relay import relay
 from agentbench.intercept.scope import own_traffic, watched
@@ -35,6 +35,8 @@ def install(httpx: ModuleType) -> None:
             response = relay(
                 raw_request_of(request.method, address, request.headers.raw, request.read()), send
             )
+        except TimedOut as error:
+            raise httpx.ReadTimeout(str(error)) from error
         except ConnectionError as error:
             raise httpx.ConnectError(str(error)) from error
         if response is None:

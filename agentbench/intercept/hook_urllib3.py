@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.channels.exchanges import Refused
 from agentbench.intercept.hook_http_client import as_response
-from agentbench.intercept.messages import ForwardFailed, HttpResponse, as_text, request_of, url_of
+from agentbench.intercept.messages import ForwardFailed, HttpResponse, TimedOut, as_text, request_of, url_of
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay
 from agentbench.intercept.scope import own_traffic, watched
@@ -60,7 +60,7 @@ def _make_request(
     try:
         answer = relay(request_of(method, address, headers, body), send)
     except (Refused, ForwardFailed) as error:
-        raise urllib3.exceptions.NewConnectionError(connection, str(error)) from error
+        raise _own_error(urllib3, error, pool, connection) from error
     if answer is None:
         with own_traffic():
             return really()
@@ -80,3 +80,9 @@ def _make_request(
         request_method=method,
         request_url=url,
     )
+
+
+def _own_error(urllib3: ModuleType, error: ConnectionError, pool: Any, connection: Any) -> Any:
+    if isinstance(error, TimedOut):
+        return urllib3.exceptions.ReadTimeoutError(pool, None, str(error))
+    return urllib3.exceptions.NewConnectionError(connection, str(error))

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from agentbench.channels.routes import DUMMY_KEY as DUMMY_KEY
 from agentbench.intercept.scope import state
-
-DUMMY_KEY = "agentbench-dummy-key"
 
 _NEEDED = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY")
 _GOOGLE = ("GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")

@@ -27,6 +27,10 @@ class ForwardFailed(ConnectionError):
     """A forward failed on our side, so the agent's library has raised no error of its own."""
 
 
+class TimedOut(ForwardFailed):
+    """The request timed out when it was recorded, so it does in a replay."""
+
+
 @dataclass(slots=True)
 class HttpResponse:
     """A response on its way to the agent."""

@@ -9,12 +9,19 @@ from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import address, is_for_provider
 from agentbench.intercept import upstream
 from agentbench.intercept.endpoint import Endpoint
-from agentbench.intercept.messages import AsyncHttpResponse, HttpResponse, as_async, served
+from agentbench.intercept.messages import (
+    AsyncHttpResponse,
+    ForwardFailed,
+    HttpResponse,
+    TimedOut,
+    as_async,
+    served,
+)
 from agentbench.intercept.refusals import refusal
 from agentbench.intercept.scope import current_channel, current_hosts, own_traffic, state
 from agentbench.intercept.tee import Tee
 from agentbench.intercept.telemetry import acknowledgement, is_telemetry
-from agentbench.wire import Request, format_of
+from agentbench.wire import Request, Response, format_of
 
 
 def relay(
@@ -29,7 +36,7 @@ def relay(
     channel = channel or current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
-        return served(exchange.response, request.method)
+        return _served(exchange.response, request)
     if exchange.passthrough or channel is None:
         return None
     tee = Tee(channel, exchange)
@@ -39,6 +46,14 @@ def relay(
         real = send() if exchange.outgoing is request else upstream.send(_authorized(exchange, channel))
     tee.open(real.status, real.headers)
     return _teed(real, tee)
+
+
+def _served(response: Response, request: Request) -> HttpResponse:
+    if response.loss == "timeout":
+        raise TimedOut("the request timed out in the recording")
+    if response.loss:
+        raise ForwardFailed("the connection failed in the recording")
+    return served(response, request.method)
 
 
 def _authorized(exchange: Exchange, channel: Channel) -> Request:
@@ -90,7 +105,7 @@ async def relay_async(
     channel = current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
-        return as_async(served(exchange.response, request.method))
+        return as_async(_served(exchange.response, request))
     if exchange.passthrough or channel is None:
         return None
     if exchange.cancelled and exchange.cancelled.events:

@@ -35,6 +35,7 @@ _SENT_BACK = r"reasoning|thinking|signature|extra_content|encrypted_content"
 # Compatible servers have words of their own.
 _FINISHES = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "complete"), "stop"),
+    **dict.fromkeys(("completed", "finished", "normal", "null", "none", "endturn"), "stop"),
     **dict.fromkeys(("tool_calls", "function_call", "tool_call", "tool_use"), "tool_calls"),
     **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "length"),
     **dict.fromkeys(("content_filter", "content_filtered", "guardrail_intervened"), "content_filter"),
@@ -95,6 +96,8 @@ def _read_body(body: Json) -> Reply:
         reply.finish = "content_filter"
     if reply.finish == "length" and reply.calls and not reply.calls[-1].arguments:
         reply.calls[-1].arguments = "{"  # cut off before its arguments, which must not read as having none
+    if any(note.get("type") == "url_citation" for note in objects(said.get("annotations"))):
+        reply.has_unlisted_calls = True
     if said.get("executed_tools"):
         reply.unread.append("tools that the server ran, under `executed_tools`")
     if any(chat_stream.calls_in(other["message"]) for other in body["choices"][1:]):

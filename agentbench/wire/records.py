@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 from agentbench.transcript import Tool
 
 CANCELLED = 499  # the status that web servers log for a request that its client gave up
+_LOST = 599  # the status that proxies log for a request that got no answer
 
 
 @dataclass(slots=True)
@@ -42,6 +43,17 @@ class Response:
     def is_cancelled(self) -> bool:
         """Whether the agent gave the request up. Any `events` are those that it had got by then."""
         return self.status == CANCELLED
+
+    @property
+    def loss(self) -> str | None:
+        """Why no answer came, if this only stands for one: `timeout` or `connection`."""
+        return self.body.get("lost") if self.status == _LOST and isinstance(self.body, dict) else None
+
+
+def lost(error: BaseException) -> Response:
+    """Return what a cassette holds for a request that ended in this error before any answer came."""
+    is_timeout = any("Timeout" in base.__name__ for base in type(error).__mro__)
+    return Response(_LOST, {"lost": "timeout" if is_timeout else "connection"})
 
 
 @dataclass(slots=True)
@@ -94,6 +106,7 @@ class Reply:
     usage: RawUsage | None = None
     hosted_results: list[ToolResult] = field(default_factory=list)  # of hosted calls, also of earlier replies
     tools: list[Tool] = field(default_factory=list)  # those that the provider found, as on an MCP server
+    has_unlisted_calls: bool = False  # the provider ran a tool, and shows only what came of it
     unread: list[str] = field(default_factory=list)  # what was not understood, as "an item of type `x`"
 
     @property

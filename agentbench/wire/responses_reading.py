@@ -100,6 +100,9 @@ def _add_item(reply: Reply, item: Json) -> None:
         _add_call(reply, item)
     elif kind.endswith("_output"):
         result = read_result(item)
+        outcomes = objects([each.get("outcome") for each in objects(item.get("output"))])  # of a shell
+        timed_out = any(outcome.get("type") == "timeout" for outcome in outcomes)
+        result.is_error |= timed_out or item.get("status") == "incomplete"
         if not item.get("call_id") and reply.calls:  # the server's own search for tools has no id
             result.id = reply.calls[-1].id
         reply.hosted_results.append(result)

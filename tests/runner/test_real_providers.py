@@ -1,17 +1,24 @@
 """Requests that do not end in a plain reply, recorded from a loopback server and replayed."""
 
+import socket
 import threading
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from support.loopback import Cut, ModelServer, Silence, Status
 
-from agentbench.wire import Reply, Response, responses
+from agentbench.channels import Channel, Routes, Script
+from agentbench.config import Price
+from agentbench.intercept import DUMMY_KEY
+from agentbench.runner.live.own_prices import own_cost
+from agentbench.wire import Reply, Request, Response, anthropic, chat, responses
 
 GRANT = "made0up7Qx2Lw9Zr4Tb6Nk1Vd8Hs3"
 
 APP = f"""
     import asyncio
-    from openai import APIStatusError, AsyncOpenAI, OpenAI
+    from openai import APIConnectionError, APIStatusError, APITimeoutError, AsyncOpenAI, OpenAI
 
     TOOLS = [{{"type": "function", "function": {{"name": "refund"}}}}]
 
@@ -56,6 +63,17 @@ APP = f"""
                     ask(model, messages)
                 except APIStatusError:
                     return ask("m", [{{"role": "user", "content": "Something else."}}])
+            case ["loses", how, *models]:
+                options = dict(timeout=0.05) if how == "patience" else dict(base_url=DEAD_URL)
+                try:
+                    OpenAI(max_retries=1, **options).chat.completions.create(model="mute", messages=messages)
+                except APIConnectionError as error:
+                    assert isinstance(error, APITimeoutError) == (how == "patience")
+                    return ask("m", messages) if models else "Hello."
+                return "It was answered."
+            case ["trims", joins]:
+                text, more = ask("cut", messages), ask("more", [{{"role": "user", "content": "More."}}])
+                return f"- {{text}} {{more if joins == 'yes' else ''}}"
             case ["cancels"]:
                 return asyncio.run(cancels(messages))
             case ["cancels", "midway"]:
@@ -83,7 +101,14 @@ CASES = {
     "goes on down": ("reply: Hello.", "outage"),
     "falls back garbling": ("reply: Hello.", "crash"),
     "falls back garbling m": (NEVER, "unobserved"),
-    "falls back odd": ("stop: done", "unobserved"),
+    "falls back odd": ("reply: Hello.", "unobserved"),
+    "falls back citing": (NEVER, "unobserved"),
+    "loses patience m": (f"reply: Hello., {NEVER}", "passed"),
+    "loses patience m counted": (ONE_CALL, "unobserved"),
+    "loses patience": ("reply: Hello.", "outage"),
+    "loses touch m": (f"reply: Hello., {ONE_CALL}", "passed"),
+    "trims no": ("reply: {$contains: Hello}", "failed"),
+    "trims yes": ("reply: {$contains: Hello}", "passed"),
     "falls back cut": ("reply: Hello.", "failed"),
     "cancels": (NEVER, "passed"),
     "cancels midway": ("reply: Hello.", "passed"),
@@ -119,12 +144,17 @@ def test_what_the_agent_copes_with_is_recorded_and_replayed(project):
             "garbling": error(400, "tool_use_failed"),
             "odd": Reply("Hello.", finish="novel"),
             "cut": Reply("Hello.", finish="length"),
+            "more": "And more.",
+            "citing": Reply("Hello.", extra={"annotations": [{"type": "url_citation"}]}),
+            "mute": Silence(),
             "slow": Silence(),
             "drip": Cut(events=1, answer=Reply("Hello."), stalls=True),
             "queue": Response(body={"id": "resp_1", "status": "queued"}),
         }.get(body["model"], "Hello.")
 
-    project.write("app.py", APP)
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        dead_url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
+    project.write("app.py", APP.replace("DEAD_URL", repr(dead_url)))
     cases = "".join(
         f"- {{name: {name}, user: {name}, expect: {{{check}}}}}\n" for name, (check, _) in CASES.items()
     )
@@ -203,3 +233,46 @@ def test_the_total_includes_the_judge_and_a_scripted_outage_is_retried(project):
         run = project.record()
     assert outcomes(run) == {"a": "passed", "b": "outage"}, run
     assert "Live: 1 request, 1,000,000 tokens in and 1 out, $2.5000" in run.out
+
+
+def test_a_kernel_agent_whose_request_is_filtered_stops_as_filtered(project):
+    cases = "[{name: a, user: Hi., expect: {stop: filtered}}, {name: b, user: Hi., expect: {calls: []}}]"
+    project.write("suites/a.yaml", f"{DESK}cases: {cases}")
+    with ModelServer(lambda _: error(400, "content_filter")) as server:
+        project.use(server)
+        assert project.record("-j", 1).verdicts == project.run().verdicts == {"a": "passed", "b": "failed"}
+
+
+def test_nothing_leaves_for_a_provider_that_was_neither_chosen_nor_set_up():
+    chosen = SimpleNamespace(name="ollama:m", speaks=lambda _: True)
+    channel = Channel(Routes(chosen), Script(), None)  # A channel never touches the network.
+    asked = Request("POST", "https://api.openai.com/v1/embeddings", {"model": "small", "input": "Private."})
+    assert channel.begin(replace(asked, headers={"authorization": "Bearer own"})).response is None
+    assert channel.begin(replace(asked, headers={"authorization": DUMMY_KEY})).response.status == 400
+    assert "api.openai.com/v1/embeddings" in channel.fault.message
+
+
+@pytest.mark.parametrize(
+    ("wire", "usage"),
+    [
+        (
+            chat,
+            {"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 70, "cache_write_tokens": 20}},
+        ),
+        (anthropic, {"input_tokens": 10, "cache_read_input_tokens": 70, "cache_creation_input_tokens": 20}),
+    ],
+)
+def test_a_projects_own_price_has_rates_for_the_cache(wire, usage):
+    response = wire.write_reply(Reply("Hello."), {})
+    response.body["usage"] = usage | {"completion_tokens": 1, "output_tokens": 1}
+    reply = wire.read_reply(response)
+    assert own_cost(Price(10, 50), reply) == pytest.approx(1050e-6)
+    assert own_cost(Price(10, 50, cache_read=1, cache_write=20), reply) == pytest.approx(620e-6)
+
+
+@pytest.mark.parametrize(("status", "outcome"), [("incomplete", "exit"), ("completed", "timeout")])
+def test_a_hosted_shell_that_did_not_finish_has_failed(status, outcome):
+    call = {"type": "shell_call", "call_id": "c", "action": {"commands": ["ls"]}}
+    ended = {"type": "shell_call_output", "call_id": "c", "status": status}
+    body = {"output": [call, ended | {"output": [{"outcome": {"type": outcome}}]}]}
+    assert responses.read_reply(Response(body=body)).hosted_results[0].is_error

@@ -53,7 +53,9 @@ def dumps(
 def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
     encoder = Encoder()
     wires = (format_of(each.request) for each in cassette.interactions if each.kind == "model")
-    newer = {"format": 2} if any(wire and wire.NAME in APIS_OF_FORMAT_2 for wire in wires) else {}
+    lacks_answer = any(each.response.loss or each.response.is_cancelled for each in cassette.interactions)
+    has_newer_api = any(wire and wire.NAME in APIS_OF_FORMAT_2 for wire in wires)
+    newer = {"format": 2} if lacks_answer or has_newer_api else {}
     return {
         "version": 1,  # of vcrpy's layout
         "metadata": {"generator": GENERATOR, "format": 1} | redactor.data(cassette.metadata) | newer,
