@@ -106,6 +106,10 @@ NO_CHANGES = [
     ("def x(): warnings.warn('old')", "with warnings.catch_warnings(record=True, action='default'): x()"),
     ("import openai; x = openai.OpenAI(api_key='k')", "x.chat.completions"),
     ("import pandas; x = pandas.DataFrame({'a': [1]})", "x['a'].sum(); x.loc[0]"),
+    (
+        "import requests; x = requests.Session()",
+        "x.adapters['http://'].poolmanager.connection_from_host('a')",
+    ),
     ("class Lazy:\n def __getattribute__(self, name): raise SystemExit\nx = Lazy()", "pass"),
 ]
 

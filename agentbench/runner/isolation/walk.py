@@ -28,6 +28,7 @@ _STORES = re.compile(r"^_?InMemory|(Cache|Queue|Mock)$")
 # What Python and pydantic add to a module or a class by themselves.
 BOOKKEEPING = ("__warningregistry__", "__slotnames__", "__annotat", "__signature__", "__pydantic_")
 _SHARED_BY_ALL = ("logging", "asyncio.unix_events", "asyncio.windows_events", "typing", "os")
+_CONNECTIONS = "urllib3._collections"  # where a `requests.Session` keeps its pools
 
 
 class Found(NamedTuple):
@@ -56,7 +57,7 @@ class Walk:
         while waiting:
             value, variable, is_held = waiting.popleft()
             kind = type(value)
-            if kind in _WITHOUT_STATE or kind.__module__ in _SHARED_BY_ALL:
+            if kind in _WITHOUT_STATE or kind.__module__ in _SHARED_BY_ALL or kind.__module__ == _CONNECTIONS:
                 continue
             is_held = is_held or self._defines(kind) or kind.__name__.endswith(_MEMORIES)
             if seen.get(key := id(value)) not in (True, is_held):
