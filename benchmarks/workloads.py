@@ -77,6 +77,26 @@ def _(root, size):
     return Commands(suites())
 
 
+@workload("logged conversations", 1000)
+def _(root, size):
+    def conversation(guest):
+        call = {
+            "id": "1",
+            "function": {"name": "look_up", "arguments": json.dumps({"guest": guest, "rows": 1})},
+        }
+        return 2 * [
+            {"role": "user", "content": guest},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "1", "content": json.dumps([{"guest": guest}])},
+            {"role": "assistant", "content": "Found it."},
+        ]
+
+    (root / "logs.jsonl").write_text("".join(json.dumps(conversation(f"g{n}")) + "\n" for n in range(size)))
+    rules = "always: {calls: {never: [look_up: {rows: {$gt: 1}}]}, reply: {$contains: Found}}"
+    (root / "rules.yaml").write_text(rules)
+    return Commands({"`check`": cli("check", "logs.jsonl", "--rules", "rules.yaml")})
+
+
 @workload("`each` rows", 1000)
 def _(root, size):
     (root / "suites/rows.csv").write_text("guest\n" + "".join(f"g{n}\n" for n in range(size)))

@@ -99,7 +99,7 @@ class Audit:
 
     def _unreadable(self, error: UsageError) -> Result:
         """The error has no position, since quoting the line would load the whole file."""
-        message = f"{shown(_place_of(error).file)}:{_place_of(error).line}: {error.message}"
+        message = f"{error.message} ({shown(_place_of(error).file)}:{_place_of(error).line})"
         result = empty_result(Job(self._entry, "fake"), CaseError("unreadable", message, hint=error.hint))
         return self._harness.redactor.data(result)  # type: ignore[no-any-return]
 

@@ -7,6 +7,7 @@ from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools, writable
+from agentbench.logs.playback import tools_of
 from agentbench.logs.reading import EmptyLogError, read_logs
 from agentbench.logs.records import Log
 from agentbench.redaction import Redactor
@@ -51,6 +52,8 @@ def add_case(
 def _case(name: str, log: Log, agent: AgentSpec | None, rule_tools: Sequence[str] | None) -> Json:
     on_kernel = agent is None or agent.kind in ("kernel", "group")
     log.tools = {name: tool for name, tool in log.tools.items() if writable(tool)}
+    if agent is None and rule_tools:
+        _drop_plugin_names(log, rule_tools)
     if agent and log.instructions and log.instructions.strip() != agent.instructions.strip():
         log.note("the logged system prompt gives way to the agent's own")
     if not on_kernel and log.calls:
@@ -61,6 +64,14 @@ def _case(name: str, log: Log, agent: AgentSpec | None, rule_tools: Sequence[str
     elif "stubs" in case:
         case["stubs"] = {_stub_name(tool, agent): stub for tool, stub in case["stubs"].items()}
     return case
+
+
+def _drop_plugin_names(log: Log, rule_tools: Sequence[str]) -> None:
+    """Rename `plugin-function` as the rules do, since a declared tool has no plugin."""
+    names = {logged: tool.name for logged, tool in tools_of(log, rule_tools).items()}
+    log.tools = {names[name]: tool | {"name": names[name]} for name, tool in log.tools.items()}
+    for call in log.calls:
+        call.name = names[call.name]
 
 
 def _stub_name(tool: str, agent: AgentSpec) -> str:

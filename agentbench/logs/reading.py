@@ -12,6 +12,7 @@ from agentbench.logs.files import values_in
 from agentbench.logs.messages import ShapeError, first
 from agentbench.logs.records import Log
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
+from agentbench.logs.traces.assembly import assemble
 from agentbench.logs.traces.spans import Span
 from agentbench.wire.parts import Json
 
@@ -34,7 +35,7 @@ _SPAN_READERS: tuple[tuple[set[str], SpanReader], ...] = (
     ({"interactions"}, cassettes.read_cassette),
 )
 _LIST_KEYS = ("data", "conversations", "runs", "traces", "spans")
-_FORMATS_HINT = "Give lists of messages, request bodies, a vcrpy cassette, or traces. See docs/logs.md."
+_FORMATS_HINT = "Give lists of messages, request bodies, a vcrpy cassette, or an export of traces."
 # Other people's files may hold any type in any place.
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)
 
@@ -73,8 +74,11 @@ class _Reader:
         for half in self._halves.values():
             if error := self._keep_spans(half, langsmith.read_run):
                 yield error
-        for log in self._store.logs() if self._store else ():
-            yield _if_not_empty(log)
+        for spans, start in self._store.conversations() if self._store else ():
+            try:
+                yield _if_not_empty(assemble(spans, start))
+            except _MALFORMED as error:
+                yield UsageError(f"this trace cannot be read: {_problem(error)}", position=start)
 
     def _read(self, source: JsonSource) -> Log | UsageError | None:
         data = source.data
@@ -102,6 +106,7 @@ class _Reader:
                 return source.error("this export holds no span")
             for span in spans:
                 span.trace = str(span.trace or source.start.file)
+                span.name, span.agent = str(span.name), span.agent and str(span.agent)
                 self._store.add(span, source.start)
         except _MALFORMED as error:
             return source.error(f"this trace cannot be read: {_problem(error)}")

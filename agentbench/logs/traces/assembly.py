@@ -11,9 +11,10 @@ from agentbench.wire import arguments_of
 from agentbench.wire.parts import result_text
 
 
-def assemble(spans: list[Span], start: Position, id: str) -> Log:
+def assemble(spans: list[Span], start: Position) -> Log:
     """The log has no turn unless some request and its reply could be read."""
-    log, groups = Log(start, id), distinct_spans(spans)
+    earliest = min(spans, key=lambda span: (not span.session, span.start))
+    log, groups = Log(start, str(earliest.session or earliest.trace)), distinct_spans(spans)
     _Agent(History(log, log.turns), groups).take(groups[None])
     requests = [span for group in groups.values() for span in group if span.kind == "model"]
     if not any(span.request and span.response for span in requests):
@@ -113,7 +114,7 @@ class _Agent:
 def _outcome(span: Span) -> tuple[str | None, bool]:
     """Return a tool's result as text, and whether it failed. LangChain and MCP wrap a result, and mark it."""
     if span.error:
-        return span.error.strip() or "the tool's span has the status of an error", True
+        return str(span.error), True
     fields = mapping(span.result)
     message = mapping(first(fields, "kwargs", "data")) or fields
     if "tool_call_id" in message:

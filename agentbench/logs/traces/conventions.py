@@ -5,8 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.logs.messages import first
-from agentbench.logs.records import Usage
-from agentbench.logs.traces.spans import Kind, Span, count, mapping, parsed, parsed_arguments
+from agentbench.logs.traces.spans import (
+    NO_MESSAGE,
+    Kind,
+    Span,
+    mapping,
+    parsed,
+    parsed_arguments,
+    usage_of,
+)
 from agentbench.values import as_list
 from agentbench.wire.parts import Json, objects, text_of
 
@@ -40,10 +47,10 @@ def read_attributes(span: Span, attributes: Json, events: list[Json]) -> None:
     )
     span.kind = _kind(found) or span.kind
     span.agent = first(found, "gen_ai.agent.name", "agent.name", "agent_name") or span.agent
-    if failure := next((event for event in events if event.get("event.name") == "exception"), None):
-        span.error = span.error and (span.error.strip() or str(failure.get("exception.message")))
-    if "error.type" in found:
-        span.error = (span.error or "").strip() or str(found["error.type"])
+    if span.error == NO_MESSAGE:
+        span.error = str(next(filter(None, (event.get("exception.message") for event in events)), NO_MESSAGE))
+    if "error.type" in found and span.error in (None, NO_MESSAGE):
+        span.error = str(found["error.type"])
     if span.kind == "agent":
         span.agent = span.agent or re.sub(r"^agent_run \[(.*)]$|^invoke_agent ", r"\1", span.name)
     elif span.kind == "tool":
@@ -56,13 +63,13 @@ def _kind(found: Json) -> Kind | None:
     if found.get("gen_ai.tool.name") in _NO_TOOLS or found.get("tool.name") in _NO_TOOLS:
         return "other"
     named = [str(found[key]).lower() for key in _KIND_KEYS if key in found]
+    if any(name.startswith("embedding") for name in named):
+        return "other"
     if kind := next((_KINDS[name] for name in named if name in _KINDS), None):
         return kind
     if "gen_ai.tool.name" in found or "ai.toolCall.name" in found:
         return "tool"
-    if "generation" in named or (not named and "gen_ai.request.model" in found):
-        return "model"
-    return "other" if any(name.startswith("embedding") for name in named) else None
+    return "model" if "generation" in named or (not named and "gen_ai.request.model" in found) else None
 
 
 def _read_tool(span: Span, found: Json, events: list[Json]) -> None:
@@ -92,14 +99,16 @@ def _read_model(span: Span, found: Json, events: list[Json]) -> None:
     reasons = as_list(parsed(first(found, "gen_ai.response.finish_reasons", "llm.finish_reason")))
     if span.response and reasons and not span.response.chat[-1].get("finish_reason"):
         span.response.chat[-1]["finish_reason"] = reasons[0]
-    tokens = [
-        count(
-            first(found, f"gen_ai.usage.{new}_tokens", f"gen_ai.usage.{old}_tokens", f"llm.token_count.{old}")
-        )
-        for new, old in (("input", "prompt"), ("output", "completion"))
-    ]
-    cost = first(found, "llm.cost.total", "gen_ai.usage.cost", "operation.cost")
-    span.usage = Usage(tokens[0], tokens[1], cost if isinstance(cost, int | float) else None)
+    span.usage = usage_of(
+        first(found, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+        first(
+            found,
+            "gen_ai.usage.output_tokens",
+            "gen_ai.usage.completion_tokens",
+            "llm.token_count.completion",
+        ),
+        first(found, "llm.cost.total", "gen_ai.usage.cost", "operation.cost"),
+    )
 
 
 def _requests(found: Json, events: list[Json]) -> Iterator[Any]:
@@ -149,7 +158,7 @@ def _listed(found: Json, prefix: str) -> list[Json]:
             for step in steps:
                 branch = branch.setdefault(step, {})
             branch[last] = value
-    return _items(tree) or objects(parsed(found.get(prefix))) * prefix.startswith("llm.")
+    return _items(tree)
 
 
 def _items(numbered: Any) -> list[Json]:

@@ -7,7 +7,17 @@ from typing import Any
 from agentbench.logs.messages import first
 from agentbench.logs.records import Usage
 from agentbench.logs.traces.conventions import read_attributes
-from agentbench.logs.traces.spans import Kind, Span, count, mapping, parsed, parsed_arguments, seconds
+from agentbench.logs.traces.spans import (
+    NO_MESSAGE,
+    Kind,
+    Span,
+    count,
+    mapping,
+    parsed,
+    parsed_arguments,
+    seconds,
+    usage_of,
+)
 from agentbench.wire.parts import Json, objects
 
 _KINDS: dict[str, Kind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
@@ -37,26 +47,23 @@ def read_observation(record: Json) -> Iterator[Span]:
         session=first(record, "sessionId", "session_id") or "",
     )
     if record.get("level") == "ERROR":
-        span.error = first(record, "statusMessage", "status_message") or " "
+        span.error = first(record, "statusMessage", "status_message") or NO_MESSAGE
     given, returned = parsed(record.get("input")), record.get("output")
     read_attributes(span, mapping(metadata.get("attributes")), [])
-    if span.kind == "tool":
+    if "embed" in str(record.get("model")):  # Older versions list these as generations.
+        span.kind = "other"
+    elif span.kind == "tool":
         span.arguments = parsed_arguments(given) if span.arguments is None else span.arguments
         span.result = returned if span.result is None else span.result
     elif span.kind == "model":
         request, tools = _request(given)
-        span.read_content(
-            [request], [parsed(returned), returned if isinstance(returned, str) else None][: _forms(returned)]
-        )
+        # Output that is JSON but no response is the model's own text, unless it may hold a call.
+        is_text = isinstance(returned, str) and not re.search("tool|function|call", returned, re.I)
+        span.read_content([request], [parsed(returned), is_text and returned])
         if span.request:
             span.request.tools += tools
         span.usage = _usage(record) or span.usage
     yield span
-
-
-def _forms(output: Any) -> int:
-    """Output that is JSON but no response is the model's own text, unless it may hold a call."""
-    return 1 if re.search(r"tool|function|call", str(output), re.I) else 2
 
 
 def _request(given: Any) -> tuple[Any, list[Json]]:
@@ -95,4 +102,4 @@ def _usage(record: Json) -> Usage | None:
         sum(count(n) or 0 for key, n in details.items() if key.startswith(s)) for s in ("input", "output")
     )
     cost = mapping(first(record, "costDetails", "cost_details")).get("total")
-    return Usage(given, made, cost if isinstance(cost, int | float) else None) if given else None
+    return usage_of(given, made, cost) if given else None

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from agentbench.logs.messages import first
-from agentbench.logs.records import Usage
-from agentbench.logs.traces.spans import Kind, Span, count, mapping, parsed_arguments, seconds
+from agentbench.logs.traces.spans import Kind, Span, mapping, parsed_arguments, seconds, usage_of
 from agentbench.wire.parts import Json, objects
 
 _KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
@@ -43,8 +42,7 @@ def read_run(run: Json) -> Iterator[Span]:
             span.request.tools += objects(mapping(extra.get("invocation_params")).get("tools"))
         usage = mapping(mapping(outputs.get("llm_output")).get("token_usage")) or run
         cost = float(run["total_cost"]) if run.get("total_cost") else None
-        if given := count(usage.get("prompt_tokens")):
-            span.usage = Usage(given, count(usage.get("completion_tokens")), cost)
+        span.usage = usage_of(usage.get("prompt_tokens"), usage.get("completion_tokens"), cost)
     yield span
     for child in objects(run.get("child_runs")):
         yield from read_run(child | {"trace_id": span.trace, "parent_run_id": span.id})

@@ -5,11 +5,10 @@ from typing import Any
 
 from agentbench.logs.messages import first
 from agentbench.logs.traces.conventions import read_attributes
-from agentbench.logs.traces.spans import Span, seconds
+from agentbench.logs.traces.spans import NO_MESSAGE, Span, seconds
 from agentbench.wire.parts import Json, objects
 
 _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
-_NO_MESSAGE = " "  # An exception's event or `error.type` may still say what failed.
 
 
 def read_otlp(value: Json) -> Iterator[Span]:
@@ -30,12 +29,14 @@ def _otlp_span(record: Json, source: str) -> Span:
         source=source,
     )
     if (status := record.get("status") or {}).get("code") in _FAILED:
-        span.error = status.get("message") or _NO_MESSAGE
-    events = [
-        _pairs(e.get("attributes")) | {"event.name": e.get("name")} for e in objects(record.get("events"))
-    ]
-    read_attributes(span, _pairs(record.get("attributes")), events)
+        span.error = status.get("message") or NO_MESSAGE
+    read_attributes(span, _pairs(record.get("attributes")), _events(record))
     return span
+
+
+def _events(record: Json) -> list[Json]:
+    events = objects(record.get("events"))
+    return [{"event.name": event.get("name")} | _pairs(event.get("attributes")) for event in events]
 
 
 def _pairs(pairs: Any) -> Json:
@@ -68,14 +69,14 @@ def read_jaeger(trace: Json) -> Iterator[Span]:
             source=first(tags, "otel.scope.name", "otel.library.name") or "",
         )
         if tags.get("otel.status_code") in _FAILED or tags.get("error") in (True, "true"):
-            span.error = tags.get("otel.status_description") or _NO_MESSAGE
+            span.error = tags.get("otel.status_description") or NO_MESSAGE
         events = [_pairs(log.get("fields")) for log in objects(record.get("logs"))]
         read_attributes(span, tags, [{"event.name": event.get("event")} | event for event in events])
         yield span
 
 
 def read_printed(record: Json) -> Iterator[Span]:
-    """Read what the SDK's console exporter or a span's `to_json` writes. Phoenix's API gives the same."""
+    """Read what the SDK's console exporter or a span's `to_json` writes."""
     span = Span(
         trace=record["context"]["trace_id"],
         id=record["context"]["span_id"],
@@ -84,11 +85,7 @@ def read_printed(record: Json) -> Iterator[Span]:
         start=seconds(record["start_time"]),
         end=seconds(record.get("end_time")),
     )
-    if (status := record.get("status") or record).get("status_code") in _FAILED:
-        span.error = first(status, "description", "status_message") or _NO_MESSAGE
-    events = [
-        _pairs(e.get("attributes")) | {"event.name": e.get("name")} for e in objects(record.get("events"))
-    ]
-    kind = {"openinference.span.kind": record["span_kind"]} if "span_kind" in record else {}
-    read_attributes(span, kind | _pairs(record.get("attributes")), events)
+    if (status := record.get("status") or {}).get("status_code") in _FAILED:
+        span.error = status.get("description") or NO_MESSAGE
+    read_attributes(span, _pairs(record.get("attributes")), _events(record))
     yield span

@@ -12,11 +12,14 @@ from agentbench.logs.history import step_of
 from agentbench.logs.messages import Messages, ShapeError
 from agentbench.logs.records import Usage
 from agentbench.transcript import to_json
+from agentbench.values import is_number
 from agentbench.wire import arguments_of
-from agentbench.wire.parts import Json
+from agentbench.wire.arguments import normalized
+from agentbench.wire.parts import Json, tokens
 
 Kind = Literal["model", "tool", "agent", "other"]
 T = TypeVar("T")
+NO_MESSAGE = "its span has the status of an error"
 
 
 @dataclass(slots=True, eq=False)
@@ -60,14 +63,11 @@ class Span:
 
     @property
     def reply_key(self) -> str:
-        """Describe the reply so that two records of it are equal."""
-        return messages_key(self.response.chat) if self.response else ""
-
-
-def messages_key(messages: list[Json]) -> str:
-    """Describe what the user and the model said, without what instrumentations write differently."""
-    step = step_of([said for said in messages if said["role"] in ("user", "assistant")])
-    return "".join(step.text.split()) + "".join(f"\0{call.id}\0{call.name}" for call in step.calls)
+        """Describe the reply so that two records of it are equal. They may give a call different ids."""
+        step = step_of(self.response.chat if self.response else [])
+        return "".join(step.text.split()) + "".join(
+            f"\0{c.name}{normalized(c.arguments)}" for c in step.calls
+        )
 
 
 def parsed(value: Any) -> Any:
@@ -85,6 +85,10 @@ def parsed_arguments(value: Any) -> Any:
 
 def mapping(value: Any) -> Json:
     return found if isinstance(found := parsed(value), dict) else {}
+
+
+def usage_of(input_tokens: Any, output_tokens: Any, cost: Any) -> Usage:
+    return Usage(*tokens(count(input_tokens), count(output_tokens)), cost if is_number(cost) else None)
 
 
 def count(value: Any) -> int | None:

@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from hashlib import blake2b
 from itertools import groupby
+from math import inf
 
 from agentbench.errors import Position
-from agentbench.logs.records import Log
-from agentbench.logs.traces.assembly import assemble
-from agentbench.logs.traces.spans import Span, messages_key
+from agentbench.logs.history import step_of
+from agentbench.logs.traces.spans import Span
+from agentbench.wire.parts import Json
 
 
 class SpanStore:
@@ -17,14 +18,16 @@ class SpanStore:
         self._db = sqlite3.connect("")  # SQLite removes this file itself, even after a crash.
         self._db.execute("CREATE TABLE spans (trace, start, end, source, asked, answered, place, span)")
         self._joined: dict[str, str] = {}  # A trace leads to its session, or to the trace that it continues.
+        self._starts: dict[str, float] = {}
 
     def close(self) -> None:
         self._db.close()
 
     def add(self, span: Span, place: Position) -> None:
         trace = f"trace {span.trace!a}"
-        if span.session:
-            self._joined.setdefault(trace, f"session {span.session!a}")
+        # The earliest span has the trace's session, since a sub-agent may have one of its own.
+        if span.session and span.start < self._starts.get(trace, inf):
+            self._starts[trace], self._joined[trace] = span.start, f"session {span.session!a}"
         keys = _history_keys(span)
         row = (
             trace,
@@ -36,16 +39,15 @@ class SpanStore:
         )
         self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def logs(self) -> Iterator[Log]:
+    def conversations(self) -> Iterator[tuple[list[Span], Position]]:
+        """Yield the spans of each conversation, with the place of its first."""
         self._join_traces()
         self._db.create_function("conversation", 1, self._conversation_of)
         query = """SELECT conversation(trace) AS owner, place, span FROM spans
             ORDER BY min(rowid) OVER (PARTITION BY conversation(trace)), rowid"""
         for _, group in groupby(self._db.execute(query), lambda row: row[0]):
             rows = list(group)
-            spans: list[Span] = [pickle.loads(row[2]) for row in rows]
-            id = next((span.session for span in spans if span.session), spans[0].trace)
-            yield assemble(spans, pickle.loads(rows[0][1]), id)
+            yield [pickle.loads(row[2]) for row in rows], pickle.loads(rows[0][1])
 
     def _conversation_of(self, trace: str) -> str:
         while trace in self._joined:
@@ -86,9 +88,12 @@ def _history_keys(span: Span) -> tuple[bytes | None, bytes | None]:
         return None, None
     chat = span.request.messages.chat
     replies = [index for index, said in enumerate(chat) if said["role"] == "assistant"]
-    asked = _digest(messages_key(chat[: replies[-1] + 1])) if replies else None
-    return asked, _digest(messages_key(chat + span.response.chat))
+    asked = _digest(chat[: replies[-1] + 1]) if replies else None
+    return asked, _digest(chat + span.response.chat)
 
 
-def _digest(text: str) -> bytes:
-    return blake2b(text.encode(errors="replace"), digest_size=12).digest()
+def _digest(messages: list[Json]) -> bytes:
+    """Digest what the user and the model said, without what instrumentations write differently."""
+    step = step_of([said for said in messages if said["role"] in ("user", "assistant")])
+    said = "".join(step.text.split()), [(call.id, call.name) for call in step.calls]
+    return blake2b(ascii(said).encode(), digest_size=12).digest()

@@ -1,0 +1,133 @@
+import json
+
+import pytest
+from scipy.stats import binomtest
+from support.loopback import ModelServer
+
+from agentbench.wire import Reply
+
+RULES = """
+tool_errors: allow
+always:
+  calls:
+    never: [refund: {order: 9}, refnd]
+    requires: [{call: refund, after: find, same: [order]}]
+  reply: {$not: {$contains: secret}}
+"""
+KEY = "sk-51f0c2a9d7e84b63"
+SYNTAX = "{{ 7 * 7 }} {% x %} $file: <<: &a\n- b"
+
+
+def talk(*calls, user="Refund.", reply="Done."):
+    messages = [{"role": "system", "content": "You handle refunds."}, {"role": "user", "content": user}]
+    for name, args, result in calls:
+        call = {"id": "a", "function": {"name": name, "arguments": json.dumps(args)}}
+        messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": result}]
+    return messages + [{"role": "assistant", "content": reply}] * bool(reply)
+
+
+def check(project, rules, logs, *words, **env):
+    project.write("rules.yaml", rules)
+    lines = [json.dumps({"id": id, "messages": log}) if log else "{oops" for id, log in logs.items()]
+    project.write("logs/day.jsonl", "\n".join(lines))
+    return project.cli("check", "logs", "--rules", "rules.yaml", *words, folder="reports/check", **env)
+
+
+FIND, REFUND = ("find", {"order": 7}, "A lamp."), ("refund", {"order": 7}, "ok")
+
+
+def test_rules_get_rates_and_failures_become_cases_that_fail_alike(project):
+    odd = [("find", {"order": 1, "$gt": SYNTAX}, SYNTAX), ("find", {"order": 1}, "B"), REFUND]
+    logs = {
+        "good": talk(FIND, REFUND),
+        "plugin": talk(("shop-refund", {"order": 9}, "ok")),
+        "../odd": talk(*odd, user=f"{SYNTAX} {KEY}", reply=SYNTAX),
+        "not found": talk(("find", {"order": 7}, "Error: KeyError: 7"), REFUND),
+        "cut": talk(FIND, reply=""),
+        "bad": None,
+    }
+    ran = check(project, RULES, logs, "--save-failing", "suites", "--junit", "j.xml", SHOP_API_KEY=KEY)
+    failed = dict.fromkeys(["plugin", "../odd", "not found"], "failed")
+    assert ran.verdicts == {"good": "passed", **failed, "cut": "error", "logs/day.jsonl:6": "error"}, ran
+    assert (ran.code, ran["cut"]["source"], ran["cut"]["file"], ran["cut"]["line"]) == (
+        1,
+        "log",
+        "logs/day.jsonl",
+        5,
+    )
+    rules = json.loads((ran.folder / "run.json").read_text())["rules"]
+    assert [(rule["violations"], rule["judged"]) for rule in rules] == [(1, 5), (0, 5), (3, 5), (0, 4)]
+    assert rules[2]["interval"] == pytest.approx(list(binomtest(3, 5).proportion_ci()))
+    assert [rule.get("unknown_tools") for rule in rules] == [None, ["refnd"], None, None]
+    assert "no log offered or called `refnd`" in ran.out
+    assert 'failures="3"' in (project.root / "j.xml").read_text()
+
+    again = project.run()
+    assert again.verdicts == failed, again
+    [turn] = again["../odd"]["turns"]
+    assert (turn["user"], turn["reply"]) == (f"{SYNTAX} <redacted:SHOP_API_KEY>", SYNTAX)
+    assert [(call["name"], call["args"], call["result"]) for call in turn["calls"]] == odd
+    assert KEY not in project.written() + ran.out
+
+
+def test_what_a_log_does_not_hold_is_an_error(project):
+    rules = """
+    always:
+      usage: {seconds: {$lt: 9}, input_tokens: {$lt: 9}}
+      stop: done
+      calls: {never: [{call: find, ran: true}]}
+    """
+    ran = check(project, rules, {"a": talk(FIND)})
+    assert (ran["a"]["verdict"], ran["a"]["checks"]) == ("error", []), ran
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"), [("cases: []", "no rule"), ("always: {state: {a: 1}}", "does not hold")]
+)
+def test_rules_that_cannot_judge_a_log_are_refused(project, rules, words):
+    ran = check(project, rules, {"a": talk()})
+    assert (ran.code, words in ran.out) == (2, True), ran
+
+
+def test_python_rules_are_guarded_and_the_agent_is_not_imported(project):
+    project.write("app.py", "raise SystemExit('imported')")
+    with ModelServer() as server:
+        project.write(
+            "mine.py",
+            f"""
+            import os, urllib.request
+
+            def rule(transcript):
+                if transcript.reply == "connect":
+                    urllib.request.urlopen("{server.url}/leak")
+                if transcript.reply == "exit":
+                    os._exit(1)
+                return transcript.reply == "good"
+            """,
+        )
+        logs = {reply: talk(reply=reply) for reply in ("connect", "exit", "bad", "good")}
+        ran = check(project, "{agent: {python: 'app.py:agent'}, always: {python: 'mine.py:rule'}}", logs)
+    assert ran.verdicts == {"connect": "error", "exit": "error", "bad": "failed", "good": "passed"}, ran
+    assert server.requests == []
+
+
+def test_the_judge_is_asked_only_when_live_and_within_the_sample_and_the_budget(project):
+    rules, logs = (
+        "{judge_model: 'openai:m', always: {judge: It is polite.}}",
+        {f"c{n}": talk() for n in range(20)},
+    )
+    verdict = Reply('{"reason": "It is.", "met": true}', input_tokens=90, output_tokens=10)
+    with ModelServer(lambda _: verdict) as server:
+        project.use(server)
+        offline = check(project, rules, logs, "--sample", 3)
+        assert (list(offline.verdicts.values()), server.requests) == (["error"] * 3, []), offline
+        assert "--live" in offline.out
+
+        live = check(project, rules, logs, "--sample", 3, "--live", "-o", "reports/check")
+        assert (live.code, live.verdicts) == (0, dict.fromkeys(offline.verdicts, "passed")), live
+        assert len(server.requests) == 3
+        assert "You handle refunds." in str(server.requests[0].body)
+
+        limited = check(project, rules, logs, "--live", "--max-tokens", 400)
+    assert (limited.code, "Stopped with" in limited.out) == (1, True), limited
+    assert len(server.requests) <= 3 + 4

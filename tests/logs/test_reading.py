@@ -1,0 +1,312 @@
+import json
+import os
+import random
+from pathlib import Path
+
+import pytest
+
+from agentbench.channels.transcript_builder import TranscriptBuilder
+from agentbench.errors import UsageError
+from agentbench.logs.playback import play
+from agentbench.logs.reading import read_logs
+
+USER, DONE = {"role": "user", "content": "Refund 7."}, {"role": "assistant", "content": "Done."}
+CALL = {"id": "a", "function": {"name": "refund", "arguments": '{"order": 7}'}}
+ASKS, GIVES = (
+    {"role": "assistant", "tool_calls": [CALL]},
+    {"role": "tool", "tool_call_id": "a", "content": "ok"},
+)
+TALK = [USER, ASKS, GIVES, DONE]
+REFUND = [("refund", {"order": 7}, "ok")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*files):
+        for number, content in enumerate(files):
+            data = content if isinstance(content, bytes) else json.dumps(content, indent=1).encode()
+            (tmp_path / f"{number}.json").write_bytes(data)
+        return list(map(transcript, read_logs(tmp_path / f"{n}.json" for n in range(len(files)))))
+
+    return read
+
+
+@pytest.fixture
+def data():
+    if not (folder := os.environ.get("AGENTBENCH_TEST_DATA")):
+        pytest.skip("needs AGENTBENCH_TEST_DATA")
+    return Path(folder)
+
+
+def transcript(log):
+    if isinstance(log, UsageError):
+        return log
+    play(log, builder := TranscriptBuilder(), [])
+    return builder.transcript
+
+
+def calls(found):
+    assert "calls" not in found.gaps
+    return [(call.name, call.args, call.error or call.result) for call in found.calls]
+
+
+def lines(*values):
+    return b"\n".join(each if isinstance(each, bytes) else json.dumps(each).encode() for each in values)
+
+
+JOKES = [(f"get_{kind}_suggestion", {"topic": "programming"}) for kind in ("pun", "dad_joke", "one_liner")]
+EXPORTS = {
+    "agentevals/helm.json": [("helm_list_releases", {})],
+    "agentevals/tempo_export_with_batches.json": [("helm_list_releases", {})],
+    "langfuse/agno-2025-06-11.trace.json": [
+        ("duckduckgo_search", {"query": "currently trending on Twitter"})
+    ],
+    "langfuse/autogen-2025-06-06.trace.json": [],
+    "langfuse/crewai-2025-07-11.trace.json": [],
+    "langfuse/google-adk-2025-08-28.trace.json": [("say_hello", {})],
+    "langfuse/google-gemini-2025-08-01.trace.json": [],
+    "langfuse/langgraph-js-2025-10-30.trace.json": [("get_weather", {"city": "San Francisco"})],
+    "langfuse/openai-agents-2025-09-30.trace.json": [("get_weather", {"city": "Tokyo"})],
+    "langfuse/pydantic-ai-2025-06-06.trace.json": [],
+    "langfuse/pydantic-ai-tools-2025-06-06.trace.json": [],
+    "langfuse/pydantic-ai-tools-2025-12-04.trace.json": [*JOKES, ("final_result", None)],
+    "langsmith/trace_genres_revenue.jsonl": [
+        ("execute_sql_query", None),
+        ("get_database_schema", {}),
+        ("execute_sql_query", None),
+    ],
+    "../cassettes/llm/test_tool_use_chain_of_two_calls.yaml": [
+        ("lookup_population", {"country": "Crumpet"}),
+        ("can_have_dragons", {"population": 123124}),
+    ],
+    "../cassettes/llm/test_responses_tool_use_streaming.yaml": [("multiply", {"a": 1231, "b": 2331})],
+    "../cassettes/llm-anthropic/test_tools.yaml": [("pelican_name_generator", {})] * 2,
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_real_exports_give_their_calls_once(data, name):
+    [found] = map(transcript, read_logs([data / "traces" / name]))
+    assert [call[0] for call in calls(found)] == [tool for tool, _ in EXPORTS[name]]
+    assert all(args in (None, call.args) for (_, args), call in zip(EXPORTS[name], found.calls, strict=True))
+    assert all(call.has_ended for call in found.calls if call.name != "final_result")
+    assert all(turn.user and turn.reply for turn in found.turns)
+
+
+def langchain(kind, **fields):
+    return {"lc": 1, "type": "constructor", "id": ["langchain", "schema", "messages", kind], "kwargs": fields}
+
+
+ORDER = {"order": 7}
+SHAPES = {
+    "a request with its response": {
+        "request": {"messages": TALK[:3]},
+        "response": {"choices": [{"message": DONE}]},
+    },
+    "a message on each line": lines(*TALK),
+    "gemini": {
+        "contents": [
+            {"role": "user", "parts": [{"text": "Refund 7."}]},
+            {"role": "model", "parts": [{"functionCall": {"name": "refund", "args": ORDER}}]},
+            {
+                "role": "user",
+                "parts": [{"functionResponse": {"name": "refund", "response": {"result": "ok"}}}],
+            },
+            {"role": "model", "parts": [{"text": "Done."}]},
+        ]
+    },
+    "bedrock": [
+        {"role": "user", "content": [{"text": "Refund 7."}]},
+        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "a", "name": "refund", "input": ORDER}}]},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [{"text": "ok"}]}}]},
+        {"role": "assistant", "content": [{"text": "Done."}]},
+    ],
+    "langchain": [
+        langchain("HumanMessage", content="Refund 7."),
+        langchain("AIMessage", content="", tool_calls=[{"name": "refund", "args": ORDER, "id": "a"}]),
+        {"type": "tool", "data": {"content": "ok", "tool_call_id": "a"}},
+        {"type": "ai", "content": "Done."},
+    ],
+    "vercel": [
+        USER,
+        {
+            "role": "assistant",
+            "content": [{"type": "tool-call", "toolCallId": "a", "toolName": "refund", "input": ORDER}],
+        },
+        {
+            "role": "tool",
+            "content": [
+                {"type": "tool-result", "toolCallId": "a", "output": {"type": "text", "value": "ok"}}
+            ],
+        },
+        DONE,
+    ],
+    "the older function call": [
+        USER,
+        {"role": "assistant", "function_call": CALL["function"]},
+        {"role": "function", "name": "refund", "content": "ok"},
+        DONE,
+    ],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_of_message_gives_the_same_conversation(read, shape):
+    [found] = read(SHAPES[shape])
+    assert (calls(found), found.turns[0].user, found.reply) == (REFUND, "Refund 7.", "Done.")
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        [DONE | {"toolCalls": [CALL]}],
+        [DONE | {"content": [{"type": "invoke", "name": "refund"}]}],
+        [{"role": "assistant", "parts": [{"type": "tool-refund", "input": ORDER}]}],
+        [{"role": "assistant", "parts": [{"executableCode": {"code": "refund(7)"}}]}],
+        [{"type": "mcp_call", "name": "refund"}],
+        [{"role": "assistant", "utterance": "Hm."}],
+        [{"role": "assistant", "content": {"call": "refund"}}],
+        [GIVES],
+    ],
+    ids=str,
+)
+def test_what_may_hide_a_call_is_not_passed_over(read, middle):
+    [found] = read([USER, *middle, DONE])
+    assert isinstance(found, UsageError) or "calls" in found.gaps
+
+
+def test_repeated_ids_and_replies_all_count(read):
+    [found] = read(TALK * 3)
+    assert (calls(found), [turn.reply for turn in found.turns]) == (REFUND * 3, ["Done."] * 3)
+
+
+def test_a_bad_line_is_named_and_the_others_are_read(read):
+    found = read(lines(b'{"messages": [', TALK, b"\xff", {"rows": 1}, b"", [USER], TALK, b"[" * 99_999))
+    assert [each.position.line if isinstance(each, UsageError) else 0 for each in found] == [
+        1,
+        0,
+        3,
+        4,
+        6,
+        0,
+        8,
+    ]
+
+
+def test_a_bad_line_among_single_messages_leaves_a_gap(read):
+    error, found = read(lines(USER, json.dumps(ASKS).encode()[:-9], DONE))
+    assert (error.position.line, "calls" in found.gaps) == (2, True)
+
+
+def span(id, start, end, attributes, parent="", trace="t", source="framework", **more):
+    pairs = [
+        {"key": key, "value": {"stringValue": value if isinstance(value, str) else json.dumps(value)}}
+        for key, value in attributes.items()
+    ]
+    times = {"startTimeUnixNano": str(start * 10**9), "endTimeUnixNano": str(end * 10**9)}
+    record = {"traceId": trace, "spanId": id, "parentSpanId": parent, "attributes": pairs, **times, **more}
+    return {"resourceSpans": [{"scopeSpans": [{"scope": {"name": source}, "spans": [record]}]}]}
+
+
+def chat(*messages, **more):
+    content = {"gen_ai.input.messages": messages[:-1], "gen_ai.output.messages": messages[-1:]}
+    return {"gen_ai.operation.name": "chat", **(content if messages else {}), **more}
+
+
+def tool(name="refund", **more):
+    return {"gen_ai.tool.name": name, "gen_ai.tool.call.arguments": ORDER, **more}
+
+
+def test_spans_count_once_in_any_order_and_across_files(read):
+    spans = [
+        span("1", 1, 2, chat(USER, ASKS)),
+        span("1 below", 1, 2, chat(USER, ASKS), "1", source="sdk"),
+        span("1 beside", 1, 2, chat(USER, ASKS), source="proxy"),
+        span("2", 3, 4, tool()),
+        span("2 below", 3, 4, tool(), "2", source="mcp"),
+        span("3 failed", 5, 5, chat(), status={"code": 2}),
+        span("3", 6, 7, chat(*TALK)),
+    ]
+    for seed in range(5):
+        mixed = random.Random(seed).sample(spans * 2, 2 * len(spans))
+        [found] = read(lines(*mixed[:7]), lines(*mixed[7:]))
+        assert (calls(found), found.turns[0].usage.model_calls, found.calls[0].ran) == (REFUND, 2, True)
+
+
+def test_a_session_joins_its_traces_and_no_others(read):
+    spans = [
+        span("1", time, time + 1, chat(USER, DONE, **{"session.id": session}), trace=str(time))
+        for time, session in [(10, "a"), (20, "b"), (30, "a")]
+    ]
+    assert [len(found.turns) for found in read(lines(*spans))] == [2, 1]
+
+
+def test_a_sub_agent_nests_and_its_own_session_does_not_split_the_conversation(read):
+    inner = {"role": "assistant", "tool_calls": [{"id": "b", "function": {"name": "pay", "arguments": "{}"}}]}
+    spans = [
+        span("3", 4, 5, chat(USER, inner, **{"session.id": "inner"}), "2"),
+        span("2", 3, 6, tool()),
+        span("1", 1, 2, chat(USER, ASKS, **{"session.id": "outer"})),
+        span("4", 8, 9, chat(USER, DONE, **{"session.id": "outer"}), trace="next"),
+    ]
+    [found] = read(lines(*spans))
+    assert [(call.name, call.parent) for call in found.calls] == [("refund", None), ("pay", "c1")]
+
+
+def test_equal_conversations_with_a_trace_for_each_request_stay_apart(read):
+    requests = [chat(USER, ASKS), chat(USER, ASKS), chat(*TALK), chat(*TALK)]
+    spans = [span("1", time, time + 5, each, trace=str(time)) for time, each in enumerate(requests, 1)]
+    assert list(map(calls, read(lines(*spans)))) == [REFUND, REFUND]
+
+
+def test_a_lost_span_is_made_up_from_the_next_request(read):
+    [found] = read(lines(span("1", 1, 2, chat(USER, ASKS)), span("3", 5, 6, chat(*TALK[:3], *TALK[1:]))))
+    assert calls(found) == REFUND * 2
+
+
+def test_a_tool_that_no_reply_asked_for_is_a_call_and_keeps_its_error(read):
+    failed = span("2", 3, 4, tool(), status={"code": 2, "message": "no funds"})
+    [found] = read(lines(span("1", 1, 2, chat(USER, DONE)), failed))
+    assert calls(found) == [("refund", ORDER, "no funds")]
+
+
+def test_the_older_conventions_events_are_read(read):
+    def event(name, body):
+        return {
+            "name": name,
+            "attributes": [{"key": "gen_ai.event.content", "value": {"stringValue": json.dumps(body)}}],
+        }
+
+    events = [
+        event("gen_ai.user.message", {"content": "Refund 7."}),
+        event("gen_ai.assistant.message", {"tool_calls": [CALL]}),
+        event("gen_ai.tool.message", {"id": "a", "content": "ok"}),
+        event("gen_ai.choice", {"finish_reason": "length", "message": {"content": "Do"}}),
+    ]
+    [found] = read(span("1", 1, 2, chat(), events=events))
+    assert (calls(found), found.reply, found.turns[0].stop) == (REFUND, "Do", "length")
+
+
+def test_a_trace_without_content_is_an_error_and_one_with_some_has_gaps(read):
+    [empty] = read(lines(span("1", 1, 2, chat()), span("2", 3, 4, tool())))
+    [partial] = read(lines(span("1", 1, 2, chat()), span("2", 3, 4, chat(USER, DONE))))
+    [unrelated] = read(span("1", 1, 2, {"http.method": "GET"}))
+    assert "without its content" in empty.message
+    assert {"calls", "text", "reply"} <= partial.gaps.keys()
+    assert "no request to a model" in unrelated.message
+
+
+def test_no_damage_to_a_real_export_crashes_the_readers(data, read):
+    def places(value):
+        for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+            yield value, key
+            yield from places(value[key])
+
+    chance = random.Random(1)
+    texts = [(data / "traces/langfuse/pydantic-ai-2025-06-06.trace.json").read_text()]
+    texts += [json.dumps(each) for each in SHAPES.values() if not isinstance(each, bytes)]
+    texts += [json.dumps([span("1", 1, 2, chat(USER, ASKS)), span("2", 3, 4, tool(), "1")])]
+    for text in texts * 40:
+        owner, key = chance.choice(list(places(value := json.loads(text))))
+        owner[key] = chance.choice([None, 5, "x", [], [5], {}, {"a": [1]}, True])
+        assert read(value)
