@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property
@@ -19,19 +19,26 @@ _NOT_STATE = ("__", "_abc_")
 
 def whole_state(root: Any, *, is_plugins: bool) -> Any:
     """Copy the root. Plugins come with the variables of the project's modules that their code refers to."""
-    copier = _Copier()
     if not is_plugins:
-        return copier.copy(root)
-    modules = {module.__name__: module for module in sorted(refs.users_modules(), key=lambda m: m.__name__)}
-    state: dict[str, Any] = {
-        name: copier.copy(_closure(plugin) if _is_code(plugin) else plugin) for name, plugin in root.items()
-    }
-    for variables in _namespaces(root.values(), modules):
-        file = Path(variables["__file__"])
-        name = f"{file.parent.name}/{file.name}" if file.name in state else file.name
-        if data := _data(variables) | _class_variables(variables):
-            state[name] = copier.copy(data)
-    return state
+        return _Copier(refs.users_modules()).copy(root)
+    return plugins_reader(root, refs.users_modules())()
+
+
+def plugins_reader(plugins: Mapping[str, Any], users: Collection[ModuleType]) -> Callable[[], dict[str, Any]]:
+    """Return a function that copies these plugins as they are then. `users` are the project's modules."""
+    modules = {module.__name__: module for module in sorted(users, key=lambda module: module.__name__)}
+    namespaces = _namespaces(plugins.values(), modules)
+
+    def read() -> dict[str, Any]:
+        copier = _Copier(users)
+        state = {name: {} if _is_code(plugin) else copier.copy(plugin) for name, plugin in plugins.items()}
+        for variables in namespaces:
+            file = Path(variables["__file__"])
+            name = f"{file.parent.name}/{file.name}" if file.name in state else file.name
+            state[name] = copier.copy(_data(variables))
+        return state
+
+    return read
 
 
 def _namespaces(plugins: Iterable[Any], modules: dict[str, ModuleType]) -> list[dict[str, Any]]:
@@ -78,8 +85,8 @@ def _data(variables: Mapping[str, Any]) -> dict[str, Any]:
 class _Copier:
     """Makes JSON copies, with UNOBSERVED for a library's object that cannot be read."""
 
-    def __init__(self) -> None:
-        self._users = {module.__name__ for module in refs.users_modules()}
+    def __init__(self, users: Iterable[ModuleType]) -> None:
+        self._users = {module.__name__ for module in users}
         self._open: set[int] = set()  # These objects are being copied.
 
     def copy(self, value: Any) -> Any:

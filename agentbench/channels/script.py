@@ -53,6 +53,7 @@ class Script:
             held = set(request.texts())
             own = _results([call for asked, call in calls.items() if asked.id in held])
             variables |= own | {"results": variables["results"] | own["results"]}
+            variables["all_results"] = _results(calls.values())["all_results"]
             variables["match"] = variables.get("match", {}) | groups
         answer = step.error or self._reply(index, variables, tools)
         self._latest[step.when, step.agent] = Answered(index, request, answer, Moment())
@@ -123,7 +124,7 @@ class Script:
         self._calls += 1
         name = render_text(call.call or "", variables)
         arguments = "{}" if call.args is None else as_text(render(call.args, variables))
-        return ToolCall(f"call_{self._calls}", _wire_name(name, tools), arguments)
+        return ToolCall(f"call_{self._calls}", wire_name(name, tools), arguments)
 
     def _no_step(self, request: FakeRequest) -> CaseError:
         if self._left:
@@ -152,7 +153,8 @@ def _described(request: FakeRequest) -> str:
 
 def _results(calls: Collection[Call]) -> dict[str, Any]:
     results: dict[str, Any] = {}
-    variables: dict[str, Any] = {"results": results}
+    in_order = [call.result if call.error is None else call.error for call in calls]
+    variables: dict[str, Any] = {"results": results, "all_results": in_order}
     finished = set()
     for call in calls:
         if call.has_ended:
@@ -163,7 +165,7 @@ def _results(calls: Collection[Call]) -> dict[str, Any]:
     return variables
 
 
-def _wire_name(name: str, tools: Mapping[str, Tool]) -> str:
+def wire_name(name: str, tools: Mapping[str, Tool]) -> str:
     """A step may name a tool as checks do, whatever the agent calls it on the wire."""
     if name in tools:
         return name

@@ -9,7 +9,7 @@ from agentbench.checks.expectations import Expectations
 from agentbench.checks.keys.base import Rule
 from agentbench.checks.matchers import matches
 from agentbench.checks.scope import Failure, Grades, LazyFailure, Scope
-from agentbench.checks.tool_errors import tool_failure, unexpected_errors
+from agentbench.checks.tool_errors import tool_failure, unexpected_errors, without_failed_calls
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript, Turn
 
@@ -42,6 +42,8 @@ class Evaluation:
 
 def evaluate(expectations: Expectations, transcript: Transcript, *, explain: bool = True) -> Evaluation:
     """Run every check. Without `explain`, write no messages and stop at the first failure."""
+    if expectations.skip_failed_calls:
+        transcript = without_failed_calls(transcript)
     evaluation = Evaluation("passed")
     unfinished = _first_unfinished(expectations, transcript)
     scopes: dict[int | None, Scope] = {}

@@ -20,6 +20,7 @@ class Expectations:
     allow_tool_errors: bool = False
     functions: Functions = field(default_factory=dict)
     allow_stops: bool = False
+    skip_failed_calls: bool = False  # Checks see only the calls that ran without an error.
 
     def parts(self) -> Iterator[tuple[KeyPath, int | None, Expect]]:
         """Yield each `Expect`, with its path and the index of its turn."""

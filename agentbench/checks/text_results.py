@@ -21,11 +21,13 @@ def result_fit(matcher: Any, call: Call, wide: bool) -> Fit | Unobserved:
 
 def may_have_failed(call: Call) -> bool:
     """Tell whether the text reads like an exception that the agent caught and passed on."""
-    if call.result_text is None:
-        return False
-    if isinstance(call.result, dict):
-        return bool(call.result.get("error"))
-    return isinstance(call.result, str) and bool(_LIKE_A_FAILURE.match(call.result))
+    return call.result_text is not None and reads_like_a_failure(call.result)
+
+
+def reads_like_a_failure(result: object) -> bool:
+    if isinstance(result, dict):
+        return bool(result.get("error"))
+    return isinstance(result, str) and bool(_LIKE_A_FAILURE.match(result))
 
 
 def _fit_either_reading(matcher: Any, readings: tuple[Any, str], wide: bool) -> Fit | Unobserved:

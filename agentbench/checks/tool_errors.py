@@ -1,6 +1,6 @@
 """Finds the calls that failed although nothing expected them to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentbench.checks.call_checks import calls_among
 from agentbench.checks.call_failures import show_call
@@ -10,6 +10,7 @@ from agentbench.checks.calls_spec import PAIRED_FORMS
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.paired_calls import pairs_up
 from agentbench.checks.scope import Failure, Scope
+from agentbench.checks.text_results import reads_like_a_failure
 from agentbench.errors import CaseError
 from agentbench.transcript import Call, Transcript
 from agentbench.values import ABSENT, WIDTH
@@ -39,6 +40,16 @@ class _PatternList:
 def _key(call: Call) -> object:
     """A turn's scope may hold a copy of a call."""
     return call.id or id(call)
+
+
+def went_through(call: Call) -> bool:
+    """Tell whether a call counts as one that ran without an error. In doubt, it does."""
+    return call.error is None and call.ran is not False and not reads_like_a_failure(call.result)
+
+
+def without_failed_calls(transcript: Transcript) -> Transcript:
+    turns = [replace(turn, calls=list(filter(went_through, turn.calls))) for turn in transcript.turns]
+    return replace(transcript, turns=turns)
 
 
 def unexpected_errors(expectations: Expectations, transcript: Transcript, failed: list[Call]) -> list[Call]:

@@ -66,6 +66,19 @@ def parser() -> ArgumentParser:
     mutate.add_argument("--fail-under", type=_share, metavar="PERCENT", help="exit 1 if fewer are caught")
     mutate.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: reports/mutation")
 
+    explore = command("explore", "explore", "Find what a model could make the agents do, with no model.")
+    _filtering(explore)
+    _jobs(explore)
+    explore.add_argument("--variant", metavar="NAME", help="in place of each suite's own agent")
+    explore.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    explore.add_argument("--examples", type=positive_int, metavar="N", help="tries a suite; default: 1,000")
+    explore.add_argument("--seconds", type=positive_number, metavar="S", help="search each suite so long")
+    explore.add_argument("--timeout", type=positive_number, default=30, metavar="S", help="seconds for a try")
+    explore.add_argument("--save", type=Path, metavar="FILE", help="write the findings as a suite")
+    explore.add_argument("--json", action="store_true", help="print JSON")
+    explore.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    explore.add_argument("-o", "--out", type=Path, metavar="DIR", help="default: reports/explore")
+
     accept = command("accept", "accept", "Write checks from what the agent did, into cases that have none.")
     _choosing(accept)
     _jobs(accept)
@@ -103,20 +116,24 @@ def parser() -> ArgumentParser:
     return top
 
 
-def _choosing(sub: ArgumentParser) -> None:
+def _filtering(sub: ArgumentParser) -> None:
     sub.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files or folders; default: suites/")
     sub.add_argument(
         "-k", action="append", default=[], metavar="TEXT", help="only cases whose name has this text"
     )
     sub.add_argument("--tag", action="append", default=[], metavar="T", help="only cases with this tag")
+    sub.add_argument("--exclude-tag", action="append", default=[], metavar="T", help="no cases with this tag")
+    sub.add_argument("--case", metavar="TITLE", help='exactly this case, as "suite › case"')
+
+
+def _choosing(sub: ArgumentParser) -> None:
+    _filtering(sub)
     sub.add_argument(
         "--model", action="append", default=[], metavar="M", help="in place of each suite's; repeatable"
     )
     sub.add_argument(
         "--variant", action="append", default=[], metavar="NAME", help="in place of `base`; repeatable"
     )
-    sub.add_argument("--exclude-tag", action="append", default=[], metavar="T", help="no cases with this tag")
-    sub.add_argument("--case", metavar="TITLE", help='exactly this case, as "suite › case"')
     sub.add_argument(
         "--sample", type=positive_int, metavar="N", help="the same N cases each time, from all suites"
     )

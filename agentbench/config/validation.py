@@ -13,7 +13,7 @@ from agentbench.errors import InvalidInputError, Position, UsageError, did_you_m
 Keys = tuple[str, ...]
 Rule = Callable[[Any, Keys], Any]
 
-_HOST = r"(\[[\da-fA-F:.]+\]|[\w.*-]+)(:\d{1,5})?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]+"
+HOST = r"(\[[\da-fA-F:.]+\]|[\w.*-]+)(:\d{1,5})?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]+"
 _KEY = r"""[\w-]+|"[^"]*"|'[^']*'"""
 _NOT_PARAMETERS = ("model", "messages", "input", "tools")
 
@@ -29,7 +29,7 @@ class Validator:
         self._problems: list[UsageError] = []
 
     def settings(self, root: Path, value: Any, at: Keys) -> ProjectSettings:
-        hosts = self._list(self._matching(_HOST, "a host or host:port, without a scheme or a path"))
+        hosts = self._list(self._matching(HOST, "a host or host:port, without a scheme or a path"))
         rules = {
             "record_hosts": hosts,
             "allow_hosts": hosts,

@@ -49,7 +49,8 @@ class Harness:
                 variants=options.variants,
                 needs_checks=options.needs_checks,
                 checks_logs=options.checks_logs,
-                exports_telemetry=owns_process,
+                only_hosts=options.only_hosts,
+                exports_telemetry=owns_process and options.only_hosts is None,
                 terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else [],
                 coverage=coverage_data.worker_options(),
             )

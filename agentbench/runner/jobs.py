@@ -101,6 +101,8 @@ class Job:
     hides_secrets: bool = False  # it replays as on a machine that does not have the keys
     # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
     then: "Callable[[Trial, Result], Any] | None" = None
+    # Builds the trial in the worker, for a feature with its own model. It has the arguments of `Trial`.
+    make_trial: "Callable[..., Trial] | None" = None
     cassettes_of: str | None = None  # another variant, whose cassettes it replays in place of its own
     reuses: tuple[int, ...] = ()  # the interactions of its stale cassette that are not paid for again
     makes: str = ""  # one of the entry's `references`, which it makes in place of the conversation

@@ -15,6 +15,7 @@ class Options:
     variants: tuple[str, ...] = ()  # in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid
     checks_logs: bool = False  # only each suite's rules are loaded, as one case
+    only_hosts: tuple[str, ...] | None = None  # in place of all the hosts that the project names
     jobs: int | None = None  # trials at once, each in a process of its own
     timeout: float | None = None  # in place of each case's own
     debuggable: bool = False  # a debugger in a case may use the terminal

@@ -1,6 +1,7 @@
 """A project: its settings, its environment and the models that it can name."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from agentbench.channels import Hosts, Target
@@ -8,12 +9,13 @@ from agentbench.config import load_settings, read_env
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, only_hosts: Sequence[str] | None = None) -> None:
         self.root = root
         self.settings = load_settings(root)
         self.env = read_env(root)
         self.dotenv = {name: value for name, value in self.env.items() if name not in os.environ}
-        self.hosts = Hosts(self.settings.record_hosts, self.settings.allow_hosts)
+        own_hosts = Hosts(self.settings.record_hosts, self.settings.allow_hosts)
+        self.hosts = own_hosts if only_hosts is None else Hosts(allow=only_hosts)
         self._models: dict[str, Target] = {"fake": "fake", "own": "own"}
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -15,10 +15,10 @@ from agentbench.runner.project import Project
 class Workspace:
     """Nearly always it has one project. Raises UsageError if any has invalid settings."""
 
-    def __init__(self, files: Sequence[Path]) -> None:
+    def __init__(self, files: Sequence[Path], only_hosts: Sequence[str] | None = None) -> None:
         self._root_of = cache(find_root)
         roots = dict.fromkeys(self._root_of(file.parent) for file in files) or [find_root(Path.cwd())]
-        self.projects = {root: Project(root) for root in roots}
+        self.projects = {root: Project(root, only_hosts) for root in roots}
         self.redactor = _redactor(list(self.projects.values()))
         self.root = next(iter(self.projects))
 

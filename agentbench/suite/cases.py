@@ -148,6 +148,7 @@ def fingerprinted_keys(data: dict[str, Any]) -> dict[str, Any]:
         "tags",
         "intended",
         "read_only",
+        "explore",
         "concurrent",
     )
     return {key: value for key, value in data.items() if key not in aside}

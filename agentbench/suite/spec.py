@@ -1,5 +1,6 @@
 """Defines what a suite file may hold."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, mod
 
 from agentbench.channels import FakeRule, Regex, Step
 from agentbench.checks import Expect, Intended, Matcher
+from agentbench.config.validation import HOST
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
 from agentbench.suite.agent_spec import AgentSpec
@@ -142,7 +144,9 @@ class SharedSpec(Spec):
     fixture: Name | None = Field(None, description="A generator that runs around each case.")
     timeout: float | None = Field(None, gt=0, description="Seconds for a case: 300 by default.")
     max_requests: int | None = Field(None, ge=1, description="Model requests in a turn: 100 by default.")
-    tool_errors: Literal["allow", "fail"] | None = None
+    tool_errors: Literal["allow", "fail", "ignore"] | None = Field(
+        None, description="With `ignore`, checks see only the calls that ran without an error."
+    )
     min_pass_rate: float | None = Field(None, gt=0, le=1, description="The share of trials that must pass.")
     intended: Intended | None = None
 
@@ -173,6 +177,21 @@ class CaseSpec(SharedSpec):
         return self
 
 
+def _host(text: str) -> str:
+    if not re.fullmatch(HOST, text):
+        raise ValueError(f"`{text}` is not a host or host:port, without a scheme or a path")
+    return text
+
+
+class ExploreSpec(Spec):
+    """Says what `agentbench explore` may touch."""
+
+    tools: Annotated[Names, Field(min_length=1, description="They really run, with made-up arguments.")]
+    allow_hosts: list[Annotated[Name, AfterValidator(_host)]] = Field(
+        [], description="The project's own `allow_hosts` does not apply."
+    )
+
+
 class SuiteSpec(SharedSpec):
     """Describes an agent, and the conversations that it is tested with."""
 
@@ -187,6 +206,7 @@ class SuiteSpec(SharedSpec):
     fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")
     volatile: list[Regex] = Field([], description="Text that may differ from a recorded request.")
     read_only: Names = Field([], description="Tools that `accept` and `mutate` leave free.")
+    explore: ExploreSpec | None = None
     concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
     keep_state: bool = Field(False, description="A case may find what earlier ones left in module variables.")
     # They are validated one by one, once their rows are filled in.

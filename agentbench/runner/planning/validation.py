@@ -24,6 +24,7 @@ def expectations_of(case: Case, problems: Problems | None = None) -> Expectation
         case.spec.expect,
         case.suite.spec.always,
         allow_tool_errors=case.option("tool_errors") == "allow",
+        skip_failed_calls=case.option("tool_errors") == "ignore",
         functions=functions,
     )
     for path, _, expect in expectations.parts():

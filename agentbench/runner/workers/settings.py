@@ -14,6 +14,7 @@ class WorkerSettings:
     variants: tuple[str, ...] = ()  # to load in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid
     checks_logs: bool = False  # only each suite's rules are loaded, as one case
+    only_hosts: tuple[str, ...] | None = None  # in place of all the hosts that the project names
     exports_telemetry: bool = False
     is_remote: bool = False  # it has keys of its own, and sends the kernel's live requests itself
     terminal: list[int] = field(default_factory=list)  # the parent's stdin, stdout and stderr, for a debugger

@@ -169,7 +169,7 @@ class _Template:
         # pydantic would search every installed package for plugins, which observe and never change a verdict.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         files = _absolute(self._settings.files)
-        self._workspace = workspace = Workspace(files)
+        self._workspace = workspace = Workspace(files, self._settings.only_hosts)
         self._redactor = workspace.redactor
         watch_secrets(self._redactor)
         self._exits.enter_context(workspace.environment(offline=self._settings.offline))

@@ -128,7 +128,7 @@ class Worker:
         if self._project.settings.is_remote:
             case_cassettes.write_copies(job, order.cassettes)
             require_keys([job] if job.mode != "replay" else [])
-        return Trial(job, loaded, services)
+        return (job.make_trial or Trial)(job, loaded, services)
 
     def _run(self, trial: Trial) -> Outcome:
         deadline, outcome = self._deadline, None

@@ -1,0 +1,54 @@
+"""Describes what a call led to, coarsely. The search goes on from any call that led to something new."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from agentbench.checks.tool_errors import went_through
+from agentbench.exploring.moves import leaves
+from agentbench.exploring.state import State, changes
+from agentbench.transcript import Call
+from agentbench.values import is_number
+
+_MOST_VALUES, _MOST_REPEATS = 12, 12
+_VARYING = re.compile(r"""\S*[\d@]\S*|'[^']*'|"[^"]*"|`[^`]*`""")
+
+
+def features_of(call: Call, earlier: Sequence[Call], before: State, after: State) -> list[str]:
+    """`earlier` are the calls before this one that went through."""
+    sent = sorted((value for _, value in leaves(call.args) if value and isinstance(value, str)), key=len)
+
+    def rough(value: Any) -> str:
+        if is_number(value):
+            return "+" if value > 0 else "-" if value < 0 else "0"
+        text = str(value)[:200]
+        for own in reversed(sent):
+            text = re.sub(rf"(?<!\w){re.escape(own)}(?!\w)", "0", text) if own in text else text
+        return _VARYING.sub("_", text)[:60]
+
+    def place(path: Any) -> str:
+        return ".".join(rough(str(key)) for key in path)
+
+    if call.error is not None:
+        outcomes = [rough(call.error) if call.trace else "rejected"]
+    else:
+        outcomes = [
+            f"{place(path)}={rough(value)}" for path, value in islice(leaves(call.result), _MOST_VALUES)
+        ]
+    for path, old, new in islice(changes(before, after), _MOST_VALUES):
+        rises = is_number(old) and is_number(new) and new > old
+        outcomes.append(f"{place(path)}: {rough(old)} to {rough(new)} {rises}")
+    if went_through(call):
+        repeats = sum(other.name == call.name for other in earlier)
+        is_change = before != after
+        outcomes.append(f"{min(repeats, _MOST_REPEATS if is_change else 1)} repeats")
+        outcomes += [f"after {other.name} {_shares_a_value(call, other)}" for other in earlier[-3:]]
+        if is_change and len(earlier) < 5:
+            outcomes.append(f"after {[other.name for other in earlier]}")
+    return [f"{call.name} {outcome}" for outcome in outcomes]
+
+
+def _shares_a_value(call: Call, other: Call) -> bool:
+    theirs = [value for _, value in islice(leaves([other.args, other.result]), 4 * _MOST_VALUES)]
+    return any(value in theirs for _, value in leaves(call.args))

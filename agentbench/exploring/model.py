@@ -1,0 +1,157 @@
+"""The model that explores. It plays the moves that it is given, and then makes up more as results come in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any
+
+from agentbench.channels import Script, Step
+from agentbench.channels.step_choice import FakeRequest
+from agentbench.checks.call_matching import is_named
+from agentbench.checks.tool_errors import went_through
+from agentbench.errors import KeyPath
+from agentbench.exploring.arguments import Arguments
+from agentbench.exploring.moves import Move, Moves, filled_in, leaves
+from agentbench.exploring.pool import Known, distinct, values_in_result, words_in
+from agentbench.exploring.state import State
+from agentbench.transcript import Call, Tool, as_text
+from agentbench.wire import Reply, ToolCall
+
+_OUTPUT_TOOL = "final_result"  # Pydantic AI takes a structured answer as a call of this name.
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What is known before a try starts."""
+
+    pools: Sequence[Sequence[Known]] = ()
+    examples: Mapping[str, Sequence[dict[str, Any]]] = field(default_factory=dict)  # by tool
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    moves: Moves = ()
+    more: int = 0  # So many replies are made up after the moves.
+    seed: int = 0
+    hints: Hints = field(default_factory=Hints)
+
+
+@dataclass(slots=True)
+class Played:
+    move: Move
+    asked: ToolCall
+    state_before: State
+
+
+class ExploringModel(Script):
+    """It calls only the `listed` tools, and only where a request offers them.
+
+    `own_steps` are the case's. Those without a call supply answers in the form that the agent needs.
+    """
+
+    def __init__(self, listed: Sequence[str], plan: Plan, own_steps: Sequence[Step]) -> None:
+        super().__init__()
+        self.read_state: Callable[[], State] = dict
+        self.played: list[Played] = []
+        self.steps: list[dict[str, Any]] = []  # These are the fake steps that would do the same.
+        self.closing = _closing(own_steps)
+        self._listed, self._hints, self._random = listed, plan.hints, Random(plan.seed)
+        self._waiting, self._more = list(plan.moves), plan.more
+        self._asides = [step.say for step in own_steps[:-1] if step.say and not (step.call or step.calls)]
+
+    def play(self, request: FakeRequest, calls: Mapping[ToolCall, Call], tools: Mapping[str, Tool]) -> Reply:
+        offered, earlier = self._offered(tools), list(calls.values())
+        state = self.read_state() if offered and (self._waiting or self._more) else {}
+        if offered and self._more and not self._waiting:
+            self._more -= 1
+            self._waiting = self._made_up(offered, earlier, state)
+        moves: list[Move] = []
+        while (
+            self._waiting and self._waiting[0].tool in offered and (not moves or self._waiting[0].is_parallel)
+        ):
+            moves.append(replace(self._waiting.pop(0), is_parallel=bool(moves)))
+        if not moves:
+            return self._answer(tools)
+        for move in moves:
+            arguments = as_text(filled_in(move.args, earlier))
+            asked = ToolCall(f"call_{len(self.played) + 1}", offered[move.tool][0], arguments)
+            self.played.append(Played(move, asked, state))
+        written = [{"call": move.tool, "args": filled_in(move.args, earlier, "template")} for move in moves]
+        self.steps.append({"calls": written} if len(moves) > 1 else written[0])
+        return Reply("", [played.asked for played in self.played[-len(moves) :]])
+
+    def _offered(self, tools: Mapping[str, Tool]) -> dict[str, tuple[str, Tool]]:
+        """Give each listed tool with its name on the wire. Namesakes are told apart by their plugins."""
+        found: dict[str, tuple[str, Tool]] = {}
+        for name in self._listed:
+            own = [(wire, tool) for wire, tool in tools.items() if is_named(tool, name)]
+            found |= {
+                name if len(own) == 1 else f"{tool.plugin}.{tool.name}": (wire, tool) for wire, tool in own
+            }
+        return found
+
+    def _answer(self, tools: Mapping[str, Tool]) -> Reply:
+        step = {"say": self._asides.pop(0)} if self._asides and not tools else self.closing
+        step = step if step.get("call") in tools or "say" in step else {"say": "Done."}
+        self.steps.append(step)
+        if "say" in step:
+            return Reply(step["say"], [])
+        return Reply("", [ToolCall(f"answer_{len(self.steps)}", step["call"], as_text(step["args"]))])
+
+    def _made_up(
+        self, offered: Mapping[str, tuple[str, Tool]], calls: list[Call], state: State
+    ) -> list[Move]:
+        """Make up one reply: mostly one call, and now and then several at once."""
+        random, sources = self._random, self._sources(calls, state)
+        moves = [self._move(offered, sources)]
+        luck = random.random()
+        if luck < 0.06:
+            moves.append(self._move(offered, sources))
+        elif luck < 0.16:  # Many limits show only after several equal calls.
+            moves *= random.choice([2, 2, 3, 4, 6, 11])
+        return [replace(move, is_parallel=index > 0) for index, move in enumerate(moves)]
+
+    def _move(self, offered: Mapping[str, tuple[str, Tool]], sources: list[Sequence[Known]]) -> Move:
+        random = self._random
+        earlier = [played.move for played in self.played if played.move.tool in offered]
+        if earlier and random.random() < 0.12:
+            return random.choice([earlier[-1], random.choice(earlier)])
+        name = random.choice([*offered])
+        arguments = Arguments(random, offered[name][1].parameters, sources)
+        if (examples := self._hints.examples.get(name)) and random.random() < 0.6:
+            args = random.choice(examples)
+            args = arguments.varied(args) if random.random() < 0.7 else args
+        else:
+            args = arguments.fresh()
+        if earlier and random.random() < 0.4 and isinstance(other := random.choice(earlier).args, dict):
+            kept = [key for key in args if key in other and random.random() < 0.8]
+            args = args | {key: other[key] for key in kept}  # The call is about the same thing.
+        return Move(name, arguments.garbled(args) if random.random() < 0.12 else args)
+
+    def _sources(self, calls: list[Call], state: State) -> list[Sequence[Known]]:
+        results: list[Known] = []
+        names: list[str] = []
+        for call in calls:
+            if went_through(call):
+                results += values_in_result(call.name, names.count(call.name), call.result)
+                names.append(call.name)
+        sent = [Known(_name(path), value) for each in self.played for path, value in leaves(each.move.args)]
+        start = self.played[0].state_before if self.played else state
+        changed = [Known(_name(path), value) for path, value in state.items() if start.get(path) != value]
+        said = words_in(calls[-1].error or "") if calls else []
+        mine = [results, results, results, distinct(sent), distinct(sent), distinct(changed), said]
+        return [*filter(None, mine), *self._hints.pools]
+
+
+def _name(path: KeyPath) -> str:
+    return " ".join([key for key in path if isinstance(key, str)][-2:])
+
+
+def _closing(own_steps: Sequence[Step]) -> dict[str, Any]:
+    """Choose the last reply. An agent that wants a structured one gets the case's own."""
+    if own_steps and "{{" not in as_text([(last := own_steps[-1]).say, last.args]):
+        if (last.call or "").startswith(_OUTPUT_TOOL):
+            return {"call": last.call, "args": last.args or {}}
+        if (last.say or "").startswith(("{", "[")):
+            return {"say": last.say}
+    return {"say": "Done."}

@@ -1,0 +1,98 @@
+"""Gathers the values that arguments are drawn from, each with the words of the name that it stood under."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from types import CodeType
+from typing import Any, NamedTuple
+
+from agentbench import refs
+from agentbench.errors import KeyPath
+from agentbench.exploring.moves import PUNCTUATION, Reference, leaves, plain
+from agentbench.values import is_number
+
+_MOST_VALUES, _MOST_WORDS, _LONGEST_TEXT = 200, 40, 80
+
+
+class Known(NamedTuple):
+    name: str
+    value: Any  # This is a text, a number, or a reference to one.
+
+
+def values_in(data: Any) -> list[Known]:
+    """List the texts and numbers in JSON data, and its keys, since those are often ids."""
+    return values_at(leaves(data))
+
+
+def values_at(places: Iterable[tuple[KeyPath, Any]]) -> list[Known]:
+    found: list[Known] = []
+    for path, value in islice(places, 5 * _MOST_VALUES):
+        keys = [key for key in path if isinstance(key, str) and not key.startswith("$")]
+        found.append(Known(" ".join(keys[-2:]), value))
+        for owner, key in zip(["", *keys], keys, strict=False):
+            found.append(Known(owner, int(key) if key.isascii() and key.isdecimal() else key))
+        if path and path[-1] == "$regex" and isinstance(value, str):
+            texts = re.sub(r"\(\?\w+\)|\\[a-zA-Z]|\.[*+]|[\\^$()]", "", value).split("|")
+            found += [Known(" ".join(keys[-2:]), text) for text in texts]
+    return distinct(found)
+
+
+def values_in_result(tool: str, occurrence: int, result: Any) -> Iterator[Known]:
+    """Yield references to the parts of a result, and to those words of its texts that may be ids."""
+    for path, value in islice(leaves(result), _MOST_VALUES):
+        name = " ".join([tool, *(key for key in path if isinstance(key, str))][-2:])
+        if _is_usable(value):
+            yield Known(name, Reference(tool, occurrence, path, None, value))
+        words = value.split()[:_MOST_WORDS] if isinstance(value, str) else []
+        for index, word in enumerate(word.strip(PUNCTUATION) for word in words):
+            if word != value and re.search(r"[\d@_-]|^[A-Z]{2}", word) and _is_usable(word):
+                seen = int(word) if re.fullmatch(r"0|[1-9]\d{0,14}", word, re.ASCII) else word
+                before = words[index - 1].strip(PUNCTUATION) if index else ""
+                yield Known(f"{name} {before}", Reference(tool, occurrence, path, index, seen))
+    if isinstance(result, dict):
+        yield from (Known(tool, key) for key in islice(result, _MOST_WORDS) if _is_usable(key))
+
+
+def words_in(text: str) -> list[Known]:
+    """List what a message or a description names: quoted words, numbers, and words that look like ids."""
+    found = re.findall(
+        r"""["'`]([^"'`\s]+)["'`]|(?<![\w.-])(\d{1,9})\b(?![-@])|(\w[\w.]*[@_-][\w.@-]*\w)""", text[:2000]
+    )
+    return distinct(Known("", int(number) if number else quoted or word) for quoted, number, word in found)
+
+
+def constants_of_project() -> list[Known]:
+    """List the numbers and short texts in the project's functions, since those are what it compares with."""
+    waiting: list[Any] = []
+    for module in sorted(refs.users_modules(), key=lambda module: module.__file__ or ""):
+        try:
+            waiting.append(module.__loader__.get_code(module.__name__))  # type: ignore[union-attr]
+        except (AttributeError, ImportError, OSError, SyntaxError):
+            continue
+    for item in waiting:
+        if isinstance(item, CodeType):
+            waiting += item.co_consts
+        elif isinstance(item, tuple | frozenset):
+            waiting += sorted(item, key=repr)
+    return distinct(Known("", item) for item in waiting if not (isinstance(item, str) and " " in item))
+
+
+def distinct(values: Iterable[Known]) -> list[Known]:
+    usable = dict.fromkeys(known for known in values if _is_usable(plain(known.value)))
+    numbers = [known for known in usable if is_number(plain(known.value))]
+    texts = [known for known in usable if isinstance(plain(known.value), str)]
+    return numbers[:_MOST_VALUES] + texts[:_MOST_VALUES]
+
+
+def _is_usable(value: Any) -> bool:
+    """A path that leads out of a folder, or a wildcard, is not for a tool that may delete."""
+    if isinstance(value, str):
+        return 0 < len(value) <= _LONGEST_TEXT and not re.match(r"[/\\~.*]|\w:[/\\]|.*\{\{", value)
+    return is_number(value) and abs(value) < 10**15
+
+
+@lru_cache(maxsize=4096)
+def name_words(name: str) -> frozenset[str]:
+    """Split a name, so that `order_id` is found to have to do with `orders` and `orderId`."""
+    return frozenset(word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))

@@ -1,0 +1,72 @@
+"""Says which of a suite's `always` rules are explored, and what counts as a fault."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from agentbench.checks import Expect
+from agentbench.checks.expect import CHECK_KEYS
+from agentbench.errors import CaseError, KeyPath
+from agentbench.transcript import Call
+
+# The other keys are about what a model says or costs, and no model takes part.
+EXPLORED_KEYS = ("calls", "state", "same_state_as", "python")
+
+_PROGRAMMING_ERROR = re.compile(
+    r"((Key|Index|Type|Attribute|Name|UnboundLocal|ZeroDivision|Overflow|Recursion|Assertion|Programming"
+    r"|Operational)Error|InvalidOperation|DivisionByZero|RuntimeError(?=: \w+ raised StopIteration))\b"
+)
+# Frameworks and hand-written loops raise on purpose when a model goes on for too long, or trips a guardrail.
+_GIVING_UP = re.compile(
+    r"(max|too many|limit).{0,40}(turn|round|step|iteration|retr|request|call)"
+    r"|(turn|round|step|iteration|request|call|usage|recursion)s?[ _]?limit|tripwire",
+    re.IGNORECASE,
+)
+
+
+class Fault(NamedTuple):
+    """Tells one thing that went wrong from all others."""
+
+    kind: Literal["rule", "tool_crash", "agent_crash"]
+    what: str  # This is the rule's id, or the exception's type.
+    where: str = ""  # This is the line of code that raised.
+
+
+def rule_id(path: KeyPath) -> str:
+    return ".".join(map(str, ("always", *path)))
+
+
+def rules_of(always: Expect | None) -> Iterator[KeyPath]:
+    """Yield the path of each rule that is explored, and of each key that is not."""
+    for name, key in CHECK_KEYS.items():
+        if (value := getattr(always, name, None)) is not None:
+            yield from (rule[0] for rule in key.rules(value)) if name in EXPLORED_KEYS else [(name,)]
+
+
+def explored_part(always: Expect | None) -> Expect:
+    given = {name: value for name in EXPLORED_KEYS if (value := getattr(always, name, None)) is not None}
+    return Expect.model_construct(**given)
+
+
+def tool_crash(call: Call) -> Fault | None:
+    """Only an exception that passed through the project's code counts, not a framework's rejection."""
+    found = _PROGRAMMING_ERROR.match(call.error or "")
+    if not (found and call.trace) or call.error_by_stub:
+        return None
+    return Fault("tool_crash", found[1], _raised_at(call.trace))
+
+
+def agent_crash(error: CaseError, calls: list[Call]) -> Fault | None:
+    """A crash that a tool's crash explains is no fault of its own."""
+    text = error.message.removeprefix("the agent crashed: ")
+    raised_by_tool = [call for call in calls if call.trace and (call.error or "") in text]
+    if any(map(tool_crash, raised_by_tool)) or (_GIVING_UP.search(text) and not raised_by_tool):
+        return None
+    name = re.sub(r"\d+", "N", text.partition(":")[0])[:80]
+    return Fault("agent_crash", name, _raised_at(error.detail) if error.position else "")
+
+
+def _raised_at(trace: str) -> str:
+    frames = re.findall(r"(?m)^(\S.*:\d+) in \S+$", trace)
+    own = [frame for frame in frames if not re.search(r"-packages|[/\\][lL]ib[/\\]python", frame)]
+    return str((own or frames or [""])[-1])

@@ -1,0 +1,52 @@
+"""Reads all of a try's state, which guides the search and shows in findings. Rules read theirs apart."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+from types import ModuleType
+from typing import Any
+
+from agentbench import refs
+from agentbench.agents import Driver
+from agentbench.agents.kernel_agent import KernelDriver
+from agentbench.agents.whole_state import plugins_reader
+from agentbench.errors import KeyPath
+from agentbench.exploring.moves import leaves
+from agentbench.transcript import UNOBSERVED
+from agentbench.values import ABSENT
+
+State = dict[KeyPath, Any]  # This holds each value of the state under its path.
+
+_MOST_VALUES = 5000
+
+
+def state_reader(driver: Driver) -> Callable[[], State]:
+    """An outside agent's state is its fixture or context, and all of the project's modules."""
+    modules, root = _users_modules(len(sys.modules)), driver.root
+    if not isinstance(driver, KernelDriver):
+        root = {module.__name__: module for module in modules} | {"state": root}
+    copy = plugins_reader(root, modules)
+
+    def read() -> State:
+        try:
+            found = list(islice(leaves(copy()), _MOST_VALUES))
+        except Exception:  # A tool's thread may be changing it.
+            return {}
+        return {path: value for path, value in found if value is not UNOBSERVED and len(path) > 1}
+
+    return read
+
+
+@lru_cache(maxsize=1)
+def _users_modules(_loaded: int) -> list[ModuleType]:
+    """Looking through all modules takes longer than a try, so it is done only when their number changes."""
+    return sorted(refs.users_modules(), key=lambda module: module.__file__ or "")
+
+
+def changes(before: State, after: State) -> Iterator[tuple[Any, Any, Any]]:
+    """Yield the path, the old value and the new value of all that differs."""
+    if before != after:
+        for path in after | before:
+            if (old := before.get(path, ABSENT)) != (new := after.get(path, ABSENT)):
+                yield path, old, new

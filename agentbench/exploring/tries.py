@@ -1,0 +1,35 @@
+"""Runs tries through the harness, and returns them in the order in which they were planned."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from agentbench.exploring.model import Plan
+from agentbench.exploring.trial import ExploringTrial, Observation, observe
+from agentbench.results import Result
+from agentbench.runner import Entry, Harness, Job, Outcome
+
+
+@dataclass(slots=True)
+class Try:
+    entry: Entry
+    result: Result
+    seen: Observation
+
+
+def run_plans(
+    harness: Harness, plans: Sequence[tuple[Entry, Plan]], then: Callable[..., Any]
+) -> list[Outcome]:
+    jobs = [Job(entry, "fake", then=then, make_trial=partial(ExploringTrial, plan)) for entry, plan in plans]
+    outcomes: dict[object, Outcome] = {}
+    harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job.make_trial, outcome)))
+    return [outcomes[job.make_trial] for job in jobs]
+
+
+def run_tries(harness: Harness, plans: Sequence[tuple[Entry, Plan]]) -> list[Try]:
+    """A try that timed out, or that ended its process, has only its `problem`."""
+    return [
+        Try(entry, outcome.result, outcome.extra or Observation(problem=outcome.result["error"] or ""))
+        for (entry, _), outcome in zip(plans, run_plans(harness, plans, observe), strict=True)
+    ]
