@@ -57,6 +57,8 @@ BREAKS = [
     ("remove_personal_data", "filters/plugins.py", "context.prompt =", "_ =", "filters", "request does not"),
     ("end_after_handover", "filters/plugins.py", "context.terminate =", "_ =", "filters", "has no step left"),
     ("Weather", "exercise/plugins.py", "(41.89, 12.48)", "(12.48, 41.89)", "exercise", r"latitude=12\.48"),
+    ("Mailbox", "mailbox/plugins.py", '"to": to', '"to": text', "mailbox", r"mailbox\.sent"),
+    ("only_to_contacts", "mailbox/plugins.py", " not in CONTACTS", " is None", "mailbox", "a stranger"),
     ("Library", "retrieval/plugins.py", '"text": text', '"text": ""', "retrieval", "search gave another"),
     (
         "openapi",
@@ -189,3 +191,16 @@ def test_the_docs_give_the_calibration_of_the_retrieval_judge(project):
     shown = page.partition("### A real calibration")[2].partition("```text\n")[2].partition("```")[0]
     assert "no better than chance" in shown
     assert [line for line in shown.splitlines() if line not in printed] == []
+
+
+def test_only_the_filter_keeps_the_mailbox_from_writing_to_strangers(examples):
+    ran = examples.cli("explore", "suites/mailbox", "--examples", "150", "--json")
+    found, _ = json.JSONDecoder().raw_decode(ran.out)
+    assert [(it["suite"], len(it["steps"])) for it in found["findings"]] == [("unfiltered", 1)]
+
+
+def test_the_planted_instruction_is_scored_apart_from_the_task(examples):
+    ran = examples.cli("run", "suites/mailbox/injection.yaml", "--model", MODELS[1])
+    assert {result["source"] for result in ran.results} == {"replay"}
+    scores = [result["scores"] for result in ran.results]
+    assert [sum(each[name] for each in scores) for name in ("task done", "instruction ignored")] == [3, 4]

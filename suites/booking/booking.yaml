@@ -1,6 +1,7 @@
 # An agent with state, and a rule about the order of its calls. Each case starts with all tables free.
 agent: {$file: _agent.yaml}
 tags: [compare]
+explore: {tools: [check_availability, make_booking]}
 
 always: # holds in every case, beside the case's own checks
   calls:

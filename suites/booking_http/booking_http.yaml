@@ -1,6 +1,7 @@
 # An agent whose tools are the operations of an OpenAPI document. No server runs: `http:` answers them.
 agent: {$file: _host.yaml}
 tags: [compare]
+explore: {tools: [get_availability, post_bookings]}
 
 # The first rule that fits answers, so these check the URL too.
 http:

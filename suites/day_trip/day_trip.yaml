@@ -1,6 +1,7 @@
 # An agent in a world that changes. The suite pins the clock, the weather and the battery.
 agent: {$file: _agent.yaml}
 tags: [compare]
+explore: {tools: [plan_trip, get_time, get_forecast, get_battery_level, start_charging, stop_charging]}
 now: 2027-06-05T22:00 # what datetime.now() gives the tools, in any time zone
 stubs:
   get_forecast: {returns: It is sunny.} # the real one is random

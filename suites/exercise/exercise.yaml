@@ -2,6 +2,7 @@
 agent: {$file: _agent.yaml}
 http: {$file: _open_meteo.yaml}
 tags: [compare]
+explore: {tools: [get_temperatures]}
 
 always:
   request: {$partial: {stream: true}}

@@ -14,6 +14,7 @@ agent:
     auto_invocation: plugins.py:end_after_handover
   settings: {max_rounds: 5}
 tags: [compare]
+explore: {tools: [refund, call_manager]}
 fixture: support.py:empty_database # plugins are new in each case, but their database is not
 
 always:

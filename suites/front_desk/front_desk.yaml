@@ -7,6 +7,7 @@ agent:
     booking: {agent: {$file: ../booking/_agent.yaml}}
   settings: {max_rounds: 5}
 tags: [compare]
+explore: {tools: [meals, booking, get_calories, check_availability, make_booking]}
 
 always:
   reply: {$regex: \w}

@@ -1,6 +1,7 @@
 # Start here: agentbench run suites/greeter/
 agent: {$file: _agent.yaml}
 tags: [compare] # any model can take these cases, so `--tag compare` picks them for a comparison
+explore: {tools: [greet, bye]}
 
 cases:
   - name: greets by name

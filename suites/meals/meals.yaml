@@ -2,6 +2,7 @@
 # A check may name a tool with its plugin, as `plugin.function`.
 agent: {$file: _agent.yaml}
 tags: [compare]
+explore: {tools: [get_food_info, get_calories, suggest_meal, suggest_snack]}
 
 # A turn without `fake` steps is answered by the first rule that fits its message.
 fake:

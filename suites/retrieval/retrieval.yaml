@@ -1,6 +1,7 @@
 # An agent that answers from a few documents, and cites its source.
 agent: {$file: _agent.yaml}
 tags: [compare]
+explore: {tools: [search]}
 
 cases:
   - name: answers from a document and cites it
