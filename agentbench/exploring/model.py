@@ -15,6 +15,7 @@ from agentbench.exploring.moves import Move, Moves, filled_in, leaves
 from agentbench.exploring.pool import Known, distinct, values_in_result, words_in
 from agentbench.exploring.state import State
 from agentbench.transcript import Call, Tool, as_text
+from agentbench.values import is_number
 from agentbench.wire import Reply, ToolCall
 
 _OUTPUT_TOOL = "final_result"  # Pydantic AI takes a structured answer as a call of this name.
@@ -64,7 +65,7 @@ class ExploringModel(Script):
         state = self.read_state() if offered and (self._waiting or self._more) else {}
         if offered and self._more and not self._waiting:
             self._more -= 1
-            self._waiting = self._made_up(offered, earlier, state)
+            self._waiting = self._made_up(offered, calls, state)
         moves: list[Move] = []
         while (
             self._waiting and self._waiting[0].tool in offered and (not moves or self._waiting[0].is_parallel)
@@ -99,7 +100,7 @@ class ExploringModel(Script):
         return Reply("", [ToolCall(f"answer_{len(self.steps)}", step["call"], as_text(step["args"]))])
 
     def _made_up(
-        self, offered: Mapping[str, tuple[str, Tool]], calls: list[Call], state: State
+        self, offered: Mapping[str, tuple[str, Tool]], calls: Mapping[ToolCall, Call], state: State
     ) -> list[Move]:
         """Make up one reply: mostly one call, and now and then several at once."""
         random, sources = self._random, self._sources(calls, state)
@@ -128,18 +129,23 @@ class ExploringModel(Script):
             args = args | {key: other[key] for key in kept}  # The call is about the same thing.
         return Move(name, arguments.garbled(args) if random.random() < 0.12 else args)
 
-    def _sources(self, calls: list[Call], state: State) -> list[Sequence[Known]]:
+    def _sources(self, calls: Mapping[ToolCall, Call], state: State) -> list[Sequence[Known]]:
         results: list[Known] = []
         names: list[str] = []
-        for call in calls:
+        for call in calls.values():
             if went_through(call):
                 results += values_in_result(call.name, names.count(call.name), call.result)
                 names.append(call.name)
-        sent = [Known(_name(path), value) for each in self.played for path, value in leaves(each.move.args)]
+        worked = [it.move.args for it in self.played if it.asked in calls and went_through(calls[it.asked])]
+        sent = distinct(Known(_name(path), value) for path, value in leaves(worked))
         start = self.played[0].state_before if self.played else state
-        changed = [Known(_name(path), value) for path, value in state.items() if start.get(path) != value]
-        said = words_in(calls[-1].error or "") if calls else []
-        mine = [results, results, results, distinct(sent), distinct(sent), distinct(changed), said]
+        changed = [
+            Known(_name(path), value)
+            for path, value in state.items()
+            if start.get(path) != value and is_number(value)
+        ]
+        said = words_in([*calls.values()][-1].error or "") if calls else []
+        mine = [results, results, results, sent, sent, distinct(changed), said]
         return [*filter(None, mine), *self._hints.pools]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from types import CodeType
@@ -64,23 +65,28 @@ def words_in(text: str) -> list[Known]:
 
 def constants_of_project() -> list[Known]:
     """List the numbers and short texts in the project's functions, since those are what it compares with."""
-    waiting: list[Any] = []
+    found: list[Known] = []
     for module in sorted(refs.users_modules(), key=lambda module: module.__file__ or ""):
-        try:
-            waiting.append(module.__loader__.get_code(module.__name__))  # type: ignore[union-attr]
-        except (AttributeError, ImportError, OSError, SyntaxError):
-            continue
-    for item in waiting:
-        if isinstance(item, CodeType):
-            waiting += item.co_consts
-        elif isinstance(item, tuple | frozenset):
-            waiting += sorted(item, key=repr)
-    return distinct(Known("", item) for item in waiting if not (isinstance(item, str) and " " in item))
+        with suppress(AttributeError, ImportError, OSError, SyntaxError):
+            found += _constants(module.__loader__.get_code(module.__name__), "")  # type: ignore[union-attr]
+    return distinct(sorted(found, key=lambda known: not known.name))
+
+
+def _constants(value: Any, name: str) -> Iterator[Known]:
+    """A constant goes by the names of its function's parameters."""
+    if isinstance(value, CodeType):
+        own = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
+        yield from _constants(value.co_consts, " ".join([name, *own]).strip())
+    elif isinstance(value, tuple | frozenset):
+        for item in value if isinstance(value, tuple) else sorted(value, key=repr):
+            yield from _constants(item, name)
+    elif not (isinstance(value, str) and " " in value):
+        yield Known(name, value)
 
 
 def distinct(values: Iterable[Known]) -> list[Known]:
     usable = dict.fromkeys(known for known in values if _is_usable(plain(known.value)))
-    numbers = [known for known in usable if is_number(plain(known.value))]
+    numbers = [known for known in usable if not isinstance(plain(known.value), str)]
     texts = [known for known in usable if isinstance(plain(known.value), str)]
     return numbers[:_MOST_VALUES] + texts[:_MOST_VALUES]
 

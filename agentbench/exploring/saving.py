@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,9 @@ def files_for(file: Path, suites: Sequence[Suite]) -> list[Path]:
 def save(found: Exploration, file: Path, redactor: Redactor) -> None:
     """The new suite takes its agent and set-up from the old one, so that it follows when those change."""
     suite, folder = found.suite, file.absolute().parent
-    cases = {case.name: case for case, _ in cases_of(suite, Reader(), Problems())}
+    cases = {
+        case.name: case for case, _ in cases_of(replace(suite, needs_checks=False), Reader(), Problems())
+    }
     data = {
         "<<": {"$file": _relative(suite.path, folder)},
         "name": f"{suite.name} findings" if file.stem == suite.name else file.stem,
@@ -68,7 +71,7 @@ def _case(found: Exploration, case: Case, finding: Finding, folder: Path) -> dic
     else:
         expect = {"stop": "done"}
     if stop := next((turn["stop"] for turn in done.result["turns"] if "stop" in turn), None):
-        expect["stop"] = {"$in": [stop, "done"]}
+        expect["stop"] = {"$one_of": [stop, "done"]}
     return {
         "name": title_of(suite, finding),
         **own,

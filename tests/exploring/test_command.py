@@ -1,0 +1,156 @@
+"""What `explore` may touch, what it says, and how it treats other agents than the kernel's."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+from support.loopback import ModelServer
+from support.project import COMMAND
+
+CASES = "cases: [{name: greets, user: Hello., fake: [say: Hello.]}]"
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as server:
+        yield server
+
+
+def suite(project, code, text, agent='{plugins: {app: "app.py:App"}}'):
+    project.write("suites/app.py", code)
+    project.write("suites/app.yaml", f"agent: {agent}\n{text}\n{CASES}")
+
+
+def explore(project, *words):
+    done = project.process([*COMMAND, "explore", "--json", *words], {}, timeout=600)
+    assert done.stdout, done.stderr
+    return done, json.loads(done.stdout)
+
+
+TOOLS = """
+    from pathlib import Path
+    from urllib.request import urlopen
+    from agentbench import kernel_function
+
+    class App:
+        @kernel_function
+        def look(self) -> str:
+            return "Nothing."
+
+        @kernel_function
+        def fail(self) -> str:
+            raise ValueError("never")
+
+        @kernel_function
+        def wipe(self) -> None:
+            Path("wiped").touch()
+
+        @kernel_function
+        def fetch(self) -> int:
+            return urlopen("URL", b"{}").status
+"""
+
+
+def test_a_suite_needs_a_list_of_tools_that_the_agent_has(project):
+    suite(project, TOOLS, "")
+    ran = project.cli("explore", "suites")
+    assert (ran.code, "does not list the tools" in ran.out) == (2, True), ran
+    suite(project, TOOLS, "explore: {tools: [lok]}")
+    ran = project.cli("explore", "suites")
+    assert (ran.code, "Did you mean `look`?" in ran.out) == (2, True), ran
+
+
+def test_only_listed_tools_run_and_the_summary_says_what_was_not_tried(project):
+    rules = "always: {calls: {never: [fail]}, reply: Hello.}"
+    suite(project, TOOLS, f"explore: {{tools: [look, fail]}}\n{rules}")
+    project.edit(
+        "suites/app.yaml", "[say: Hello.]", "[call: wipe, say: Hello.], expect: {same_state_as: [call: wipe]}"
+    )
+    ran = project.cli("explore", "--examples", "40", "--junit", "junit.xml")
+    assert ran.code == 0, ran
+    assert not list(project.root.rglob("wiped"))
+    assert ran.out.startswith(
+        "These tools really run, with made-up arguments. Their writes to files are real."
+    )
+    assert "not broken in 40 tries; it never came into play" in ran.out
+    assert "fail never ran without an error" in ran.out
+    assert "not explored" in ran.out
+    assert "safe" not in ran.out
+    tests = ElementTree.parse(project.root / "junit.xml").find("testsuite").attrib
+    assert (tests["tests"], tests["failures"], tests["skipped"]) == ("3", "0", "1")
+
+
+def test_only_its_own_hosts_are_reached(project):
+    with ModelServer() as server:
+        host = server.url.split("/")[2]
+        project.write("agentbench.toml", f'allow_hosts = ["{host}"]')
+        suite(project, TOOLS.replace("URL", f"http://{host}/tool"), "explore: {tools: [fetch]}")
+        done, report = explore(project, "--examples", "3")
+        assert (done.returncode, server.requests) == (1, [])
+        assert "the offline guard refused" in " ".join(report["suites"][0]["caveats"])
+        project.write("agentbench.toml", "")
+        project.edit("suites/app.yaml", "[fetch]", f'[fetch], allow_hosts: ["{host}"]')
+        explore(project, "--examples", "3")
+        assert server.requests
+
+
+def test_each_try_starts_clean_though_the_state_is_in_a_module(project):
+    code = """
+        from agentbench import kernel_function
+        TAKEN = []
+
+        class App:
+            def __init__(self):
+                self.left_over = len(TAKEN)
+
+            @kernel_function
+            def take(self) -> None:
+                TAKEN.append(1)
+    """
+    suite(project, code, "explore: {tools: [take]}\nkeep_state: true\nalways: {state: {app.left_over: 0}}")
+    done, report = explore(project, "--examples", "10")
+    assert (done.returncode, report["suites"][0]["rules"][0]["status"]) == (0, "not_broken")
+
+
+def test_an_outside_agents_crashes_are_found_and_saved(project, server):
+    project.use(server)
+    code = """
+        import json, os
+        from urllib.request import Request, urlopen
+
+        def status(order):
+            return {"A-1": "open"}[str(order)]
+
+        SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
+        TOOLS = [{"type": "function", "function": {"name": "status", "parameters": SCHEMA}}]
+
+        def run(text):
+            messages = [{"role": "user", "content": text}]
+            while True:
+                body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
+                request = Request(URL, body, {"content-type": "application/json"})
+                messages.append(reply := json.load(urlopen(request))["choices"][0]["message"])
+                if not reply.get("tool_calls"):
+                    return reply["content"]
+                for call in reply["tool_calls"]:
+                    arguments = json.loads(call["function"]["arguments"])
+                    try:
+                        result = status(**arguments)
+                    except Exception as error:
+                        result = f"Error: {error}"
+                    messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
+
+        URL = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    """
+    suite(project, code, "explore: {tools: [status]}", agent='{python: "app.py:run"}')
+    done, report = explore(project, "--examples", "100", "--save", "found.yaml")
+    kinds = [(finding["kind"], len(finding["steps"])) for finding in report["findings"]]
+    assert (done.returncode, kinds) == (1, [("agent_crash", 1), ("tool_crash", 1)])
+    assert 'return {"A-1": "open"}' in done.stderr
+    assert "passed" not in project.cli("run", "found.yaml").verdicts.values()
+    assert "exists already" in project.cli("explore", "--save", "found.yaml").out
+    project.edit("suites/app.py", "[str(order)]", ".get(str(order), 'unknown')")
+    project.edit("suites/app.py", 'arguments = json.loads(call["function"]["arguments"])', "pass")
+    project.edit("suites/app.py", "**arguments", '**json.loads(call["function"]["arguments"])')
+    assert project.cli("run", "found.yaml").code == 0
+    assert server.requests == []
