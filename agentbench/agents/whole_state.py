@@ -31,7 +31,9 @@ def plugins_reader(plugins: Mapping[str, Any], users: Collection[ModuleType]) ->
 
     def read() -> dict[str, Any]:
         copier = _Copier(users)
-        state = {name: {} if _is_code(plugin) else copier.copy(plugin) for name, plugin in plugins.items()}
+        state: dict[str, Any] = {
+            name: {} if _is_code(plugin) else copier.copy(plugin) for name, plugin in plugins.items()
+        }
         for variables in namespaces:
             file = Path(variables["__file__"])
             name = f"{file.parent.name}/{file.name}" if file.name in state else file.name
