@@ -5,6 +5,7 @@ from collections.abc import Container
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.channels.transcript_builder import TranscriptBuilder
+from agentbench.checks import Expect
 from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
 from agentbench.transcript import Call, Tool
 from agentbench.wire import Reply, ToolCall, ToolResult, chat
@@ -12,9 +13,8 @@ from agentbench.wire import Reply, ToolCall, ToolResult, chat
 _ANSWER_TOOLS = ("final_result", "final_answer")  # Pydantic AI and smolagents take the answer through these.
 
 
-def play(log: Log, builder: TranscriptBuilder, named: Container[str]) -> None:
-    """`named` holds the tools that the rules name, which tells whether `a-b` is the plugin `a`'s tool `b`."""
-    tools = tools_of(log, named)
+def play(log: Log, builder: TranscriptBuilder, rules: Expect | None = None) -> None:
+    tools = tools_of(log, rules.tool_names if rules else ())
     builder.add(events.ToolsFound(list(tools.values())))
     for part, reason in log.gaps.items():
         builder.add(events.NotSeen([part, "reply"] if part == "text" else [part], reason))
@@ -22,13 +22,27 @@ def play(log: Log, builder: TranscriptBuilder, named: Container[str]) -> None:
         builder.add(events.TurnStarted(turn.user))
         _play_steps(turn.steps, None, tools, builder)
         _end_turn(turn, builder)
-    last = log.turns[-1].steps[-1]
-    if last.calls and last.calls[-1].name not in _ANSWER_TOOLS:
-        builder.add(events.NotSeen(["text", "reply", "stop"], "the log ends before the agent's reply"))
+    if _ends_early(log.turns[-1]):
+        builder.add(events.NotSeen(["text", "reply"], "the log ends before the agent's reply"))
+    # Few logs say why the model stopped. That is an error only for a rule that asks.
+    if rules and rules.stop is not None and not all(map(_shows_stop, log.turns)):
+        builder.add(events.NotSeen(["stop"], "the log does not say how each turn ended"))
+
+
+def _shows_stop(turn: LoggedTurn) -> bool:
+    return turn.steps[-1].stop is not None and not _ends_early(turn)
+
+
+def _ends_early(turn: LoggedTurn) -> bool:
+    calls = turn.steps[-1].calls
+    return bool(calls) and calls[-1].name not in _ANSWER_TOOLS
 
 
 def tools_of(log: Log, named: Container[str]) -> dict[str, Tool]:
-    """List the tools that a log offers or calls, by the names that it has for them."""
+    """List the tools that a log offers or calls, by the names that it has for them.
+
+    `named` holds the tools that the rules name, which tells whether `a-b` is the plugin `a`'s tool `b`.
+    """
     tools = {name: _tool(name, named) for name in (*log.tools, *(call.name for call in log.calls))}
     for name, declared in log.tools.items():
         tools[name].parameters, tools[name].description = declared["parameters"], declared["description"]
@@ -74,10 +88,8 @@ def _end_call(logged: LoggedCall, call: Call, builder: TranscriptBuilder) -> Non
 def _end_turn(turn: LoggedTurn, builder: TranscriptBuilder) -> None:
     answers = [(step.agent, step.text) for step in turn.steps if step.text and not step.calls]
     last = turn.steps[-1]
-    is_structured = last.calls and last.calls[-1].name in _ANSWER_TOOLS
+    is_structured = last.calls and not _ends_early(turn)
     builder.add(events.AnswersGiven(answers))
-    if last.stop is None:
-        builder.add(events.NotSeen(["stop"], "the log does not say why the model stopped"))
     if turn.seconds is None:
         builder.add(events.NotSeen(["time"], "the log does not say how long a turn took"))
     else:

@@ -118,7 +118,7 @@ def test_a_trace_gives_the_transcript_of_its_run(traced, name):
     ran, logs = traced
     assert ran[name]["verdict"] == "passed", ran[name]["error"]
     [log] = read_logs([logs / f"{NAMES.index(name)}.json"])
-    play(log, builder := TranscriptBuilder(), [])
+    play(log, builder := TranscriptBuilder())
     turns = builder.transcript.turns
     assert seen([turn_of(turn, set()) for turn in turns]) == seen(ran[name]["turns"])
     assert (log.gaps, sum(turn.usage.model_calls for turn in turns)) == (

@@ -41,7 +41,7 @@ def data():
 def transcript(log):
     if isinstance(log, UsageError):
         return log
-    play(log, builder := TranscriptBuilder(), [])
+    play(log, builder := TranscriptBuilder())
     return builder.transcript
 
 

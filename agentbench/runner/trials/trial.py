@@ -182,8 +182,7 @@ class Trial:
     def _take_log(self, log: "Log") -> None:
         from agentbench.logs.playback import play
 
-        always = self.expectations.always
-        play(log, self.channel.builder, always.tool_names if always else [])
+        play(log, self.channel.builder, self.expectations.always)
         self.context.notes += log.notes
         self._finished_turns = True
         if self.job.mode == "live":
