@@ -126,3 +126,8 @@ def _dump(value: object) -> str:
 
 def plural(number: float, noun: str) -> str:
     return f"{number:,.12g} {noun}{'' if number == 1 else 's'}"
+
+
+def sum_if_known(total: Any, more: float | None) -> Any:
+    """Add two numbers. If either is unknown, so is their sum."""
+    return None if total is None or more is None else total + more

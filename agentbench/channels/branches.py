@@ -59,16 +59,20 @@ class Moment:
 
     def reach(self, start: Branch) -> None:
         """Put this moment in the past of a branch and its ancestors. A thread's parent has to wait first."""
-        for branch in start.lineage():
+        branch: Branch | None = start
+        while branch:
             self._known_since.setdefault(branch, next(_ticks))
             if branch.is_thread and branch.parent:
                 branch.parent.unawaited.append(self)
                 return
+            branch = branch.parent
 
     def is_concurrent(self) -> bool:
         """Tell whether the running code could as well have come before this moment."""
+        if (running := current_branch()) is self._branch:
+            return False
         until = inf
-        for branch in current_branch().lineage():
+        for branch in running.lineage():
             if self._known_since.get(branch, inf) < until:
                 return False
             until = branch.started

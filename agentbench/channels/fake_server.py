@@ -50,7 +50,8 @@ def _unpaired_in_messages(messages: list[Json]) -> str | None:
         if message.get("role") != "tool":
             if waiting:
                 break
-            asked = [call.get("id") for call in objects(message.get("tool_calls"))]
+            calls = message.get("tool_calls")
+            asked = [call.get("id") for call in objects(calls)] if calls else []
             waiting = asked.copy()
         elif (call_id := message.get("tool_call_id")) in waiting:
             waiting.remove(call_id)
@@ -83,8 +84,10 @@ def _whole(response: Response) -> Json:
 
 
 def may_host_tools(body: Json) -> bool:
-    kinds = (tool.get("type") for tool in objects(body.get("tools")))
-    return "mcp_servers" in body or any(kind not in _RUN_BY_THE_AGENT for kind in kinds)
+    for tool in objects(body.get("tools")):
+        if tool.get("type") not in _RUN_BY_THE_AGENT:
+            return True
+    return "mcp_servers" in body
 
 
 def with_hosted_calls(

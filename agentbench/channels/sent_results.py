@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ _FAILURE = re.compile(
     r"|.*(Please fix your mistakes|Fix the errors and try again)\.\Z",
     re.DOTALL,
 )
+_JSON_START = re.compile(r'\s*([-\d"\[{]|true|false|null)')  # Parsing other text would raise, which is slow.
 _LONGEST_LITERAL = 1_000_000
 
 _Sent = tuple[ToolResult, dict[str, Any] | None]  # a result, and its call as the request repeats it
@@ -83,12 +83,14 @@ def is_failure(result: ToolResult) -> bool:
 
 def value_of(text: str) -> Any:
     """Gives what a tool most likely returned, if this text is its JSON or its `str()`."""
-    if not text.strip():
-        return text
-    with suppress(ValueError):
-        value = parse_arguments(text)
-        return value if isinstance(value, dict | list | str) or json.dumps(value) == text else text  # "1.10"
-    if text in ("True", "False", "None") or (text[0] in "[{(" and len(text) < _LONGEST_LITERAL):
+    if _JSON_START.match(text):
+        with suppress(ValueError):
+            value = parse_arguments(text)
+            is_exact = isinstance(value, dict | list | str) or json.dumps(value) == text  # unlike "1.10"
+            return value if is_exact else text
+    if text in ("True", "False", "None") or (
+        text.startswith(("[", "{", "(")) and len(text) < _LONGEST_LITERAL
+    ):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if repr(value := ast.literal_eval(text)) == text:
                 return to_json(value)
@@ -99,11 +101,11 @@ def _without(older: list[ToolResult], sent: list[_Sent]) -> list[_Sent]:
     """Leaves out one copy of each older result."""
     if not older:
         return sent
-    left, new = Counter((result.id, result.content) for result in older), []
+    left, new = [(result.id, result.content) for result in older], []
     for pair in sent:
-        key = pair[0].id, pair[0].content
-        left[key] -= 1
-        if left[key] < 0:
+        if (key := (pair[0].id, pair[0].content)) in left:
+            left.remove(key)
+        else:
             new.append(pair)
     return new
 

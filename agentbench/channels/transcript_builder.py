@@ -23,6 +23,7 @@ from agentbench.transcript import (
     Turn,
     as_text,
 )
+from agentbench.values import sum_if_known
 from agentbench.wire import ToolCall, arguments_of
 from agentbench.wire.formats import instructions_of
 
@@ -54,11 +55,13 @@ class TranscriptBuilder:
             handler(self, event)
 
     def has_tool(self, name: str) -> bool:
-        return any(tool.name == name for tool in self.transcript.tools)
+        return name in [tool.name for tool in self.transcript.tools]
 
     def schema_of(self, call: Call) -> dict[str, Any]:
-        own = (tool for tool in self.transcript.tools if (tool.plugin, tool.name) == (call.plugin, call.name))
-        return next((tool.parameters for tool in own), {})
+        for tool in self.transcript.tools:
+            if tool.name == call.name and tool.plugin == call.plugin:
+                return tool.parameters
+        return {}
 
     def _start_outside(self, event: events.OutsideAgentStarted) -> None:
         self.transcript.is_outside, self.transcript.shows_calls = True, event.is_watched
@@ -131,9 +134,9 @@ class TranscriptBuilder:
             self._unread_ending = reply.unread[0] if reply.unread and not reply.finish else None
         usage = turn.usage
         usage.model_calls += 1
-        usage.input_tokens = _sum(usage.input_tokens, reply.input_tokens)
-        usage.output_tokens = _sum(usage.output_tokens, reply.output_tokens)
-        usage.cost = _sum(usage.cost, event.cost)
+        usage.input_tokens = sum_if_known(usage.input_tokens, reply.input_tokens)
+        usage.output_tokens = sum_if_known(usage.output_tokens, reply.output_tokens)
+        usage.cost = sum_if_known(usage.cost, event.cost)
 
     def _add_step(self, event: events.StepReported) -> None:
         self._round += 1
@@ -183,9 +186,11 @@ class TranscriptBuilder:
 
     def _end_pause(self, call: Call) -> None:
         *earlier, _ = self.transcript.turns
-        if turn := next((turn for turn in earlier if any(call is own for own in turn.calls)), None):
-            turn.resumed |= call.approval == "waiting"
-            call.resumed_in = call.resumed_in if call.ran else len(earlier)
+        for turn in earlier:
+            for own in turn.calls:
+                if own is call:
+                    turn.resumed |= call.approval == "waiting"
+                    call.resumed_in = call.resumed_in if call.ran else len(earlier)
         call.approval = None
 
     def _set_received(self, event: events.ArgumentsReceived) -> None:
@@ -285,6 +290,8 @@ class TranscriptBuilder:
 
         An answer that goes on after a reply that was cut off has been continued, and is complete.
         """
+        if {"done"}.issuperset(self._stops.values()):
+            return "done"
         ending = (self.turn.reply or "").rstrip()
         answers = [m.round for m in self.turn.messages if m.final or _is_end_of(ending, m)]
         stops = [self._stops.get(round, "done") for round in [max(self._stops, default=0), *answers]]
@@ -344,7 +351,3 @@ def _is_by_another(message: Message, agent: str | None) -> bool:
 
 def _is_too_large(event: CallReturned) -> bool:
     return event.result is not UNOBSERVED and len(event.text or as_text(event.result)) > MAX_RESULT_CHARACTERS
-
-
-def _sum(total: Any, more: float | None) -> Any:
-    return None if total is None or more is None else total + more

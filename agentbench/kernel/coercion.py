@@ -40,6 +40,7 @@ _WANTED = {
     "uuid": "a UUID",
     "url": "a URL",
 }
+_TEXT_AND_NUMBERS = frozenset({str, int, float})
 _SCALARS = frozenset({str, int, bool, type(None)})
 
 
@@ -49,7 +50,8 @@ def typed_validator(
     """Validates and coerces by Python types, which `schema` describes."""
 
     def validate(arguments: Arguments) -> Arguments:
-        problems = list(_stray_booleans(arguments, [schema], schema.get("$defs", {}), ()))
+        is_plain = _TEXT_AND_NUMBERS.issuperset(map(type, arguments.values()))
+        problems = [] if is_plain else list(_stray_booleans(arguments, [schema], schema.get("$defs", {}), ()))
         text = _as_json(arguments)
         try:
             valid = adapter.validate_python(arguments) if text is None else adapter.validate_json(text)

@@ -62,6 +62,8 @@ class Kernel(BaseKernel):
 
     async def filter_message(self, content: Content) -> tuple[Content, str | None]:
         """Run the prompt filters on each text of a message. Return the message, and their answer if any."""
+        if not self.filters["prompt"]:
+            return content if isinstance(content, str) else list(content), None
         if isinstance(content, str):
             context = await self.filter_prompt(content)
             return context.prompt, context.result

@@ -154,8 +154,8 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     finish = reply.finish or ("tool_calls" if reply.calls else "stop")
     if len(ids) == 1 and "functions" in request_body:  # the API's older form
         said["function_call"], finish = said.pop("tool_calls")[0]["function"], "function_call"
-    offered = objects([tool.get("custom") for tool in objects(request_body.get("tools"))])
     for call in said.get("tool_calls", ()):
+        offered = objects([tool.get("custom") for tool in objects(request_body.get("tools"))])
         if any(tool.get("name") == call["function"]["name"] for tool in offered):
             function = call.pop("function")
             call |= {"type": "custom", "custom": {"name": function["name"], "input": function["arguments"]}}

@@ -5,6 +5,7 @@ the names that the request's format has for them.
 """
 
 import re
+from functools import lru_cache
 
 from agentbench.wire import parts
 from agentbench.wire.parts import Json
@@ -94,7 +95,12 @@ def _without_refused(body: Json, model: ChosenModel) -> Json:
 
 
 def _is_openai(model: ChosenModel, name: str) -> bool:
-    return model.provider in ("openai", "azure") and bool(re.search(name, model.id.lower()))
+    return model.provider in ("openai", "azure") and _is_named(model.id, name)
+
+
+@lru_cache(maxsize=256)
+def _is_named(model_id: str, pattern: str) -> bool:
+    return bool(re.search(pattern, model_id.lower()))
 
 
 def _with_limit_as(name: str, body: Json) -> Json:

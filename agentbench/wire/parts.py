@@ -27,6 +27,8 @@ def _text_in(part: Any) -> str | None:
 
 def text_of(content: Any) -> str:
     """Return the words in a message's content, without its thinking, images and the like."""
+    if isinstance(content, str):
+        return content
     if isinstance(content, dict) and "parts" in content:  # as Gemini's instructions are
         content = content["parts"]
     if isinstance(content, list):
@@ -42,7 +44,7 @@ def chat_content(content: Any) -> Any:
 
 
 def result_text(content: Any) -> str:
-    return as_text(chat_content(content))
+    return content if isinstance(content, str) else as_text(chat_content(content))
 
 
 def chat_call(call_id: Any, name: Any, arguments: Any) -> Json:

@@ -13,6 +13,9 @@ from agentbench.turn_input import Part, chat_content
 
 def takes(function: Any, count: int) -> bool:
     """Says whether the function can be called with this many arguments."""
+    is_plain = inspect.isfunction(function) and not vars(function)  # so its code tells, which is far quicker
+    if is_plain and function.__code__.co_argcount == count and not function.__code__.co_kwonlyargcount:
+        return True
     try:
         inspect.signature(function, follow_wrapped=False).bind(*[None] * count)
     except TypeError:

@@ -48,10 +48,15 @@ def arguments_for(function: FunctionType, args: tuple[Any, ...], kwargs: dict[st
 
 
 def can_take(function: FunctionType, call: Call) -> bool:
+    return not isinstance(call.args, dict) or _takes_names(function, tuple(call.args))
+
+
+@lru_cache(maxsize=256)
+def _takes_names(function: FunctionType, names: tuple[str, ...]) -> bool:
     signature = _signature(function, follow_wrapped=False)
     own = [None] if next(iter(signature.parameters), "") in ("self", "cls") else []
     with suppress(TypeError):
-        return not isinstance(call.args, dict) or bool(signature.bind(*own, **call.args))
+        return bool(signature.bind(*own, **dict.fromkeys(names)))
     return False
 
 

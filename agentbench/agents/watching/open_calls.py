@@ -14,6 +14,8 @@ from agentbench.channels.events import Evidence
 from agentbench.intercept.watching import WatchHook, seeing_bad_calls, watch
 from agentbench.transcript import Call
 
+_FOLLOWED = events.ReplyReceived, events.ResultSent, events.CallDeclined, events.TurnStarted, events.TurnEnded
+
 
 class OpenCalls:
     """`follow` listens to the channel. The functions that may serve a call are patched to call `hook`."""
@@ -25,6 +27,8 @@ class OpenCalls:
         self.turn_patches = ExitStack()
 
     def follow(self, event: events.ConversationEvent) -> None:
+        if not isinstance(event, _FOLLOWED):
+            return
         if isinstance(event, events.ReplyReceived):
             for asked in event.reply.calls:
                 if not asked.hosted:
@@ -33,7 +37,7 @@ class OpenCalls:
             self._calls = [call for call in self._calls if call is not event.call]
             if isinstance(event, events.ResultSent) and _has_broken_json(event.call):
                 self._reject(event.call, f"The arguments of `{event.call.name}` are not a valid JSON object.")
-        elif isinstance(event, events.TurnStarted | events.TurnEnded):
+        else:
             self.turn_patches.close()
 
     def find(self, name: str, arguments: Arguments, *, any_arguments: bool = False) -> Call | None:
@@ -52,7 +56,7 @@ class OpenCalls:
             is_new = call.id not in self.taken_by
             return arguments.agree_with(call), arguments.likeness(call), is_new, call.round
 
-        return max(calls, key=rank, default=None)
+        return calls[0] if len(calls) == 1 else max(calls, key=rank, default=None)
 
     def patch_again(self) -> None:
         """An agent may import a tool only when it is about to call it."""

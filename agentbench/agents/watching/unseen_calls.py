@@ -8,6 +8,8 @@ from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
 from agentbench.intercept.watching import WatchHook, watch
 
+_TURN_EDGES = events.TurnStarted, events.TurnEnded
+
 
 class UnseenCalls:
     """`follow` listens to the channel. `known` names the tools that the agent may not have offered."""
@@ -24,7 +26,7 @@ class UnseenCalls:
         if isinstance(event, events.ReplyReceived):
             self._has_reply = True
             self._suspect(event)
-        elif isinstance(event, events.TurnStarted | events.TurnEnded):
+        elif isinstance(event, _TURN_EDGES):
             self._suspects, self._has_reply = set(), False
         elif isinstance(event, events.PythonStarted) and self._relies_on_watch and self._is_between_calls:
             hint = "Have the agent run its tools in its own process, or check their effects with `state`."
@@ -61,7 +63,7 @@ class UnseenCalls:
 
 def _is_called_in(text: str, name: str) -> bool:
     """Tell whether the name stands as in `"refund"`, `Action: refund` or `refund(1)`, and not in prose."""
+    if name not in text:
+        return False
     word = re.escape(name)
-    return name in text and bool(
-        re.search(rf"""(^|["'<>=]|:\s*){word}\b|\b{word}[(\[]""", text, re.MULTILINE)
-    )
+    return bool(re.search(rf"""(^|["'<>=]|:\s*){word}\b|\b{word}[(\[]""", text, re.MULTILINE))

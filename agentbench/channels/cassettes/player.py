@@ -116,6 +116,8 @@ class Player:
         return [self._unplayed.pop(index) for index in cancelled]
 
     def check_finished(self) -> None:
+        if not self._unplayed:
+            return
         for index in downloads.downloads_among(self._unplayed):  # A cache may have had them.
             del self._unplayed[index]
         for index, recording in self._unplayed.items():

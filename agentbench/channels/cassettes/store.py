@@ -25,7 +25,12 @@ def cassette_path(
     digest = blake2b(ascii((model, suite, case, part)).encode(), digest_size=8).hexdigest()
     ending = f"{trial}.{_slug(part, 12)}" if part else trial
     side = side_name(_slug(model, 32), _variant_slug(variant))
-    return root / f"cassettes/{side}/{_slug(suite, 32)}/{_slug(case, 48)}-{digest}.{ending}.json"
+    return cassettes_folder(root, side, _slug(suite, 32)) / f"{_slug(case, 48)}-{digest}.{ending}.json"
+
+
+@lru_cache(maxsize=256)  # Every trial asks, and joining paths is slow.
+def cassettes_folder(root: Path, *below: str) -> Path:
+    return root.joinpath("cassettes", *below)
 
 
 def load(path: Path) -> Cassette | None:

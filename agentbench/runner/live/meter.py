@@ -2,13 +2,14 @@
 
 from threading import Lock
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from agentbench.agents.event_loop import wait
 from agentbench.channels import Target
 from agentbench.results import LiveUsage
 from agentbench.runner.jobs import TrialKey
 from agentbench.runner.live.own_prices import own_cost
+from agentbench.values import sum_if_known
 from agentbench.wire import ModelError, Reply, Response
 
 if TYPE_CHECKING:
@@ -106,19 +107,15 @@ class Meter:
             spent = self.spent or LiveUsage(model_calls=0, input_tokens=0, output_tokens=0, cost=0.0)
             self.spent = LiveUsage(
                 model_calls=spent["model_calls"] + 1,
-                input_tokens=_sum(spent["input_tokens"], reply.input_tokens),
-                output_tokens=_sum(spent["output_tokens"], reply.output_tokens),
-                cost=_sum(spent["cost"], cost),
+                input_tokens=sum_if_known(spent["input_tokens"], reply.input_tokens),
+                output_tokens=sum_if_known(spent["output_tokens"], reply.output_tokens),
+                cost=sum_if_known(spent["cost"], cost),
             )
 
     def _count_waiting(self, more: int) -> None:
         with self._lock:
             (waited, waiting, since), now = self._waits, monotonic()
             self._waits = (waited + (now - since if waiting else 0), waiting + more, now)
-
-
-def _sum(total: Any, more: float | None) -> Any:
-    return None if total is None or more is None else total + more
 
 
 def _name(model: Target) -> str:

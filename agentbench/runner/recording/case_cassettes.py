@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
 from agentbench.channels.cassettes.media import MEDIA_FOLDER
+from agentbench.channels.cassettes.store import cassettes_folder
 from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
@@ -40,9 +41,8 @@ class CaseCassette:
         return _path(self.root, self.key, self.part)
 
     def player(self, volatile: list[str]) -> Player:
-        return Player(
-            load(self.path) if self.is_needed else None, volatile, self.redactor, self.root / "cassettes"
-        )
+        cassette = load(self.path) if self.is_needed else None
+        return Player(cassette, volatile, self.redactor, cassettes_folder(self.root))
 
     def prefix(self) -> "Prefix | None":
         from agentbench.channels.cassettes.prefix import Prefix

@@ -1,6 +1,7 @@
 """A finished trial as a line of the journal."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from agentbench.checks import Check, Evaluation, checked_arguments
@@ -26,6 +27,7 @@ from agentbench.runner.recording import case_cassettes
 from agentbench.runner.trials.details import add_details, add_images
 from agentbench.suite import Case, fingerprint
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
+from agentbench.values import sum_if_known
 
 if TYPE_CHECKING:
     from agentbench.runner.trials.trial import Trial
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 
 def empty_result(job: Job, error: CaseError | None) -> Result:
     """Return the result of a trial of which nothing was seen."""
-    entry, is_fake = job.entry, all(name == "fake" for name in job.models)
+    entry, is_fake = job.entry, {"fake"}.issuperset(job.models)
     source: Source = "fake" if is_fake else "live" if job.mode in ("live", "record") else "replay"
     result: Result = {
         "format": FORMAT if entry.variant == BASE else VARIANTS_FORMAT,
@@ -144,6 +146,7 @@ def _check(check: Check, case: Case) -> CheckResult:
     return result
 
 
+@lru_cache(maxsize=1024)
 def _id(path: KeyPath) -> str:
     return ".".join(map(str, path))
 
@@ -203,22 +206,19 @@ def _message(message: Message) -> MessageResult:
 
 
 def _usage(turns: list[Turn]) -> UsageResult:
-    def total(values: list[Any]) -> Any:
-        return None if None in values else sum(values)
-
-    usage: UsageResult = {
-        "model_calls": sum([turn.usage.model_calls for turn in turns]),
-        "tool_calls": sum([len(turn.calls) for turn in turns]),
-        "input_tokens": total([turn.usage.input_tokens for turn in turns]),
-        "output_tokens": total([turn.usage.output_tokens for turn in turns]),
-        "cost": total([turn.usage.cost for turn in turns]),
-        "seconds": round(sum([turn.usage.seconds for turn in turns]), 4),
-    }
-    if waits := [
-        turn.usage.first_token_seconds for turn in turns if turn.usage.first_token_seconds is not None
-    ]:
-        usage["first_token_seconds"] = waits[0]
-    return usage
+    total = UsageResult(model_calls=0, tool_calls=0, input_tokens=0, output_tokens=0, cost=0, seconds=0)
+    for turn in turns:
+        usage = turn.usage
+        total["model_calls"] += usage.model_calls
+        total["tool_calls"] += len(turn.calls)
+        total["input_tokens"] = sum_if_known(total["input_tokens"], usage.input_tokens)
+        total["output_tokens"] = sum_if_known(total["output_tokens"], usage.output_tokens)
+        total["cost"] = sum_if_known(total["cost"], usage.cost)
+        total["seconds"] += usage.seconds
+        if usage.first_token_seconds is not None:
+            total.setdefault("first_token_seconds", usage.first_token_seconds)
+    total["seconds"] = round(total["seconds"], 4)
+    return total
 
 
 def _present(fields: dict[str, Any]) -> Any:

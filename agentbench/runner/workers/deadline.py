@@ -3,6 +3,7 @@
 import signal
 import sys
 import traceback
+from _signal import signal as set_handler  # type: ignore[import-not-found]  # `signal`'s own is ten times slower
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
@@ -31,8 +32,8 @@ class Deadline:
     def holding(self, trial: Trial) -> Iterator[None]:
         """Let a signal raise Interrupted in the block."""
         if AT_DEADLINE:  # anew for each trial, since the user's code may have taken them over
-            signal.signal(AT_DEADLINE, self._on_deadline)
-        signal.signal(signal.SIGTERM, self._on_stop)
+            set_handler(AT_DEADLINE, self._on_deadline)
+        set_handler(signal.SIGTERM, self._on_stop)
         self.error, trial.before_teardown = None, self._before_teardown
         try:
             self._trial = trial
