@@ -1,6 +1,5 @@
 """Sends requests to a live model, and tries again where that can help."""
 
-import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -60,7 +59,7 @@ class Client:
                     raise outcome
                 return outcome
             is_paced = self._limit and isinstance(outcome, Response) and outcome.status == 429
-            await asyncio.sleep(0 if is_paced else delay)
+            await _sleep(0 if is_paced else delay)
 
     async def aclose(self) -> None:
         while self._connections:
@@ -104,3 +103,9 @@ def _is_broken_stream(request: Request, response: Response) -> bool:
         except ModelError as error:
             return error.kind == "outage"
     return False
+
+
+async def _sleep(seconds: float) -> None:
+    import asyncio  # slow to import, and a replay needs none of it
+
+    await asyncio.sleep(seconds)

@@ -1,6 +1,5 @@
 """Live models for a kernel that runs in an application."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
 from pathlib import Path
 from typing import Any
@@ -47,6 +46,8 @@ class LiveService:
 
 
 async def _client_for(model: Model) -> Client:
+    import asyncio  # slow to import, and a replay needs none of it
+
     model.require_ready()
     key = (asyncio.get_running_loop(), model.provider, model.base_url, *model.headers().items())
     if key not in _clients:

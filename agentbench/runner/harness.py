@@ -24,7 +24,7 @@ from agentbench.runner.workspace import Workspace
 
 _LIVE_AT_ONCE = 8
 _NOTABLE_SECONDS = 3.0
-_FOR_LIVE_WORKERS = Libraries(["agentbench.providers"], [])
+_FOR_LIVE_WORKERS = Libraries(["agentbench.providers", "asyncio"], [])
 _FOR_LIVE_REQUESTS = ("agentbench.providers.connection", "agentbench.runner.live.prices", "genai_prices.data")
 
 
