@@ -1,5 +1,5 @@
 import sys
 
-from agentbench.cli import main
+from agentbench.cli import command
 
-sys.exit(main())
+sys.exit(command())

@@ -1,7 +1,10 @@
 """The `agentbench` command. Each command's module is imported only when it is asked for."""
 
+import atexit
 import gc
+import os
 import signal
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -10,6 +13,23 @@ from agentbench.cli.claiming import claimed
 from agentbench.cli.output import set_up_streams
 from agentbench.errors import AgentbenchError
 from agentbench.signals import exit_code_of, raise_terminated
+
+
+def command() -> int:
+    """Run `main` as the whole of this process."""
+    code = main()
+    if sys.argv[1:2] in (["run"], ["record"]):  # None of the user's code has run here.
+        atexit.register(_exit_quickly, code)
+    return code
+
+
+def _exit_quickly(code: int) -> None:
+    """Run the other exit handlers, and spare the interpreter the time to free each object."""
+    atexit.unregister(_exit_quickly)
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
