@@ -1,8 +1,7 @@
 """Errors with a position and a next step."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 KeyPath = tuple[str | int, ...]
 
@@ -24,8 +23,7 @@ ErrorKind = Literal[
 AGENTS_OWN: frozenset[ErrorKind] = frozenset({"crash", "budget", "context"})
 
 
-@dataclass(frozen=True, slots=True)
-class Position:
+class Position(NamedTuple):
     """A place in a user's file. Lines and columns count from 1."""
 
     file: str

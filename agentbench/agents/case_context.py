@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from agentbench.agents.event_loop import CaseLoop
 from agentbench.channels import Channel, Target
@@ -65,8 +65,7 @@ class Driver(Protocol):
         """Takes a turn. `given` is a `TurnInput` of a kind that it takes."""
 
 
-@dataclass(frozen=True, slots=True)
-class AgentFactory:
+class AgentFactory(NamedTuple):
     """An agent as far as it is known before any case runs."""
 
     start: Callable[[CaseContext], Driver]

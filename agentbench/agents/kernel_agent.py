@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.agents.case_context import AgentFactory, CaseContext
 from agentbench.agents.event_loop import drive
@@ -22,8 +22,7 @@ from agentbench.turn_input import Part, chat_content
 from agentbench.wire import ModelError
 
 
-@dataclass(frozen=True, slots=True)
-class _Team:
+class _Team(NamedTuple):
     """The agents of a case, resolved as far as they can be before it starts."""
 
     members: list[Member]

@@ -2,9 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.agents.case_context import CaseContext
 from agentbench.errors import KeyPath, UsageError
@@ -13,8 +12,7 @@ from agentbench.kernel.plugins import knows_its_functions
 from agentbench.suite import Case, PluginSpec
 
 
-@dataclass(frozen=True, slots=True)
-class Plugin:
+class Plugin(NamedTuple):
     open: Callable[[CaseContext], Any]  # gives one case its instance
     functions: list[Function] | None = None  # None if only an instance can tell
     code: object = None

@@ -1,14 +1,14 @@
 """A tool through which a framework takes the model's reply, such as smolagents' `final_answer`."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from agentbench.transcript import as_text
 from agentbench.wire import Reply, ToolCall, arguments_of
 
 
-@dataclass(frozen=True, slots=True)
-class AnswerTool:
+class AnswerTool(NamedTuple):
     name: str
     parameter: str
 

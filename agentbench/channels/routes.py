@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
 from agentbench.errors import CaseError, UsageError
@@ -35,8 +35,7 @@ _CLOUD_PATHS = (
 _WITH_A_MODEL = ("/embeddings", "/completions", "/api/chat", "/api/generate", "/api/embed")
 
 
-@dataclass(frozen=True, slots=True)
-class Hosts:
+class Hosts(NamedTuple):
     """Entries are `host` or `host:port`, and a host may start with `*.`."""
 
     record: Sequence[str] = ()
@@ -52,8 +51,7 @@ class Hosts:
         return not any(_covers(provider, host, port) for provider in MODEL_HOSTS)
 
 
-@dataclass(frozen=True, slots=True)
-class HttpRule:
+class HttpRule(NamedTuple):
     """A fixed answer to a tool's requests."""
 
     fits: Callable[[Request], bool]

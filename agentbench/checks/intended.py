@@ -1,7 +1,6 @@
 """Reads the `intended` key, which lists the mutations that a case allows on purpose."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from agentbench.checks.field_parsers import ParsedBy, one_or_more
 from agentbench.errors import did_you_mean
@@ -14,8 +13,7 @@ REPLY_MUTATIONS = ("empty_reply", "other_number")
 MUTATIONS = (*CALL_MUTATIONS, *ARGUMENT_MUTATIONS, *REPLY_MUTATIONS)
 
 
-@dataclass(frozen=True, slots=True)
-class IntendedMutation:
+class IntendedMutation(NamedTuple):
     mutation: str
     targets: tuple[str, ...] = ()  # Each is a `tool` or a `tool.argument`. Without any, all are meant.
 

@@ -1,16 +1,14 @@
 """How a run is to go, and who hears of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agentbench.results import Result
 from agentbench.runner.recording.modes import RunMode
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(NamedTuple):
     mode: RunMode = "replay"
     variants: tuple[str, ...] = ()  # in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid

@@ -3,10 +3,9 @@
 import inspect
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import cache, partial
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.agents.event_loop import drive
 from agentbench.agents.import_stubs.targets import Target
@@ -20,8 +19,7 @@ from agentbench.kernel.scope import holding
 _INJECTED = ("Context", "ContextWrapper", "Runtime", "Kernel")
 
 
-@dataclass(frozen=True, slots=True)
-class ImportStub:
+class ImportStub(NamedTuple):
     name: str
     target: Target
     player: StubPlayer

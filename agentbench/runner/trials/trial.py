@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentbench.agents import (
     CaseContext,
@@ -50,8 +49,7 @@ _CASSETTE_USE: dict[Mode, tuple[CassetteUse, CassetteUse]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Services:
+class Services(NamedTuple):
     """What a process lends each of its trials."""
 
     redactor: Redactor

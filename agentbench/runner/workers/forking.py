@@ -7,10 +7,9 @@ import threading
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -20,16 +19,14 @@ START_METHOD = "AGENTBENCH_START_METHOD"  # `spawn` turns forking off
 _WRITTEN = "a file open for writing"
 
 
-@dataclass(frozen=True, slots=True)
-class ImportEffects:
+class ImportEffects(NamedTuple):
     """What importing the project has left in a process."""
 
     obstacle: str | None  # why it cannot be forked
     writes_to_file: bool  # it may hold a lock, so only one process at a time may import it
 
 
-@dataclass(frozen=True, slots=True)
-class Libraries:
+class Libraries(NamedTuple):
     """What a case had to load, and the template can load for all later workers."""
 
     modules: list[str]

@@ -6,11 +6,10 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from contextvars import copy_context
-from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 from threading import Condition, Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench import patterns
 from agentbench.agents import CaseLoop
@@ -36,8 +35,7 @@ from agentbench.runner.workspace import Workspace
 from agentbench.transcript import Tool
 
 
-@dataclass(frozen=True, slots=True)
-class ImportedProject:
+class ImportedProject(NamedTuple):
     """What a worker takes over from the template that it was forked from, or that it was itself."""
 
     settings: WorkerSettings
