@@ -88,9 +88,8 @@ def value_of(text: str) -> Any:
             value = parse_arguments(text)
             is_exact = isinstance(value, dict | list | str) or json.dumps(value) == text  # unlike "1.10"
             return value if is_exact else text
-    if text in ("True", "False", "None") or (
-        text.startswith(("[", "{", "(")) and len(text) < _LONGEST_LITERAL
-    ):
+    is_bracketed = text.startswith(("[", "{", "(")) and len(text) < _LONGEST_LITERAL
+    if is_bracketed or text in ("True", "False", "None"):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if repr(value := ast.literal_eval(text)) == text:
                 return to_json(value)
