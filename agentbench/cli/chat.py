@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from agentbench.cli.common import redactors
+from agentbench.config import suite_files
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.importers.saving import require_room, save
@@ -17,7 +18,6 @@ from agentbench.redaction import Redactor
 from agentbench.reporting.chat_screen import ChatScreen
 from agentbench.reporting.failures import explain, explain_stale, explain_usage
 from agentbench.results import error_kind
-from agentbench.runner import suite_files
 from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.session import ChatSession
 from agentbench.runner.planning.selection import require_variants

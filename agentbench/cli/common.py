@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agentbench.config import suite_files
 from agentbench.errors import AgentbenchError, UsageError
 from agentbench.files import shown
 from agentbench.redaction import Redactor
@@ -26,7 +27,7 @@ def loaded(
     paths: Sequence[Path], options: "Options", needed_later: Sequence[str] = ()
 ) -> Iterator[tuple["Harness", list["Entry"]]]:
     """Yield a harness, and the valid cases under these paths. The modules `needed_later` load meanwhile."""
-    from agentbench.runner import Harness, suite_files
+    from agentbench.runner import Harness
     from agentbench.runner.harness import import_meanwhile
     from agentbench.runner.planning.selection import require_variants
 

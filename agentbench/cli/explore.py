@@ -8,6 +8,7 @@ from time import monotonic
 from typing import Any
 
 from agentbench.cli.common import loaded
+from agentbench.config import suite_files
 from agentbench.exploring import saving
 from agentbench.exploring.exploration import Budget, Exploration, explore, suites_to_explore
 from agentbench.exploring.results import finding_result, other_results
@@ -19,7 +20,7 @@ from agentbench.reporting.html import write_report
 from agentbench.reporting.junit import write_junit
 from agentbench.reporting.text import Paint, shell_word
 from agentbench.results import REPORT, Result, new_run
-from agentbench.runner import Options, Selection, suite_files
+from agentbench.runner import Options, Selection
 from agentbench.runner.journal.folder import require_no_live_results
 from agentbench.runner.workspace import Workspace
 from agentbench.suite import Suite

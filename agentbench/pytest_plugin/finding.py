@@ -39,7 +39,7 @@ class _Finder:
 
     def _suites_in(self, folder: Path) -> set[Path]:
         if folder not in self._suites:
-            from agentbench.suite import find_suites
+            from agentbench.config import find_suites
 
             self._suites[folder] = {file.resolve() for file in find_suites([folder])}
         return self._suites[folder]

@@ -3,7 +3,7 @@
 from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Entry, Job, Outcome
 from agentbench.runner.options import Options, Progress
-from agentbench.runner.planning.selection import Selection, jobs_for, last_failed, suite_files
+from agentbench.runner.planning.selection import Selection, jobs_for, last_failed
 
 __all__ = [
     "Entry",
@@ -15,5 +15,4 @@ __all__ = [
     "Selection",
     "jobs_for",
     "last_failed",
-    "suite_files",
 ]

@@ -2,7 +2,7 @@
 
 from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec, Termination
 from agentbench.suite.cases import Case, Suite, fingerprint
-from agentbench.suite.loading import case_in, cases_of, find_suites, load_suite, variants_of
+from agentbench.suite.loading import case_in, cases_of, load_suite, variants_of
 from agentbench.suite.media import media_flaws, with_media
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.spec import HttpSpec, Stub, json_schema
@@ -19,7 +19,6 @@ __all__ = [
     "Termination",
     "case_in",
     "cases_of",
-    "find_suites",
     "fingerprint",
     "invalid",
     "json_schema",

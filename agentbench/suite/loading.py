@@ -1,7 +1,5 @@
-"""Finds suite files, and reads each into cases."""
+"""Reads a suite's file into cases."""
 
-import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -11,7 +9,7 @@ from typing import Any
 
 from agentbench.documents import Document, Reader
 from agentbench.errors import KeyPath, UsageError
-from agentbench.files import missing, read_text, shown
+from agentbench.files import shown
 from agentbench.results import BASE
 from agentbench.specs import Flaw, FlawsError, S, validate
 from agentbench.suite import each
@@ -21,40 +19,6 @@ from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.rows import Row, read_rows
 from agentbench.suite.spec import CaseSpec, SuiteSpec
 from agentbench.templates import TemplateError
-
-# An OpenAPI document has its version key at the start of a line, or first in a flow mapping.
-_OPENAPI = re.compile(r"""(?:\A\s*\{\s*|^)["']?(?:openapi|swagger)["']? *: *["']?\d""", re.M)
-
-
-def find_suites(paths: Iterable[Path]) -> list[Path]:
-    found: dict[Path, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise missing(path)
-        for file in sorted(_files_under(path)) if path.is_dir() else [path]:
-            found.setdefault(file.resolve(), Path(os.path.normpath(file.absolute())))
-    return list(found.values())
-
-
-def is_suite(path: Path) -> bool:
-    """Tell whether a file that was found under a folder of suites is itself a suite."""
-    if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith(("_", ".")):
-        return False
-    try:
-        text = read_text(path)
-    except UsageError:  # Loading will report the error along with all others.
-        return True
-    return not (("openapi" in text or "swagger" in text) and _OPENAPI.search(text))
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    seen = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        seen.add(os.path.realpath(parent))
-        folders[:] = [
-            f for f in folders if f[0] not in "_." and os.path.realpath(Path(parent, f)) not in seen
-        ]
-        yield from filter(is_suite, (Path(parent, name) for name in files))
 
 
 def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:

@@ -6,9 +6,10 @@ import jsonschema
 import pytest
 from support.project import ROOT
 
+from agentbench.config import suite_files
 from agentbench.documents import parse
 from agentbench.errors import UsageError
-from agentbench.runner import Harness, Options, suite_files
+from agentbench.runner import Harness, Options
 from agentbench.suite import json_schema
 
 AGENT = "agent: {tools: [{name: refund, parameters: {properties: {amount: {}}}}]}\n"

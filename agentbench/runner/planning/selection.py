@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentbench.config import find_root, load_settings
 from agentbench.errors import UsageError, did_you_mean
 from agentbench.results import BASE, JOURNAL, read_results, side_name, side_of
 from agentbench.runner.jobs import Entry, Job
-from agentbench.suite import find_suites, fingerprint
+from agentbench.suite import fingerprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,14 +30,6 @@ class Selection:
             and (not self.tags or any(tag in entry.tags for tag in self.tags))
             and not any(tag in entry.tags for tag in self.excluded_tags)
         )
-
-
-def suite_files(paths: Sequence[Path]) -> list[Path]:
-    """Find the suites under these paths, or with none, those of the working folder's project."""
-    if not paths:
-        root = find_root(Path.cwd())
-        paths = [root / folder for folder in load_settings(root).suites]
-    return find_suites(paths)
 
 
 def require_variants(wanted: Iterable[str], loaded: Collection[str], files: Sequence[Path]) -> None:

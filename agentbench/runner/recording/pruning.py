@@ -9,7 +9,7 @@ from typing import Any
 
 from agentbench.channels.cassettes import cassette_path, find_cassettes, load
 from agentbench.channels.cassettes.media import MEDIA_FOLDER
-from agentbench.config import load_settings
+from agentbench.config import find_suites, load_settings
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.results import BASE
@@ -20,7 +20,7 @@ from agentbench.runner.recording.case_cassettes import path_of
 from agentbench.runner.recording.modes import replay_first
 from agentbench.runner.recording.suite_search import FoundSuite, possible_suites, read_suites
 from agentbench.runner.recording.takeover import find_fitting
-from agentbench.suite import Problems, find_suites
+from agentbench.suite import Problems
 
 Metadata = dict[str, Any]
 
