@@ -1,6 +1,7 @@
 """What the fake model does as a real server would, whatever its script says."""
 
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import Any
 
 from agentbench.channels import endpoints
@@ -29,7 +30,10 @@ def history_error(wire: Format, body: Json, stored: dict[str, Response]) -> Mode
     if wire is chat:
         flaw = _unpaired_in_messages(objects(body.get("messages")))
     elif wire.NAME in ("anthropic", "bedrock"):
-        flaw = _unpaired_in_messages(history_of(wire, body))
+        history = history_of(wire, body)
+        if wire.has_stored_history(body):  # The server holds the calls that its first results answer.
+            history = list(dropwhile(lambda message: message["role"] == "tool", history))
+        flaw = _unpaired_in_messages(history)
     elif wire is responses:
         items = objects(body.get("input"))
         if previous := stored.get(str(body.get("previous_response_id"))):

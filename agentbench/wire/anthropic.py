@@ -77,7 +77,7 @@ def with_tools_by_name(body: Json) -> Json:
 
 
 def has_stored_history(body: Json) -> bool:
-    return False
+    return isinstance(thread := body.get("thread"), dict) and bool(thread.get("previous_message_id"))
 
 
 def results(body: Json) -> list[ToolResult]:

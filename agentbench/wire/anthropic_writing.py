@@ -26,7 +26,7 @@ _EMPTY_RESULTS: dict[str, Any] = {
 
 
 def write(reply: Reply, request_body: Json) -> Response:
-    key = parts.reply_id(reply, request_body.get("messages"))
+    key = parts.reply_id(reply, request_body.get("messages"), request_body.get("thread"))
     hosted: list[Json] = []
     own: list[Json] = []
     for call, call_id in zip(reply.calls, parts.call_ids(reply, key), strict=True):

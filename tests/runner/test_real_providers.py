@@ -1,5 +1,6 @@
 """Requests that do not end in a plain reply, recorded from a loopback server and replayed."""
 
+import json
 import socket
 import threading
 from dataclasses import replace
@@ -276,3 +277,29 @@ def test_a_hosted_shell_that_did_not_finish_has_failed(status, outcome):
     ended = {"type": "shell_call_output", "call_id": "c", "status": status}
     body = {"output": [call, ended | {"output": [{"outcome": {"type": outcome}}]}]}
     assert responses.read_reply(Response(body=body)).hosted_results[0].is_error
+
+
+def test_anthropics_tool_runner_may_leave_its_history_in_a_thread(project):
+    project.write(
+        "suites/app.py",
+        """
+        import anthropic
+
+        def pay(order: int) -> str:
+            return str(10 // order)
+
+        def agent(messages):
+            options = dict(model="m", max_tokens=9, messages=messages, tools=[anthropic.beta_tool(pay)])
+            return anthropic.Anthropic().beta.messages.tool_runner(**options).until_done().content[0].text
+    """,
+    )
+    pay = {"call": "pay", "args": {"order": "{{ n }}"}}
+    case = {
+        "name": "o{{ n }}",
+        "each": [{"n": 0}, {"n": 1}],
+        "user": "Hi.",
+        "fake": [pay, pay, {"say": "ok"}],
+    }
+    suite = {"agent": {"python": "app.py:agent"}, "cases": [case | {"expect": {"calls": ["pay", "pay"]}}]}
+    project.write("suites/a.yaml", json.dumps(suite))
+    assert project.run().verdicts == {"o0": "failed", "o1": "passed"}

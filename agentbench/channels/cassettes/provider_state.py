@@ -6,7 +6,7 @@ from typing import Any
 from agentbench.channels.cassettes.records import Interaction
 from agentbench.wire import Request, embeddings, format_of
 
-_HELD = ("container", "container_id", "background", "cachedContent", "previous_interaction_id")
+_HELD = ("container", "container_id", "background", "thread", "cachedContent", "previous_interaction_id")
 
 
 def has_provider_state(interaction: Interaction) -> bool:
