@@ -48,6 +48,7 @@ def parser() -> ArgumentParser:
     calibrate.add_argument("folder", type=Path, metavar="DIR")
     help = "CSV or JSON Lines, with `case`, `name` and `met`"
     calibrate.add_argument("--labels", type=Path, metavar="FILE", required=True, help=help)
+    calibrate.add_argument("-o", "--out", type=Path, metavar="DIR", help="write the HTML report here")
     form = calibrate.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON")
     form.add_argument("--markdown", action="store_true", help="print Markdown")

@@ -52,4 +52,4 @@ def _gate(findings: dict[str, Any], least: float) -> GateVerdict:
     if score is None:
         return {"passed": False, "summary": "Nothing was scored"}
     relation = "reaches" if score >= least else "is below"
-    return {"passed": score >= least, "summary": f"The score, {score:.1%}, {relation} {least:.1%}"}
+    return {"passed": score >= least, "summary": f"The mutation score, {score:.1%}, {relation} {least:.1%}"}

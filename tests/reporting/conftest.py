@@ -37,7 +37,10 @@ def show(browser_context, tmp_path):
     trouble = []
     page.on("pageerror", trouble.append)
     page.on("console", trouble.append)
-    page.on("request", lambda request: request.url.startswith(path.as_uri()) or trouble.append(request))
+    page.on(
+        "request",
+        lambda request: request.url.partition("#")[0].endswith("/report.html") or trouble.append(request),
+    )
 
     def open_report(results, at="", run=None, **pages):
         write_report(path, iter(results), run_of(results, **run or {}), **pages)
@@ -46,5 +49,6 @@ def show(browser_context, tmp_path):
         return page
 
     yield open_report
+    page.evaluate("() => { try { localStorage.clear() } catch {} }")
     page.close()
     assert not trouble

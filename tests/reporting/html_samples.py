@@ -81,3 +81,47 @@ MIXED = [
         checks=[check('book had other arguments:\n  people  expected 4, got "4"', quote=QUOTE)],
     ),
 ]
+
+PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
+RECORD = {"2027": 1.0, "10": [30.0], "rows": [{"note": "a long note " * 5, "n": n} for n in range(40)]}
+RECORD["rows"][-1]["note"] = "the needle is here, far down in a list that starts folded"
+REPLY = """Your **table** is ready.
+
+| Guest | Seats |
+|---|--:|
+| Ada | 4 |
+
+See [the menu](https://example.com/menu), [this](javascript:alert(1)), ![a pixel](missing.png) and <b>raw</b>.
+
+<script>document.title = "owned"</script>
+
+I sent {"guest": "Ada", "seats": 4, "area": "outside", "note": "by the window, if possible"} to the desk."""
+BOOKING = call("book", {"num_people": 4, "price": 30.0}, RECORD, 1, plugin="booking")
+DETAILED = result(
+    "detailed",
+    "failed",
+    line=40,
+    turns=[
+        turn("Book", REPLY, [BOOKING], messages=[{"text": "One moment.", "round": 1}]),
+        turn("Pay", "", [call("pay", round=3, approval="waiting", unobserved=True)], stop="paused"),
+        *(turn(f"Question {n}", "A line.\n\n" * 5) for n in range(3, 31)),
+    ],
+    checks=[check('book had other arguments:\n  people  expected 4 (number), got "4" (text)', turn=27)],
+    model_calls=[
+        {"turn": 1, "round": 1, "instructions": "1" * 16, "tools": "2" * 16, "reasoning": "I should book."}
+        | {"input_tokens": 1200, "output_tokens": 7, "seconds": 1.5},
+        {"turn": 1, "round": 2, "input_tokens": 1300, "output_tokens": 9, "seconds": 2.0},
+    ],
+    call_seconds={"book": 0.5},
+    history="3" * 16,
+    images={"4" * 16: PIXEL},
+    shared={
+        "1" * 16: "You are the *concierge*.",
+        "2" * 16: [{"name": "book", "description": "Books a table.", "parameters": {"type": "object"}}],
+        "3" * 16: [
+            {"role": "user", "text": "Earlier words", "images": ["4" * 16]},
+            {"role": "assistant", "text": "", "calls": [{"name": "greet", "args": {"who": "Ada"}}]},
+            {"role": "tool", "text": "greeted"},
+        ],
+    },
+)

@@ -3,7 +3,7 @@
 import pytest
 from reporting.html_samples import MIXED, call, check, result, turn
 
-from agentbench.reporting.html import case_index
+from agentbench.reporting.html import spool
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
 
@@ -21,7 +21,7 @@ def test_it_opens_with_the_verdict_and_every_reason(show):
     )
     reasons = ['expected 4, got "4"', "suites/booking.yaml:41:17", "- call: book", "the cassette is stale"]
     for text in [*reasons, "recorded 1, now 2", "Record it again.", "not built yet"]:
-        expect(page.get_by_text(text)).to_be_visible()
+        expect(page.get_by_text(text).last).to_be_visible()
 
 
 def test_a_run_that_stopped_says_why_and_is_not_green(show):
@@ -134,8 +134,8 @@ def test_long_text_opens_on_request(show):
 
 
 def test_a_packed_report_is_paged_and_searchable(show, monkeypatch):
-    monkeypatch.setattr(case_index, "PLAIN_BYTES", 0)
-    monkeypatch.setattr(case_index, "CHUNK_BYTES", 5_000)
+    monkeypatch.setattr(spool, "PLAIN_BYTES", 0)
+    monkeypatch.setattr(spool, "CHUNK_BYTES", 5_000)
     rows = [result(f"row {i}", turns=[turn(reply=f"é{i}é")]) for i in range(300)]
     page = show([*reversed(rows), result("row 300", "failed")])
     assert "é299é" not in page.content()
@@ -163,6 +163,7 @@ def test_light_and_dark(show):
     page.emulate_media(color_scheme="dark")
     expect(page.locator("html")).to_have_css("background-color", dark)
     page.get_by_label("Switch between light and dark").click()
+    page.reload()
     expect(page.locator("html")).to_have_css("background-color", light)
 
 
@@ -172,7 +173,7 @@ def test_a_line_with_only_the_promised_keys_is_shown(show):
     bare = {key: result(verdict="failed")[key] for key in promised}
     bare |= {"checks": [{"passed": False, "message": "no table"}], "turns": [turn(calls=calls)]}
     page = show([bare], run={"notes": ["One shard is missing."]})
-    expect(page.locator(".note, .reasons")).to_have_text(["One shard is missing.", "“Hello”no table"])
+    expect(page.locator(".note, .why .reasons")).to_have_text(["One shard is missing.", "“Hello”no table"])
     names(page).click()
-    expect(page.locator(".step > .call .tool")).to_have_text(["look", "book"])
+    expect(page.locator(".said > .call .tool")).to_have_text(["look", "book"])
     expect(page.locator(".check")).to_have_text("no table")

@@ -19,6 +19,15 @@ def data(html, name):
     return json.loads(re.search(f'id="{name}">\n(.*)\n</script>', html)[1])
 
 
+FIRST = [["greeter", "case 0", "small"]]
+KNOWN = {"baseline": {"new": [], "more_frequent": [], "known": FIRST}}
+NEW = {"baseline": {"new": FIRST, "more_frequent": [], "known": []}}
+
+
+def gate(passed, code):
+    return {"gate": {"passed": passed, "summary": "The gate spoke"}, "exit_code": code}
+
+
 @pytest.mark.parametrize(
     ("verdicts", "run", "tone", "text"),
     [
@@ -35,9 +44,17 @@ def data(html, name):
         ("passed", {"planned": 2}, "error", "Incomplete run"),
         ("failed", {"stopped": "first failure"}, "failed", "Incomplete run: 1 of 1 case failed"),
         ("passed", {"exit_code": 1}, "error", "The run ended with exit code 1"),
+        ("passed", gate(False, 1), "failed", "The gate spoke"),
+        ("failed", gate(True, 0), "passed", "The gate spoke"),
+        ("error", gate(True, 1), "error", "1 of 1 case could not be judged"),
+        ("passed", gate(True, 0) | {"planned": 2}, "error", "Incomplete run"),
+        ("failed", NEW, "failed", "1 new failure"),
+        ("failed", KNOWN | {"exit_code": 0}, "passed", "No new failure, 1 known"),
+        ("failed error", KNOWN, "error", "No new failure, 1 known, 1 could not be judged"),
+        ("failed", KNOWN, "failed", "1 of 1 case failed"),
     ],
 )
-def test_only_a_whole_passing_run_is_green(tmp_path, verdicts, run, tone, text):
+def test_the_headline_is_the_verdict_that_set_the_exit_code(tmp_path, verdicts, run, tone, text):
     html = written(tmp_path, [result(f"case {i}", v) for i, v in enumerate(verdicts.split())], **run)
     headline = data(html, "report")["headline"]
     assert (headline["tone"], headline["text"]) == (tone, text)

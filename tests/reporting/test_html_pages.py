@@ -1,7 +1,7 @@
 """The report's pages for coverage, comparison and mutation, in Chromium."""
 
 import pytest
-from reporting.html_samples import MIXED, call, check, result, turn
+from reporting.html_samples import DETAILED, MIXED, call, check, result, turn
 
 from agentbench.analysis.comparison import compare
 from agentbench.checks import Expect, Expectations
@@ -49,12 +49,27 @@ def test_the_comparison_gives_the_verdict_and_its_grounds(show):
     expect(page.locator(".plot title")).to_contain_text(["cost $0.004", "cost unknown"])
 
     expect(page.locator(".grid tbody tr")).to_have_count(12)
+    page.get_by_text("10 cases got worse").click()
+    page.locator(".pair").get_by_role("link", name="table 10").click()
+    expect(page.locator("h1")).to_have_text("table 10")
+    page.reload()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".stepper .where")).to_have_text("2 of 10")
+    expect(page.locator(".side h3")).to_contain_text(["large", "small"])
+    page.get_by_role("link", name="Back").click()
     page.get_by_role("link", name="Where they differ").click()
     expect(page.locator(".grid tbody tr")).to_have_count(10)
     page.locator(".cell.failed").last.click()
     expect(page.locator("h1")).to_have_text("table 11")
     expect(page.locator(".parting")).to_have_text("They part in turn 2")
     expect(page.locator(".side .argument")).to_have_text(['people: "4"', "people: 4"])
+
+
+def test_the_verdict_comes_first_and_no_cost_has_no_chart(show):
+    results = [each | {"usage": each["usage"] | {"cost": None}} for each in contest()]
+    page = show(results, "page=comparison", comparison=compare({"run": results}))
+    expect(page.locator(".pair, .chart")).to_contain_text(["Worse", "Pass rate"])
+    expect(page.locator(".chart")).to_have_count(1)
 
 
 def test_side_by_side_loses_no_step_and_no_reason(show):
@@ -106,9 +121,10 @@ def test_the_mutation_page_lists_every_survivor_with_its_remedy(show):
     survivors = mutation["survivors"]
     expect(page.locator("h1")).to_have_text(f"{len(survivors)} wrong behaviours would pass")
     expect(page.locator(".survivors li")).to_contain_text([s["mutation"].replace("`", "") for s in survivors])
-    twice = page.locator(".section", has_text="A call is made twice")
+    expect(page.locator(".causes")).to_contain_text("A call is made twice: 1")
+    twice = page.locator(".survivors")
     repeated = next(each for each in survivors if each["cause"] == "repeated")
-    expect(twice.locator("pre")).to_have_text(["intended: - repeated: book", repeated["suggestion"]["yaml"]])
+    expect(twice.locator("pre")).to_contain_text(["- repeated: book", repeated["suggestion"]["yaml"]])
     expect(twice).to_contain_text("suites/booking.yaml:7")
     expect(page.get_by_role("region", name="Not mutated")).to_contain_text("the <b>cassette</b> is stale")
     twice.get_by_role("link").click()
@@ -123,7 +139,7 @@ def test_no_mutant_is_no_success(show):
 def test_every_page_fits_a_phone(show):
     long = "x" * 200
     wide = result(long, "failed", suite=long, model=long, tags=[long], turns=[turn(long, long, [call(long)])])
-    results = [*contest(), *MIXED, wide]
+    results = [*contest(), *MIXED, DETAILED, wide]
     page = show(results, comparison=compare({"run": results}), mutation=findings())
     page.set_viewport_size({"width": 375, "height": 700})
     for at, title in [
@@ -132,8 +148,12 @@ def test_every_page_fits_a_phone(show):
         ("page=mutation", "would pass"),
         (f"in={long}&case={long}", long),
         ("in=greeter&case=table 5&vs=small", "table 5"),
+        ("in=greeter&case=detailed&q=needle", "detailed"),
         ("", "failed"),
     ]:
         page.evaluate("(at) => { location.hash = at }", at)
         expect(page.locator("h1")).to_contain_text(title)
         assert page.locator("html").evaluate("(html) => html.scrollWidth <= html.clientWidth"), at
+        assert page.locator(".grid .scroll").evaluate_all(
+            "(all) => all.every((e) => e.scrollWidth <= e.clientWidth)"
+        )

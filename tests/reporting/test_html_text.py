@@ -33,11 +33,16 @@ def test_text_stays_text(show):
     results = [everywhere(text, line) for line, text in enumerate(HOSTILE)]
     page = show(results, run={"command": HOSTILE, "stopped": HOSTILE[0]}, comparison=compare({"a": results}))
     page.locator(".row").first.click()
+    page.get_by_role("link", name="Raw").click()
     for line, text in enumerate(HOSTILE):
+        expect(page.locator(".bubble.verbatim")).to_have_count(2)
         expect(page.locator(".meta code")).to_have_text(f"a.yaml:{line}")
         shown = page.locator("h1, .bubble, .tool, .message, .output, .note, .string, .copyable pre")
         *texts, command = map(json.loads, shown.evaluate_all(TEXT_OF))
         assert [text] * 7 == [each for each in texts if each[0] != '"']
+        if not text.isprintable():  # The command escapes such characters, as the terminal's does.
+            page.keyboard.press("j")
+            continue
         assert shlex.split(command) == [
             "agentbench",
             "run",

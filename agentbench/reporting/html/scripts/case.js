@@ -1,17 +1,18 @@
 // Draws the page of one case: its models and trials, the conversation, and the facts beside it.
 
-const WRONG = ["failed", "error"];
-
 /** Returns the trial that explains a case: the first that went wrong, if any did. */
 const telling = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
 const passShare = (entry) => entry.passed / (entry.passed + entry.failed);
 
-/** Returns the trial that was asked for, or one that passed if it is shown beside a worse case. */
+/** Returns the trial that was asked for, one with a hit, or one that passed if it stands beside a worse case. */
 function pickTrial(entry, trial, beside) {
+  const hit = query && !beside && entry.results.filter((result) => isHit(trialTexts(result)));
   const better = beside && passShare(entry) > passShare(beside);
   return (
     entry.results.find((result) => String(result.trial) === trial) ??
-    (better ? entry.results.find((result) => result.verdict === "passed") : telling(entry.results))
+    (better
+      ? entry.results.find((result) => result.verdict === "passed")
+      : telling(hit?.length ? hit : entry.results))
   );
 }
 
@@ -33,31 +34,14 @@ function switcher(label, choices) {
   );
 }
 
-function shellWord(word) {
-  return /^[\w./:@+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-function rerunCommand(result) {
-  const option = (name, value) => (value.startsWith("-") ? [`${name}=${value}`] : [name, value]);
-  const chosen = [
-    ...option("--case", `${result.suite} › ${result.case}`),
-    ...option("--model", result.own_model.split("+")[0]),
-    ...((result.variant ?? "base") === "base" ? [] : option("--variant", result.variant)),
-    ...(result.trial > 1 ? ["--trial", String(result.trial)] : []),
-  ];
-  const live = report.run.command.includes("--live") ? ["--live"] : [];
-  const file = result.file.replace(/^-/, "./-");
-  return ["agentbench", "run", file, ...chosen, ...live].map(shellWord).join(" ");
-}
-
 function factsView(result) {
   const { usage } = result;
   const tags = result.tags.map((tag) => h("a.badge", { href: href({ tag }) }, tag));
   return h(
-    "aside.about",
-    { "aria-label": "About this trial" },
+    ".about",
     facts([
-      ["Model", result.model],
+      ["Model", result.own_model],
+      (result.variant ?? "base") !== "base" && ["Variant", result.variant],
       ["Source", sourceBadge(result.source)],
       [result.source === "replay" ? "Time, as recorded" : "Time", known(usage.seconds, duration)],
       ["Model calls", known(usage.model_calls, number)],
@@ -65,11 +49,16 @@ function factsView(result) {
       ["Input tokens", known(usage.input_tokens, number)],
       ["Output tokens", known(usage.output_tokens, number)],
       ["Cost", known(usage.cost, dollars)],
+      ...Object.entries(result.scores ?? {}).map(([name, score]) => [name, scoreText(score)]),
       result.min_pass_rate < 1 && ["Must pass", `${percent(result.min_pass_rate)} of trials`],
       tags.length > 0 && ["Tags", tags],
     ]),
-    h("h2.where", "Run it again"),
-    copyable(rerunCommand(result)),
+    result.rerun && [h("h2.where", "Run it again"), copyable(result.rerun)],
+    result.record && [
+      h("h2.where", "Record it"),
+      result.warning && h("p.muted", result.warning),
+      copyable(result.record),
+    ],
   );
 }
 
@@ -86,18 +75,64 @@ function compareMenu(cases, shown, second) {
   );
 }
 
-async function previousAndNext(state, position) {
-  const positions = state.page ? [] : (listed.get(filterKey(state)) ?? []);
-  const at = positions.indexOf(position);
-  const link = async (to, text, key) =>
-    at >= 0 &&
-    to in positions &&
+/** Draws the links to the neighbours of a case, in the list from which it was opened. */
+async function previousAndNext(state, entry) {
+  const isCase = (each) => each.suite === entry.suite && each.case === entry.case;
+  const listed = await pageOf(state).cases?.(state);
+  const cases = listed?.some(isCase) ? listed : await wholeIndex();
+  const here = cases.findIndex((each) => isCase(each) && each.model === entry.model);
+  const place = here < 0 ? cases.findIndex(isCase) : here;
+  function link(each, text, key) {
+    if (!each) return h("span.button.muted", { "aria-disabled": "true" }, text);
+    const target = caseHref(each, { vs: each.vs, trial: each.trial, list: state.list });
+    return h("a.button", { href: target, "data-key": key, "aria-keyshortcuts": key }, text);
+  }
+  return h(
+    ".stepper",
+    h("span.where", `${number(place + 1)} of ${number(cases.length)}`),
+    link(cases[place - 1], "Previous", "k"),
+    link(cases[place + 1], "Next", "j"),
+  );
+}
+
+function rawSwitch(state) {
+  const choice = (text, raw) =>
     h(
-      "a.button",
-      { href: caseHref(await loadCase(positions[to])), "data-key": key, "aria-keyshortcuts": key },
+      "a",
+      {
+        href: href({ ...state, raw, turn: null }),
+        "aria-current": state.raw === raw && "true",
+        "data-focus": text,
+      },
       text,
     );
-  return h(".stepper", await link(at - 1, "Previous", "k"), await link(at + 1, "Next", "j"));
+  return h("nav.switcher", { "aria-label": "Text" }, choice("Rendered", undefined), choice("Raw", "1"));
+}
+
+function caseHead(entry, shown, second) {
+  // Two trials side by side have no one verdict, unless they agree.
+  const verdict = second ? shown.verdict === second.verdict && shown.verdict : entry.verdict;
+  const outcome = (result) =>
+    h(`span.badge.${result.verdict}`, `${result.model}, trial ${result.trial}: ${result.verdict}`);
+  return h(
+    "header.case-head",
+    h("h1", verdict && icon(verdict), markHits(h("span", entry.case))),
+    h(
+      "p.meta",
+      h("a", { href: href({ suite: entry.suite }) }, entry.suite),
+      h("code", `${shown.file}:${shown.line}`),
+      standingBadge(report.groups[entry.group]?.standing),
+      second ? h("span", outcome(shown), " → ", outcome(second)) : flakyBadge(entry),
+    ),
+  );
+}
+
+function trialView(result) {
+  return h(
+    ".case",
+    markHits(h(".reading", problemsView(result), conversationView(result))),
+    h("aside", { "aria-label": "About this trial" }, outlineView(result), factsView(result)),
+  );
 }
 
 async function casePage(state) {
@@ -116,29 +151,24 @@ async function casePage(state) {
   const models = cases.map((each) => ({
     text: each.model,
     verdict: each.verdict,
-    target: caseHref(each),
+    target: caseHref(each, { list: state.list }),
     current: each === entry,
   }));
   const trials = entry.results.map((each) => ({
     text: each.trial,
     verdict: each.verdict,
-    target: caseHref(entry, { trial: each.trial }),
+    target: caseHref(entry, { trial: each.trial, list: state.list }),
     current: each === shown,
   }));
+  await Promise.all([shown, second].filter(Boolean).map(withShared));
+  const unseen = Object.entries(shown.unseen ?? {}).map(
+    ([part, why]) => `\`${part}\` was not seen in full: ${why}.`,
+  );
   return [
-    h(".toolbar", back, await previousAndNext(state, entry.position)),
-    h(
-      "header.case-head",
-      h("h1", icon(entry.verdict), h("span", entry.case)),
-      h(
-        "p.meta",
-        h("a", { href: href({ suite: entry.suite }) }, entry.suite),
-        h("code", `${shown.file}:${shown.line}`),
-        flakyBadge(entry),
-      ),
-    ),
+    h(".toolbar", back, rawSwitch(state), await previousAndNext(state, entry)),
+    caseHead(entry, shown, second),
     h(".switchers", switcher("Model", models), switcher("Trial", trials), compareMenu(cases, shown, second)),
-    shown.notes?.map((note) => h("p.note", sentence(note))),
-    second ? sideBySide(shown, second) : h(".case", conversationView(shown), factsView(shown)),
+    [...(shown.notes ?? []), ...unseen].map((note) => h("p.note", sentence(note))),
+    second ? markHits(sideBySide(shown, second)) : trialView(shown),
   ];
 }

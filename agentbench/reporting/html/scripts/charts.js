@@ -9,9 +9,8 @@ const rateText = (summary) =>
     : `${percent(summary.pass_rate)} (${summary.interval.map(percent).join(" to ")})`;
 
 /** Draws a model's number in its colour, which also marks it in the charts. */
-function modelLabel(model, i) {
-  return h("span.model", h(`span.dot.${colour(i)}`, { "aria-hidden": "true" }, i + 1), h("span", model));
-}
+const modelDot = (i) => h(`span.dot.${colour(i)}`, { "aria-hidden": "true" }, i + 1);
+const modelLabel = (model, i) => h("span.model", modelDot(i), h("span", model));
 
 function chart(className, label, ...parts) {
   return svg("svg", { class: className, role: "img", "aria-label": label }, parts);
@@ -29,6 +28,15 @@ function whisker(value, [low, high]) {
 }
 
 const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
+
+const rateLines = () =>
+  QUARTERS.map((y) => [
+    svg("line", { class: "grid", x1: 0, x2: "100%", y1: at(y), y2: at(y) }),
+    tick(0, y, percent(1 - y), { dx: -14, dy: 4, "text-anchor": "end" }),
+  ]);
+
+const shareBar = (share) =>
+  h(".lane", { "aria-hidden": "true" }, share > 0 && h("span", { style: { width: at(share) } }));
 
 function ratesChart(models) {
   const row = (summary, i) =>
@@ -74,7 +82,7 @@ function differenceChart({ a, b, difference, interval }, margin) {
 
 /** Returns a scale that starts at zero, or a logarithmic one if the costs are far apart. */
 function costScale(costs) {
-  const [least, most] = [Math.min(...costs), Math.max(...costs) || 0.001];
+  const [least, most] = [Math.min(...costs), Math.max(...costs)];
   if (least > 0 && most / least > 30) {
     const [low, high] = [Math.floor(Math.log10(least)), Math.ceil(Math.log10(most))];
     const ticks = Array.from({ length: high - low + 1 }, (_, i) => 10 ** (low + i));
@@ -85,14 +93,15 @@ function costScale(costs) {
   return { ticks: [0, end / 2, end], place: (cost) => cost / end, note: "" };
 }
 
-/** Plots pass rate against cost. Models without a price stand in a band beside the axis. */
+/** Plots pass rate against cost. Models without a price stand in a band beside the axis. Without any cost there is no chart. */
 function costChart(models) {
   const judged = models.filter((summary) => summary.pass_rate != null);
   const priced = judged.filter((summary) => summary.cost_per_trial != null);
   const unpriced = judged.filter((summary) => summary.cost_per_trial == null);
-  const width = !unpriced.length ? 1 : priced.length ? 0.68 : 0;
-  const band = width && width + 0.1;
-  const scale = priced.length > 0 && costScale(priced.map((summary) => summary.cost_per_trial));
+  if (!priced.some((summary) => summary.cost_per_trial > 0)) return null;
+  const width = unpriced.length ? 0.68 : 1;
+  const band = width + 0.1;
+  const scale = costScale(priced.map((summary) => summary.cost_per_trial));
 
   function point(summary) {
     const i = models.indexOf(summary);
@@ -120,7 +129,7 @@ function costChart(models) {
 
   return h(
     "figure.card.chart",
-    h("figcaption", "Pass rate against cost ", h("span.muted", `for one trial${scale.note ?? ""}`)),
+    h("figcaption", "Pass rate against cost ", h("span.muted", `for one trial${scale.note}`)),
     chart(
       "plot",
       judged.map(describe).join("; "),
@@ -128,11 +137,8 @@ function costChart(models) {
         svg("rect", { class: "band", x: at(band), width: at(1 - band), height: "100%" }),
         tick((1 + band) / 2, 0, "price unknown", { dy: -14 }),
       ],
-      QUARTERS.map((y) => [
-        svg("line", { class: "grid", x1: 0, x2: "100%", y1: at(y), y2: at(y) }),
-        tick(0, y, percent(1 - y), { dx: -14, dy: 4, "text-anchor": "end" }),
-      ]),
-      scale && scale.ticks.map((cost) => tick(width * scale.place(cost), 1, dollars(cost), { dy: 24 })),
+      rateLines(),
+      scale.ticks.map((cost) => tick(width * scale.place(cost), 1, dollars(cost), { dy: 24 })),
       judged.map(point),
     ),
   );

@@ -9,17 +9,23 @@ const PAIR_VERDICTS = {
 
 function caseList(title, cases, draw) {
   const list = h("ul.cases");
-  const item = (each) => h("li", draw(each, [h("span.muted", each.suite, " › "), each.case]));
+  const item = (each) => h("li", draw(each, caseName(each)));
   return cases.length > 0 && h("details", h("summary", title), list, paged(list, cases, item, 10));
 }
 
-function pairView(pair, margin) {
+function scoreDifferenceView({ name, a, b, interval, verdict }) {
+  const [tone, word] = PAIR_VERDICTS[verdict];
+  const figures = `${scoreText(a)} → ${scoreText(b)} (difference ${interval.map(scoreText).join(" to ")})`;
+  return h("p.meta", h("b", name), h("span", figures), h(`span.badge.${tone}`, word));
+}
+
+function pairView(pair, index, margin) {
   const [tone, word] = PAIR_VERDICTS[pair.verdict];
-  const link = (each, name) => h("a", { href: caseHref({ ...each, model: pair.a }, { vs: pair.b }) }, name);
-  const flipped = (each, name) => [
-    link(each, name),
-    h("span.muted", `${percent(each.a)} → ${percent(each.b)}`),
-  ];
+  const list = (name, title) =>
+    caseList(title, pair[name], (each, text) => [
+      h("a", { href: caseHref({ ...each, model: pair.a }, { vs: pair.b, list: `${index}.${name}` }) }, text),
+      "a" in each && h("span.muted", `${percent(each.a)} → ${percent(each.b)}`),
+    ]);
   return h(
     `article.card.pair.${tone}`,
     h(
@@ -30,12 +36,13 @@ function pairView(pair, margin) {
         h("span", h("span.verdict", word, ": "), pair.b, h("span.muted", " against "), pair.a),
       ),
       h("p", pair.statement),
+      pair.scores.map(scoreDifferenceView),
       h(
         ".flips",
-        caseList(`${count(pair.regressed.length, "case")} got worse`, pair.regressed, flipped),
-        caseList(`${count(pair.improved.length, "case")} got better`, pair.improved, flipped),
-        caseList(`${number(pair.left_out.length)} left out`, pair.left_out, link),
-        caseList(`${number(pair.edited.length)} edited in between`, pair.edited, link),
+        list("regressed", `${count(pair.regressed.length, "case")} got worse`),
+        list("improved", `${count(pair.improved.length, "case")} got better`),
+        list("left_out", `${number(pair.left_out.length)} left out`),
+        list("edited", `${number(pair.edited.length)} edited in between`),
       ),
     ),
     pair.difference != null && differenceChart(pair, margin),
@@ -95,6 +102,13 @@ function suitesTable(models) {
   );
 }
 
+/** Lists the cases of the pair's list, or of the grid, that a case was opened from. */
+async function comparisonCases(state) {
+  const [index, name] = (state.list ?? "").split(".");
+  const pair = (await pageData("comparison")).pairs[index];
+  return pair?.[name]?.map((each) => ({ ...each, model: pair.a, vs: pair.b })) ?? gridCases(state);
+}
+
 async function comparisonPage(state) {
   const { models, pairs, margin, notes } = await pageData("comparison");
   const rows = await gridRows();
@@ -104,30 +118,31 @@ async function comparisonPage(state) {
   return [
     h(
       "header.page-head",
-      h("h1", "Comparison"),
+      h("h1", report.run.gate ? [icon(report.headline.tone, null), report.headline.text] : "Comparison"),
       h(
         "p.meta",
         sourceBadges(),
         h("span", `${count(rows.length, "case")} on ${count(models.length, "model")}`),
       ),
     ),
-    cautions.length > 0 && h("p.note", cautions.join("\n")),
-    judged && h(".charts", ratesChart(models), costChart(models)),
     h(
       ".rows",
-      pairs.map((pair) => pairView(pair, margin)),
+      pairs.map((pair, i) => pairView(pair, i, margin)),
     ),
+    cautions.length > 0 && h("p.note.after", cautions.join("\n")),
     judged && [
+      h(".charts", ratesChart(models), costChart(models)),
       figuresTable(models),
       suitesTable(models),
-      section(
-        "Commonest failures",
-        "Trials that failed, by what went wrong.",
-        h(
-          ".tiles.wide",
-          models.map((summary, i) => failuresChart(summary, i, most)),
+      most > 0 &&
+        section(
+          "Commonest failures",
+          "Trials that failed, by what went wrong.",
+          h(
+            ".tiles.wide",
+            models.map((summary, i) => failuresChart(summary, i, most)),
+          ),
         ),
-      ),
     ],
     gridSection(
       rows,

@@ -1,110 +1,107 @@
 // Draws one trial as a conversation.
 
-/** Lists the steps of a turn in order. Each is `{message}`, or `{calls}` for one model reply. */
-function stepsOf(turn, parent) {
-  const ids = new Set(turn.calls.map((call) => call.id));
-  // An item whose parent is unknown stands at the top, so that nothing is hidden.
-  const belongs = (item) =>
-    (item.parent !== item.id && ids.has(item.parent) ? item.parent : undefined) === parent;
-  const steps = (turn.messages ?? []).filter(belongs).map((message) => ({ round: message.round, message }));
-  const rounds = Map.groupBy(turn.calls.filter(belongs), (call, i) => call.round ?? i);
-  for (const [round, calls] of rounds) steps.push({ round, calls });
-  steps.sort((a, b) => a.round - b.round);
-  const replied = steps.some((step) => step.message?.text === turn.reply);
-  if (parent === undefined && turn.reply != null && !replied)
-    steps.push({ message: { text: turn.reply, agent: turn.agent } });
-  return steps;
+const STOPS = {
+  paused: "Paused, and waits for an answer",
+  length: "The reply was cut off at its limit of tokens",
+  filtered: "A filter or a refusal stopped the reply",
+  max_turns: "The simulated user ran out of turns",
+};
+const FEWEST_IN_OUTLINE = 4;
+
+const turnHref = (turn) => href({ ...route(), turn: turn ?? "all" });
+
+function historyView(result) {
+  const messages = result.shared.get(result.history);
+  if (!messages) return null;
+  function messageStep(said) {
+    const [role, text] = [said.get("role"), said.get("text")];
+    const calls = (said.get("calls") ?? []).map((call) =>
+      h(".call", signatureView(Object.fromEntries(call))),
+    );
+    if (role === "tool") return step("", "Result", h(".call", outcomeView({ result: text })));
+    const speaker = role === "assistant" ? "Agent" : role[0].toUpperCase() + role.slice(1);
+    return [
+      (text !== "" || !calls.length) &&
+        bubble(role === "user" ? "user" : "agent", speaker, text, said.get("images")),
+      calls.length > 0 && step("", "Calls", calls),
+    ];
+  }
+  const open = messages.length <= 6 || isHit(() => valueTexts(messages));
+  const summary = `History: ${count(messages.length, "message")} before the first turn`;
+  return folded(".history", summary, () => h(".turn-steps", messages.map(messageStep)), open);
 }
 
-function bubble(kind, speaker, text) {
-  const words = text === "" ? h(".bubble.muted", "(no text)") : clipped(".bubble", text, 20);
-  return h(`.step.${kind}`, h(".speaker", speaker), words);
+function endingView({ stop, raised }) {
+  const words = stop && (STOPS[stop] ? [STOPS[stop], ": "] : "Stopped by the limit ");
+  return [
+    stop && step("", null, h("p.stop", words, h("code", stop))),
+    raised && step("", null, h("p.stop", "Raised ", h("code", raised))),
+  ];
 }
 
-function stepView(turn, { message, calls }) {
-  if (message) return bubble("agent", message.agent ?? (message.parent ? "Model" : "Agent"), message.text);
-  const views = calls.map((call) => callView(turn, call));
-  const speaker = h(".speaker", turn.messages && calls[0].agent ? `${calls[0].agent} calls` : "Calls");
-  if (calls.length === 1) return h(".step", speaker, views);
-  return h(".step", speaker, h(".parallel", h("p.where", `${calls.length} in parallel`), views));
-}
-
-function argumentsView(args) {
-  if (!isContainer(args) || Array.isArray(args)) return h("span.argument", valueView(args));
-  return Object.entries(args).map(([name, value]) =>
-    h("span.argument", h("span.key", name, ": "), valueView(value)),
-  );
-}
-
-function callView(turn, call) {
-  const inner = hasChildren(turn, call) ? stepsOf(turn, call.id) : [];
-  const outcome =
-    call.error != null
-      ? clipped("code.value", call.error, 8)
-      : call.unobserved
-        ? h("span.muted", "result not observed")
-        : valueView(call.result);
-  return h(
-    call.error != null ? ".call.raised" : ".call",
-    h(
-      ".signature",
-      h("span.tool", call.plugin && h("span.muted", call.plugin, "."), call.name),
-      argumentsView(call.args),
-    ),
-    inner.length > 0 &&
-      h(
-        ".nested",
-        inner.map((step) => stepView(turn, step)),
-      ),
-    h(".outcome", h("span.arrow", call.error != null ? "error" : "→"), outcome),
-  );
-}
-
-function hasChildren(turn, call) {
-  const isChild = (item) => item.parent != null && item.parent === call.id;
-  return turn.calls.some(isChild) || turn.messages?.some(isChild);
-}
-
-/** Returns the turn to show a check under, or `null` for the whole conversation. */
-const pinned = ({ turns }, at) => (turns.length === 1 ? 1 : turns[at - 1] ? at : null);
-
-function findingsView(result, turn) {
-  const here = (at) => pinned(result, at) === turn;
-  const checks = result.checks.filter((check) => here(check.turn)).sort((a, b) => a.passed - b.passed);
-  const views = checks.map((check) => checkView(check));
-  if (result.error != null && here(result.error_info?.turn)) views.unshift(errorView(result));
-  return views.length > 0 && h(".step.findings", h(".speaker", "Checks"), h(".checks", views));
-}
-
-/** Draws an image that the user sent. One that the results do not hold has only its name in the message. */
-function imageView(digest) {
-  const image = h("img", { alt: "An image that the user sent" });
-  const show = (images) => (images[digest]?.startsWith("data:image/") ? (image.src = images[digest]) : image.remove());
-  pageData("images").then(show, () => image.remove());
-  return image;
-}
-
-function turnView(result, turn, number) {
-  return h(
-    "section.turn",
-    h("h2.rule", `Turn ${number}`),
-    bubble("user", "User", turn.user),
-    turn.images && h(".step", h(".speaker"), h(".images", turn.images.map(imageView))),
-    stepsOf(turn).map((step) => stepView(turn, step)),
-    turn.stop && h(".step", h(".speaker"), h("p.stop", "Stopped by the limit ", h("code", turn.stop))),
-    findingsView(result, number),
-  );
+function turnSection(turn, title, ...content) {
+  const link = h("a", { href: turnHref(turn) }, title);
+  return h("section.turn", { "data-turn": turn ?? "all", tabindex: -1 }, h("h2.rule", link), content);
 }
 
 function conversationView(result) {
-  const overall = findingsView(result, null);
+  const turns = withDetails(result);
+  const isShort = turns.length <= 1; // Its failures already stand just above it.
+  const turnView = (turn, i) =>
+    turnSection(
+      i + 1,
+      `Turn ${i + 1}`,
+      bubble("user", "User", turn.user, turn.images),
+      stepsOf(turn).map((each) => stepView(turn, each)),
+      endingView(turn),
+      timelineView(turn, turns.length < FEWEST_IN_OUTLINE),
+      checksView(result, i + 1, !isShort),
+    );
+  const overall = checksView(result, null, false);
   return h(
     ".conversation",
-    result.turns.map((turn, i) => turnView(result, turn, i + 1)),
-    overall && h("section.turn", h("h2.rule", "Whole conversation"), overall),
+    historyView(result),
+    turns.map(turnView),
+    overall && turnSection(null, "Whole conversation", overall),
     result.verdict === "skipped" && h("p.empty", "Skipped", result.skip ? `: ${result.skip}` : null),
     result.output
       ? h("section.turn", h("h2.rule", "Printed by the agent"), clipped("pre.output", result.output, 30))
       : null,
+  );
+}
+
+/** Draws a trial's failures, each with a link to its turn. */
+function problemsView(result) {
+  const label = (turn) =>
+    result.turns.length > 1 &&
+    (turn ? h("a", { href: turnHref(turn) }, `Turn ${turn} ↓`) : "Whole conversation");
+  const views = problemsOf(result).map(({ turn, view }) => view(label(turn)));
+  if (!views.length) return null;
+  const list = h(".checks");
+  return h(
+    "section.problems",
+    { "aria-label": "Failures" },
+    list,
+    paged(list, views, (view) => view, query ? Infinity : 5),
+  );
+}
+
+function outlineView(result) {
+  if (result.turns.length < FEWEST_IN_OUTLINE) return null;
+  const wrong = new Set(problemsOf(result).map((problem) => problem.turn));
+  const item = (turn, i) =>
+    h(
+      wrong.has(i + 1) ? "a.failed" : "a",
+      { href: turnHref(i + 1) },
+      h("b", i + 1),
+      h("span", turn.user.slice(0, 80)),
+      wrong.has(i + 1) && icon("failed"),
+    );
+  const links = () => h("nav", { "aria-label": "Turns" }, result.turns.map(item));
+  return folded(
+    ".outline",
+    count(result.turns.length, "turn"),
+    links,
+    matchMedia("(min-width: 56rem)").matches,
   );
 }

@@ -1,15 +1,7 @@
 // Loads the report's data from the elements after this script, decoding each chunk on first use.
-// A case is known by its position in the list: failures and errors first, then by file and line.
+// A case is known by its position in the list: failures and errors by cause, then the others.
 
-/** Parses JSON, and keeps every digit of an integer that a double cannot hold. */
-function parse(text) {
-  if (!JSON.rawJSON || !/\d{16}/.test(text.replace(/\.\d+/g, ""))) return JSON.parse(text);
-  const exact = (_, value, { source }) =>
-    typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(source) : value;
-  return JSON.parse(text, exact);
-}
-
-const report = parse(document.getElementById("report").textContent);
+const report = JSON.parse(document.getElementById("report").textContent);
 const caseCount = sum(report.chunks);
 const chunkStarts = report.chunks.map((_, i) => sum(report.chunks.slice(0, i)));
 
@@ -36,113 +28,54 @@ function memoized(limit, compute) {
   };
 }
 
-const pageData = memoized(Infinity, async (name) => parse(await readBlock(name)));
+const pageData = memoized(Infinity, async (name) => JSON.parse(await readBlock(name)));
+const sharedChunk = memoized(8, async (chunk) => exact(await readBlock(`shared-${chunk}`)));
 const chunkLines = memoized(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
 const chunkIndex = memoized(Infinity, async (chunk) =>
-  JSON.parse(await readBlock(`index-${chunk}`)).map(
-    ([rank, suite, name, model, verdict, passed, failed, trials, flaky, tags, tools], i) => ({
-      position: chunkStarts[chunk] + i,
-      rank,
-      suite,
-      case: name,
-      model,
-      verdict,
-      passed,
-      failed,
-      trials,
-      flaky,
-      tags,
-      tools,
-    }),
-  ),
+  JSON.parse(await readBlock(`index-${chunk}`)).map((row, i) => {
+    const [rank, suite, name, model, variant, verdict, group, ...rest] = row;
+    const [passed, failed, trials, flaky, tags, tools, rules] = rest;
+    const names = { position: chunkStarts[chunk] + i, rank, suite, case: name, model, variant };
+    return Object.assign(names, { verdict, group, passed, failed, trials, flaky, tags, tools, rules });
+  }),
 );
 
 const wholeIndex = async () => (await Promise.all(report.chunks.map((_, chunk) => chunkIndex(chunk)))).flat();
 
+/** Parses the trials of a case. The values of calls are exact, and the other fields plain. */
+function parseTrials(line) {
+  const results = JSON.parse(line);
+  const trials = exact(line);
+  results.forEach((result, r) =>
+    result.turns.forEach((turn, t) =>
+      turn.calls.forEach((call, c) => {
+        const written = trials[r].get("turns")[t].get("calls")[c];
+        [call.args, call.result] = [written.get("args"), written.get("result")];
+      }),
+    ),
+  );
+  return results;
+}
+
 /** Loads a case's entry in the index, with its `results`, one for each trial. */
-async function loadCase(position) {
+async function loadCase(position, parse = parseTrials) {
   const chunk = chunkStarts.findLastIndex((start) => start <= position);
   const [index, lines] = await Promise.all([chunkIndex(chunk), chunkLines(chunk)]);
   const i = position - chunkStarts[chunk];
   return { ...index[i], results: parse(lines[i]) };
 }
 
-function fits(entry, { verdict, suite, model, tag, tool }) {
-  return (
-    (verdict == null || entry.verdict === verdict || (verdict === "flaky" && entry.flaky)) &&
-    (suite == null || entry.suite === suite) &&
-    (model == null || entry.model === model) &&
-    (tag == null || entry.tags.includes(tag)) &&
-    (tool == null || entry.tools.includes(tool))
-  );
+/** Loads an image, instructions, tools or a history. It gives undefined if the results do not hold it. */
+async function sharedValue(digest) {
+  const chunk = report.shared.findLastIndex((first) => first <= digest);
+  return chunk < 0 ? undefined : (await sharedChunk(chunk)).get(digest);
 }
 
-/** Returns the text of a trial that a search looks in, without the names of its fields. */
-function searchable(result) {
-  const turns = result.turns.map((turn) => [
-    turn.user,
-    turn.reply,
-    turn.messages?.map((message) => [message.text, message.agent]),
-    turn.calls.map((call) => [
-      call.name,
-      call.plugin,
-      call.agent,
-      call.error,
-      leaves(call.args),
-      leaves(call.result),
-    ]),
-  ]);
-  const {
-    suite,
-    case: name,
-    model,
-    file,
-    tags,
-    error,
-    error_info: info,
-    skip,
-    output,
-    notes,
-    checks,
-  } = result;
-  const reasons = [error, info?.detail, info?.hint, skip, checks.map((check) => check.message)];
-  return [suite, name, model, file, tags, output, notes, reasons, turns]
-    .flat(Infinity)
-    .join("\n")
-    .toLowerCase();
-}
-
-function leaves(value) {
-  if (Array.isArray(value)) return value.map(leaves);
-  return isContainer(value)
-    ? Object.entries(value).map(([key, item]) => [key, leaves(item)])
-    : (value?.rawJSON ?? value);
-}
-
-/** Yields, chunk by chunk, the positions of the cases that fit the filters. */
-async function* search(filters) {
-  const text = filters.q?.trim().toLowerCase();
-  // A line is parsed only if the text is somewhere in it, as JSON writes it.
-  const written =
-    text &&
-    new RegExp(
-      escaped(text)
-        .replace(/[^\w\s<]/g, "\\$&")
-        .replaceAll("<", "(<|\\\\u003c)"),
-      "i",
-    );
-  for (const chunk of report.chunks.keys()) {
-    let entries = (await chunkIndex(chunk)).filter((entry) => fits(entry, filters));
-    if (text && entries.length) {
-      const lines = await chunkLines(chunk);
-      entries = entries.filter((entry) => {
-        const line = lines[entry.position - chunkStarts[chunk]];
-        return (
-          entry.case.toLowerCase().includes(text) ||
-          (written.test(line) && parse(line).some((result) => searchable(result).includes(text)))
-        );
-      });
-    }
-    yield entries.map((entry) => entry.position);
-  }
+/** Gives a trial `shared`, which has the instructions, tools and history that it names. */
+async function withShared(result) {
+  const named = (result.model_calls ?? []).flatMap((call) => [call.instructions, call.tools]);
+  result.shared = new Map();
+  for (const digest of [result.history, ...named].filter(Boolean))
+    result.shared.set(digest, await sharedValue(digest));
+  return result;
 }

@@ -75,10 +75,56 @@ function duration(seconds) {
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+/** Writes a time of ISO 8601 to the minute. */
+const moment = (time) =>
+  time
+    .replace("T", " ")
+    .replace(/:\d\d(\.\d+)?(Z|\+00:00)$/, " UTC")
+    .replace(/:\d\d(\.\d+)?(?=[+-])/, " ");
+
 const pageHead = (title, lead) => h("header.page-head", h("h1", title), h("p.lead", lead));
 
 function section(title, lead, ...content) {
   return h("section.section", h("h2", title), lead && h("p.lead", lead), content);
+}
+
+/** Draws a part that can be folded. Its content is drawn when it is first opened. */
+function folded(selector, summary, draw, open = false) {
+  const node = h(`details${selector}`, { open }, h("summary", summary), open && draw());
+  if (!open) node.addEventListener("toggle", () => fill(node, {}, [draw()]), { once: true });
+  return node;
+}
+
+function copyButton(text) {
+  async function onclick({ target }) {
+    try {
+      await navigator.clipboard.writeText(text());
+      target.dataset.label = "Copied";
+    } catch {
+      getSelection().selectAllChildren(target.parentNode); // This page may not use the clipboard.
+      target.dataset.label = "Selected";
+    }
+  }
+  // The label is drawn by the style sheet, so that it is no part of a selection or a search.
+  return h("button.copy", { onclick, "aria-label": "Copy", "data-label": "Copy" });
+}
+
+const copyable = (text) =>
+  h(
+    ".copyable",
+    h("pre", text),
+    copyButton(() => text),
+  );
+const caseName = (each) => [h("span.muted", each.suite, " › "), each.case];
+
+/** Reads or writes a setting that outlasts a reload. A browser may forbid that. */
+function stored(key, value) {
+  try {
+    if (value !== undefined) localStorage.setItem(`agentbench ${key}`, JSON.stringify(value));
+    return JSON.parse(localStorage.getItem(`agentbench ${key}`));
+  } catch {
+    return null;
+  }
 }
 
 function facts(pairs) {
@@ -122,6 +168,14 @@ function paged(parent, items, draw, size = 50) {
 
 function menu(label, choices, chosen, choose) {
   const options = choices.map(([value, text]) => h("option", { selected: value === chosen }, text));
-  const onchange = (event) => choose(choices[event.target.selectedIndex][0]);
+  function onchange({ target }) {
+    const [value] = choices[target.selectedIndex];
+    // This view is kept for going back, so it must go on showing its own choice.
+    target.selectedIndex = Math.max(
+      0,
+      choices.findIndex(([each]) => each === chosen),
+    );
+    choose(value);
+  }
   return h("span.menu", h("select", { "aria-label": label, "data-focus": label, onchange }, options));
 }

@@ -15,6 +15,15 @@ function furthest(row, entry) {
 
 const disputed = (row) => row.some((entry) => furthest(row, entry));
 
+/** Lists the cases in a column of the grid, each beside the model that differs most. */
+async function gridCases({ only, on }) {
+  const rows = (await gridRows()).filter((row) => !only || disputed(row));
+  return rows.map((row) => {
+    const entry = row.find(({ model }) => model === on) ?? row[0];
+    return { ...entry, vs: furthest(row, entry)?.model };
+  });
+}
+
 function gridCell(row, entry) {
   if (!entry) return h("span.muted", "not run");
   const kind = entry.flaky ? "flaky" : entry.verdict;
@@ -36,11 +45,15 @@ function gridSection(rows, models, state) {
       h("b", number(n)),
     );
   const cells = (row) => [
-    [h("span.muted", row[0].suite, " › "), row[0].case],
-    ...models.map((model) =>
-      gridCell(
-        row,
-        row.find((entry) => entry.model === model),
+    caseName(row[0]),
+    ...models.map((model, i) =>
+      h(
+        ".numbered",
+        modelDot(i),
+        gridCell(
+          row,
+          row.find((entry) => entry.model === model),
+        ),
       ),
     ),
   ];
@@ -65,10 +78,7 @@ async function exampleSection(rows) {
   if (!row) return null;
   const first = row.find((entry) => furthest(row, entry));
   const [a, b] = await Promise.all([first, furthest(row, first)].map((entry) => loadCase(entry.position)));
+  const trials = await Promise.all([pickTrial(a, null, b), pickTrial(b, null, a)].map(withShared));
   const link = h("a", { href: caseHref(a, { vs: b.model }) }, a.suite, " › ", a.case);
-  return section(
-    "Side by side",
-    ["The first case on which they differ: ", link],
-    sideBySide(pickTrial(a, null, b), pickTrial(b, null, a)),
-  );
+  return section("Side by side", ["The first case on which they differ: ", link], sideBySide(...trials));
 }

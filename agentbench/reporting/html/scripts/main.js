@@ -1,42 +1,102 @@
 // Starts the report, and handles navigation, the theme and the keyboard.
 
+// A page is there if the report has data under its name. `cases` lists what Previous and Next step through.
 const PAGES = [
-  { name: undefined, title: "Results", draw: resultsPage },
-  { name: "comparison", title: "Comparison", draw: comparisonPage },
+  { name: undefined, title: "Results", draw: resultsPage, cases: listedCases, always: true },
+  { name: "comparison", title: "Comparison", draw: comparisonPage, cases: comparisonCases },
+  {
+    name: "variants",
+    title: "Variants",
+    draw: variantsPage,
+    cases: gridCases,
+    always: report.choices.variant.length > 1,
+  },
+  { name: "trends", title: "Trends", draw: trendsPage, cases: trendCases },
+  { name: "scores", title: "Scores", draw: scoresPage },
+  { name: "calibration", title: "Judge", draw: calibrationPage, cases: calibrationCases },
   { name: "coverage", title: "Tools", draw: coveragePage },
-  { name: "mutation", title: "Mutation", draw: mutationPage },
-].filter(({ name }) => !name || report.pages.includes(name));
+  { name: "mutation", title: "Mutation", draw: mutationPage, cases: mutationCases },
+].filter(({ name, always }) => always || report.pages.includes(name));
+const MOST_VIEWS = 20;
 
+const pageOf = (state) => PAGES.find(({ name }) => name === state.page) ?? PAGES[0];
 const nav = h("nav", { "aria-label": "Pages" });
 const main = h("main.page", { tabindex: -1 });
-const scrollStates = new Map(); // This keeps the scroll position and the focus of each page.
-let currentPage; // This page is drawn now, whatever its filters or trial.
+const views = new Map(); // The latest views are kept whole, so that going back finds them as they were.
+let current; // This view is on the screen.
 let latestRender;
+
+const viewKey = (state) => href(Object.fromEntries(Object.entries({ ...state, turn: null }).sort()));
+
+function keep(view) {
+  views.delete(viewKey(view.state));
+  views.set(viewKey(view.state), view);
+  if (views.size > MOST_VIEWS) views.delete(views.keys().next().value);
+}
+
+/** Drops the kept views of cases, since they may show a mark that has changed. */
+function forgetOtherCases() {
+  for (const [key, view] of views) if (view !== current && view.state.case != null) views.delete(key);
+}
+
+/** Changes the URL of the view on the screen, and adds nothing to the browser's history. */
+function replaceRoute(state) {
+  history.replaceState(history.state, "", href(state));
+  views.delete(viewKey(current.state));
+  query = queryPattern(state.q);
+  keep(Object.assign(current, { state }));
+}
 
 async function render() {
   const state = (latestRender = route());
-  const page = PAGES.find(({ name }) => name === state.page) ?? PAGES[0];
+  const page = pageOf(state);
+  const before = current && Object.assign(current, { top: scrollY, focus: document.activeElement });
+  query = queryPattern(state.q);
   main.ariaBusy = "true";
-  const content = await (state.case != null ? casePage : page.draw)(state).catch((error) =>
-    pageHead("This report cannot be read", error.message),
-  );
+  const draw = () =>
+    (state.case != null ? casePage : page.draw)(state).catch((error) =>
+      pageHead("This report cannot be read", error.message),
+    );
+  const view = views.get(viewKey(state)) ?? { node: h("div", await draw()) };
   if (latestRender !== state) return;
 
-  const first = currentPage === undefined;
-  scrollStates.set(currentPage, { top: scrollY, focus: document.activeElement?.dataset.focus });
-  currentPage = href({ page: page.name, in: state.in, case: state.case });
-  replace(
-    nav,
-    PAGES.map(({ name, title }) =>
-      h("a", { href: href({ page: name }), "aria-current": name === page.name && "page" }, title),
-    ),
-  );
-  replace(main, content).ariaBusy = null;
-  if (first) return;
-  const { top = 0, focus } = scrollStates.get(currentPage) ?? {};
-  const focused = [...main.querySelectorAll("[data-focus]")].find((node) => node.dataset.focus === focus);
-  (focused ?? main).focus({ preventScroll: true });
+  const link = ({ name, title }) =>
+    h("a", { href: href({ page: name }), "aria-current": name === page.name && "page" }, title);
+  replace(nav, PAGES.map(link));
+  if (view !== before) replace(main, view.node);
+  main.ariaBusy = null;
+  const isSamePlace =
+    view !== before && ["page", "in", "case"].every((key) => before && before.state[key] === state[key]);
+  const isReturn = view !== before && "top" in view && (!state.turn || state.turn === view.state.turn);
+  keep((current = Object.assign(view, { state })));
+  if (isSamePlace)
+    restore(
+      before.top,
+      [...main.querySelectorAll("[data-focus]")].find(
+        (node) => node.dataset.focus === before.focus.dataset.focus,
+      ),
+    );
+  else if (isReturn) restore(view.top, view.focus);
+  else showTarget(state, Boolean(before));
+}
+
+function restore(top, focus) {
+  (main.contains(focus ?? null) ? focus : main).focus({ preventScroll: true });
   scrollTo(0, top);
+}
+
+/** Scrolls to the turn that the URL names, or else to the first hit in a conversation, or else to the top. */
+function showTarget(state, movesFocus) {
+  const turn = [...main.querySelectorAll("[data-turn]")].find((node) => node.dataset.turn === state.turn);
+  const hit = main.querySelector(":is(.reading, .split) mark.hit");
+  scrollTo(0, 0);
+  if (turn || movesFocus) (turn ?? main).focus({ preventScroll: true });
+  for (const link of main.querySelectorAll(".outline a")) {
+    link.ariaCurrent = link.hash === location.hash ? "true" : null;
+    if (link.ariaCurrent) link.scrollIntoView({ block: "nearest" });
+  }
+  if (turn) turn.scrollIntoView();
+  else if (hit?.getBoundingClientRect().bottom > innerHeight) hit.scrollIntoView({ block: "center" });
 }
 
 function switchTheme() {
@@ -44,7 +104,12 @@ function switchTheme() {
   const dark = root.dataset.theme
     ? root.dataset.theme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
+  stored("theme", (root.dataset.theme = dark ? "light" : "dark"));
+}
+
+/** Follows a link to the turn that the URL already names, which the browser would ignore. */
+function onClick({ target }) {
+  if (route().turn && target.closest("a")?.hash === location.hash) showTarget(route(), true);
 }
 
 function onKey(event) {
@@ -80,22 +145,26 @@ function start() {
         ".page",
         h("span.brand", logo, h("span", "agentbench")),
         nav,
+        saveButton,
         h("button.theme", { "aria-label": "Switch between light and dark", onclick: switchTheme }, halfMoon),
       ),
     ),
     main,
     h(
       "footer.page",
-      h(
-        "p",
-        h("code", report.run.command.map(shellWord).join(" ")),
-        h("span", `agentbench ${report.run.version}`),
-      ),
+      h("p", h("code", report.command), h("span", `agentbench ${report.run.version}`)),
       h("p.keys", key("/", "search"), key("j", "next"), key("k", "previous"), key("Esc", "back")),
     ),
   );
+  if (stored("theme")) document.documentElement.dataset.theme = stored("theme");
+  // The reports of `compare` and `calibrate` open on what those commands found.
+  const opening =
+    report.run.command[1] === "compare" ? "comparison" : report.pages.find((name) => name === "calibration");
+  if (opening && !location.href.includes("#")) history.replaceState(null, "", href({ page: opening }));
+  showLabelCount();
   history.scrollRestoration = "manual";
   addEventListener("hashchange", render);
+  addEventListener("click", onClick);
   addEventListener("keydown", onKey);
   render();
 }

@@ -1,4 +1,4 @@
-// Draws the mutants that the suites let through, by cause, with the YAML that would catch them.
+// Draws the mutants that the suites let through, by case, with the YAML that would catch them.
 
 const CAUSES = new Map([
   ["dropped", "A call is left out"],
@@ -37,7 +37,7 @@ function suggestionView({ path, yaml, replaces }) {
 
 function mutatedCase(each) {
   return [
-    h("a", { href: caseHref(each) }, h("span.muted", each.suite, " › "), each.case),
+    h("a", { href: caseHref(each) }, caseName(each)),
     each.file && h("code.muted", `${each.file}:${each.line}`),
     report.choices.model.length > 1 && each.model && h("span.badge", each.model),
   ];
@@ -57,16 +57,11 @@ function survivorNotes({ turn, rows, all_rows: allRows, suggestion }) {
   return remarks.filter(Boolean).map((remark) => ` ${remark}`);
 }
 
-/** Draws the survivors of one cause in one case. */
+/** Draws the survivors of one case. Each suggestion stands once, so that all of them can be pasted. */
 function survivorsView(survivors) {
   const suggestions = distinct(survivors.map((each) => each.suggestion).filter(Boolean));
   const freedoms = distinct(survivors.map((each) => each.intended));
-  const finding = (each) =>
-    h(
-      "li.message",
-      sentence(each.mutation),
-      h("span.muted", survivorNotes(each)),
-    );
+  const finding = (each) => h("li.message", sentence(each.mutation), h("span.muted", survivorNotes(each)));
   return h(
     "article.card.survivors",
     h("h3.meta", mutatedCase(survivors[0])),
@@ -79,17 +74,30 @@ function survivorsView(survivors) {
   );
 }
 
-function causeSection([cause, survivors]) {
-  const cases = [
-    ...Map.groupBy(survivors, (each) => JSON.stringify([each.suite, each.case, each.model])).values(),
-  ];
+const byCase = (items) => [
+  ...Map.groupBy(items, (each) => JSON.stringify([each.suite, each.case, each.model])).values(),
+];
+
+function survivorsSection(survivors) {
+  const causes = [...Map.groupBy(survivors, (each) => each.cause)];
+  const badge = ([cause, own]) => h("span.badge", `${CAUSES.get(cause) ?? cause}: ${number(own.length)}`);
   const rows = h(".rows");
   return section(
-    [CAUSES.get(cause) ?? cause, " ", h("span.badge", number(survivors.length))],
+    "What would pass",
     null,
+    h("p.meta.causes", causes.map(badge)),
     rows,
-    paged(rows, cases, survivorsView, 5),
+    paged(rows, byCase(survivors), survivorsView, 20),
   );
+}
+
+async function mutationCases() {
+  const { survivors, not_mutated: notMutated } = await pageData("mutation");
+  return byCase([...survivors, ...notMutated]).map(([{ suite, case: name, model }]) => ({
+    suite,
+    case: name,
+    model,
+  }));
 }
 
 async function mutationPage() {
@@ -107,7 +115,7 @@ async function mutationPage() {
       `${count(mutants, "mutant")} of ${count(cases, "passing case")}: each is the real conversation with one thing gone wrong.${left}`,
     ),
     h(".tiles", scoreTile("Calls: mutants caught", calls), scoreTile("Replies: mutants caught", replies)),
-    [...Map.groupBy(survivors, (each) => each.cause)].map(causeSection),
+    survivors.length > 0 && survivorsSection(survivors),
     notMutated.length > 0 &&
       section(
         "Not mutated",

@@ -11,14 +11,13 @@ function verdictHeader() {
       : !report.sources.fake && choices.model[0],
     trials > caseCount && count(trials, "trial"),
     run.shard && `shard ${run.shard.join(" of ")}`,
-    run.exit_code === 0 &&
-      run.command.some((word) => word.startsWith("--baseline")) &&
-      "nothing new against the baseline",
-    duration(run.seconds),
-    run.started
-      .replace("T", " ")
-      .replace(/:\d\d(\.\d+)?(Z|\+00:00)$/, " UTC")
-      .replace(/:\d\d(\.\d+)?(?=[+-])/, " "),
+    run.seconds > 0 && duration(run.seconds),
+    moment(run.started),
+    run.git && `commit ${run.git.commit.slice(0, 7)}${run.git.dirty ? " + changes" : ""}`,
+    run.spent?.model_calls > 0 &&
+      `${count(run.spent.model_calls, "live request")}, ${run.spent.cost == null ? "cost unknown" : dollars(run.spent.cost)}`,
+    run.sequential &&
+      `${run.sequential.verdict.replace("_", " ")} after ${count(run.sequential.cases, "case")}`,
   ];
   const missing = Math.max(0, run.planned - trials) * (trials ? caseCount / trials : 1);
   const segments = [...VERDICTS.map((verdict) => [verdict, report.cases[verdict]]), ["missing", missing]];
@@ -35,46 +34,78 @@ function verdictHeader() {
       report.pages.includes("mutation") &&
         h("a", { href: href({ page: "mutation" }) }, "See what the checks would miss →"),
     ),
-    h(
-      ".bar",
-      { "aria-hidden": "true" },
-      segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } })),
-    ),
+    run.gate?.passed !== false &&
+      h(
+        ".bar",
+        { "aria-hidden": "true" },
+        segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } })),
+      ),
   );
 }
 
-function verdictTabs(state) {
-  const tab = (verdict, text, n) =>
+/** Counts the cases under each tab when nothing is filtered. `null` stands for all. */
+function totalCounts() {
+  const counts = new Map([[null, caseCount], ["flaky", report.flaky], ...Object.entries(report.cases)]);
+  for (const { standing, cases } of report.groups)
+    if (standing) counts.set(standing, (counts.get(standing) ?? 0) + cases);
+  return counts;
+}
+
+function verdictTabs(state, counts) {
+  const totals = totalCounts();
+  const tab = ([verdict, text]) =>
     h(
-      n ? "a" : "a.none",
+      counts.get(verdict) ? "a" : "a.none",
       {
         href: href({ ...state, verdict }),
-        "aria-current": state.verdict === verdict && "true",
+        "aria-current": (state.verdict ?? null) === verdict && "true",
         "data-focus": text,
       },
-      verdict && icon(verdict, null),
+      ICONS[verdict] && icon(verdict, null),
       text,
-      h("b", number(n)),
+      h("b", number(counts.get(verdict) ?? 0)),
     );
-  return h(
-    "nav.tabs",
-    { "aria-label": "Verdict" },
-    tab(undefined, "All", caseCount),
-    VERDICTS.map((verdict) =>
-      tab(
-        verdict,
-        { failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped" }[verdict],
-        report.cases[verdict] ?? 0,
+  const present = (tabs) => tabs.filter(([name]) => totals.get(name));
+  const verdicts = Object.entries({
+    failed: "Failed",
+    error: "Errors",
+    passed: "Passed",
+    skipped: "Skipped",
+  });
+  const tabs = [
+    [null, "All"],
+    ...present(Object.entries(STANDINGS)),
+    ...verdicts,
+    ...present([["flaky", "Flaky"]]),
+  ];
+  return h("nav.tabs", { "aria-label": "Verdict" }, tabs.map(tab));
+}
+
+/** Draws how often the logged conversations broke each rule. */
+function rulesView(rules, state) {
+  const cells = ({ id, rule, judged, violations, rate, interval, unknown_tools: unknown }) => [
+    [
+      h(
+        violations ? "a" : "span",
+        { href: violations > 0 && href({ rule: id }), "aria-current": state.rule === id && "true" },
+        h("code", rule),
       ),
-    ),
-    report.flaky > 0 && tab("flaky", "Flaky", report.flaky),
+      unknown && h("p.stop", `No log offers or calls ${unknown.join(", ")}.`),
+    ],
+    `${number(violations)} of ${number(judged)}`,
+    h(".share.failed", rateText({ pass_rate: rate, interval }), rate != null && shareBar(rate)),
+  ];
+  const worst = rules.toSorted((a, b) => b.violations - a.violations);
+  return h(
+    ".rules",
+    table("Violations by rule", ["Rule", "Violations", "Rate (95% interval)"], worst, cells),
   );
 }
 
 function filterMenu(name, state) {
   const values = new Set(report.choices[name]);
   if (state[name] != null) values.add(state[name]);
-  else if (values.size < (["suite", "model"].includes(name) ? 2 : 1)) return null;
+  else if (values.size < (["suite", "model", "variant"].includes(name) ? 2 : 1)) return null;
   const choices = [[undefined, `All ${name}s`], ...[...values].map((value) => [value, value])];
   const select = menu(`Filter by ${name}`, choices, state[name], (value) => go({ [name]: value }));
   select.classList.toggle("set", state[name] != null);
@@ -82,15 +113,12 @@ function filterMenu(name, state) {
 }
 
 async function resultsPage(state) {
-  const tabs = h("div", verdictTabs(state));
-  const list = h(".list");
-  const status = h("p.status", { role: "status" });
+  const parts = { tabs: h("div"), status: h("p.status", { role: "status" }), list: h(".list") };
   // Typing redraws only the list, and adds nothing to the browser's history.
   function oninput({ target }) {
     const typed = { ...route(), q: target.value || undefined };
-    history.replaceState(history.state, "", href(typed));
-    replace(tabs, verdictTabs(typed));
-    showList(list, status, typed);
+    replaceRoute(typed);
+    showList(parts, typed);
   }
   const box = h("input", {
     type: "search",
@@ -102,18 +130,19 @@ async function resultsPage(state) {
     "data-focus": "search",
     spellcheck: "false",
   });
-  await showList(list, status, state);
+  await showList(parts, state);
   return [
     verdictHeader(),
     report.run.notes?.map((note) => h("p.note", sentence(note))),
-    tabs,
+    report.run.rules?.length > 0 && rulesView(report.run.rules, state),
+    parts.tabs,
     h(
       ".filters",
       { role: "search" },
       box,
       Object.keys(report.choices).map((name) => filterMenu(name, state)),
     ),
-    status,
-    list,
+    parts.status,
+    parts.list,
   ];
 }

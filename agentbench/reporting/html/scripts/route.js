@@ -1,6 +1,6 @@
 // Keeps all state in the URL's hash, so that any view can be reloaded, bookmarked or shared.
 
-const FILTERS = ["verdict", "suite", "model", "tag", "tool", "q"];
+const FILTERS = ["verdict", "suite", "model", "variant", "tag", "tool", "cause", "rule", "q"];
 
 // Values carry JSON's escapes, because a URL cannot hold a lone surrogate and a name can.
 const escaped = (text) => JSON.stringify(String(text)).slice(1, -1);
@@ -27,7 +27,7 @@ function go(changes) {
   location.hash = href({ ...route(), ...changes });
 }
 
-const withoutCase = ({ in: _suite, case: _case, on, trial, vs, vs_trial, ...rest }) => rest;
+const withoutCase = ({ in: _suite, case: _case, on, trial, vs, vs_trial, turn, list, ...rest }) => rest;
 
 /** Returns the link to a case. It keeps the page and the filters, so that the reader can go back. */
 function caseHref({ suite, case: name, model }, more = {}) {

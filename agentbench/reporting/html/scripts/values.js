@@ -1,48 +1,88 @@
-// Draws the text, JSON values and failure messages that every page shows.
+// Draws the texts and the JSON values that every page shows.
 
-const isContainer = (value) => typeof value === "object" && value !== null && !JSON.isRawJSON?.(value);
-
-/** Draws text that is cut after some lines, with a button for the rest. */
+/** Draws text that is cut after some lines, with a button for the rest. A hit is never cut off. */
 function clipped(selector, text, lines = 16, draw = (shown) => shown) {
   const start = text
     .slice(0, lines * 150)
     .split("\n")
     .slice(0, lines)
     .join("\n");
-  if (text.length - start.length < 200) return h(selector, draw(text));
-  const onclick = () => replace(node, text).focus();
-  const node = h(
-    selector,
-    { tabindex: -1 },
-    draw(start),
-    "… ",
-    h("button.link", { onclick }, `Show all ${number(text.length)} characters`),
-  );
+  if (text.length - start.length < 200 || isHit(text)) return h(selector, draw(text));
+  const onclick = () => replace(node, draw(text)).focus();
+  const more = h("button.link", { onclick }, `… Show all ${number(text.length)} characters`);
+  const node = h(selector, { tabindex: -1 }, draw(start), more);
   return node;
 }
 
-const JSON_TOKEN = /("(?:[^"\\]|\\.)*"?:?|-?\d[\d.e+-]*|true|false|null)/;
+const LONGEST_LINE = 60;
+const ABSENT = Symbol("absent");
 
-function highlighted(json) {
-  const kind = (token) => (token[0] !== '"' ? "literal" : token.endsWith('":') ? "key" : "string");
-  return json.split(JSON_TOKEN).map((part, i) => (i % 2 ? h(`span.${kind(part)}`, part) : part));
+/** Returns what stands under a key in the value that another is compared with. */
+function counterpart(other, key) {
+  if (other === undefined) return undefined;
+  const item = other instanceof Map ? other.get(key) : Array.isArray(other) ? other[key] : undefined;
+  return item === undefined ? ABSENT : item;
 }
 
-/** Draws a value, on one line if it is short. Quotes always show, since "4" is not 4. */
-function valueView(value) {
-  if (typeof value === "string") return clipped("code.value.string", `"${value}"`, 8);
-  return clipped("code.value", prettyJson(value, ""), 12, highlighted);
+const differs = (value, other) =>
+  other !== undefined && (other === ABSENT || canonical(value) !== canonical(other));
+const fitsALine = (value) => !isContainer(value) || jsonText(value).length <= LONGEST_LINE;
+const keyView = (key) => typeof key === "string" && [h("span.key", JSON.stringify(key)), ": "];
+
+/** Draws a value, and marks where it differs from `other` if that is given. Quotes always show. */
+function valueView(value, other) {
+  if (!isContainer(value) || !(value.size ?? value.length)) {
+    const view = typeof value === "string" ? stringView(value, other) : h("span.literal", jsonText(value));
+    return differs(value, other) && !view.matches(".json-text") ? h("mark.differs", view) : view;
+  }
+  if (!fitsALine(value)) return jsonBlock(value, other);
+  const [open, close] = brackets(value);
+  const items = [...value.entries()].map(([key, item], i) => [
+    i > 0 && ", ",
+    keyView(key),
+    valueView(item, counterpart(other, key)),
+  ]);
+  return h("span", open, items, close);
 }
 
-function prettyJson(value, indent) {
-  if (!isContainer(value)) return JSON.stringify(value);
-  const [open, close] = Array.isArray(value) ? "[]" : "{}";
-  const inner = `${indent}  `;
-  const items = Object.entries(value).map(
-    ([key, item]) => (open === "{" ? `${JSON.stringify(key)}: ` : "") + prettyJson(item, inner),
+function stringView(text, other) {
+  const parts = route().raw ? [text] : splitJson(text);
+  if (parts.length === 1) return clipped("span.string", `"${text}"`, 8);
+  const others = typeof other === "string" ? splitJson(other) : [];
+  const partView = (part, i) =>
+    isContainer(part)
+      ? jsonBlock(part, other === undefined ? other : (others[i] ?? ABSENT))
+      : part.trim() !== "" && clipped("span.string", part, 8);
+  return h(".json-text", h("span.where", { "data-label": "JSON in text" }), parts.map(partView));
+}
+
+function jsonBlock(value, other) {
+  return h(
+    ".json",
+    treeView(value, other),
+    copyButton(() => jsonText(value, "")),
   );
-  const short = sum(items.map((item) => item.length + 2)) <= 80;
-  return open + (short ? items.join(", ") : `\n${inner}${items.join(`,\n${inner}`)}\n${indent}`) + close;
+}
+
+/** Draws a line of a JSON tree, or a part that folds. The parts of a large value start folded. */
+function treeView(value, other, key, comma, isInLarge) {
+  if (fitsALine(value)) return h(".json-line", keyView(key), valueView(value, other), comma);
+  const [open, close] = brackets(value);
+  const entries = [...value.entries()];
+  const text = jsonText(value);
+  const stands = isHit(() => valueTexts(value)) || (other !== ABSENT && differs(value, other));
+  const line = ([name, item], i) =>
+    treeView(item, counterpart(other, name), name, i < entries.length - 1 && ",", text.length > 900);
+  function draw() {
+    const lines = h(".json-lines");
+    const items = entries.map((entry, i) => [entry, i]);
+    const more = paged(lines, items, (item) => line(...item), stands ? 2000 : 30);
+    return [lines, !more.hidden && more, h(".json-line", close, comma)];
+  }
+  const preview = h("span.preview", {
+    "data-label": `${count(entries.length, open === "{" ? "key" : "item")} ${text.slice(1, 120)}`,
+  });
+  return folded(".json-fold", [keyView(key), open, preview], draw, stands || !isInLarge);
 }
 
 /** Draws one of our sentences, in which `backticks` mark code unless they are in a quoted value. */
@@ -51,79 +91,11 @@ function sentence(text) {
   return parts.map((part, i) => (i % 2 && part[0] === "`" ? h("code", part.slice(1, -1)) : part));
 }
 
-function dedented(lines) {
-  const indent = lines.reduce(
-    (least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least),
-    Infinity,
-  );
-  return lines.map((line) => line.slice(indent));
-}
-
-/** Draws a message: its first line as a sentence, and further lines in columns. */
-function messageView(message) {
-  const [first, ...rest] = message.split("\n");
-  const detail = dedented(rest).join("\n");
-  return [clipped("p.message", first, 6, sentence), detail.trim() !== "" && clipped("pre.detail", detail)];
-}
-
-function quoteView({ file, line, column, lines }) {
-  const numbered = dedented(lines).map((text, i) =>
-    h("span.line", h("span.gutter", { "aria-hidden": "true" }, line + i), h("span", text)),
-  );
-  return h(
-    "figure.quote",
-    h("figcaption", `${file}:${line}:${column}`),
-    lines.length > 0 && h("pre", numbered),
-  );
-}
-
-function checkView(check, label) {
-  const verdict = check.passed ? "passed" : "failed";
-  return h(
-    `.check.${verdict}`,
-    icon(verdict),
-    h(
-      ".body",
-      label && h("p.where", label),
-      messageView(check.message),
-      check.quote && quoteView(check.quote),
-    ),
-  );
-}
-
-function errorView({ error, error_info: info }, label) {
-  return h(
-    ".check.error",
-    icon("error"),
-    h(
-      ".body",
-      h("p.where", [info ? `error: ${info.kind}` : "error", label].filter(Boolean).join(" · ")),
-      messageView(error),
-      info?.detail ? clipped("pre.detail", info.detail, 24) : null,
-      info?.quote && quoteView(info.quote),
-      info?.hint ? h("p.hint", sentence(info.hint)) : null,
-    ),
-  );
-}
-
-function copyable(text) {
-  const code = h("pre", text);
-  async function onclick({ target }) {
-    getSelection().selectAllChildren(code);
-    try {
-      await navigator.clipboard.writeText(text);
-      target.textContent = "Copied";
-    } catch {
-      target.textContent = "Selected"; // The browser does not let this page use the clipboard.
-    }
-  }
-  return h(".copyable", code, h("button", { onclick }, "Copy"));
-}
-
 const SOURCES = {
   fake: ["Fake model", "Answers came from the suite's script. No real model was tested."],
   replay: ["Replayed", "Answers came from recordings of a real model."],
   live: ["Live", "Answers came from a real model during this run."],
+  log: ["Logs", "The conversations came from logs. No agent was run."],
 };
 
 function sourceBadge(source, ...more) {

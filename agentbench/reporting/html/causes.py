@@ -1,0 +1,67 @@
+"""Groups the cases that went wrong by their cause, and writes the command that is the next step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from agentbench.reporting.failures import WILL_DIFFER_AGAIN, command
+from agentbench.results import Result, Run, error_kind, side_of
+
+MOST_ERRORS = 50  # Once so many different errors are known, further ones are grouped by their kind alone.
+
+
+@dataclass(slots=True, eq=False)
+class Cause:
+    """Stands for a kind of failed check, or for an error."""
+
+    kind: str
+    is_error: bool
+    is_shared: bool  # Its cases have the very same error, so the report shows that once.
+    stale: list[Any] = field(default_factory=list)  # These trials need a new recording.
+
+
+class Causes:
+    def __init__(self, run: Run) -> None:
+        self._flags = _flags_of(run["command"])
+        self._known: dict[tuple[object, ...], Cause] = {}
+
+    def of(self, result: Result) -> Cause:
+        """Return the cause of a trial that failed, or that ended in an error."""
+        if result["error"] is None:
+            kind = next((check.get("kind", "") for check in result["checks"] if not check["passed"]), "")
+            return self._known.setdefault((kind,), Cause(kind, is_error=False, is_shared=False))
+        info: Any = result.get("error_info", {})
+        kind = info.get("kind", "")
+        side = side_of(result) if kind == "cassette" else None  # One command records one side.
+        key = kind, side, result["error"], info.get("detail"), info.get("hint"), str(info.get("quote"))
+        is_shared = key in self._known or len(self._known) < MOST_ERRORS
+        cause = self._known.setdefault(key if is_shared else key[:2], Cause(kind, True, is_shared))
+        if kind == "cassette" and not info.get("hint"):
+            brief = ("suite", "case", "model", "variant", "trial", "file")
+            cause.stale.append(
+                {"file": ""} | {name: value for name, value in result.items() if name in brief}
+            )
+        return cause
+
+    def describe(self, cause: Cause) -> dict[str, Any]:
+        record = command("record", cause.stale, self._flags) if cause.stale else None
+        return {"kind": cause.kind, "error": cause.is_error, "shared": cause.is_shared, "record": record}
+
+    def next_step(self, result: Result) -> dict[str, str]:
+        """Return the keys that tell the reader how to repeat a trial. A log cannot be repeated."""
+        if result["source"] == "log":
+            return {}
+        if error_kind(result) != "cassette":
+            return {"rerun": command("run", [result], self._flags)}
+        warning = {"warning": WILL_DIFFER_AGAIN} if result["error_info"]["hint"] else {}
+        return {"record": command("record", [result], self._flags), **warning}
+
+
+def _flags_of(argv: Sequence[str]) -> list[str]:
+    """Find the options of a run that a command to repeat one of its trials needs too."""
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    # A report of several runs does not know their commands, and so always names the model.
+    names_model = "--model" in words or words[1:2] in (["report"], ["compare"])
+    timeout = [word for pair in pairwise(words) if pair[0] == "--timeout" for word in pair]
+    return ["--model"] * names_model + ["--live"] * ("--live" in words) + timeout
