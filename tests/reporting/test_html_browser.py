@@ -52,10 +52,10 @@ def test_filters_live_in_the_url(show):
         expect(names(page)).to_have_count(6)
     page.get_by_label("Search").fill("signorè <3")
     expect(names(page)).to_have_text(["row 2"])
-    page.get_by_role("link", name="Passed 3").click()
+    page.get_by_role("link", name="Passed 1").click()
     page.reload()
     expect(names(page)).to_have_text(["row 2"])
-    expect(page.locator(".tabs [aria-current]")).to_have_text("Passed3")
+    expect(page.locator(".tabs [aria-current]")).to_have_text("Passed1")
     page.get_by_label("Search").fill("model_calls")  # a field of the record, and nothing a reader sees
     expect(page.get_by_text("No case fits these filters.")).to_be_visible()
 

@@ -146,6 +146,8 @@ def test_a_new_failure_comes_first_and_has_a_tab(show):
     expect(page.locator("h1")).to_have_text("1 new failure, 29 known")
     expect(page.locator(".group > h2 .badge")).to_have_text(["New", "Known"])
     expect(page.locator(".row .name").first).to_have_text("greeter › row 18")
+    page.get_by_label("Search").fill("row 1")
+    expect(page.locator(".group .size")).to_have_text(["1 case", "10 cases"])
     page.get_by_role("link", name="New 1").click()
     expect(page.locator(".row .name")).to_have_text(["greeter › row 18"])
 
@@ -169,5 +171,6 @@ def test_each_case_has_the_command_that_helps(show):
     expect(page.locator(".copyable")).to_have_text(record.format(' --case "greeter › row 8"'))
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".copyable")).to_have_text(
-        'agentbench run suites/greeter.yaml --case "greeter › refund" --model small --variant terse --trial 3 --timeout 9'
+        'agentbench run suites/greeter.yaml --case "greeter › refund" '
+        "--model small --variant terse --trial 3 --timeout 9"
     )

@@ -2,7 +2,7 @@
 
 const PAGE_SIZE = 50;
 const MOST_IN_GROUP = 10; // The rest of a group is behind a link, so that the next groups can be seen.
-const MOST_REASONS = 3;
+const MOST_REASONS = 2;
 const FEW_WRONG = 3; // If no more cases than this went wrong, they all start unfolded.
 
 const CAUSE_TITLES = new Map([
@@ -94,7 +94,7 @@ function groupView(group, entry) {
   const head = [
     causeTitle(group),
     standingBadge(group.standing),
-    h("span.muted", count(group.cases, "case")),
+    h("span.size.muted"),
   ];
   const common = [
     group.shared && errorView(telling(entry.results)),
@@ -136,7 +136,9 @@ function growingList(list, entries, state) {
   const rows = h(".rows");
   const more = h("button.more", { hidden: true, onclick: showMore });
   const most = state.q || state.cause ? Infinity : MOST_IN_GROUP;
-  let [next, shown, limit, drawing] = [0, 0, PAGE_SIZE, Promise.resolve()];
+  const sizes = new Map(); // This counts the cases of each group that fit the filters.
+  let [next, shown, counted, limit] = [0, 0, 0, PAGE_SIZE];
+  let drawing = Promise.resolve();
   const isBeyond = (i) => entries[i]?.group != null && entries[i - most]?.group === entries[i].group;
 
   async function drawRows() {
@@ -149,6 +151,12 @@ function growingList(list, entries, state) {
         rows.lastChild.append(h("a.rest", { href: target }, "Show all with this cause →"));
       }
     }
+    for (; entries[counted]?.group != null; counted++) {
+      const group = report.groups[entries[counted].group];
+      sizes.set(group, (sizes.get(group) ?? 0) + 1);
+    }
+    for (const card of rows.querySelectorAll(".group"))
+      replace(card.querySelector(".size"), count(sizes.get(card.key), "case"));
     more.hidden = next >= entries.length;
     more.textContent = `Show more (${number(entries.length - next)} left)`;
   }
