@@ -27,4 +27,4 @@ cases:
     agent: {factory: "crewai_app.py:Kitchen"}
     user: soup
     fake: [{call: motto}, {say: Made.}]
-    expect: {calls: [{call: motto, agent: Cook}], reply: Made.}
+    expect: {calls: [{call: motto, agent: Cook}], reply: Made., python: "crewai_app.py:telemetry_is_off"}

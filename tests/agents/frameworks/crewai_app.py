@@ -1,4 +1,5 @@
 from crewai import Agent, Crew, Task, project
+from crewai.telemetry import Telemetry
 from crewai.tools import tool
 from kitchen import TOOLS
 
@@ -11,7 +12,12 @@ crew = Crew(
         Task(description="Make {dish} for {guest}.", expected_output="A dish.", agent=agent),
         Task(description="Taste it.", expected_output="A verdict.", agent=critic),
     ],
+    verbose=True,  # which makes it ask PyPI for a newer version
 )
+
+
+def telemetry_is_off(transcript):
+    assert not Telemetry().ready
 
 
 @project.CrewBase
