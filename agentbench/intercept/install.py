@@ -26,6 +26,7 @@ _INSTALLERS = {
     "httpcore": "hook_httpcore:install",
     "httpcore2": "hook_httpcore:install",
     "aiohttp": "hook_aiohttp:install",
+    "botocore.auth": "clock:install_botocore",
     "botocore.credentials": "hook_credentials:install_botocore",
     "google.auth.transport.requests": "hook_credentials:install_google",
     "google.auth.transport._http_client": "hook_credentials:install_google",

@@ -16,8 +16,9 @@ from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.config import ModelAlias, ProjectSettings
 from agentbench.errors import CaseError
 from agentbench.intercept import DUMMY_KEY, dummy_keys
+from agentbench.intercept.clock import fixed_at
 from agentbench.intercept.gateway import Gateway
-from agentbench.providers import resolve
+from agentbench.providers import aws, resolve
 from agentbench.redaction import Redactor
 from agentbench.wire import Reply, Request, Response, ToolCall, decode_body, encode_stream
 
@@ -364,3 +365,10 @@ def test_a_whole_run_prices_what_it_records_and_replays_with_no_variables(projec
     assert (recorded.code, replayed.code, len(server.requests)) == (0, 0, 2), (recorded, replayed)
     assert "Both GOOGLE_API_KEY" not in replayed.out
     assert not re.search("AKID|real-", project.written())
+
+
+def test_a_signature_has_the_real_date_while_the_clock_is_fixed():
+    request = Request("POST", "https://bedrock-runtime.us-east-1.amazonaws.com/model/m/converse", {}, {})
+    with case(), fixed_at("2001-02-03T12:00:00Z"):
+        headers = aws.sign(request, b"{}", AWS_KEYS).headers
+    assert headers["x-amz-date"] > "2025" and f"/{headers['x-amz-date'][:8]}/" in headers["authorization"]
