@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -100,12 +101,19 @@ def _frames_of(error: BaseException) -> list[traceback.FrameSummary]:
 def format_frames(frames: list[traceback.FrameSummary]) -> str:
     """Format the user's frames. Of the libraries' frames, only the innermost is kept."""
     frames = [frame for frame in frames if not frame.filename.startswith((_OURS, "<frozen"))]
+    frames = [frame for frame, called in zip_longest(frames, frames[1:]) if not _is_trampoline(frame, called)]
     kept = [frame for frame in frames if is_users(frame.filename)]
     if kept and kept[-1] is not frames[-1]:
         kept.append(frames[-1])
     if len(kept) > _MAX_FRAMES:
         kept = kept[: _MAX_FRAMES // 2] + kept[-_MAX_FRAMES // 2 :]
     return "\n".join(f"{shown(f.filename)}:{f.lineno} in {f.name}\n  {f.line}".rstrip() for f in kept)
+
+
+def _is_trampoline(frame: traceback.FrameSummary, called: traceback.FrameSummary | None) -> bool:
+    """A watched or stubbed function first passes through code of ours, which stands on its first line."""
+    is_same = called is not None and (frame.filename, frame.name) == (called.filename, called.name)
+    return is_same and (frame.line or "").startswith(("def ", "async def ", "@"))
 
 
 def user_position(error: BaseException) -> Position | None:

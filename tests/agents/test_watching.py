@@ -6,7 +6,9 @@ import json
 import pytest
 from support.project import Project
 
+from agentbench.agents.import_stubs.calls import patch
 from agentbench.agents.watching.arguments import arguments_for
+from agentbench.refs import user_trace
 
 SHOP = """
 import asyncio, functools, threading
@@ -314,3 +316,13 @@ def test_arguments_have_their_names_where_a_decorator_declares_a_self():
 
     forward.__wrapped__, forward.__signature__ = pay, inspect.signature(lambda self, order, note="": None)
     assert arguments_for(forward, ("A1",), {}).given == {"order": "A1"}
+
+
+def test_a_traceback_shows_a_watched_function_once():
+    def refund():
+        raise KeyError
+
+    patch(refund)
+    with pytest.raises(KeyError) as raised:
+        refund()
+    assert user_trace(raised.value).count(" in refund\n") == 1
