@@ -89,18 +89,27 @@ def _greet(file: Path, agent: Json, scripts: list[list[Json]]) -> list[Greeting]
 def _what_was_offered(trial: Trial, _: Result) -> tuple[list[Tool], list[Json]]:
     """Runs in the worker. Gives a greeting's `tools` and `output_steps`."""
     tools, turns = trial.transcript.tools, trial.transcript.turns
-    outputs = [tool for tool in tools if tool.name.startswith(_OUTPUT_TOOLS)]
+    outputs = [tool for tool in tools if _is_for_output(tool)]
     steps = [{"call": tool.name, "args": _sample(tool.parameters, tool.parameters)} for tool in outputs]
     match turns[0].request if turns else None:
         case (
             {"response_format": {"json_schema": {"schema": schema}}}
             | {"text": {"format": {"schema": schema}}}
             | {"output_config": {"format": {"schema": schema}}}
+            | {"generationConfig": {"responseSchema": schema} | {"responseJsonSchema": schema}}
+            | {"format": dict(schema)}
         ):
             steps.append({"say": json.dumps(_sample(schema, schema))})
         case {"response_format": {"type": "json_object"}}:
             steps.append({"say": "{}"})
+        case {"messages": messages} if "final_answer(" in str(messages):  # smolagents' CodeAgent
+            steps.append({"say": f"<code>final_answer({_SAY['say']!r})</code>"})
     return [tool for tool in tools if tool not in outputs], steps
+
+
+def _is_for_output(tool: Tool) -> bool:
+    """Strands names such a tool after the user's class, so it is known by its description."""
+    return tool.name.startswith(_OUTPUT_TOOLS) or "This StructuredOutputTool" in tool.description
 
 
 def _sample(schema: Any, root: Json, depth: int = 0) -> Any:
@@ -137,9 +146,7 @@ def _text(agent: Json, greeting: Greeting) -> str:
     is_passed_on = turns and "Hello" in (turns[0]["reply"] or "") and greeting.steps
     expect: Json = {"calls": {"never": names}} if names else {}
     expect["reply"] = {"$regex": "(?i)hello|hi|help"} if is_passed_on else _ANY_REPLY
-    text = documents.dump(
-        {"agent": agent, "cases": [_case(_NAME, _GREETING, greeting.steps, expect)]},
-    )
+    text = documents.dump({"agent": agent, "cases": [_case(_NAME, _GREETING, greeting.steps, expect)]})
     drafts = [_draft(name, tool, greeting.steps) for name, tool in zip(names, tools, strict=True)]
     return _HEAD + text + (_NEXT if drafts else "") + "".join(drafts)
 
@@ -150,10 +157,4 @@ def _draft(name: str, tool: Tool, last_steps: list[Json]) -> str:
     ending = [{"say": "Done."} if step == _SAY else step for step in last_steps]
     expect = {"calls": {"includes": [{name: args} if args else name]}}
     case = _case(f"calls {name}", f"Use {tool.name}.", [{"call": name, "args": args}, *ending], expect)
-    return "\n" + indent(
-        documents.dump(
-            [case],
-        ),
-        "  # ",
-        lambda _: True,
-    )
+    return "\n" + indent(documents.dump([case]), "  # ", lambda _: True)

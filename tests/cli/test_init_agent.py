@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 APP = """
 import json, os
 from typing import Literal
@@ -25,6 +27,20 @@ def agent(messages):
     with urlopen(Request("https://model.invalid/chat/completions", json.dumps(body).encode())) as answer:
         return str(json.loads(json.load(answer)["choices"][0]["message"]["content"])["n"])
 
+def post(url, body):
+    with urlopen(Request("https://model.invalid" + url, json.dumps(body).encode())) as answer:
+        return json.load(answer)
+
+def on_gemini(messages):
+    body = {"contents": [], "generationConfig": {"responseSchema": {"type": "ARRAY"}}}
+    answer = post("/v1beta/models/m:generateContent", body)
+    return json.loads(answer["candidates"][0]["content"]["parts"][0]["text"])[0]
+
+def in_code(messages):
+    body = {"model": "m", "messages": [{"role": "system", "content": "End with final_answer(text)."}]}
+    code = post("/chat/completions", body)["choices"][0]["message"]["content"]
+    return code.split("final_answer('")[1].split("')")[0]
+
 def broken(messages):
     raise ValueError("no database")
 """
@@ -47,10 +63,13 @@ def test_the_suite_names_the_real_tools_and_passes_without_running_one(project):
     assert "kept" in project.cli("init", "--agent", "app.py:build").out and suite.read_text("utf-8") == text
 
 
-def test_an_agent_that_asks_for_a_structured_answer_gets_one(project):
+@pytest.mark.parametrize(
+    ("name", "reply"), [("agent", "1"), ("on_gemini", "example"), ("in_code", "Hello! How can I help?")]
+)
+def test_an_agent_that_asks_for_a_structured_answer_gets_one(project, name, reply):
     project.write("app.py", APP)
-    assert project.cli("init", "--agent", "app.py:agent").code == 0
-    assert project.run()["answers a greeting"]["turns"][0]["reply"] == "1"
+    assert project.cli("init", "--agent", f"app.py:{name}").code == 0
+    assert project.run()["answers a greeting"]["turns"][0]["reply"] == reply
 
 
 def test_a_wrong_name_leaves_nothing_and_a_crash_is_shown(project):
