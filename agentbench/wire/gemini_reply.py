@@ -13,7 +13,7 @@ _FILTERS = (
     "safety recitation language blocklist prohibited_content spii model_armor escalation "
     "pup_limited_disabled image_safety image_prohibited_content image_recitation"
 )
-_FINISHES = {
+FINISHES = {
     "stop": "stop",
     "max_tokens": "length",
     "continuation": "paused",
@@ -89,7 +89,7 @@ def _read_body(body: Json) -> Reply:
     candidate, *others = body["candidates"] or [None]
     content, reason = _content(candidate), candidate.get("finishReason")
     reply.text, reply.reasoning = text_of(content), text_of(content, thoughts=True)
-    parts.set_finish(reply, reason, _FINISHES)
+    parts.set_finish(reply, reason, FINISHES)
     for part in content:
         for kind, value in part.items():
             if value is not None and kind != "text" and kind not in _ABOUT_A_PART:

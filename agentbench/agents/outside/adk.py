@@ -17,8 +17,11 @@ from agentbench.agents.outside.adapter import (
     text_of,
 )
 from agentbench.agents.outside.adk_hooks import HOOKS
+from agentbench.errors import AgentbenchError
+from agentbench.transcript import Stop
 from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
-from agentbench.wire import arguments_of, chat
+from agentbench.wire import Reply, arguments_of, chat
+from agentbench.wire.gemini_reply import FINISHES
 
 _APP = "google.adk.apps.app.App"
 _RUNNER = "google.adk.runners.Runner"
@@ -85,8 +88,20 @@ class _Session:
             for call in confirmations:
                 run_of(*_original(call)).paused()
             return paused("", "approve", "resume")
+        if events and (stop := _stop_of(events[-1])):
+            return Answer(_text(events[-1]), stop, said)
         reply = said[-1][1] if said else _output(events)
         return paused(reply, "resume") if self._waiting else Answer(reply, said=said)
+
+
+def _stop_of(event: Any) -> Stop | None:
+    """ADK ends a turn quietly on an event that holds an error. Raises unless that is a limit or a filter."""
+    if not (event.error_code or event.error_message):
+        return None
+    code = str(getattr(event.error_code, "value", event.error_code or ""))
+    if stop := Reply("", finish=FINISHES.get(code.lower())).stop:
+        return stop
+    raise AgentbenchError(f"its last event is an error: {code} {event.error_message or ''}".strip())
 
 
 def _text(event: Any) -> str:

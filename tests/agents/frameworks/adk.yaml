@@ -31,3 +31,15 @@ cases:
       - {user: Go., fake: [{call: open_ticket}, {say: Wait.}], expect: {stop: paused}}
       - {resume: {status: approved}, fake: [{say: Done.}]}
     expect: {reply: Done.}
+  - name: an event with an error is no answer
+    tags: [error]
+    agent: {python: "adk_app.py:failing"}
+    user: Go.
+    fake: [{error: 400}]
+    expect: {calls: []}
+  - name: an event with a filter's code is a stop
+    tags: [passed]
+    agent: {python: "adk_app.py:censored"}
+    user: Go.
+    fake: [{say: Rude.}]
+    expect: {stop: filtered}

@@ -1,5 +1,6 @@
 from google.adk.agents import Agent, SequentialAgent
 from google.adk.apps import App
+from google.adk.models import LlmResponse
 from google.adk.tools import FunctionTool, LongRunningFunctionTool, ToolContext
 from google.adk.tools.agent_tool import AgentTool
 from kitchen import TOOLS, deliver, door_code, take
@@ -24,4 +25,6 @@ desk = App(name="shop", root_agent=new("Desk", sub_agents=[new("Till", tools=[do
 chef = new("Chef", tools=[AgentTool(agent)])
 pair = SequentialAgent(name="Pair", sub_agents=[new("writer", output_key="draft"), new("editor")])
 guarded = new("Cook", tools=[deliver], before_tool_callback=lambda **_: {"status": "blocked"})
+failing = new("Cook", tools=TOOLS, on_model_error_callback=lambda **_: LlmResponse(error_code="DOWN"))
+censored = new("Cook", tools=TOOLS, after_model_callback=lambda **_: LlmResponse(error_code="SAFETY"))
 patient = new("Cook", tools=[LongRunningFunctionTool(open_ticket)])

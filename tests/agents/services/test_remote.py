@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -42,6 +43,7 @@ FAULTS = {
     "is not a list of {name, args, result}": Response(body=OK | {"steps": ["tide"]}),
     "reply is mapping, not text": Response(body=piece({"say": "Ok."})),
     "stream reported an error": stream(OK, Event("overloaded", "error")),
+    "service reported an error": Response(body=OK | {"error": "the model is down"}),
     "answered HTTP 503": Status(503),
     "no whole answer came": Cut(answer=stream(OK, piece("More."))),
 }
@@ -113,6 +115,11 @@ def test_answers_are_read_and_replayed_without_the_variables(recorded):
     assert TOKEN not in project.written() and server.url not in project.written()
 
 
+def test_pytest_replays_a_remote_service(recorded):
+    done = recorded[0].process([sys.executable, "-m", "pytest", "-q", "suites/openai.yaml"], {})
+    assert "1 failed, 1 passed" in done.stdout, done.stdout
+
+
 def test_values_are_escaped_for_their_places(recorded):
     requests = {seen.body.get("say"): seen for seen in recorded[1].requests}
     first, second = requests[ODD], requests["echo"]
@@ -156,6 +163,7 @@ def test_a_chat_is_saved_with_its_recording(recorded, project):
         ({"url": "http://localhost:{{ port }}"}, "needs `start`"),
         ({"restart": True}, "needs `start`"),
         ({"start": ["node"]}, "must begin with http://127.0.0.1:{{ port }}"),
+        ({"start": ["node"], "url": "http://localhost:65536/"}, "must begin with http://127.0.0.1:"),
         ({"protocol": "a2a"}, "`request` does not go with the protocol `a2a`"),
         ({"headers": {"a b": "c"}}, "cannot be the name of a header"),
     ],

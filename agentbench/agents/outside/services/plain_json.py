@@ -66,7 +66,7 @@ def _values_at(key: str, path: str | None, response: Response) -> list[Any]:
 
 
 def _documents(response: Response) -> list[Any]:
-    """Returns the body, or a stream's events. An error among them raises, as it cuts the reply short."""
+    """Returns the body, or a stream's events. An error among them raises, even beside a reply."""
     if response.events is not None:
         events = [(event.name, event.data) for event in response.events if event.data != "[DONE]"]
     elif any(kind in response.headers.get("content-type", "") for kind in ("ndjson", "jsonl")):
@@ -74,14 +74,20 @@ def _documents(response: Response) -> list[Any]:
             events = [(None, json.loads(line)) for line in as_text(response.body).split("\n") if line.strip()]
         except ValueError:
             raise unexpected("a line of the service's answer is not JSON", response) from None
+    elif _is_error(response.body):
+        raise unexpected("the service reported an error", response)
     else:
         return [response.body]
     for name, data in events:
-        if name == "error" or (isinstance(data, dict) and (data.get("error") or data.get("type") == "error")):
+        if name == "error" or _is_error(data):
             raise unexpected("the service's stream reported an error", data)
         if isinstance(data, str) and data.startswith('{"'):
             raise unexpected("an event of the service's stream is not valid JSON", data)
     return [data for _, data in events]
+
+
+def _is_error(data: Any) -> bool:
+    return isinstance(data, dict) and bool(data.get("error") or data.get("type") == "error")
 
 
 def _follow(value: Any, steps: list[str]) -> Any:
