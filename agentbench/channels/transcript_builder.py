@@ -248,11 +248,15 @@ class TranscriptBuilder:
         """Marks each answer's message as final, and inserts one where no model wrote it."""
         messages, rounds_with_calls = self.turn.messages, {call.round for call in self.turn.calls}
         place = 0
-        for agent, text in event.answers:
+        for number, (agent, text) in enumerate(event.answers, 1):
             rest = range(place, len(messages))
             if same := [i for i in rest if _is_said(messages[i], agent, text)]:
                 place = next((i for i in same if messages[i].round not in rounds_with_calls), same[-1])
             else:
+                if number == len(event.answers):  # The last one follows all that its agent's model wrote.
+                    rest = range(
+                        max((i for i in rest if messages[i].agent == agent), default=place), rest.stop
+                    )
                 place = next((i for i in rest if _is_by_another(messages[i], agent)), len(messages))
                 later = messages[place].round if place < len(messages) else self._round + 1
                 messages.insert(place, Message(text, later, agent))

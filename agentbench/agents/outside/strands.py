@@ -26,11 +26,27 @@ _watched: WeakSet[Any] = WeakSet()
 def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[Respond]:
     from strands.telemetry import EventLoopMetrics
 
-    with restored(agent, agent.conversation_manager, agent.callback_handler):
+    _watch(agent)  # first, so that putting its hooks back keeps ours
+    with restored(agent, agent.conversation_manager, agent.callback_handler, agent.hooks):
         agent.load_snapshot(agent.take_snapshot(preset="session"))  # now it works on copies
+        if manager := agent._session_manager:
+            _detach(agent, manager)
         agent.event_loop_metrics = EventLoopMetrics()
         agent.messages += [_message(message) for message in chat.to_chat(history)]
         yield _Session(agent, {} if context is None else context)
+
+
+def _detach(agent: Any, manager: Any) -> None:
+    """Starts a conversation that is not stored, since the manager's store may be the real one."""
+
+    def is_managers(callback: Any) -> bool:
+        enclosed = [cell.cell_contents for cell in getattr(callback, "__closure__", None) or ()]
+        return any(owner is manager for owner in (getattr(callback, "__self__", None), *enclosed))
+
+    callbacks = agent.hooks._registered_callbacks
+    for event, entries in callbacks.items():
+        callbacks[event] = [entry for entry in entries if not is_managers(entry.callback)]
+    agent._session_manager, agent.messages = None, []
 
 
 class _Session:
@@ -105,7 +121,13 @@ def _name(agent: Any) -> str | None:
 
 def _stream(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
     """Every way to run an agent goes through `stream_async`."""
-    if observed_channel() and agent not in _watched:
+    if observed_channel():
+        _watch(agent)
+    return original(agent, *args, **kwargs)
+
+
+def _watch(agent: Any) -> None:
+    if agent not in _watched:
         from strands.hooks import AfterToolCallEvent, BeforeModelCallEvent
         from strands.middleware import ExecuteToolStage
 
@@ -113,7 +135,6 @@ def _stream(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any)
         agent.add_hook(lambda event: speaking(_name(event.agent)), BeforeModelCallEvent)
         agent.add_hook(_after_call, AfterToolCallEvent)
         agent.add_middleware(ExecuteToolStage, _around_tool)
-    return original(agent, *args, **kwargs)
 
 
 async def _around_tool(context: Any, next_fn: Callable[..., Any]) -> AsyncIterator[Any]:

@@ -12,6 +12,12 @@ cases:
     user: Go.
     fake: [{call: count}, {say: Done.}]
     expect: {calls: [{call: count, result: 1}]}
+  - name: a session manager neither gives nor gets a conversation
+    tags: [passed]
+    agent: {python: "strands_app.py:stored"}
+    user: Go.
+    fake: [{call: count_messages}, {say: Done.}]
+    expect: {calls: [{call: count_messages, result: {held: 2, stored: 1}}]}
   - name: a hook's interrupt takes any value
     tags: [passed]
     agent: {python: "strands_app.py:hooked"}
@@ -31,3 +37,9 @@ cases:
     user: Go.
     fake: [{call: door_code}, {say: Done.}]
     expect: {calls: [{call: door_code, result: "42"}], reply: Done.}
+  - name: a graph runs in a factory, whose own reply comes last
+    tags: [passed]
+    agent: {factory: "strands_app.py:pipeline"}
+    user: Go.
+    fake: [{call: door_code}, {say: Made.}, {say: Dry.}]
+    expect: {calls: [{call: door_code, agent: Cook}], python: "strands_app.py:ends_with_its_reply"}
