@@ -5,12 +5,11 @@ from agentbench.intercept.children import child_environment, running_children
 from agentbench.intercept.endpoint import own_descriptors
 from agentbench.intercept.install import guard_process, routing
 from agentbench.intercept.keys import DUMMY_KEY, dummy_keys
-from agentbench.intercept.landlock import SERVICE_PORTS, confine
+from agentbench.intercept.landlock import confine
 from agentbench.intercept.scope import current_channel, own_traffic
 
 __all__ = [
     "DUMMY_KEY",
-    "SERVICE_PORTS",
     "child_environment",
     "confine",
     "current_channel",

@@ -19,13 +19,10 @@ _SET_NO_NEW_PRIVS = 38
 _OTLP_VARIABLES = [f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT" for kind in ("", "TRACES_", "METRICS_", "LOGS_")]
 _PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"]
 
-# Started services listen on these. They lie above the ports that Linux hands out, so little else does.
-SERVICE_PORTS = range(61_300, 61_428)
-
 _is_confined = False
 
 
-def confine(hosts: Sequence[Hosts]) -> None:
+def confine(hosts: Sequence[Hosts], service_ports: Iterable[int] = ()) -> None:
     """Limit this process and its descendants to the TCP ports that an offline run needs, for good.
 
     It does nothing without Landlock, or if an allowed host has no port, since Landlock goes by port alone.
@@ -35,7 +32,7 @@ def confine(hosts: Sequence[Hosts]) -> None:
     if _is_confined or sys.platform != "linux" or any(port is None for _, port in allowed):
         return
     _is_confined = True
-    ports = {port for _, port in allowed if port} | _ports_in(_OTLP_VARIABLES)
+    ports = {port for _, port in allowed if port} | {*service_ports} | _ports_in(_OTLP_VARIABLES)
     _restrict(ports | _ports_in(_PROXY_VARIABLES if allowed else ()))
 
 
@@ -67,7 +64,7 @@ def _restrict(ports: set[int]) -> None:
     handled = struct.pack("QQ", 0, _CONNECT_TCP)
     if version < _VERSION_WITH_TCP or (ruleset := call("syscall", _CREATE_RULESET, handled, 16, 0)) < 0:
         return
-    for port in {*ports, *SERVICE_PORTS, share_port()}:
+    for port in {*ports, share_port()}:
         call("syscall", _ADD_RULE, ruleset, _RULE_NET_PORT, struct.pack("QQ", _CONNECT_TCP, port), 0)
     call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     call("syscall", _RESTRICT_SELF, ruleset, _ALL_THREADS if version >= _VERSION_WITH_ALL_THREADS else 0)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agentbench.config import find_root
+from agentbench.documents import Reader
 from agentbench.pytest_plugin.failing import add_hooks
 from agentbench.pytest_plugin.marks import mark_for
 from agentbench.pytest_plugin.options import mode_of
@@ -17,15 +18,18 @@ from agentbench.runner import Harness, Job, Options, Outcome
 from agentbench.runner.recording import case_cassettes, modes
 from agentbench.runner.recording.ownership import require_own_cassettes
 from agentbench.runner.recording.takeover import take_over
+from agentbench.runner.service_ports import service_ports
 
-_RUNNERS = pytest.StashKey[dict[Path, "SuiteRunner"]]()
+_RUNNERS = pytest.StashKey[dict[tuple[Path, frozenset[int]], "SuiteRunner"]]()
 
 
 def runner_of(file: Path, session: pytest.Session) -> "SuiteRunner":
-    runners, root = session.stash.setdefault(_RUNNERS, {}), find_root(file.parent)
-    if root not in runners:
-        runners[root] = SuiteRunner(file, session)
-    return runners[root]
+    """Suites with other ports get another runner, since its process is confined to those of its first."""
+    runners = session.stash.setdefault(_RUNNERS, {})
+    key = find_root(file.parent), service_ports([file], Reader())
+    if key not in runners:
+        runners[key] = SuiteRunner(file, session)
+    return runners[key]
 
 
 class SuiteRunner:

@@ -1,7 +1,7 @@
-"""Finds what is wrong with an agent that has a `url`."""
+"""Checks the keys of an agent that has a `url`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agentbench.specs import Flaw
@@ -12,8 +12,21 @@ if TYPE_CHECKING:
 
 TEMPLATE_KEYS = ("url", "start", "request", "headers")  # These are filled in only when a case runs.
 
-_STARTED_URL = r"http://(127\.0\.0\.1|localhost|\[::1\]):\{\{\s*port\s*\}\}([/?].*)?"
+# `{{ port }}` is one of these. They lie above the ports that Linux hands out, so little else uses them.
+SERVICE_PORTS = range(61_300, 61_428)
+
+_LOOPBACK = r"http://(?:127\.0\.0\.1|localhost|\[::1\])"
+_STARTED_URL = _LOOPBACK + r":(?:\{\{\s*port\s*\}\}|(?P<port>[1-9][0-9]{0,4}))(?:[/?].*)?"
 _HEADER_NAME = r"[\w!#$%&'*+.^`|~-]+"
+
+
+def ports_of(url: str) -> Sequence[int]:
+    """Return the ports that a started service with this address may get. An unfit address has none."""
+    if not (found := re.fullmatch(_STARTED_URL, url)):
+        return []
+    if not found["port"]:
+        return SERVICE_PORTS
+    return [port] if (port := int(found["port"])) < 2**16 else []
 
 
 def service_flaws(spec: "AgentSpec") -> Iterator[Flaw]:
@@ -37,8 +50,8 @@ def service_flaws(spec: "AgentSpec") -> Iterator[Flaw]:
 
 def _address_flaws(spec: "AgentSpec", url: str) -> Iterator[Flaw]:
     if spec.start:
-        if not re.fullmatch(_STARTED_URL, url):
-            hint = "Each worker picks a port. The service gets it as `{{ port }}` in `start`, and in `PORT`."
+        if not ports_of(url):
+            hint = "The service gets its port as `{{ port }}` in `start`, and in `PORT`. A number works too."
             yield Flaw(("url",), "with `start`, `url` must begin with http://127.0.0.1:{{ port }}/", hint)
     elif "port" in names_in(url):
         yield Flaw(("url",), "`{{ port }}` needs `start`", "Give the command that runs the service.")

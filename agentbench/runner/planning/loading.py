@@ -58,9 +58,9 @@ class Loader:
         self._checks: dict[int, tuple[object, str]] = {}
         self._suites: dict[str, SuiteInfo] = {}
 
-    def load(self, files: Sequence[Path]) -> list[LoadedCase]:
+    def load(self, files: Sequence[Path], reader: Reader | None = None) -> list[LoadedCase]:
         """Raises InvalidInputError with all that is wrong."""
-        reader, problems = Reader(), Problems()
+        reader, problems = reader or Reader(), Problems()
         loaded: list[LoadedCase] = []
         for file in files:
             with problems.collecting():

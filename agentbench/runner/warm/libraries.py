@@ -85,7 +85,7 @@ def _load(project: ProjectImport, log: RunLog) -> set[str]:
             opened.add(os.path.abspath(os.fsdecode(args[0])))  # noqa: PTH100 - this runs for every file
 
     _set_environment(project.environment)
-    confine(project.hosts)
+    confine(project.hosts, project.service_ports)
     guard_process(project.hosts[0])
     watch_frameworks()
     sys.addaudithook(note_file)

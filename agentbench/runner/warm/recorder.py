@@ -21,12 +21,12 @@ _IMPORTLIB = ("<frozen importlib", str(Path(traceback.__file__).with_name("impor
 class Recorder:
     """Create it just before the project is imported."""
 
-    def __init__(self, log: str, workspace: Workspace, files_read: FilesRead) -> None:
+    def __init__(self, log: str, workspace: Workspace, files_read: FilesRead, ports: frozenset[int]) -> None:
         self._log, self._files_read, self._files = LogFile.parse(log), files_read, RunLog()
         roots = sorted(workspace.projects, key=lambda root: root != workspace.root)
         hosts = [workspace.projects[root].hosts for root in roots]
         self._environment = libraries.current_environment()  # empty once it is out of date
-        self._project = ProjectImport(hosts, self._environment, [self._environment, hosts], {})
+        self._project = ProjectImport(hosts, ports, self._environment, [self._environment, hosts, ports], {})
         self._imports: list[LibraryImport] = []
         self._is_importing, self._case_changed_process = True, False
         if libraries.loaded:

@@ -24,6 +24,7 @@ class ProjectImport:
     """How the project was imported."""
 
     hosts: list[Hosts]  # of each project, the main one first
+    service_ports: frozenset[int]
     environment: dict[str, str]  # before the import
     steps: list[object]  # all that the project did which could bear on how a library loads
     library_variables: dict[str, str | None]  # those that libraries set or removed as they loaded

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from agentbench import __version__, refs
+from agentbench.documents import Reader
 from agentbench.errors import AgentbenchError, InvalidInputError, UsageError
 from agentbench.files import files_read
 from agentbench.intercept import confine, guard_process, learn_module_secrets, own_descriptors, watch_secrets
@@ -22,6 +23,7 @@ from agentbench.redaction import Redactor
 from agentbench.runner.isolation import ImportedState, before_import
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.planning.loading import LoadedCase, Loader
+from agentbench.runner.service_ports import service_ports
 from agentbench.runner.warm import LOG_VARIABLE, OUTDATED
 from agentbench.runner.workers import coverage_data, forking, output
 from agentbench.runner.workers.connection import Connection
@@ -76,6 +78,7 @@ class _Template:
         self._state: ImportedState | None = None
         self._worker: Worker | None = None
         self._recorder: Recorder | None = None  # under `--watch`
+        self._reader = Reader()  # It passes the files that were read for their ports on to the first `load`.
         self._own_descriptors: set[int] = set()
         self._redactor, self._exits = Redactor(os.environ), ExitStack()
         self._save_coverage = coverage_data.start(settings.coverage)
@@ -97,9 +100,10 @@ class _Template:
         """
         found: object
         self._state = None
+        reader, self._reader = self._reader, Reader()
         gc.disable()
         try:
-            loaded = self._loader.load(_absolute(files))
+            loaded = self._loader.load(_absolute(files), reader)
             learn_module_secrets()
         except UsageError as error:
             learn_module_secrets()
@@ -173,8 +177,9 @@ class _Template:
         self._redactor = workspace.redactor
         watch_secrets(self._redactor)
         self._exits.enter_context(workspace.environment(offline=self._settings.offline))
+        ports = service_ports(files, self._reader)
         if self._settings.offline:
-            confine([project.hosts for project in workspace.projects.values()])
+            confine([project.hosts for project in workspace.projects.values()], ports)
         guard_process(workspace.projects[workspace.root].hosts)
         self._files_read = FilesRead({*workspace.projects, *(file.parent for file in files)})
         self._loader = Loader(
@@ -190,7 +195,7 @@ class _Template:
         if log := os.environ.pop(LOG_VARIABLE, None):
             from agentbench.runner.warm.recorder import Recorder
 
-            self._recorder = Recorder(log, workspace, self._files_read)
+            self._recorder = Recorder(log, workspace, self._files_read, ports)
         before_import()
 
     def _audit(self) -> None:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -11,7 +12,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from support.loopback import ModelServer
 from support.project import COMMAND, ROOT, environment
+
+from agentbench.documents import Reader
+from agentbench.runner.service_ports import service_ports
+from agentbench.wire import Reply, ToolCall
 
 AGENT = {
     "url": "http://127.0.0.1:{{ port }}/chat",
@@ -105,6 +111,35 @@ def test_each_worker_has_a_service_of_its_own_also_under_pytest(project):
     wait_for(lambda: not survivors(project))
 
 
+def test_cases_take_turns_with_a_fixed_port_and_never_reach_another_program(project):
+    project.write(
+        "suites/a.yaml", "agent: {}\ncases: [{name: a, user: a, fake: [say: a], expect: {reply: a}}]"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        cases = [case(f"case {n}", "count", "1") for n in range(3)]
+        write(project, *cases, url=f"http://localhost:{port}/", start=["node", "service.mjs", str(port)])
+        assert project.run()["case 0"]["error"] == f"another program is listening on port {port}"
+    assert project.run("-j", "2").code == 0
+    done = project.process([sys.executable, "-m", "pytest", "-q", "suites"], {})
+    assert "4 passed" in done.stdout, done.stdout
+    wait_for(lambda: not survivors(project))
+
+
+@pytest.mark.parametrize(
+    ("suite", "count"),
+    [
+        ("agent: {url: 'http://localhost:8000/'}", 0),
+        ("agent: {url: 'http://localhost:8000/'}\nvariants: {local: {start: [a]}}", 1),
+        ("cases: [[{agent: {url: 'http://localhost:{{ port }}/', start: [a]}}]]", 128),
+        ("agent: [", 0),
+    ],
+)
+def test_only_started_services_have_ports_opened_for_them(tmp_path, suite, count):
+    (file := tmp_path / "s.yaml").write_text(suite)
+    assert len(service_ports([file], Reader())) == count
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_a_run_that_is_ended(project, ending):
     write(project, case("hangs", "hang"))
@@ -122,6 +157,19 @@ def test_the_booking_example_passes_and_a_broken_tool_fails_it(project):
     project.edit("suites/with_node.mjs", "num_people <= LARGEST", "num_people < LARGEST")
     run = project.cli("run", "suites/node_service.yaml")
     assert run.code == 1 and "check_availability gave another result" in run.out, run
+
+
+def test_what_a_service_asks_of_its_model_is_recorded_and_replayed(project):
+    def respond(body):
+        return Reply("At six.") if body["messages"] else Reply("", [ToolCall("c1", "tide", "{}")])
+
+    write(project, case("asks", "ask", "At six."))
+    with ModelServer(respond) as server:
+        env = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "made-up-7b20d6a1c9e4"}
+        recorded = project.record("--model", "openai:m", **env)
+    assert recorded.code == 0, recorded
+    assert project.run("--model", "openai:m").verdicts == {"asks": "passed"}
+    wait_for(lambda: not survivors(project))
 
 
 def test_a_chat_talks_to_a_service(project):

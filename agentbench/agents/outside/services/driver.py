@@ -13,6 +13,7 @@ from agentbench.agents.outside.services.ag_ui import AgUi
 from agentbench.agents.outside.services.clients import Client, RemoteClient, StartedClient
 from agentbench.agents.outside.services.openai import OpenAI
 from agentbench.agents.outside.services.plain_json import PlainJson
+from agentbench.agents.outside.services.ports import fixed_port
 from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceError
 from agentbench.agents.watching.watcher import known_tool
 from agentbench.channels import events
@@ -32,7 +33,8 @@ def service_factory(case: Case) -> AgentFactory:
     program, folder = find_program(case.agent.start[0], case, path), case.folder(path).resolve()
     # A word such as `app:app` names the module that a Python server loads.
     modules = [word.partition(":")[0].replace(".", "/") + ".py" for word in case.agent.start if ":" in word]
-    return AgentFactory(partial(_start, program), code=[folder / w for w in (*case.agent.start, *modules)])
+    code = [folder / word for word in (*case.agent.start, *modules)]
+    return AgentFactory(partial(_start, program), code=code, shared=fixed_port(case.agent) is not None)
 
 
 def _start(program: str, context: CaseContext) -> Driver:

@@ -1,20 +1,19 @@
 """The service that a worker starts, and that takes case after case."""
 
 import atexit
-import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from random import SystemRandom
 from time import monotonic
 from urllib.parse import urlsplit
 
 from agentbench.agents.case_context import CaseContext
 from agentbench.agents.outside.process import ChildProcess
+from agentbench.agents.outside.services.ports import fixed_port, is_listening, reserve_port
 from agentbench.agents.outside.services.protocol import ServiceError
 from agentbench.channels import Channel, Hosts, Routes, Script
 from agentbench.errors import CaseError
-from agentbench.intercept import SERVICE_PORTS, own_traffic, routing
+from agentbench.intercept import routing
 from agentbench.intercept.gateway import Gateway
 from agentbench.intercept.server import loopback_server
 from agentbench.suite import each
@@ -33,7 +32,8 @@ def service_for(context: CaseContext, program: str) -> Iterator["Service"]:
     spec, folder = context.case.agent, context.case.folder(("agent", "start")).resolve()
     variables = {**each.variables(context.case.row), "env": context.env, "port": "{{ port }}"}
     command = [program, *(render_text(word, variables) for word in (spec.start or [])[1:])]
-    if _running and (spec.restart or not _running[0].is_for(command, folder)):
+    restarts = spec.restart or fixed_port(spec)  # Another worker may need that port for the next case.
+    if _running and (restarts or not _running[0].is_for(command, folder)):
         _stop()
     try:
         if not _running:
@@ -43,7 +43,7 @@ def service_for(context: CaseContext, program: str) -> Iterator["Service"]:
         with _running[0].serving(context):
             yield _running[0]
     finally:
-        if _running and (spec.restart or _running[0].is_busy):
+        if _running and (restarts or _running[0].is_busy):
             _stop()
 
 
@@ -67,7 +67,7 @@ class Service:
         self._idle.ended = True
         self.is_busy = True  # It is starting, or at work on a request, so the next case cannot have it.
         with ExitStack() as exits, routing(self._idle):
-            self.port = _reserve_port(exits)
+            self.port = reserve_port(context.case.agent, exits)
             env = exits.enter_context(Gateway(context.env).admit(self._idle))
             # Python holds back what it prints to a pipe, which would then be shown with a later case.
             env |= {"PORT": str(self.port), "PYTHONUNBUFFERED": "1"}
@@ -106,14 +106,14 @@ class Service:
 
     def _wait_until_listening(self, context: CaseContext) -> None:
         host, end = urlsplit(context.case.agent.url or "").hostname, monotonic() + _SECONDS_TO_START
-        hint = "It must stay in the foreground, and listen on `{{ port }}`, which is also in `PORT`."
+        hint = "It must stay in the foreground, and listen on the port of its `url`, which is also in `PORT`."
 
         def still_waiting() -> str:
             return f"The service has not opened port {self.port}. {hint}" if self.is_busy else ""
 
         context.child_output.append(still_waiting)
         with routing(self._idle):
-            while not _is_listening(host, self.port):
+            while not is_listening(host, self.port):
                 if self._process.exited.wait(0.01):
                     problem = f"{self._process.ending} before it opened its port"
                 elif monotonic() > end:
@@ -132,22 +132,3 @@ class Service:
         self._idle.clear_faults()
         _refusals.add(note := f"A service made a request between cases, and got no answer: {fault.message}.")
         return [note]
-
-
-def _reserve_port(exits: ExitStack) -> int:
-    """Finds a free port. Its UDP twin is held, which keeps other workers and runs from choosing it too."""
-    for port in SystemRandom().sample(SERVICE_PORTS, len(SERVICE_PORTS)):
-        with suppress(OSError), ExitStack() as held:
-            held.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
-            socket.create_server(("127.0.0.1", port)).close()
-            exits.push(held.pop_all())
-            return port
-    raise CaseError(
-        "setup", f"no port from {SERVICE_PORTS[0]} to {SERVICE_PORTS[-1]} is free for the service"
-    )
-
-
-def _is_listening(host: str | None, port: int) -> bool:
-    with suppress(OSError), own_traffic(), socket.create_connection((host, port)):
-        return True
-    return False

@@ -1,0 +1,33 @@
+"""Finds the ports of the services that suites start. A process must know them before it is confined."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agentbench.documents import Reader
+from agentbench.errors import UsageError
+from agentbench.suite.service_spec import ports_of
+
+
+def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
+    """The suites have not been validated yet. What is wrong with them is reported when they are loaded."""
+    ports: set[int] = set()
+    for file in files:
+        with suppress(UsageError):
+            agents = [agent for agent in _agents(reader.read(file).data) if isinstance(agent, dict)]
+            if any(agent.get("start") for agent in agents):
+                ports.update(*(ports_of(str(agent.get("url"))) for agent in agents))
+    return frozenset(ports)
+
+
+def _agents(data: Any) -> Iterator[Any]:
+    """Yield each `agent` and each variant of a suite, a case or a list of cases."""
+    if isinstance(data, list):
+        for item in data:
+            yield from _agents(item)
+    elif isinstance(data, dict):
+        yield data.get("agent")
+        if isinstance(variants := data.get("variants"), dict):
+            yield from variants.values()
+        yield from _agents(data.get("cases"))
