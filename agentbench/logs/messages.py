@@ -155,6 +155,8 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
     calls = item.get("tool_calls") or ([older] if isinstance(older, dict) and any(older.values()) else [])
     if not isinstance(calls, list):
         raise ShapeError("`tool_calls` must be a list", ("tool_calls",))
+    if not calls and isinstance(content, str) and "<tool_call>" in content:
+        found.unread.append("<tool_call>")
     for block in objects(content):
         if "parts" in item:
             known = not block or any(key in block for key in (*_GEMINI_PARTS, "thoughtSignature"))

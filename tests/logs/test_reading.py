@@ -166,6 +166,7 @@ def test_each_shape_of_message_gives_the_same_conversation(read, shape):
         [{"type": "mcp_call", "name": "refund"}],
         [{"role": "assistant", "utterance": "Hm."}],
         [{"role": "assistant", "content": {"call": "refund"}}],
+        [DONE | {"content": '<tool_call>{"name": "refund"}</tool_call>'}],
         [GIVES],
     ],
     ids=str,
