@@ -5,8 +5,10 @@ import gc
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from agentbench.cli.arguments import parser
 from agentbench.cli.claiming import claimed
@@ -39,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.disable()  # imports and loading make much that lasts and little garbage; `loaded()` turns it on again
     try:
         with claimed(options.out if options.module == "run" else None):
-            return int(import_module(f"agentbench.cli.{options.module}").main(options))
+            return int(_module_for(options).main(options))
     except KeyboardInterrupt as interruption:
         return exit_code_of(interruption)
     except (AgentbenchError, OSError) as error:
@@ -50,3 +52,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         gc.freeze()  # or the interpreter would spend its last moments looking for garbage
         gc.enable()
+
+
+def _module_for(options: Namespace) -> ModuleType:
+    if options.module != "run" or options.watch:
+        return import_module(f"agentbench.cli.{options.module}")
+    from agentbench.cli.read_ahead import reading_ahead
+
+    with reading_ahead(options.paths):
+        return import_module("agentbench.cli.run")

@@ -26,8 +26,7 @@ class Document:
                 if marks := self.marks.get(id(data)):
                     start = marks[step]
                 data = data[step]
-        position = Position(start.name, start.line + 1, start.column + 1) if start else self.start
-        return Document(data, position, self.marks)
+        return Document(data, _position(start) if start else self.start, self.marks)
 
     def reach(self, path: KeyPath) -> int:
         """Count how many steps of the path exist, from its start."""
@@ -37,6 +36,11 @@ class Document:
                 return count
             data = data[step]
         return len(path)
+
+
+def _position(mark: Any) -> Position:
+    """A mark is the parser's, or the fields of a position if another process has parsed the file."""
+    return Position(*mark) if isinstance(mark, tuple) else Position(mark.name, mark.line + 1, mark.column + 1)
 
 
 def _has(data: object, step: str | int) -> bool:

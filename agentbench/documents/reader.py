@@ -9,10 +9,13 @@ import yaml
 
 from agentbench.documents.builder import DataBuilder, Parsed
 from agentbench.documents.document import Document, Marks
+from agentbench.documents.packing import unpack
 from agentbench.errors import AgentbenchError, InvalidInputError, Position, UsageError
 from agentbench.files import read_text, shown
 
 MAX_FILE_CHAIN = 8
+
+parsed_ahead: dict[tuple[str, str], bytes] = {}  # what another process has packed, by its text and its name
 
 _HINTS = {
     "mapping values are not allowed": "Text that holds `: ` needs quotes. Or else check the indentation.",
@@ -56,6 +59,8 @@ class Reader:
         return next((path for path, part in self._parts.items() if part.value is value), None)
 
     def build(self, text: str, name: str, *, includes: bool) -> Parsed:
+        if parsed_ahead and (packed := parsed_ahead.pop((text, name), None)):
+            return unpack(packed, self.marks)
         try:
             return DataBuilder(
                 text, name, self.marks, self.problems, self._include if includes else None
