@@ -2,6 +2,7 @@
 
 import json
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -368,6 +369,16 @@ def encode(value: object, *, ascii: bool = True) -> bytes:
         return json.dumps(json.loads(json.dumps(value), parse_constant=str), separators=(",", ":")).encode()
 
 
+def _decode(line: bytes) -> Any:
+    """Read one line of JSON. pydantic is twice as fast as `json`, but refuses a lone surrogate."""
+    from pydantic_core import from_json
+
+    try:
+        return from_json(line)
+    except ValueError:
+        return json.loads(line.decode())
+
+
 def read_run(folder: Path) -> Run:
     try:
         run: Run = json.loads(read_text(folder / RUN))
@@ -392,7 +403,7 @@ def read_lines(path: Path) -> Iterator[tuple[bytes, Result]]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
-                result = json.loads(line.decode("utf-8-sig" if number == 1 else "utf-8"))
+                result = _decode(line.removeprefix(BOM_UTF8) if number == 1 else line)
             except ValueError:
                 if not line.strip() or not any(rest.strip() for rest in file):
                     continue
