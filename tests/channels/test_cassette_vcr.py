@@ -71,7 +71,7 @@ def test_real_providers_traffic_survives_and_replays():
     assert paths
     for path in paths:
         document = yaml.load(path.read_bytes(), yaml.CSafeLoader)
-        original = [serializer._from_vcr(i["request"], i["response"]) for i in document["interactions"]]
+        original = [serializer.from_vcr(i["request"], i["response"]) for i in document["interactions"]]
         tape = Player(loads(serializer.serialize(document), path), (), Redactor({}))
         for interaction in original:
             played = tape.play(interaction.request, interaction.kind)
