@@ -79,13 +79,15 @@ class Script:
                 is_rival = is_rival and (earlier.index < index or not step.is_marked)
             else:
                 is_rival = not step.is_marked
-            if is_rival and earlier.races_with(request):
+            may_swap = other.is_marked or other == step  # if the requests are equal
+            if is_rival and earlier.races_with(request) and not (may_swap and request == earlier.request):
                 raise CaseError(
                     "script",
                     "two threads or tasks ask in parallel, so chance decides which one takes this step",
                     position=self._locate((*self._path, earlier.index)),
                     detail=f"{_described(earlier.request)}\n{_described(request)}",
-                    hint="Give each of their steps a `when: REGEX` or an `agent: NAME` that fits only one.",
+                    hint="Give each of their steps a `when: REGEX` or an `agent: NAME` that fits only one.\n"
+                    "If the requests are equal and any order will do, give their steps the same `when`.",
                 )
 
     def _reply(self, index: int, variables: dict[str, Any], tools: Mapping[str, Tool]) -> Reply:

@@ -51,8 +51,8 @@ class Answered:
     moment: Moment
 
     def races_with(self, later: FakeRequest) -> bool:
-        """Tell whether the running code's request could as well have come first. Equal ones may swap."""
-        return self.moment.is_concurrent() and later != self.request and not self._is_held_by(later)
+        """Tell whether the running code's request could as well have come first."""
+        return self.moment.is_concurrent() and not self._is_held_by(later)
 
     def _is_held_by(self, later: FakeRequest) -> bool:
         """Occurrences are counted, since both prompts may name an answer as short as `yes`."""

@@ -53,6 +53,10 @@ def mapped():
     with ThreadPoolExecutor() as pool:
         list(pool.map(ask, ["river", "town"]))
 
+def votes():
+    with ThreadPoolExecutor() as pool:
+        said["river"], said["town"] = sorted(pool.map(ask, ["town", "town"]))
+
 async def gathered():
     await asyncio.gather(nested("town", 20), nested("river"))
 
@@ -108,12 +112,18 @@ def test_only_requests_that_race_for_a_step_are_an_error(project):
         for way in RACES + ORDERED
         for kind, steps in STEPS.items()
     ]
+    votes = {"user": "votes", "expect": {"reply": "Bath on the Avon"}}  # Its two requests are equal.
+    cases += [
+        votes | {"name": f"votes, {kind}", "fake": STEPS[kind]} for kind in ("unmarked", "marked alike")
+    ]
     project.write("suites/app.py", APP)
     project.write("suites/s.yaml", json.dumps({"agent": {"python": "app.py:agent"}, "cases": cases}))
     with ModelServer() as server:  # The fake answers, so it is never reached.
         project.use(server)
         ran = project.run()
-    racing = {f"{way}, {kind}" for way in RACES for kind in ("unmarked", "marked alike")}
+    racing = {f"{way}, {kind}" for way in RACES for kind in ("unmarked", "marked alike")} | {
+        "votes, unmarked"
+    }
     assert ran.verdicts == {
         case["name"]: "error" if case["name"] in racing else "passed" for case in cases
     }, ran
