@@ -47,4 +47,8 @@ class FailingLogs:
     @property
     def notes(self) -> list[str]:
         notes = [f"Saved {plural(self._saved, 'failure')} under {shown(self._folder)}.", *self._problems]
+        if self._saved and self._agent and self._agent.kind not in ("kernel", "group"):
+            notes.append(
+                "The agent's real tools will run in them: stub those with side effects by import path."
+            )
         return notes + [f"{self._over:,} more are over the limit of {MOST_SAVED:,}."] * bool(self._over)
