@@ -21,11 +21,17 @@ def check_paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> L
     if len(calls) < len(patterns) or (form in _COMPLETE and len(calls) > len(patterns)):
         return failure
     # Nearly always the calls come as they are listed, or one pattern fits none. Neither needs a search.
-    displaced = [each for each, call in zip(patterns, calls, strict=False) if fits(each, call) is not True]
-    if not displaced:
+    is_as_listed = True
+    for pattern, call in zip(patterns, calls, strict=False):
+        if (found := fits(pattern, call)) is True:
+            continue
+        is_as_listed = False
+        if not found and _has_fixed_places(calls, form, patterns):
+            return failure
+        if not any(fits(pattern, other) for other in calls):
+            return failure
+    if is_as_listed:
         return None
-    if not all(any(fits(pattern, call) for call in calls) for pattern in displaced):
-        return failure
     table = [[fits(pattern, call) for call in calls] for pattern in patterns]
     sure = [[i for i, found in enumerate(row) if found is True] for row in table]
     if all(sure) and pairs_up(form, sure, calls):
@@ -35,6 +41,11 @@ def check_paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> L
         row = next(i for i, row in enumerate(table) if UNOBSERVED in row)
         raise unobserved_error(patterns[row], calls[table[row].index(UNOBSERVED)])
     return failure
+
+
+def _has_fixed_places(calls: list[Call], form: str, patterns: list[CallPattern]) -> bool:
+    """Tell whether each pattern can only get the call at its own place, since no two calls share a reply."""
+    return form in _ORDERED and len(patterns) == len(calls) == len({call.round for call in calls})
 
 
 def pairs_up(form: str, edges: Edges, calls: list[Call], needed: Collection[int] = ()) -> bool:

@@ -38,13 +38,10 @@ def _last_round(transcript: Transcript, index: int) -> int:
     return max((call.round for turn in transcript.turns[: index + 1] for call in turn.calls), default=-1)
 
 
-def _owners(tool: Tool, transcript: Transcript) -> list[str | None]:
+def _owners(tool: Tool, editor: TranscriptEditor) -> list[str | None]:
     """Return the agents that could have called this tool."""
-    owners = [
-        agent
-        for agent, tools in transcript.offered.items()
-        if any((each.plugin, each.name) == (tool.plugin, tool.name) for each in tools.values())
-    ]
+    transcript = editor.transcript
+    owners = [agent for agent, tools in editor.offered.items() if (tool.plugin, tool.name) in tools]
     # The kernel offers an agent all its tools. An outside agent may have some that it never offered.
     return owners if owners or (tool.validate and transcript.offered) else list(transcript.offered or [None])
 
@@ -55,7 +52,7 @@ def _added(editor: TranscriptEditor, index: int) -> Iterator[Mutant]:
     called = {call.name for call in turn.calls}
     round = _last_round(transcript, index) + 1
     speaker = next((message.agent for message in reversed(turn.messages)), None)
-    owned = [(tool, _owners(tool, transcript)) for tool in transcript.tools if tool.name not in called]
+    owned = [(tool, _owners(tool, editor)) for tool in transcript.tools if tool.name not in called]
     for tool, owners in [(tool, owners) for tool, owners in owned if owners][:MAX_ADDED]:
         agent = speaker if speaker in owners else owners[0]
         args = wrong_values.arguments_for(tool, {})
@@ -134,7 +131,7 @@ class _CallMutator:
     def _similar_tools(self) -> list[Tool]:
         own = self.tool.parameters.get("properties", {}).keys()
         others = [tool for tool in self.tools if tool.name != self.call.name]
-        others = [tool for tool in others if self.call.agent in _owners(tool, self.editor.transcript)]
+        others = [tool for tool in others if self.call.agent in _owners(tool, self.editor)]
         others.sort(key=lambda tool: -len(own & tool.parameters.get("properties", {}).keys()))
         return others[:MAX_REPLACEMENTS]
 

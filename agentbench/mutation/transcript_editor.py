@@ -25,6 +25,10 @@ class TranscriptEditor:
     def __init__(self, transcript: Transcript, forget: bool) -> None:
         self.transcript = transcript
         self.forget = forget
+        self.offered = {  # This has the plugin and name of each agent's tools.
+            agent: {(tool.plugin, tool.name) for tool in tools.values()}
+            for agent, tools in transcript.offered.items()
+        }
         # These copies are a round later, to leave room for a call that is put before them.
         self._later = {id(call): self.rerun(call, call.round + 1) for call in transcript.calls}
         self._later_turns = [

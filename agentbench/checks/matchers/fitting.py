@@ -46,7 +46,10 @@ def fit_entries(wanted: dict[str, Any], value: dict[str, Any], wide: bool) -> Fi
     """Match the wanted keys of a mapping, and ignore its others."""
     found: Fit = True
     for key, item in wanted.items():
-        if (each := fit(item, value.get(key, ABSENT), wide)) is False:
+        given = value.get(key, ABSENT)
+        if type(item) is type(given) and type(item) in (str, int) and item == given:  # This saves a call.
+            continue
+        if (each := fit(item, given, wide)) is False:
             return False
         found = found and each
     return found
