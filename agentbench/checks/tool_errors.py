@@ -1,5 +1,6 @@
 """Finds the calls that failed although nothing expected them to."""
 
+import re
 from dataclasses import dataclass, replace
 
 from agentbench.checks.call_checks import calls_among
@@ -16,6 +17,7 @@ from agentbench.transcript import Call, Transcript
 from agentbench.values import ABSENT, WIDTH
 
 MAX_TRIES = 5000
+_REFUSAL = re.compile(r"\W*((refused|denied|not allowed)\b|(blocked|rejected):)", re.IGNORECASE)
 
 
 @dataclass(slots=True, eq=False)
@@ -44,6 +46,8 @@ def _key(call: Call) -> object:
 
 def went_through(call: Call) -> bool:
     """Tell whether a call counts as one that ran without an error. In doubt, it does."""
+    if call.ran is None and isinstance(call.result, str) and _REFUSAL.match(call.result):
+        return False  # No tool was seen to run, so these are the words of the agent's own guard.
     return call.error is None and call.ran is not False and not reads_like_a_failure(call.result)
 
 

@@ -11,7 +11,7 @@ from agentbench.cli.common import loaded
 from agentbench.config import suite_files
 from agentbench.exploring import saving
 from agentbench.exploring.exploration import Budget, Exploration, explore, suites_to_explore
-from agentbench.exploring.results import finding_result, other_results
+from agentbench.exploring.results import error_results, finding_result, other_results
 from agentbench.exploring.summary import finding_summary, suite_summary
 from agentbench.exploring.text import summary_text, warning_text
 from agentbench.files import shown
@@ -52,7 +52,7 @@ def main(args: Namespace) -> int:
     run["exit_code"] = code = int(any(result["verdict"] in ("failed", "error") for result in results))
     run["seconds"], run = round(monotonic() - start, 3), redactor.data(run)
     page = (args.out or workspace.root / "reports/explore") / REPORT
-    write_report(page, results, run)
+    write_report(page, results, run, exploration=report)
     if args.junit:
         write_junit(args.junit, results, run)
     count = plural(len(report["findings"]), "finding") if report["findings"] else "No finding"
@@ -98,8 +98,7 @@ def _sum_up(
     for result in failures:
         step = "Keep it as a case with --save FILE." if not args.save else "It is saved as a case."
         print(explain(result, Paint(stream), next_step=step), file=stream)
-    for result in found.unusable:
-        step = "This happens before any tool is called, so the case was not explored."
-        print(explain(result, Paint(stream), next_step=step), file=stream)
+    for result in (errors := error_results(found)):
+        print(explain(result, Paint(stream), next_step="Mend this, and explore again."), file=stream)
     print(summary_text(summary, Paint(stream)), file=stream, flush=True)
-    return [*failures, *found.unusable, *redactor.data(list(other_results(found, summary)))]
+    return [*failures, *errors, *redactor.data(list(other_results(found, summary)))]

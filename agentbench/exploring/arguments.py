@@ -29,10 +29,14 @@ _WRONG_TYPES: tuple[Any, ...] = (None, "x", 1, 1.5, True, [], {})
 
 
 class Arguments:
-    """Draws values. `sources` are the pools to draw from, and one that is listed twice is used more."""
+    """Draws values from the `recent` ones of this try and from `pools`. A pool listed twice is used more."""
 
-    def __init__(self, random: Random, schema: Schema, sources: Sequence[Sequence[Known]]) -> None:
-        self._random, self._root, self._sources = random, schema, sources
+    def __init__(
+        self, random: Random, schema: Schema, recent: Sequence[Known], pools: Sequence[Sequence[Known]]
+    ) -> None:
+        self._random, self._root, self._recent, self._pools = random, schema, recent, pools
+        # Half of all calls have no odd value, since only calls that work lead further.
+        self._is_careful = self._chance(0.5)
 
     def fresh(self) -> dict[str, Any]:
         return self._object(self._root, 0)
@@ -59,6 +63,9 @@ class Arguments:
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
+
+    def _odd(self, probability: float) -> bool:
+        return not self._is_careful and self._chance(probability)
 
     def _value(self, schema: Any, name: str, depth: int, old: Any = None) -> Any:
         schema = self._resolved(schema)
@@ -127,7 +134,18 @@ class Arguments:
     def _known(self, schema: Schema, name: str, kind: type | tuple[type, ...]) -> Any:
         """Draw a known value of this type, most often one whose name is like the argument's."""
         wanted, wants_related = name_words(name), self._chance(0.7)
-        sources = [*self._sources, words_in(str(schema.get("description", "")))]
+        namesakes = [
+            v for known, v in self._recent if wanted <= name_words(known) and isinstance(plain(v), kind)
+        ]
+        if wanted and namesakes and self._chance(0.75 if self._is_careful and kind is str else 0.25):
+            return self._random.choice(namesakes)
+        sources = [
+            self._recent,
+            self._recent,
+            self._recent,
+            *self._pools,
+            words_in(str(schema.get("description", ""))),
+        ]
         self._random.shuffle(sources)
         for is_picky in (True, False)[not wants_related :]:
             for source in sources:
@@ -148,7 +166,9 @@ class Arguments:
             number = self._random.choice(bounds)
         elif number is None or self._chance(0.2):
             number = self._random.choice(_NUMBERS)
-        if self._chance(0.3):
+        elif self._is_careful and plain(number) <= 0:
+            number = self._random.choice((1, 2))
+        if self._odd(0.5):
             base = old if is_number(old) and self._chance(0.3) else plain(number)
             other, step = plain(self._known(schema, name, (int, float))) or 1, 1 if is_whole else 0.01
             near = [base + 1, base - 1, base + step, base - step, -base, base / 2, base - other, base + other]
@@ -161,11 +181,9 @@ class Arguments:
         formatted = [text for format, texts in _FORMATS.items() if format in words for text in texts]
         if formatted and self._chance(0.4):
             return self._random.choice(formatted)
-        if self._chance(0.1):
+        if self._odd(0.15):
             return str(plain(self._number({}, name, None, is_whole=True)))
-        if lengths := [
-            schema[key] for key in ("minLength", "maxLength") if key in schema and self._chance(0.1)
-        ]:
+        if lengths := [schema[key] for key in ("minLength", "maxLength") if key in schema and self._odd(0.2)]:
             return "x" * min(lengths[0], 10_000)
         text = self._known(schema, name, str)
         with suppress(re.error):
@@ -175,9 +193,9 @@ class Arguments:
                     if re.search(schema["pattern"], plain(text) or "")
                     else self._known(schema, name, str)
                 )
-        if text is None or self._chance(0.15):
+        if text is None or self._odd(0.25):
             return self._random.choice(_TEXTS)
-        if self._chance(0.2):
+        if self._odd(0.45):
             return self._random.choice(_lookalikes(old if old and isinstance(old, str) else plain(text)))
         return text
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from agentbench.checks.tool_errors import went_through
 from agentbench.exploring.moves import leaves
 from agentbench.exploring.state import State, changes
 from agentbench.transcript import Call
@@ -15,8 +14,8 @@ _MOST_VALUES, _MOST_REPEATS = 12, 12
 _VARYING = re.compile(r"""\S*[\d@]\S*|'[^']*'|"[^"]*"|`[^`]*`""")
 
 
-def features_of(call: Call, earlier: Sequence[Call], before: State, after: State) -> list[str]:
-    """`earlier` are the calls before this one that went through."""
+def outcomes_of(call: Call, before: State, after: State) -> list[str]:
+    """Describe the call's result and each change of state, without ids and amounts."""
     sent = sorted((value for _, value in leaves(call.args) if value and isinstance(value, str)), key=len)
 
     def rough(value: Any) -> str:
@@ -39,14 +38,17 @@ def features_of(call: Call, earlier: Sequence[Call], before: State, after: State
     for path, old, new in islice(changes(before, after), _MOST_VALUES):
         rises = is_number(old) and is_number(new) and new > old
         outcomes.append(f"{place(path)}: {rough(old)} to {rough(new)} {rises}")
-    if went_through(call):
-        repeats = sum(other.name == call.name for other in earlier)
-        is_change = before != after
-        outcomes.append(f"{min(repeats, _MOST_REPEATS if is_change else 1)} repeats")
-        outcomes += [f"after {other.name} {_shares_a_value(call, other)}" for other in earlier[-3:]]
-        if is_change and len(earlier) < 5:
-            outcomes.append(f"after {[other.name for other in earlier]}")
     return [f"{call.name} {outcome}" for outcome in outcomes]
+
+
+def contexts_of(call: Call, earlier: Sequence[Call], *, changed_state: bool) -> list[str]:
+    """Describe what came before a call that went through. `earlier` are those that did too."""
+    repeats = sum(other.name == call.name for other in earlier)
+    contexts = [f"{min(repeats, _MOST_REPEATS if changed_state else 1)} repeats"]
+    contexts += [f"after {other.name} {_shares_a_value(call, other)}" for other in earlier[-3:]]
+    if changed_state and len(earlier) < 5:
+        contexts.append(f"after {[other.name for other in earlier]}")
+    return [f"{call.name} {context}" for context in contexts]
 
 
 def _shares_a_value(call: Call, other: Call) -> bool:

@@ -1,5 +1,6 @@
 """The model that explores. It plays the moves that it is given, and then makes up more as results come in."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -13,7 +14,7 @@ from agentbench.errors import KeyPath
 from agentbench.exploring.arguments import Arguments
 from agentbench.exploring.moves import Move, Moves, filled_in, leaves
 from agentbench.exploring.pool import Known, distinct, values_in_result, words_in
-from agentbench.exploring.state import State
+from agentbench.exploring.state import State, changes
 from agentbench.transcript import Call, Tool, as_text
 from agentbench.values import is_number
 from agentbench.wire import Reply, ToolCall
@@ -58,6 +59,8 @@ class ExploringModel(Script):
         self.closing = _closing(own_steps)
         self._listed, self._hints, self._random = listed, plan.hints, Random(plan.seed)
         self._waiting, self._more = list(plan.moves), plan.more
+        self._values: list[Known] = []  # These come from the first `_read` of the played moves.
+        self._read, self._worked = 0, Counter[str]()
         self._asides = [step.say for step in own_steps[:-1] if step.say and not (step.call or step.calls)]
 
     def play(self, request: FakeRequest, calls: Mapping[ToolCall, Call], tools: Mapping[str, Tool]) -> Reply:
@@ -103,22 +106,27 @@ class ExploringModel(Script):
         self, offered: Mapping[str, tuple[str, Tool]], calls: Mapping[ToolCall, Call], state: State
     ) -> list[Move]:
         """Make up one reply: mostly one call, and now and then several at once."""
-        random, sources = self._random, self._sources(calls, state)
-        moves = [self._move(offered, sources)]
+        random, sources = self._random, (self._recent(calls), self._pools(calls, state))
+        moves = [self._move(offered, *sources)]
         luck = random.random()
         if luck < 0.06:
-            moves.append(self._move(offered, sources))
+            moves.append(self._move(offered, *sources))
         elif luck < 0.16:  # Many limits show only after several equal calls.
             moves *= random.choice([2, 2, 3, 4, 6, 11])
         return [replace(move, is_parallel=index > 0) for index, move in enumerate(moves)]
 
-    def _move(self, offered: Mapping[str, tuple[str, Tool]], sources: list[Sequence[Known]]) -> Move:
+    def _move(
+        self, offered: Mapping[str, tuple[str, Tool]], recent: list[Known], pools: list[Sequence[Known]]
+    ) -> Move:
         random = self._random
         earlier = [played.move for played in self.played if played.move.tool in offered]
         if earlier and random.random() < 0.12:
             return random.choice([earlier[-1], random.choice(earlier)])
-        name = random.choice([*offered])
-        arguments = Arguments(random, offered[name][1].parameters, sources)
+        # A tool that has rarely worked is tried more often.
+        [name] = random.choices(
+            [*offered], [1 + 2 / (1 + len(self._hints.examples.get(it, ()))) for it in offered]
+        )
+        arguments = Arguments(random, offered[name][1].parameters, recent, pools)
         if (examples := self._hints.examples.get(name)) and random.random() < 0.6:
             args = random.choice(examples)
             args = arguments.varied(args) if random.random() < 0.7 else args
@@ -129,24 +137,26 @@ class ExploringModel(Script):
             args = args | {key: other[key] for key in kept}  # The call is about the same thing.
         return Move(name, arguments.garbled(args) if random.random() < 0.12 else args)
 
-    def _sources(self, calls: Mapping[ToolCall, Call], state: State) -> list[Sequence[Known]]:
-        results: list[Known] = []
-        names: list[str] = []
-        for call in calls.values():
-            if went_through(call):
-                results += values_in_result(call.name, names.count(call.name), call.result)
-                names.append(call.name)
-        worked = [it.move.args for it in self.played if it.asked in calls and went_through(calls[it.asked])]
-        sent = distinct(Known(_name(path), value) for path, value in leaves(worked))
+    def _recent(self, calls: Mapping[ToolCall, Call]) -> list[Known]:
+        """List the results and the arguments of the calls that went through."""
+        for played in self.played[self._read :]:
+            if (call := calls.get(played.asked)) and went_through(call):
+                self._values += values_in_result(
+                    played.move.tool, self._worked[played.move.tool], call.result
+                )
+                self._values += distinct(Known(_name(at), value) for at, value in leaves(played.move.args))
+                self._worked[played.move.tool] += 1
+        self._read = len(self.played)
+        return self._values
+
+    def _pools(self, calls: Mapping[ToolCall, Call], state: State) -> list[Sequence[Known]]:
+        """Add the numbers that have changed in the state, and the words of the latest error."""
         start = self.played[0].state_before if self.played else state
-        changed = [
-            Known(_name(path), value)
-            for path, value in state.items()
-            if start.get(path) != value and is_number(value)
-        ]
+        changed = distinct(
+            Known(_name(path), new) for path, _, new in changes(start, state) if is_number(new)
+        )
         said = words_in([*calls.values()][-1].error or "") if calls else []
-        mine = [results, results, results, sent, sent, distinct(changed), said]
-        return [*filter(None, mine), *self._hints.pools]
+        return [*filter(None, [changed, said]), *self._hints.pools]
 
 
 def _name(path: KeyPath) -> str:

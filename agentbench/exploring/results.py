@@ -13,7 +13,7 @@ from agentbench.runner.trials.results import empty_result
 _MOST_CHANGES = 8
 _UNWATCHED = (
     "Whether these calls reached their tools was not seen, so they count as having run. "
-    "If the agent blocks them, list the tools under `watch`, or start its answer with `Error`."
+    "If the agent blocks them, list the tools under `watch`, or start its answer with `Refused`."
 )
 
 
@@ -33,6 +33,18 @@ def finding_result(finding: Finding, summary: dict[str, Any]) -> Result:
     return result
 
 
+def error_results(found: Exploration) -> list[Result]:
+    """List the cases that could not be explored, and the first try that hung or ended its process."""
+    note = "This happens before any tool is called, so the case was not explored."
+    errors: list[Result] = [{**result, "notes": [note]} for result in found.unusable]
+    for result in found.tally.lost[:1]:
+        note = (
+            f"It starts from the case `{result['case']}`. Such a try is not shrunk, and three end the search."
+        )
+        errors.append({**result, "case": "a try did not end", "notes": [note]})
+    return errors
+
+
 def other_results(found: Exploration, summary: dict[str, Any]) -> Iterator[Result]:
     """Yield a result for each rule without a finding, and for a search that came to nothing."""
     for rule in summary["rules"]:
@@ -40,9 +52,11 @@ def other_results(found: Exploration, summary: dict[str, Any]) -> Iterator[Resul
             yield _plain_result(found, rule["rule"], rule["status"], rule["text"])
     if found.tally.tries and not found.tally.went_through:
         yield _plain_result(found, "the tools", "unjudged", "no tool ever ran without an error")
-    elif found.tally.timeouts:
-        yield _plain_result(found, "the tools", "unjudged", f"{found.tally.timeouts} of the tries timed out")
-    elif found.tally.tries and all(finding.fault.kind == "rule" for finding in found.findings):
+    elif (
+        found.tally.tries
+        and not found.tally.lost
+        and all(finding.fault.kind == "rule" for finding in found.findings)
+    ):
         yield _plain_result(found, "crashes", "not_broken", f"none was found in {found.tally.tries:,} tries")
 
 

@@ -5,6 +5,7 @@ Tries are planned in batches of one size, and learnt from in their order, so `-j
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from math import sqrt
 from random import Random
 from time import monotonic
 from typing import Any
@@ -15,21 +16,18 @@ from agentbench.exploring.rules import Fault
 from agentbench.exploring.starts import Start
 from agentbench.exploring.trial import SeenCall
 from agentbench.exploring.tries import Try, run_tries
-from agentbench.results import error_kind
+from agentbench.results import Result
 from agentbench.runner import Entry, Harness
 
 _BATCH = 25
-_LONGEST_PREFIX, _MOST_EXAMPLES, _KEPT_TRIES, _MOST_TIMEOUTS = 14, 10, 3, 3
+_LONGEST_PREFIX, _MOST_EXAMPLES, _KEPT_TRIES, _MOST_LOST = 14, 10, 3, 3
 
 
 @dataclass(slots=True)
 class _Prefix:
     moves: Moves
+    outcome: str  # This was the rarest outcome of its last call.
     uses: int = 0
-
-    @property
-    def weight(self) -> float:
-        return 1 / ((1 + self.uses) * (1 + len(self.moves)))
 
 
 @dataclass(slots=True)
@@ -37,8 +35,18 @@ class _SetUp:
     """Holds what is known about the cases that start alike."""
 
     entries: list[Entry] = field(default_factory=list)
-    features: set[str] = field(default_factory=set)
+    features: Counter[str] = field(default_factory=Counter)
     prefixes: list[_Prefix] = field(default_factory=list)
+
+    def choose_prefix(self, random: Random) -> Moves:
+        """Favour the short, the little used, and those that end in a rare outcome."""
+        weights = [
+            1 / ((1 + it.uses) * (1 + len(it.moves)) * sqrt(self.features[it.outcome]))
+            for it in self.prefixes
+        ]
+        [prefix] = random.choices(self.prefixes, weights)
+        prefix.uses += 1
+        return prefix.moves
 
 
 @dataclass(slots=True)
@@ -50,7 +58,7 @@ class Tally:
     calls: Counter[str] = field(default_factory=Counter)  # by tool
     went_through: Counter[str] = field(default_factory=Counter)
     problems: Counter[str] = field(default_factory=Counter)
-    timeouts: int = 0
+    lost: list[Result] = field(default_factory=list)  # These tries timed out, or ended their process.
 
 
 class Search:
@@ -71,7 +79,7 @@ class Search:
     def run(self, examples: float, seconds: float) -> None:
         del self._waiting[int(min(examples, 1000)) // 4 :]
         end, tally = monotonic() + seconds, self.tally
-        while tally.tries < examples and monotonic() < end and tally.timeouts < _MOST_TIMEOUTS:
+        while tally.tries < examples and monotonic() < end and len(tally.lost) < _MOST_LOST:
             plans = [self._waiting.pop(0) if self._waiting else self._plan() for _ in range(_BATCH)]
             for done in run_tries(self._harness, plans[: int(min(examples - tally.tries, _BATCH))]):
                 self._count(done)
@@ -84,12 +92,9 @@ class Search:
             kept[:] = sorted([*kept, done], key=size_of)[:_KEPT_TRIES]
 
     def _plan(self) -> tuple[Entry, Plan]:
-        random, moves = self._random, Moves()
+        random = self._random
         set_up = random.choice([*self._set_ups.values()])
-        if set_up.prefixes and random.random() < 0.8:
-            [prefix] = random.choices(set_up.prefixes, [prefix.weight for prefix in set_up.prefixes])
-            prefix.uses += 1
-            moves = prefix.moves
+        moves = set_up.choose_prefix(random) if set_up.prefixes and random.random() < 0.8 else ()
         entry = random.choice(set_up.entries)
         hints = Hints(self._starts[entry].pools, {tool: [*own] for tool, own in self._examples.items()})
         return entry, Plan(moves, random.choice([1, 2, 3, 4, 6]), random.getrandbits(64), hints)
@@ -97,7 +102,7 @@ class Search:
     def _count(self, done: Try) -> None:
         tally, seen = self.tally, done.seen
         tally.tries += 1
-        tally.timeouts += error_kind(done.result) == "timeout"
+        tally.lost += [done.result] * done.is_lost
         tally.problems.update([seen.problem] if seen.problem else [])
         tally.judged.update(seen.judged)
         tally.calls.update(call.move.tool for call in seen.calls)
@@ -110,12 +115,16 @@ class Search:
     def _learn(self, done: Try) -> None:
         set_up, useful = self._set_ups[self._starts[done.entry].set_up], Moves()
         for call in done.seen.calls:
-            is_new = not set_up.features.issuperset(call.features)
-            set_up.features.update(call.features)
-            if _matters(call):
+            features = [*call.outcomes, *call.contexts]
+            is_new = any(feature not in set_up.features for feature in features)
+            set_up.features.update(features)
+            is_first = call.move.tool not in (move.tool for move in useful)
+            if call.changed_state or (call.went_through and (is_new or is_first)):
                 useful += (call.move,)
                 if is_new and len(useful) <= _LONGEST_PREFIX:
-                    set_up.prefixes.append(_Prefix(useful))
+                    set_up.prefixes.append(
+                        _Prefix(useful, min(call.outcomes, key=set_up.features.__getitem__))
+                    )
                 if is_new and call.went_through and isinstance(call.move.args, dict):
                     self._add_example(call.move.tool, call.move.args)
         # The last call kept the rules from being judged, so the others are tried without it.

@@ -37,6 +37,7 @@ def findings_of(
         shrunk, repeats = shrunk + 1, repeats + bool(alike)
         if done := _Shrinker(harness, fault, suspect, numbers).shrink():
             last = done.seen.moves[-1].tool if done.seen.calls and fault.kind == "rule" else ""
+            last = next((tool for tool, way in ways.items() if tools_in(way) == tools_in(done)), last)
             ways[last] = min(ways.get(last, done), done, key=lambda way: len(way.seen.calls))
     return [Finding(fault, done) for done in ways.values()]
 

@@ -11,7 +11,7 @@ from agentbench.checks.evaluation import NO_CHECK
 from agentbench.checks.tool_errors import went_through
 from agentbench.errors import CaseError, KeyPath
 from agentbench.exploring import rules
-from agentbench.exploring.features import features_of
+from agentbench.exploring.features import contexts_of, outcomes_of
 from agentbench.exploring.model import ExploringModel, Plan
 from agentbench.exploring.moves import Move, Moves
 from agentbench.exploring.rules import Fault
@@ -23,6 +23,7 @@ from agentbench.runner.trials.trial import Services, Trial
 from agentbench.suite import Case
 from agentbench.transcript import Call
 from agentbench.turn_input import TurnInput, input_text
+from agentbench.values import ABSENT
 
 _MOST_CHANGES = 50
 
@@ -34,7 +35,8 @@ class SeenCall:
     went_through: bool
     changed_state: bool
     is_unwatched: bool  # It counts as having run, though that was not seen.
-    features: list[str]
+    outcomes: list[str]
+    contexts: list[str]
 
 
 @dataclass(slots=True)
@@ -111,7 +113,24 @@ def _explored(case: Case) -> Case:
 
 
 def observe(trial: Trial, result: Result) -> Observation:
+    """Say what came of a try. It is redacted here, since only a worker knows the keys in the modules."""
     assert isinstance(trial, ExploringTrial)
+    seen, redact = _observation(trial, result), trial.redactor.data
+
+    def hidden(value: Any) -> Any:
+        return value if value is ABSENT else redact(value)
+
+    seen.problem = redact(seen.problem)
+    if seen.faults:
+        seen.faults = {fault: (redact(text), redact(trace)) for fault, (text, trace) in seen.faults.items()}
+        seen.changes = [(path, hidden(old), hidden(new)) for path, old, new in seen.changes]
+        seen.steps = redact(seen.steps)
+        for call in seen.calls:
+            call.args = redact(call.args)
+    return seen
+
+
+def _observation(trial: ExploringTrial, result: Result) -> Observation:
     error, calls, steps = trial.error, trial.transcript.calls, trial.model.steps
     seen = Observation(_seen_calls(trial), is_finished=error is None, steps=steps)
     seen.changes = list(islice(changes(trial.start, trial.end), _MOST_CHANGES))
@@ -139,10 +158,14 @@ def _seen_calls(trial: ExploringTrial) -> list[SeenCall]:
         if not (call := trial.channel.builder.calls.get(each.asked)):
             continue
         after = next((it.state_before for it in played[index + 1 :] if not it.move.is_parallel), trial.end)
-        features = features_of(call, earlier, each.state_before, after)
-        is_through = went_through(call) and (call.has_ended or bool(call.ran))
+        is_through, is_change = (
+            went_through(call) and (call.has_ended or bool(call.ran)),
+            after != each.state_before,
+        )
+        outcomes = outcomes_of(call, each.state_before, after)
+        contexts = contexts_of(call, earlier, changed_state=is_change) if is_through else []
         seen.append(
-            SeenCall(each.move, call.args, is_through, after != each.state_before, call.ran is None, features)
+            SeenCall(each.move, call.args, is_through, is_change, call.ran is None, outcomes, contexts)
         )
         earlier += [call] * is_through
     return seen

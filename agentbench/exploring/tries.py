@@ -16,6 +16,7 @@ class Try:
     entry: Entry
     result: Result
     seen: Observation
+    is_lost: bool = False  # It timed out or ended its process, so `seen` has only its `problem`.
 
 
 def run_plans(
@@ -28,8 +29,7 @@ def run_plans(
 
 
 def run_tries(harness: Harness, plans: Sequence[tuple[Entry, Plan]]) -> list[Try]:
-    """A try that timed out, or that ended its process, has only its `problem`."""
     return [
-        Try(entry, outcome.result, outcome.extra or Observation(problem=outcome.result["error"] or ""))
-        for (entry, _), outcome in zip(plans, run_plans(harness, plans, observe), strict=True)
+        Try(entry, it.result, it.extra or Observation(problem=it.result["error"] or ""), is_lost=not it.extra)
+        for (entry, _), it in zip(plans, run_plans(harness, plans, observe), strict=True)
     ]

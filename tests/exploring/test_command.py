@@ -154,3 +154,39 @@ def test_an_outside_agents_crashes_are_found_and_saved(project, server):
     project.edit("suites/app.py", "**arguments", '**json.loads(call["function"]["arguments"])')
     assert project.cli("run", "found.yaml").code == 0
     assert server.requests == []
+
+
+def test_a_tool_that_ends_its_process_fails_the_run(project):
+    suite(
+        project, TOOLS.replace('return "Nothing."', '__import__("os")._exit(3)'), "explore: {tools: [look]}"
+    )
+    ran = project.cli("explore", "--examples", "3")
+    assert (ran.code, "a try did not end" in ran.out) == (1, True), ran
+
+
+def test_python_checks_and_whole_state_are_rules_that_see_no_failed_call(project):
+    code = """
+        from agentbench import kernel_function
+
+        class App:
+            def __init__(self):
+                self.notes = []
+
+            @kernel_function
+            def note(self, size: int) -> str:
+                if size > 5:
+                    return "Error: too long"
+                self.notes.append(size)
+                return "Noted."
+
+        def is_short(transcript):
+            return all(int(call.args["size"]) <= 5 for call in transcript.calls)
+
+        def is_not_five(transcript):
+            return all(call.args["size"] != 5 for call in transcript.calls)
+    """
+    rules = 'always: {same_state_as: [], python: ["app.py:is_short", "app.py:is_not_five"]}'
+    suite(project, code, f"explore: {{tools: [note]}}\n{rules}")
+    _, report = explore(project, "--examples", "100", "--save", "kept/found.yaml")
+    assert [finding["rule"] for finding in report["findings"]] == ["always.python.1", "always.same_state_as"]
+    assert list(project.cli("run", "kept").verdicts.values()) == ["failed", "failed"]

@@ -47,7 +47,8 @@ def mend(project):
 @pytest.fixture(scope="module")
 def buggy(tmp_path_factory):
     project = shops(tmp_path_factory.mktemp("buggy"))
-    code, report = explore(project, "--save", "found/case.yaml")
+    # These are the first tries of the default 1,000, so the default finds no less.
+    code, report = explore(project, "--examples", "400", "--save", "found/case.yaml")
     assert code == 1
     return project, report
 
