@@ -76,9 +76,9 @@ def _explore(suite: Suite, spec: ExploreSpec, args: Namespace) -> Exploration | 
     selection = Selection(text=args.k, tags=args.tag, excluded_tags=args.exclude_tag)
     with loaded([suite.path], options) as (harness, entries):
         chosen = [
-            e
-            for e in entries
-            if selection.takes(e) and args.case in (None, e.title, e.title.replace("›", ">")) and not e.skip
+            entry
+            for entry in filter(selection.takes, entries)
+            if args.case in (None, entry.title, entry.title.replace("›", ">")) and not entry.skip
         ]
         budget = Budget(args.seed, args.examples, args.seconds)
         return explore(harness, suite, spec, chosen, budget) if chosen else None

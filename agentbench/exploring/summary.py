@@ -126,7 +126,8 @@ def _bare(name: str) -> str:
 
 
 def _caveats(found: Exploration, tools: list[dict[str, Any]]) -> list[str]:
-    tally, caveats = found.tally, []
+    tally = found.tally
+    caveats = [f"`{result['case']}` was not explored: {result['error']}" for result in found.unusable]
     for tool in tools if tally.tries else ():
         if not tool["calls"]:
             caveats.append(f"{tool['name']} was never called, since no request offered it in time.")

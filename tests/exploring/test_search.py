@@ -71,7 +71,8 @@ def test_nothing_is_found_in_the_mended_twins(tmp_path):
     code, report = explore(project)
     assert (code, report["findings"], report["examples"]) == (0, [], 1000 * len(BUGS))
     rules = [rule for suite in report["suites"] for rule in suite["rules"] if rule["id"] != "always.reply"]
-    assert all(rule["status"] == "not_broken" and 0 < rule["in_play"] <= rule["tries"] for rule in rules)
+    assert {(rule["status"], rule["tries"]) for rule in rules} == {("not_broken", 1000)}
+    assert [rule["id"] for rule in rules if not rule["in_play"]] == ["always.state.shop.wrongly_shipped"]
 
 
 def test_one_seed_gives_one_result_at_any_number_of_processes(tmp_path):

@@ -20,7 +20,8 @@ _HERE = Path(__file__).parent
 # The scripts share one scope, and `main` starts the page.
 _SCRIPTS = """
     dom route json data search marking markdown values checks judging steps timeline conversation
-    side_by_side case overview list coverage charts grid comparison variants trends scores mutation main
+    side_by_side case overview list coverage charts grid comparison variants trends scores mutation
+    exploration main
 """
 _STYLES = "base overview case values pages charts"
 _BIG_LISTS = ("baseline", "tolerated", "plan")  # These would slow the start, and the page needs none.

@@ -16,6 +16,7 @@ const PAGES = [
   { name: "calibration", title: "Judge", draw: calibrationPage, cases: calibrationCases },
   { name: "coverage", title: "Tools", draw: coveragePage },
   { name: "mutation", title: "Mutation", draw: mutationPage, cases: mutationCases },
+  { name: "exploration", title: "Exploration", draw: explorationPage, cases: explorationCases },
 ].filter(({ name, always }) => always || report.pages.includes(name));
 const MOST_VIEWS = 20;
 
@@ -157,9 +158,11 @@ function start() {
     ),
   );
   if (stored("theme")) document.documentElement.dataset.theme = stored("theme");
-  // The reports of `compare` and `calibrate` open on what those commands found.
+  // The reports of `compare`, `calibrate` and `explore` open on what those commands found.
   const opening =
-    report.run.command[1] === "compare" ? "comparison" : report.pages.find((name) => name === "calibration");
+    report.run.command[1] === "compare"
+      ? "comparison"
+      : report.pages.find((name) => ["calibration", "exploration"].includes(name));
   if (opening && !location.href.includes("#")) history.replaceState(null, "", href({ page: opening }));
   showLabelCount();
   history.scrollRestoration = "manual";
