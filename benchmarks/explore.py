@@ -9,6 +9,13 @@ from pathlib import Path
 
 FEW, MANY, TOOLS = 100, 600, 5
 MOST_COST, MOST_GROWTH = 10, 12
+HEAD = """
+from agentbench import kernel_function
+
+class Bank:
+    def __init__(self):
+        self.totals = [0, 0]
+"""
 TOOL = """
     @kernel_function
     def add_{0}(self, account: str, amount: int) -> int:
@@ -19,8 +26,7 @@ TOOL = """
 
 def write_project(root, tools):
     names = [f"add_{number}" for number in range(tools)]
-    code = "from agentbench import kernel_function\nclass Bank:\n    def __init__(self):\n        self.totals = [0, 0]"
-    (root / "bank.py").write_text(code + "".join(map(TOOL.format, range(tools))))
+    (root / "bank.py").write_text(HEAD + "".join(map(TOOL.format, range(tools))))
     (root / "agentbench.toml").touch()
     return {
         "agent": {"plugins": {"bank": "bank.py:Bank"}},
@@ -45,7 +51,7 @@ def scripted(count, length):
 
 
 def measure(tools):
-    """Return the seconds of one try and of one scripted case, without the start, and their number of calls."""
+    """Return the seconds of one try and of one scripted case, and their number of calls."""
     with tempfile.TemporaryDirectory() as scratch:
         suite = write_project(root := Path(scratch), tools)
         one = suite | {"cases": scripted(1, 1)}

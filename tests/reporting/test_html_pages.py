@@ -166,7 +166,11 @@ def test_the_exploration_page_lists_findings_and_what_was_not_tried(show):
     rule = {"rule": "calls: {never: [pay]}", "status": "not_broken", "text": "not broken in 9 tries"}
     tool = {"name": "pay", "calls": 4, "without_error": 0}
     suite = {"suite": "booking", "rules": [rule], "tools": [tool], "caveats": []}
-    page = show(MIXED, exploration={"seed": 0, "examples": 9, "findings": [finding], "suites": [suite]})
+    page = show(
+        MIXED,
+        "page=exploration",
+        exploration={"seed": 0, "examples": 9, "findings": [finding], "suites": [suite]},
+    )
     expect(page.locator("h1")).to_have_text("1 finding")
     expect(page.locator(".survivors li")).to_have_text('book {"name":"<b>x</b>"}')
     expect(page.get_by_role("region", name="Rules")).to_contain_text("not broken in 9 tries")
