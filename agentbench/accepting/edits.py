@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.accepting.pins import candidates
-from agentbench.accepting.trials import Observed
+from agentbench.accepting.trials import GUARDS, Observed
 from agentbench.checks import Expect, Expectations, evaluate, unknown_tools
 from agentbench.checks.call_matching import is_named
 from agentbench.checks.scope import Scope
@@ -18,8 +18,6 @@ from agentbench.specs import FlawsError, validate
 from agentbench.suite.editing import CaseEdit
 from agentbench.suite.row_templates import RowTemplates
 from agentbench.values import ABSENT
-
-_GUARDS = ("never", "requires")  # A failed check keeps those of these that still hold.
 
 
 @dataclass(slots=True)
@@ -72,39 +70,34 @@ def _check(trials: list[Observed], path: KeyPath, turn: int | None) -> tuple[Key
     if old is None and not any(trial.transcript.tools for trial in trials):
         reply = {"$regex": r"\S"}  # With no tools, no check on calls could fail.
         return ((*path, "reply"), reply) if _holds({"reply": reply}, trials, turn) else None
-    calls = _for_rows(trials, turn, old) if trials[0].row is not None else _calls(trials, turn, old)
-    return None if calls is ABSENT else ((*path, "calls"), calls)
+    calls = _for_rows(trials, turn) if trials[0].row is not None else _calls(trials, turn)
+    return None if calls is ABSENT else ((*path, "calls"), _with_guards(calls, old))
 
 
-def _for_rows(trials: list[Observed], turn: int | None, old: Any) -> Any:
+def _for_rows(trials: list[Observed], turn: int | None) -> Any:
     """Pin each row's own calls if the columns give them, and else what all rows share."""
     rows: dict[str, list[Observed]] = {}
     for trial in trials:
         rows.setdefault(repr(trial.row), []).append(trial)
     templates = RowTemplates(trials[0].written, [own[0].row or {} for own in rows.values()])
-    values = [_calls(own, turn, None) for own in rows.values()]
+    values = [_calls(own, turn) for own in rows.values()]
     calls = ABSENT if ABSENT in values else templates.template(values)
-    if calls is ABSENT and (shared := _calls(trials, turn, None)) is not ABSENT:
+    if calls is ABSENT and (shared := _calls(trials, turn)) is not ABSENT:
         calls = templates.template([shared] * len(rows))
-    return calls if calls is ABSENT else _with_guards(calls, old, trials, turn)
+    return calls
 
 
-def _calls(trials: list[Observed], turn: int | None, old: Any) -> Any:
+def _calls(trials: list[Observed], turn: int | None) -> Any:
     tools = {(tool.plugin, tool.name): tool for trial in trials for tool in trial.transcript.tools}
     seen = [Scope(trial.transcript, turn).calls for trial in trials]
     for calls in candidates(seen, list(tools.values()), trials[0].read_only):
         if _holds({"calls": calls}, trials, turn):
-            return _with_guards(calls, old, trials, turn)
+            return calls
     return ABSENT
 
 
-def _with_guards(calls: Any, old: Any, trials: list[Observed], turn: int | None) -> Any:
-    kept = {
-        form: items
-        for form in _GUARDS
-        if isinstance(old, dict) and isinstance(old.get(form), list)
-        if (items := [item for item in old[form] if _holds({"calls": {form: [item]}}, trials, turn)])
-    }
+def _with_guards(calls: Any, old: Any) -> Any:
+    kept = {form: old[form] for form in GUARDS if isinstance(old, dict) and form in old}
     return ({"exactly": calls} if isinstance(calls, list) else calls) | kept if kept else calls
 
 

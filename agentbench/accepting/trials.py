@@ -17,6 +17,9 @@ from agentbench.runner.trials.trial import Trial
 from agentbench.transcript import Transcript
 from agentbench.values import plural
 
+GUARDS = ("never", "requires")  # These forms of `calls` state rules, so they are never written over.
+_GUARD_PATHS = [("calls", form) for form in GUARDS]
+
 
 @dataclass(slots=True)
 class Observed:
@@ -77,6 +80,9 @@ def _observe(trial: Trial, result: Result) -> Observed | str | None:
     else:
         places |= {("turns", turn, "expect"): turn for turn in range(len(case.spec.turns or ()))}
         places = places or {("expect",): None}
+    for check in evaluation.checks:
+        if not check.passed and check.path[check.path.index("expect") + 1 :][:2] in _GUARD_PATHS:
+            return f"it breaks its own rule, which is yours to change: {check.message.splitlines()[0]}"
     errors = [call for call in trial.transcript.calls if call.error is not None and not call.error_by_stub]
     if places and errors and not expectations.allow_tool_errors:  # The old checks may have expected them.
         return f"a call of `{errors[0].name}` failed: {errors[0].error}"

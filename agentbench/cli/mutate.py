@@ -24,7 +24,7 @@ def main(args: Namespace) -> int:
         require_no_live_results(args.out)
     with loaded(args.paths, Options(variants=tuple(args.variant), jobs=args.jobs)) as (harness, entries):
         jobs = list(jobs_for(entries, selection_of(args)))
-        results, findings, edits = mutate_jobs(harness, jobs, entries)
+        results, findings, edits, unshared = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
     if not jobs:
@@ -40,7 +40,11 @@ def main(args: Namespace) -> int:
         print(survivors_text(findings, Paint(sys.stdout)), f"Report: {shown(report)}", sep="\n")
     if args.apply:
         stream = sys.stderr if args.json else sys.stdout
-        print(f"\n{harness.redactor.text(edits_text(edit_cases(edits), Paint(stream)))}", file=stream)
+        edited = edit_cases(edits)
+        edited.refused += [
+            (edit, "only some of its models, variants or suites need this") for edit in unshared
+        ]
+        print(f"\n{harness.redactor.text(edits_text(edited, Paint(stream)))}", file=stream)
     if run["exit_code"] == 1:
         print(f"{run['gate']['summary']}, so --fail-under fails.", file=sys.stderr)
     return run["exit_code"] or 0

@@ -29,8 +29,11 @@ class _Mutated:
 
 def mutate_jobs(
     harness: Harness, jobs: Sequence[Job], entries: Sequence[Entry]
-) -> tuple[list[Result], dict[str, Any], list[CaseEdit]]:
-    """Return the results, the findings and the suggestions as edits. The jobs come from the entries."""
+) -> tuple[list[Result], dict[str, Any], list[CaseEdit], list[CaseEdit]]:
+    """Return the results, the findings, the suggestions that all sides share as edits, and the others.
+
+    The jobs come from the entries.
+    """
     outcomes: dict[Job, Outcome] = {}
     jobs = [replace(job, then=_mutate) for job in jobs]
     harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job, outcome)))
@@ -53,14 +56,14 @@ def mutate_jobs(
         complete = position not in left_out and not any(row.mutations.not_mutated for row in rows)
         fold(rows[0].written, [(row.row or {}, row.mutations) for row in rows], complete=complete)
     findings = summarise((_name(result), mutations) for result, mutations in done)
-    shared = (_shared_edit(position, [*own.values()], harness.redactor) for position, own in sides.items())
-    edits = [edit for edit in shared if edit.values]
-    return [result for result, _ in done], harness.redactor.data(findings), edits
+    edits = [_edits(position, [*own.values()], harness.redactor) for position, own in sides.items()]
+    shared, unshared = [edit for edit, _ in edits if edit.values], [edit for _, edit in edits if edit.values]
+    return [result for result, _ in done], harness.redactor.data(findings), shared, unshared
 
 
-def _shared_edit(position: Position, sides: list[list[_Mutated]], redactor: Redactor) -> CaseEdit:
-    """Keep the suggestions that every model and suite of a case has, since only those were tried on all."""
-    first, *others = (
+def _edits(position: Position, sides: list[list[_Mutated]], redactor: Redactor) -> tuple[CaseEdit, CaseEdit]:
+    """Return the suggestions that every model and suite of a case has, and those that only some have."""
+    suggested = [
         {
             own.key_path: own.value
             for row in rows
@@ -68,13 +71,13 @@ def _shared_edit(position: Position, sides: list[list[_Mutated]], redactor: Reda
             if (own := each.suggestion)
         }
         for rows in sides
-    )
-    shared = {
-        path: value for path, value in first.items() if all(equal(value, it.get(path)) for it in others)
-    }
-    return CaseEdit(
-        position, sides[0][0].name, {path: redactor.data(value) for path, value in shared.items()}
-    )
+    ]
+    shared, unshared = (CaseEdit(position, sides[0][0].name, {}) for _ in range(2))
+    for values in suggested:
+        for path, value in values.items():
+            edit = shared if all(equal(value, other.get(path)) for other in suggested) else unshared
+            edit.values.setdefault(path, redactor.data(value))
+    return shared, unshared
 
 
 def _mutate(trial: Trial, result: Result) -> _Mutated | None:

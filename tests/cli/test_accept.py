@@ -184,3 +184,32 @@ def test_an_interruption_waits_until_every_file_is_written(tmp_path, monkeypatch
         editing.edit_cases(map(edit_of, files))
     assert sorted(tmp_path.iterdir()) == files
     assert all(file.read_text() == "cases:\n  - name: a\n    expect:\n      calls: []\n" for file in files)
+
+
+def test_a_cases_own_broken_rule_is_never_accepted(project):
+    steps = "[{call: refund, args: {amount: 5}}, say: Done.]"
+    checks = [
+        "{never: [refund]}",
+        "{requires: [{call: refund, after: find}]}",
+        "{exactly: [], never: ['{{ t }}']}",
+    ]
+    lines = [
+        f"  - {{name: c{n}, each: [t: mail], user: Go., fake: {steps}, expect: {{calls: {calls}}}}}\n"
+        for n, calls in enumerate(checks)
+    ]
+    file = project.write("suites/s.yaml", f"{AGENT}cases:\n{''.join(lines)}")
+    ran = project.cli("accept", "suites", "--failed")
+    assert ran.code == 1 and ran.out.count("It breaks its own rule") == 2, ran
+    assert lines[0] + lines[1] in file.read_text()
+    assert cases(project)["c2"]["expect"]["calls"] == {
+        "exactly": [{"refund": {"amount": 5}}],
+        "never": ["{{ t }}"],
+    }
+
+
+def test_mutate_prints_the_suggestions_that_only_one_variant_needs(project):
+    variants = "variants: {other: {tools: [{name: find, returns: ''}]}}"
+    case = "{name: a, user: Go., fake: [call: find, say: '{{ result }}'], expect: {calls: [find]}}"
+    project.write("suites/s.yaml", f"{AGENT}{variants}\ncases: [{case}]")
+    ran = project.cli("mutate", "--apply", "--variant", "base", "--variant", "other")
+    assert "Only some of its models, variants or suites need this" in ran.out, ran
