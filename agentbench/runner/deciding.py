@@ -12,7 +12,7 @@ from agentbench.analysis.stats import ALPHA
 from agentbench.analysis.wording import gate_verdict, why_it_fails
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.results import Result, Run, read_results, read_run, side_of
+from agentbench.results import RUN, Result, Run, read_results, read_run, side_of
 from agentbench.runner.jobs import Job
 from agentbench.runner.journal.baseline import Baseline
 from agentbench.runner.options import Options
@@ -32,10 +32,14 @@ class Decision:
             self.jobs, self.evidence = _in_test_order(jobs, trials, options.margin)
             shared = plural(len(self.evidence.order), "case")
             note(f"Taking the {shared} that both sides have, in random order, until there is a verdict.")
-        if self.evidence and options.resume and options.out:
+        if self.evidence and (
+            folder := _continued_run(self.evidence, self.jobs[0].entry.project.root, options)
+        ):
             with suppress(UsageError):  # the run has left nothing, or resuming says what is wrong
-                if earlier := read_run(options.out).get("sequential"):
-                    self.evidence.resume(earlier, read_results(options.out))
+                if earlier := read_run(folder).get("sequential"):
+                    self.evidence.resume(earlier, read_results(folder))
+            if left_out := len(self.evidence.test["passed_over"]):
+                note(f"The test leaves out {plural(left_out, 'case')} that {shown(folder)} had under way.")
         if options.fail_on and not options.baseline:
             _require_pairs(self.jobs)
         if options.baseline and options.fail_on and options.until_decided:
@@ -96,6 +100,22 @@ def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[
     evidence = Evidence(sides[0], sides[1], {job.key[:2] for job in paired}, trials, margin)
     places = {case: place for place, case in enumerate(evidence.order)}
     return sorted(paired, key=lambda job: places[job.key[:2]]), evidence
+
+
+def _continued_run(evidence: Evidence, root: Path, options: Options) -> Path | None:
+    """Find the run that this one goes on with: by `--resume`, or by replaying what it recorded."""
+    if options.resume:
+        return options.out
+    files = root.glob(f"reports/*/{RUN}") if options.mode == "record" else ()
+    for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
+        with suppress(UsageError):
+            run = read_run(file.parent)
+            if (test := run.get("sequential")) and {test["a"], test["b"]} == {
+                evidence.test["a"],
+                evidence.test["b"],
+            }:
+                return file.parent if run["stopped"] or run["exit_code"] is None else None
+    return None
 
 
 def _sides_of_cases(jobs: Sequence[Job]) -> Counter[CaseKey]:

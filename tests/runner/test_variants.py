@@ -9,6 +9,8 @@ from random import Random
 import pytest
 from support.loopback import ModelServer
 
+from agentbench.wire import Reply
+
 SUITE = """
 model: openai:m
 agent: {instructions: "no"}
@@ -178,3 +180,16 @@ def test_the_wait_for_a_streams_first_token_is_recorded_and_replayed(project, se
     )
     live, replayed = project.record()["c"]["usage"], project.run()["c"]["usage"]
     assert live["first_token_seconds"] == replayed["first_token_seconds"] <= live["seconds"]
+
+
+def test_recording_again_without_resume_leaves_out_what_was_under_way(project, server):
+    write_suite(project, 30)
+    words = (*BOTH, "--until-decided", "-j", 1)
+    server.respond = lambda body: Reply(body["messages"][0]["content"], [], 5, 5)
+    cut = project.record(*words, "--max-tokens", 50)
+    # The first trial is lost, as if it had been slower than those after it.
+    lost, *ended = (cut.folder / "results.jsonl").read_text().splitlines(keepends=True)
+    (cut.folder / "results.jsonl").write_text("".join(ended))
+    ran = project.record(*words)
+    assert ["shop", json.loads(lost)["case"]] in run_json(ran)["sequential"]["passed_over"], ran
+    assert "had under way" in ran.out
