@@ -1,6 +1,7 @@
-"""Locks each case that a pytest run records."""
+"""Locks each case that a pytest run records, and tells the user what goes on."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,12 +11,13 @@ from agentbench.runner.recording.lock import recording_lock
 
 def case_lock(config: pytest.Config, root: Path, suite: str, case: str) -> AbstractContextManager[None]:
     """Lock one case only, so that xdist's workers record different cases at once."""
+    return recording_lock(root, partial(say, config), (suite, case))
 
-    def say(text: str) -> None:
-        capture = config.pluginmanager.get_plugin("capturemanager")
-        if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-            with capture.global_and_fixture_disabled() if capture else nullcontext():
-                terminal.write_line(text)
-                terminal.flush()
 
-    return recording_lock(root, say, (suite, case))
+def say(config: pytest.Config, text: str) -> None:
+    """Write a line to the terminal at once, past pytest's capture."""
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            terminal.write_line(text)
+            terminal.flush()

@@ -11,7 +11,7 @@ from agentbench.documents import Reader
 from agentbench.pytest_plugin.failing import add_hooks
 from agentbench.pytest_plugin.marks import mark_for
 from agentbench.pytest_plugin.options import mode_of
-from agentbench.pytest_plugin.recording import case_lock
+from agentbench.pytest_plugin.recording import case_lock, say
 from agentbench.reporting.text import safe
 from agentbench.results import Result
 from agentbench.runner import Harness, Job, Options, Outcome
@@ -74,5 +74,7 @@ class SuiteRunner:
         if pending:
             require_own_cassettes(pending)
             modes.require_keys(pending)
+            title = safe(pending[0].entry.title)
+            modes.say_cost(pending, lambda cost: say(self._config, f"Recording {title}. {cost}"))
             self.harness.run(pending, take)
         return results, modes.check_redacted(redacted, self.harness.run)

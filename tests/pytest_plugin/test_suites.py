@@ -228,7 +228,8 @@ def test_recording_then_replaying_with_a_pass_rate(project, run_pytest):
     answers = cycle(["hi", "no"])
     with ModelServer(lambda body: next(answers)) as server:
         project.use(server)
-        assert run_pytest(*options, "--agentbench-record").outcomes == verdicts
+        tested = run_pytest(*options, "--agentbench-record")
+        assert tested.outcomes == verdicts and "Recording s › half. There is no earlier" in tested.out
         assert len(server.requests) == len(project.cassettes()) == 4
         recorded, tested = project.cassettes(), run_pytest(*options, "--agentbench-record")
         assert tested.outcomes == verdicts and len(server.requests) == 4
