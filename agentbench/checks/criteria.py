@@ -45,6 +45,8 @@ class Criterion(Spec):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.criterion = self.criterion or built_in(self.name or "") or ""
+        if self.scale and self.at_least is None:
+            self.at_least = self.scale // 2 + 1
         if flaw := self._flaw():
             raise FlawsError([flaw])
         return self
@@ -53,12 +55,10 @@ class Criterion(Spec):
         if not self.criterion.strip():
             hint = f"Only a built-in name needs none. {did_you_mean(self.name or '', list(BUILT_IN))}"
             return Flaw((), "`criterion` is missing", hint)
-        if self.scale is None:
-            needs_scale = Flaw(("at_least",), "`at_least` needs a `scale`", "Add one, such as `scale: 5`.")
-            return None if self.at_least is None else needs_scale
         if self.at_least is None:
-            hint = "Give the lowest grade that passes. With `at_least: 1`, the grade is only recorded."
-            return Flaw(("scale",), "`scale` needs `at_least`", hint)
+            return None
+        if self.scale is None:
+            return Flaw(("at_least",), "`at_least` needs a `scale`", "Add one, such as `scale: 5`.")
         if not 1 <= self.at_least <= self.scale:
             return Flaw(("at_least",), f"`at_least` must be on the scale, from 1 to {self.scale}")
         return None
@@ -68,10 +68,16 @@ class Criterion(Spec):
         return self.name or self.criterion
 
     @property
+    def is_plain(self) -> bool:
+        """Tell whether the judge says yes or no, once."""
+        return self.scale is None and self.votes == 1
+
+    @property
     def question(self) -> str:
         """Identify what the judge is asked. Criteria that differ only in name or threshold ask once."""
-        is_plain = self.scale is None and self.votes == 1
-        return self.criterion if is_plain else f"{self.criterion} (scale {self.scale}, votes {self.votes})"
+        return (
+            self.criterion if self.is_plain else f"{self.criterion} (scale {self.scale}, votes {self.votes})"
+        )
 
     def is_met_by(self, value: float) -> bool:
         return value >= (self.at_least or 1)

@@ -69,11 +69,16 @@ def test_text_that_was_not_seen_is_not_judged():
     assert (evaluation.verdict, evaluation.grades.scores) == ("error", {})
 
 
+@pytest.mark.parametrize(("grade", "verdict"), [(2, "failed"), (3, "passed")])
+def test_a_scale_without_a_threshold_needs_its_upper_half(grade, verdict):
+    evaluation, _ = judged("{name: refuses, scale: 5}", grade)
+    assert (evaluation.verdict, evaluation.grades.scores) == (verdict, {"refuses": grade})
+
+
 @pytest.mark.parametrize(
     ("written", "message"),
     [
         ("{name: groundde}", "`criterion` is missing"),
-        ("{criterion: c, scale: 5}", "needs `at_least`"),
         ("{criterion: c, at_least: 1}", "needs a `scale`"),
         ("{criterion: c, scale: 5, at_least: 0.8}", "from 1 to 5"),
         ("{criterion: c, scale: 5, at_least: 6}", "from 1 to 5"),

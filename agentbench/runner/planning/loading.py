@@ -57,6 +57,7 @@ class Loader:
         self._variants = list(dict.fromkeys(variants)) or [BASE]
         self._checks: dict[int, tuple[object, str]] = {}
         self._suites: dict[str, SuiteInfo] = {}
+        self._scales: dict[str, int | None] = {}  # These are the named criteria so far.
 
     def load(self, files: Sequence[Path], reader: Reader | None = None) -> list[LoadedCase]:
         """Raises InvalidInputError with all that is wrong."""
@@ -124,7 +125,7 @@ class Loader:
                 flaws = log_rules.flaws_of(case, expectations, project)
             else:
                 flaws = validation.flaws_of(case, expectations, agent.factory, project)
-            for flaw in flaws:
+            for flaw in chain(flaws, validation.scale_flaws(expectations, self._scales)):
                 problems.add(invalid([flaw], case.locate, where))
         problems.raise_any()
         shares = agent.factory.shared or case.option("fixture") is not None

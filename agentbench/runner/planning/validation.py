@@ -70,6 +70,18 @@ def grader_flaws(case: Case, expectations: Expectations, project: Project) -> It
         yield from _model_flaws(path, name, project, may_be_fake=False)
 
 
+def scale_flaws(expectations: Expectations, scales: dict[str, int | None]) -> Iterator[Flaw]:
+    """Find the names that have another scale in `scales`, and add the new ones to it."""
+    for path, _, expect in expectations.parts():
+        for index, each in enumerate(expect.judge or ()):
+            if each.name and (first := scales.setdefault(each.name, each.scale)) != each.scale:
+                message = (
+                    f"the score `{each.name}` has {f'`scale: {first}`' if first else 'no scale'} elsewhere"
+                )
+                hint = "Scores of one name are averaged. Give them one scale, or this one another `name`."
+                yield Flaw((*path, "judge", index), message, hint)
+
+
 def late_flaws(context: CaseContext, expectations: Expectations, factory: AgentFactory) -> Iterator[Flaw]:
     """Check the names of tools and agents that were not known before the case ran."""
     transcript = context.channel.builder.transcript
