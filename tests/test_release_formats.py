@@ -75,3 +75,13 @@ def test_a_new_run_pairs_with_a_released_one_case_by_case(samples):
     pairs = json.loads(samples.cli("compare", "results/models", "again", "--json").out)["pairs"]
     [pair] = [pair for pair in pairs if "360m" in pair["a"] and "360m" in pair["b"]]
     assert (pair["cases"], pair["edited"], pair["difference"]) == (5, [], 0)
+
+
+def test_the_judges_cassette_replays_until_its_criterion_or_conversation_changes(samples):
+    words = "run", "judged/helpers.yaml", "-k", "judges"
+    assert samples.cli(*words).verdicts == {"a model judges the reply": "passed"}
+    samples.edit("judged/helpers.yaml", "is a greeting", "is a farewell")
+    assert samples.cli(*words).code == 3
+    samples.edit("judged/helpers.yaml", "is a farewell", "is a greeting")
+    samples.edit("judged/helpers.yaml", "Say hello to Grace", "Say hi to Grace")
+    assert samples.cli(*words).code == 3

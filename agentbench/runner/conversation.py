@@ -43,7 +43,7 @@ class Conversation:
         if self.use == "replay" and not self.channel.player:
             self.channel.player = self._cassette.player(self._volatile)
         elif self.use == "record" and not self.channel.prefix:
-            self.channel.prefix = self._cassette.prefix()
+            self.channel.prefix = self._cassette.prefix(self._volatile)
 
     def side_channel(self) -> Channel:
         """Adds a channel whose requests go on the cassette, but not into the transcript."""

@@ -145,3 +145,20 @@ def test_a_stale_judge_does_not_hide_a_failed_check(project, server):
     ran = project.run()
     assert "The reply does not match" in ran.out
     assert "agentbench record" in ran.out
+
+
+def test_one_name_with_two_scales_is_refused(project):
+    for name, scale in ("a", 5), ("b", 10):
+        case = f"{{name: c, user: Hi, expect: {{judge: {{name: refuses, scale: {scale}}}}}}}"
+        project.write(f"suites/{name}.yaml", f"judge_model: openai:judge\ncases: [{case}]")
+    ran = project.run()
+    assert ran.code == 2 and "b.yaml" in ran.out and "`refuses` has `scale: 5` elsewhere" in ran.out, ran
+
+
+def test_a_new_recording_of_the_judge_is_stale_once_the_agent_has_instructions(project, server):
+    alias = '[models.judge]\nmodel = "openai:judge"\nsettings = {temperature = 0}'
+    project.write("agentbench.toml", alias)
+    project.write("suites/s.yaml", JUDGED.replace("openai:judge", "judge"))
+    assert project.record().code == 0
+    project.edit("suites/s.yaml", "cases:", "agent: {instructions: Be brief.}\ncases:")
+    assert project.run().code == 3

@@ -8,6 +8,7 @@ import pytest
 from support.loopback import ModelServer
 
 from agentbench.channels.cassettes import Cassette, Interaction, dumps
+from agentbench.channels.cassettes.codec import loads
 from agentbench.channels.cassettes.prefix import can_continue
 from agentbench.channels.cassettes.stable_ids import with_old_ids
 from agentbench.redaction import Redactor
@@ -19,11 +20,12 @@ SUITE = """
     agent:
       instructions: You are polite.
       plugins: {shop: "shop.py:Shop"}
-    always: {reply: Done.}
+    always: {reply: {$contains: Done.}}
     cases:
       - {name: plain, turns: [user: find, user: find, user: first]}
       - {name: recorded, stubs: {find: recorded}, turns: [user: find, user: first]}
       - {name: volatile, turns: [user: cart, user: first]}
+      - {name: quoted, turns: [user: quote, user: first]}
 """
 SHOP = """
     import os
@@ -37,13 +39,18 @@ SHOP = """
         @kernel_function
         def cart(self):
             return "cart-" + os.urandom(4).hex()
+
+        @kernel_function
+        def quote(self):
+            return "cart-q" + os.urandom(4).hex()
 """
 
 
 def model(body):
     said = body["messages"][-1]["content"]
-    calls = [ToolCall(f"call_{uuid4().hex}", said, "{}")] * (said in ("find", "cart"))
-    response = chat.write_reply(Reply("" if calls else "Done.", calls, 900, 100), body)
+    calls = [ToolCall(f"call_{uuid4().hex}", said, "{}")] * (said in ("find", "cart", "quote"))
+    text = "Done." + said.removeprefix("cart-") * said.startswith("cart-q")
+    response = chat.write_reply(Reply("" if calls else text, calls, 900, 100), body)
     return replace(response, body=response.body | {"id": uuid4().hex, "created": uuid4().int % 10**9})
 
 
@@ -57,8 +64,8 @@ def test_only_what_changed_is_paid_for_and_shows_in_the_cassette(project):
         server.requests.clear()
         project.edit("suites/s.yaml", "first", "second")
         ran = project.record()
-        # One request of `plain`, all three of `recorded`, and two of `volatile`, from its new cart on.
-        assert (ran.code, len(server.requests)) == (0, 6), ran
+        # One request each of `plain` and `volatile`, all three of `recorded`, and two of `quoted`.
+        assert (ran.code, len(server.requests)) == (0, 7), ran
         assert "about 6,000 tokens and $0.006." in ran.out
         assert "ran twice" in ran["plain"]["notes"][0] and ran["plain"]["usage"]["model_calls"] == 5
 
@@ -73,6 +80,20 @@ def test_only_what_changed_is_paid_for_and_shows_in_the_cassette(project):
     [changed] = [line for line in lines if line[0] == "+" and '"seconds"' not in line]
     assert "You are kind." in changed
     assert project.run("-k", "plain").code == 0
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_instructions_that_every_answer_repeats_are_stored_once(stream):
+    def cassette(instructions):
+        request = Request("POST", "http://m/v1/responses", {"instructions": instructions, "input": "Hi"})
+        answer = {"instructions": instructions, "output": []}
+        events = [Event({"type": name, "response": answer}, name) for name in ("created", "completed")]
+        return Cassette([Interaction(request, Response(events=events) if stream else Response(200, answer))])
+
+    text = dumps(cassette("Be kind."), Redactor({}))
+    assert text.count("Be kind.") == 1
+    read = loads(text, "c")
+    assert (read.interactions, read.metadata["format"]) == (cassette("Be kind.").interactions, 2)
 
 
 def test_one_more_word_moves_no_line():

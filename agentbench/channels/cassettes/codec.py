@@ -9,6 +9,7 @@ from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes.deltas import Decoder, Encoder
+from agentbench.channels.cassettes.echoes import with_echo, without_echo
 from agentbench.channels.cassettes.layout import Line, indented
 from agentbench.channels.cassettes.media import detached, digests_in
 from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
@@ -55,7 +56,8 @@ def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
     wires = (format_of(each.request) for each in cassette.interactions if each.kind == "model")
     lacks_answer = any(each.response.loss or each.response.is_cancelled for each in cassette.interactions)
     has_newer_api = any(wire and wire.NAME in APIS_OF_FORMAT_2 for wire in wires)
-    newer = {"format": 2} if lacks_answer or has_newer_api else {}
+    stored = [*map(without_echo, cassette.interactions)]
+    newer = {"format": 2} if lacks_answer or has_newer_api or stored != cassette.interactions else {}
     return {
         "version": 1,  # of vcrpy's layout
         "metadata": {"generator": GENERATOR, "format": 1} | redactor.data(cassette.metadata) | newer,
@@ -65,7 +67,7 @@ def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
                 "request": _write_request(interaction.request, index, encoder),
                 "response": _write_response(interaction.response),
             }
-            for index, interaction in enumerate(cassette.interactions)
+            for index, interaction in enumerate(stored)
         ],
     }
 
@@ -165,7 +167,7 @@ def _read_interactions(entries: list[Any]) -> list[Interaction]:
             raise ValueError(f"`{entry['kind']}` is no kind of interaction")
         urlsplit(_typed(sent["uri"], str))  # raises for what is no URL
         request = Request(_typed(sent["method"], str), sent["uri"], body, _read_headers(sent))
-        interactions.append(Interaction(request, _read_response(entry["response"]), entry["kind"]))
+        interactions.append(with_echo(Interaction(request, _read_response(entry["response"]), entry["kind"])))
     return interactions
 
 

@@ -37,7 +37,7 @@ class Player:
     ) -> None:
         """`folder` holds the project's other cassettes."""
         self._is_missing = cassette is None
-        self._format = cassette.metadata.get("format") if cassette else None
+        self.format: int | None = cassette.metadata.get("format") if cassette else None
         self.digest = cassette.digest if cassette else ""
         self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
         self._recorded = cassette.interactions if cassette else []
@@ -82,7 +82,7 @@ class Player:
 
         Those that were taken for a tool's become model requests.
         """
-        if self._format != 1 or (wire and wire.NAME not in APIS_OF_FORMAT_2):
+        if self.format != 1 or (wire and wire.NAME not in APIS_OF_FORMAT_2):
             return False
         path, is_held = urlsplit(request.url).path, False
         for index, recording in self._unplayed.items():
@@ -140,8 +140,6 @@ class Player:
 
     def _search(self, request: Request, kind: Kind) -> int:
         sent, first = comparable(request, kind), None
-        if not self._first_change and all(self._comparable(index) != sent for index in self._waiting(kind)):
-            self._first_change = request, set(self._unplayed)
         for index in self._waiting(kind):
             recorded = self._comparable(index)
             if self._matcher.equal(recorded, sent):
@@ -150,6 +148,7 @@ class Player:
                 if first is None:  # a placeholder fits anything, so a recording without one goes before it
                     first = index
         if first is None:
+            self._first_change = self._first_change or (request, set(self._unplayed))
             raise self._stale_error(request, kind)
         return first
 

@@ -1,15 +1,18 @@
 """Plays a stale cassette up to its first changed request, while the case is recorded again."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from agentbench.channels.cassettes.matching import comparable
+from agentbench.channels.cassettes.matching import Matcher, comparable
 from agentbench.channels.cassettes.media import detached
 from agentbench.channels.cassettes.provider_state import asks_for_state, has_provider_state
 from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
-from agentbench.redaction import PLACEHOLDER
+from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.values import equal
-from agentbench.wire import Request, Response
+from agentbench.wire import ModelError, Request, Response, format_of
 
 
 def can_continue(played: Sequence[Interaction], changed: Request | None) -> bool:
@@ -27,21 +30,40 @@ def can_continue(played: Sequence[Interaction], changed: Request | None) -> bool
 class Prefix:
     """Answers only requests that equal a recorded one, and none after the first that does not.
 
-    `volatile` does not count here, since an old answer may hold the old value of such a text.
+    A request may differ in `volatile` text only if its answer does not repeat the old text.
     """
 
-    def __init__(self, cassette: Cassette, indices: Sequence[int]) -> None:
+    def __init__(self, cassette: Cassette, indices: Sequence[int], matcher: Matcher) -> None:
         interactions = [each for index, each in enumerate(cassette.interactions) if index in indices]
         self._media = cassette.metadata.get("media")
-        self._waiting = [(comparable(each.request, each.kind), each.response) for each in interactions]
+        self._waiting = [(comparable(each.request, each.kind), each) for each in interactions]
+        self._matcher = matcher
 
     def play(self, request: Request, kind: Kind) -> Response | None:
         if self._media:
             request = replace(request, body=detached(request.body, {}, only=self._media))
         sent = comparable(request, kind) if self._waiting else None
-        for index, (recorded, response) in enumerate(self._waiting):
-            if equal(recorded, sent):
+        for index, (recorded, old) in enumerate(self._waiting):
+            if equal(recorded, sent) or (
+                self._matcher.equal(recorded, sent) and not _may_quote(old, recorded, sent)
+            ):
                 del self._waiting[index]
-                return response
+                return old.response
         self._waiting.clear()
         return None
+
+
+def _may_quote(old: Interaction, recorded: Any, sent: Any) -> bool:
+    """Tell whether the answer has a word that only the recorded request had, such as an old id."""
+    changes = Matcher((), Redactor({})).differences(recorded, sent)
+    gone = {word for _, then, now in changes for word in _words(then) - _words(now)}
+    with suppress(ModelError):
+        if wire := format_of(old.request):
+            reply = wire.read_reply(old.response)
+            said = repr((reply.text, reply.reasoning, [call.arguments for call in reply.calls])).casefold()
+            return any(word in said for word in gone)
+    return True
+
+
+def _words(value: Any) -> set[str]:
+    return set(re.findall(r"[^\W_]+", str(value).casefold()))

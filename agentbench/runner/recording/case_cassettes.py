@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
+from agentbench.channels.cassettes.matching import Matcher
 from agentbench.channels.cassettes.media import MEDIA_FOLDER
 from agentbench.channels.cassettes.store import cassettes_folder
 from agentbench.errors import AGENTS_OWN, CaseError
@@ -44,10 +45,11 @@ class CaseCassette:
         cassette = load(self.path) if self.is_needed else None
         return Player(cassette, volatile, self.redactor, cassettes_folder(self.root))
 
-    def prefix(self) -> "Prefix | None":
+    def prefix(self, volatile: list[str]) -> "Prefix | None":
         from agentbench.channels.cassettes.prefix import Prefix
 
-        return Prefix(old, self.reuses) if self.reuses and (old := load(self.path)) else None
+        old = load(self.path) if self.reuses else None
+        return Prefix(old, self.reuses, Matcher(volatile, self.redactor)) if old else None
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         if not interactions and (error or not self.path.exists()):
@@ -57,7 +59,7 @@ class CaseCassette:
         if variant != BASE:
             metadata["variant"] = variant
         if self.part:
-            metadata["part"] = self.part
+            metadata |= {"part": self.part, "format": 2}  # In format 1 the judge was asked differently.
         if self.suite_file:
             with suppress(ValueError):  # on Windows, the suite may lie on another drive
                 metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()

@@ -12,6 +12,7 @@ from agentbench.checks.criteria import Criterion
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
 from agentbench.runner.trials.evidence import evidence_of
+from agentbench.runner.trials.judge_format_1 import evidence_in_format_1
 from agentbench.runner.trials.side_models import Ask
 from agentbench.suite import fingerprint
 from agentbench.transcript import Finding, Transcript
@@ -35,17 +36,25 @@ class _Vote(NamedTuple):
 
 
 def judge(
-    expectations: Expectations, transcript: Transcript, history: list[Any], ask: Ask, redactor: Redactor
+    expectations: Expectations,
+    transcript: Transcript,
+    history: list[Any],
+    ask: Ask,
+    redactor: Redactor,
+    cassette_format: int | None = None,
 ) -> Iterator[CriterionJudged]:
     """Yield the finding on each criterion. `history` has the messages from before the first turn."""
     for index, criterion in expectations.criteria():
+        in_format_1 = cassette_format == 1 and criterion.is_plain
         evidence = {
             "criterion": criterion.criterion,
             "applies_to": "the whole conversation" if index is None else "the last turn",
-            **evidence_of(transcript, history, index),
+            **(evidence_in_format_1 if in_format_1 else evidence_of)(transcript, history, index),
         }
         # The judge may be at another provider than the one that a key in the conversation is for.
         request = _request(criterion, json.dumps(redactor.data(evidence), ensure_ascii=False, indent=1))
+        if criterion.votes == 1 and not in_format_1:  # Several votes are meant to be independent.
+            request["temperature"] = 0  # `wire.parameters` drops this where a model refuses it.
         votes = [_vote(ask(request), criterion.scale) for _ in range(criterion.votes)]
         values = [vote.value for vote in votes]
         value = median(values) if criterion.scale else median_low(values)  # A tie is "not met".
@@ -71,8 +80,6 @@ def _request(criterion: Criterion, evidence: str) -> dict[str, Any]:
             "type": "json_schema",
             "json_schema": {"name": "finding", "strict": True, "schema": schema},
         },
-        # Several votes are meant to be independent. `wire.parameters` drops this where a model refuses it.
-        **({"temperature": 0} if criterion.votes == 1 else {}),
     }
 
 
