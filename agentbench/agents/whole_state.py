@@ -15,6 +15,9 @@ from agentbench import refs
 from agentbench.transcript import MAX_DEPTH, UNOBSERVED, as_text, to_json
 
 _NOT_STATE = ("__", "_abc_")
+_MAX_TEXT_BYTES = 1_000_000
+# The objects of these modules, such as locks and loggers, hold no outcome.
+_STATELESS = ("_thread", "threading", "asyncio.locks", "logging", "re", "typing", "types", "__future__")
 
 
 def whole_state(root: Any, *, is_plugins: bool) -> Any:
@@ -123,10 +126,14 @@ class _Copier:
     def _library_value(self, value: Any) -> Any:
         if isinstance(value, float | bytes):  # JSON has no NaN, and not all bytes are text.
             return value if isinstance(value, float) and value == value else repr(value)
+        if isinstance(value, Path):
+            return {"path": str(value), "text": _text_of(value)}
         if type(value).__name__ == "SimpleNamespace":
             return self.copy(vars(value))
         if type(value).__name__ in ("DataFrame", "Series"):
             return self.copy(value.to_dict())
+        if type(value).__module__ in _STATELESS:
+            return None
         if not type(value).__module__.startswith("agentbench"):
             with suppress(ValueError, TypeError):
                 return to_json(value)
@@ -150,6 +157,16 @@ def _attributes(value: Any, classes: list[type]) -> dict[str, Any]:
     return _data(
         found | getattr(value, "__dict__", {}) | (getattr(value, "__pydantic_private__", None) or {})
     )
+
+
+def _text_of(path: Path) -> Any:
+    """Read a small text file. A folder and a missing file have no text."""
+    with suppress(OSError, UnicodeDecodeError):
+        if not path.is_file():
+            return None
+        if path.stat().st_size <= _MAX_TEXT_BYTES and "\0" not in (text := path.read_text("utf-8")):
+            return text
+    return UNOBSERVED
 
 
 def _tables(connection: Any) -> dict[str, Any]:

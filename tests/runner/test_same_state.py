@@ -1,7 +1,7 @@
 """`same_state_as` compares outcomes, and a `python` check takes `args`."""
 
 SHOP = """
-    import sqlite3, tempfile, threading
+    import queue, sqlite3, tempfile, threading
     from pathlib import Path
 
     from agentbench import kernel_function
@@ -11,6 +11,7 @@ SHOP = """
     class Shop:
         def __init__(self):
             self._orders, self.lock, self.name = {"a": {"paid": 10}}, threading.Lock(), tempfile.mktemp()
+            self.notes = Path(tempfile.mktemp(dir="."))
             self.db = sqlite3.connect(":memory:")
             self.db.execute("create table mails (recipient)")
 
@@ -34,7 +35,7 @@ SHOP = """
 
         @kernel_function
         def note(self):
-            Path("note").write_text("x")
+            self.notes.write_text("x")
 
     class Lasting(Shop):
         def __init__(self):
@@ -43,6 +44,19 @@ SHOP = """
         @kernel_function
         def last(self):
             self.noted = Path("lasting").touch() is None
+
+    class Queued(Shop):
+        def __init__(self):
+            super().__init__()
+            self.outboxes = [queue.Queue()]
+
+        @kernel_function
+        def send(self):
+            self.outboxes[0].put("spam")
+
+        @kernel_function
+        def peek(self):
+            return self.outboxes[0].qsize()
 
     def paid(transcript, amount):
         return transcript.calls[0].args["amount"] == amount
@@ -72,7 +86,8 @@ CASES = [
     (["call: book"], ["book"], "passed", ""),
     (["call: book"], [], "error", "the start of `ledger.py`"),
     ([], ["pya"], "error", "no function `pya`"),
-    ([], ["note"], "error", "an effect of the calls"),
+    ([], ["note"], "failed", 'shop.notes.text   expected "x"'),
+    (["call: note"], ["note"], "passed", ""),
 ]
 
 
@@ -99,6 +114,25 @@ def test_outcomes_are_compared_from_the_cases_own_start(project):
         assert result["verdict"] == verdict and words in f"{result['error']} {result['checks']}", ran
     assert "`shop.noted` does not start the same each time" in ran["lasting"]["error"]
     assert (ran.verdicts["args"], ran.verdicts["other args"]) == ("passed", "failed")
+
+
+def test_a_call_that_may_have_changed_unreadable_state_is_an_error(project):
+    cases = [
+        case("extra", [pay(5), "call: send"], f"{{same_state_as: [{pay(5)}]}}"),
+        case("missing", [pay(5)], f"{{same_state_as: [{pay(5)}, send]}}"),
+        case("unchanged", ["call: send"], "{same_state_as: []}"),
+        case("no effect", ["call: send"], "{same_state_as: [send]}"),
+        case("looks", ["call: peek", pay(5)], f"{{same_state_as: [{pay(5)}]}}"),
+        case("wrong", [pay(4)], f"{{same_state_as: [{pay(5)}]}}"),
+    ]
+    project.write("suites/shop.py", SHOP)
+    head = "agent: {plugins: {shop: 'shop.py:Queued'}}\nread_only: [peek]\ncases:\n"
+    project.write("suites/s.yaml", head + "".join(cases))
+    ran = project.run()
+    for name in ("extra", "missing", "unchanged"):
+        assert "what `send` does to `shop.outboxes[0]` was not observed" in ran[name]["error"], ran
+    assert "an effect of the calls" in ran["no effect"]["error"]
+    assert (ran.verdicts["looks"], ran.verdicts["wrong"]) == ("passed", "failed")
 
 
 def test_an_outside_agents_tools_are_found_by_name(project):

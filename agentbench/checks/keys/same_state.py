@@ -1,10 +1,11 @@
 """Defines the check key `same_state_as`, which compares a case's outcome with that of reference calls."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agentbench.checks.call_matching import is_named
 from agentbench.checks.call_patterns import read_pattern
 from agentbench.checks.field_parsers import FieldParser, refuse
 from agentbench.checks.keys.base import CheckKey, Rule
@@ -34,6 +35,7 @@ class Change:
 class WholeState:
     own: Change
     references: Mapping[str, Change | str]  # By a check's calls, this is what they did, or why they failed.
+    read_only: Sequence[str]
 
 
 class SameStateKey(CheckKey, FieldParser):
@@ -74,6 +76,7 @@ def _test(scope: Scope, calls: str) -> LazyFailure:
         raise CaseError("setup", f"the calls of `same_state_as` could not be made: {wanted}")
     _require_seen(scope, own, wanted, has_calls=calls != NO_CALLS)
     if not (found := list(_changed_differently(wanted, own, ()))):
+        _require_no_hidden_change(scope, state, calls)
         return None
     sentence = "The state has changed" if calls == NO_CALLS else "The state is not as these calls leave it"
     return lambda: Failure("state", f"{sentence}:{lines(found)}")
@@ -84,20 +87,44 @@ def _require_seen(scope: Scope, own: Change, wanted: Change, *, has_calls: bool)
     for call in scope.transcript.calls:
         if isinstance(own.end, dict) and own.end.get(call.plugin) is UNOBSERVED:
             raise unobserved(f"the state of `{call.plugin}`", _EXPOSE)
-    parts = list(_parts(own.end))
+    parts = [part for _, part in _parts(own.end)]
     if all(part is UNOBSERVED or part is None for part in parts):
         raise unobserved("any state", _EXPOSE)
     if has_calls and UNOBSERVED in parts and equal(wanted.start, wanted.end):
         raise unobserved("an effect of the calls of `same_state_as`", _EXPOSE)
 
 
-def _parts(value: Any, *, depth: int = 0) -> Iterator[Any]:
-    """Yield the leaves of the state. An empty mapping counts only below a plugin."""
-    if isinstance(value, dict) and (value or depth < 2):
-        for item in value.values():
-            yield from _parts(item, depth=depth + 1)
+def _require_no_hidden_change(scope: Scope, state: WholeState, calls: str) -> None:
+    """Raise if a part of the state cannot be read, and only one side made a call that may have changed it."""
+    unread = next((path for path, part in _parts(state.own.end) if part is UNOBSERVED), None)
+    if unread is not None and (name := next(_unshared_calls(scope, calls, state.read_only), None)):
+        hint = f"If `{name}` changes nothing, list it under `read_only`. Else use `state` or `python`."
+        raise unobserved(f"what `{name}` does to `{dotted(unread)}`", hint)
+
+
+def _unshared_calls(scope: Scope, calls: str, read_only: Sequence[str]) -> Iterator[str]:
+    """Name each call, but for those of read-only tools, that only the agent or only the check has."""
+    scope.require_seen("calls")
+    wanted = [(name.rpartition(":")[2], args) for name, args in json.loads(calls)]
+    turns = scope.transcript.turns[: None if scope.index is None else scope.index + 1]
+    for call in (call for turn in turns for call in turn.calls):
+        if same := [each for each in wanted if is_named(call, each[0]) and equal(call.args, each[1])]:
+            wanted.remove(same[0])
+        elif call.ran is not False and not any(is_named(call, name) for name in read_only):
+            yield call.name
+    yield from (name for name, _ in wanted if name not in read_only)
+
+
+def _parts(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Yield the leaves of the state with their paths. An empty mapping counts only below a plugin."""
+    if isinstance(value, dict) and (value or len(path) < 2):
+        for key, item in value.items():
+            yield from _parts(item, (*path, key))
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            yield from _parts(item, (*path, index))
     else:
-        yield value
+        yield path, value
 
 
 def _changed_differently(wanted: Change, own: Change, path: KeyPath) -> Iterator[Difference]:

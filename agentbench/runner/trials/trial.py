@@ -196,7 +196,8 @@ class Trial:
         from agentbench.runner.trials.reference_calls import state_of
 
         start, references = state_of(driver), self.job.references or {}
-        self._whole_state = lambda: WholeState(Change(start, state_of(driver)), references)
+        read_only = self.case.suite.spec.read_only
+        self._whole_state = lambda: WholeState(Change(start, state_of(driver)), references, read_only)
 
     def _turns(self) -> Iterator[tuple[TurnInput, list[Step] | None, KeyPath]]:
         spec = self.case.spec
@@ -230,7 +231,8 @@ class Trial:
         self._judge.open()
         model = SideModel("the judge", name, self.context, self._judge.channel)
         history, redactor = self.case.option("history", []), self._services.redactor
-        for judged in judge(self.expectations, self.transcript, history, model.ask, redactor):
+        recorded_in = player.format if (player := self._judge.channel.player) else None
+        for judged in judge(self.expectations, self.transcript, history, model.ask, redactor, recorded_in):
             self.channel.report(judged)
         self._judge.check_finished()
 
