@@ -16,8 +16,9 @@ from agentbench.transcript import MAX_DEPTH, UNOBSERVED, as_text, to_json
 
 _NOT_STATE = ("__", "_abc_")
 _MAX_TEXT_BYTES = 1_000_000
-# The objects of these modules, such as locks and loggers, hold no outcome.
-_STATELESS = ("_thread", "threading", "asyncio.locks", "logging", "re", "typing", "types", "__future__")
+# Locks, and the objects of these modules, hold no outcome.
+_LOCKS = ("lock", "Lock", "RLock", "Semaphore", "BoundedSemaphore")
+_STATELESS = ("logging", "re", "typing", "types", "__future__")
 
 
 def whole_state(root: Any, *, is_plugins: bool) -> Any:
@@ -132,7 +133,7 @@ class _Copier:
             return self.copy(vars(value))
         if type(value).__name__ in ("DataFrame", "Series"):
             return self.copy(value.to_dict())
-        if type(value).__module__ in _STATELESS:
+        if type(value).__name__ in _LOCKS or type(value).__module__ in _STATELESS:
             return None
         if not type(value).__module__.startswith("agentbench"):
             with suppress(ValueError, TypeError):

@@ -1,5 +1,10 @@
 """`same_state_as` compares outcomes, and a `python` check takes `args`."""
 
+import threading
+
+from agentbench.agents.whole_state import whole_state
+from agentbench.transcript import UNOBSERVED
+
 SHOP = """
     import queue, sqlite3, tempfile, threading
     from pathlib import Path
@@ -133,6 +138,11 @@ def test_a_call_that_may_have_changed_unreadable_state_is_an_error(project):
         assert "what `send` does to `shop.outboxes[0]` was not observed" in ran[name]["error"], ran
     assert "an effect of the calls" in ran["no effect"]["error"]
     assert (ran.verdicts["looks"], ran.verdicts["wrong"]) == ("passed", "failed")
+
+
+def test_a_lock_is_no_state_but_an_event_is():
+    root = {"lock": threading.RLock(), "sent": threading.Event(), "own": threading.local()}
+    assert whole_state(root, is_plugins=False) == {"lock": None, "sent": UNOBSERVED, "own": UNOBSERVED}
 
 
 def test_an_outside_agents_tools_are_found_by_name(project):
