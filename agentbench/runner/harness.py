@@ -45,6 +45,7 @@ class Harness:
             self.settings = WorkerSettings(
                 list(files),
                 offline=options.mode == "replay",
+                has_budget=bool(options.max_tokens or options.max_cost),
                 timeout=options.timeout,
                 variants=options.variants,
                 needs_checks=options.needs_checks,

@@ -90,7 +90,7 @@ class Meter:
         """Price a reply by the project's price, or else by the listed price at the time it was live."""
         tokens = cost = None
         if reply.input_tokens is not None and reply.output_tokens is not None:
-            if live and self._ledger:
+            if live and self._ledger and not response.is_priced:
                 provider, model_id = (None, None) if isinstance(model, str) else (model.provider, model.id)
                 response.cost = self._ledger.price(provider, model_id, url.partition("?")[0], reply).result()
             tokens, cost = reply.input_tokens + reply.output_tokens, response.cost

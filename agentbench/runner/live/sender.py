@@ -12,7 +12,7 @@ from typing import Any
 from agentbench.intercept import own_traffic
 from agentbench.providers import Client, Model
 from agentbench.runner.live.meter import Meter
-from agentbench.wire import Event, Response, chat
+from agentbench.wire import Event, ModelError, Response, chat
 
 OnEvent = Callable[[Event], None] | None
 
@@ -33,7 +33,10 @@ class _MeteredPace:
 
 
 class Sender:
-    def __init__(self) -> None:
+    """With `adds_prices`, a response comes with its cost, so that a worker need not ask for it in turn."""
+
+    def __init__(self, *, adds_prices: bool = False) -> None:
+        self._adds_prices = adds_prices
         self._loop = asyncio.new_event_loop()
         self._clients: dict[int, Client] = {}
         self._thread = Thread(target=self._loop.run_forever, name="agentbench-sender", daemon=True)
@@ -57,4 +60,17 @@ class Sender:
             self._clients[id(model)] = Client(model, _MeteredPace(model))
         _meter.set(meter)
         with own_traffic():
-            return await self._clients[id(model)].send(chat.PATH, body, on_event)
+            response = await self._clients[id(model)].send(chat.PATH, body, on_event)
+        if self._adds_prices:
+            _add_price(response, model)
+        return response
+
+
+def _add_price(response: Response, model: Model) -> None:
+    from agentbench.runner.live.prices import listed_cost
+
+    with suppress(ModelError):  # The worker meets it too.
+        reply = chat.read_reply(response)
+        if reply.model and reply.input_tokens is not None and reply.output_tokens is not None:
+            url = model.url(chat.PATH).partition("?")[0]
+            response.cost, response.is_priced = listed_cost(model.provider, model.id, url, reply), True

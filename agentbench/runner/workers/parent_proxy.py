@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 class ParentProxy:
     """It is a `Ledger`. The parent answers a question by its number."""
 
-    def __init__(self, parent: Connection) -> None:
-        self._parent, self._numbers = parent, count(1)
+    def __init__(self, parent: Connection, *, has_budget: bool) -> None:
+        self._parent, self._has_budget, self._numbers = parent, has_budget, count(1)
         self._asked: dict[int, tuple[Future[Any], Meter | None]] = {}
 
     def admit(self, key: TrialKey) -> Future[bool]:
-        return self._ask("limits", "admit", key)
+        if self._has_budget:
+            return self._ask("limits", "admit", key)
+        (permission := Future[bool]()).set_result(True)
+        return permission
 
     def turn(self, key: TrialKey, model: str, per_minute: float | None) -> Future[bool]:
         return self._ask("limits", "turn", key, model, per_minute)

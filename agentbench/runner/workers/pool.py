@@ -193,7 +193,7 @@ class Pool:
     def _on_send(self, worker: WorkerHandle, number: int, model: str, body: dict[str, Any]) -> None:
         from agentbench.runner.live.sender import Sender
 
-        self._sender = self._sender or Sender()
+        self._sender = self._sender or Sender(adds_prices=True)
         if worker.jobs and not isinstance(target := worker.job.entry.project.model(model), str):
             worker.answer(number, self._sender.send(worker.meter, target, body, None))
 

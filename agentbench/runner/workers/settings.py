@@ -10,6 +10,7 @@ from agentbench import __version__
 class WorkerSettings:
     files: list[Path]  # suites, by which the projects are found
     offline: bool = True  # no trial of the run goes live, so the system may confine the process
+    has_budget: bool = False  # so a live trial has to ask whether it may start
     timeout: float | None = None  # in place of each case's own
     variants: tuple[str, ...] = ()  # to load in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid

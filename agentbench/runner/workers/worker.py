@@ -50,7 +50,8 @@ class Worker:
         self._project, self._parent, self._redactor = project, parent, project.workspace.redactor
         self._output = os.dup(1)  # a debugger takes the standard descriptors over
         self._orders, self._orders_changed = deque[JobOrder | None](), Condition()
-        self._deadline, self._proxy, self._loop = Deadline(parent), ParentProxy(parent), CaseLoop()
+        self._deadline, self._loop = Deadline(parent), CaseLoop()
+        self._proxy = ParentProxy(parent, has_budget=project.settings.has_budget)
         self._tools: tuple[list[Tool], list[OfferedTool]] = [], []
         self._keeps_state_of: str | None = None  # the suite whose cases may have changed this process
         self._is_debugging = False
