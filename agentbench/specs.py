@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails, core_schema
 
 from agentbench.errors import KeyPath, did_you_mean, subject_at
 from agentbench.values import TYPE_PHRASES, as_list, json_type
@@ -34,6 +34,22 @@ class FlawsError(ValueError):
     def __init__(self, flaws: Iterable[Flaw]) -> None:
         self.flaws = list(flaws)
         super().__init__("; ".join(flaw.message for flaw in self.flaws))
+
+
+class ValidatedLater:
+    """Leaves a field as it is, and describes it as `kind` in the JSON schema.
+
+    pydantic's `SkipValidation` would build the whole schema of `kind` at each start.
+    """
+
+    def __init__(self, kind: object) -> None:
+        self._kind = kind
+
+    def __get_pydantic_core_schema__(self, _source: Any, _handler: Any) -> core_schema.CoreSchema:
+        return core_schema.any_schema()
+
+    def __get_pydantic_json_schema__(self, _schema: Any, handler: Any) -> Any:
+        return handler(TypeAdapter(self._kind).core_schema)
 
 
 def _whole_number_as_text(value: object) -> object:

@@ -4,13 +4,13 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agentbench.channels import FakeRule, Regex, Step
 from agentbench.checks import Expect, Intended, Matcher
 from agentbench.config.validation import HOST
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
+from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text, ValidatedLater
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.media import UserMessage
 from agentbench.turn_input import Approval, Resume, TurnInput
@@ -133,7 +133,7 @@ class SharedSpec(Spec):
 
     description: str = ""
     # It is validated once a case's agent is merged over the suite's.
-    agent: SkipValidation[AgentSpec | None] = None
+    agent: Annotated[Any, ValidatedLater(AgentSpec | None)] = None
     tags: _Tags | None = None
     skip: Name | None = Field(None, description="The reason to skip.")
     given: dict[str, Any] | None = Field(None, description="Starting values, by dotted path.")
@@ -198,7 +198,7 @@ class SuiteSpec(SharedSpec):
     name: Annotated[Text, Field(min_length=1)] | None = None
     model: Annotated[Names, Field(min_length=1)] = ["fake"]
     # Each is validated once it is merged over `agent`.
-    variants: dict[Annotated[Text, Field(min_length=1)], SkipValidation[AgentSpec]] = Field(
+    variants: dict[Annotated[Text, Field(min_length=1)], Annotated[Any, ValidatedLater(AgentSpec)]] = Field(
         {}, description="Named changes to `agent`."
     )
     judge_model: Name | None = None
@@ -210,7 +210,7 @@ class SuiteSpec(SharedSpec):
     concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
     keep_state: bool = Field(False, description="A case may find what earlier ones left in module variables.")
     # They are validated one by one, once their rows are filled in.
-    cases: SkipValidation[list[CaseSpec]] = []
+    cases: Annotated[Any, ValidatedLater(list[CaseSpec])] = []
 
 
 def json_schema() -> dict[str, Any]:
