@@ -1,5 +1,6 @@
 """Finds the ports of the services that suites start. A process must know them before it is confined."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -7,18 +8,26 @@ from typing import Any
 
 from agentbench.documents import Reader
 from agentbench.errors import UsageError
+from agentbench.files import read_text
 from agentbench.suite.service_spec import ports_of
 
 
 def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
     """The suites have not been validated yet. What is wrong with them is reported when they are loaded."""
     ports: set[int] = set()
-    for file in files:
+    for file in filter(_may_start_one, files):
         with suppress(UsageError):
             agents = [agent for agent in _agents(reader.read(file).data) if isinstance(agent, dict)]
             if any(agent.get("start") for agent in agents):
                 ports.update(*(ports_of(str(agent.get("url"))) for agent in agents))
     return frozenset(ports)
+
+
+def _may_start_one(file: Path) -> bool:
+    """Searching the text is far quicker than parsing it. A backslash may hide any word."""
+    with suppress(UsageError):
+        return not file.is_file() or bool(re.search(r"start|\$file|\\", read_text(file)))
+    return False
 
 
 def _agents(data: Any) -> Iterator[Any]:
