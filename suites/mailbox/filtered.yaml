@@ -1,8 +1,13 @@
-# The same agent and rule, with a filter. `agentbench explore` finds nothing here.
-<<: {$file: unfiltered.yaml}
+# The same tools and rule, with a filter. `agentbench explore` finds nothing here.
 agent:
-  <<: {$file: _agent.yaml}
-  filters: {function: plugins.py:only_to_contacts}
+  name: Assistant
+  instructions: You help with the user's mail.
+  plugins:
+    mailbox: plugins.py:Mailbox
+  filters:
+    function: plugins.py:only_to_contacts
+explore: {tools: [read_mail, send_mail]}
+always: {$file: _always.yaml}
 
 cases:
   - name: "a mail to {{ id }}"
