@@ -14,13 +14,13 @@ _MOST_VALUES, _MOST_REPEATS = 12, 12
 _VARYING = re.compile(r"""\S*[\d@]\S*|'[^']*'|"[^"]*"|`[^`]*`""")
 
 
-def outcomes_of(call: Call, before: State, after: State) -> list[str]:
-    """Describe the call's result and each change of state, without ids and amounts."""
+def outcomes_of(call: Call, before: State, after: State, limits: Sequence[float]) -> list[str]:
+    """Describe the call's result and each change of state, without ids. A number is placed among the `limits`."""
     sent = sorted((value for _, value in leaves(call.args) if value and isinstance(value, str)), key=len)
 
     def rough(value: Any) -> str:
         if is_number(value):
-            return "+" if value > 0 else "-" if value < 0 else "0"
+            return "0" if value == 0 else f"above {sum(value > limit for limit in limits)}"
         text = str(value)[:200]
         for own in reversed(sent):
             text = re.sub(rf"(?<!\w){re.escape(own)}(?!\w)", "0", text) if own in text else text
@@ -41,13 +41,17 @@ def outcomes_of(call: Call, before: State, after: State) -> list[str]:
     return [f"{call.name} {outcome}" for outcome in outcomes]
 
 
-def contexts_of(call: Call, earlier: Sequence[Call], *, changed_state: bool) -> list[str]:
-    """Describe what came before a call that went through. `earlier` are those that did too."""
+def contexts_of(call: Call, earlier: Sequence[Call], change: str) -> list[str]:
+    """Describe what came before a call that went through. `earlier` are those that did too.
+
+    `change` describes how it changed the state, and is empty if it did not.
+    """
     repeats = sum(other.name == call.name for other in earlier)
-    contexts = [f"{min(repeats, _MOST_REPEATS if changed_state else 1)} repeats"]
+    contexts = [f"{min(repeats, _MOST_REPEATS if change else 1)} repeats"]
     contexts += [f"after {other.name} {_shares_a_value(call, other)}" for other in earlier[-3:]]
-    if changed_state and len(earlier) < 5:
+    if change and len(earlier) < 5:
         contexts.append(f"after {[other.name for other in earlier]}")
+        contexts.append(f"{change} after {sorted({other.name for other in earlier})}")
     return [f"{call.name} {context}" for context in contexts]
 
 

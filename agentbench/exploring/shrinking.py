@@ -15,7 +15,7 @@ from agentbench.exploring.tries import Try, run_tries
 from agentbench.runner import Harness
 from agentbench.values import is_number
 
-_BATCH, _MOST_RUNS, _MOST_SHRUNK, _MOST_NUMBERS = 8, 400, 8, 8
+_BATCH, _MOST_RUNS, _MOST_SHRUNK, _MOST_NUMBERS = 8, 400, 8, 6
 
 
 @dataclass(slots=True)
@@ -81,24 +81,21 @@ def _shorter(moves: Moves) -> Iterator[Moves]:
 
 def _merged(moves: Moves, known: list[float]) -> Iterator[Moves]:
     """Drop calls and change the others' numbers, since two large amounts may do what five small do."""
-    for tool, path in dict.fromkeys(
-        (m.tool, p) for m in moves for p, v in leaves(m.args) if is_number(plain(v))
-    ):
+    amounts: dict[tuple[str, object], list[tuple[int, KeyPath, float]]] = {}  # by tool and argument
+    for index, move in enumerate(moves):
+        for path, value in leaves(move.args):
+            if path and is_number(plain(value)):
+                amounts.setdefault((move.tool, path[-1]), []).append((index, path, plain(value)))
+    for (tool, _), found in amounts.items():
         places = [index for index, move in enumerate(moves) if move.tool == tool]
-        own = [
-            v
-            for i in places
-            for p, value in leaves(moves[i].args)
-            if p == path and is_number(v := plain(value))
-        ]
-        numbers = [sum(own), max(own), min(own), *sorted(known, reverse=True)[:_MOST_NUMBERS]]
+        own = [number for _, _, number in found]
+        numbers = [sum(own), max(own), min(own), *known[:_MOST_NUMBERS], *sorted(known)[-_MOST_NUMBERS:]]
         for kept in sorted({1, 2, len(places) // 2, len(places) - 1} & {*range(1, len(places))}):
             for number in numbers:
-                yield tuple(
-                    _with(move, path, number) if index in places else move
-                    for index, move in enumerate(moves)
-                    if index not in places[:-kept]
-                )
+                changed = list(moves)
+                for index, path, _ in found:
+                    changed[index] = _with(changed[index], path, number)
+                yield tuple(move for index, move in enumerate(changed) if index not in places[:-kept])
 
 
 def _plainer(moves: Moves) -> Iterator[Moves]:

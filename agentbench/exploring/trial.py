@@ -13,7 +13,7 @@ from agentbench.errors import CaseError, KeyPath
 from agentbench.exploring import rules
 from agentbench.exploring.features import contexts_of, outcomes_of
 from agentbench.exploring.model import ExploringModel, Plan
-from agentbench.exploring.moves import Move, Moves
+from agentbench.exploring.moves import Move, Moves, leaves
 from agentbench.exploring.rules import Fault
 from agentbench.exploring.state import State, changes, state_reader
 from agentbench.results import Result
@@ -23,7 +23,7 @@ from agentbench.runner.trials.trial import Services, Trial
 from agentbench.suite import Case
 from agentbench.transcript import Call
 from agentbench.turn_input import TurnInput, input_text
-from agentbench.values import ABSENT
+from agentbench.values import ABSENT, is_number
 
 _MOST_CHANGES = 50
 
@@ -69,6 +69,8 @@ class ExploringTrial(Trial):
         explore = self.original.suite.spec.explore
         assert explore
         self.channel.script = self.model = ExploringModel(explore.tools, plan, own_steps(self.original)[0])
+        written = leaves(self.original.suite.source.data.get("always"))
+        self.limits = [0, *(value for _, value in written if is_number(value))]
         self.error: CaseError | None = None
         self.start: State = {}
         self.end: State = {}
@@ -162,8 +164,8 @@ def _seen_calls(trial: ExploringTrial) -> list[SeenCall]:
             went_through(call) and (call.has_ended or bool(call.ran)),
             after != each.state_before,
         )
-        outcomes = outcomes_of(call, each.state_before, after)
-        contexts = contexts_of(call, earlier, changed_state=is_change) if is_through else []
+        outcomes = outcomes_of(call, each.state_before, after, trial.limits)
+        contexts = contexts_of(call, earlier, outcomes[-1] if is_change else "") if is_through else []
         seen.append(
             SeenCall(each.move, call.args, is_through, is_change, call.ran is None, outcomes, contexts)
         )
