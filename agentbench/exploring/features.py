@@ -15,7 +15,7 @@ _VARYING = re.compile(r"""\S*[\d@]\S*|'[^']*'|"[^"]*"|`[^`]*`""")
 
 
 def outcomes_of(call: Call, before: State, after: State, limits: Sequence[float]) -> list[str]:
-    """Describe the call's result and each change of state, without ids. A number is placed among the `limits`."""
+    """Describe the call's result and each change of state, without ids. Numbers are placed among `limits`."""
     sent = sorted((value for _, value in leaves(call.args) if value and isinstance(value, str)), key=len)
 
     def rough(value: Any) -> str:

@@ -48,7 +48,7 @@ def mend(project):
 def buggy(tmp_path_factory):
     project = shops(tmp_path_factory.mktemp("buggy"))
     # These are the first tries of the default 1,000, so the default finds no less.
-    code, report = explore(project, "--examples", "400", "--save", "found/case.yaml")
+    code, report = explore(project, "--examples", "150", "--save", "found/case.yaml")
     assert code == 1
     return project, report
 
