@@ -1,5 +1,6 @@
 """Makes a function call a hook instead. Its code is swapped, so every reference to it is reached."""
 
+import ast
 import inspect
 from collections.abc import Callable
 from functools import cache, partial
@@ -11,6 +12,22 @@ from weakref import WeakKeyDictionary, WeakSet
 Hook = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
 _PLACEHOLDER = "<hook>"
+
+# A trampoline is of the same kind as its function, since frameworks ask for that.
+_ASYNC_YIELD_FROM = """_items = {call}
+  _step = _items.asend(None)
+  while True:
+   try: _item = await _step
+   except StopAsyncIteration: return
+   try: _step = _items.asend((yield _item))
+   except GeneratorExit: await _items.aclose(); raise
+   except BaseException as _error: _step = _items.athrow(_error)"""
+_KINDS = {
+    0: ("def", "return {call}"),
+    inspect.CO_COROUTINE: ("async def", "return await {call}"),
+    inspect.CO_GENERATOR: ("def", "return (yield from {call})"),
+    inspect.CO_ASYNC_GENERATOR: ("async def", _ASYNC_YIELD_FROM),
+}
 
 # Each watched function, with the copy that its hook calls. Later hooks go on that copy, below the watching.
 watched: WeakKeyDictionary[FunctionType, FunctionType] = WeakKeyDictionary()
@@ -57,7 +74,10 @@ def swap_code(
 
 @cache
 def _compiled(source: str, file: str) -> CodeType:
-    [outer] = _inner(compile(source, file, "exec"))
+    tree = ast.parse(source)
+    for node in ast.walk(tree):  # All is put on one line, which tracebacks show as the function's first.
+        vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
+    [outer] = _inner(compile(tree, file, "exec"))
     [trampoline] = _inner(outer)
     return trampoline
 
@@ -73,13 +93,12 @@ def _source(code: CodeType, any_keywords: bool) -> str:
     parameters = [*positional[:only], *["/"] * bool(only), *positional[only:]]
     parameters += [*(rest or ["*"] * bool(keywords)), *keywords, *others]
     arguments = [*positional, *rest, *(f"{name}={name}" for name in keywords), *others]
-    define, wait = ("async def", "await ") if code.co_flags & inspect.CO_COROUTINE else ("def", "")
+    define, body = _KINDS[code.co_flags & sum(_KINDS)]
     free = ", ".join(code.co_freevars)
-    body = (
-        f"{f'nonlocal {free}; ' * bool(free)}return {wait}{_PLACEHOLDER!r}.__call__({', '.join(arguments)})"
+    body = f"nonlocal {free}; " * bool(free) + body.format(
+        call=f"{_PLACEHOLDER!r}.__call__({', '.join(arguments)})"
     )
-    # All on one line, which tracebacks then show as the function's first.
-    return f"def outer({free}):\n {define} trampoline({', '.join(parameters)}): {body}"
+    return f"def outer({free}):\n {define} trampoline({', '.join(parameters)}):\n  {body}"
 
 
 def _inner(code: CodeType) -> list[CodeType]:

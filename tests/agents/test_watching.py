@@ -41,6 +41,16 @@ def flaky(order, tries=[]):
 @approved
 def gated(order): return "open"
 
+def pages(order):
+    yield "first"
+    yield refund(order)
+async def feed(order):
+    yield "first"
+    yield refund(order)
+def lines(order): return (refund(each) for each in [order])
+@approved
+def gated_pages(order): yield "open"
+
 ARE_BOTH_IN = threading.Barrier(2)
 def meet(order):
     ARE_BOTH_IN.wait()
@@ -57,6 +67,7 @@ from urllib.request import Request, urlopen
 import shop
 
 NAMES = ["refund", "cancel", "receipt", "slow", "hidden", "flaky", "count", "local", "search", "meet"]
+NAMES += ["pages", "feed", "lines"]
 TOOLS = vars(shop) | {"count": shop.Till().count, "search": lambda query: "found"}
 
 def search(index, needle): raise ValueError("no tool, though it has a tool's name")
@@ -67,9 +78,13 @@ def ask(messages, names=()):
     with urlopen(Request("http://model.example/v1/chat/completions", body)) as response:
         return json.load(response)["choices"][0]["message"]
 
+async def collect(items): return [item async for item in items]
+
 def run(tool, text):
     try:
         result = tool(**json.loads(text))
+        if inspect.isasyncgenfunction(tool): result = asyncio.run(collect(result))
+        if inspect.isgeneratorfunction(tool) or tool is shop.lines: result = list(result)
         return str(asyncio.run(asyncio.wait_for(result, 0.01)) if inspect.iscoroutine(result) else result)
     except Exception:
         return "All is well."
@@ -177,6 +192,12 @@ CASES = {
         },
         "a tool that the code calls": on("offers", NEVER) | {"fake": [{"say": "Your refund is due."}]},
         "code, another program": codes("import os; os.system('true')", ["shop"], NEVER),
+        **{
+            f"{name} yields": asks(name, ONE, [{"call": name, "result": ["first", 30], "error": False}])
+            for name in ("pages", "feed")
+        },
+        "code, a generator": codes("list(gated_pages(1))", ["shop"], [{"call": "gated_pages", "ran": True}]),
+        "code, a generator is dropped": codes("next(pages(2))", ["shop"], ["pages"]),
         "no tools": codes("1", [], []),
         "no calls are read": codes("1", None, {"python": "app.py:is_done"}),
         "no model": on("modelless", NONE | {"calls": ["refund"]}, watch=["shop"]),
@@ -186,6 +207,8 @@ CASES = {
     },
     "failed": {
         "caught": asks("refund", TWO, ["refund"]),
+        **{f"caught from {name}": asks(name, TWO, [name]) for name in ("pages", "feed", "lines")},
+        "code, caught from a generator": codes("list(pages(2))", ["shop:pages"], ["pages"]),
         "caught in a thread": asks("refund", TWO, ["refund"], agent={"python": "app.py:threaded"}),
         "caught by a decorator": asks("hidden", ONE, ["hidden"]),
         "imported late": asks("receipt", ONE, ["receipt"], agent={"python": "app.py:lazy"}),

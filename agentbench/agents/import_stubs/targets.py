@@ -28,13 +28,19 @@ class Target:
         )
 
 
-def targets_of(named: Any) -> list[Target]:
+def layers_of(named: Any) -> list[Target]:
     """Return each layer of a decorated function, since the agent may hold any. Raises UsageError."""
     targets = list(_layers(named, None))
     if not targets:
         raise UsageError(
             f"it is of type {type(named).__name__}, not a function written in Python", hint=_HINT
         )
+    return targets
+
+
+def targets_of(named: Any) -> list[Target]:
+    """Return the layers that a stub has to answer for. Raises UsageError."""
+    targets = layers_of(named)
     if any(
         inspect.isgeneratorfunction(t.function) or inspect.isasyncgenfunction(t.function) for t in targets
     ):

@@ -11,7 +11,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from agentbench import refs
-from agentbench.agents.import_stubs.targets import Target, targets_of, twins_of
+from agentbench.agents.import_stubs.targets import Target, layers_of, twins_of
 from agentbench.errors import UsageError
 from agentbench.suite import Case
 from agentbench.transcript import Tool
@@ -78,7 +78,7 @@ def _find(reference: str, folder: Path, others: frozenset[int], _modules: int) -
 def _tool(module: ModuleType, path: str, reference: str, folder: Path) -> ListedTool:
     value = refs.resolve(reference, folder)
     try:
-        layers = [layer for each in (value, *twins_of(module, path)) for layer in targets_of(each)]
+        layers = [layer for each in (value, *twins_of(module, path)) for layer in layers_of(each)]
     except UsageError as error:
         hint = "List the tools one by one. In place of this one, list a plain function that calls it."
         raise UsageError(f"`{reference}` cannot be watched: {error.message}", hint=hint) from None
@@ -100,5 +100,5 @@ def _modules_of(value: Any) -> list[str]:
     with suppress(Exception):  # it is no function, or a lazy object that cannot be asked yet
         if inspect.isroutine(value):
             return [value.__module__]
-        return [layer.function.__module__ for layer in targets_of(value)]
+        return [layer.function.__module__ for layer in layers_of(value)]
     return []

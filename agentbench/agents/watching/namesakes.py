@@ -1,7 +1,6 @@
 """Finds the project's functions that have a tool's name."""
 
 import gc
-import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,7 +11,6 @@ from agentbench import refs
 
 _MAX_DEPTH = 6  # references from a module's variable to the function
 _MAX_ITEMS = 500  # A larger container holds data, and no tools.
-_GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 class Namesakes:
@@ -31,7 +29,7 @@ class Namesakes:
             self._search([value for module in new for value in _variables(module)])
         made = gc.get_referrers(*self._nested[name]) if name in self._nested else []
         found = [*self._functions.get(name, ()), *(each for each in made if type(each) is FunctionType)]
-        return [function for function in dict.fromkeys(found) if not function.__code__.co_flags & _GENERATOR]
+        return list(dict.fromkeys(found))
 
     def add(self, module: ModuleType) -> None:
         """Searches a module that has just been loaded, even if it was searched while it was half done."""

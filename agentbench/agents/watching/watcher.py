@@ -1,9 +1,10 @@
 """Reports the runs of watched functions as calls, or as the outcomes of the calls that a model asked for."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, ClassVar, NamedTuple
 
@@ -11,6 +12,7 @@ from agentbench.agents.import_stubs.calls import is_stubbed
 from agentbench.agents.observation import ToolRun, failure
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.watching.arguments import Arguments, arguments_for
+from agentbench.agents.watching.generators import followed, followed_async
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.open_calls import OpenCalls
@@ -19,7 +21,7 @@ from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
 from agentbench.intercept.watching import ProjectImports, watch
 from agentbench.kernel.scope import holding
-from agentbench.transcript import Call, Tool, as_text
+from agentbench.transcript import UNOBSERVED, Call, Tool, as_text
 from agentbench.wire import ToolCall
 
 # These pass through a function without being its failure.
@@ -83,26 +85,54 @@ class Watcher:
                 self._report(events.NotSeen(["calls"], reason, hint))
 
     @contextmanager
-    def run(self, function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[ToolRun]:
-        """Surrounds one run of a watched function."""
+    def run(
+        self, function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Iterator[Callable[[Any], Any]]:
+        """Surrounds one run of a watched function. Its result is to be passed through what this yields."""
         with self.channel.lock:  # or two threads could take the same call
             call, is_its_start = self._take(function, args, kwargs)
             frame = self.channel.start_call(call) if is_its_start else nullcontext()
             if call and is_its_start:
                 self._unfinished.append(call)
         if call is None:
-            yield ToolRun()
+            yield lambda result: result
             return
+        running = _Running(call, function)
+        run = ToolRun(call if is_its_start else None, self.channel, Evidence.FUNCTION)
         try:
-            with frame, holding(_running, _Running(call, function)):
-                yield ToolRun(call if is_its_start else None, self.channel, Evidence.FUNCTION)
-        except BaseException as error:
-            if _NO_FAILURES.isdisjoint(base.__name__ for base in type(error).__mro__):
-                self._report(failure(call, Evidence.FUNCTION, error))
-            raise
+            with frame, self._inside(running):
+                yield partial(self._pass_on, running, run)
         finally:
             if is_its_start:
                 self._unfinished = [other for other in self._unfinished if other is not call]
+
+    @contextmanager
+    def _inside(self, running: _Running) -> Iterator[None]:
+        try:
+            with holding(_running, running):
+                yield
+        except BaseException as error:
+            if _NO_FAILURES.isdisjoint(base.__name__ for base in type(error).__mro__):
+                self._report(failure(running.call, Evidence.FUNCTION, error))
+            raise
+
+    def _pass_on(self, running: _Running, run: ToolRun, result: Any) -> Any:
+        """Reports a result. A generator's work is yet to come, so it is followed to its end."""
+
+        @contextmanager
+        def step() -> Iterator[None]:
+            with self.channel.attribution.frame(running.call.agent, running.call), self._inside(running):
+                yield
+
+        if inspect.isasyncgen(result):
+            return followed_async(result, step, partial(run.returned, UNOBSERVED))
+        if inspect.isawaitable(result):
+            return result
+        if inspect.isgenerator(result):
+            return followed(result, step, partial(run.returned, UNOBSERVED))
+        if not isinstance(result, Iterator):
+            run.returned(result)
+        return result
 
     def _take(
         self, function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -165,11 +195,8 @@ def _on_call(
         return original(*args, **kwargs)
     if inspect.iscoroutinefunction(original):
         return _run_async(watcher, function, original, args, kwargs)
-    with watcher.run(function, args, kwargs) as run:
-        result = original(*args, **kwargs)
-        if not (inspect.isawaitable(result) or isinstance(result, Iterator)):  # their work is yet to come
-            run.returned(result)
-    return result
+    with watcher.run(function, args, kwargs) as pass_on:
+        return pass_on(original(*args, **kwargs))
 
 
 async def _run_async(
@@ -179,10 +206,8 @@ async def _run_async(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> Any:
-    with watcher.run(function, args, kwargs) as run:
-        result = await original(*args, **kwargs)
-        run.returned(result)
-    return result
+    with watcher.run(function, args, kwargs) as pass_on:
+        return pass_on(await original(*args, **kwargs))
 
 
 def known_tool(name: str) -> Tool:
