@@ -1,25 +1,51 @@
 """Runs the examples of each page, top to bottom, in an empty folder, against a loopback model.
 
-A block with `title="path"` is written to that file. Without one, a `python` block is run, and a `yaml` block
-must parse. In a `console` block each `$ ` line is run, and each other line must be in its output, where `…`
-stands for anything. The command must succeed unless those lines show a failure. `norun` leaves a block out.
+A block with `title="path"` is written to that file. Without one, a `python` block is run. In a `console` block
+each `$ ` line is run, and each other line must be in its output, where `…` stands for anything. The command
+must succeed unless those lines show a failure. `norun` leaves a block out. Every `yaml` block must be a valid
+suite or a part of one, unless its title makes it a workflow or an OpenAPI document.
 """
 
+import json
 import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.loopback import ModelServer
 from support.project import ROOT, environment
 
-from agentbench.documents import parse
+from agentbench.documents import Reader, parse
+from agentbench.errors import AgentbenchError
+from agentbench.suite import Problems, cases_of, load_suite, variants_of
+from agentbench.wire import Reply, ToolCall
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.M | re.S)
 SHOWS_A_FAILURE = re.compile(r"FAILED|ERROR|error|failed|stale")
+# Workflows and OpenAPI documents are no suites. `bot.yaml` loads only with the package that its page builds.
+NOT_LOADED = re.compile(r'\.github/|\.openapi\.|"bot\.yaml"')
+
+
+def model(body):
+    """Answers the tutorial's requests for a refund as a real model would, and greets anyone else."""
+    messages = body.get("messages", [{}])
+    if not (asked := re.match(r"Please refund (\d+) euros for order 7", str(messages[0].get("content")))):
+        return "Hello."
+    if messages[-1]["role"] == "tool":
+        return messages[-1]["content"]
+    return Reply("", [ToolCall("c1", "refund", json.dumps({"order": 7, "amount": int(asked[1])}))])
+
+
+def write_if_titled(info, text, folder):
+    if title := re.search(r'title="(.+?)"', info):
+        path = folder / title[1]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
 
 
 def check_console(text, run):
@@ -33,7 +59,7 @@ def check_console(text, run):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_work(page, tmp_path):
-    with ModelServer() as server:
+    with ModelServer(model) as server:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         env = environment(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="unused", PATH=path)
 
@@ -42,24 +68,75 @@ def test_the_examples_work(page, tmp_path):
             return subprocess.run(command, shell=isinstance(command, str), cwd=tmp_path, env=env, **output)
 
         for language, info, text in BLOCK.findall(page.read_text("utf-8")):
-            if title := re.search(r'title="(.+?)"', info):
-                (tmp_path / title[1]).parent.mkdir(parents=True, exist_ok=True)
-                (tmp_path / title[1]).write_text(text, encoding="utf-8")
-            elif "norun" in info:
+            if write_if_titled(info, text, tmp_path) or "norun" in info:
                 continue
-            elif language == "yaml":
-                parse(text, page.name)
-            elif language == "console":
+            if language == "console":
                 check_console(text, run)
             elif language == "python":
                 done = run([sys.executable, "-c", text])
                 assert done.returncode == 0, f"{text}\n{done.stdout}"
 
 
+def problem_of(path):
+    """Returns what is wrong with a suite, without importing its code."""
+    reader, problems = Reader(), Problems()
+    try:
+        suite = replace(load_suite(path, reader, problems), needs_checks=False)
+        variants_of(suite, problems)
+        list(cases_of(suite, reader, problems))
+        problems.raise_any()
+    except AgentbenchError as error:
+        return str(error)
+
+
+def problems_of_part(text, folder):
+    """Returns nothing if the text is a suite, its cases, a case's keys or checks, and else why it is none."""
+    part, path, found = parse(text, "example").data, folder / "example.json", []
+    readings = [part, {"cases": part}, {"always": part}]
+    if isinstance(part, dict):
+        readings.append({"cases": [{"name": "a", "user": "b", **part}]})
+    for suite in readings:
+        path.write_text(json.dumps(suite), encoding="utf-8")
+        found.append(problem_of(path))
+    return found if all(found) else []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_yaml_example_is_a_suite_or_a_part_of_one(page, tmp_path):
+    for language, info, text in BLOCK.findall(page.read_text("utf-8")):
+        path = write_if_titled(info, text, tmp_path)
+        if language in ("yaml", "yml") and not NOT_LOADED.search(info):
+            assert not (problem_of(path) if path else problems_of_part(text, tmp_path)), text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "expect: {replyy: {$nonsense: 1}}",
+        "expect: {reply: {$nonsense: 1}}",
+        "calls: {include: [a]}",
+        "agent: {instruction: a}",
+        "variants: {a: {instruction: b}}",
+        "- {name: a, usr: b}",
+    ],
+)
+def test_a_wrong_yaml_example_is_noticed(text, tmp_path):
+    assert problems_of_part(text, tmp_path)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)", BLOCK.sub("", page.read_text("utf-8")), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text("utf-8")))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)", BLOCK.sub("", page.read_text("utf-8"))
+    ):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
