@@ -1,14 +1,15 @@
 """Runs the examples of each page, top to bottom, in an empty folder, against a loopback model.
 
-A block with `title="path"` is written to that file. Without one, a `python` block is run. In a `console` block
-each `$ ` line is run, and each other line must be in its output, where `…` stands for anything. The command
-must succeed unless those lines show a failure. `norun` leaves a block out. Every `yaml` block must be a valid
-suite or a part of one, unless its title makes it a workflow or an OpenAPI document.
+A block with `title="path"` is written to that file. Without one, a `python` block is run. In a `console`
+block each `$ ` line is run, and each other line must be in its output, where `…` stands for anything. The
+command must succeed unless those lines show a failure. `norun` leaves a block out. A `yaml` block must be a
+valid suite or a part of one.
 """
 
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
@@ -18,9 +19,11 @@ import pytest
 from support.loopback import ModelServer
 from support.project import ROOT, environment
 
+from agentbench.cli.arguments import GOALS, parser
 from agentbench.documents import Reader, parse
 from agentbench.errors import AgentbenchError
 from agentbench.suite import Problems, cases_of, load_suite, variants_of
+from agentbench.suite.schema import json_schema
 from agentbench.wire import Reply, ToolCall
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,11 +44,12 @@ def model(body):
 
 
 def write_if_titled(info, text, folder):
-    if title := re.search(r'title="(.+?)"', info):
-        path = folder / title[1]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        return path
+    if not (title := re.search(r'title="(.+?)"', info)):
+        return None
+    path = folder / title[1]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
 
 
 def check_console(text, run):
@@ -87,6 +91,7 @@ def problem_of(path):
         problems.raise_any()
     except AgentbenchError as error:
         return str(error)
+    return None
 
 
 def problems_of_part(text, folder):
@@ -142,3 +147,22 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_reference_is_current():
+    for name, page in runpy.run_path(str(ROOT / "docs/generate.py"))["PAGES"].items():
+        assert (ROOT / "docs" / name).read_text("utf-8") == page(), "Run `python docs/generate.py`."
+
+
+def test_every_key_has_a_description():
+    schema = json_schema()
+    for model in [schema, *schema["$defs"].values()]:
+        assert [key for key, field in model.get("properties", {}).items() if "description" not in field] == []
+
+
+def test_the_help_lists_each_command_under_one_goal_and_explains_each_argument():
+    top = parser()
+    commands = next(action.choices for action in top._actions if action.dest == "command")
+    assert sorted(name for names in GOALS.values() for name in names) == sorted(commands)
+    assert re.search(r"Judge a change:\n  compare +Compare the models", top.format_help())
+    assert [action for command in commands.values() for action in command._actions if not action.help] == []

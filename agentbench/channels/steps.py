@@ -29,27 +29,37 @@ def _regex(pattern: str) -> str:
 
 
 Regex = Annotated[str, AfterValidator(_regex)]
-_Name = Annotated[str, Field(min_length=1, description="The tool to call."), AfterValidator(_template)]
+_Name = Annotated[str, Field(min_length=1), AfterValidator(_template)]
 _Arguments = Annotated[Any, AfterValidator(_arguments)]
 
 
 class FakeCall(Spec):
+    """Is one of several calls in a step."""
+
     call: _Name
+    """The tool to call."""
     args: _Arguments = None
+    """Its arguments. Text is sent as it stands, even if it is not JSON."""
 
 
 class Step(Spec):
-    """One answer of the fake model."""
+    """Is one answer of the fake model."""
 
-    when: Regex | None = Field(
-        None, description="Only for a request whose instructions or latest message fit."
-    )
-    agent: Name | None = Field(None, description="Only for a request that this agent makes.")
+    when: Regex | None = None
+    """A regular expression. The step is only for a request whose instructions or latest message fit it."""
+    agent: Name | None = None
+    """The step is only for a request that this agent makes."""
     say: Annotated[Text, AfterValidator(_template)] | None = None
+    """The text of the answer. It may stand beside calls."""
     call: _Name | None = None
+    """The tool to call."""
     args: _Arguments = None
-    calls: list[FakeCall] | None = Field(None, min_length=1, description="Parallel calls.")
-    error: int | None = Field(None, ge=400, le=599, description="Answer with this HTTP status.")
+    """Its arguments. Text is sent as it stands, even if it is not JSON."""
+    calls: list[FakeCall] | None = Field(None, min_length=1)
+    """Several calls in one reply."""
+    error: int | None = Field(None, ge=400, le=599)
+    """Fails with this HTTP status. A kernel agent retries a 408, 409, 429 or 5xx at once, if steps are
+    left."""
 
     @property
     def is_marked(self) -> bool:
@@ -67,7 +77,9 @@ class Step(Spec):
 
 
 class FakeRule(Spec):
-    """Steps for any turn without its own whose message fits `when`."""
+    """Gives steps to any turn that has none, if its message fits `when`."""
 
     when: Regex
+    """A regular expression for the user's message. Steps see its named groups as `match`."""
     steps: list[Step] = Field(min_length=1)
+    """The answers, one for each request."""

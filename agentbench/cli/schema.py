@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 
-from agentbench.suite import json_schema
+from agentbench.suite.schema import json_schema
 
 
 def main(_: Namespace) -> int:

@@ -5,7 +5,7 @@ from agentbench.suite.cases import Case, Suite, fingerprint
 from agentbench.suite.loading import case_in, cases_of, load_suite, variants_of
 from agentbench.suite.media import media_flaws, with_media
 from agentbench.suite.problems import Problems, invalid
-from agentbench.suite.spec import HttpSpec, Stub, json_schema
+from agentbench.suite.spec import HttpSpec, Stub
 
 __all__ = [
     "AgentSpec",
@@ -21,7 +21,6 @@ __all__ = [
     "cases_of",
     "fingerprint",
     "invalid",
-    "json_schema",
     "load_suite",
     "media_flaws",
     "variants_of",

@@ -25,31 +25,57 @@ class SettingsSpec(Spec):
     """Sets how the tool loop runs, and what goes into each request."""
 
     function_choice: Literal["auto", "none", "required"] = "auto"
+    """Whether the model may call tools. `required` binds only a turn's first request."""
     max_rounds: int = Field(10, ge=1)
+    """The most model requests in a turn. Reaching it fails the case, unless `stop` expects that."""
     stream: bool = False
+    """Asks for streamed answers."""
     concurrent_calls: bool = False
-    invoke: bool = Field(True, description="If false, a turn ends with the model's first reply.")
+    """Runs one reply's calls at once, not in the model's order."""
+    invoke: bool = True
+    """With `false`, a turn ends with the model's first reply, and no tool runs."""
     temperature: float | None = None
+    """How random the model's sampling is."""
     top_p: float | None = None
+    """The probability mass to sample from."""
     top_k: int | None = None
+    """How many of the likeliest tokens to sample from."""
     max_tokens: int | None = None
+    """The most tokens in a reply."""
     max_completion_tokens: int | None = None
+    """The most tokens in a reply, with its reasoning."""
     seed: int | None = None
+    """The seed for the model's sampling."""
     stop: Any = None
+    """Text at which the model stops, or a list of texts."""
     frequency_penalty: float | None = None
+    """Penalises tokens by how often they have appeared."""
     presence_penalty: float | None = None
+    """Penalises tokens that have appeared."""
     logit_bias: Any = None
+    """Makes tokens more or less likely, by their ids."""
     logprobs: bool | None = None
+    """Asks for the log probability of each token."""
     top_logprobs: int | None = None
+    """How many alternatives to list for each token."""
     parallel_tool_calls: bool | None = None
+    """Whether one reply may hold several calls."""
     reasoning_effort: str | None = None
+    """How much a reasoning model thinks, such as `low`."""
     verbosity: str | None = None
+    """How long the model's answers are, such as `low`."""
     response_format: Any = None
+    """The form of the reply, such as a JSON Schema."""
     service_tier: str | None = None
+    """The provider's tier of service."""
     store: bool | None = None
+    """Whether the provider keeps the completion."""
     metadata: Any = None
+    """Labels for a completion that the provider keeps."""
     user: str | None = None
-    extra_body: dict[str, Any] = Field({}, description="Any other parameters, sent as they are.")
+    """Tells the provider who the end user is."""
+    extra_body: dict[str, Any] = {}
+    """Any other parameters, which are sent as they are."""
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -61,20 +87,35 @@ class ToolSpec(Spec):
     """Declares a function without Python."""
 
     name: Name
+    """The name that the model calls."""
     description: str = ""
-    parameters: dict[str, Any] = Field({"type": "object", "properties": {}}, description="A JSON Schema.")
+    """What the model is told about the tool."""
+    parameters: dict[str, Any] = {"type": "object", "properties": {}}
+    """The JSON Schema of its arguments."""
     returns: Any = None
+    """The result of every call."""
 
 
 class PluginSpec(Spec):
-    python: Name | None = Field(None, description="A class, an instance or a module: `file.py:Name`.")
-    openapi: Name | None = Field(None, description="An OpenAPI document: a file or a URL.")
+    """Gives an agent tools. It has one of `python`, `openapi`, `mcp` and `agent`."""
+
+    python: Name | None = None
+    """A class, an instance or a module, as `file.py:Name`. That text alone is short for this key."""
+    openapi: Name | None = None
+    """An OpenAPI document: a file beside the suite, or a URL."""
     base_url: str | None = None
+    """Replaces the document's server, path and all. Without it, the first server is used, with its variables'
+    defaults."""
     headers: dict[str, str] = {}
+    """Sent with every OpenAPI request. The model can neither see nor replace them."""
     namespacing: bool = False
-    mcp: list[str] | None = Field(None, min_length=1, description="The command of an MCP server.")
+    """Names the nested fields of an OpenAPI body by their whole path."""
+    mcp: list[str] | None = Field(None, min_length=1)
+    """The command that starts an MCP server."""
     env: dict[str, str] = {}
-    agent: "AgentSpec | None" = Field(None, description="Another agent, offered as one tool.")
+    """Variables to add to the MCP server's environment."""
+    agent: "AgentSpec | None" = None
+    """Another agent, which is offered as one tool."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -96,14 +137,23 @@ class FiltersSpec(Spec):
     """Lists filters, each as `file.py:fn`. The first one is the outermost."""
 
     function: Names = []
+    """Filters around every call of a function."""
     prompt: Names = []
+    """Filters around the rendering of a prompt."""
     auto_invocation: Names = []
+    """Filters around each call that the model asks for."""
 
 
 class Termination(Spec):
-    agents: Names = Field([], description="Only these may end the chat.")
+    """Ends a group chat, by `reply` or by a function."""
+
+    agents: Names = []
+    """Only these agents may end the chat."""
     reply: Matcher = None
+    """The chat ends once a reply fits this matcher."""
     python: Name | None = None
+    """A `file.py:fn` that gets the agent that spoke and the history. That text alone is short for this
+    key."""
 
     @model_validator(mode="after")
     def _has_one_test(self) -> Self:
@@ -113,12 +163,19 @@ class Termination(Spec):
 
 
 class GroupSpec(Spec):
+    """Lets several agents take turns to answer."""
+
     agents: "list[AgentSpec]" = Field(min_length=1)
-    selection: Name = Field("round_robin", description="`round_robin`, `model` or `file.py:fn`.")
+    """The members, each with a `name` of its own."""
+    selection: Name = "round_robin"
+    """Who speaks next: `round_robin`, `model`, or a `file.py:fn` that gets the agents and the history and
+    returns an agent or its name."""
     termination: Annotated[
         Termination | None, BeforeValidator(_plugin, json_schema_input_type=str | Termination)
     ] = None
+    """When the chat ends."""
     max_iterations: int = Field(10, ge=1)
+    """The most replies in a turn. Reaching it fails the case, unless `stop` expects that."""
 
     @model_validator(mode="after")
     def _names_its_members(self) -> Self:
@@ -152,32 +209,53 @@ class AgentSpec(Spec):
     """Describes the agent under test."""
 
     name: Name = "Assistant"
-    description: str = Field("", description="What other agents are told about this one.")
+    """The agent's name in a group, and in checks on who spoke."""
+    description: str = ""
+    """Kernel: what other agents are told about this one."""
     instructions: str = ""
-    model: Name | None = Field(None, description="A model of its own, which `--model` does not change.")
+    """Kernel: the system message."""
+    model: Name | None = None
+    """Kernel: a model of its own, which `--model` does not change."""
     plugins: dict[
         str, Annotated[PluginSpec, BeforeValidator(_plugin, json_schema_input_type=str | PluginSpec)]
     ] = {}
+    """Kernel: sets of tools, by a name of your choice."""
     tools: Annotated[list[ToolSpec], AfterValidator(_unique_names)] = []
+    """Kernel: tools that need no Python."""
     filters: FiltersSpec = Field(default_factory=FiltersSpec.model_construct)
+    """Kernel: functions that run around calls and prompts."""
     settings: SettingsSpec = Field(default_factory=SettingsSpec.model_construct)
+    """Kernel: the tool loop, and the parameters of each request."""
     group: GroupSpec | None = None
-    python: Name | None = Field(None, description="A framework's agent, or a function: `app.py:agent`.")
-    factory: Name | None = Field(None, description="Builds such an agent anew for each case.")
-    context: Name | dict[str, Any] | None = Field(
-        None, description="What the framework passes to tools: a mapping, or a function that makes it."
-    )
-    command: list[str] | None = Field(None, min_length=1, description="A process in any language.")
-    url: Name | None = Field(None, description="The whole address of a service.")
-    start: list[Text] | None = Field(None, min_length=1, description="The command that runs the service.")
-    restart: bool = Field(False, description="Each case gets a new service.")
+    """A group chat of kernel agents. Only `name` and `model` go with it."""
+    python: Name | None = None
+    """A framework's agent, or a function from messages to a reply, as `app.py:agent`."""
+    factory: Name | None = None
+    """A function without arguments that builds such an agent anew for each case."""
+    context: Name | dict[str, Any] | None = None
+    """What the framework passes to tools: a mapping, or a function that makes it."""
+    command: list[str] | None = Field(None, min_length=1)
+    """The command of a process in any language, which reads and writes lines of JSON."""
+    url: Name | None = None
+    """The whole address of a service."""
+    start: list[Text] | None = Field(None, min_length=1)
+    """Service: the command that starts it. Without this, it is remote."""
+    restart: bool = False
+    """Service: starts it anew for each case."""
     protocol: Literal["json", "openai", "a2a", "ag-ui"] = "json"
-    request: Any = Field(None, description="The JSON to post, with `{{ user }}` and `{{ session }}`.")
-    reply: Name | None = Field(None, description="The dotted path to the reply, in the answer or its events.")
-    calls: Name | None = Field(None, description="The dotted path to a list of {name, args, result}.")
+    """Service: what it speaks."""
+    request: Any = None
+    """Service: the JSON to post, with expressions such as `{{ user }}` and `{{ session }}`."""
+    reply: Name | None = None
+    """Service: the dotted path to the reply, in the answer or its events."""
+    calls: Name | None = None
+    """Service: the dotted path to a list of `{name, args, result}`."""
     headers: dict[str, Text] = {}
-    watch: Names | None = Field(None, description="Functions or modules that are tools. `[]`: it has none.")
-    known_tools: Names = Field([], description="Tools that an outside agent has but does not always offer.")
+    """Service: headers for each request."""
+    watch: Names | None = None
+    """Functions, classes or modules whose runs count as calls. `[]` says that the agent has no tools."""
+    known_tools: Names = []
+    """Tools that an outside agent has but does not always offer."""
 
     @property
     def kind(self) -> str:

@@ -23,13 +23,21 @@ _STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real", "append"}, 
 class Stub(Spec):
     """Says what happens in place of one call."""
 
-    when: Matcher = Field(None, description="It answers only the calls whose arguments match.")
-    delay: float = Field(0, ge=0, allow_inf_nan=False, description="Seconds to wait first.")
+    when: Matcher = None
+    """Answers only the calls whose arguments match."""
+    delay: float = Field(0, ge=0, allow_inf_nan=False)
+    """Seconds to wait first."""
     returns: Any = None
-    append: Name | None = Field(None, description="Text to add to the real result.")
+    """The result of the call."""
+    append: Name | None = None
+    """With `real`, text to add to the real result."""
     raises: Name | None = None
-    real: bool = Field(False, description="The real function runs.")
-    recorded: bool = Field(False, description="It runs while recording, and is played back after.")
+    """The call fails with this message, which does not fail the case."""
+    real: bool = False
+    """The real function runs. The word `real` alone is short for this."""
+    recorded: bool = False
+    """The function runs while recording, and is played back after. The word `recorded` alone is short for
+    this."""
 
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
@@ -62,11 +70,18 @@ class HttpSpec(Spec):
     """Answers a tool's HTTP requests."""
 
     url: Matcher
+    """A matcher for the whole URL, with its query as sent. Plain text fits however the URL is escaped or its
+    parameters are ordered, and without a `?` it fits any query."""
     method: Name | None = None
+    """Answers only requests with this method."""
     status: int = Field(200, ge=200, le=599)
+    """The response's status."""
     json_body: Any = Field(None, alias="json")
+    """The response's body, as JSON."""
     text: str | None = None
+    """The response's body, as text."""
     headers: dict[str, Text] = {}
+    """The response's headers."""
 
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
@@ -79,19 +94,28 @@ class Simulation(Spec):
     """Lets a model play the user."""
 
     goal: Name
+    """What the user wants to achieve."""
     persona: Name | None = None
+    """How the user behaves and writes."""
     model: Name
+    """The model that plays the user. `--model` does not change it."""
     max_turns: int = Field(10, ge=1)
+    """The most turns that the user takes."""
 
 
 class TurnSpec(Spec):
+    """Holds one message from the user, and the checks on what the agent does with it."""
+
     user: UserMessage | None = None
-    approve: bool | Annotated[dict[str, bool], Field(min_length=1)] | None = Field(
-        None, description="Answers the calls that wait for approval: all alike, or by their tools' names."
-    )
-    resume: Any = Field(None, description="Answers the agent's pause with this value.")
-    fake: list[Step] | None = Field(None, description="The fake model's answers, one for each request.")
+    """The user's message: text, or a list of text, `{image: PATH}` and `{file: PATH}`."""
+    approve: bool | Annotated[dict[str, bool], Field(min_length=1)] | None = None
+    """In place of `user`, answers the calls that wait for approval: all alike, or by their tools' names."""
+    resume: Any = None
+    """In place of `user`, answers the agent's pause with this value."""
+    fake: list[Step] | None = None
+    """The fake model's answers, one for each request."""
     expect: Expect | None = None
+    """Checks on this turn."""
 
     @model_validator(mode="after")
     def _has_one_input(self) -> Self:
@@ -132,39 +156,65 @@ class SharedSpec(Spec):
     """Holds the keys that a suite may set for all its cases, and a case for itself."""
 
     description: str = ""
+    """A note for readers."""
     # It is validated once a case's agent is merged over the suite's.
     agent: Annotated[Any, ValidatedLater(AgentSpec | None)] = None
+    """The agent under test. A case's keys are merged over the suite's, and `null` removes one."""
     tags: _Tags | None = None
-    skip: Name | None = Field(None, description="The reason to skip.")
-    given: dict[str, Any] | None = Field(None, description="Starting values, by dotted path.")
+    """Labels for `--tag` and `--exclude-tag`. A case has its suite's too."""
+    skip: Name | None = None
+    """The reason to skip."""
+    given: dict[str, Any] | None = None
+    """Starting values, by dotted path into the plugins, the fixture's value or the context. A case's are
+    merged over the suite's."""
     history: list[Annotated[dict[str, Any], AfterValidator(_message)]] | None = None
-    stubs: dict[str, _Stubs] | None = Field(None, description="By tool name, or by `module:function`.")
+    """OpenAI-style messages that come before the first turn."""
+    stubs: dict[str, _Stubs] | None = None
+    """Replacements for tools, by name or as `module:function`. A case's are merged over the suite's."""
     http: list[HttpSpec] | None = None
-    now: Annotated[str, AfterValidator(_date_time)] | None = Field(None, description="Fixes the wall clock.")
-    fixture: Name | None = Field(None, description="A generator that runs around each case.")
-    timeout: float | None = Field(None, gt=0, description="Seconds for a case: 300 by default.")
-    max_requests: int | None = Field(None, ge=1, description="Model requests in a turn: 100 by default.")
-    tool_errors: Literal["allow", "fail", "ignore"] | None = Field(
-        None, description="With `ignore`, checks see only the calls that ran without an error."
-    )
-    min_pass_rate: float | None = Field(None, gt=0, le=1, description="The share of trials that must pass.")
+    """Answers to tools' HTTP requests. The first that fits is used, and a case's come before the suite's."""
+    now: Annotated[str, AfterValidator(_date_time)] | None = None
+    """Fixes the wall clock, as in `2027-01-02T21:30`. Without a zone it is local time."""
+    fixture: Name | None = None
+    """A generator, sync or async, that sets up and tears down around each case, as `app.py:fresh_db`."""
+    timeout: float | None = Field(None, gt=0)
+    """Seconds for a case, 300 by default. It holds against a tool that blocks."""
+    max_requests: int | None = Field(None, ge=1)
+    """The most model requests in a turn, 100 by default."""
+    tool_errors: Literal["allow", "fail", "ignore"] | None = None
+    """By default, a call that raised or was rejected fails the case. `allow` lets it pass. `ignore` also
+    hides it from all checks, with calls that were blocked or whose result reads like an error."""
+    min_pass_rate: float | None = Field(None, gt=0, le=1)
+    """With `--repeat`, the share of trials that must pass; by default, all. It never excuses `never` or
+    `requires` under `always`."""
     intended: Intended | None = None
+    """Freedoms that `mutate` is not to report. A case has its suite's too."""
 
 
 class Product(Spec):
     """Crosses sets of rows."""
 
     product: list[list[dict[str, Any]] | str] = Field(min_length=1)
+    """Lists or files of rows. Each combination makes a case."""
 
 
 class CaseSpec(SharedSpec):
+    """Describes one conversation and its checks."""
+
     name: Annotated[Text, Field(min_length=1)]
-    each: list[dict[str, Any]] | str | Product | None = Field(None, description="Rows, or a file of them.")
+    """The case's name, which is unique in its suite."""
+    each: list[dict[str, Any]] | str | Product | None = None
+    """Rows that each make a case: a list, a `.csv`, `.tsv` or `.jsonl` file, or a `product`."""
     turns: list[TurnSpec] | None = Field(None, min_length=1)
-    user: UserMessage | None = Field(None, description="The message of a case with one turn.")
+    """The turns of the conversation."""
+    user: UserMessage | None = None
+    """In place of `turns`, the user's message in a case of one turn."""
     fake: list[Step] | None = None
+    """Beside `user`, the fake model's answers, one for each request."""
     simulate: Simulation | None = None
-    expect: Expect | None = Field(None, description="Checks over the whole conversation.")
+    """In place of `turns`, lets a model play the user."""
+    expect: Expect | None = None
+    """Checks over the whole conversation."""
 
     @model_validator(mode="after")
     def _has_one_conversation(self) -> Self:
@@ -186,54 +236,38 @@ def _host(text: str) -> str:
 class ExploreSpec(Spec):
     """Says what `agentbench explore` may touch."""
 
-    tools: Annotated[Names, Field(min_length=1, description="They really run, with made-up arguments.")]
-    allow_hosts: list[Annotated[Name, AfterValidator(_host)]] = Field(
-        [], description="The project's own `allow_hosts` does not apply."
-    )
+    tools: Annotated[Names, Field(min_length=1)]
+    """The tools that it may call. They really run, with made-up arguments."""
+    allow_hosts: list[Annotated[Name, AfterValidator(_host)]] = []
+    """The hosts that they may reach. The project's own `allow_hosts` does not apply."""
 
 
 class SuiteSpec(SharedSpec):
     """Describes an agent, and the conversations that it is tested with."""
 
     name: Annotated[Text, Field(min_length=1)] | None = None
+    """The suite's name, which is unique in a run. By default, the file's stem."""
     model: Annotated[Names, Field(min_length=1)] = ["fake"]
+    """The model to run on, or a list of them. `--model` overrides it."""
     # Each is validated once it is merged over `agent`.
-    variants: dict[Annotated[Text, Field(min_length=1)], Annotated[Any, ValidatedLater(AgentSpec)]] = Field(
-        {}, description="Named changes to `agent`."
-    )
+    variants: dict[Annotated[Text, Field(min_length=1)], Annotated[Any, ValidatedLater(AgentSpec)]] = {}
+    """Named changes to `agent`, which `--variant` chooses."""
     judge_model: Name | None = None
-    always: Expect | None = Field(None, description="Checks that hold in every case.")
-    fake: list[FakeRule] = Field([], description="Answers for turns that have no steps of their own.")
-    volatile: list[Regex] = Field([], description="Text that may differ from a recorded request.")
-    read_only: Names = Field([], description="Tools that `accept` and `mutate` leave free.")
+    """The model that answers `judge` checks."""
+    always: Expect | None = None
+    """Checks that hold in every case, beside its own."""
+    fake: list[FakeRule] = []
+    """Rules that answer the turns that have no steps of their own. The first that fits is used."""
+    volatile: list[Regex] = []
+    """Regular expressions for text that may differ from a recorded request."""
+    read_only: Names = []
+    """Tools that change nothing, which `accept` and `mutate` leave free."""
     explore: ExploreSpec | None = None
-    concurrent: bool = Field(False, description="Cases may overlap, though they share a fixture or object.")
-    keep_state: bool = Field(False, description="A case may find what earlier ones left in module variables.")
+    """What `agentbench explore` may touch."""
+    concurrent: bool = False
+    """Lets cases overlap although they share a fixture or an object."""
+    keep_state: bool = False
+    """Lets a case find what earlier ones left in module variables."""
     # They are validated one by one, once their rows are filled in.
     cases: Annotated[Any, ValidatedLater(list[CaseSpec])] = []
-
-
-def json_schema() -> dict[str, Any]:
-    """Return the suite format for editors. Any value may also be a `$file` or an expression."""
-    schema = SuiteSpec.model_json_schema()
-    definitions = schema["$defs"]
-    del definitions["GroupSpec"]["required"]  # A case may change just a part of its suite's group.
-    for model in [schema, *definitions.values()]:
-        for key, field in model.get("properties", {}).items():
-            notes = {note: field.pop(note) for note in ("title", "description", "default") if note in field}
-            model["properties"][key] = notes | _or_file_or_expression(field)
-    definitions["Later"] = {
-        "anyOf": [
-            {"type": "object", "properties": {"$file": {"type": "string"}}, "required": ["$file"]},
-            {"type": "string", "pattern": r"^\{\{.*\}\}$"},
-        ]
-    }
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "agentbench suite"}
-
-
-def _or_file_or_expression(schema: dict[str, Any]) -> dict[str, Any]:
-    for option in schema.get("anyOf", [schema]):
-        for inner in ("items", "additionalProperties"):
-            if isinstance(option.get(inner), dict):
-                option[inner] = _or_file_or_expression(option[inner])
-    return {"anyOf": [schema, {"$ref": "#/$defs/Later"}]}
+    """The cases. Each needs a check, of its own or under `always`."""

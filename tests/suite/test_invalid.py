@@ -10,7 +10,7 @@ from agentbench.config import suite_files
 from agentbench.documents import parse
 from agentbench.errors import UsageError
 from agentbench.runner import Harness, Options
-from agentbench.suite import json_schema
+from agentbench.suite.schema import json_schema
 
 AGENT = "agent: {tools: [{name: refund, parameters: {properties: {amount: {}}}}]}\n"
 CASE = "name: a, user: hi, expect: {calls: []}"

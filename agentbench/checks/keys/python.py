@@ -23,8 +23,10 @@ from agentbench.transcript import Call, Gap, Transcript
 class PythonCheck(Spec):
     """Calls a function with the transcript."""
 
-    function: Name
-    args: dict[str, Any] = {}
+    function: Name = Field(
+        description="The function, as `file.py:fn`. That text alone is short for this key."
+    )
+    args: dict[str, Any] = Field({}, description="Keyword arguments to pass after the transcript.")
     name: Name | None = Field(None, description="Names its score. The default is the function's name.")
     at_least: FiniteFloat | None = Field(None, description="It returns a number, which must reach this.")
 
