@@ -1,5 +1,6 @@
 """Finds the messages, instructions and tools in a logged request or response, of any model's API."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +11,11 @@ from agentbench.wire.parts import Json, objects, text_of
 
 HISTORY_KEYS = tuple(dict.fromkeys(wire.HISTORY_KEY for wire in FORMATS))
 _INSTRUCTIONS_KEYS = ("system_instruction", *dict.fromkeys(w.INSTRUCTIONS_KEY or "system" for w in FORMATS))
-_STOPS: dict[str, Stop] = {
-    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "length"),
-    **dict.fromkeys(("content_filter", "content-filter", "refusal", "safety", "recitation"), "filtered"),
-}
+# These are parts of the finish reasons of all APIs. Some logs write them as `FinishReason.MAX_TOKENS`.
+_CUT_OFF = re.compile("length|max_(output_)?tokens|context_window|incomplete")
+_FILTERED = re.compile(
+    "content.filter|refusal|safety|recitation|guardrail|prohibited|blocklist|spii|sensitive"
+)
 
 
 @dataclass(slots=True)
@@ -73,7 +75,9 @@ def read_response(body: Any) -> Messages:
 
 
 def stop_of(reason: Any) -> Stop | None:
-    return _STOPS.get(str(reason).lower(), "done") if reason else None
+    if (name := str(reason or "").lower()) in ("", "error", "failed", "unknown", "other"):
+        return None
+    return "length" if _CUT_OFF.search(name) else "filtered" if _FILTERED.search(name) else "done"
 
 
 def declared_tools(tools: list[Any]) -> dict[str, Json]:

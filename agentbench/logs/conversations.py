@@ -1,5 +1,6 @@
 """Reads a conversation that is logged whole: as messages, a request body or in ShareGPT's format."""
 
+import re
 from typing import Any
 
 from agentbench.errors import Position
@@ -12,6 +13,9 @@ from agentbench.wire import FORMATS
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id")
 _RESPONSE_KEYS = ("response", "output", "completion")
+_NAMES_CALLS = re.compile(
+    r"(tool|function)s?.?(call|use|invocation)[sde]*$|^(intermediate_steps|calls)$", re.I
+)
 _SETTINGS = ("temperature", "top_p", "seed", "stop", "tool_choice", "parallel_tool_calls", "response_format")
 
 
@@ -49,4 +53,7 @@ def read_conversation(value: Any, start: Position) -> Log:
             log.add_gap(reason, "calls", "text", "usage")
     if History(log, log.turns).read(request) is not None:
         log.note("the last user message was left out, since nothing answers it")
+    for key, listed in value.items() if isinstance(value, dict) and not log.calls else ():
+        if listed and isinstance(listed, list | dict) and _NAMES_CALLS.search(key):
+            log.add_gap(f"`{key}` may hold calls, which are read only from the messages", "calls")
     return log

@@ -17,12 +17,13 @@ class _Waiting:
 
 
 class History:
-    """Holds the turns of one agent: the log's own, or a sub-agent's."""
+    """Holds the turns of one agent: the log's own, or a sub-agent's, which may be shown the `outer` ones."""
 
-    def __init__(self, log: Log, turns: list[LoggedTurn]) -> None:
+    def __init__(self, log: Log, turns: list[LoggedTurn], outer: "History | None" = None) -> None:
         self.log, self.turns = log, turns
         self.calls: list[LoggedCall] = []
-        self._texts: Counter[str] = Counter()
+        self._outer_calls: list[LoggedCall] = [*outer.calls, *outer._outer_calls] if outer else []
+        self._texts: Counter[str] = outer._texts.copy() if outer else Counter()
         self._prompt: list[Json] = []  # It holds the instructions of the latest request.
 
     def add_step(self, step: Step) -> None:
@@ -42,7 +43,7 @@ class History:
         instructions = "\n\n".join(filter(None, [request.instructions, *system]))
         log.instructions = log.instructions or instructions
         self._prompt = [{"role": "system", "content": instructions}] if instructions else []
-        self._known_calls, self._known_texts = list(self.calls), self._texts.copy()
+        self._known_calls, self._known_texts = [*self.calls, *self._outer_calls], self._texts.copy()
         self._waiting: list[_Waiting] = []
         users: list[str] = []
         step: Step | None = None  # Messages of the assistant that follow each other are one reply.

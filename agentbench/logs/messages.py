@@ -38,6 +38,8 @@ _GEMINI_PARTS = ("text", "functionCall", "function_call", "inlineData", "inline_
 _CALL_PARTS = ("tool_call", "tool-call")
 _RESULT_PARTS = ("tool_call_response", "tool-result")
 _MEDIA_PARTS = ("blob", "uri", "file", "binary", "image", "image-url", "image_url")
+# Other people's files may hold any type in any place.
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)
 
 
 class ShapeError(ValueError):
@@ -147,6 +149,7 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
     """Check a model's message, and write its calls as Chat Completions does."""
     if not isinstance(content, str | list | None):
         raise ShapeError("`content` must be text or a list", ("content",))
+    item = _with_kept_calls(item)
     for key, value in item.items():
         if key not in _CONTENT_KEYS and key != "role" and value and _NAMES_CALLS.search(key):
             raise ShapeError(f"`{key}` may hold calls, which are read only from `tool_calls`", (key,))
@@ -168,6 +171,14 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
         if kind not in _WIRE_BLOCKS and not (calls and kind in ("function_call", "tool_call")):
             _leave_out(kind, found)
     return item | {"tool_calls": [_call(call, ("tool_calls", i)) for i, call in enumerate(calls)]}
+
+
+def _with_kept_calls(item: Json) -> Json:
+    """LangChain and LlamaIndex may keep a message's calls under `additional_kwargs`."""
+    extra = next(iter(objects([item.get("additional_kwargs")])), {})
+    return item | {
+        key: item.get(key) or extra.get(key) for key in ("tool_calls", "function_call") if key in extra
+    }
 
 
 def _call(call: Any, path: KeyPath = ()) -> Json:
@@ -194,6 +205,7 @@ def _from_typed_parts(item: Json, parts: list[Any], found: Messages) -> list[Jso
             results.append(_result(part))
         elif kind not in _MEDIA_PARTS:
             _leave_out(kind, found)
+    calls = calls or [_call(call) for call in objects(item.get("tool_calls"))]
     said = {"role": role, "content": "".join(texts), "tool_calls": calls}
     said["finish_reason"] = item.get("finish_reason")
     if role == "assistant":

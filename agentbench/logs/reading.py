@@ -9,7 +9,7 @@ from agentbench.errors import Position, UsageError
 from agentbench.json_source import JsonSource
 from agentbench.logs.conversations import SESSION_KEYS, is_conversation, is_message, read_conversation
 from agentbench.logs.files import values_in
-from agentbench.logs.messages import ShapeError, first
+from agentbench.logs.messages import MALFORMED, ShapeError, first
 from agentbench.logs.records import Log
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
 from agentbench.logs.traces.assembly import assemble
@@ -25,6 +25,8 @@ SpanReader = Callable[[Json], Iterable[Span]]
 _SPAN_READERS: tuple[tuple[set[str], SpanReader], ...] = (
     ({"resourceSpans"}, opentelemetry.read_otlp),
     ({"resource_spans"}, opentelemetry.read_otlp),
+    ({"resourceLogs"}, opentelemetry.read_otlp),
+    ({"resource_logs"}, opentelemetry.read_otlp),
     ({"batches"}, opentelemetry.read_otlp),
     ({"traceID", "spans"}, opentelemetry.read_jaeger),
     ({"context", "start_time", "attributes"}, opentelemetry.read_printed),
@@ -36,8 +38,6 @@ _SPAN_READERS: tuple[tuple[set[str], SpanReader], ...] = (
 )
 _LIST_KEYS = ("data", "conversations", "runs", "traces", "spans")
 _FORMATS_HINT = "Give lists of messages, request bodies, a vcrpy cassette, or an export of traces."
-# Other people's files may hold any type in any place.
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)
 
 
 def read_logs(files: Iterable[Path]) -> Iterator[Log | UsageError]:
@@ -77,7 +77,7 @@ class _Reader:
         for spans, start in self._store.conversations() if self._store else ():
             try:
                 yield _if_not_empty(assemble(spans, start))
-            except _MALFORMED as error:
+            except MALFORMED as error:
                 yield UsageError(f"this trace cannot be read: {_problem(error)}", position=start)
 
     def _read(self, source: JsonSource) -> Log | UsageError | None:
@@ -94,7 +94,7 @@ class _Reader:
             return _if_not_empty(read_conversation(data, source.start))
         except ShapeError as error:
             return source.error(str(error), error.path, _FORMATS_HINT)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             return source.error(f"this conversation cannot be read: {_problem(error)}")
 
     def _keep_spans(self, source: JsonSource, read: SpanReader) -> UsageError | None:
@@ -102,13 +102,14 @@ class _Reader:
 
         self._store = self._store or self._exits.enter_context(closing(SpanStore()))
         try:
-            if not (spans := list(read(source.data))):
+            # A batch of log records may hold nothing but the application's own.
+            if not (spans := list(read(source.data))) and not source.data.get("resourceLogs"):
                 return source.error("this export holds no span")
             for span in spans:
                 span.trace = str(span.trace or source.start.file)
                 span.name, span.agent = str(span.name), span.agent and str(span.agent)
                 self._store.add(span, source.start)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             return source.error(f"this trace cannot be read: {_problem(error)}")
         return None
 
@@ -145,7 +146,7 @@ def _from_lines(id: str, lines: list[JsonSource], damage: UsageError | None) -> 
     except ShapeError as error:
         index, *path = error.path or (0,)
         return lines[int(index)].error(str(error), tuple(path), _FORMATS_HINT)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         return lines[0].error(f"this conversation cannot be read: {_problem(error)}")
     log.id = id
     if damage:

@@ -4,31 +4,25 @@ import random
 from pathlib import Path
 
 import pytest
-
-from agentbench.channels.transcript_builder import TranscriptBuilder
-from agentbench.errors import UsageError
-from agentbench.logs.playback import play
-from agentbench.logs.reading import read_logs
-
-USER, DONE = {"role": "user", "content": "Refund 7."}, {"role": "assistant", "content": "Done."}
-CALL = {"id": "a", "function": {"name": "refund", "arguments": '{"order": 7}'}}
-ASKS, GIVES = (
-    {"role": "assistant", "tool_calls": [CALL]},
-    {"role": "tool", "tool_call_id": "a", "content": "ok"},
+from logs.samples import (
+    ASKS,
+    CALL,
+    DONE,
+    GIVES,
+    ORDER,
+    REFUND,
+    TALK,
+    USER,
+    calls,
+    chat,
+    lines,
+    span,
+    tool,
+    transcript,
 )
-TALK = [USER, ASKS, GIVES, DONE]
-REFUND = [("refund", {"order": 7}, "ok")]
 
-
-@pytest.fixture
-def read(tmp_path):
-    def read(*files):
-        for number, content in enumerate(files):
-            data = content if isinstance(content, bytes) else json.dumps(content, indent=1).encode()
-            (tmp_path / f"{number}.json").write_bytes(data)
-        return list(map(transcript, read_logs(tmp_path / f"{n}.json" for n in range(len(files)))))
-
-    return read
+from agentbench.errors import UsageError
+from agentbench.logs.reading import read_logs
 
 
 @pytest.fixture
@@ -36,22 +30,6 @@ def data():
     if not (folder := os.environ.get("AGENTBENCH_TEST_DATA")):
         pytest.skip("needs AGENTBENCH_TEST_DATA")
     return Path(folder)
-
-
-def transcript(log):
-    if isinstance(log, UsageError):
-        return log
-    play(log, builder := TranscriptBuilder())
-    return builder.transcript
-
-
-def calls(found):
-    assert "calls" not in found.gaps
-    return [(call.name, call.args, call.error or call.result) for call in found.calls]
-
-
-def lines(*values):
-    return b"\n".join(each if isinstance(each, bytes) else json.dumps(each).encode() for each in values)
 
 
 JOKES = [(f"get_{kind}_suggestion", {"topic": "programming"}) for kind in ("pun", "dad_joke", "one_liner")]
@@ -97,7 +75,6 @@ def langchain(kind, **fields):
     return {"lc": 1, "type": "constructor", "id": ["langchain", "schema", "messages", kind], "kwargs": fields}
 
 
-ORDER = {"order": 7}
 SHAPES = {
     "a request with its response": {
         "request": {"messages": TALK[:3]},
@@ -197,25 +174,6 @@ def test_a_bad_line_is_named_and_the_others_are_read(read):
 def test_a_bad_line_among_single_messages_leaves_a_gap(read):
     error, found = read(lines(USER, json.dumps(ASKS).encode()[:-9], DONE))
     assert (error.position.line, "calls" in found.gaps) == (2, True)
-
-
-def span(id, start, end, attributes, parent="", trace="t", source="framework", **more):
-    pairs = [
-        {"key": key, "value": {"stringValue": value if isinstance(value, str) else json.dumps(value)}}
-        for key, value in attributes.items()
-    ]
-    times = {"startTimeUnixNano": str(start * 10**9), "endTimeUnixNano": str(end * 10**9)}
-    record = {"traceId": trace, "spanId": id, "parentSpanId": parent, "attributes": pairs, **times, **more}
-    return {"resourceSpans": [{"scopeSpans": [{"scope": {"name": source}, "spans": [record]}]}]}
-
-
-def chat(*messages, **more):
-    content = {"gen_ai.input.messages": messages[:-1], "gen_ai.output.messages": messages[-1:]}
-    return {"gen_ai.operation.name": "chat", **(content if messages else {}), **more}
-
-
-def tool(name="refund", **more):
-    return {"gen_ai.tool.name": name, "gen_ai.tool.call.arguments": ORDER, **more}
 
 
 def test_spans_count_once_in_any_order_and_across_files(read):

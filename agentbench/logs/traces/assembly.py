@@ -5,10 +5,12 @@ from agentbench.logs.history import History, note_omissions, step_of
 from agentbench.logs.messages import first
 from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
 from agentbench.logs.traces.duplicates import distinct_spans
-from agentbench.logs.traces.spans import Span, mapping
+from agentbench.logs.traces.spans import Span, count_calls, is_hidden, mapping
 from agentbench.transcript import as_text
 from agentbench.wire import arguments_of
 from agentbench.wire.parts import result_text
+
+_CALL_REASONS = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 
 
 def assemble(spans: list[Span], start: Position) -> Log:
@@ -16,6 +18,10 @@ def assemble(spans: list[Span], start: Position) -> Log:
     earliest = min(spans, key=lambda span: (not span.session, span.start))
     log, groups = Log(start, str(earliest.session or earliest.trace)), distinct_spans(spans)
     _Agent(History(log, log.turns), groups).take(groups[None])
+    for call in log.calls:
+        if is_hidden(call.name) or is_hidden(call.arguments):
+            call.arguments = "{}"
+            log.add_gap(f"a call of `{call.name}` was traced without its arguments", "calls")
     requests = [span for group in groups.values() for span in group if span.kind == "model"]
     if not any(span.request and span.response for span in requests):
         log.turns.clear()
@@ -40,10 +46,10 @@ class _Agent:
             elif span.error and not span.response:  # It may be sent again.
                 failed = span
             else:
-                failed = None
+                failed = span if span.error and not count_calls(span.response) else None
                 self._take_request(span)
         if failed:
-            if failed.request:
+            if failed.request and not failed.response:
                 self._history.read(failed.request)
             self._log.add_gap(
                 f"its last request failed: {failed.error}"[:300], "calls", "text", "stop", "usage"
@@ -64,6 +70,8 @@ class _Agent:
         if span.response:
             note_omissions(log, span.response)
             step = step_of([said for said in span.response.chat if said["role"] == "assistant"])
+            if not step.calls and _asks_for_call(span):
+                log.add_gap("a reply asked for a call that its span does not hold", "calls")
         step.agent, step.usage = span.agent, span.usage
         step.prompt = [{"role": "user", "content": user}] if user else []
         history.add_step(step)
@@ -86,7 +94,7 @@ class _Agent:
                 span.call_id, span.name, as_text({} if span.arguments is None else span.arguments)
             )
             self._history.add_step(Step(calls=[call], agent=span.agent, usage=None))
-            if span.arguments is None:
+            if not isinstance(span.arguments, dict):
                 self._log.add_gap(f"a call of `{span.name}` was traced without its arguments", "calls")
         self._run.add(call)
         result, failed = _outcome(span)
@@ -94,7 +102,7 @@ class _Agent:
         call.result = call.result if result is None else result
         if inner := self._groups.get(span):
             turns: list[LoggedTurn] = []
-            _Agent(History(self._log, turns), self._groups).take(inner)
+            _Agent(History(self._log, turns, self._history), self._groups).take(inner)
             call.steps += [step for turn in turns for step in turn.steps]
 
     def _call_of(self, span: Span) -> LoggedCall | None:
@@ -109,6 +117,11 @@ class _Agent:
         free = [call for call in free if call in latest or call.result is None]
         same = [call for call in free if arguments_of(call.arguments) == span.arguments]
         return next(iter(same or [call for call in free if call in latest]), None)
+
+
+def _asks_for_call(span: Span) -> bool:
+    reasons = (str(said.get("finish_reason")).lower() for said in span.response.chat) if span.response else ()
+    return span.asks_for_call or any(reason in _CALL_REASONS for reason in reasons)
 
 
 def _outcome(span: Span) -> tuple[str | None, bool]:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from agentbench.logs.conversations import SESSION_KEYS
 from agentbench.logs.messages import first
+from agentbench.logs.traces.flat_messages import event_message, flat_messages, listed, openinference_messages
 from agentbench.logs.traces.spans import (
     NO_MESSAGE,
     Kind,
     Span,
+    is_hidden,
     mapping,
     parsed,
     parsed_arguments,
@@ -30,18 +33,32 @@ _KIND_KEYS = (
     "langfuse.observation.type",
     "langsmith.span.kind",
 )
-_SESSION_KEYS = ("gen_ai.conversation.id", "session.id", "langfuse.session.id", "gcp.vertex.agent.session_id")
+# A span of one of these kinds may name a model, but is no request to it.
+_NO_REQUEST = re.compile("embed|rerank|retriev|chain|workflow|task|agent|prompt|guardrail|evaluat|span|event")
+_SESSION_KEYS = (
+    "gen_ai.conversation.id",
+    "session.id",
+    "langfuse.session.id",
+    "gcp.vertex.agent.session_id",
+    "ai.telemetry.metadata.sessionId",
+    *(
+        f"{owner}.{key}"
+        for owner in ("traceloop.association.properties", "langsmith.metadata")
+        for key in SESSION_KEYS
+    ),
+)
+_MODEL_KEYS = ("gen_ai.request.model", "gen_ai.output.messages", "llm.output_messages.0.message.role")
+_EVENT_CONTENT = ("messages", "instructions", "gen_ai.prompt", "gen_ai.completion")
 _ARGUMENTS_KEYS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
 _RESULT_KEYS = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
 _INPUT_KEYS = ("input.value", "traceloop.entity.input", "langfuse.observation.input")
 _OUTPUT_KEYS = ("output.value", "traceloop.entity.output", "langfuse.observation.output")
-_HIDDEN = "__REDACTED__"  # OpenInference writes this in place of content that it is told to hide.
 _NO_TOOLS = ("(merged)", "(merged tools)")  # ADK sums parallel calls up in one more span.
 
 
 def read_attributes(span: Span, attributes: Json, events: list[Json]) -> None:
     """Fill the span in. Each event is its attributes, with its name under `event.name`."""
-    found = {key: value for key, value in attributes.items() if value != _HIDDEN}
+    found = {key: value for key, value in attributes.items() if "tool_call" in key or not is_hidden(value)}
     span.session = span.session or str(
         first(found, *_SESSION_KEYS) or mapping(found.get("metadata")).get("thread_id") or ""
     )
@@ -69,7 +86,8 @@ def _kind(found: Json) -> Kind | None:
         return kind
     if "gen_ai.tool.name" in found or "ai.toolCall.name" in found:
         return "tool"
-    return "model" if "generation" in named or (not named and "gen_ai.request.model" in found) else None
+    is_request = any(key in found for key in _MODEL_KEYS) and not any(map(_NO_REQUEST.search, named))
+    return "model" if is_request or "generation" in named else None
 
 
 def _read_tool(span: Span, found: Json, events: list[Json]) -> None:
@@ -79,26 +97,41 @@ def _read_tool(span: Span, found: Json, events: list[Json]) -> None:
     span.name = str(name or span.name.removeprefix("execute_tool "))
     span.call_id = str(first(found, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id") or "")
     span.arguments = parsed_arguments(first(found, *_ARGUMENTS_KEYS, "ai.toolCall.args", *_INPUT_KEYS))
+    span.arguments = _unwrapped(span.arguments)
     span.result = first(found, *_RESULT_KEYS, "ai.toolCall.result", *_OUTPUT_KEYS)
     if span.arguments is None:  # Strands writes them as an event.
         said = (event.get("content") for event in events if event.get("event.name") == "gen_ai.tool.message")
         span.arguments = parsed(next(said, None))
 
 
-def _read_model(span: Span, found: Json, events: list[Json]) -> None:
+def _unwrapped(arguments: Any) -> Any:
+    """Take arguments out of what a decorator wraps them in. Positional ones have no names, so are unknown."""
+    match arguments:
+        case {"args": list(positional), "kwargs": dict(named)} if len(arguments) == 2:
+            return None if positional else named
+        case {"input_str": text, "kwargs": dict()}:  # Traceloop writes this for LangChain.
+            return arguments.get("inputs") or parsed_arguments(text)
+    return arguments
+
+
+def read_content(span: Span, found: Json, events: list[Json]) -> None:
+    """Read a request and its reply from a span's attributes and events."""
     for event in events:  # Content may stand in an event, under the names that it has as an attribute.
-        found = {
-            key: value for key, value in event.items() if key.endswith(("messages", "instructions"))
-        } | found
+        found = {key: value for key, value in event.items() if key.endswith(_EVENT_CONTENT)} | found
     span.read_content(_requests(found, events), _responses(found, events))
     if span.request:
-        span.request.instructions = span.request.instructions or "".join(
-            text_of(part.get("content")) for part in objects(parsed(found.get("gen_ai.system_instructions")))
-        )
+        given = parsed(found.get("gen_ai.system_instructions"))
+        parts = [part.get("content") for part in objects(given)] or [given or ""]
+        span.request.instructions = span.request.instructions or "".join(map(text_of, parts))
         span.request.tools += _tools(found)
+
+
+def _read_model(span: Span, found: Json, events: list[Json]) -> None:
+    read_content(span, found, events)
     reasons = as_list(parsed(first(found, "gen_ai.response.finish_reasons", "llm.finish_reason")))
     if span.response and reasons and not span.response.chat[-1].get("finish_reason"):
         span.response.chat[-1]["finish_reason"] = reasons[0]
+    span.asks_for_call = "gen_ai.tool.name" in found  # OpenLIT names the call here, and not in the reply.
     span.usage = usage_of(
         first(found, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
         first(
@@ -115,9 +148,10 @@ def _requests(found: Json, events: list[Json]) -> Iterator[Any]:
     """Yield each form in which the request may stand, the most faithful first."""
     for key in ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "ai.prompt.messages", *_INPUT_KEYS):
         yield parsed(found.get(key))
-    yield [_openinference_message(each.get("message", {})) for each in _listed(found, "llm.input_messages")]
-    yield [_flat_message(each, "user") for each in _listed(found, "gen_ai.prompt")]
-    yield parsed(found.get("gen_ai.prompt"))
+    yield openinference_messages(found, "llm.input_messages")
+    yield flat_messages(found, "gen_ai.prompt", "user")
+    prompt = parsed(found.get("gen_ai.prompt"))
+    yield prompt and ({"messages": prompt} if isinstance(prompt, str) else prompt)
     yield [event_message(event) for event in events if str(event.get("event.name")).endswith(".message")]
 
 
@@ -130,11 +164,12 @@ def _responses(found: Json, events: list[Json]) -> Iterator[Any]:
         if isinstance(raw, dict) and not raw.keys().isdisjoint(("choices", "output", "candidates"))
         else None
     )
-    yield [_openinference_message(each.get("message", {})) for each in _listed(found, "llm.output_messages")]
-    yield [_flat_message(each, "assistant") for each in _listed(found, "gen_ai.completion")[:1]]
+    yield openinference_messages(found, "llm.output_messages")
+    yield flat_messages(found, "gen_ai.completion", "assistant")
     yield parsed(found.get("gen_ai.completion"))
-    yield [event_message(event) for event in events if event.get("event.name") == "gen_ai.choice"][:1]
-    text, calls = found.get("ai.response.text"), parsed(found.get("ai.response.toolCalls"))
+    yield [event_message(event) for event in events if event.get("event.name") == "gen_ai.choice"]
+    text = first(found, "ai.response.text", "ai.response.object")
+    calls = parsed(found.get("ai.response.toolCalls"))
     yield (text or calls) and {"role": "assistant", "content": text, "tool_calls": calls}
     yield raw
 
@@ -142,61 +177,8 @@ def _responses(found: Json, events: list[Json]) -> Iterator[Any]:
 def _tools(found: Json) -> list[Any]:
     return [
         *objects(parsed(found.get("gen_ai.tool.definitions"))),
+        *map(parsed, as_list(parsed(found.get("ai.prompt.tools")))),
         *objects(mapping(found.get("model_request_parameters")).get("function_tools")),
-        *(parsed(each.get("tool", {}).get("json_schema")) for each in _listed(found, "llm.tools")),
-        *(f | {"parameters": parsed(f.get("parameters"))} for f in _listed(found, "llm.request.functions")),
+        *(parsed(each.get("tool", {}).get("json_schema")) for each in listed(found, "llm.tools")),
+        *(f | {"parameters": parsed(f.get("parameters"))} for f in listed(found, "llm.request.functions")),
     ]
-
-
-def _listed(found: Json, prefix: str) -> list[Json]:
-    """Rebuild a list of objects from flattened attributes, such as `prefix.0.message.role`."""
-    tree: Json = {}
-    for key, value in found.items():
-        if key.startswith(prefix + "."):
-            *steps, last = key[len(prefix) + 1 :].split(".")
-            branch = tree
-            for step in steps:
-                branch = branch.setdefault(step, {})
-            branch[last] = value
-    return _items(tree)
-
-
-def _items(numbered: Any) -> list[Json]:
-    if isinstance(numbered, dict):
-        return objects([numbered[key] for key in sorted(filter(str.isdecimal, numbered), key=int)])
-    return objects(parsed(numbered))
-
-
-def _openinference_message(said: Json) -> Json:
-    blocks = [each.get("message_content", {}) for each in _items(said.get("contents"))]
-    older = {"name": said.get("function_call_name"), "arguments": said.get("function_call_arguments_json")}
-    return {
-        "role": said.get("role", "assistant"),
-        "content": said.get("content")
-        or "".join(b.get("text", "") for b in blocks if b.get("type") != "reasoning"),
-        "tool_calls": [each.get("tool_call", each) for each in _items(said.get("tool_calls"))],
-        "function_call": older,
-        "tool_call_id": said.get("tool_call_id"),
-        "name": said.get("name"),
-    }
-
-
-def _flat_message(said: Json, role: str) -> Json:
-    return {"role": role, "content": None} | said | {"tool_calls": _items(said.get("tool_calls"))}
-
-
-def event_message(event: Json) -> Json:
-    """Read an event of the older conventions, such as `gen_ai.user.message` or `gen_ai.choice`."""
-    body = event | mapping(event.get("gen_ai.event.content"))
-    is_choice = event.get("event.name") == "gen_ai.choice"
-    said = body | (mapping(body.get("message")) or ({"content": body.get("message")} if is_choice else {}))
-    blocks = objects(parsed(said.get("content")))  # Strands writes Bedrock's blocks.
-    is_blocks = blocks and all(block.keys() & {"text", "toolUse", "toolResult"} for block in blocks)
-    role = "assistant" if is_choice else str(event.get("event.name")).split(".")[1]
-    return {
-        "role": "user" if is_blocks and "toolResult" in blocks[0] else role,
-        "content": blocks if is_blocks else said.get("content"),
-        "tool_calls": parsed(said.get("tool_calls")),
-        "tool_call_id": said.get("id"),
-        "finish_reason": said.get("finish_reason"),
-    }

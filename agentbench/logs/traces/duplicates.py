@@ -6,7 +6,7 @@ Instrumentations stack: a framework and the SDK below it each write a span for t
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentbench.logs.traces.spans import Span
+from agentbench.logs.traces.spans import Span, count_calls
 
 
 def distinct_spans(spans: list[Span]) -> dict[Span | None, list[Span]]:
@@ -84,15 +84,11 @@ def _merge(kept: Span, other: Span) -> None:
     """Fill in what the kept span lacks. Of two replies, the one with more calls has lost none."""
     if kept.request and other.request:
         kept.request.tools += other.request.tools
-    if _calls(other) > _calls(kept):
+    if count_calls(other.response) > count_calls(kept.response):
         kept.response = other.response
     kept.request, kept.unreadable = kept.request or other.request, kept.unreadable or other.unreadable
     kept.usage = other.usage if kept.usage.input_tokens is None else kept.usage
     kept.agent, kept.call_id = kept.agent or other.agent, kept.call_id or other.call_id
     kept.arguments = other.arguments if kept.arguments is None else kept.arguments
     kept.result = other.result if kept.result is None else kept.result
-    kept.error = kept.error or other.error
-
-
-def _calls(span: Span) -> int:
-    return sum(len(said.get("tool_calls") or ()) for said in span.response.chat) if span.response else -1
+    kept.error, kept.asks_for_call = kept.error or other.error, kept.asks_for_call or other.asks_for_call

@@ -11,6 +11,7 @@ from agentbench.logs.traces.spans import (
     NO_MESSAGE,
     Kind,
     Span,
+    answer_in,
     count,
     mapping,
     parsed,
@@ -57,9 +58,7 @@ def read_observation(record: Json) -> Iterator[Span]:
         span.result = returned if span.result is None else span.result
     elif span.kind == "model":
         request, tools = _request(given)
-        # Output that is JSON but no response is the model's own text, unless it may hold a call.
-        is_text = isinstance(returned, str) and not re.search("tool|function|call", returned, re.I)
-        span.read_content([request], [parsed(returned), is_text and returned])
+        span.read_content([request], [parsed(returned), answer_in(returned)])
         if span.request:
             span.request.tools += tools
         span.usage = _usage(record) or span.usage

@@ -16,6 +16,23 @@ def read_otlp(value: Json) -> Iterator[Span]:
         for group in objects(first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans")):
             source = (first(group, "scope", "instrumentationLibrary") or {}).get("name", "")
             yield from (_otlp_span(each, source) for each in objects(group.get("spans")))
+    yield from _read_records(value)
+
+
+def _read_records(value: Json) -> Iterator[Span]:
+    """Read the log records that hold a span's messages. Each stands as a span within that one."""
+    for resource in objects(first(value, "resourceLogs", "resource_logs")):
+        for group in objects(first(resource, "scopeLogs", "scope_logs")):
+            for record in objects(first(group, "logRecords", "log_records")):
+                event = {"event.name": first(record, "eventName", "event_name")}
+                event |= _pairs(record.get("attributes")) | {
+                    "gen_ai.event.content": _plain(record.get("body"))
+                }
+                owner = first(record, "spanId", "span_id")
+                if owner and str(event["event.name"]).startswith("gen_ai."):
+                    time = int(first(record, "timeUnixNano", "observedTimeUnixNano") or 0) / 1e9
+                    trace = first(record, "traceId", "trace_id")
+                    yield Span(trace, "", parent=owner, start=time, event=event)
 
 
 def _otlp_span(record: Json, source: str) -> Span:

@@ -1,7 +1,8 @@
 """Defines a span, whatever format and conventions it was exported in."""
 
 import ast
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -20,6 +21,10 @@ from agentbench.wire.parts import Json, tokens
 Kind = Literal["model", "tool", "agent", "other"]
 T = TypeVar("T")
 NO_MESSAGE = "its span has the status of an error"
+# Instrumentations and platforms write these in place of content that they hide or find too long.
+_HIDDEN = re.compile(r"[_\[<]+redacted[_\]>]+|redacted-by-litellm|<(truncated due to|fully masked) .*>", re.I)
+# These are objects that were not parsed: JSON that a limit cut off, or what Python's `repr` wrote.
+_UNPARSED = re.compile(r"""[\s\[]*(\{\s*["']|\w+\(\w+=)|content=["']""")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,26 +45,31 @@ class Span:
     response: Messages | None = None
     unreadable: str = ""  # This says why content that it holds could not be read.
     usage: Usage = field(default_factory=Usage)
+    asks_for_call: bool = False  # Something other than its messages shows that the reply had a call.
     # A tool's span has these.
     call_id: str = ""
     arguments: Any = None
     result: Any = None
+    event: Json | None = None  # This is no span, but a log record with content of its parent.
 
     def read_content(self, requests: Iterable[Any], responses: Iterable[Any]) -> None:
-        """Take the first form of the request, and of the response, that can be read and says something."""
-        self.request = self.request or self._first(requests, read_request, lambda each: each.messages)
-        self.response = self.response or self._first(responses, read_response, lambda each: each)
+        """Take the first form of the request that can be read, and the response with the most calls."""
+        self.request = self.request or next(self._read(requests, read_request, lambda r: r.messages), None)
+        known = [self.response] if self.response else []
+        found = [*known, *self._read(responses, _read_whole_response, lambda each: each)]
+        self.response = max(found, key=count_calls, default=None)
 
-    def _first(self, forms: Iterable[Any], read: Callable[[Any], T], of: Callable[[T], Messages]) -> T | None:
+    def _read(
+        self, forms: Iterable[Any], read: Callable[[Any], T], of: Callable[[T], Messages]
+    ) -> Iterator[T]:
         for form in filter(None, forms):
             try:
                 found = read(form)
             except ShapeError as error:
                 self.unreadable = self.unreadable or str(error)
                 continue
-            if any(said.get("content") or said.get("tool_calls") for said in of(found).chat):
-                return found
-        return None
+            if any(map(_has_content, of(found).chat)):
+                yield found
 
     @property
     def reply_key(self) -> str:
@@ -68,6 +78,31 @@ class Span:
         return "".join(step.text.split()) + "".join(
             f"\0{c.name}{normalized(c.arguments)}" for c in step.calls
         )
+
+
+def _read_whole_response(body: Any) -> Messages:
+    if isinstance(body, str) and _UNPARSED.match(body):
+        raise ShapeError("its response is cut off, or is not JSON")
+    return read_response(body)
+
+
+def _has_content(said: Json) -> bool:
+    return bool(said.get("tool_calls") or (said.get("content") and not is_hidden(said["content"])))
+
+
+def answer_in(output: Any) -> Json | None:
+    """Output that is JSON but no response is the model's own text, unless it may hold a call."""
+    is_text = isinstance(output, str) and not re.search("tool|function|call", output, re.I)
+    is_json = is_text and not isinstance(parsed(output), str)
+    return {"role": "assistant", "content": output} if is_json else None
+
+
+def is_hidden(value: Any) -> bool:
+    return isinstance(value, str) and bool(_HIDDEN.fullmatch(value))
+
+
+def count_calls(response: Messages | None) -> int:
+    return sum(len(said.get("tool_calls") or ()) for said in response.chat) if response else -1
 
 
 def parsed(value: Any) -> Any:

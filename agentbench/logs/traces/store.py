@@ -9,6 +9,8 @@ from math import inf
 
 from agentbench.errors import Position
 from agentbench.logs.history import step_of
+from agentbench.logs.messages import MALFORMED
+from agentbench.logs.traces.conventions import read_content
 from agentbench.logs.traces.spans import Span
 from agentbench.wire.parts import Json
 
@@ -16,7 +18,8 @@ from agentbench.wire.parts import Json
 class SpanStore:
     def __init__(self) -> None:
         self._db = sqlite3.connect("")  # SQLite removes this file itself, even after a crash.
-        self._db.execute("CREATE TABLE spans (trace, start, end, source, asked, answered, place, span)")
+        self._db.execute("CREATE TABLE spans (trace, id, start, end, source, asked, answered, place, span)")
+        self._db.execute("CREATE TABLE records (owner, time, event)")
         self._joined: dict[str, str] = {}  # A trace leads to its session, or to the trace that it continues.
         self._starts: dict[str, float] = {}
 
@@ -25,22 +28,30 @@ class SpanStore:
 
     def add(self, span: Span, place: Position) -> None:
         trace = f"trace {span.trace!a}"
+        if span.event:
+            record = (trace + ascii(span.parent), span.start, pickle.dumps(span.event))
+            self._db.execute("INSERT INTO records VALUES (?, ?, ?)", record)
+            span = Span(
+                span.trace, "a log record", start=span.start
+            )  # Its trace is reported even without spans.
         # The earliest span has the trace's session, since a sub-agent may have one of its own.
         if span.session and span.start < self._starts.get(trace, inf):
             self._starts[trace], self._joined[trace] = span.start, f"session {span.session!a}"
         keys = _history_keys(span)
         row = (
             trace,
+            ascii(span.id),
             span.start,
             span.end,
             ascii(span.source or span.name),
             *keys,
             *map(pickle.dumps, (place, span)),
         )
-        self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def conversations(self) -> Iterator[tuple[list[Span], Position]]:
         """Yield the spans of each conversation, with the place of its first."""
+        self._add_records()
         self._join_traces()
         self._db.create_function("conversation", 1, self._conversation_of)
         query = """SELECT conversation(trace) AS owner, place, span FROM spans
@@ -48,6 +59,21 @@ class SpanStore:
         for _, group in groupby(self._db.execute(query), lambda row: row[0]):
             rows = list(group)
             yield [pickle.loads(row[2]) for row in rows], pickle.loads(rows[0][1])
+
+    def _add_records(self) -> None:
+        """Give each request the content that log records hold. A repeated record counts once."""
+        query = """SELECT spans.rowid, span, event FROM records JOIN spans ON owner = trace || id
+            GROUP BY spans.rowid, time, event ORDER BY spans.rowid, time, min(records.rowid)"""
+        for (row, kept), group in groupby(self._db.execute(query), lambda each: each[:2]):
+            if (span := pickle.loads(kept)).kind == "model":
+                try:
+                    read_content(span, {}, [pickle.loads(each[2]) for each in group])
+                    changed = (*_history_keys(span), pickle.dumps(span), row)
+                except MALFORMED:  # The request stays without content, which is reported.
+                    continue
+                self._db.execute(
+                    "UPDATE spans SET asked = ?, answered = ?, span = ? WHERE rowid = ?", changed
+                )
 
     def _conversation_of(self, trace: str) -> str:
         while trace in self._joined:
