@@ -181,7 +181,7 @@ class Arguments:
         formatted = [text for format, texts in _FORMATS.items() if format in words for text in texts]
         if formatted and self._chance(0.4):
             return self._random.choice(formatted)
-        if self._odd(0.15):
+        if self._odd(0.15 if "type" in schema else 0.6):
             return str(plain(self._number({}, name, None, is_whole=True)))
         if lengths := [schema[key] for key in ("minLength", "maxLength") if key in schema and self._odd(0.2)]:
             return "x" * min(lengths[0], 10_000)

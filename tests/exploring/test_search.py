@@ -48,7 +48,7 @@ def mend(project):
 def buggy(tmp_path_factory):
     project = shops(tmp_path_factory.mktemp("buggy"))
     # These are the first tries of the default 1,000, so the default finds no less.
-    code, report = explore(project, "--examples", "150", "--save", "found/case.yaml")
+    code, report = explore(project, "--examples", "250", "--save", "found/case.yaml")
     assert code == 1
     return project, report
 
@@ -76,7 +76,7 @@ def test_nothing_is_found_in_the_mended_twins(tmp_path):
 
 
 def test_one_seed_gives_one_result_at_any_number_of_processes(tmp_path):
-    project, words = shops(tmp_path), ("suites/UseAfterCancel.yaml", "--examples", "150", "--seed")
+    project, words = shops(tmp_path), ("suites/UseAfterCancel.yaml", "--examples", "250", "--seed")
     first = explore(project, *words, "4")[1]
     assert first["findings"]
     assert explore(project, *words, "4", "-j", "3")[1] == first
