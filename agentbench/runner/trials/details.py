@@ -46,11 +46,12 @@ def add_images(result: Result, parts: Iterable[Part]) -> list[str]:
 def _model_calls(turns: Sequence[Turn], shared: dict[str, Any]) -> list[Any]:
     """List the calls that have something to say. Most of the fake model's have nothing."""
     listed = []
-    latest: dict[str | None, ModelCall] = {}
+    latest: dict[tuple[str | None, bool], ModelCall] = {}
     versions: Counter[str | None] = Counter()
     for number, turn in enumerate(turns, 1):
         for call in turn.model_calls:
-            before, latest[call.agent] = latest.get(call.agent), call
+            asker = call.agent, call.parent is None  # A tool that asks a model has instructions of its own.
+            before, latest[asker] = latest.get(asker), call
             fields = _measured(call)
             if call.instructions != (before.instructions if before else ""):
                 digest = fields["instructions"] = _text_digest(call.instructions)

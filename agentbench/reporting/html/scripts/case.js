@@ -160,12 +160,15 @@ async function casePage(state) {
     target: caseHref(entry, { trial: each.trial, list: state.list }),
     current: each === shown,
   }));
+  // In a large report, finding the neighbours may repeat a long search, for which the case does not wait.
+  const stepper = h("div");
+  await Promise.race([previousAndNext(state, entry).then((view) => stepper.append(view)), pause(300)]);
   await Promise.all([shown, second].filter(Boolean).map(withShared));
   const unseen = Object.entries(shown.unseen ?? {}).map(
     ([part, why]) => `\`${part}\` was not seen in full: ${why}.`,
   );
   return [
-    h(".toolbar", back, rawSwitch(state), await previousAndNext(state, entry)),
+    h(".toolbar", back, rawSwitch(state), stepper),
     caseHead(entry, shown, second),
     h(".switchers", switcher("Model", models), switcher("Trial", trials), compareMenu(cases, shown, second)),
     [...(shown.notes ?? []), ...unseen].map((note) => h("p.note", sentence(note))),

@@ -91,11 +91,7 @@ function whyView(entry, open) {
 
 /** Draws the card of a cause. An error that its cases share is shown once. */
 function groupView(group, entry) {
-  const head = [
-    causeTitle(group),
-    standingBadge(group.standing),
-    h("span.size.muted"),
-  ];
+  const head = [causeTitle(group), standingBadge(group.standing), h("span.size.muted")];
   const common = [
     group.shared && errorView(telling(entry.results)),
     group.record &&

@@ -8,7 +8,7 @@ function verdictHeader() {
   const about = [
     choices.model.length > 1
       ? `${choices.model.length} models (a case counts once on each)`
-      : !report.sources.fake && choices.model[0],
+      : !report.sources.fake && !report.sources.log && choices.model[0],
     trials > caseCount && count(trials, "trial"),
     run.shard && `shard ${run.shard.join(" of ")}`,
     run.seconds > 0 && duration(run.seconds),

@@ -81,19 +81,26 @@ function sideBySide(...results) {
     const pairs = pairCalls(...turns.map((all) => all[turn - 1]?.calls));
     const side = (result, i) => [
       own[i].filter((each) => each.turn === turn).map((each) => each.view(pairs)),
-      turn <= result.turns.length && [endingView(result.turns[turn - 1]), checksView(result, turn)],
+      turn <= result.turns.length && [
+        endingView(result.turns[turn - 1]),
+        checksView(result, turn, lastTurn > 1),
+      ],
     ];
     rows.push(turn > parting && h("h2.rule", `Turn ${turn}`), sidesView(results, side));
   }
-  // A check on a shared turn may have failed too, and its reason must not be lost.
-  function rest(result) {
-    const earlier = problemsOf(result)
-      .map(({ turn }) => turn)
-      .filter((turn) => turn < parting);
-    return [...new Set([...earlier, null])].map((turn) => checksView(result, turn));
-  }
+  const problems = (result) =>
+    problemsOf(result).map(({ turn, view }) =>
+      view(result.turns.length > 1 && (turn ? `Turn ${turn}` : "Whole conversation")),
+    );
+  const failures = (result) =>
+    problems(result).length ? h(".checks", problems(result)) : h("p.muted", "Nothing failed.");
+  const rest = (result) => [
+    parting > lastTurn && checksView(result, lastTurn, false),
+    checksView(result, null, false),
+  ];
   return h(
     ".conversation.split",
+    results.some((result) => problemsOf(result).length) && sidesView(results, failures),
     setUpView(results, turns),
     results[0].history === results[1].history ? historyView(results[0]) : sidesView(results, historyView),
     common.length > 0 &&

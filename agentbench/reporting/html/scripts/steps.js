@@ -146,8 +146,7 @@ function callView(turn, call, others) {
   return h(
     call.error != null ? ".call.raised" : ".call",
     signatureView(call, other, others && !other),
-    inner.length > 0 &&
-      folded(".inside", `${count(inner.length, "step")} inside`, () => h(".nested", inner), true),
+    inner.length > 0 && folded(".inside", "Inside this call", () => h(".nested", inner), true),
     outcomeView(call, other),
   );
 }
