@@ -20,7 +20,7 @@ function differenceView(text) {
   const [, lead, wanted, between, got] = DIFFERENCES.map((each) => each.exec(text)).find(Boolean) ?? [];
   if (lead === undefined) return text;
   const sides = [h("span.wanted", wanted), h("span.got", got)];
-  if (!/^[a-z]+ /.test(wanted)) markDifferences(...sides); // A description has no words in common.
+  if (!/^(not|to|an?|at) /.test(wanted)) markDifferences(...sides); // A description has no words in common.
   const isLong = !between.includes("\n") && wanted.length + got.length > 70;
   return h(
     isLong ? "span.stacked" : "span",
