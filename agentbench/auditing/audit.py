@@ -15,6 +15,7 @@ from agentbench.auditing.rates import Rates
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
 from agentbench.logs.records import Log
+from agentbench.redaction.shapes import without_keys
 from agentbench.results import JOURNAL, Result, Verdict, new_run
 from agentbench.runner import Entry, Harness
 from agentbench.runner.jobs import Job, Mode, Outcome
@@ -109,6 +110,7 @@ class Audit:
         name, result = self._names.pop(job.trial), outcome.result
         if not (reason := self._harness.limits.close(job.key)):
             self._tools.add_to(outcome)
+            result = without_keys(result, job.log.texts)  # The worker knows only the project's own.
             self._keep(result, name, job.log)
             reason = result["error"] if stops_the_run(result) else None
         self.run["stopped"] = self.run["stopped"] or reason

@@ -1,6 +1,7 @@
 """Turns each conversation of a log file into a case, with an agent that can play it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agentbench.errors import CaseError, UsageError
@@ -9,8 +10,9 @@ from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools, writable
 from agentbench.logs.playback import tools_of
 from agentbench.logs.reading import EmptyLogError, read_logs
-from agentbench.logs.records import Log
+from agentbench.logs.records import Log, Step
 from agentbench.redaction import Redactor
+from agentbench.redaction.shapes import without_keys
 from agentbench.runner.workspace import Workspace
 from agentbench.suite import AgentSpec
 from agentbench.wire.parts import Json
@@ -42,11 +44,11 @@ def add_case(
     except (CaseError, UsageError) as error:
         draft.note(name, f"left out, since {error.message}")
         return
-    if (redacted := redactor.data(case)) != case:
-        log.note("the values of secret variables were redacted")
+    if (redacted := without_keys(redactor.data(case), log.texts)) != case:
+        log.note("secrets were redacted")
     draft.add(redacted)
     for note in dict.fromkeys([*log.notes, *log.gaps.values()]):
-        draft.note(name, redactor.text(note))
+        draft.note(name, without_keys(redactor.text(note), [note]))
 
 
 def _case(name: str, log: Log, agent: AgentSpec | None, rule_tools: Sequence[str] | None) -> Json:
@@ -54,6 +56,8 @@ def _case(name: str, log: Log, agent: AgentSpec | None, rule_tools: Sequence[str
     log.tools = {name: tool for name, tool in log.tools.items() if writable(tool)}
     if agent is None and rule_tools:
         _drop_plugin_names(log, rule_tools)
+        for turn in log.turns:
+            turn.steps = _with_inner_calls(turn.steps)
     if agent and log.instructions and log.instructions.strip() != agent.instructions.strip():
         log.note("the logged system prompt gives way to the agent's own")
     if not on_kernel and log.calls:
@@ -72,6 +76,15 @@ def _drop_plugin_names(log: Log, rule_tools: Sequence[str]) -> None:
     log.tools = {names[name]: tool | {"name": names[name]} for name, tool in log.tools.items()}
     for call in log.calls:
         call.name = names[call.name]
+
+
+def _with_inner_calls(steps: list[Step]) -> list[Step]:
+    """Let the agent itself make the calls of its sub-agents, since one of them may be what broke a rule."""
+    flat = []
+    for step in steps:
+        inner = _with_inner_calls([each for call in step.calls for each in call.steps if each.calls])
+        flat += [replace(step, calls=[replace(call, steps=[]) for call in step.calls]), *inner]
+    return flat
 
 
 def _stub_name(tool: str, agent: AgentSpec) -> str:

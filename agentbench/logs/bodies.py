@@ -57,12 +57,12 @@ def read_response(body: Any) -> Messages:
             inner = [message if {"lc", "type"} & message.keys() else {"role": "assistant"} | message]
         case {"content": {"parts": _} as message}:
             inner = [{"role": "model"} | message]
-        case {"output": list(inner)} | list(inner):
+        case {"output": list(inner)} | {"messages": [_] as inner} | list(inner):
             pass
-        case {"role": _} | {"lc": _} | {"type": "ai"}:
+        case {"role": _} | {"lc": _} | {"type": "ai" | "function_call"}:
             inner = [body]
-        case {"text": str(text)}:
-            inner = [{"role": "assistant", "content": text}]
+        case {"text": str()} | {"tool_calls": _}:
+            inner = [{"role": "assistant", "content": body.get("text")} | body]
         case _:
             raise ShapeError("this is not a model's response")
     messages = read_messages(inner)

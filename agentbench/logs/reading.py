@@ -12,7 +12,7 @@ from agentbench.logs.files import values_in
 from agentbench.logs.messages import MALFORMED, ShapeError, first
 from agentbench.logs.records import Log
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
-from agentbench.logs.traces.assembly import assemble
+from agentbench.logs.traces.assembly import assemble, lacks_a_parent
 from agentbench.logs.traces.spans import Span
 from agentbench.wire.parts import Json
 
@@ -53,6 +53,7 @@ class _Reader:
     def __init__(self, exits: ExitStack) -> None:
         self._exits = exits
         self._store: SpanStore | None = None
+        self._damaged: set[str] = set()  # These files may have lost spans.
         self._halves: dict[str, JsonSource] = {}  # LangSmith's client sends a run's start and its end apart.
 
     def read_file(self, file: Path) -> Iterator[Log | UsageError]:
@@ -60,6 +61,7 @@ class _Reader:
         damage: UsageError | None = None
         for value in values_in(file):
             if isinstance(value, UsageError):
+                self._damaged.add(str(file))
                 yield (damage := value)
                 continue
             for source in _unpacked(value):
@@ -76,7 +78,10 @@ class _Reader:
                 yield error
         for spans, start in self._store.conversations() if self._store else ():
             try:
-                yield _if_not_empty(assemble(spans, start))
+                log = assemble(spans, start)
+                if start.file in self._damaged and lacks_a_parent(spans):
+                    log.add_gap("a part of its trace cannot be read", "calls", "text", "stop", "usage")
+                yield _if_not_empty(log)
             except MALFORMED as error:
                 yield UsageError(f"this trace cannot be read: {_problem(error)}", position=start)
 
@@ -110,6 +115,7 @@ class _Reader:
                 span.name, span.agent = str(span.name), span.agent and str(span.agent)
                 self._store.add(span, source.start)
         except MALFORMED as error:
+            self._damaged.add(source.start.file)
             return source.error(f"this trace cannot be read: {_problem(error)}")
         return None
 

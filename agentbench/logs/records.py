@@ -65,6 +65,19 @@ class Log:
         """List all calls, with those of sub-agents."""
         return [call for turn in self.turns for call in _calls_in(turn.steps)]
 
+    @property
+    def texts(self) -> list[str]:
+        """List all that the user, the agent and its tools said."""
+        steps = [step for turn in self.turns for step in turn.steps]
+        steps += [step for call in self.calls for step in call.steps]
+        return [
+            self.instructions,
+            *(turn.user for turn in self.turns),
+            *(text for step in steps for text in (step.text, *(said["content"] for said in step.prompt))),
+            *(text for call in self.calls for text in (call.arguments, call.result or "")),
+            *self.gaps.values(),
+        ]
+
     def add_gap(self, reason: str, *parts: Part) -> None:
         for part in parts:
             self.gaps.setdefault(part, reason)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from logs.samples import ASKS, DONE, USER, chat, lines, span, tool
 from scipy.stats import binomtest
 from support.loopback import ModelServer
 
@@ -131,3 +132,24 @@ def test_the_judge_is_asked_only_when_live_and_within_the_sample_and_the_budget(
         limited = check(project, rules, logs, "--live", "--max-tokens", 400)
     assert (limited.code, "Stopped with" in limited.out) == (1, True), limited
     assert len(server.requests) <= 3 + 4
+
+
+def test_a_sub_agents_failure_is_saved_without_the_keys_of_others(project):
+    keys = ["sk-proj-" + "a1B2" * 8, "ghp_" + "c3D4" * 9, "AKIA" + "E5F6" * 4]
+    names = "task-force-for-the-quarterly-reconciliation sk-learn-is-a-library-for-models"
+    user = USER | {"content": f"{keys[0]} {names}"}
+    call = {"id": "b", "function": {"name": "ask", "arguments": json.dumps({"text": f"Use\n{keys[1]}"})}}
+    asks = {"role": "assistant", "tool_calls": [call]}
+    spans = [
+        span("1", 1, 2, chat(user, asks)),
+        span("2", 3, 6, tool("ask", **{"gen_ai.tool.call.result": keys[2]})),
+        span("3", 4, 5, chat(USER, ASKS), "2"),
+        span("4", 7, 8, chat(user, asks, DONE)),
+    ]
+    project.write("rules.yaml", "always: {calls: {never: [refund]}}")
+    project.write("spans.jsonl", lines(*spans).decode())
+    words = "check", "spans.jsonl", "--rules", "rules.yaml", "--save-failing", "suites"
+    ran, again = project.cli(*words, folder="reports/check"), project.run()
+    assert ran.verdicts == again.verdicts == {"t": "failed"}, again
+    assert names in again["t"]["turns"][0]["user"]
+    assert [key for key in keys if key in project.written() + ran.out + again.out] == []

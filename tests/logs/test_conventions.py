@@ -197,3 +197,40 @@ def test_finish_reasons_of_all_apis_are_known():
         "end_turn",
     ]
     assert list(map(stop_of, reasons)) == ["length", "length", "filtered", None, "done"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"text": "One moment.", "tool_calls": [CALL]},
+        {"tool_calls": [CALL]},
+        {"messages": [ASKS]},
+        {"type": "function_call", "call_id": "a", **CALL["function"]},
+    ],
+    ids=str,
+)
+def test_the_outputs_of_platforms_give_their_calls(read, output):
+    run = {"id": "1", "run_type": "llm", "start_time": "2025-01-01", "inputs": {"messages": [USER]}}
+    [found] = read(run | {"outputs": output})
+    assert [call[:2] for call in calls(found)] == [("refund", ORDER)]
+
+
+def test_a_reply_that_the_limit_of_attributes_cut_leaves_a_gap(read):
+    cut = chat(USER, DONE) | under("llm.output_messages.0.message", **LOOKING)
+    whole = cut | {"llm.token_count.prompt": 5}
+    spans = [span("1", 1, 2, each, trace=str(len(each)), droppedAttributesCount=3) for each in (cut, whole)]
+    error, found = read(lines(*spans))
+    assert ("limit of attributes" in error.message, found.reply) == (True, "Done.")
+
+
+def test_a_bad_line_leaves_a_gap_in_the_trace_that_lost_its_end(read):
+    spans = span("1", 1, 2, chat(USER, DONE), "root"), span("1", 3, 4, chat(USER, DONE), trace="whole")
+    _, cut, whole = read(lines(*spans, b'{"resourceSpans": ['))
+    assert ("calls" in cut.gaps, "calls" in whole.gaps) == (True, False)
+
+
+def test_a_resource_may_name_the_session(read):
+    spans = [span("1", time, time + 1, chat(USER, DONE), trace=str(time)) for time in (1, 5)]
+    for each in spans:
+        each["resourceSpans"][0]["resource"] = {"attributes": {"session.id": "s"}}
+    assert [len(found.turns) for found in read(lines(*spans))] == [2]

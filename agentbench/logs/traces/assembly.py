@@ -29,6 +29,12 @@ def assemble(spans: list[Span], start: Position) -> Log:
     return log
 
 
+def lacks_a_parent(spans: list[Span]) -> bool:
+    """A span is exported after those within it, so this shows a trace that has lost its end."""
+    ids = {(span.trace, span.id) for span in spans}
+    return any(span.parent and (span.trace, span.parent) not in ids for span in spans)
+
+
 class _Agent:
     """Adds the spans of the agent itself, or of a sub-agent, to its history."""
 

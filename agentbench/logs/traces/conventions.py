@@ -97,21 +97,10 @@ def _read_tool(span: Span, found: Json, events: list[Json]) -> None:
     span.name = str(name or span.name.removeprefix("execute_tool "))
     span.call_id = str(first(found, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id") or "")
     span.arguments = parsed_arguments(first(found, *_ARGUMENTS_KEYS, "ai.toolCall.args", *_INPUT_KEYS))
-    span.arguments = _unwrapped(span.arguments)
     span.result = first(found, *_RESULT_KEYS, "ai.toolCall.result", *_OUTPUT_KEYS)
     if span.arguments is None:  # Strands writes them as an event.
         said = (event.get("content") for event in events if event.get("event.name") == "gen_ai.tool.message")
         span.arguments = parsed(next(said, None))
-
-
-def _unwrapped(arguments: Any) -> Any:
-    """Take arguments out of what a decorator wraps them in. Positional ones have no names, so are unknown."""
-    match arguments:
-        case {"args": list(positional), "kwargs": dict(named)} if len(arguments) == 2:
-            return None if positional else named
-        case {"input_str": text, "kwargs": dict()}:  # Traceloop writes this for LangChain.
-            return arguments.get("inputs") or parsed_arguments(text)
-    return arguments
 
 
 def read_content(span: Span, found: Json, events: list[Json]) -> None:

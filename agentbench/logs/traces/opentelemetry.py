@@ -13,9 +13,10 @@ _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 
 def read_otlp(value: Json) -> Iterator[Span]:
     for resource in objects(first(value, "resourceSpans", "resource_spans", "batches")):
+        session = _pairs((resource.get("resource") or {}).get("attributes")).get("session.id")
         for group in objects(first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans")):
             source = (first(group, "scope", "instrumentationLibrary") or {}).get("name", "")
-            yield from (_otlp_span(each, source) for each in objects(group.get("spans")))
+            yield from (_otlp_span(each, source, session) for each in objects(group.get("spans")))
     yield from _read_records(value)
 
 
@@ -35,7 +36,7 @@ def _read_records(value: Json) -> Iterator[Span]:
                     yield Span(trace, "", parent=owner, start=time, event=event)
 
 
-def _otlp_span(record: Json, source: str) -> Span:
+def _otlp_span(record: Json, source: str, session: Any) -> Span:
     span = Span(
         trace=record.get("traceId") or record["trace_id"],
         id=record.get("spanId") or record["span_id"],
@@ -47,8 +48,16 @@ def _otlp_span(record: Json, source: str) -> Span:
     )
     if (status := record.get("status") or {}).get("code") in _FAILED:
         span.error = status.get("message") or NO_MESSAGE
-    read_attributes(span, _pairs(record.get("attributes")), _events(record))
+    attributes = _pairs(record.get("attributes"))
+    read_attributes(span, {"session.id": session} | attributes, _events(record))
+    if int(record.get("droppedAttributesCount") or 0) and _may_cut_reply(list(attributes)):
+        span.response, span.unreadable = None, "its span is over the limit of attributes"
     return span
+
+
+def _may_cut_reply(keys: list[str]) -> bool:
+    """An SDK drops a span's first attributes, or its last."""
+    return any(key.startswith(("llm.output_messages.", "gen_ai.completion.")) for key in keys[:1] + keys[-1:])
 
 
 def _events(record: Json) -> list[Json]:

@@ -114,8 +114,18 @@ def parsed_arguments(value: Any) -> Any:
     """Parse a tool's arguments, which LangChain writes as Python does."""
     if isinstance(value := parsed(value), str) and value.startswith("{"):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return to_json(ast.literal_eval(value))
-    return value
+            value = to_json(ast.literal_eval(value))
+    return _unwrapped(value)
+
+
+def _unwrapped(arguments: Any) -> Any:
+    """Take arguments out of what a decorator wraps them in. Positional ones have no names, so are unknown."""
+    match arguments:
+        case {"args": list(positional), "kwargs": dict(named)} if len(arguments) == 2:
+            return None if positional else named
+        case {"input_str": text, "kwargs": dict()}:  # Traceloop writes this for LangChain.
+            return arguments.get("inputs") or parsed_arguments(text)
+    return arguments
 
 
 def mapping(value: Any) -> Json:
