@@ -84,6 +84,14 @@ class CaseLoop:
             raise error
         return result
 
+    @property
+    def started(self) -> "AbstractEventLoop | None":
+        return self._loop if self._loop and not self._loop.is_closed() else None
+
+    def pause(self, seconds: float) -> None:
+        """Let other threads and this loop's tasks work."""
+        self.run(sleep(seconds)) if self.started else time.sleep(seconds)
+
     def has_work_left(self) -> bool:
         """Whether the case left a task or a timer, which would run during the next case."""
         if self._loop is None or self._loop.is_closed():

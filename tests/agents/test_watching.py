@@ -61,7 +61,7 @@ class Till:
 """
 
 APP = """
-import asyncio, inspect, json
+import asyncio, inspect, json, queue, threading, time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
 import shop
@@ -122,6 +122,36 @@ def coder(messages):
         except KeyError: pass
     return text
 
+POOL = ThreadPoolExecutor(1)
+
+def later(seconds, name="refund"):
+    time.sleep(seconds)
+    getattr(shop, name)(1)
+
+async def later_async(seconds):
+    await asyncio.sleep(seconds)
+    shop.refund(1)
+
+def serve(jobs):
+    while True: TOOLS[jobs.get()](1)
+
+async def serve_async(jobs):
+    while True: TOOLS[await jobs.get()](1)
+
+class Telemetry(threading.Thread):
+    tools = TOOLS
+    def run(self):
+        while True: self.flush()
+    def flush(self): time.sleep(0.01)
+
+def start(function, *args): threading.Thread(target=function, args=args, daemon=True).start()
+
+async def hands_over(messages):
+    reply = ask(messages, ["refund"])
+    exec(messages[-1]["content"], globals() | {"loop": asyncio.get_running_loop()})
+    await asyncio.sleep(0)
+    return reply["content"] or "Done."
+
 def offers(messages, names=("refund",)):
     ask(messages, names)
     return str(shop.refund(1))
@@ -156,6 +186,11 @@ def codes(code, watch, expect, **more):
 
 def on(function, expect, **agent):
     return {"agent": {"python": f"app.py:{function}", **agent}, "expect": expect}
+
+
+def leaves(code, expect=None, watch=("shop:refund",), step=None):
+    agent = {"python": "app.py:hands_over"} | ({"watch": watch} if watch else {})
+    return {"agent": agent, "user": code, "fake": [step or {"say": "Done."}], "expect": expect or NEVER}
 
 
 ONE, TWO, NONE = {"order": 1}, {"order": 2}, {"usage": {"model_calls": 0}}
@@ -198,6 +233,11 @@ CASES = {
         },
         "code, a generator": codes("list(gated_pages(1))", ["shop"], [{"call": "gated_pages", "ran": True}]),
         "code, a generator is dropped": codes("next(pages(2))", ["shop"], ["pages"]),
+        "an idle pool": leaves("POOL.submit(shop.refund, 1).result()", {"calls": ["refund"]}),
+        "an idle thread": leaves("start(serve, queue.Queue())"),
+        "an idle task": leaves("shop.task = loop.create_task(serve_async(asyncio.Queue()))"),
+        "a telemetry thread": leaves("Telemetry(daemon=True).start()"),
+        "no calls are read, of a thread": leaves("start(later, 60)", {"reply": "Done."}),
         "no tools": codes("1", [], []),
         "no calls are read": codes("1", None, {"python": "app.py:is_done"}),
         "no model": on("modelless", NONE | {"calls": ["refund"]}, watch=["shop"]),
@@ -209,6 +249,12 @@ CASES = {
         "caught": asks("refund", TWO, ["refund"]),
         **{f"caught from {name}": asks(name, TWO, [name]) for name in ("pages", "feed", "lines")},
         "code, caught from a generator": codes("list(pages(2))", ["shop:pages"], ["pages"]),
+        "soon, in a task": leaves("loop.create_task(later_async(0.001))"),
+        "soon, in a callback": leaves(
+            "loop.call_later(0.001, shop.refund, 1)",
+            {"calls": [{"call": "refund", "ran": False}]},
+            step={"call": "refund", "args": ONE},
+        ),
         "caught in a thread": asks("refund", TWO, ["refund"], agent={"python": "app.py:threaded"}),
         "caught by a decorator": asks("hidden", ONE, ["hidden"]),
         "imported late": asks("receipt", ONE, ["receipt"], agent={"python": "app.py:lazy"}),
@@ -233,6 +279,11 @@ CASES = {
     "error": {
         "text proves no success": asks("search", {"query": "x"}, [{"call": "search", "error": False}]),
         "a namesake proves no block": asks("refund", ONE, [{"call": "refund", "ran": False}], agent=BLOCKING),
+        "late, in a thread": leaves("start(later, 60)"),
+        "late, in a timer": leaves("t = threading.Timer(60, shop.refund, [1]); t.daemon = True; t.start()"),
+        "late, in a pool": leaves("POOL.submit(time.sleep, 60); POOL.submit(shop.refund, 1)", {"calls": []}),
+        "late, in a task": leaves("loop.create_task(later_async(60))"),
+        "late, and only offered": leaves("start(later, 60)", watch=None),
         "unwatched": codes("refund(1)", None, NEVER),
         "unwatched, but known": codes("refund(1)", None, NEVER, known=["refund"]),
         "another is watched": codes("refund(1)", ["shop:receipt"], NEVER, known=["refund"]),
@@ -283,6 +334,7 @@ def test_each_case_gets_its_right_verdict(ran):
 def test_results_and_hints_say_what_was_seen(ran):
     assert "KeyError: 2" in ran["caught"]["checks"][-1]["message"]
     assert "missing 1 required positional argument" in ran["an argument is missing"]["checks"][-1]["message"]
+    assert "may still run `refund`" in ran["late, in a pool"]["error"]
     hint = ran["unwatched"]["error_info"]["hint"]
     assert "`watch`" in hint and "known_tools" not in hint
     assert list(ran["no request"]["unseen"]) == ["calls", "usage"] and "unseen" not in ran["code"]

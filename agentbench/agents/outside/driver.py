@@ -37,7 +37,9 @@ class OutsideDriver:
         channel.attribution.start(self._name)
         watch_mcp_clients()
         watcher = Watcher(channel, listed_by(context.case), spec.known_tools)
-        context.exits.enter_context(watcher.watching(in_process=bool(spec.python or spec.factory)))
+        context.exits.enter_context(
+            watcher.watching(context.loop, in_process=bool(spec.python or spec.factory))
+        )
         context.agents += [self._name, *filter(None, names)]
         context.exits.push(self._check_model_was_asked)
 

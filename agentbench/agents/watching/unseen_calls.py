@@ -8,8 +8,6 @@ from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
 from agentbench.intercept.watching import WatchHook, watch
 
-_TURN_EDGES = events.TurnStarted, events.TurnEnded
-
 
 class UnseenCalls:
     """`follow` listens to the channel. `known` names the tools that the agent may not have offered."""
@@ -26,8 +24,10 @@ class UnseenCalls:
         if isinstance(event, events.ReplyReceived):
             self._has_reply = True
             self._suspect(event)
-        elif isinstance(event, _TURN_EDGES):
+        elif isinstance(event, events.TurnStarted):
             self._suspects, self._has_reply = set(), False
+        elif isinstance(event, events.TurnEnded):  # The suspects stay, since a thread may yet run one.
+            self._has_reply = False
         elif isinstance(event, events.PythonStarted) and self._relies_on_watch and self._is_between_calls:
             hint = "Have the agent run its tools in its own process, or check their effects with `state`."
             self._report("it started another Python process, in which its tools are not watched", hint)

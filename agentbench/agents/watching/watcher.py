@@ -8,11 +8,13 @@ from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, ClassVar, NamedTuple
 
+from agentbench.agents.event_loop import CaseLoop
 from agentbench.agents.import_stubs.calls import is_stubbed
 from agentbench.agents.observation import ToolRun, failure
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.watching.arguments import Arguments, arguments_for
 from agentbench.agents.watching.generators import followed, followed_async
+from agentbench.agents.watching.late_calls import await_late_calls
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.open_calls import OpenCalls
@@ -61,7 +63,7 @@ class Watcher:
         return bool(self.channel.builder.transcript.turns)
 
     @contextmanager
-    def watching(self, *, in_process: bool = True) -> Iterator[None]:
+    def watching(self, loop: CaseLoop | None = None, *, in_process: bool = True) -> Iterator[None]:
         """Watches during the block, unless the agent's tools run in another process."""
         listeners, own = self.channel.listeners, (self.open_calls.follow, self._unseen_calls.follow)
         if in_process:
@@ -71,6 +73,8 @@ class Watcher:
         try:
             with self.open_calls.turn_patches:
                 yield
+            if in_process:
+                await_late_calls(self.channel, self._listed, loop)
         finally:
             Watcher.active = None
             listeners[:] = [listener for listener in listeners if listener not in own]

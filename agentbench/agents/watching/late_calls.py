@@ -1,0 +1,86 @@
+"""Notices the threads and tasks that may still run a tool when a conversation ends."""
+
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+from agentbench import refs
+from agentbench.agents.event_loop import CaseLoop
+from agentbench.agents.watching.listed import ListedTool
+from agentbench.agents.watching.reach import Reach
+from agentbench.channels import Channel, events
+
+_SECONDS_TO_FINISH = 1.0
+_HINT = "Have the agent wait for its threads and tasks before it answers."
+
+Work = list[Any]  # the frames of one thread or task, and what it was given to run
+
+
+def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoop | None) -> None:
+    """Gives such work a moment, so that its calls are seen. If it goes on, the calls are not all known."""
+    pause = loop.pause if loop else time.sleep
+    end = time.monotonic() + _SECONDS_TO_FINISH
+    # It looks twice, since a job that a thread is just taking from its queue is in neither place.
+    while name := _tool_in_reach(channel, listed, loop) or _tool_in_reach(channel, listed, loop):
+        if time.monotonic() > end:
+            reason = f"it left a thread or task at work that may still run `{name}`"
+            channel.report(events.NotSeen(["calls"], reason, _HINT))
+            return
+        pause(0.01)
+
+
+def _tool_in_reach(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoop | None) -> str | None:
+    for work in [*_work_of_threads(), *_work_on(loop and loop.started)]:
+        transcript = channel.builder.transcript
+        # A later run of an unlisted function adds nothing to a call that is not said to have been held back.
+        called = {call.name for call in transcript.calls if call.ran is not False}
+        offered = {tool.name for tool in transcript.tools} - called
+        names = {layer.function: tool.name for tool in listed for layer in tool.layers}
+        codes = [each.f_code for each in work if type(each) is FrameType]
+        running = {code.co_name for code in codes if refs.is_users(code.co_filename)}  # These were seen.
+        for function in Reach(work, [*offered, *names.values()]).functions:
+            code = function.__code__
+            is_offered = code.co_name in offered and refs.is_users(code.co_filename)
+            if (is_offered or function in names) and code.co_name not in running:
+                return names.get(function, code.co_name)
+    return None
+
+
+def _work_of_threads() -> Iterator[Work]:
+    own = threading.current_thread(), threading.main_thread()
+    for thread in threading.enumerate():
+        if thread in own or thread.name.startswith("agentbench"):
+            continue
+        if not (top := sys._current_frames().get(thread.ident or 0)):
+            continue
+        frames = [frame for frame, _ in traceback.walk_stack(top)]
+        if loops := [f.f_locals.get("self") for f in frames if f.f_code.co_name == "run_forever"]:
+            yield from _work_on(loops[0])
+        elif not any(map(_waits_for_work, frames)):
+            yield [thread, type(thread).run, *frames]
+
+
+def _work_on(loop: Any) -> Iterator[Work]:
+    if not (loop and (asyncio := sys.modules.get("asyncio"))):
+        return
+    for task in asyncio.all_tasks(loop):
+        frames, coroutine = [], task.get_coro()
+        while frame := getattr(coroutine, "cr_frame", None):
+            frames.append(frame)
+            coroutine = coroutine.cr_await
+        if not any(map(_waits_for_work, frames)):
+            yield frames
+    for handle in [*getattr(loop, "_ready", ()), *getattr(loop, "_scheduled", ())]:
+        yield [handle._callback, handle._args]
+
+
+def _waits_for_work(frame: FrameType) -> bool:
+    """Tells whether it waits on an empty queue."""
+    if frame.f_code.co_qualname != "Queue.get" or refs.is_users(frame.f_code.co_filename):
+        return False
+    variables = frame.f_locals
+    return "item" not in variables and bool(variables["self"].empty())
