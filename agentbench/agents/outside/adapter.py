@@ -42,6 +42,8 @@ class Adapter:
     # What it takes besides text: `image`, `file`, `approve`, `resume`, and `context` as a keyword of `start`.
     takes: Sequence[str] = ()
     context_type: Callable[[Any], Any] = lambda agent: None  # what a mapping under `context` becomes
+    # The functions to watch, by their tools' names, if the agent calls its tools through code.
+    watch: Callable[[Any], Mapping[str, Any] | None] = lambda agent: None
 
 
 def paused(text: str = "", *waits_for: str) -> Answer:

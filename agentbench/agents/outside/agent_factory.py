@@ -83,7 +83,8 @@ def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
     start = partial(adapter.start, agent, history, **keywords)
     tears_down = inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start)
     respond = enter_fixture(start, context) if tears_down else start()
-    driver = OutsideDriver(context, PauseGuard(respond, context), list(adapter.names(agent)))
+    names = list(adapter.names(agent))
+    driver = OutsideDriver(context, PauseGuard(respond, context), names, adapter.watch(agent))
     driver.takes = adapter.takes
     if not case.option("fixture"):
         driver.root = keywords.get("context")

@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentbench.agents.case_context import CaseContext
@@ -11,7 +11,7 @@ from agentbench.agents.observation import failure
 from agentbench.agents.outside.adapter import Answer, Respond
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
-from agentbench.agents.watching import Watcher, listed_by, watch_mcp_clients
+from agentbench.agents.watching import Watcher, listed_by, watch_mcp_clients, with_functions
 from agentbench.channels import events
 from agentbench.channels.events import CallFailed, Evidence
 from agentbench.checks.coverage import NO_REQUEST
@@ -27,7 +27,13 @@ class OutsideDriver:
 
     takes: Sequence[str] = ()
 
-    def __init__(self, context: CaseContext, respond: Respond, names: Sequence[str | None] = ()) -> None:
+    def __init__(
+        self,
+        context: CaseContext,
+        respond: Respond,
+        names: Sequence[str | None] = (),
+        watch: Mapping[str, Any] | None = None,
+    ) -> None:
         spec, channel = context.case.agent, context.channel
         self.root: Any = context.fixture
         self._context, self._respond = context, respond
@@ -36,7 +42,7 @@ class OutsideDriver:
         monitor_kernels()
         channel.attribution.start(self._name)
         watch_mcp_clients()
-        watcher = Watcher(channel, listed_by(context.case), spec.known_tools)
+        watcher = Watcher(channel, with_functions(listed_by(context.case), watch), spec.known_tools)
         context.exits.enter_context(
             watcher.watching(context.loop, in_process=bool(spec.python or spec.factory))
         )

@@ -32,6 +32,16 @@ def _team(first: Any) -> list[Any]:
     return agents
 
 
+def _tools_in_code(agent: Any) -> dict[str, Any] | None:
+    """No request shows what a CodeAgent calls. With a remote executor, its tools run in another process."""
+    coders = [member for member in _team(agent) if is_a(member, "smolagents.agents.CodeAgent")]
+    if not coders or any(coder.executor_type != "local" for coder in coders):
+        return None
+    tools = {name: tool.forward for coder in coders for name, tool in coder.tools.items()}
+    tools.pop("final_answer", None)
+    return tools | {name: member for coder in coders for name, member in coder.managed_agents.items()}
+
+
 def _stateful_parts(agent: Any) -> list[Any]:
     return [
         agent,
@@ -98,6 +108,7 @@ ADAPTER = Adapter(
     fits=lambda agent: is_a(agent, "smolagents.agents.MultiStepAgent"),
     start=_start,
     names=lambda agent: [member.name for member in _team(agent)],
+    watch=_tools_in_code,
     takes=("context", "image"),
     hooks={
         "smolagents.agents:MultiStepAgent.run": _run,

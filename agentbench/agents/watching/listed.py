@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -48,6 +48,18 @@ def listed_by(case: Case) -> list[ListedTool] | None:
             error.position = error.position or case.locate(path)
             raise
     return tools
+
+
+def with_functions(
+    listed: list[ListedTool] | None, functions: Mapping[str, Any] | None
+) -> list[ListedTool] | None:
+    """Adds the tools that an adapter knows of, unless one cannot be watched."""
+    if functions is None:
+        return listed
+    try:
+        return [*(ListedTool(name, layers_of(each)) for name, each in functions.items()), *(listed or ())]
+    except UsageError:
+        return listed
 
 
 def listed_tools(reference: str, folder: Path, others: frozenset[int] = frozenset()) -> list[ListedTool]:
