@@ -22,7 +22,7 @@ class FailingLogs:
         self._folder, self._redactor = folder, redactor
         self._agent, self._include = agent_of(rules.path, folder, as_rules=True)
         self._named = rules.spec.always.tool_names if rules.spec.always else []
-        self._saved = self._over = 0
+        self._saved = self._over = self._stubbed = 0
         self._problems: list[str] = []
 
     def add(self, result: Result, log: Log) -> None:
@@ -43,10 +43,17 @@ class FailingLogs:
             self._problems.append(f"{result['case']} was not saved: {error.detail or error.message}")
         else:
             self._saved += 1
+            broken = [check["id"] for check in result["checks"] if not check["passed"]]
+            self._stubbed += all(id.endswith("tool_errors") for id in broken)
 
     @property
     def notes(self) -> list[str]:
         notes = [f"Saved {plural(self._saved, 'failure')} under {shown(self._folder)}.", *self._problems]
+        if self._stubbed:
+            notes.append(
+                f"In {self._stubbed:,} of them only a tool failed. A stub's error fails no case, "
+                "so add a check on what the agent should do then."
+            )
         if self._saved and self._agent and self._agent.kind not in ("kernel", "group"):
             notes.append(
                 "The agent's real tools will run in them: stub those with side effects by import path."

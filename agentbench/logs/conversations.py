@@ -10,11 +10,15 @@ from agentbench.logs.history import History
 from agentbench.logs.messages import ShapeError, first
 from agentbench.logs.records import Log
 from agentbench.wire import FORMATS
+from agentbench.wire.parts import Json
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id")
 _RESPONSE_KEYS = ("response", "output", "completion")
 _NAMES_CALLS = re.compile(
     r"(tool|function)s?.?(call|use|invocation)[sde]*$|^(intermediate_steps|calls)$", re.I
+)
+_NAMES_ENDING = re.compile(
+    r"^(error|exception|(final_?)?(answer|reply)|response_?(body|text|message))$", re.I
 )
 _SETTINGS = ("temperature", "top_p", "seed", "stop", "tool_choice", "parallel_tool_calls", "response_format")
 
@@ -51,9 +55,17 @@ def read_conversation(value: Any, start: Position) -> Log:
         if any(wire.has_stored_history(body) for wire in FORMATS):
             log.note(reason := "the earlier turns are stored by the provider, and are not in the log")
             log.add_gap(reason, "calls", "text", "usage")
-    if History(log, log.turns).read(request) is not None:
+    if is_unanswered := History(log, log.turns).read(request) is not None:
         log.note("the last user message was left out, since nothing answers it")
-    for key, listed in value.items() if isinstance(value, dict) and not log.calls else ():
-        if listed and isinstance(listed, list | dict) and _NAMES_CALLS.search(key):
-            log.add_gap(f"`{key}` may hold calls, which are read only from the messages", "calls")
+    if isinstance(value, dict):
+        _note_other_keys(log, value, is_unanswered)
     return log
+
+
+def _note_other_keys(log: Log, record: Json, is_unanswered: bool) -> None:
+    """An application's own log may keep calls, the last reply or its failure beside the messages."""
+    for key, value in record.items():
+        if value and isinstance(value, list | dict) and _NAMES_CALLS.search(key) and not log.calls:
+            log.add_gap(f"`{key}` may hold calls, which are read only from the messages", "calls")
+        elif is_unanswered and value and isinstance(value, str | list | dict) and _NAMES_ENDING.search(key):
+            log.add_gap(f"the last message has no reply, and `{key}` is not read", "calls", "text", "stop")

@@ -153,3 +153,10 @@ def test_a_sub_agents_failure_is_saved_without_the_keys_of_others(project):
     assert ran.verdicts == again.verdicts == {"t": "failed"}, again
     assert names in again["t"]["turns"][0]["user"]
     assert [key for key in keys if key in project.written() + ran.out + again.out] == []
+
+
+def test_a_saved_failure_that_only_a_tool_caused_is_pointed_out(project):
+    failed = [USER, ASKS, {"role": "tool", "content": "No funds.", "is_error": True}, DONE]
+    logs = {"tool": failed, "rule": talk(FIND)}
+    ran = check(project, "always: {calls: {never: [find]}}", logs, "--save-failing", "suites")
+    assert "In 1 of them only a tool failed" in ran.out, ran

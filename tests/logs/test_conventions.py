@@ -234,3 +234,22 @@ def test_a_resource_may_name_the_session(read):
     for each in spans:
         each["resourceSpans"][0]["resource"] = {"attributes": {"session.id": "s"}}
     assert [len(found.turns) for found in read(lines(*spans))] == [2]
+
+
+@pytest.mark.parametrize(("key", "has_gap"), [("error", True), ("answer", True), ("channel", False)])
+def test_a_last_reply_or_failure_beside_the_messages_leaves_a_gap(read, key, has_gap):
+    [found] = read({"messages": [USER, DONE, USER], key: "Something."})
+    assert ("reply" in found.gaps) == has_gap
+
+
+def test_a_call_that_only_a_remote_agents_output_shows_leaves_a_gap(read):
+    agent = span("2", 3, 4, {"gen_ai.operation.name": "invoke_agent", "gen_ai.output.messages": [ASKS]})
+    [remote] = read(lines(span("1", 1, 2, chat(USER, DONE)), agent))
+    [local] = read(lines(span("1", 3, 4, chat(*TALK), "2"), agent))
+    assert ("calls" in remote.gaps, calls(local)) == (True, REFUND)
+
+
+def test_a_tool_that_recorded_an_exception_and_no_result_failed(read):
+    events = [{"name": "exception", "attributes": {"exception.message": "no funds"}}]
+    [found] = read(lines(span("1", 1, 2, chat(USER, ASKS)), span("2", 3, 4, tool(), events=events)))
+    assert calls(found) == [("refund", ORDER, "no funds")]

@@ -18,15 +18,24 @@ def assemble(spans: list[Span], start: Position) -> Log:
     earliest = min(spans, key=lambda span: (not span.session, span.start))
     log, groups = Log(start, str(earliest.session or earliest.trace)), distinct_spans(spans)
     _Agent(History(log, log.turns), groups).take(groups[None])
-    for call in log.calls:
-        if is_hidden(call.name) or is_hidden(call.arguments):
-            call.arguments = "{}"
-            log.add_gap(f"a call of `{call.name}` was traced without its arguments", "calls")
+    _note_unseen_calls(log, spans)
     requests = [span for group in groups.values() for span in group if span.kind == "model"]
     if not any(span.request and span.response for span in requests):
         log.turns.clear()
         log.add_gap("the trace holds no request to a model with its reply", "calls")
     return log
+
+
+def _note_unseen_calls(log: Log, spans: list[Span]) -> None:
+    for call in log.calls:
+        if is_hidden(call.name) or is_hidden(call.arguments):
+            call.arguments = "{}"
+            log.add_gap(f"a call of `{call.name}` was traced without its arguments", "calls")
+    names = {call.name for call in log.calls}
+    for span in spans:  # A remote agent's requests have no spans.
+        told = step_of(span.response.chat).calls if span.kind == "agent" and span.response else []
+        if unseen := [call.name for call in told if call.name not in names]:
+            log.add_gap(f"an agent's output has a call of `{unseen[0]}` that no request shows", "calls")
 
 
 def lacks_a_parent(spans: list[Span]) -> bool:

@@ -70,6 +70,7 @@ def read_attributes(span: Span, attributes: Json, events: list[Json]) -> None:
         span.error = str(found["error.type"])
     if span.kind == "agent":
         span.agent = span.agent or re.sub(r"^agent_run \[(.*)]$|^invoke_agent ", r"\1", span.name)
+        span.read_content([], [parsed(found.get("gen_ai.output.messages"))])
     elif span.kind == "tool":
         _read_tool(span, found, events)
     elif span.kind == "model":
@@ -98,6 +99,9 @@ def _read_tool(span: Span, found: Json, events: list[Json]) -> None:
     span.call_id = str(first(found, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id") or "")
     span.arguments = parsed_arguments(first(found, *_ARGUMENTS_KEYS, "ai.toolCall.args", *_INPUT_KEYS))
     span.result = first(found, *_RESULT_KEYS, "ai.toolCall.result", *_OUTPUT_KEYS)
+    if span.result is None:  # A hand-written span may record its exception, and set no status.
+        raised = (event.get("exception.message") or event.get("exception.type") for event in events)
+        span.error = span.error or next(filter(None, raised), None)
     if span.arguments is None:  # Strands writes them as an event.
         said = (event.get("content") for event in events if event.get("event.name") == "gen_ai.tool.message")
         span.arguments = parsed(next(said, None))
