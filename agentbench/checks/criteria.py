@@ -36,11 +36,13 @@ def built_in(name: str) -> str | None:
 class Criterion(Spec):
     """Puts one question to the judge."""
 
-    name: Name | None = Field(None, description="Names its score. A built-in name needs no `criterion`.")
-    criterion: str = Field("", description="What has to hold, in words.")
-    scale: int | None = Field(None, ge=2, le=100, description="The judge gives 1 to this, not yes or no.")
-    at_least: FiniteFloat | None = Field(None, description="The lowest grade on the scale that passes.")
-    votes: int = Field(1, ge=1, le=99, description="The median of so many answers counts.")
+    name: Name | None = Field(None, description="Makes the answer a score. Without a scale, that is 1 or 0.")
+    criterion: str = Field("", description="What has to hold, in words. A built-in `name` needs none.")
+    scale: int | None = Field(None, ge=2, le=100, description="Asks for a grade from 1 to this, at most 100.")
+    at_least: FiniteFloat | None = Field(
+        None, description="The lowest grade that passes. By default, the first in the scale's upper half."
+    )
+    votes: int = Field(1, ge=1, le=99, description="Asks so many times, and takes the median.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
