@@ -47,8 +47,9 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
         blocks += [_error_text(result["error"] or "", info["detail"], info["hint"])]
     shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
     output = result.get("output", "")
-    # The error of a crashed process already ends with its output.
-    is_shown = info and info["detail"].endswith(output.rstrip())
+    # The error of a crashed process already has the end of its output, without the blank lines.
+    last_lines = [line.rstrip() for line in output.split("\n") if line.strip()][-_MOST_OUTPUT_LINES:]
+    is_shown = info and info["detail"].endswith("\n".join(last_lines))
     blocks += [_conversation(shown, paint), "" if is_shown else _output(output, paint)]
     blocks += [indented(note) for note in result.get("notes", ())]
     if result["source"] == "log":

@@ -178,3 +178,9 @@ def test_a_chat_talks_to_a_service(project):
     chat = subprocess.run([*COMMAND, "chat", "suites"], input="count\ncount\n", **options)
     assert chat.returncode == 0 and chat.stdout.rstrip().endswith("2"), chat.stdout
     wait_for(lambda: not survivors(project))
+
+
+def test_a_long_traceback_with_blank_lines_is_printed_once(project):
+    project.write("suites/crash.py", "raise SystemExit('step\\n\\n' * 30 + 'no luck')")
+    write(project, case("crashes", "hi"), start=[sys.executable, "crash.py"])
+    assert project.run().out.count("no luck") == 1
