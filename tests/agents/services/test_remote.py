@@ -30,6 +30,7 @@ def piece(text):
 ANSWERS = {
     ODD: Response(body=OK, headers={"set-cookie": "visit=1; Path=/"}),
     "calls": Response(body=OK | {"steps": [STEP]}),
+    "structured": Response(body=OK | piece({"say": "Ok."})),
     "stream": stream({"ping": 1}, piece("O"), {"steps": [STEP]}, piece(None), piece("k."), "[DONE]"),
     "lines": Response(
         200,
@@ -41,7 +42,7 @@ FAULTS = {
     "has nothing at `answer.text`": Response(body={"text": "Ok."}),
     "has nothing at `steps`": Response(body=piece("Ok.")),
     "is not a list of {name, args, result}": Response(body=OK | {"steps": ["tide"]}),
-    "reply is mapping, not text": Response(body=piece({"say": "Ok."})),
+    "reply is mapping, not text": stream(piece({"say": "O"}), piece({"say": "k."})),
     "stream reported an error": stream(OK, Event("overloaded", "error")),
     "service reported an error": Response(body=OK | {"error": "the model is down"}),
     "answered HTTP 503": Status(503),
@@ -70,6 +71,7 @@ def recorded(tmp_path_factory):
     cases = [
         {"name": "odd", "turns": [{"user": ODD}, {"user": "echo"}], "expect": {"calls": []}},
         {"name": "history", "history": history, "user": "calls", "expect": ok},
+        {"name": "structured", "user": "structured", "expect": {"reply": {"$json": {"say": "Ok."}}}},
         {"name": "missing", "user": "other", "expect": {"calls": ["tide"]}},
         {"name": "misspelt", "user": "calls", "expect": {"calls": {"never": ["tdie"]}}},
         {"name": "usage", "user": "calls", "expect": {"usage": {"model_calls": 0}}},
@@ -106,7 +108,7 @@ def test_answers_are_read_and_replayed_without_the_variables(recorded):
     sent, replayed = len(server.requests), project.run()
     for each, source in (run, "live"), (replayed, "replay"):
         passed = {name for name, verdict in each.verdicts.items() if verdict == "passed"}
-        assert passed == {"odd", "row", "calls", "stream", "lines", "chat"}, each
+        assert passed == {"odd", "row", "calls", "stream", "lines", "structured", "chat"}, each
         assert (each["calls"]["model"], each["calls"]["source"]) == ("own", source)
         assert (each.verdicts["usage"], each.verdicts["cut off"]) == ("error", "failed")
         assert (each.verdicts["missing"], each.verdicts["misspelt"]) == ("failed", "error")

@@ -39,11 +39,14 @@ class PlainJson(Protocol):
             raise CaseError("setup", f"the agent's `request` has no place for {what}", hint=hint)
 
     def _pieces_of_reply(self, response: Response) -> Iterator[str]:
-        for piece in _values_at("reply", self.spec.reply, response):
-            if not isinstance(piece, str):
+        """A structured reply becomes its JSON text. Several mappings in a stream would make no JSON."""
+        pieces = _values_at("reply", self.spec.reply, response)
+        for piece in pieces:
+            is_structured = isinstance(piece, dict) and self.spec.reply and len(pieces) == 1
+            if not (is_structured or isinstance(piece, str)):
                 problem = f"the service's reply is {type_word(piece)}, not text"
                 raise unexpected(problem, response, "Set `reply` to the dotted path of the text.")
-            yield piece
+            yield as_text(piece)
 
     def _calls(self, response: Response) -> Iterator[ReportedCall]:
         for found in _values_at("calls", self.spec.calls, response) if self.spec.calls else ():
