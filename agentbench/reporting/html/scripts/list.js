@@ -117,14 +117,12 @@ async function appendRow(rows, entry) {
   );
 }
 
-/** Lists what the unfiltered report has, without reading its index. */
+/** Lists the group of each case of the unfiltered report, without reading its index. */
 function allListed() {
-  let position = 0;
-  const listed = (group) => ({ position: position++, group });
-  const wrong = report.groups.flatMap(({ cases }, group) =>
-    Array.from({ length: cases }, () => listed(group)),
-  );
-  return wrong.concat(Array.from({ length: caseCount - wrong.length }, () => listed(null)));
+  const entries = Array(caseCount).fill({ group: null });
+  let start = 0;
+  report.groups.forEach(({ cases }, group) => entries.fill({ group }, start, (start += cases)));
+  return entries;
 }
 
 /** Draws a list that can grow. `entries` is read again at each call of the function that is returned. */
@@ -140,7 +138,10 @@ function growingList(list, entries, state) {
   async function drawRows() {
     for (; next < entries.length && (shown < limit || isBeyond(next)); next++) {
       if (!isBeyond(next)) {
-        await appendRow(rows, await loadCase(entries[next].position, query ? parseTrials : JSON.parse));
+        await appendRow(
+          rows,
+          await loadCase(entries[next].position ?? next, query ? parseTrials : JSON.parse),
+        );
         shown++;
       } else if (!isBeyond(next - 1)) {
         const target = href({ ...state, cause: entries[next].group });
