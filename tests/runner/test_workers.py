@@ -121,3 +121,24 @@ def test_coverage_measures_the_tools(project, method):
     executed = {lines[number - 1].strip() for number in measured["executed_lines"]}
     assert {"class Tools:", "time.sleep(0.3)", 'raise ValueError("no")'} <= executed
     assert "os._exit(0)" not in executed
+
+
+COUNTING = """
+import gc
+from agentbench import kernel_function
+
+@kernel_function
+def count():
+    return sum(type(each).__name__ == "Trial" for each in gc.get_objects())
+"""
+
+
+def test_a_trial_is_freed_without_the_garbage_collector(project):
+    """Collecting each trial's objects would take a tenth of a quick run."""
+    project.write("suites/counting.py", COUNTING)
+    fake, expect = [{"call": "count"}, {"say": "{{ result }}"}], {"reply": "1"}
+    cases = [{"name": name, "user": "Hi", "fake": fake, "expect": expect} for name in "abc"]
+    project.write(
+        "suites/a.yaml", json.dumps({"agent": {"plugins": {"p": "counting.py:count"}}, "cases": cases})
+    )
+    assert project.run().verdicts == dict.fromkeys("abc", "passed")

@@ -74,8 +74,10 @@ class Trial:
         self._whole_state: Callable[[], WholeState] | None = None
         self.channel, self.transcript = self._conversation.channel, self._conversation.transcript
         send, env = partial(services.send, self.meter), job.entry.project.env
+        # A method of the trial here would make a cycle, and leave all its objects to the garbage collector.
+        models = partial(_target, job)
         self.context = CaseContext(
-            self.case, self.channel, services.loop, send, self._target, env, job.entry.timeout
+            self.case, self.channel, services.loop, send, models, env, job.entry.timeout
         )
 
     def run(self) -> CaseError | None:
@@ -243,7 +245,7 @@ class Trial:
     def _new_conversation(self, use: CassetteUse, part: str = "") -> Conversation:
         job, case = self.job, self.case
         return Conversation(
-            self._target(job.models[0]),
+            _target(job, job.models[0]),
             cassette_of(job, self._services.redactor, part),
             use,
             meter=self.meter,
@@ -254,5 +256,6 @@ class Trial:
             max_requests=case.max_requests,
         )
 
-    def _target(self, name: str | None) -> Target:
-        return self.job.entry.project.model(name or self.job.model)
+
+def _target(job: Job, name: str | None) -> Target:
+    return job.entry.project.model(name or job.model)

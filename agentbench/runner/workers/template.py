@@ -222,7 +222,7 @@ class _Template:
         if self._state is None:
             self._state, self._unbuilt = ImportedState(), forking.unbuilt_models()
             gc.freeze()
-            gc.set_threshold(20_000)  # a case's objects mostly go as soon as it ends
+            gc.set_threshold(5_000)  # a case's objects mostly go as soon as it ends
         return self._state
 
     def _exit(self) -> NoReturn:
