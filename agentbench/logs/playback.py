@@ -1,5 +1,6 @@
 """Reports a logged conversation as the events that a run would have reported."""
 
+import re
 from collections.abc import Container
 
 from agentbench.channels import events
@@ -10,6 +11,7 @@ from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
 from agentbench.transcript import Call, Tool
 from agentbench.wire import Reply, ToolCall, ToolResult, chat
 
+_PLUGIN_SEPARATOR = re.compile(r"[-./:]|_{2,}")
 _ANSWER_TOOLS = ("final_result", "final_answer")  # Pydantic AI and smolagents take the answer through these.
 
 
@@ -50,12 +52,11 @@ def tools_of(log: Log, named: Container[str]) -> dict[str, Tool]:
 
 
 def _tool(name: str, named: Container[str]) -> Tool:
-    plugin, dash, function = name.partition("-")
-    return (
-        Tool(function, plugin)
-        if dash and (function in named or f"{plugin}.{function}" in named)
-        else Tool(name)
-    )
+    for separator in _PLUGIN_SEPARATOR.finditer(name):
+        plugin, function = name[: separator.start()], name[separator.end() :]
+        if function in named or f"{plugin}.{function}" in named:
+            return Tool(function, plugin)
+    return Tool(name)
 
 
 def _play_steps(

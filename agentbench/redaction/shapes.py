@@ -23,7 +23,7 @@ _RANDOM_RUN = re.compile(r"[A-Za-z\d]{16}")  # This tells a key from a name with
 
 def without_keys(value: T, sources: Iterable[str]) -> T:
     """Redact, in a JSON value, the keys of the texts that it was made from. It may hold only part of one."""
-    if not (keys := _keys_in("\0".join(sources))):
+    if not (keys := keys_in(sources)):
         return value
     secrets = Secrets({})
     for key in keys:
@@ -31,7 +31,8 @@ def without_keys(value: T, sources: Iterable[str]) -> T:
     return secrets.data(value)  # type: ignore[no-any-return]
 
 
-def _keys_in(text: str) -> list[str]:
+def keys_in(sources: Iterable[str]) -> list[str]:
+    text = "\0".join(sources)
     return [
         found[0]
         for found in _KEY.finditer(text)

@@ -134,6 +134,27 @@ def test_the_judge_is_asked_only_when_live_and_within_the_sample_and_the_budget(
     assert len(server.requests) <= 3 + 4
 
 
+def test_the_judge_gets_no_key_that_a_log_holds(project):
+    key = "ghp_" + "c3D4" * 9
+    with ModelServer(lambda _: Reply('{"reason": "It is.", "met": true}')) as server:
+        project.use(server)
+        check(
+            project,
+            "{judge_model: 'openai:m', always: {judge: It is polite.}}",
+            {"a": talk(user=key)},
+            "--live",
+        )
+    assert [key in str(request.body) for request in server.requests] == [False]
+
+
+def test_a_rule_finds_its_tool_behind_a_prefix(project):
+    names = ["functions.refund", "mcp__shop__refund", "shop-refund", "shop/refund", "no_refund"]
+    ran = check(
+        project, "always: {calls: {never: [refund]}}", {name: talk((name, {}, "ok")) for name in names}
+    )
+    assert ran.verdicts == dict.fromkeys(names, "failed") | {"no_refund": "passed"}, ran
+
+
 def test_a_sub_agents_failure_is_saved_without_the_keys_of_others(project):
     keys = ["sk-proj-" + "a1B2" * 8, "ghp_" + "c3D4" * 9, "AKIA" + "E5F6" * 4]
     names = "task-force-for-the-quarterly-reconciliation sk-learn-is-a-library-for-models"
