@@ -283,6 +283,10 @@ CASES = {
         "late, in a timer": leaves("t = threading.Timer(60, shop.refund, [1]); t.daemon = True; t.start()"),
         "late, in a pool": leaves("POOL.submit(time.sleep, 60); POOL.submit(shop.refund, 1)", {"calls": []}),
         "late, in a task": leaves("loop.create_task(later_async(60))"),
+        "late, in generated code": leaves("loop.call_later(60, lambda: shop.refund(1))"),
+        "late, in a queue": leaves(
+            "q = queue.Queue(); start(serve, q); loop.call_later(60, q.put, 'refund')"
+        ),
         "late, and only offered": leaves("start(later, 60)", watch=None),
         "unwatched": codes("refund(1)", None, NEVER),
         "unwatched, but known": codes("refund(1)", None, NEVER, known=["refund"]),

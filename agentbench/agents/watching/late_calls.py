@@ -34,7 +34,7 @@ def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseL
 
 
 def _tool_in_reach(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoop | None) -> str | None:
-    for work in [*_work_of_threads(), *_work_on(loop and loop.started)]:
+    for work in _not_idle([*_work_of_threads(), *_work_on(loop and loop.started)]):
         transcript = channel.builder.transcript
         # A later run of an unlisted function adds nothing to a call that is not said to have been held back.
         called = {call.name for call in transcript.calls if call.ran is not False}
@@ -50,6 +50,19 @@ def _tool_in_reach(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoo
     return None
 
 
+def _not_idle(all_work: list[Work]) -> list[Work]:
+    """Leaves out what waits on an empty queue, unless other work may yet fill that."""
+    queues = [_awaited_queue(work) for work in all_work]
+    if all(queue is None for queue in queues):
+        return all_work
+    busy = [Reach(work, ()) for work, queue in zip(all_work, queues, strict=True) if queue is None]
+    return [
+        work
+        for work, queue in zip(all_work, queues, strict=True)
+        if queue is None or any(reach.may_fill(queue) for reach in busy)
+    ]
+
+
 def _work_of_threads() -> Iterator[Work]:
     own = threading.current_thread(), threading.main_thread()
     for thread in threading.enumerate():
@@ -60,7 +73,7 @@ def _work_of_threads() -> Iterator[Work]:
         frames = [frame for frame, _ in traceback.walk_stack(top)]
         if loops := [f.f_locals.get("self") for f in frames if f.f_code.co_name == "run_forever"]:
             yield from _work_on(loops[0])
-        elif not any(map(_waits_for_work, frames)):
+        else:
             yield [thread, type(thread).run, *frames]
 
 
@@ -72,15 +85,15 @@ def _work_on(loop: Any) -> Iterator[Work]:
         while frame := getattr(coroutine, "cr_frame", None):
             frames.append(frame)
             coroutine = coroutine.cr_await
-        if not any(map(_waits_for_work, frames)):
-            yield frames
+        yield frames
     for handle in [*getattr(loop, "_ready", ()), *getattr(loop, "_scheduled", ())]:
         yield [handle._callback, handle._args]
 
 
-def _waits_for_work(frame: FrameType) -> bool:
-    """Tells whether it waits on an empty queue."""
-    if frame.f_code.co_qualname != "Queue.get" or refs.is_users(frame.f_code.co_filename):
-        return False
-    variables = frame.f_locals
-    return "item" not in variables and bool(variables["self"].empty())
+def _awaited_queue(work: Work) -> object:
+    """Gives the empty queue that it waits on, or None."""
+    for frame in (each for each in work if type(each) is FrameType):
+        if frame.f_code.co_qualname == "Queue.get" and not refs.is_users(frame.f_code.co_filename):
+            variables = frame.f_locals
+            return variables["self"] if "item" not in variables and variables["self"].empty() else None
+    return None

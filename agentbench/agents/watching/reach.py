@@ -26,12 +26,16 @@ class Reach:
         self.functions: list[FunctionType] = []
         self._names, self._tool_names = set(_WORK), set(tool_names)
         self._namespaces: list[dict[str, Any]] = []  # of the modules, classes and objects met so far
-        seen: dict[int, Any] = {}
+        seen = self._seen = dict[int, Any]()
         values = list(work)
         while new := {id(value): value for value in values if id(value) not in seen}:
             seen |= new
             values = [held for value in new.values() for held in self._open(value)]
             values += [space[name] for space in self._namespaces for name in self._names & space.keys()]
+
+    def may_fill(self, queue: object) -> bool:
+        names = self._names | {function.__name__ for function in self.functions}
+        return id(queue) in self._seen and not names.isdisjoint(("put", "put_nowait"))
 
     def _open(self, value: Any) -> Iterable[Any]:
         kind = type(value)
@@ -55,14 +59,14 @@ class Reach:
 
     def _open_frame(self, frame: FrameType) -> Iterable[Any]:
         variables = dict(frame.f_locals)
-        if refs.is_users(frame.f_code.co_filename):
+        if _is_followed(frame.f_code):
             return [*variables.values(), *self._used_by(frame.f_code, frame.f_globals)]
         return [variables[name] for name in _WORK & variables.keys()]
 
     def _open_function(self, function: FunctionType) -> Iterator[Any]:
         yield from [*(function.__closure__ or ()), vars(function).get("__wrapped__")]
         self.functions.append(function)
-        if refs.is_users(function.__code__.co_filename):
+        if _is_followed(function.__code__):
             yield from function.__defaults__ or ()
             yield from self._used_by(function.__code__, function.__globals__)
 
@@ -77,6 +81,11 @@ class Reach:
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 yield from self._used_by(inner, variables)
+
+
+def _is_followed(code: CodeType) -> bool:
+    """An agent may also run code that its model wrote."""
+    return code.co_filename == "<string>" or refs.is_users(code.co_filename)
 
 
 def _is_users_class(kind: type) -> bool:
