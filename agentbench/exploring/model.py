@@ -1,5 +1,7 @@
 """The model that explores. It plays the moves that it is given, and then makes up more as results come in."""
 
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +21,8 @@ from agentbench.transcript import Call, Tool, as_text
 from agentbench.values import is_number
 from agentbench.wire import Reply, ToolCall
 
-_OUTPUT_TOOL = "final_result"  # Pydantic AI takes a structured answer as a call of this name.
+# Pydantic AI takes a structured answer as a call of this name, with the type's name if there are several.
+_OUTPUT_TOOL = re.compile(r"final_result(_([A-Z]\w*|int|float|bool|list|dict))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +59,22 @@ class ExploringModel(Script):
         self.read_state: Callable[[], State] = dict
         self.played: list[Played] = []
         self.steps: list[dict[str, Any]] = []  # These are the fake steps that would do the same.
-        self.closing = _closing(own_steps)
+        self._own_steps = own_steps
         self._listed, self._hints, self._random = listed, plan.hints, Random(plan.seed)
         self._waiting, self._more = list(plan.moves), plan.more
         self._values: list[Known] = []  # These come from the first `_read` of the played moves.
         self._read, self._worked = 0, Counter[str]()
         self._asides = [step.say for step in own_steps[:-1] if step.say and not (step.call or step.calls)]
+
+    def closing(self) -> dict[str, Any]:
+        """Choose the last reply. An agent that wants a structured one gets the case's own."""
+        if self._own_steps and "{{" not in as_text([(last := self._own_steps[-1]).say, last.args]):
+            # In any other agent, this name is a real tool's, which may be called only if it is listed.
+            if "pydantic_ai" in sys.modules and _OUTPUT_TOOL.fullmatch(last.call or ""):
+                return {"call": last.call, "args": last.args or {}}
+            if (last.say or "").startswith(("{", "[")):
+                return {"say": last.say}
+        return {"say": "Done."}
 
     def play(self, request: FakeRequest, calls: Mapping[ToolCall, Call], tools: Mapping[str, Tool]) -> Reply:
         offered, earlier = self._offered(tools), list(calls.values())
@@ -95,7 +108,7 @@ class ExploringModel(Script):
         return found
 
     def _answer(self, tools: Mapping[str, Tool]) -> Reply:
-        step = {"say": self._asides.pop(0)} if self._asides and not tools else self.closing
+        step = {"say": self._asides.pop(0)} if self._asides and not tools else self.closing()
         step = step if step.get("call") in tools or "say" in step else {"say": "Done."}
         self.steps.append(step)
         if "say" in step:
@@ -161,13 +174,3 @@ class ExploringModel(Script):
 
 def _name(path: KeyPath) -> str:
     return " ".join([key for key in path if isinstance(key, str)][-2:])
-
-
-def _closing(own_steps: Sequence[Step]) -> dict[str, Any]:
-    """Choose the last reply. An agent that wants a structured one gets the case's own."""
-    if own_steps and "{{" not in as_text([(last := own_steps[-1]).say, last.args]):
-        if (last.call or "").startswith(_OUTPUT_TOOL):
-            return {"call": last.call, "args": last.args or {}}
-        if (last.say or "").startswith(("{", "[")):
-            return {"say": last.say}
-    return {"say": "Done."}

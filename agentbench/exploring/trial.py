@@ -141,7 +141,8 @@ def _observation(trial: ExploringTrial, result: Result) -> Observation:
         return seen
     seen.faults = {fault: (c.error or "", c.trace) for c in calls if (fault := rules.tool_crash(c))}
     if error:
-        steps += [trial.model.closing] * (steps[-1:] != [trial.model.closing])
+        if steps[-1:] != [closing := trial.model.closing()]:
+            steps.append(closing)
         if fault := rules.agent_crash(error, calls):
             seen.faults[fault] = error.message, error.detail
         seen.problem = "the agent raised before its turn ended"

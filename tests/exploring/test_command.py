@@ -80,6 +80,13 @@ def test_only_listed_tools_run_and_the_summary_says_what_was_not_tried(project):
     assert (tests["tests"], tests["failures"], tests["skipped"]) == ("3", "0", "1")
 
 
+def test_an_unlisted_tool_does_not_run_as_the_agents_answer(project):
+    suite(project, TOOLS.replace("def wipe", "def final_result"), "explore: {tools: [look]}")
+    project.edit("suites/app.yaml", "[say: Hello.]", "[call: final_result]")
+    ran = project.cli("explore", "--examples", "2")
+    assert (ran.code, list(project.root.rglob("wiped"))) == (0, []), ran
+
+
 def test_only_its_own_hosts_are_reached(project):
     with ModelServer() as server:
         host = server.url.split("/")[2]
