@@ -60,7 +60,8 @@ def agent_crash(error: CaseError, calls: list[Call]) -> Fault | None:
     """A crash that a tool's crash explains is no fault of its own."""
     text = error.message.removeprefix("the agent crashed: ")
     raised_by_tool = [call for call in calls if call.trace and (call.error or "") in text]
-    if any(map(tool_crash, raised_by_tool)) or (_GIVING_UP.search(text) and not raised_by_tool):
+    gave_up = _GIVING_UP.search(text) and not _PROGRAMMING_ERROR.match(text) and not raised_by_tool
+    if gave_up or any(map(tool_crash, raised_by_tool)):
         return None
     name = re.sub(r"\d+", "N", text.partition(":")[0])[:80]
     return Fault("agent_crash", name, _raised_at(error.detail) if error.position else "")

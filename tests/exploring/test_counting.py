@@ -42,6 +42,8 @@ def test_only_an_error_of_programming_in_the_project_is_a_tool_crash(error, trac
     ("error", "is_crash"),
     [
         ("JSONDecodeError: Expecting value", True),
+        ("KeyError: 'max_steps'", True),
+        ("TypeError: set_limit() missing 1 required positional argument: 'calls'", True),
         ("MaxTurnsExceeded: Max turns (10) exceeded", False),
         ("GraphRecursionError: Recursion limit of 25 reached", False),
         ("UnexpectedModelBehavior: Tool 'pay' exceeded max retries count of 1", False),
