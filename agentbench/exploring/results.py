@@ -52,6 +52,9 @@ def other_results(found: Exploration, summary: dict[str, Any]) -> Iterator[Resul
             yield _plain_result(found, rule["rule"], rule["status"], rule["text"])
     if found.tally.tries and not found.tally.went_through:
         yield _plain_result(found, "the tools", "unjudged", "no tool ever ran without an error")
+    elif any(fault.kind != "rule" for fault in found.unconfirmed):
+        text = "one happened in the search, but not again from a clean start"
+        yield _plain_result(found, "crashes", "unjudged", text)
     elif (
         found.tally.tries
         and not found.tally.lost

@@ -163,6 +163,14 @@ def test_an_outside_agents_crashes_are_found_and_saved(project, server):
     assert server.requests == []
 
 
+def test_a_crash_that_does_not_show_again_fails_the_run(project):
+    once = 'return {} if Path("seen").exists() else Path("seen").touch() or {}["key"]'
+    suite(project, TOOLS.replace('return "Nothing."', once), "explore: {tools: [look]}")
+    done, report = explore(project, "--examples", "5")
+    assert (done.returncode, report["findings"]) == (1, [])
+    assert "not again from a clean start" in done.stderr
+
+
 def test_a_tool_that_ends_its_process_fails_the_run(project):
     suite(
         project, TOOLS.replace('return "Nothing."', '__import__("os")._exit(3)'), "explore: {tools: [look]}"
