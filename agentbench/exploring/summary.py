@@ -93,11 +93,9 @@ def _rule_summary(found: Exploration, path: KeyPath) -> dict[str, Any]:
     elif not tries:
         status, text = "unjudged", "could not be judged in any try"
     else:
-        played = f"came into play in {in_play:,}" if in_play else "never came into play"
-        status, text = (
-            "not_broken",
-            f"not broken in {tries:,} {'try' if tries == 1 else 'tries'}; it {played}",
-        )
+        never = "its value never changed" if path[0] == "state" else "it never came into play"
+        played = f"it came into play in {in_play:,}" if in_play else never
+        status, text = "not_broken", f"not broken in {tries:,} {'try' if tries == 1 else 'tries'}; {played}"
     rule = short(flow(written_rule(found.suite, path))[1:-1], 100)
     return {
         "id": name,

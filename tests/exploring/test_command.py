@@ -117,6 +117,7 @@ def test_each_try_starts_clean_though_the_state_is_in_a_module(project):
     suite(project, code, "explore: {tools: [take]}\nkeep_state: true\nalways: {state: {app.left_over: 0}}")
     done, report = explore(project, "--examples", "10")
     assert (done.returncode, report["suites"][0]["rules"][0]["status"]) == (0, "not_broken")
+    assert "not broken in 10 tries; its value never changed" in done.stderr
 
 
 def test_an_outside_agents_crashes_are_found_and_saved(project, server):
