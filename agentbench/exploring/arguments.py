@@ -195,9 +195,18 @@ class Arguments:
                 )
         if text is None or self._odd(0.25):
             return self._random.choice(_TEXTS)
+        if "/" in plain(text) and self._odd(0.5):
+            return self._path_leaving(plain(text))
         if self._odd(0.45):
             return self._random.choice(_lookalikes(old if old and isinstance(old, str) else plain(text)))
         return text
+
+    def _path_leaving(self, path: str) -> str:
+        """Make a path that starts in this path's folder, and ends at a known path outside it."""
+        folder = path.partition("/")[0]
+        known = [str(plain(value)) for pool in (self._recent, *self._pools) for _, value in pool]
+        others = [text for text in known if "/" in text and not text.startswith(f"{folder}/")]
+        return f"{folder}/../{self._random.choice(others or ['x'])}"
 
 
 def _lookalikes(text: str) -> list[str]:

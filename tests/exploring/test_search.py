@@ -14,6 +14,7 @@ BUGS = {
     "UnknownId": ("status", "reply: {$regex: .}", "tool_crash", 1),
     "UseAfterCancel": ("cancel, ship", "state: {shop.wrongly_shipped: 0}", "rule", 2),
     "FreshId": ("issue, redeem", "state: {shop.credit: {$lte: 10}}", "rule", 3),
+    "Traversal": ("read", "state: {shop.leaked: false}", "rule", 1),
     "Boundary": ("discount", "calls: {never: [discount: {cents: {$gte: 4375}}]}", "rule", 1),
 }
 
