@@ -32,6 +32,8 @@ def suite_summary(found: Exploration) -> dict[str, Any]:
 
 def finding_summary(found: Exploration, finding: Finding) -> dict[str, Any]:
     fault, seen = finding.fault, finding.done.seen
+    # A list or a mapping that was filled or emptied is shown by its items.
+    containers = {path[:length] for path, _, _ in seen.changes for length in range(len(path))}
     return {
         "suite": found.suite.name,
         "kind": fault.kind,
@@ -47,7 +49,7 @@ def finding_summary(found: Exploration, finding: Finding) -> dict[str, Any]:
         "state": [
             {"path": dotted(path), "before": _shown(before), "after": _shown(after)}
             for path, before, after in seen.changes
-            if not (before in ([], {}) and after is ABSENT)
+            if path not in containers or not any(side in ([], {}) for side in (before, after))
         ],
     }
 

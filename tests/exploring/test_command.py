@@ -120,6 +120,14 @@ def test_each_try_starts_clean_though_the_state_is_in_a_module(project):
     assert "not broken in 10 tries; its value never changed" in done.stderr
 
 
+def test_a_mapping_that_was_emptied_is_shown_by_its_items(project):
+    code = TOOLS.replace("class App:", 'class App:\n        def __init__(self): self.stock = {"nut": 1}')
+    code = code.replace('return "Nothing."', "self.stock.clear()")
+    suite(project, code, "explore: {tools: [look]}\nalways: {same_state_as: []}")
+    _, report = explore(project, "--examples", "2")
+    assert report["findings"][0]["state"] == [{"path": "app.stock.nut", "before": "1", "after": "absent"}]
+
+
 def test_an_outside_agents_crashes_are_found_and_saved(project, server):
     project.use(server)
     code = """
