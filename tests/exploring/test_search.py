@@ -73,7 +73,8 @@ def test_nothing_is_found_in_the_mended_twins(tmp_path):
     assert (code, report["findings"], report["examples"]) == (0, [], 1000 * len(BUGS))
     rules = [rule for suite in report["suites"] for rule in suite["rules"] if rule["id"] != "always.reply"]
     assert {(rule["status"], rule["tries"]) for rule in rules} == {("not_broken", 1000)}
-    assert [rule["id"] for rule in rules if not rule["in_play"]] == ["always.state.shop.wrongly_shipped"]
+    unchanged = {rule["id"] for rule in rules if not rule["in_play"]}
+    assert unchanged == {"always.state.shop.wrongly_shipped", "always.state.shop.leaked"}
 
 
 def test_one_seed_gives_one_result_at_any_number_of_processes(tmp_path):
