@@ -120,7 +120,7 @@ def test_a_tools_request_is_answered(agentbench, server):
 
 async def converse(agentbench, server):
     async with openai.AsyncOpenAI(base_url=server.url) as client:  # with the dummy key
-        with agentbench.fake("One.", "Two."):
+        with agentbench.fake({"when": "Count", "say": "One."}, {"when": "Count", "say": "Two."}):
             asked = [client.responses.create(model="m", input="Count.") for _ in range(2)]
             assert {response.output_text for response in await asyncio.gather(*asked)} == {"One.", "Two."}
     async with anthropic.AsyncAnthropic(base_url=server.origin) as client:

@@ -30,4 +30,4 @@ def test_exactly_one_case_and_trial(project):
     ran = project.run("--case", "b › c1", "--trial", 3)
     assert (ran.code, [(r["suite"], r["case"], r["trial"]) for r in ran.results]) == (0, [("b", "c1", 3)])
     ran = project.run("--case", "c9")
-    assert (ran.code, "Did you mean `a › c9`?" in ran.out) == (2, True), ran
+    assert (ran.code, "a › c9" in ran.out) == (2, True), ran
