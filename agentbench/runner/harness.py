@@ -4,6 +4,7 @@ The parent never imports the user's code. A template process does, and the trial
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from importlib import import_module
@@ -24,6 +25,7 @@ from agentbench.runner.workspace import Workspace
 
 _LIVE_AT_ONCE = 8
 _NOTABLE_SECONDS = 3.0
+_SWITCH_SECONDS = 0.0002  # A live request passes several threads, and would wait 5 ms for each.
 _FOR_LIVE_WORKERS = Libraries(["agentbench.providers", "asyncio"], [])
 _FOR_LIVE_REQUESTS = ("agentbench.providers.connection", "agentbench.runner.live.prices", "genai_prices.data")
 
@@ -62,6 +64,8 @@ class Harness:
             self._pool = Pool(self.launcher, self.limits, self.redactor, say)
             exits.callback(self._pool.close)
             self._exits = exits.pop_all()
+        if owns_process and options.mode != "replay":
+            sys.setswitchinterval(_SWITCH_SECONDS)
         if options.mode in ("live", "record_all"):
             import_meanwhile(_FOR_LIVE_REQUESTS)
 
