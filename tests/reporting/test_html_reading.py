@@ -174,3 +174,19 @@ def test_each_case_has_the_command_that_helps(show):
         'agentbench run suites/greeter.yaml --case "greeter › refund" '
         "--model small --variant terse --trial 3 --timeout 9"
     )
+
+
+def test_a_command_never_breaks_inside_an_option(show):
+    page = show([result("refund", "failed")], "in=greeter&case=refund")
+    broken_at = """(pre) => {
+        const texts = document.createTreeWalker(pre, NodeFilter.SHOW_TEXT);
+        while (!texts.nextNode().data.includes("--case"));
+        const option = new Range(), start = texts.currentNode.data.indexOf("--case");
+        option.setStart(texts.currentNode, start);
+        option.setEnd(texts.currentNode, start + "--case".length);
+        return Array.from({ length: 50 }, (_, n) => n + 10).filter((width) => {
+            pre.style.flex = `0 0 ${width}ch`;
+            return option.getClientRects().length > 1;
+        });
+    }"""
+    assert page.locator(".copyable pre").evaluate(broken_at) == []

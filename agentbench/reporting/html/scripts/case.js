@@ -53,11 +53,11 @@ function factsView(result) {
       result.min_pass_rate < 1 && ["Must pass", `${percent(result.min_pass_rate)} of trials`],
       tags.length > 0 && ["Tags", tags],
     ]),
-    result.rerun && [h("h2.where", "Run it again"), copyable(result.rerun)],
+    result.rerun && [h("h2.where", "Run it again"), commandView(result.rerun)],
     result.record && [
       h("h2.where", "Record it"),
       result.warning && h("p.muted", result.warning),
-      copyable(result.record),
+      commandView(result.record),
     ],
   );
 }

@@ -109,11 +109,17 @@ function copyButton(text) {
   return h("button.copy", { onclick, "aria-label": "Copy", "data-label": "Copy" });
 }
 
-const copyable = (text) =>
+const copyable = (text, shown = text) =>
   h(
     ".copyable",
-    h("pre", text),
+    h("pre", shown),
     copyButton(() => text),
+  );
+/** Draws a command. Its lines break between words, and not at the hyphens of an option. */
+const commandView = (text) =>
+  copyable(
+    text,
+    text.split(/( +)/).map((part) => (part.trim() ? h("span.unbroken", part) : part)),
   );
 const caseName = (each) => [h("span.muted", each.suite, " › "), each.case];
 

@@ -95,7 +95,7 @@ function groupView(group, entry) {
   const common = [
     group.shared && errorView(telling(entry.results)),
     group.record &&
-      h("div", h("p.where", group.cases > 1 ? "Record them" : "Record it"), copyable(group.record)),
+      h("div", h("p.where", group.cases > 1 ? "Record them" : "Record it"), commandView(group.record)),
   ].filter(Boolean);
   const tone = group.standing === "known" ? "skipped" : group.error ? "error" : "failed";
   return h(`section.card.group.${tone}`, h("h2", head), common.length > 0 && h(".reasons", common), h("ul"));
