@@ -190,3 +190,11 @@ def test_a_command_never_breaks_inside_an_option(show):
         });
     }"""
     assert page.locator(".copyable pre").evaluate(broken_at) == []
+
+
+def test_numbers_and_lines_do_not_run_together(show):
+    checks, turns = [check("other arguments:\n  a  got 4\n  b  got 5")], [turn(reply="It is *so*: 2*3*4")]
+    page = show([result("sum", "failed", checks=checks, turns=turns)])
+    expect(page.locator(".why > summary > .preview")).to_have_text("other arguments: a got 4 · b got 5")
+    page.locator(".row").click()
+    expect(page.locator(".agent .bubble")).to_have_text("It is so: 2*3*4")

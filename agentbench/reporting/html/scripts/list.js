@@ -85,7 +85,7 @@ function rowLink(entry) {
 function whyView(entry, open) {
   const result = telling(entry.results);
   const message = result.error ?? result.checks.find((check) => !check.passed)?.message ?? "";
-  const line = h("span.preview", message.slice(0, 300));
+  const line = h("span.preview", message.slice(0, 300).replace(/(?<![:\s])\s*\n\s*/g, " · "));
   return folded(".why", [h("span.when-open", { "data-label": "Why" }), line], () => reasonsView(entry), open);
 }
 

@@ -43,7 +43,7 @@ const TOKEN_VIEWS = {
   paragraph: paragraphView,
   heading: (token) => h("p.heading", { role: "heading", "aria-level": 3 }, tokensView(token.tokens)),
   strong: wrapped("strong"),
-  em: wrapped("em"),
+  em: (token) => (/^\*[\d.,+/()-]+\*$/.test(token.raw) ? token.raw : wrapped("em")(token)), // "2*3*4" is not 234.
   del: (token) => (token.raw.startsWith("~~") ? wrapped("del")(token) : token.raw), // "~5 to ~7" is no deletion.
   blockquote: wrapped("blockquote"),
   list: (token) =>
