@@ -32,9 +32,14 @@ def _stack(frame: FrameType | None) -> list[FrameType]:
 
 
 def _has_job(frame: FrameType) -> bool:
-    """A pool's thread that has been given a job may not have woken up yet."""
+    """A pool's thread that has been given a job may not have woken up yet.
+
+    The job may then be neither in the queue nor in its frame. Only the pool's count of idle threads shows it.
+    """
     variables = frame.f_locals
-    return bool(variables.get("work_item")) or not variables["work_queue"].empty()
+    pool = variables["executor_reference"]() if "executor_reference" in variables else None
+    all_idle = pool is None or pool._idle_semaphore._value >= len(pool._threads)
+    return not all_idle or bool(variables.get("work_item")) or not variables["work_queue"].empty()
 
 
 def _is_waiting(stack: list[FrameType]) -> bool:
