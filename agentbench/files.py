@@ -42,16 +42,22 @@ def missing(path: Path) -> UsageError:
     return UsageError(f"{shown(path)} does not exist", hint=hint)
 
 
-def write_whole(path: Path, content: str | bytes | Iterable[bytes], mode: int | None = None) -> None:
-    """A crash or a full disk leaves the old file as it was."""
+def write_whole(
+    path: Path, content: str | bytes | Iterable[bytes], mode: int | None = None, *, durable: bool = True
+) -> None:
+    """Write a file so that a crash or a full disk leaves the old one as it was.
+
+    A file that can be made again need not be `durable`, which waits until it is on the disk.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("wb") as file:
             content = content.encode() if isinstance(content, str) else content
             file.writelines([content] if isinstance(content, bytes) else content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         if mode is not None:
             draft.chmod(mode & 0o7777)
         draft.replace(path)

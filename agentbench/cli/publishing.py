@@ -1,4 +1,4 @@
-"""What a folder of results is turned into: the closing lines, the comparison and the reports."""
+"""Turns a folder of results into the closing lines, the comparison and the reports."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentbench.files import shown
 from agentbench.reporting.console import Console
-from agentbench.reporting.html import write_report
+from agentbench.reporting.html import Report, write_report
 from agentbench.results import REPORT, Run, read_results, side_of, sides_of
 
 
@@ -17,7 +17,9 @@ def publish(
     junit: Path | None,
     notes: Sequence[str] = (),
     margin: float | None = None,
+    report: Report | None = None,
 ) -> None:
+    """Finish a run. A `report` already holds all its results, and spares reading them again."""
     comparison = None
     if len(sides_of(run)) > 1 and _share_a_case(folder):
         from agentbench.analysis.comparison import compare
@@ -26,8 +28,11 @@ def publish(
         comparison = compare({shown(folder): read_results(folder)}, margin, {shown(folder): run})
     console.finish(run, notes, comparison and comparison_text(comparison))
     try:
-        write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
-    except OSError as error:  # a full disk names no file
+        if report:
+            report.write(folder / REPORT, run, comparison=comparison)
+        else:
+            write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
+    except OSError as error:  # The error of a full disk names no file.
         raise OSError(error.errno, error.strerror, str(folder / REPORT)) from None
     if junit:
         from agentbench.reporting.junit import write_junit
@@ -41,7 +46,7 @@ def publish(
 
 
 def _share_a_case(folder: Path) -> bool:
-    """Suites that each name a model of their own are no comparison."""
+    """Tell whether two sides ran one case. Suites that each name a model of their own are no comparison."""
     first: dict[tuple[str, str], str] = {}
     real = (result for result in read_results(folder) if result["model"] != "fake")
     return any(first.setdefault((r["suite"], r["case"]), side_of(r)) != side_of(r) for r in real)

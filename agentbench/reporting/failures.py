@@ -1,6 +1,7 @@
 """Explains a failure with the user's own lines, the smallest difference and the next step."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from agentbench.errors import AgentbenchError, InvalidInputError
 from agentbench.reporting.text import (
@@ -107,6 +108,15 @@ def command(verb: str, results: Sequence[Result], flags: Sequence[str]) -> str:
         words += ["--trial" if len(trials) == 1 else "--repeat", str(last)]
     words += [flag for flag in flags if flag != "--model"]
     return one_line(" ".join(map(shell_word, words)))
+
+
+def rerun_flags(argv: Sequence[str]) -> list[str]:
+    """Find the options of a run that a command to repeat one of its trials needs too."""
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    # A report of several runs does not know their commands, and so always names the model.
+    names_model = "--model" in words or words[1:2] in (["report"], ["compare"])
+    timeout = [word for pair in pairwise(words) if pair[0] == "--timeout" for word in pair]
+    return ["--model"] * names_model + ["--live"] * ("--live" in words) + timeout
 
 
 def _option(name: str, value: str) -> list[str]:

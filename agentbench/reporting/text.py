@@ -11,6 +11,8 @@ from agentbench.results import Quote
 _CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "1;32", "yellow": "1;33"}
 # These characters could move the cursor, reorder a line or fail to encode.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+_EXPANDED = re.compile(r'["$`\\!]')  # A shell reads these even between double quotes.
 _LONGEST_VALUE = 300
 
 
@@ -64,5 +66,6 @@ def quoted(quote: Quote, paint: Paint) -> str:
 
 
 def shell_word(word: str) -> str:
-    is_plain = re.fullmatch(r"[\w@%+=:,./-]+", word, re.ASCII)
-    return word if is_plain else shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'
+    if _PLAIN_WORD.fullmatch(word):
+        return word
+    return shlex.quote(word) if _EXPANDED.search(word) else f'"{word}"'

@@ -1,5 +1,5 @@
 """Writes the HTML report, which is one file that works offline."""
 
-from agentbench.reporting.html.page import write_report
+from agentbench.reporting.html.page import Report, write_report
 
-__all__ = ["write_report"]
+__all__ = ["Report", "write_report"]

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 from agentbench.reporting.failures import WILL_DIFFER_AGAIN, command
-from agentbench.results import Result, Run, error_kind, side_of
+from agentbench.results import Result, error_kind, side_of
 
 MOST_ERRORS = 50  # Once so many different errors are known, further ones are grouped by their kind alone.
 
@@ -22,8 +21,8 @@ class Cause:
 
 
 class Causes:
-    def __init__(self, run: Run) -> None:
-        self._flags = _flags_of(run["command"])
+    def __init__(self, flags: Sequence[str]) -> None:
+        self._flags = flags
         self._known: dict[tuple[object, ...], Cause] = {}
 
     def of(self, result: Result) -> Cause:
@@ -49,19 +48,10 @@ class Causes:
         return {"kind": cause.kind, "error": cause.is_error, "shared": cause.is_shared, "record": record}
 
     def next_step(self, result: Result) -> dict[str, str]:
-        """Return the keys that tell the reader how to repeat a trial. A log cannot be repeated."""
-        if result["source"] == "log":
+        """Return the keys that tell the reader how to repeat a trial. A log or a skip cannot be repeated."""
+        if result["source"] == "log" or result["verdict"] == "skipped":
             return {}
         if error_kind(result) != "cassette":
             return {"rerun": command("run", [result], self._flags)}
         warning = {"warning": WILL_DIFFER_AGAIN} if result["error_info"]["hint"] else {}
         return {"record": command("record", [result], self._flags), **warning}
-
-
-def _flags_of(argv: Sequence[str]) -> list[str]:
-    """Find the options of a run that a command to repeat one of its trials needs too."""
-    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    # A report of several runs does not know their commands, and so always names the model.
-    names_model = "--model" in words or words[1:2] in (["report"], ["compare"])
-    timeout = [word for pair in pairwise(words) if pair[0] == "--timeout" for word in pair]
-    return ["--model"] * names_model + ["--live"] * ("--live" in words) + timeout

@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from agentbench.analysis.coverage import Coverage
 from agentbench.files import write_whole
+from agentbench.reporting.failures import rerun_flags
 from agentbench.reporting.html.case_index import CaseIndex
 from agentbench.reporting.html.data_blocks import block, encode
 from agentbench.reporting.html.headline import headline
@@ -16,7 +18,6 @@ from agentbench.reporting.html.spool import SharedValues, Spool
 from agentbench.reporting.text import shell_word
 from agentbench.results import Result, Run
 
-_HERE = Path(__file__).parent
 # The scripts share one scope, and `main` starts the page.
 _SCRIPTS = """
     dom route json data search marking markdown values checks judging steps timeline conversation
@@ -27,78 +28,91 @@ _STYLES = "base overview case values pages charts"
 _BIG_LISTS = ("baseline", "tolerated", "plan")  # These would slow the start, and the page needs none.
 
 
+class Report:
+    """Takes results one at a time and in any order, and then writes the page.
+
+    A large run's data waits in `folder`, because the system's temporary folder may be in memory.
+    """
+
+    def __init__(self, folder: Path, flags: Sequence[str]) -> None:
+        self._spool = Spool(folder)
+        self._index, self._shared = CaseIndex(self._spool, flags), SharedValues(self._spool)
+        self._coverage, self._scores = Coverage(), ScoreTable()
+
+    def add(self, result: Result) -> None:
+        self._index.add(result)
+        self._shared.add(result)
+        self._coverage.add(result)
+        self._scores.add(result)
+
+    def write(self, path: Path, run: Run, **pages: Mapping[str, object] | None) -> None:
+        """Write the page, whole or not at all.
+
+        `pages` holds the data of further pages, such as `comparison`, by their names in `main.js`.
+        """
+        data = {
+            "coverage": self._coverage.rows(),
+            "scores": self._scores.rows() or None,
+            "trends": (pages.get("comparison") or {}).get("timelines") or None,
+            **pages,
+        }
+        parts = self._parts(run, {name: each for name, each in data.items() if each is not None})
+        write_whole(path, parts, durable=False)
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _parts(self, run: Run, pages: Mapping[str, object]) -> Iterator[bytes]:
+        self._index.sort(run)
+        summary, chunks = self._index.summary(), self._shared.chunks()
+        report = {
+            "run": {key: value for key, value in run.items() if key not in _BIG_LISTS},
+            "command": " ".join(map(shell_word, run["command"])),
+            "headline": headline(run, summary["cases"], summary["trials"], summary["unjudged"]),
+            "pages": list(pages),
+            "shared": [digests[0] for digests in chunks],
+        }
+        yield _head(report | summary)
+        yield from self._index.blocks()
+        yield from self._shared.blocks(chunks)
+        for name, data in pages.items():
+            yield block(name, encode(data), packed=self._spool.is_large)
+        yield b"</body>\n</html>\n"
+
+
 def write_report(
     path: Path, results: Iterable[Result], run: Run, **pages: Mapping[str, object] | None
 ) -> None:
-    """Write the report, whole or not at all. `results` is read once, and may come in any order.
-
-    `pages` holds the data of further pages, such as `comparison`, by their names in `main.js`.
-    """
+    """Write the report of a run that has ended. `results` is read once."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The spool lies beside the report because the system's temporary folder may be in memory.
-    with tempfile.TemporaryFile(dir=path.parent) as file:
-        spool = Spool(file)
-        index, shared, coverage, scores = CaseIndex(spool, run), SharedValues(spool), Coverage(), ScoreTable()
+    with closing(Report(path.parent, rerun_flags(run["command"]))) as report:
         for result in results:
-            index.add(result)
-            shared.add(result.get("shared", {}) | result.get("images", {}))
-            coverage.add(result)
-            scores.add(result)
-        index.sort()
-        trends = (pages.get("comparison") or {}).get("timelines")
-        data = {
-            "coverage": coverage.rows(),
-            "scores": scores.rows() or None,
-            "trends": trends or None,
-            **pages,
-        }
-        blocks = {
-            name: block(name, encode(each), packed=spool.is_large)
-            for name, each in data.items()
-            if each is not None
-        }
-        write_whole(path, _parts(index, shared, run, blocks))
+            report.add(result)
+        report.write(path, run, **pages)
 
 
-def _parts(index: CaseIndex, shared: SharedValues, run: Run, pages: Mapping[str, bytes]) -> Iterator[bytes]:
-    summary, chunks = index.summary(), shared.chunks()
-    verdict = headline(run, summary["cases"], summary["trials"], summary["unjudged"])
-    report = {
-        "run": {key: value for key, value in run.items() if key not in _BIG_LISTS},
-        "command": " ".join(map(shell_word, run["command"])),
-        "headline": verdict,
-        "pages": list(pages),
-        "shared": [digests[0] for digests in chunks],
-    }
-    yield _head(verdict["text"], encode(report | summary))
-    yield from index.blocks()
-    yield from shared.blocks(chunks)
-    yield from pages.values()
-    yield b"</body>\n</html>\n"
-
-
-def _head(title: str, report: bytes) -> bytes:
+def _head(report: dict[str, Any]) -> bytes:
     """Write all that the page needs to start."""
-    files = ["vendor/marked.js", *(f"scripts/{name}.js" for name in _SCRIPTS.split())]
-    script = '"use strict";\n' + "".join(map(_source, files))
-    style = "".join(_source(f"styles/{name}.css") for name in _STYLES.split())
-    return (
-        _source("page.html")
-        .format(
-            title=title.replace("&", "&amp;").replace("<", "&lt;"),
-            style=style,
-            style_hash=_hash(style),
-            script=script,
-            script_hash=_hash(script),
-            report=block("report", report, packed=False).decode(),
-        )
-        .encode()
-    )
+    title = report["headline"]["text"].replace("&", "&amp;").replace("<", "&lt;")
+    data = block("report", encode(report), packed=False)
+    return _TEMPLATE % {**_ASSETS, b"title": title.encode(), b"report": data}
 
 
-def _source(name: str) -> str:
-    return (_HERE / name).read_text(encoding="utf-8")
+def _assets() -> dict[bytes, bytes]:
+    """Read the script and the style, with the hashes by which the page's security policy allows them."""
+    scripts = ["vendor/marked.js", *(f"scripts/{name}.js" for name in _SCRIPTS.split())]
+    sources = {
+        b"script": b'"use strict";\n' + b"".join(map(_source, scripts)),
+        b"style": b"".join(_source(f"styles/{name}.css") for name in _STYLES.split()),
+    }
+    hashes = {name + b"_hash": base64.b64encode(hashlib.sha256(s).digest()) for name, s in sources.items()}
+    return sources | hashes
 
 
-def _hash(source: str) -> str:
-    return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+def _source(name: str) -> bytes:
+    # A checkout may have Windows' line ends, which a browser changes before it checks the hash.
+    return Path(__file__).parent.joinpath(name).read_bytes().replace(b"\r\n", b"\n")
+
+
+# These are read on import, which `run` does while it waits for the suites to load.
+_TEMPLATE, _ASSETS = _source("page.html"), _assets()

@@ -1,0 +1,42 @@
+"""`run` builds its report while the cases run, and `report` builds the same from the journal."""
+
+import re
+
+import pytest
+
+SUITE = """
+agent:
+  instructions: Be brief.
+  tools: [{name: book, returns: Booked.}]
+cases:
+  - {name: books, user: Hi, fake: [{call: book}, {say: Done}], expect: {calls: [book]}}
+  - {name: fails, user: Hi, fake: [{say: Hi}], expect: {reply: Bye}}
+  - {name: waits, skip: not yet, user: Hi, expect: {reply: Hi}}
+"""
+
+
+def data_blocks(folder):
+    blocks = re.findall(
+        r'json" id="(.*)">\n((?s:.*?))\n</script>', (folder / "report.html").read_text("utf-8")
+    )
+    return {name: data for name, data in blocks if name != "report"}
+
+
+@pytest.mark.parametrize("first", [[], ["-x"]], ids=["whole", "resumed"])
+def test_both_reports_hold_the_same_data(project, first):
+    project.write("suites/inn.yaml", SUITE)
+    ran = project.run(*first)
+    if first:
+        project.cli("run", "suites", "--resume", ran.folder)
+    built = data_blocks(ran.folder)
+    assert len(built["cases-0"].splitlines()) == 3
+    project.cli("report", ran.folder)
+    assert data_blocks(ran.folder) == built
+
+
+def test_a_skipped_case_has_no_command_to_run_it_again(project):
+    project.write("suites/inn.yaml", SUITE)
+    assert re.findall(r'--case \\"inn › (\w+)', data_blocks(project.run().folder)["cases-0"]) == [
+        "fails",
+        "books",
+    ]
