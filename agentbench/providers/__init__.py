@@ -1,4 +1,4 @@
-"""Live models and their credentials. Only sending a request imports the openai SDK."""
+"""Live models and their credentials. Only sending a request imports the HTTP library."""
 
 from agentbench.providers.client import Client, RateLimit
 from agentbench.providers.model import Model, resolve

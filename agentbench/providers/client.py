@@ -82,7 +82,7 @@ class Client:
 
         from agentbench.providers.connection import ConnectionPool
 
-        return ConnectionPool(self.model, next(iter(self._connections), None))
+        return ConnectionPool(self.model)
 
     def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
         """Return the seconds until the next attempt, or None if there is to be none."""
