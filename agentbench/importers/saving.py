@@ -55,11 +55,10 @@ def save(chat: ChatSession, name: str, redactor: Redactor) -> Saved:
     while True:
         case = redactor.data(chat_case.case(name))
         before = _add(case, file, before)
-        with Harness(
-            [file], Options(variants=(chat.job.entry.variant,)), lambda printed: None, owns_process=False
-        ) as harness:
+        options = Options(variants=(chat.job.entry.variant,), ignores_skip=True)
+        with Harness([file], options, lambda printed: None, owns_process=False) as harness:
             [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
-            jobs = list(jobs_for([replace(entry, skip=None)], Selection(["fake", *entry.suite.models])))
+            jobs = list(jobs_for([entry], Selection(["fake", *entry.suite.models])))
             _record(jobs, chat_case, saved, redactor)
             outcomes = _run([replace(jobs[0], then=_transcript_of)], harness)
             if not (tool := next(_changing_tools(chat_case, outcomes[0].extra, redactor), None)):

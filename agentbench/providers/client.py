@@ -8,9 +8,7 @@ from agentbench.providers.model import Model
 from agentbench.wire import Event, ModelError, Request, Response, encode_body, format_of
 
 if TYPE_CHECKING:
-    from agentbench.providers.connection import ConnectionPool
-
-_MOST_IN_A_POOL = 8  # httpx2 looks at all of a pool's connections for each request
+    from agentbench.providers.connection import Connection
 
 
 class RateLimit(Protocol):
@@ -29,7 +27,8 @@ class Client:
     def __init__(self, model: Model, limit: RateLimit | None = None) -> None:
         self.model = model
         self._limit = limit
-        self._connections: dict[ConnectionPool, int] = {}  # and how many requests each has under way
+        self._connections: list[Connection] = []
+        self._idle: list[Connection] = []
 
     async def send(
         self, path: str, body: dict[str, Any], on_event: Callable[[Event], None] | None = None
@@ -62,27 +61,26 @@ class Client:
             await _sleep(0 if is_paced else delay)
 
     async def aclose(self) -> None:
-        while self._connections:
-            await self._connections.popitem()[0].aclose()
+        connections, self._connections, self._idle = self._connections, [], []
+        for connection in connections:
+            await connection.aclose()
 
     async def _post(
         self, url: str, content: bytes, on_event: Callable[[Event], None]
     ) -> Response | ModelError:
-        load = self._connections
-        connection = next((each for each in load if load[each] < _MOST_IN_A_POOL), None) or self._connect()
-        load[connection] = load.get(connection, 0) + 1
+        idle = self._idle
+        connection = idle.pop() if idle else self._connect()
         try:
             return await connection.post(url, content, on_event)
         finally:
-            if connection in load:
-                load[connection] -= 1
+            idle.append(connection)
 
-    def _connect(self) -> "ConnectionPool":
+    def _connect(self) -> "Connection":
+        from agentbench.providers.connection import Connection
+
         self.model.require_ready()
-
-        from agentbench.providers.connection import ConnectionPool
-
-        return ConnectionPool(self.model)
+        self._connections.append(connection := Connection(self.model))
+        return connection
 
     def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
         """Return the seconds until the next attempt, or None if there is to be none."""

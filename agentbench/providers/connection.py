@@ -26,17 +26,16 @@ _TRANSFER_HEADERS = ("connection", "content-encoding", "content-length", "keep-a
 _ssl_context = cache(httpx2.create_ssl_context)  # slow to make
 
 
-class ConnectionPool:
-    """A pool of connections to one model. It follows no redirect, which would take the key along."""
+class Connection:
+    """Makes one request at a time, since a pool of httpx2's looks at all its connections for each request.
+
+    It follows no redirect, which would take the key along.
+    """
 
     def __init__(self, model: Model) -> None:
         self._host = model.host
-        self._http = httpx2.AsyncClient(
-            headers=_HEADERS | model.headers(),
-            timeout=_TIMEOUT,
-            verify=_ssl_context(),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),  # the caller's job
-        )
+        headers = _HEADERS | model.headers()
+        self._http = httpx2.AsyncClient(headers=headers, timeout=_TIMEOUT, verify=_ssl_context())
 
     async def post(
         self, url: str, content: bytes, on_event: Callable[[Event], None]

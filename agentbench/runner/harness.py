@@ -46,25 +46,18 @@ class Harness:
         with ExitStack() as exits:
             self.settings = WorkerSettings(
                 list(files),
-                offline=options.mode == "replay",
-                has_budget=bool(options.max_tokens or options.max_cost),
-                timeout=options.timeout,
-                variants=options.variants,
-                needs_checks=options.needs_checks,
-                checks_logs=options.checks_logs,
-                only_hosts=options.only_hosts,
+                options,
                 exports_telemetry=owns_process and options.only_hosts is None,
-                terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else [],
+                terminal=_terminal(exits) if options.debuggable and options.jobs in (None, 1) else (),
                 coverage=coverage_data.worker_options(),
             )
             exits.callback(coverage_data.collect, self.settings.coverage)
             self.launcher = Launcher(self.settings, say, may_fork=owns_process)
             exits.callback(self.launcher.close)
-            self._cluster_exits = exits.enter_context(ExitStack())
             self._pool = Pool(self.launcher, self.limits, self.redactor, say)
             exits.callback(self._pool.close)
             self._exits = exits.pop_all()
-        if owns_process and options.mode != "replay":
+        if owns_process and not options.is_offline:
             sys.setswitchinterval(_SWITCH_SECONDS)
         if options.mode in ("live", "record_all"):
             import_meanwhile(_FOR_LIVE_REQUESTS)
@@ -83,8 +76,7 @@ class Harness:
         """Run all trials on this Dask cluster. Raises UsageError if it cannot be used."""
         from agentbench.runner.dask import open_cluster
 
-        self._pool.site = cluster = open_cluster(address, self, entries, note)
-        self._cluster_exits.callback(cluster.close)
+        self._pool.site = open_cluster(address, self, entries, note)
 
     def run(self, jobs: Sequence[Job], sink: Sink) -> None:
         """Run jobs that are all offline or all live."""

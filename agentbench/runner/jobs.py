@@ -133,7 +133,6 @@ class JobOrder(NamedTuple):
 
     key: TrialKey
     fields: dict[str, Any]  # the job's, but for `entry`
-    skip: str | None  # the entry's, which `chat --save` overrules
     cassettes: list[bytes | None]  # only for a worker on another machine
 
 

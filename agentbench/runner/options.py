@@ -1,4 +1,4 @@
-"""How a run is to go, and who hears of it."""
+"""The options of a run, and the interface through which it reports its progress."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +12,7 @@ class Options(NamedTuple):
     mode: RunMode = "replay"
     variants: tuple[str, ...] = ()  # in place of each suite's own agent
     needs_checks: bool = True  # a case without any is invalid
+    ignores_skip: bool = False  # a case runs even if it or its suite has `skip`
     checks_logs: bool = False  # only each suite's rules are loaded, as one case
     only_hosts: tuple[str, ...] | None = None  # in place of all the hosts that the project names
     jobs: int | None = None  # trials at once, each in a process of its own
@@ -28,6 +29,11 @@ class Options(NamedTuple):
     until_decided: bool = False
     margin: float | None = None
     fail_on: str | None = None  # the verdict of a comparison that fails the run, in place of single failures
+
+    @property
+    def is_offline(self) -> bool:
+        """Whether no trial of the run goes live, so that the system may confine its processes."""
+        return self.mode == "replay"
 
 
 class Progress(Protocol):

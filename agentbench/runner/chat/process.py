@@ -11,6 +11,7 @@ from agentbench.documents import Reader
 from agentbench.intercept import guard_process, watch_secrets
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.live.sender import Sender
+from agentbench.runner.options import Options
 from agentbench.runner.planning.loading import Loader
 from agentbench.runner.trials.trial import Services
 from agentbench.runner.workers import output
@@ -27,7 +28,8 @@ class ChatProcess:
     def __init__(self, file: Path, variants: Sequence[str] = ()) -> None:
         self._suite_file = file
         self._workspace = workspace = Workspace([file])
-        self.redactor, self.loader = workspace.redactor, Loader(workspace, {}, None, variants)
+        self.redactor = workspace.redactor
+        self.loader = Loader(workspace, {}, Options(variants=tuple(variants)))
         self._terminal, self._file = [os.dup(descriptor) for descriptor in range(3)], output.output_file()
         self.screen = open(self._terminal[1], "w", encoding=sys.stdout.encoding, errors="backslashreplace")  # noqa: PTH123, SIM115
 

@@ -5,7 +5,7 @@ import os
 import sys
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,7 +56,7 @@ def pack(harness: "Harness", entries: list[Entry], note: Callable[[str], None]) 
     imports_from = [folder for folder in sys.path if refs.is_users(folder)]
     path = [_unanchored(folder) for folder in _within(homes, imports_from)]
     from_here = [Path(os.path.relpath(suite)) for suite in suites]
-    settings = replace(harness.settings, files=from_here, is_remote=True, terminal=[], coverage=None)
+    settings = harness.settings._replace(files=from_here, is_remote=True, terminal=(), coverage=None)
     return ProjectBundle(archive, _unanchored(Path.cwd()), path, settings)
 
 

@@ -63,7 +63,7 @@ class _Machine:
         self._refusal: UsageError | None = None
         self._is_closing = False
         try:
-            self._launcher.load(bundle.settings.files, with_entries=False)
+            self._launcher.load_again(bundle.settings.files)
         except UsageError as error:
             self._refusal = error
 

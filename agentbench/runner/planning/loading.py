@@ -15,6 +15,7 @@ from agentbench.files import shown
 from agentbench.intercept import guard_process
 from agentbench.results import BASE
 from agentbench.runner.jobs import Entry, SuiteInfo
+from agentbench.runner.options import Options
 from agentbench.runner.planning import log_rules, validation
 from agentbench.runner.planning.agent_cache import AgentCache
 from agentbench.runner.project import Project
@@ -42,19 +43,9 @@ class LoadedCase:
 class Loader:
     """It runs the user's code, so it is only for a process that is ours to guard."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        files_read: Mapping[Path, set[Path]],
-        timeout: float | None,
-        variants: Sequence[str] = (),
-        needs_checks: bool = True,
-        checks_logs: bool = False,
-    ) -> None:
-        self._needs_checks, self._checks_logs = needs_checks, checks_logs
-        self._workspace, self._agents = workspace, AgentCache(files_read)
-        self._timeout = timeout  # in place of each case's own
-        self._variants = list(dict.fromkeys(variants)) or [BASE]
+    def __init__(self, workspace: Workspace, files_read: Mapping[Path, set[Path]], options: Options) -> None:
+        self._workspace, self._agents, self._options = workspace, AgentCache(files_read), options
+        self._variants = list(dict.fromkeys(options.variants)) or [BASE]
         self._checks: dict[int, tuple[object, str]] = {}
         self._suites: dict[str, SuiteInfo] = {}
         self._scales: dict[str, int | None] = {}  # These are the named criteria so far.
@@ -79,7 +70,7 @@ class Loader:
     def _cases_of(
         self, suites: list[Suite], reader: Reader, problems: Problems
     ) -> Iterable[tuple[Case, Callable[[], Case]]]:
-        if not self._checks_logs:
+        if not self._options.checks_logs:
             return chain(*(cases_of(suite, reader, problems) for suite in suites))
         problems.raise_any()
         case = log_rules.case_for_logs(suites[0])
@@ -95,7 +86,7 @@ class Loader:
         """Return the suite in each of the chosen variants that it has."""
         project = self._workspace.project_of(file)
         guard_process(project.hosts)
-        suite = replace(load_suite(file, reader, problems), needs_checks=self._needs_checks)
+        suite = replace(load_suite(file, reader, problems), needs_checks=self._options.needs_checks)
         position = suite.source.locate(("model",))
         info = SuiteInfo(
             project,
@@ -121,7 +112,7 @@ class Loader:
         expectations = validation.expectations_of(case, problems)
         with problems.collecting():
             agent = self._agents.of(case)
-            if self._checks_logs:
+            if self._options.checks_logs:
                 flaws = log_rules.flaws_of(case, expectations, project)
             else:
                 flaws = validation.flaws_of(case, expectations, agent.factory, project)
@@ -139,8 +130,8 @@ class Loader:
             variant=case.suite.variant,
             position=case.source.start,
             tags=case.tags,
-            skip=case.option("skip"),
-            timeout=self._timeout or case.timeout,
+            skip=None if self._options.ignores_skip else case.option("skip"),
+            timeout=self._options.timeout or case.timeout,
             min_pass_rate=case.option("min_pass_rate"),
             serial=shares and not case.suite.spec.concurrent,
             helpers=helpers,

@@ -1,6 +1,7 @@
 """The pipes between the parent and a process. A message is a pickled tuple that starts with its kind.
 
-To a template: `settings`; `load`, `inspect`, `preload`, `fork` and `reap`, which get a `reply`; `work`.
+To a template: `settings` and `work`, and `load`, `load_again`, `inspect`, `preload`, `fork` and `reap`,
+which get a `reply`.
 To a worker: `jobs`, `recall`, and `answer` to what it asked.
 From a worker: `ready`, `done`, `returned`, `deadline`, `limits`, `send`, `cancel`, `secrets` and `ending`.
 From either, as it ends: `refusal` and `output`.

@@ -21,6 +21,10 @@ class JobQueue:
     def __len__(self) -> int:
         return len(self._serial) + len(self._free)
 
+    @property
+    def has_serial_jobs(self) -> bool:
+        return bool(self._serial)
+
     def most_at_once(self, *, has_turn: bool) -> int:
         """How many more workers could be kept busy."""
         return len(self._free) + (has_turn and bool(self._serial))

@@ -1,5 +1,6 @@
 """Starts the template and the workers on this machine."""
 
+import atexit
 import os
 import signal
 import socket
@@ -11,18 +12,23 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NoReturn
 
 from agentbench.errors import UsageError
 from agentbench.runner.jobs import Entry
 from agentbench.runner.workers.connection import Connection, Message
 from agentbench.runner.workers.forking import ImportEffects, Libraries
 from agentbench.runner.workers.output import output_file
-from agentbench.runner.workers.process import SECONDS_TO_TEAR_DOWN, Exit, Listener, Process, end_group
+from agentbench.runner.workers.process import SECONDS_TO_TEAR_DOWN, Exit, Listener, Process, end_group, reap
 from agentbench.runner.workers.settings import WorkerSettings
 
-_SPAWN = "import sys; s, *sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import {0}; {0}.main(int(s))"
-_TEMPLATE = "agentbench.runner.workers.template"
+_SPAWN = """\
+import sys
+sys.path[:] = sys.argv[1:]
+del sys.argv[1:]
+from agentbench.runner.workers.template import main
+main({})
+"""
 
 
 class Launcher:
@@ -53,33 +59,39 @@ class Launcher:
         self._socket, theirs = socket.socketpair()
         with theirs:
             is_safe = may_fork and sys.platform == "linux" and threading.active_count() == 1
-            self._template: Process | None = self._start(theirs.fileno(), self._hear, by_fork=is_safe)
+            start = self._fork_template if is_safe else self._spawn
+            self._template: Process | None = start(self._hear, theirs.fileno())
         self._has_forked = False
         self._is_idle = True  # the template is waiting for a message
 
     def machines(self) -> int:
         return 1
 
-    def load(self, files: list[Path], *, with_entries: bool = True) -> list[Entry]:
+    def load(self, files: list[Path]) -> list[Entry]:
         """Import the user's code in the template. Raises UsageError with all that is wrong."""
-        found, printed, self.effects = self.ask("load", files, with_entries)
+        found, printed, self.effects = self.ask("load", files)
         self._say(printed)
         if isinstance(found, UsageError):
             raise found
         self._loaded.append(files)
-        return found  # type: ignore[no-any-return]
+        return list(found)
+
+    def load_again(self, files: list[Path]) -> None:
+        """Import the code of suites whose entries another launcher has given. Raises UsageError."""
+        self.effects = self.ask("load_again", files)
+        self._loaded.append(files)
 
     def start(self, listener: Listener) -> Process:
         """Start a worker, which says `ready` once it can take a job."""
         if self._template and not self.effects.obstacle:
-            return self._fork(listener)
+            return self._fork_worker(listener)
         if self._template and not self._has_forked:
             worker, self._template = self._template, None
             worker.listener = listener
         else:
-            worker = self._start(-1, listener, by_fork=False)
+            worker = self._spawn(listener)
             for files in self._loaded:
-                worker.send("load", files, False)
+                worker.send("load_again", files)
         worker.send("work")
         return worker
 
@@ -121,7 +133,7 @@ class Launcher:
         else:
             self._replies.put(news)
 
-    def _fork(self, listener: Listener) -> Process:
+    def _fork_worker(self, listener: Listener) -> Process:
         connection, theirs = _pipes()
         printed = output_file()
         socket.send_fds(self._socket, [b"."], [*theirs, printed.fileno()])
@@ -134,48 +146,52 @@ class Launcher:
             return int(self.ask("reap", pid))
         return -signal.SIGKILL  # it died with the template
 
-    def _start(self, descriptor_socket: int, listener: Listener, *, by_fork: bool) -> Process:
-        """Each process has a session of its own, which keeps the terminal's Ctrl-C away from it."""
+    def _fork_template(self, listener: Listener, descriptor_socket: int) -> Process:
         connection, theirs = _pipes()
         printed = output_file()
-        if by_fork:
-            pid = _fork_template([*theirs, printed.fileno()], connection, descriptor_socket)
-            wait = lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])  # noqa: E731
-        else:
-            passed = [*self._settings.terminal, *[descriptor_socket] * (descriptor_socket >= 0)]
-            child = subprocess.Popen(
-                [sys.executable, "-c", _SPAWN.format(_TEMPLATE), str(descriptor_socket), *self._path],
-                cwd=self._folder,
-                env=self._env,
-                stdin=theirs[0],
-                stdout=theirs[1],
-                stderr=printed,
-                pass_fds=() if sys.platform == "win32" else passed,
-                start_new_session=True,
-            )
-            pid, wait = child.pid, child.wait
+        sys.stdout.flush()
+        sys.stderr.flush()
+        if not (pid := os.fork()):
+            _become_template([*theirs, printed.fileno()], connection, descriptor_socket)
         _close(theirs)
-        process = Process(pid, connection, printed, partial(_reap, pid, wait), listener)
+        process = Process(pid, connection, printed, partial(reap, pid), listener)
+        process.send("settings", self._settings)
+        return process
+
+    def _spawn(self, listener: Listener, descriptor_socket: int = -1) -> Process:
+        """Start a new Python as a template. Only one that is to fork workers needs the socket."""
+        connection, theirs = _pipes()
+        printed = output_file()
+        passed = [each for each in (*self._settings.terminal, descriptor_socket) if each >= 0]
+        child = subprocess.Popen(
+            [sys.executable, "-c", _SPAWN.format(descriptor_socket), *self._path],
+            cwd=self._folder,
+            env=self._env,
+            stdin=theirs[0],
+            stdout=theirs[1],
+            stderr=printed,
+            pass_fds=() if sys.platform == "win32" else passed,
+            start_new_session=True,  # which keeps the terminal's Ctrl-C away from it
+        )
+        _close(theirs)
+        process = Process(child.pid, connection, printed, partial(_reap_spawned, child), listener)
         process.send("settings", self._settings)
         return process
 
 
-def _fork_template(standard: list[int], ours: Connection, descriptor_socket: int) -> int:
-    sys.stdout.flush()
-    sys.stderr.flush()
-    if pid := os.fork():
-        return pid
+def _become_template(standard: list[int], parents_end: Connection, descriptor_socket: int) -> NoReturn:
+    """Turn a fork of the parent into what `_spawn` would have started."""
     try:
-        import atexit
-
         os.setsid()
         atexit._clear()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        ours.disconnect()
+        parents_end.disconnect()
         for number, descriptor in enumerate(standard):
             os.dup2(descriptor, number)
         _close(standard)
-        __import__(_TEMPLATE, fromlist=["main"]).main(descriptor_socket)
+        from agentbench.runner.workers.template import main
+
+        main(descriptor_socket)
     finally:
         os._exit(1)
 
@@ -186,9 +202,9 @@ def _pipes() -> tuple[Connection, tuple[int, int]]:
     return Connection(we_read, we_write), (they_read, they_write)
 
 
-def _reap(pid: int, wait: Callable[[], int]) -> int:
-    end_group(pid)
-    return wait()
+def _reap_spawned(child: "subprocess.Popen[bytes]") -> int:
+    end_group(child.pid)
+    return child.wait()
 
 
 def _close(descriptors: Sequence[int]) -> None:

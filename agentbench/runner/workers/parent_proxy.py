@@ -41,7 +41,7 @@ class ParentProxy:
         self._parent.send("limits", None, "charge", key, model, tokens, cost)
 
     def send(self, meter: Meter, model: "Model", body: dict[str, Any], _on_event: object) -> Future[Response]:
-        """Have the parent send a kernel's request, so that no worker needs the SDK or a connection."""
+        """Have the parent send a kernel's request, so that no worker needs an HTTP library."""
         return self._ask("send", model.name, body, meter=meter)
 
     def on_answer(self, number: int, answer: object, waited: float) -> None:

@@ -25,8 +25,9 @@ from agentbench.signals import Signal, deferred_signals
 if TYPE_CHECKING:
     from agentbench.runner.live.sender import Sender
 
-_TICK = 0.05
+_TICK = 0.05  # seconds between looks at the deadlines
 _QUICK, _MOST_AHEAD = 0.1, 64  # a worker gets about so many seconds of trials ahead, but at most so many
+_LIVE_TRAFFIC = ("send", "limits")  # messages that change no worker's jobs
 _MOST_FALSE_STARTS = 3
 _STARTED_AGAIN = "Its tools may have run twice, since the machine that first ran it was lost."
 _MOST_STARTING = max(os.cpu_count() or 1, 2)  # on a machine; more would only slow each other and the cases
@@ -43,6 +44,8 @@ class Site(Protocol):
     def start(self, listener: Listener) -> Link: ...
 
     def preload(self, libraries: Libraries) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Pool:
@@ -74,7 +77,7 @@ class Pool:
             while self._queue or any(worker.jobs for worker in self._workers):
                 self._at_once = at_once()
                 self._hand_out()
-                self._start_workers()
+                self._start_worker()
                 self._take_events(_TICK)
                 for worker in self._workers:
                     worker.enforce_deadline()
@@ -87,7 +90,7 @@ class Pool:
             worker.link.stop(is_busy=bool(worker.jobs)) if worker.is_ready else worker.link.kill()
 
     def close(self) -> None:
-        """Dismiss the workers, and wait until they have ended."""
+        """Dismiss the workers, wait until they have ended, and leave the cluster if there is one."""
         end = monotonic() + 2 * SECONDS_TO_TEAR_DOWN
         try:
             self.dismiss()
@@ -103,25 +106,32 @@ class Pool:
                 worker.link.kill()
             if self._sender:
                 self._sender.close()
+            if self.site.is_remote:
+                self.site.close()
 
     def _take_events(self, seconds: float) -> None:
-        """Wait so long for one, and take all that have come, so that no deadline is judged on old news."""
+        """Handle events until one may change who runs what, or for so many seconds.
+
+        All that have come by then are handled too, so that no deadline is judged on old news.
+        """
+        end = monotonic() + seconds
         with suppress(Empty):
-            event = self._events.get(timeout=seconds)
             while True:
+                event = self._events.get(timeout=max(end - monotonic(), 0))
                 event() if callable(event) else self._on_event(*event)
-                event = self._events.get_nowait()
+                if callable(event) or isinstance(event[1], Exit) or event[1][0] not in _LIVE_TRAFFIC:
+                    end = 0
 
     def _hand_out(self) -> None:
-        busy = sum(bool(worker.jobs) for worker in self._workers)
+        free = self._at_once - self._busy()
         for worker in self._workers:
             if not self._queue:
-                if busy < self._at_once:
+                if free > 0:
                     worker.recall_if_held_up()
-            elif worker.takes_jobs and (worker.jobs or busy < self._at_once):
+            elif worker.takes_jobs and (self._may_queue if worker.jobs else free > 0):
                 was_idle = not worker.jobs
                 self._refill(worker)
-                busy += was_idle and bool(worker.jobs)
+                free -= was_idle and bool(worker.jobs)
 
     def _refill(self, worker: WorkerHandle) -> None:
         """Quick offline trials are sent ahead, since waiting for the parent would take as long as they do."""
@@ -135,25 +145,32 @@ class Pool:
             if places := list(filter(None, taken)):
                 worker.give(places, self._order_of)
 
+    def _busy(self) -> int:
+        return sum(1 for worker in self._workers if worker.jobs)
+
     def _turn_holder(self) -> WorkerHandle | None:
+        """Return the worker that has a job which takes turns, if other such jobs are waiting."""
         takes_turns = self._queue.takes_turns
-        return next((w for w in self._workers if any(takes_turns(job) for _, job in w.jobs)), None)
+        candidates = self._workers if self._queue.has_serial_jobs else ()
+        return next((w for w in candidates if any(takes_turns(job) for _, job in w.jobs)), None)
 
     def _order_of(self, job: Job) -> JobOrder:
         fields = {name: getattr(job, name) for name in Job.__slots__ if name != "entry"}
         cassettes = case_cassettes.copies(job) if self.site.is_remote else []
-        return JobOrder(job.key, fields, job.entry.skip, cassettes)
+        return JobOrder(job.key, fields, cassettes)
 
-    def _start_workers(self) -> None:
-        """Once workers have had to be replaced, one more stands by. Not so if the import may take a lock."""
-        if not self._queue or not self.site.machines():
-            return
-        has_spare = bool(self.changes) and not self.site.effects.writes_to_file and not self._only_one
-        busy = sum(bool(worker.jobs) for worker in self._workers)
-        wanted = busy + self._queue.most_at_once(has_turn=has_spare or not self._turn_holder())
+    def _start_worker(self) -> None:
+        """Start a worker if one is needed.
+
+        Once workers have had to be replaced, one more stands by, unless the import may take a lock.
+        """
+        has_spare = bool(self.changes) and not self.site.effects.writes_to_file
         limit = 1 if self._only_one else self._at_once + has_spare
+        if not self._queue or not (machines := self.site.machines()) or len(self._workers) >= limit:
+            return
+        wanted = self._busy() + self._queue.most_at_once(has_turn=has_spare or not self._turn_holder())
         starting = sum(not worker.is_ready for worker in self._workers)
-        if len(self._workers) < min(wanted, limit) and starting < _MOST_STARTING * self.site.machines():
+        if len(self._workers) < wanted and starting < _MOST_STARTING * machines:
             worker = WorkerHandle(self._limits, had_company=bool(self._workers))
             worker.link = self.site.start(lambda news: self._events.put((worker, news)))
             self._workers.append(worker)

@@ -25,6 +25,7 @@ BEFORE_KILL: int | None = getattr(signal, "SIGUSR2", None)  # at which `faulthan
 
 SECONDS_TO_TEAR_DOWN = 5.0
 _SECONDS_TO_PRINT_STACKS = 0.5
+_SECONDS_BETWEEN_TRIMS = 0.5
 # While a worker has so many jobs, its results are fetched in batches. Each wake-up would slow it.
 _MANY_JOBS, _PAUSE = 16, 0.003
 _FRAME = r'File "(.*)", line (\d+) in (.*)'
@@ -54,6 +55,12 @@ def end_group(pid: int) -> None:
     """Kill the process, and all that it has started."""
     with suppress(OSError):
         os.kill(pid, signal.SIGTERM) if sys.platform == "win32" else os.killpg(pid, signal.SIGKILL)
+
+
+def reap(pid: int) -> int:
+    """End a forked child's group, and return the child's exit code."""
+    end_group(pid)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
 class Process:
@@ -108,7 +115,7 @@ class Process:
     def _write(self) -> None:
         while True:
             try:
-                message = self._outbox.get(timeout=0.1)
+                message = self._outbox.get(timeout=_SECONDS_BETWEEN_TRIMS)
             except Empty:
                 with suppress(OSError, ValueError):
                     output.trim(self._printed.fileno())

@@ -21,6 +21,7 @@ from agentbench.files import files_read
 from agentbench.intercept import confine, guard_process, learn_module_secrets, own_descriptors, watch_secrets
 from agentbench.redaction import Redactor
 from agentbench.runner.isolation import ImportedState, before_import
+from agentbench.runner.jobs import Entry
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.planning.loading import LoadedCase, Loader
 from agentbench.runner.service_ports import service_ports
@@ -28,7 +29,7 @@ from agentbench.runner.warm import LOG_VARIABLE, OUTDATED
 from agentbench.runner.workers import coverage_data, forking, output
 from agentbench.runner.workers.connection import Connection
 from agentbench.runner.workers.ending import run_exit_handlers
-from agentbench.runner.workers.process import BEFORE_KILL, end_group
+from agentbench.runner.workers.process import BEFORE_KILL, reap
 from agentbench.runner.workers.settings import WorkerSettings
 from agentbench.runner.workers.worker import ImportedProject, Worker
 from agentbench.runner.workspace import Workspace
@@ -90,36 +91,29 @@ class _Template:
             for kind, *details in self._parent:
                 self._parent.send("reply", getattr(self, kind)(*details))
         except AgentbenchError as error:
-            self._parent.send("refusal", _redacted(error, self._redactor))
+            _redact(error, self._redactor)
+            self._parent.send("refusal", error)
         self._exit()
 
-    def load(self, files: list[Path], with_entries: bool) -> tuple[object, str, forking.ImportEffects]:
-        """Return the entries or what is wrong, what was printed, and what the import has left behind.
-
-        Without `with_entries`, the parent has had the files loaded before, so a problem is a refusal.
-        """
-        found: object
-        self._state = None
-        reader, self._reader = self._reader, Reader()
-        gc.disable()
+    def load(self, files: list[Path]) -> tuple[list[Entry] | UsageError, str, forking.ImportEffects]:
+        """Return the entries or what is wrong, what was printed, and what the import has left behind."""
+        found: list[Entry] | UsageError
         try:
-            loaded = self._loader.load(_absolute(files), reader)
-            learn_module_secrets()
+            found = [case.entry for case in self._import(files)]
         except UsageError as error:
-            learn_module_secrets()
-            if not with_entries:
-                raise
-            found = _redacted(error, self._redactor)
-        else:
-            self._cases |= {
-                (case.entry.suite.name, case.entry.name, case.entry.variant): case for case in loaded
-            }
-            found = [case.entry for case in loaded] if with_entries else None
-        if self._recorder and not self._recorder.project_imported(is_valid=not isinstance(found, UsageError)):
+            _redact(error, self._redactor)
+            found = error
+        if self._recorder and not self._recorder.project_imported(is_valid=isinstance(found, list)):
             output.take(1)
             self._parent.send("refusal", SystemExit(OUTDATED))  # `--watch` starts the run again, cold
             self._exit()
         return found, self._redactor.text(output.take(1)), self._effects()
+
+    def load_again(self, files: list[Path]) -> forking.ImportEffects:
+        """Load files that another template has found valid, so that a problem now is a refusal."""
+        self._import(files)
+        output.take(1)
+        return self._effects()
 
     def preload(self, libraries: forking.Libraries) -> forking.ImportEffects:
         self._state = None
@@ -149,8 +143,7 @@ class _Template:
         return self.work(is_fork=True)
 
     def reap(self, pid: int) -> int:
-        end_group(pid)
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return reap(pid)
 
     def work(self, *, is_fork: bool = False) -> NoReturn:
         state = self._freeze()
@@ -167,29 +160,33 @@ class _Template:
         self._parent.send("ending", change, libraries)
         self._exit()
 
+    def _import(self, files: list[Path]) -> list[LoadedCase]:
+        self._state = None
+        reader, self._reader = self._reader, Reader()
+        gc.disable()
+        try:
+            loaded = self._loader.load(_absolute(files), reader)
+        finally:
+            learn_module_secrets()
+        self._cases |= {(case.entry.suite.name, case.entry.name, case.entry.variant): case for case in loaded}
+        return loaded
+
     def _prepare(self) -> None:
         if (version := self._settings.version) != __version__:
             raise UsageError(f"it has agentbench {__version__}, but this is {version}")
         # pydantic would search every installed package for plugins, which observe and never change a verdict.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-        files = _absolute(self._settings.files)
-        self._workspace = workspace = Workspace(files, self._settings.only_hosts)
+        files, options = _absolute(self._settings.files), self._settings.options
+        self._workspace = workspace = Workspace(files, options.only_hosts)
         self._redactor = workspace.redactor
         watch_secrets(self._redactor)
-        self._exits.enter_context(workspace.environment(offline=self._settings.offline))
+        self._exits.enter_context(workspace.environment(offline=options.is_offline))
         ports = service_ports(files, self._reader)
-        if self._settings.offline:
+        if options.is_offline:
             confine([project.hosts for project in workspace.projects.values()], ports)
         guard_process(workspace.projects[workspace.root].hosts)
         self._files_read = FilesRead({*workspace.projects, *(file.parent for file in files)})
-        self._loader = Loader(
-            workspace,
-            self._files_read.by_module,
-            self._settings.timeout,
-            self._settings.variants,
-            self._settings.needs_checks,
-            self._settings.checks_logs,
-        )
+        self._loader = Loader(workspace, self._files_read.by_module, options)
         self._own_descriptors = forking.open_descriptors()
         self._audit()
         if log := os.environ.pop(LOG_VARIABLE, None):
@@ -238,8 +235,7 @@ def _absolute(files: list[Path]) -> list[Path]:
     return [Path(os.path.normpath(file.absolute())) for file in files]
 
 
-def _redacted(error: AgentbenchError, redactor: Redactor) -> AgentbenchError:
-    """The parent does not know the secrets that the user's code has loaded."""
+def _redact(error: AgentbenchError, redactor: Redactor) -> None:
+    """Redact the error in place, since the parent does not know the secrets that the user's code has loaded."""
     for each in (error, *(error.problems if isinstance(error, InvalidInputError) else ())):
         each.message, each.hint, each.detail = map(redactor.text, (each.message, each.hint, each.detail))
-    return error

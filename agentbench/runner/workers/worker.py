@@ -51,7 +51,8 @@ class Worker:
         self._output = os.dup(1)  # a debugger takes the standard descriptors over
         self._orders, self._orders_changed = deque[JobOrder | None](), Condition()
         self._deadline, self._loop = Deadline(parent), CaseLoop()
-        self._proxy = ParentProxy(parent, has_budget=project.settings.has_budget)
+        options = project.settings.options
+        self._proxy = ParentProxy(parent, has_budget=bool(options.max_tokens or options.max_cost))
         self._tools: tuple[list[Tool], list[OfferedTool]] = [], []
         self._keeps_state_of: str | None = None  # the suite whose cases may have changed this process
         self._is_debugging = False
@@ -110,7 +111,7 @@ class Worker:
             return count
 
     def _sender(self, exits: ExitStack) -> Any:
-        if self._project.settings.offline or not self._project.settings.is_remote:
+        if self._project.settings.options.is_offline or not self._project.settings.is_remote:
             return self._proxy.send
         from agentbench.runner.live.sender import Sender
 
@@ -123,7 +124,7 @@ class Worker:
         if not (loaded := self._project.cases.get((suite, case, variant))):
             raise UsageError(f"it does not find {suite} › {case}", hint="Was the suite edited meanwhile?")
         job = Job(loaded.entry, **order.fields)
-        job.entry.skip, self._redactor.restores = order.skip, not job.hides_secrets
+        self._redactor.restores = not job.hides_secrets
         if self._project.settings.is_remote:
             case_cassettes.write_copies(job, order.cassettes)
             require_keys([job] if job.mode != "replay" else [])
