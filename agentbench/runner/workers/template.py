@@ -236,6 +236,6 @@ def _absolute(files: list[Path]) -> list[Path]:
 
 
 def _redact(error: AgentbenchError, redactor: Redactor) -> None:
-    """Redact the error in place, since the parent does not know the secrets that the user's code has loaded."""
+    """Redact the error in place. The parent does not know the secrets that the user's code has loaded."""
     for each in (error, *(error.problems if isinstance(error, InvalidInputError) else ())):
         each.message, each.hint, each.detail = map(redactor.text, (each.message, each.hint, each.detail))
