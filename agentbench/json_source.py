@@ -4,24 +4,26 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agentbench import documents
 from agentbench.errors import InvalidInputError, KeyPath, Position, UsageError
 from agentbench.files import read_text
-from agentbench.specs import FlawsError, Spec, validate
+from agentbench.specs import flaws_in
 from agentbench.wire.arguments import finite
 
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(parse_float=finite, parse_constant=finite)
 
+Name = Annotated[str, Field(min_length=1)]
 
-class ForeignRecord(Spec):
+
+class ForeignRecord(BaseModel):
     """Is the base of other tools' records. It allows unknown keys, since their formats may grow."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", strict=True, defer_build=True)
 
 
 F = TypeVar("F", bound=ForeignRecord)
@@ -44,9 +46,9 @@ class JsonSource:
 
     def read(self, record: type[F]) -> F:
         try:
-            return validate(record, self.data)
-        except FlawsError as error:
-            raise InvalidInputError([self.error(f.message, f.path) for f in error.flaws]) from None
+            return record.model_validate(self.data)
+        except ValidationError as error:
+            raise InvalidInputError([self.error(f.message, f.path) for f in flaws_in(error)]) from None
 
     def error(self, message: str, path: KeyPath = (), hint: str = "") -> UsageError:
         try:

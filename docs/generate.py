@@ -5,9 +5,8 @@ from argparse import Action, ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from agentbench.checks.criteria import Criterion
-from agentbench.checks.keys.python import PythonCheck
 from agentbench.cli.arguments import GOALS, parser
+from agentbench.specs import keys_of
 from agentbench.suite.schema import json_schema
 from agentbench.suite.spec import SharedSpec
 from agentbench.values import as_list
@@ -58,10 +57,10 @@ def forms_of(field: Json) -> list[str]:
     """Name each form that a value may take. All may be a `$file` or an expression, so those are left out."""
     if "anyOf" in field:
         return list(dict.fromkeys(form for option in field["anyOf"] for form in forms_of(option)))
-    name = field.get("$ref", field.get("title", "")).rpartition("/")[2]
+    name = field.get("$ref", "").rpartition("/")[2]
     if name == "Later" or field.get("type") == "null":
         return []
-    if "$ref" in field or ("properties" in field and name in SECTIONS):
+    if "$ref" in field:
         return [link(SECTIONS[name][0])]
     if "enum" in field:
         return [f"`{choice}`" for choice in field["enum"]]
@@ -85,8 +84,8 @@ def key_row(key: str, field: Json, is_required: bool) -> list[str]:
 
 def keys_page() -> str:
     schema = json_schema()
-    models = schema["$defs"] | {spec.__name__: spec.model_json_schema() for spec in (Criterion, PythonCheck)}
-    shared = {key: schema["properties"][key] for key in SharedSpec.model_fields}
+    models = schema["$defs"]
+    shared = {key: schema["properties"][key] for key in keys_of(SharedSpec)}
     models |= {"SuiteSpec": schema, "SharedSpec": {"description": SharedSpec.__doc__, "properties": shared}}
     parts = [
         "# Suite keys",

@@ -56,7 +56,7 @@ def member_of(
         invoke=given.invoke,
         parameters=given.parameters,
     )
-    member = Member(spec.name if "name" in spec.model_fields_set else name or spec.name, spec, settings)
+    member = Member(spec.name if "name" in spec.written_keys else name or spec.name, spec, settings)
     for key, plugin in spec.plugins.items():
         at = (*path, "plugins", key)
         with problems.collecting(partial(case.locate, at)):

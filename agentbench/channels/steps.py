@@ -1,11 +1,9 @@
 """Defines the steps and rules that a suite gives the fake model."""
 
-from typing import Annotated, Any, Self
-
-from pydantic import AfterValidator, Field, model_validator
+from typing import Annotated, Any
 
 from agentbench import patterns
-from agentbench.specs import Name, Spec, Text
+from agentbench.specs import NOT_EMPTY, After, Bounds, Name, Spec, Text
 from agentbench.templates import TemplateError, check_syntax
 
 
@@ -28,9 +26,9 @@ def _regex(pattern: str) -> str:
     return pattern
 
 
-Regex = Annotated[str, AfterValidator(_regex)]
-_Name = Annotated[str, Field(min_length=1), AfterValidator(_template)]
-_Arguments = Annotated[Any, AfterValidator(_arguments)]
+Regex = Annotated[str, After(_regex)]
+_Name = Annotated[str, NOT_EMPTY, After(_template)]
+_Arguments = Annotated[Any, After(_arguments)]
 
 
 class FakeCall(Spec):
@@ -49,15 +47,15 @@ class Step(Spec):
     """A regular expression. The step is only for a request whose instructions or latest message fit it."""
     agent: Name | None = None
     """The step is only for a request that this agent makes."""
-    say: Annotated[Text, AfterValidator(_template)] | None = None
+    say: Annotated[Text, After(_template)] | None = None
     """The text of the answer. It may stand beside calls."""
     call: _Name | None = None
     """The tool to call."""
     args: _Arguments = None
     """Its arguments. Text is sent as it stands, even if it is not JSON."""
-    calls: list[FakeCall] | None = Field(None, min_length=1)
+    calls: Annotated[list[FakeCall] | None, NOT_EMPTY] = None
     """Several calls in one reply."""
-    error: int | None = Field(None, ge=400, le=599)
+    error: Annotated[int | None, Bounds(ge=400, le=599)] = None
     """Fails with this HTTP status. A kernel agent retries a 408, 409, 429 or 5xx at once, if steps are
     left."""
 
@@ -65,15 +63,13 @@ class Step(Spec):
     def is_marked(self) -> bool:
         return self.when is not None or self.agent is not None
 
-    @model_validator(mode="after")
-    def _is_one_answer(self) -> Self:
+    def check(self) -> None:
         if self.call is None and self.args is not None:
             raise ValueError("`args` needs a `call` beside it")
         if self.call and self.calls:
             raise ValueError("a step takes `call` or `calls`, not both")
         if (self.say is None and not self.call and not self.calls) == (self.error is None):
             raise ValueError("a step takes `say`, `call` or `calls`; or else `error` alone")
-        return self
 
 
 class FakeRule(Spec):
@@ -81,5 +77,5 @@ class FakeRule(Spec):
 
     when: Regex
     """A regular expression for the user's message. Steps see its named groups as `match`."""
-    steps: list[Step] = Field(min_length=1)
+    steps: Annotated[list[Step], NOT_EMPTY]
     """The answers, one for each request."""

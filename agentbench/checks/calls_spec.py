@@ -1,13 +1,11 @@
 """Defines what the `calls` key of an `expect` may hold."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
-
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from typing import Annotated, Any
 
 from agentbench.checks.call_patterns import CallPattern, Counted, Expected, Forbidden, Required
 from agentbench.errors import KeyPath
-from agentbench.specs import Flaw, FlawsError, Spec
+from agentbench.specs import Before, Flaw, FlawsError, Spec, refuse
 from agentbench.values import ABSENT
 
 PAIRED_FORMS = ("exactly", "in_order", "any_order", "includes")
@@ -15,47 +13,38 @@ FORMS = (*PAIRED_FORMS, "only", "never", "count", "requires")
 _MAY_BE_EMPTY = ("exactly", "any_order", "only")  # When empty, these say that no call is made.
 
 
-def _without_null(schema: dict[str, Any]) -> None:
-    for key in schema["properties"].values():
-        key.pop("default", None)
-        options = [option for option in key.pop("anyOf", ()) if option != {"type": "null"}]
-        key.update(options[0] if len(options) == 1 else {"anyOf": options} if options else {})
-
-
-class ChecksSpec(Spec):
-    """Holds checks. A key that is not given is None, and a user cannot write `null` for it."""
-
-    model_config = ConfigDict(json_schema_extra=_without_null)
-
-
-def key(description: str) -> Any:
-    return Field(None, description=description)
-
-
-class Calls(ChecksSpec):
+class Calls(Spec):
     """Checks the tool calls. All the keys that are given must hold."""
 
-    exactly: list[Expected] | None = key("Exactly these, in this order.")
-    in_order: list[Expected] | None = key("These in this order, others allowed.")
-    any_order: list[Expected] | None = key("Exactly these, in any order.")
-    includes: list[Expected] | None = key("At least these, in any order.")
-    only: list[Expected] | None = key("Every call fits one of these.")
-    never: list[Forbidden] | None = key("No call fits any of these.")
-    count: list[Counted] | None = key("The number of calls that fit matches `times`.")
-    requires: list[Required] | None = key("Each such call comes `after` another, or on the `user`'s word.")
-    among: list[str] | None = key("Look only at calls of these tools.")
+    exactly: list[Expected] | None = None
+    """Exactly these, in this order."""
+    in_order: list[Expected] | None = None
+    """These in this order, others allowed."""
+    any_order: list[Expected] | None = None
+    """Exactly these, in any order."""
+    includes: list[Expected] | None = None
+    """At least these, in any order."""
+    only: list[Expected] | None = None
+    """Every call fits one of these."""
+    never: list[Forbidden] | None = None
+    """No call fits any of these."""
+    count: list[Counted] | None = None
+    """The number of calls that fit matches `times`."""
+    requires: list[Required] | None = None
+    """Each such call comes `after` another, or on the `user`'s word."""
+    among: list[str] | None = None
+    """Look only at calls of these tools."""
 
     def patterns(self) -> Iterator[tuple[KeyPath, CallPattern]]:
         """Yield every pattern, with the path of the list item that holds it."""
-        for form in filter(self.__pydantic_fields_set__.__contains__, FORMS):
+        for form in filter(vars(self).__contains__, FORMS):
             for index, item in enumerate(getattr(self, form) or ()):
                 yield (form, index), item if isinstance(item, CallPattern) else item.call
                 if form == "requires" and item.after:
                     yield (form, index), item.after
 
-    @model_validator(mode="after")
-    def _can_fail(self) -> Self:
-        given = self.__pydantic_fields_set__
+    def check(self) -> None:
+        given = self.written_keys
         flaws = [
             Flaw((form,), f"`{form}` is empty, so it checks nothing", "For no call at all: `calls: []`.")
             for form in given
@@ -65,9 +54,7 @@ class Calls(ChecksSpec):
             flaws.append(Flaw((), "`calls` checks nothing", f"Add one of: {', '.join(FORMS)}."))
         if self.among:
             flaws += self._hidden_by(self.among)
-        if flaws:
-            raise FlawsError(sorted(flaws, key=str))
-        return self
+        refuse(sorted(flaws, key=str))
 
     def _hidden_by(self, among: list[str]) -> Iterator[Flaw]:
         for path, pattern in self.patterns():
@@ -88,11 +75,9 @@ def _may_be_one_tool(one: str, other: str) -> bool:
 def _long_form(value: Any) -> Any:
     if isinstance(value, list):
         return {"exactly": value}
-    if not isinstance(value, dict | Calls):
+    if not isinstance(value, dict):
         raise FlawsError([Flaw((), "`calls` takes a list or a mapping", "For no call at all: `calls: []`.")])
     return value
 
 
-CallsField = Annotated[
-    Calls | None, BeforeValidator(_long_form, json_schema_input_type=Calls | list[Expected])
-]
+CallsField = Annotated[Calls | None, Before(_long_form, Calls | list[Expected])]

@@ -1,11 +1,9 @@
 """Defines a criterion for the judge, and the criteria that work by name."""
 
-from typing import Self
-
-from pydantic import Field, FiniteFloat, model_validator
+from typing import Annotated
 
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Name, Spec
+from agentbench.specs import Bounds, Flaw, FlawsError, Name, Spec
 
 BUILT_IN = {
     "grounded": (
@@ -36,22 +34,23 @@ def built_in(name: str) -> str | None:
 class Criterion(Spec):
     """Puts one question to the judge."""
 
-    name: Name | None = Field(None, description="Makes the answer a score. Without a scale, that is 1 or 0.")
-    criterion: str = Field("", description="What has to hold, in words. A built-in `name` needs none.")
-    scale: int | None = Field(None, ge=2, le=100, description="Asks for a grade from 1 to this, at most 100.")
-    at_least: FiniteFloat | None = Field(
-        None, description="The lowest grade that passes. By default, the first in the scale's upper half."
-    )
-    votes: int = Field(1, ge=1, le=99, description="Asks so many times, and takes the median.")
+    name: Name | None = None
+    """Makes the answer a score. Without a scale, that is 1 or 0."""
+    criterion: str = ""
+    """What has to hold, in words. A built-in `name` needs none."""
+    scale: Annotated[int | None, Bounds(ge=2, le=100)] = None
+    """Asks for a grade from 1 to this, at most 100."""
+    at_least: float | None = None
+    """The lowest grade that passes. By default, the first in the scale's upper half."""
+    votes: Annotated[int, Bounds(ge=1, le=99)] = 1
+    """Asks so many times, and takes the median."""
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def check(self) -> None:
         self.criterion = self.criterion or built_in(self.name or "") or ""
         if self.scale and self.at_least is None:
             self.at_least = self.scale // 2 + 1
         if flaw := self._flaw():
             raise FlawsError([flaw])
-        return self
 
     def _flaw(self) -> Flaw | None:
         if not self.criterion.strip():

@@ -111,7 +111,7 @@ def _all_rules(
     The written rules come first. The implicit ones follow, and have no message while they hold.
     """
     for base, index, expect in expectations.parts():
-        given = expect.__pydantic_fields_set__
+        given = expect.written_keys
         for name, key in CHECK_KEYS.items():
             if name not in given or (value := getattr(expect, name)) is None:
                 continue

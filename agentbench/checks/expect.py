@@ -1,8 +1,8 @@
 """Lists the check keys that the `expect` of a turn or a case, and a suite's `always`, may hold."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
-from agentbench.checks.calls_spec import CallsField, ChecksSpec, key
+from agentbench.checks.calls_spec import CallsField
 from agentbench.checks.criteria import Criterion
 from agentbench.checks.keys.base import CheckKey
 from agentbench.checks.keys.calls import CallsKey
@@ -11,27 +11,41 @@ from agentbench.checks.keys.python import PythonCheck, PythonKey
 from agentbench.checks.keys.replies import RepliesKey, ReplyKey, SaidKey, SpeakersKey
 from agentbench.checks.keys.same_state import SameStateKey
 from agentbench.checks.keys.values import RaisesKey, RequestKey, StateKey, StopKey, UsageKey
+from agentbench.specs import Spec
 
 _Entries = dict[str, Any] | None
 
 
 # To add a key, subclass `CheckKey` and add a line here. Keys are checked in this order.
-class Expect(ChecksSpec):
+class Expect(Spec):
     """Lists the checks that have to hold."""
 
-    calls: Annotated[CallsField, CallsKey()] = key("The tool calls. A list means exactly these, in order.")
-    reply: Annotated[Any, ReplyKey()] = key("Matches the final reply.")
-    said: Annotated[Any, SaidKey()] = key("Matches all that the agent wrote, also beside calls.")
-    replies: Annotated[_Entries, RepliesKey()] = key("Matches agents' last replies.")
-    speakers: Annotated[Any, SpeakersKey()] = key("Matches the list of agents that spoke.")
-    state: Annotated[_Entries, StateKey()] = key("Matches dotted paths into the plugins.")
-    same_state_as: Annotated[str | None, SameStateKey()] = key("Calls that would leave the same state.")
-    request: Annotated[Any, RequestKey()] = key("Matches the first request to the model.")
-    stop: Annotated[Any, StopKey()] = key("How it ended. A limit fails the case unless it is expected here.")
-    raises: Annotated[Any, RaisesKey()] = key("Matches `TypeName: message` of what the agent has to raise.")
-    usage: Annotated[_Entries, UsageKey()] = key("Matches the requests, calls, tokens, cost and time spent.")
-    judge: Annotated[list[Criterion] | None, JudgeKey()] = key("Criteria that `judge_model` has to find met.")
-    python: Annotated[list[PythonCheck] | None, PythonKey()] = key("Functions that get the transcript.")
+    calls: Annotated[CallsField, CallsKey()] = None
+    """The tool calls. A list means exactly these, in order."""
+    reply: Annotated[Any, ReplyKey()] = None
+    """Matches the final reply."""
+    said: Annotated[Any, SaidKey()] = None
+    """Matches all that the agent wrote, also beside calls."""
+    replies: Annotated[_Entries, RepliesKey()] = None
+    """Matches agents' last replies."""
+    speakers: Annotated[Any, SpeakersKey()] = None
+    """Matches the list of agents that spoke."""
+    state: Annotated[_Entries, StateKey()] = None
+    """Matches dotted paths into the plugins."""
+    same_state_as: Annotated[str | None, SameStateKey()] = None
+    """Calls that would leave the same state."""
+    request: Annotated[Any, RequestKey()] = None
+    """Matches the first request to the model."""
+    stop: Annotated[Any, StopKey()] = None
+    """How it ended. A limit fails the case unless it is expected here."""
+    raises: Annotated[Any, RaisesKey()] = None
+    """Matches `TypeName: message` of what the agent has to raise."""
+    usage: Annotated[_Entries, UsageKey()] = None
+    """Matches the requests, calls, tokens, cost and time spent."""
+    judge: Annotated[list[Criterion] | None, JudgeKey()] = None
+    """Criteria that `judge_model` has to find met."""
+    python: Annotated[list[PythonCheck] | None, PythonKey()] = None
+    """Functions that get the transcript."""
 
     @property
     def expects_no_request(self) -> bool:
@@ -46,10 +60,7 @@ class Expect(ChecksSpec):
 
     @property
     def is_empty(self) -> bool:
-        return not self.__pydantic_fields_set__
+        return not self.written_keys
 
 
-CHECK_KEYS = {
-    name: next(annotation for annotation in field.metadata if isinstance(annotation, CheckKey))
-    for name, field in Expect.model_fields.items()
-}
+CHECK_KEYS: dict[str, CheckKey] = {name: get_args(kind)[-1] for name, kind in Expect.__annotations__.items()}

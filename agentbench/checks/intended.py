@@ -2,9 +2,8 @@
 
 from typing import Annotated, Any, NamedTuple
 
-from agentbench.checks.field_parsers import ParsedBy, one_or_more
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError
+from agentbench.specs import Flaw, FlawsError, ParsedBy, one_or_more
 from agentbench.values import as_list
 
 CALL_MUTATIONS = ("dropped", "repeated", "reordered", "early", "replaced", "added")

@@ -45,7 +45,7 @@ def rules_of(always: Expect | None) -> Iterator[KeyPath]:
 
 def explored_part(always: Expect | None) -> Expect:
     given = {name: value for name in EXPLORED_KEYS if (value := getattr(always, name, None)) is not None}
-    return Expect.model_construct(**given)
+    return Expect(**given)
 
 
 def tool_crash(call: Call) -> Fault | None:

@@ -105,12 +105,10 @@ def own_steps(case: Case) -> list[Sequence[Step]]:
 def _explored(case: Case) -> Case:
     """Keep the case's set-up and first message, and the rules that can be explored. It starts clean."""
     always = rules.explored_part(case.suite.spec.always)
-    suite = replace(
-        case.suite, spec=case.suite.spec.model_copy(update={"always": always, "keep_state": False})
-    )
+    suite = replace(case.suite, spec=case.suite.spec.replace(always=always, keep_state=False))
     dropped = dict.fromkeys(("turns", "simulate", "fake", "expect"))
-    spec = case.spec.model_copy(update=dropped | {"user": first_message(case), "tool_errors": "ignore"})
-    agent = case.agent.model_copy(update={"restart": True}) if case.agent.start else case.agent
+    spec = case.spec.replace(**dropped | {"user": first_message(case), "tool_errors": "ignore"})
+    agent = case.agent.replace(restart=True) if case.agent.start else case.agent
     return replace(case, suite=suite, spec=spec, agent=agent)
 
 

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from agentbench.json_source import ForeignRecord, JsonSource
-from agentbench.specs import Name
+from agentbench.json_source import ForeignRecord, JsonSource, Name
 
 
 class _AdkRecord(ForeignRecord):

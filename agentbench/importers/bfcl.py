@@ -11,8 +11,7 @@ from agentbench.files import shown
 from agentbench.importers import bfcl_answers, bfcl_rules
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import call_pattern
-from agentbench.json_source import ForeignRecord, JsonSource, read_values
-from agentbench.specs import Name
+from agentbench.json_source import ForeignRecord, JsonSource, Name, read_values
 from agentbench.suite import AgentSpec
 
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}

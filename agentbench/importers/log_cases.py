@@ -107,7 +107,7 @@ def _declared_agent(log: Log, case: Json, rule_tools: Sequence[str] | None) -> J
     by_name = {tool["name"]: {key: value for key, value in tool.items() if value} for tool in tools}
     agent: Json = {"instructions": log.instructions, "tools": list(by_name.values())}
     rounds = max(len(turn["fake"]) for turn in case["turns"])
-    if rounds > AgentSpec.model_construct().settings.max_rounds:
+    if rounds > AgentSpec().settings.max_rounds:
         agent["settings"] = {"max_rounds": rounds}
         case["max_requests"] = max(rounds, 100)
     return {key: value for key, value in agent.items() if value}

@@ -50,7 +50,7 @@ def call_candidates(
 
     `calls` are the real calls that the key sees, and `loose` the arguments to pin in the mutant's call.
     """
-    spec = spec or Calls.model_construct()
+    spec = spec or Calls()
     candidate = _as_written(spec)
     bases = [candidate]
     if spec.among:

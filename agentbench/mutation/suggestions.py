@@ -166,7 +166,7 @@ class _CheckTightener:
 
     def _case_passes(self) -> bool:
         """Tell whether the whole case passes with the new value."""
-        expect = (self.written or Expect()).model_copy(update={self.name: getattr(self.expect, self.name)})
+        expect = (self.written or Expect()).replace(**{self.name: getattr(self.expect, self.name)})
         return self._holds(self._with(expect, self.expectations))
 
     def _candidates(self, mutant: Mutant, group: list[Mutant]) -> Iterator[Any]:

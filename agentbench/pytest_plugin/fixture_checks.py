@@ -115,7 +115,7 @@ class FixtureChecks:
             raise self._failure(evaluation.error, evaluation.checks, position)
 
     def _remember(self, index: int | None, **checks: Any) -> None:
-        self._expected[index] = self._expected.get(index, Expect()).model_copy(update=checks)
+        self._expected[index] = self._expected.get(index, Expect()).replace(**checks)
 
     def end(self, ending: BaseException | None) -> None:
         """Saves the recording. If the test has not failed by itself, raises what it has overlooked."""

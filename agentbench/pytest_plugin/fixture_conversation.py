@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
-
 from agentbench.agents.watching import Watcher, listed_tools, watch_mcp_clients
 from agentbench.channels import Regex, Script, Step, events
 from agentbench.channels.cassettes import Player
@@ -20,7 +18,7 @@ from agentbench.runner.live.meter import Meter
 from agentbench.runner.recording.case_cassettes import CaseCassette
 from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.workspace import Workspace
-from agentbench.specs import Spec
+from agentbench.specs import Before, Bounds, Spec
 from agentbench.suite import HttpSpec
 from agentbench.transcript import Turn
 from agentbench.values import as_list
@@ -32,11 +30,11 @@ class MarkSettings(Spec):
     """What the `agentbench` mark takes. Each key means what it does in a suite."""
 
     http: list[HttpSpec] = []
-    volatile: Annotated[list[Regex], BeforeValidator(as_list)] = []
-    known_tools: Annotated[list[str], BeforeValidator(as_list)] = []
-    watch: Annotated[list[str], BeforeValidator(as_list)] | None = None
+    volatile: Annotated[list[Regex], Before(as_list)] = []
+    known_tools: Annotated[list[str], Before(as_list)] = []
+    watch: Annotated[list[str], Before(as_list)] | None = None
     tool_errors: Literal["allow", "fail"] = "fail"
-    max_requests: int = Field(100, ge=1)
+    max_requests: Annotated[int, Bounds(ge=1)] = 100
 
 
 class FixtureConversation(Conversation):

@@ -1,12 +1,22 @@
 """Defines what `agent:` may hold."""
 
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing import Annotated, Any, Literal
 
 from agentbench.checks import Matcher
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text
+from agentbench.specs import (
+    NOT_EMPTY,
+    After,
+    Before,
+    Bounds,
+    Flaw,
+    FlawsError,
+    Name,
+    Names,
+    Spec,
+    Text,
+    refuse,
+)
 from agentbench.suite.service_spec import service_flaws
 
 _SERVICE_KEYS = ("start", "restart", "protocol", "request", "reply", "calls", "headers")
@@ -26,7 +36,7 @@ class SettingsSpec(Spec):
 
     function_choice: Literal["auto", "none", "required"] = "auto"
     """Whether the model may call tools. `required` binds only a turn's first request."""
-    max_rounds: int = Field(10, ge=1)
+    max_rounds: Annotated[int, Bounds(ge=1)] = 10
     """The most model requests in a turn. Reaching it fails the case, unless `stop` expects that."""
     stream: bool = False
     """Asks for streamed answers."""
@@ -80,7 +90,7 @@ class SettingsSpec(Spec):
     @property
     def parameters(self) -> dict[str, Any]:
         loop = {"function_choice", "max_rounds", "stream", "concurrent_calls", "invoke", "extra_body"}
-        return {key: getattr(self, key) for key in sorted(self.model_fields_set - loop)} | self.extra_body
+        return {key: getattr(self, key) for key in sorted(self.written_keys - loop)} | self.extra_body
 
 
 class ToolSpec(Spec):
@@ -110,15 +120,14 @@ class PluginSpec(Spec):
     """Sent with every OpenAPI request. The model can neither see nor replace them."""
     namespacing: bool = False
     """Names the nested fields of an OpenAPI body by their whole path."""
-    mcp: list[str] | None = Field(None, min_length=1)
+    mcp: Annotated[list[str] | None, NOT_EMPTY] = None
     """The command that starts an MCP server."""
     env: dict[str, str] = {}
     """Variables to add to the MCP server's environment."""
     agent: "AgentSpec | None" = None
     """Another agent, which is offered as one tool."""
 
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
+    def check(self) -> None:
         kinds = (("python",), ("openapi", "base_url", "headers", "namespacing"), ("mcp", "env"), ("agent",))
         keys = next((keys for keys in kinds if getattr(self, keys[0]) is not None), None)
         if keys is None:
@@ -126,7 +135,6 @@ class PluginSpec(Spec):
         _allow_only(self, keys, f"`{keys[0]}`")
         if self.agent and self.agent.kind != "kernel":
             raise ValueError("only an agent on the built-in kernel can be a tool")
-        return self
 
 
 def _plugin(value: Any) -> Any:
@@ -155,35 +163,30 @@ class Termination(Spec):
     """A `file.py:fn` that gets the agent that spoke and the history. That text alone is short for this
     key."""
 
-    @model_validator(mode="after")
-    def _has_one_test(self) -> Self:
-        if ("reply" in self.model_fields_set) == (self.python is not None):
+    def check(self) -> None:
+        if ("reply" in self.written_keys) == (self.python is not None):
             raise ValueError("`termination` takes either `reply` or a function")
-        return self
 
 
 class GroupSpec(Spec):
     """Lets several agents take turns to answer."""
 
-    agents: "list[AgentSpec]" = Field(min_length=1)
+    agents: Annotated[list["AgentSpec"], NOT_EMPTY]
     """The members, each with a `name` of its own."""
     selection: Name = "round_robin"
     """Who speaks next: `round_robin`, `model`, or a `file.py:fn` that gets the agents and the history and
     returns an agent or its name."""
-    termination: Annotated[
-        Termination | None, BeforeValidator(_plugin, json_schema_input_type=str | Termination)
-    ] = None
+    termination: Annotated[Termination | None, Before(_plugin, str | Termination)] = None
     """When the chat ends."""
-    max_iterations: int = Field(10, ge=1)
+    max_iterations: Annotated[int, Bounds(ge=1)] = 10
     """The most replies in a turn. Reaching it fails the case, unless `stop` expects that."""
 
-    @model_validator(mode="after")
-    def _names_its_members(self) -> Self:
+    def check(self) -> None:
         flaws, names = [], [agent.name for agent in self.agents]
         for index, agent in enumerate(self.agents):
             if agent.kind != "kernel":
                 flaws.append(Flaw(("agents", index), "a group holds only agents on the built-in kernel"))
-            elif "name" not in agent.model_fields_set or agent.name in names[:index]:
+            elif "name" not in agent.written_keys or agent.name in names[:index]:
                 flaws.append(Flaw(("agents", index, "name"), "each agent of a group needs a name of its own"))
         for name in self.termination.agents if self.termination else ():
             if name not in names:
@@ -193,9 +196,7 @@ class GroupSpec(Spec):
         if ":" not in self.selection and self.selection not in ("round_robin", "model"):
             hint = did_you_mean(self.selection, ("round_robin", "model", "file.py:fn"))
             flaws.append(Flaw(("selection",), f"`selection` cannot be `{self.selection}`", hint))
-        if flaws:
-            raise FlawsError(flaws)
-        return self
+        refuse(flaws)
 
 
 def _unique_names(tools: list[ToolSpec]) -> list[ToolSpec]:
@@ -216,15 +217,13 @@ class AgentSpec(Spec):
     """Kernel: the system message."""
     model: Name | None = None
     """Kernel: a model of its own, which `--model` does not change."""
-    plugins: dict[
-        str, Annotated[PluginSpec, BeforeValidator(_plugin, json_schema_input_type=str | PluginSpec)]
-    ] = {}
+    plugins: dict[str, Annotated[PluginSpec, Before(_plugin, str | PluginSpec)]] = {}
     """Kernel: sets of tools, by a name of your choice."""
-    tools: Annotated[list[ToolSpec], AfterValidator(_unique_names)] = []
+    tools: Annotated[list[ToolSpec], After(_unique_names)] = []
     """Kernel: tools that need no Python."""
-    filters: FiltersSpec = Field(default_factory=FiltersSpec.model_construct)
+    filters: FiltersSpec = FiltersSpec()
     """Kernel: functions that run around calls and prompts."""
-    settings: SettingsSpec = Field(default_factory=SettingsSpec.model_construct)
+    settings: SettingsSpec = SettingsSpec()
     """Kernel: the tool loop, and the parameters of each request."""
     group: GroupSpec | None = None
     """A group chat of kernel agents. Only `name` and `model` go with it."""
@@ -234,11 +233,11 @@ class AgentSpec(Spec):
     """A function without arguments that builds such an agent anew for each case."""
     context: Name | dict[str, Any] | None = None
     """What the framework passes to tools: a mapping, or a function that makes it."""
-    command: list[str] | None = Field(None, min_length=1)
+    command: Annotated[list[str] | None, NOT_EMPTY] = None
     """The command of a process in any language, which reads and writes lines of JSON."""
     url: Name | None = None
     """The whole address of a service."""
-    start: list[Text] | None = Field(None, min_length=1)
+    start: Annotated[list[Text] | None, NOT_EMPTY] = None
     """Service: the command that starts it. Without this, it is remote."""
     restart: bool = False
     """Service: starts it anew for each case."""
@@ -265,17 +264,15 @@ class AgentSpec(Spec):
     def is_remote(self) -> bool:
         return self.url is not None and self.start is None
 
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
+    def check(self) -> None:
         kind = self.kind
         keys = next((keys for keys in _KINDS if keys[0] == kind), _KERNEL_KEYS)
         _allow_only(self, keys, "an agent on the built-in kernel" if kind == "kernel" else f"`{kind}`")
-        if kind == "url" and (flaws := list(service_flaws(self))):
-            raise FlawsError(flaws)
+        if kind == "url":
+            refuse(list(service_flaws(self)))
         if self.watch and not (self.python or self.factory):
             hint = "Only `watch: []` fits here, for an agent that has no tools."
             raise FlawsError([Flaw(("watch",), "functions in another process cannot be watched", hint)])
-        return self
 
 
 def merged(base: Any, over: Any) -> Any:
@@ -298,5 +295,5 @@ def _deep_merge(base: Any, over: Any) -> Any:
 
 
 def _allow_only(spec: Spec, keys: tuple[str, ...], owner: str) -> None:
-    if others := sorted(spec.model_fields_set - set(keys)):
+    if others := sorted(spec.written_keys - set(keys)):
         raise FlawsError(Flaw((key,), f"`{key}` does not go with {owner}") for key in others)

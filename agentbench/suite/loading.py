@@ -54,7 +54,7 @@ def variants_of(suite: Suite, problems: Problems) -> dict[str, Suite]:
                 raise UsageError(f"`{BASE}` is the suite's own agent", position=position, hint=hint)
             data = merged(suite.spec.agent or {}, changes)
             agent = _agent(data, partial(locate_in, layers_of(suite.source, name)))
-            spec = suite.spec.model_copy(update={"agent": data})
+            spec = suite.spec.replace(agent=data)
             found[name] = replace(suite, spec=spec, agent=agent, variant=name)
     return found
 

@@ -2,18 +2,24 @@
 
 import mimetypes
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import GetPydanticSchema, WrapValidator
-
 from agentbench.errors import KeyPath, UsageError
 from agentbench.files import files_read, missing, shown
-from agentbench.specs import Flaw, FlawsError, Text
+from agentbench.specs import (
+    NOT_EMPTY,
+    QUOTES_HINT,
+    Before,
+    Flaw,
+    FlawsError,
+    ParsedBy,
+    Text,
+)
 from agentbench.turn_input import Media, Part, chat_content
 from agentbench.values import as_list
 
@@ -40,22 +46,21 @@ def _part(written: object) -> Part | None:
     return str(written) if type(written) in (str, int) else None
 
 
-def _message(written: object, as_text: Callable[[object], str]) -> str | list[Part]:
-    if not (written and isinstance(written, list)) and not isinstance(_part(written), Media):
-        return as_text(written)
-    parts = [_part(part) for part in as_list(written)]
-    if None in parts:
-        problem = "a part of a message is text, {image: PATH} or {file: PATH}"
-        raise FlawsError([Flaw((parts.index(None),), problem, "If it is meant as text, put it in quotes.")])
-    return [part for part in parts if part is not None]
+def _valid_part(written: object) -> Part:
+    if (part := _part(written)) is None:
+        raise FlawsError(
+            [Flaw((), "a part of a message is text, {image: PATH} or {file: PATH}", QUOTES_HINT)]
+        )
+    return part
 
 
-_Written = Text | dict[str, str]
-UserMessage = Annotated[
-    str | list[Part],
-    GetPydanticSchema(lambda _, schema_of: schema_of(Text)),
-    WrapValidator(_message, json_schema_input_type=_Written | list[_Written]),
-]
+def _lone_file_as_list(written: object) -> object:
+    return [written] if isinstance(written, dict) and _part(written) else written
+
+
+_WrittenPart = Text | dict[str, str]
+_Parts = Annotated[list[Annotated[Part, ParsedBy(_valid_part, _WrittenPart)]], NOT_EMPTY]
+UserMessage = Annotated[Text | _Parts, Before(_lone_file_as_list, _WrittenPart | _Parts)]
 
 
 def media_flaws(case: "Case") -> Iterator[Flaw]:
@@ -78,7 +83,7 @@ def with_media(case: "Case") -> "Case":
         changes["user"] = _loaded(case, ("user",), user)
     if any(isinstance(turn.user, list) for turn in case.spec.turns or ()):
         changes["turns"] = [
-            turn.model_copy(update={"user": _loaded(case, ("turns", index, "user"), turn.user)})
+            turn.replace(user=_loaded(case, ("turns", index, "user"), turn.user))
             if isinstance(turn.user, list)
             else turn
             for index, turn in enumerate(case.spec.turns or ())
@@ -87,7 +92,7 @@ def with_media(case: "Case") -> "Case":
         history = changes.setdefault("history", [dict(said) for said in case.option("history")])
         loaded = _loaded(case, path, parts)
         history[path[1]]["content"] = [p if isinstance(p, dict) else chat_content([p])[0] for p in loaded]
-    return replace(case, spec=case.spec.model_copy(update=changes)) if changes else case
+    return replace(case, spec=case.spec.replace(**changes)) if changes else case
 
 
 def _short_forms_in_history(case: "Case") -> Iterator[tuple[KeyPath, list[Any]]]:

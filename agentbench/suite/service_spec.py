@@ -41,7 +41,7 @@ def service_flaws(spec: "AgentSpec") -> Iterator[Flaw]:
         if not re.fullmatch(_HEADER_NAME, name, re.ASCII):
             yield Flaw(("headers", name), f"`{name}` cannot be the name of a header")
     if spec.protocol != "json":
-        for key in sorted(spec.model_fields_set & {"request", "reply", "calls"}):
+        for key in sorted(spec.written_keys & {"request", "reply", "calls"}):
             yield Flaw((key,), f"`{key}` does not go with the protocol `{spec.protocol}`")
     elif names_in([spec.request, spec.url]).isdisjoint({"user", "content", "messages"}):
         hint = 'Write the JSON to post, such as `request: {message: "{{ user }}"}`, or name a `protocol`.'

@@ -2,15 +2,25 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing import Annotated, Any, Literal
 
 from agentbench.channels import FakeRule, Regex, Step
 from agentbench.checks import Expect, Intended, Matcher
 from agentbench.config.validation import HOST
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw, FlawsError, Name, Names, Spec, Text, ValidatedLater
+from agentbench.specs import (
+    NOT_EMPTY,
+    After,
+    Before,
+    Bounds,
+    Flaw,
+    FlawsError,
+    Name,
+    Names,
+    Spec,
+    Text,
+    WrittenAs,
+)
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.media import UserMessage
 from agentbench.turn_input import Approval, Resume, TurnInput
@@ -25,7 +35,7 @@ class Stub(Spec):
 
     when: Matcher = None
     """Answers only the calls whose arguments match."""
-    delay: float = Field(0, ge=0, allow_inf_nan=False)
+    delay: Annotated[float, Bounds(ge=0)] = 0
     """Seconds to wait first."""
     returns: Any = None
     """The result of the call."""
@@ -39,17 +49,15 @@ class Stub(Spec):
     """The function runs while recording, and is played back after. The word `recorded` alone is short for
     this."""
 
-    @model_validator(mode="after")
-    def _is_one_form(self) -> Self:
-        keys = self.model_fields_set - {"when", "delay"}
+    def check(self) -> None:
+        keys = self.written_keys - {"when", "delay"}
         if {key for key in keys if key == "returns" or getattr(self, key)} not in _STUB_FORMS:
             raise ValueError(
                 "a stub is {returns: …}, {raises: …}, {real: true, raises: …}, {real: true, append: …}, "
                 "`real` or `recorded`"
             )
-        if "when" in self.model_fields_set and not isinstance(self.when, dict):
+        if "when" in self.written_keys and not isinstance(self.when, dict):
             raise FlawsError([Flaw(("when",), "`when` takes arguments by name, such as {city: Oslo}")])
-        return self
 
 
 def _stub(value: Any) -> Any:
@@ -60,10 +68,8 @@ def _stub(value: Any) -> Any:
     return {value: True} if isinstance(value, str) else value
 
 
-_Stub = Annotated[Stub, BeforeValidator(_stub, json_schema_input_type=Stub | Literal["real", "recorded"])]
-_Stubs = Annotated[
-    list[_Stub], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=_Stub | list[_Stub])
-]
+_Stub = Annotated[Stub, Before(_stub, Stub | Literal["real", "recorded"])]
+_Stubs = Annotated[list[_Stub], NOT_EMPTY, Before(as_list, _Stub | list[_Stub])]
 
 
 class HttpSpec(Spec):
@@ -74,20 +80,18 @@ class HttpSpec(Spec):
     parameters are ordered, and without a `?` it fits any query."""
     method: Name | None = None
     """Answers only requests with this method."""
-    status: int = Field(200, ge=200, le=599)
+    status: Annotated[int, Bounds(ge=200, le=599)] = 200
     """The response's status."""
-    json_body: Any = Field(None, alias="json")
+    json: Any = None
     """The response's body, as JSON."""
     text: str | None = None
     """The response's body, as text."""
     headers: dict[str, Text] = {}
     """The response's headers."""
 
-    @model_validator(mode="after")
-    def _has_one_body(self) -> Self:
-        if {"json_body", "text"} <= self.model_fields_set:
+    def check(self) -> None:
+        if {"json", "text"} <= self.written_keys:
             raise ValueError("an answer takes `json` or `text`, not both")
-        return self
 
 
 class Simulation(Spec):
@@ -99,7 +103,7 @@ class Simulation(Spec):
     """How the user behaves and writes."""
     model: Name
     """The model that plays the user. `--model` does not change it."""
-    max_turns: int = Field(10, ge=1)
+    max_turns: Annotated[int, Bounds(ge=1)] = 10
     """The most turns that the user takes."""
 
 
@@ -108,7 +112,7 @@ class TurnSpec(Spec):
 
     user: UserMessage | None = None
     """The user's message: text, or a list of text, `{image: PATH}` and `{file: PATH}`."""
-    approve: bool | Annotated[dict[str, bool], Field(min_length=1)] | None = None
+    approve: bool | Annotated[dict[str, bool], NOT_EMPTY] | None = None
     """In place of `user`, answers the calls that wait for approval: all alike, or by their tools' names."""
     resume: Any = None
     """In place of `user`, answers the agent's pause with this value."""
@@ -117,11 +121,9 @@ class TurnSpec(Spec):
     expect: Expect | None = None
     """Checks on this turn."""
 
-    @model_validator(mode="after")
-    def _has_one_input(self) -> Self:
-        if (self.user is not None) + (self.approve is not None) + ("resume" in self.model_fields_set) != 1:
+    def check(self) -> None:
+        if (self.user is not None) + (self.approve is not None) + ("resume" in self.written_keys) != 1:
             raise ValueError("a turn takes exactly one of `user`, `approve` and `resume`")
-        return self
 
     @property
     def input(self) -> TurnInput:
@@ -149,7 +151,7 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
     return message
 
 
-_Tags = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+_Tags = Annotated[list[Text], Before(as_list, str | list[str])]
 
 
 class SharedSpec(Spec):
@@ -158,7 +160,7 @@ class SharedSpec(Spec):
     description: str = ""
     """A note for readers."""
     # It is validated once a case's agent is merged over the suite's.
-    agent: Annotated[Any, ValidatedLater(AgentSpec | None)] = None
+    agent: Annotated[Any, WrittenAs(AgentSpec | None)] = None
     """The agent under test. A case's keys are merged over the suite's, and `null` removes one."""
     tags: _Tags | None = None
     """Labels for `--tag` and `--exclude-tag`. A case has its suite's too."""
@@ -167,24 +169,24 @@ class SharedSpec(Spec):
     given: dict[str, Any] | None = None
     """Starting values, by dotted path into the plugins, the fixture's value or the context. A case's are
     merged over the suite's."""
-    history: list[Annotated[dict[str, Any], AfterValidator(_message)]] | None = None
+    history: list[Annotated[dict[str, Any], After(_message)]] | None = None
     """OpenAI-style messages that come before the first turn."""
     stubs: dict[str, _Stubs] | None = None
     """Replacements for tools, by name or as `module:function`. A case's are merged over the suite's."""
     http: list[HttpSpec] | None = None
     """Answers to tools' HTTP requests. The first that fits is used, and a case's come before the suite's."""
-    now: Annotated[str, AfterValidator(_date_time)] | None = None
+    now: Annotated[str, After(_date_time)] | None = None
     """Fixes the wall clock, as in `2027-01-02T21:30`. Without a zone it is local time."""
     fixture: Name | None = None
     """A generator, sync or async, that sets up and tears down around each case, as `app.py:fresh_db`."""
-    timeout: float | None = Field(None, gt=0)
+    timeout: Annotated[float | None, Bounds(gt=0)] = None
     """Seconds for a case, 300 by default. It holds against a tool that blocks."""
-    max_requests: int | None = Field(None, ge=1)
+    max_requests: Annotated[int | None, Bounds(ge=1)] = None
     """The most model requests in a turn, 100 by default."""
     tool_errors: Literal["allow", "fail", "ignore"] | None = None
     """By default, a call that raised or was rejected fails the case. `allow` lets it pass. `ignore` also
     hides it from all checks, with calls that were blocked or whose result reads like an error."""
-    min_pass_rate: float | None = Field(None, gt=0, le=1)
+    min_pass_rate: Annotated[float | None, Bounds(gt=0, le=1)] = None
     """With `--repeat`, the share of trials that must pass; by default, all. It never excuses `never` or
     `requires` under `always`."""
     intended: Intended | None = None
@@ -194,18 +196,18 @@ class SharedSpec(Spec):
 class Product(Spec):
     """Crosses sets of rows."""
 
-    product: list[list[dict[str, Any]] | str] = Field(min_length=1)
+    product: Annotated[list[list[dict[str, Any]] | str], NOT_EMPTY]
     """Lists or files of rows. Each combination makes a case."""
 
 
 class CaseSpec(SharedSpec):
     """Describes one conversation and its checks."""
 
-    name: Annotated[Text, Field(min_length=1)]
+    name: Annotated[Text, NOT_EMPTY]
     """The case's name, which is unique in its suite."""
-    each: list[dict[str, Any]] | str | Product | None = None
+    each: Annotated[Any, WrittenAs(list[dict[str, Any]] | str | Product)] = None
     """Rows that each make a case: a list, a `.csv`, `.tsv` or `.jsonl` file, or a `product`."""
-    turns: list[TurnSpec] | None = Field(None, min_length=1)
+    turns: Annotated[list[TurnSpec] | None, NOT_EMPTY] = None
     """The turns of the conversation."""
     user: UserMessage | None = None
     """In place of `turns`, the user's message in a case of one turn."""
@@ -216,15 +218,13 @@ class CaseSpec(SharedSpec):
     expect: Expect | None = None
     """Checks over the whole conversation."""
 
-    @model_validator(mode="after")
-    def _has_one_conversation(self) -> Self:
+    def check(self) -> None:
         if (self.turns is not None) + (self.user is not None) + (self.simulate is not None) != 1:
             raise ValueError("a case takes exactly one of `user`, `turns` and `simulate`")
         if self.fake is not None and self.user is None:
             raise FlawsError(
                 [Flaw(("fake",), "`fake` steps belong beside the `user` message that they answer")]
             )
-        return self
 
 
 def _host(text: str) -> str:
@@ -236,21 +236,21 @@ def _host(text: str) -> str:
 class ExploreSpec(Spec):
     """Says what `agentbench explore` may touch."""
 
-    tools: Annotated[Names, Field(min_length=1)]
+    tools: Annotated[Names, NOT_EMPTY]
     """The tools that it may call. They really run, with made-up arguments."""
-    allow_hosts: list[Annotated[Name, AfterValidator(_host)]] = []
+    allow_hosts: list[Annotated[Name, After(_host)]] = []
     """The hosts that they may reach. The project's own `allow_hosts` does not apply."""
 
 
 class SuiteSpec(SharedSpec):
     """Describes an agent, and the conversations that it is tested with."""
 
-    name: Annotated[Text, Field(min_length=1)] | None = None
+    name: Annotated[Text, NOT_EMPTY] | None = None
     """The suite's name, which is unique in a run. By default, the file's stem."""
-    model: Annotated[Names, Field(min_length=1)] = ["fake"]
+    model: Annotated[Names, NOT_EMPTY] = ["fake"]
     """The model to run on, or a list of them. `--model` overrides it."""
     # Each is validated once it is merged over `agent`.
-    variants: dict[Annotated[Text, Field(min_length=1)], Annotated[Any, ValidatedLater(AgentSpec)]] = {}
+    variants: dict[Annotated[Text, NOT_EMPTY], Annotated[Any, WrittenAs(AgentSpec)]] = {}
     """Named changes to `agent`, which `--variant` chooses."""
     judge_model: Name | None = None
     """The model that answers `judge` checks."""
@@ -269,5 +269,5 @@ class SuiteSpec(SharedSpec):
     keep_state: bool = False
     """Lets a case find what earlier ones left in module variables."""
     # They are validated one by one, once their rows are filled in.
-    cases: Annotated[Any, ValidatedLater(list[CaseSpec])] = []
+    cases: Annotated[Any, WrittenAs(list[CaseSpec])] = []
     """The cases. Each needs a check, of its own or under `always`."""

@@ -4,6 +4,7 @@ from pydantic import TypeAdapter, ValidationError
 from support.checks import call, expect, flaws, load, talk, turn
 
 from agentbench.checks import Expect, Expectations, Intended, agent_names, checked_arguments, unknown_tools
+from agentbench.suite.schema import json_schema
 from agentbench.transcript import Tool
 
 INVALID = """
@@ -116,12 +117,12 @@ def test_invalid(row):
 @pytest.mark.parametrize("text", VALID.strip().splitlines())
 def test_valid_also_by_the_json_schema(text):
     assert not expect(text).is_empty
-    jsonschema.validate(load(text), Expect.model_json_schema())
+    jsonschema.validate(load(text), json_schema(Expect))
 
 
 @pytest.mark.parametrize("text", ["rply: a", "reply_: 1", "calls: a", "calls: {never: [3]}", "stop: end"])
 def test_the_json_schema_refuses(text):
-    assert not jsonschema.Draft202012Validator(Expect.model_json_schema()).is_valid(load(text))
+    assert not jsonschema.Draft202012Validator(json_schema(Expect)).is_valid(load(text))
 
 
 def test_all_flaws_come_at_once():

@@ -1,16 +1,15 @@
 """Defines what a check key provides, and the three shapes that most keys have."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from agentbench.checks.field_parsers import FieldParser, below, one_or_more, refuse
 from agentbench.checks.matchers import fit
 from agentbench.checks.matchers.differences import differences, lines
 from agentbench.checks.matchers.trivial import asks_nothing_of_key
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, matcher_flaws, subject_flaws
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import KeyPath
-from agentbench.specs import Flaw, FlawsError, Spec, validate
+from agentbench.specs import FieldParser, Flaw, FlawsError, Spec, below, refuse, validate
 from agentbench.values import as_list
 
 # A rule is one check: its path in the `expect`, the message if it holds, a test, and the test's arguments.
@@ -37,7 +36,7 @@ class MatcherKey(CheckKey, FieldParser):
     name: str
     kind: str  # This is the JSON type of what it matches.
     summary: str
-    json_schema: Mapping[str, Any] = MATCHER_SCHEMA
+    written_as: object = MATCHER_SCHEMA
 
     def parse(self, written: Any) -> Any:
         refuse(subject_flaws(written, self.name, self.kind))
@@ -55,7 +54,7 @@ class MappingKey(CheckKey, FieldParser):
 
     name: str
     summary = "{} matches."
-    json_schema: Mapping[str, Any] = {"type": "object", "minProperties": 1}
+    written_as: object = {"type": "object", "minProperties": 1}
 
     def parse(self, written: Any) -> Any:
         if written in (None, {}):
@@ -102,9 +101,6 @@ class ListKey(CheckKey, FieldParser):
                 flaws += below((index,) if isinstance(written, list) else (), error.flaws)
         refuse(flaws)
         return parsed
-
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
-        return one_or_more({"anyOf": [{"type": "string", "minLength": 1}, self.spec.model_json_schema()]})
 
 
 def match_value(kind: str, subject: str, matcher: Any, value: Any, path: KeyPath = ()) -> LazyFailure:

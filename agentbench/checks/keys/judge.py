@@ -1,19 +1,21 @@
 """Defines the check key `judge`, which reads the findings that the judge left in the transcript."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 from agentbench.checks.criteria import Criterion, built_in
 from agentbench.checks.keys.base import ListKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
 from agentbench.results import FindingResult
+from agentbench.specs import NOT_EMPTY, Name
 from agentbench.transcript import Finding
 
 
 class JudgeKey(ListKey):
     takes = "`judge` takes a criterion in words or `{name, criterion, …}`, or a list of them"
     spec = Criterion
+    written_as = Name | Criterion | Annotated[list[Name | Criterion], NOT_EMPTY]
 
     def long_form(self, text: str) -> dict[str, Any]:
         return {"name" if built_in(text) else "criterion": text}

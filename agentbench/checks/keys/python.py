@@ -8,27 +8,31 @@ from dataclasses import replace
 from decimal import Decimal
 from math import isfinite
 from numbers import Real
-from typing import Any, NoReturn
-
-from pydantic import Field, FiniteFloat
+from typing import Annotated, Any, NoReturn
 
 from agentbench.checks.coverage import gap_error
 from agentbench.checks.keys.base import ListKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
-from agentbench.specs import Name, Spec
+from agentbench.specs import (
+    NOT_EMPTY,
+    Name,
+    Spec,
+)
 from agentbench.transcript import Call, Gap, Transcript
 
 
 class PythonCheck(Spec):
     """Calls a function with the transcript."""
 
-    function: Name = Field(
-        description="The function, as `file.py:fn`. That text alone is short for this key."
-    )
-    args: dict[str, Any] = Field({}, description="Keyword arguments to pass after the transcript.")
-    name: Name | None = Field(None, description="Names its score. The default is the function's name.")
-    at_least: FiniteFloat | None = Field(None, description="It returns a number, which must reach this.")
+    function: Name
+    """The function, as `file.py:fn`. That text alone is short for this key."""
+    args: dict[str, Any] = {}
+    """Keyword arguments to pass after the transcript."""
+    name: Name | None = None
+    """Names its score. The default is the function's name."""
+    at_least: float | None = None
+    """It returns a number, which must reach this."""
 
     @property
     def label(self) -> str:
@@ -38,6 +42,7 @@ class PythonCheck(Spec):
 class PythonKey(ListKey):
     takes = "`python` takes a `file.py:function` or `{function, args, …}`, or a list of them"
     spec = PythonCheck
+    written_as = Name | PythonCheck | Annotated[list[Name | PythonCheck], NOT_EMPTY]
 
     def long_form(self, text: str) -> dict[str, Any]:
         return {"function": text}

@@ -7,14 +7,17 @@ from typing import Any
 
 from agentbench.checks.call_matching import is_named
 from agentbench.checks.call_patterns import read_pattern
-from agentbench.checks.field_parsers import FieldParser, refuse
 from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.matchers import is_operators
 from agentbench.checks.matchers.base import Difference
 from agentbench.checks.matchers.differences import lines, unequal
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.errors import CaseError, KeyPath, dotted
-from agentbench.specs import Flaw
+from agentbench.specs import (
+    FieldParser,
+    Flaw,
+    refuse,
+)
 from agentbench.transcript import UNOBSERVED
 from agentbench.values import ABSENT, equal, show
 
@@ -41,7 +44,7 @@ class WholeState:
 class SameStateKey(CheckKey, FieldParser):
     """Keeps its calls as JSON text, by which their run is found."""
 
-    json_schema: Mapping[str, Any] = {"type": "array", "items": {"type": ["object", "string"]}}
+    written_as: object = {"type": "array", "items": {"type": ["object", "string"]}}
 
     def parse(self, written: Any) -> str:
         if not isinstance(written, list):

@@ -1,17 +1,15 @@
 """Defines the check keys for the facts of a turn: `state`, `request`, `stop`, `raises` and `usage`."""
 
-from collections.abc import Mapping
 from math import fsum
 from typing import Any, get_args
 
-from agentbench.checks.field_parsers import refuse
 from agentbench.checks.keys.base import MappingKey, MatcherKey, match_value
 from agentbench.checks.matchers import matches
 from agentbench.checks.matchers.inspection import names_in
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.errors import did_you_mean
-from agentbench.specs import Flaw
+from agentbench.specs import Flaw, refuse
 from agentbench.transcript import UNOBSERVED, Stop
 from agentbench.values import ABSENT
 
@@ -50,7 +48,7 @@ class StopKey(MatcherKey):
     name = "stop"
     kind = "string"
     summary = "It ended as expected."
-    json_schema: Mapping[str, Any] = {"anyOf": [{"enum": list(_STOPS)}, {"type": "object"}]}
+    written_as: object = {"anyOf": [{"enum": list(_STOPS)}, {"type": "object"}]}
 
     def parse(self, written: Any) -> Any:
         super().parse(written)
@@ -87,8 +85,9 @@ class RaisesKey(MatcherKey):
 
 class UsageKey(MappingKey):
     name = "usage"
-    json_schema: Mapping[str, Any] = {
-        **MappingKey.json_schema,
+    written_as: object = {
+        "type": "object",
+        "minProperties": 1,
         "properties": dict.fromkeys(_AMOUNTS, MATCHER_SCHEMA),
         "additionalProperties": False,
     }

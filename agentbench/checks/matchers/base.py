@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from agentbench import extensions
 from agentbench.errors import CaseError, KeyPath
-from agentbench.specs import Flaw
+from agentbench.specs import QUOTES_HINT, Flaw
 from agentbench.transcript import MAX_DEPTH
 from agentbench.values import is_finite, show
 
@@ -20,7 +20,6 @@ Difference = tuple[KeyPath, str]
 Role = Literal["value", "type", "not", "any", "all", "item", "items", "entries", "other"]
 
 PLAIN_TYPES = (str, int, bool, type(None))
-QUOTES_HINT = "If it is meant as text, put it in quotes."
 
 
 class Operand(NamedTuple):

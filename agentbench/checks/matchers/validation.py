@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any
 
-from agentbench.checks.field_parsers import ParsedBy, refuse
 from agentbench.checks.matchers import trivial
-from agentbench.checks.matchers.base import OPERATORS, PLAIN_TYPES, QUOTES_HINT, TEXT, key_flaw, literal_flaws
+from agentbench.checks.matchers.base import OPERATORS, PLAIN_TYPES, TEXT, key_flaw, literal_flaws
 from agentbench.errors import KeyPath, did_you_mean
-from agentbench.specs import Flaw
+from agentbench.specs import QUOTES_HINT, Flaw, ParsedBy, refuse
 from agentbench.transcript import MAX_DEPTH
 from agentbench.values import is_finite, is_number, show, show_typed
 

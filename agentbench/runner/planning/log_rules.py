@@ -20,7 +20,7 @@ def case_for_logs(suite: Suite) -> Case:
     if suite.spec.always is None or suite.spec.always.is_empty:
         hint = "Logs are judged by the suite's `always`, such as `always: {calls: {never: [refund]}}`."
         raise UsageError("this suite has no rule", position=suite.source.start, hint=hint)
-    spec = validate(SuiteSpec, {}).model_copy(update={key: getattr(suite.spec, key) for key in _KEPT})
+    spec = validate(SuiteSpec, {}).replace(**{key: getattr(suite.spec, key) for key in _KEPT})
     case: Case = case_in(
         replace(suite, spec=spec, agent=validate(AgentSpec, {})), {"name": "log", "user": ""}
     )

@@ -12,9 +12,9 @@ from agentbench.wire import Request, Response
 
 def http_rule(spec: HttpSpec) -> HttpRule:
     headers, body = {name.lower(): value for name, value in spec.headers.items()}, spec.text
-    if "json_body" in spec.model_fields_set:
+    if "json" in spec.written_keys:
         headers.setdefault("content-type", "application/json")
-        body = json.dumps(spec.json_body)
+        body = json.dumps(spec.json)
     return HttpRule(partial(_fits, spec), Response(spec.status, body, headers))
 
 
