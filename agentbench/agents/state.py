@@ -3,12 +3,12 @@
 import inspect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
 from typing import Any, get_type_hints
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import ValidationError
 
 from agentbench.agents.case_context import CaseContext
 from agentbench.errors import CaseError, did_you_mean
@@ -17,7 +17,13 @@ from agentbench.transcript import UNOBSERVED, to_json
 _STEP = re.compile(r"""\["(.*?)"\]|\['(.*?)'\]|((?:(?!\[["'])[^.])+)""")
 _ABSENT = object()
 _PLAIN = (object, type(None), bool, int, float, str, list, dict)
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
 
 
 def enter_fixture(fixture: Any, context: CaseContext) -> Any:
@@ -65,6 +71,8 @@ def set_given(root: Any, context: CaseContext) -> None:
 
 def _converted(old: Any, annotation: Any, value: Any) -> Any:
     """Convert the value to what the code expects: a date, an enum, a model, a list of dataclasses…"""
+    from pydantic import PydanticUserError
+
     if value is None:
         return None
     with suppress(PydanticUserError, ValidationError):  # the value need not fit its annotation
@@ -74,7 +82,7 @@ def _converted(old: Any, annotation: Any, value: Any) -> Any:
         return defaultdict(old.default_factory, value)
     if type(old) not in _PLAIN:
         with suppress(PydanticUserError):  # a class that pydantic does not know
-            return _adapter(type(old)).validate_python(value)
+            return _adapter(type(old)).validate_python(value)  # type: ignore[arg-type]
     return value
 
 

@@ -1,16 +1,30 @@
 """Coerces arguments to a function's Python types, and puts pydantic's errors in words that stay the same."""
 
 import json
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from inspect import Parameter
+from typing import Annotated, Any, NotRequired, get_args, get_origin
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
+from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
 from agentbench.errors import KeyPath
-from agentbench.kernel.validation import MISSING, UNEXPECTED, Arguments, ArgumentsError, Problem, must_be
+from agentbench.kernel.schemas import tidy_schema
+from agentbench.kernel.validation import (
+    MISSING,
+    UNEXPECTED,
+    Arguments,
+    ArgumentsError,
+    Problem,
+    TypedParameter,
+    UnsendableTypeError,
+    Validator,
+    must_be,
+)
 
-# By pydantic's error type, else by its first word.
+# What each of pydantic's error types asks for. A key is a whole type, or its first word.
 _WANTED = {
     **dict.fromkeys(["list", "tuple", "set", "frozen_set_type", "named", "arguments"], "a list"),
     **dict.fromkeys(["dict", "model", "dataclass"], "an object"),
@@ -40,18 +54,38 @@ _WANTED = {
     "uuid": "a UUID",
     "url": "a URL",
 }
-_TEXT_AND_NUMBERS = frozenset({str, int, float})
-_SCALARS = frozenset({str, int, bool, type(None)})
 
 
-def typed_validator(
-    adapter: TypeAdapter[Any], schema: dict[str, Any], defaults: Arguments
-) -> Callable[[Arguments], Arguments]:
-    """Validates and coerces by Python types, which `schema` describes."""
+def describe(parameters: list[TypedParameter], is_open: bool) -> tuple[dict[str, Any], Validator]:
+    """Return the JSON Schema of the parameters, and a validator that coerces to their types."""
+    fields = {name: _field(hint, default) for name, hint, default in parameters}
+    config = ConfigDict(extra="allow" if is_open else "forbid", allow_inf_nan=False)
+    try:
+        adapter = TypeAdapter(with_config(config)(TypedDict("Arguments", fields)))  # type: ignore[operator]
+        schema = tidy_schema(adapter)
+    except PydanticUserError as error:
+        raise UnsendableTypeError(error.message.partition(". ")[0]) from None
+    defaults = {
+        name: default
+        for name, _, default in parameters
+        if default is not Parameter.empty and not isinstance(default, FieldInfo)
+    }
+    offered = {key: value for key, value in schema.items() if is_open or key != "additionalProperties"}
+    return offered, _validator(adapter, schema, defaults)
 
+
+def _field(hint: Any, default: Any) -> Any:
+    if isinstance(default, FieldInfo):
+        return Annotated[hint, default]
+    if default is None:  # `x: str = None` takes null too
+        inner, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        hint = Annotated[inner | None, *notes] if notes else inner | None
+    return hint if default is Parameter.empty else NotRequired[hint]
+
+
+def _validator(adapter: TypeAdapter[Any], schema: dict[str, Any], defaults: Arguments) -> Validator:
     def validate(arguments: Arguments) -> Arguments:
-        is_plain = _TEXT_AND_NUMBERS.issuperset(map(type, arguments.values()))
-        problems = [] if is_plain else list(_stray_booleans(arguments, [schema], schema.get("$defs", {}), ()))
+        problems = list(_stray_booleans(arguments, [schema], schema.get("$defs", {}), ()))
         text = _as_json(arguments)
         try:
             valid = adapter.validate_python(arguments) if text is None else adapter.validate_json(text)
@@ -70,14 +104,13 @@ def _as_json(arguments: Arguments) -> str | None:
         text = json.dumps(arguments)
     except (TypeError, ValueError):
         return None
-    is_flat = _SCALARS.issuperset(map(type, arguments.values()))
-    return text if is_flat or json.loads(text) == arguments else None
+    return text if json.loads(text) == arguments else None
 
 
 def _typed_problem(found: ErrorDetails, value: Any) -> Problem:
     kind, context = found["type"], found.get("ctx", {})
     path: KeyPath = ()
-    for part in found["loc"]:  # which also names the members of unions
+    for part in found["loc"]:  # It also names the members of unions, which are skipped.
         if (isinstance(value, dict) and part in value) or (
             isinstance(value, list) and part in range(len(value))
         ):

@@ -6,8 +6,6 @@ import typing
 from textwrap import indent
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
-
 # Importing the parser takes longer than many a whole case, so it waits for a docstring that needs it.
 _LISTS_PARAMETERS = re.compile(
     r"^\s*((Args|Arguments|Parameters|Params):?\s*$|[:@](param|arg))", re.MULTILINE
@@ -65,7 +63,10 @@ def type_named(text: str, namespace: dict[str, Any]) -> Any:
     types = {name: value for name, value in namespace.items() if isinstance(value, type)}
     try:
         meant = eval(text, {**namespace, **_WORDS, **types})
-        TypeAdapter(meant).json_schema()
+        if meant not in (str, int, float, bool):
+            from pydantic import TypeAdapter
+
+            TypeAdapter(meant).json_schema()
     except Exception:
         return Any
     return meant

@@ -6,7 +6,7 @@ The words are ours, not the libraries': they end up in cassettes, which an upgra
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentbench.errors import CaseError, KeyPath, dotted
 from agentbench.values import TYPE_PHRASES
@@ -15,12 +15,25 @@ if TYPE_CHECKING:
     import jsonschema
 
 Arguments = dict[str, Any]
+Validator = Callable[[Arguments], Arguments]  # It returns them as the tool gets them, or raises ValueError.
 Problem = tuple[KeyPath, str]
 
 MISSING = "is missing"
 UNEXPECTED = "is not expected"
 _MOST_PROBLEMS = 20
 _JSON_TYPES = TYPE_PHRASES | {"object": "an object"}  # A model knows it by its name in JSON.
+
+
+class TypedParameter(NamedTuple):
+    """Is a parameter for which the model sends an argument."""
+
+    name: str
+    hint: Any
+    default: Any  # Without one, it is `Parameter.empty`.
+
+
+class UnsendableTypeError(Exception):
+    """A parameter has a type that JSON cannot describe."""
 
 
 class ArgumentsError(ValueError):
@@ -38,8 +51,8 @@ def _subject(path: KeyPath) -> str:
     return f"`{dotted(path)}`" if path else "the arguments"
 
 
-def schema_validator(name: str, schema: dict[str, Any]) -> Callable[[Arguments], Arguments]:
-    """Validates by a JSON Schema."""
+def schema_validator(name: str, schema: dict[str, Any]) -> Validator:
+    """Return a validator that checks by a JSON Schema, and coerces nothing."""
 
     @cache
     def validator() -> Any:

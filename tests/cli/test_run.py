@@ -173,3 +173,4 @@ def test_an_offline_run_imports_nothing_heavy(inn):
     imported = set(re.findall(r"\| +(\w+)$", inn.cli("run", PYTHONPROFILEIMPORTTIME="1").out, re.M))
     assert "yaml" in imported
     assert not imported & {"openai", "httpx2", "jinja2", "asyncio", "vcr", "tqdm", "regex", "pytest", "ssl"}
+    assert "pydantic" not in imported

@@ -4,13 +4,14 @@ from copy import deepcopy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import TypeAdapter
 from support.checks import call, expect, load, talk, turn
 
-from agentbench.checks import Expectations, Intended, evaluate, unknown_tools
+from agentbench.checks import Expectations, evaluate, unknown_tools
 from agentbench.documents import dump
 from agentbench.kernel.validation import schema_validator
 from agentbench.mutation import mutate, summarise
+from agentbench.specs import validate
+from agentbench.suite.spec import SuiteSpec
 from agentbench.transcript import Finding, Tool
 from agentbench.values import equal
 
@@ -29,7 +30,6 @@ TOOLS = [
     tool("ship", origin="string", to="string", speed={"enum": ["fast", "slow"]}),
     tool("cancel", order="integer"),
 ]
-INTENDED = TypeAdapter(Intended)
 
 
 def ran(name, **args):
@@ -214,7 +214,9 @@ def test_a_result_after_the_change_is_not_taken_for_granted():
 
 
 def test_intended_freedoms_are_no_survivors_and_suggestions_leave_them():
-    intended = INTENDED.validate_python(load("[{repeated: find}, {other_value: refund.amount}, empty_reply]"))
+    intended = validate(
+        SuiteSpec, {"intended": load("[{repeated: find}, {other_value: refund.amount}, empty_reply]")}
+    ).intended
     found = mutate(expectations(WEAK), shop(), intended)
     left = {each.intended for each in found.survivors}
     assert {"repeated: refund", "other_value: refund.order"} <= left

@@ -11,8 +11,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
 from agentbench import refs
 
 START_METHOD = "AGENTBENCH_START_METHOD"  # `spawn` turns forking off
@@ -55,18 +53,19 @@ def written_files(ours: Collection[int]) -> list[int]:
     return [each for each in open_descriptors().difference(ours) if _kind_of(each) == _WRITTEN]
 
 
-def all_models() -> set[type[BaseModel]]:
-    found: list[type[BaseModel]] = [BaseModel]
+def all_models() -> set[Any]:
+    """Return pydantic's models, without importing it."""
+    found = [main.BaseModel] if (main := sys.modules.get("pydantic.main")) else []
     for model in found:
         found += model.__subclasses__()
     return set(found)
 
 
-def unbuilt_models() -> set[type[BaseModel]]:
+def unbuilt_models() -> set[Any]:
     return {model for model in all_models() if not model.__pydantic_complete__}
 
 
-def libraries_since(modules: Collection[str], unbuilt: set[type[BaseModel]]) -> Libraries:
+def libraries_since(modules: Collection[str], unbuilt: set[Any]) -> Libraries:
     new = [name for name, module in sys.modules.copy().items() if name not in modules and _is_library(module)]
     built = [model for model in unbuilt if model.__pydantic_complete__]
     return Libraries(
