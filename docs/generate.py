@@ -7,8 +7,8 @@ from typing import Any
 
 from agentbench.cli.arguments import GOALS, parser
 from agentbench.specs import keys_of
+from agentbench.suite.case_spec import SharedSpec
 from agentbench.suite.schema import json_schema
-from agentbench.suite.spec import SharedSpec
 from agentbench.values import as_list
 
 Json = dict[str, Any]

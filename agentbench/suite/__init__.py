@@ -5,7 +5,7 @@ from agentbench.suite.cases import Case, Suite, fingerprint
 from agentbench.suite.loading import case_in, cases_of, load_suite, variants_of
 from agentbench.suite.media import media_flaws, with_media
 from agentbench.suite.problems import Problems, invalid
-from agentbench.suite.spec import HttpSpec, Stub
+from agentbench.suite.stub_spec import HttpSpec, Stub
 
 __all__ = [
     "AgentSpec",

@@ -17,6 +17,7 @@ from agentbench.specs import (
     Text,
     refuse,
 )
+from agentbench.suite.kernel_spec import FiltersSpec, SettingsSpec, ToolSpec, unique_names
 from agentbench.suite.service_spec import service_flaws
 
 _SERVICE_KEYS = ("start", "restart", "protocol", "request", "reply", "calls", "headers")
@@ -29,81 +30,6 @@ _KINDS = (
     ("url", *_SERVICE_KEYS, "name", "watch", "known_tools"),
 )
 _KERNEL_KEYS = ("name", "description", "instructions", "model", "plugins", "tools", "filters", "settings")
-
-
-class SettingsSpec(Spec):
-    """Sets how the tool loop runs, and what goes into each request."""
-
-    function_choice: Literal["auto", "none", "required"] = "auto"
-    """Whether the model may call tools. `required` binds only a turn's first request."""
-    max_rounds: Annotated[int, Bounds(ge=1)] = 10
-    """The most model requests in a turn. Reaching it fails the case, unless `stop` expects that."""
-    stream: bool = False
-    """Asks for streamed answers."""
-    concurrent_calls: bool = False
-    """Runs one reply's calls at once, not in the model's order."""
-    invoke: bool = True
-    """With `false`, a turn ends with the model's first reply, and no tool runs."""
-    temperature: float | None = None
-    """How random the model's sampling is."""
-    top_p: float | None = None
-    """The probability mass to sample from."""
-    top_k: int | None = None
-    """How many of the likeliest tokens to sample from."""
-    max_tokens: int | None = None
-    """The most tokens in a reply."""
-    max_completion_tokens: int | None = None
-    """The most tokens in a reply, with its reasoning."""
-    seed: int | None = None
-    """The seed for the model's sampling."""
-    stop: Any = None
-    """Text at which the model stops, or a list of texts."""
-    frequency_penalty: float | None = None
-    """Penalises tokens by how often they have appeared."""
-    presence_penalty: float | None = None
-    """Penalises tokens that have appeared."""
-    logit_bias: Any = None
-    """Makes tokens more or less likely, by their ids."""
-    logprobs: bool | None = None
-    """Asks for the log probability of each token."""
-    top_logprobs: int | None = None
-    """How many alternatives to list for each token."""
-    parallel_tool_calls: bool | None = None
-    """Whether one reply may hold several calls."""
-    reasoning_effort: str | None = None
-    """How much a reasoning model thinks, such as `low`."""
-    verbosity: str | None = None
-    """How long the model's answers are, such as `low`."""
-    response_format: Any = None
-    """The form of the reply, such as a JSON Schema."""
-    service_tier: str | None = None
-    """The provider's tier of service."""
-    store: bool | None = None
-    """Whether the provider keeps the completion."""
-    metadata: Any = None
-    """Labels for a completion that the provider keeps."""
-    user: str | None = None
-    """Tells the provider who the end user is."""
-    extra_body: dict[str, Any] = {}
-    """Any other parameters, which are sent as they are."""
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        loop = {"function_choice", "max_rounds", "stream", "concurrent_calls", "invoke", "extra_body"}
-        return {key: getattr(self, key) for key in sorted(self.written_keys - loop)} | self.extra_body
-
-
-class ToolSpec(Spec):
-    """Declares a function without Python."""
-
-    name: Name
-    """The name that the model calls."""
-    description: str = ""
-    """What the model is told about the tool."""
-    parameters: dict[str, Any] = {"type": "object", "properties": {}}
-    """The JSON Schema of its arguments."""
-    returns: Any = None
-    """The result of every call."""
 
 
 class PluginSpec(Spec):
@@ -139,17 +65,6 @@ class PluginSpec(Spec):
 
 def _plugin(value: Any) -> Any:
     return {"python": value} if isinstance(value, str) else value
-
-
-class FiltersSpec(Spec):
-    """Lists filters, each as `file.py:fn`. The first one is the outermost."""
-
-    function: Names = []
-    """Filters around every call of a function."""
-    prompt: Names = []
-    """Filters around the rendering of a prompt."""
-    auto_invocation: Names = []
-    """Filters around each call that the model asks for."""
 
 
 class Termination(Spec):
@@ -199,13 +114,6 @@ class GroupSpec(Spec):
         refuse(flaws)
 
 
-def _unique_names(tools: list[ToolSpec]) -> list[ToolSpec]:
-    first = {tool.name: index for index, tool in reversed(list(enumerate(tools)))}
-    if repeated := [(index, tool.name) for index, tool in enumerate(tools) if first[tool.name] != index]:
-        raise FlawsError(Flaw((index, "name"), f"duplicate tool name `{name}`") for index, name in repeated)
-    return tools
-
-
 class AgentSpec(Spec):
     """Describes the agent under test."""
 
@@ -219,7 +127,7 @@ class AgentSpec(Spec):
     """Kernel: a model of its own, which `--model` does not change."""
     plugins: dict[str, Annotated[PluginSpec, Before(_plugin, str | PluginSpec)]] = {}
     """Kernel: sets of tools, by a name of your choice."""
-    tools: Annotated[list[ToolSpec], After(_unique_names)] = []
+    tools: Annotated[list[ToolSpec], After(unique_names)] = []
     """Kernel: tools that need no Python."""
     filters: FiltersSpec = FiltersSpec()
     """Kernel: functions that run around calls and prompts."""

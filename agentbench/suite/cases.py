@@ -11,8 +11,10 @@ from agentbench.documents import Document
 from agentbench.errors import KeyPath, Position, UsageError
 from agentbench.results import BASE
 from agentbench.suite.agent_spec import AgentSpec
+from agentbench.suite.case_spec import CaseSpec
 from agentbench.suite.media import media_digests
-from agentbench.suite.spec import CaseSpec, HttpSpec, Stub, SuiteSpec
+from agentbench.suite.spec import SuiteSpec
+from agentbench.suite.stub_spec import HttpSpec, Stub
 
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 

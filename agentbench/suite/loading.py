@@ -14,10 +14,11 @@ from agentbench.results import BASE
 from agentbench.specs import Flaw, FlawsError, S, validate
 from agentbench.suite import each
 from agentbench.suite.agent_spec import AgentSpec, merged
+from agentbench.suite.case_spec import CaseSpec
 from agentbench.suite.cases import Case, Suite, fingerprint, fingerprinted_keys, layers_of, locate, locate_in
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.rows import Row, read_rows
-from agentbench.suite.spec import CaseSpec, SuiteSpec
+from agentbench.suite.spec import SuiteSpec
 from agentbench.templates import TemplateError
 
 

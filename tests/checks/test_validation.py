@@ -1,10 +1,11 @@
 import jsonschema
 import pytest
-from pydantic import TypeAdapter, ValidationError
 from support.checks import call, expect, flaws, load, talk, turn
 
-from agentbench.checks import Expect, Expectations, Intended, agent_names, checked_arguments, unknown_tools
+from agentbench.checks import Expect, Expectations, agent_names, checked_arguments, unknown_tools
+from agentbench.specs import FlawsError, validate
 from agentbench.suite.schema import json_schema
+from agentbench.suite.spec import SuiteSpec
 from agentbench.transcript import Tool
 
 INVALID = """
@@ -205,8 +206,8 @@ def test_checked_arguments():
 
 @pytest.mark.parametrize("text", ["[repeat]", "[{repeated: }]", "[{empty_reply: a}]", "[{early: []}]", "[1]"])
 def test_invalid_intended(text):
-    with pytest.raises(ValidationError):
-        TypeAdapter(Intended).validate_python(load(text))
+    with pytest.raises(FlawsError):
+        validate(SuiteSpec, {"intended": load(text)})
 
 
 def test_a_type_that_is_no_name_is_refused():

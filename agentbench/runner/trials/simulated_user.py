@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agentbench.channels import Channel, events
 from agentbench.errors import CaseError
 from agentbench.runner.trials.side_models import Ask
-from agentbench.suite.spec import Simulation
+from agentbench.suite.case_spec import Simulation
 
 _DONE = "[DONE]"
 _INSTRUCTIONS = f"""\
