@@ -15,6 +15,7 @@ from typing import Any
 
 from agentbench.errors import Position, UsageError, did_you_mean
 from agentbench.files import find_root, missing, shown
+from agentbench.installs import was_built_here
 
 _OURS = f"{Path(__file__).parent}{os.sep}"
 _LIBRARIES = (str(Path(traceback.__file__).parent), "<frozen")
@@ -135,11 +136,9 @@ def is_standard(file: str) -> bool:
 
 
 def is_users(file: str) -> bool:
-    return (
-        not file.startswith((_OURS, *_LIBRARIES, "<"))
-        and "site-packages" not in file
-        and "dist-packages" not in file
-    )
+    if "site-packages" in file or "dist-packages" in file:
+        return not is_ours(file) and was_built_here(file)
+    return not file.startswith((_OURS, *_LIBRARIES, "<"))
 
 
 def _import_file(path: Path) -> ModuleType:

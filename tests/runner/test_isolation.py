@@ -1,5 +1,6 @@
 """A case's verdict depends on that case alone, whether its worker was forked or spawned."""
 
+import json
 import sys
 
 import pytest
@@ -49,6 +50,14 @@ STATES = {
     "def count(): V.set(V.get() + 1); return V.get()",
     "stdout": "def count():\n was = sys.stdout; sys.stdout = io.StringIO()\n"
     " return 2 - (was is sys.__stdout__)",
+    "umask": "os.umask(0o22)\ndef count(): return 1 + (os.umask(0) == 0)",
+    "locale": "import locale\nlocale.setlocale(locale.LC_ALL, 'C')\n"
+    "def count(): was = locale.setlocale(locale.LC_ALL); locale.setlocale(locale.LC_ALL, 'C.UTF-8');"
+    " return 1 + (was != 'C')",
+    "socket_timeout": "import socket\n"
+    "def count(): was = socket.getdefaulttimeout(); socket.setdefaulttimeout(9); return 1 + bool(was)",
+    "decimal": "import decimal\ndecimal.getcontext().prec = 1\n"
+    "def count(): decimal.getcontext().prec += 1; return decimal.getcontext().prec - 1",
     "seeded": "random.seed(1); FIRST = random.Random(1).random()\n"
     "def count(): return 2 - (random.random() == FIRST)",
 }
@@ -62,6 +71,26 @@ def test_no_case_finds_what_another_left(either):
         )
     ran = either.run()
     assert (ran.code, len(ran.results)) == (0, 2 * len(STATES)), ran
+
+
+@pytest.mark.parametrize(
+    ("origin", "installer", "second_case"),
+    [
+        ({"url": "file:///app", "dir_info": {}}, "pip", "passed"),
+        ({"url": "file:///app/dist/shop-1-py3-none-any.whl", "archive_info": {}}, "uv", "passed"),
+        ({"url": "file:///wheels/shop-1-py3-none-any.whl", "archive_info": {}}, "pip", "failed"),
+        ({"url": "file:///feedstock", "dir_info": {}}, "conda", "failed"),
+    ],
+)
+def test_a_package_that_was_installed_from_its_source_is_the_users(project, origin, installer, second_case):
+    site, info = "env/site-packages", "env/site-packages/shop-1.dist-info"
+    project.write(f"{site}/shop/__init__.py", "L = []\ndef agent(_): L.append(1); return str(len(L))")
+    project.write(f"{info}/RECORD", "shop/__init__.py,sha256=abc,60\n")
+    project.write(f"{info}/INSTALLER", installer)
+    project.write(f"{info}/direct_url.json", json.dumps(origin))
+    suite(project, "from shop import agent", {"a": 1, "b": 1})
+    ran = project.run(PYTHONPATH=str(project.root / site))
+    assert [result["verdict"] for result in ran.results] == ["passed", second_case]
 
 
 def test_a_library_that_a_case_imports_loads_in_that_cases_environment(project):

@@ -1,9 +1,12 @@
 """Tells whether a worker is still as importing the project left it, so that it may run another case."""
 
+import decimal
+import locale
 import os
 import pickle
 import random
 import signal
+import socket
 import sys
 import time
 
@@ -78,8 +81,19 @@ def _process_state() -> dict[str, object]:
         "`sys.stdout`": sys.stdout,
         "`sys.stderr`": sys.stderr,
         "`numpy.random`": (numpy := sys.modules.get("numpy.random")) and pickle.dumps(numpy.get_state()),
+        "the umask": _umask(),
+        "the locale": locale.setlocale(locale.LC_ALL),
+        "the context of `decimal`": ((context := decimal.getcontext()).prec, context.rounding),
+        "the time zone": time.tzname,
+        "the default time-out of sockets": socket.getdefaulttimeout(),
         "the alarm": sys.platform != "win32" and any(signal.getitimer(signal.ITIMER_REAL)),
     }
+
+
+def _umask() -> int:
+    """It can only be read by setting it."""
+    os.umask(mask := os.umask(0o077))
+    return mask
 
 
 def _working_folder() -> str | None:
