@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import groupby
 
 from agentbench.checks import call_failures
-from agentbench.checks.call_matching import fits, unobserved_error
+from agentbench.checks.call_matching import CallFit, fits, unobserved_error
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.pairing import Edges, can_pair
 from agentbench.checks.scope import Failure, LazyFailure
@@ -21,26 +21,41 @@ def check_paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> L
     if len(calls) < len(patterns) or (form in _COMPLETE and len(calls) > len(patterns)):
         return failure
     # Nearly always the calls come as they are listed, or one pattern fits none. Neither needs a search.
-    is_as_listed = True
-    for pattern, call in zip(patterns, calls, strict=False):
-        if (found := fits(pattern, call)) is True:
-            continue
-        is_as_listed = False
-        if not found and _has_fixed_places(calls, form, patterns):
-            return failure
-        if not any(fits(pattern, other) for other in calls):
-            return failure
-    if is_as_listed:
+    if (count := _paired_in_order(patterns, calls)) == len(patterns):
         return None
-    table = [[fits(pattern, call) for call in calls] for pattern in patterns]
-    sure = [[i for i, found in enumerate(row) if found is True] for row in table]
-    if all(sure) and pairs_up(form, sure, calls):
+    places = [calls[count]] if _has_fixed_places(calls, form, patterns) else calls
+    if not any(fits(patterns[count], call) for call in places):
+        return failure
+    table = _fitting_calls(patterns, calls)
+    sure = [[i for i, found in row.items() if found is True] for row in table]
+    if pairs_up(form, sure, calls):
         return None
-    possible = [[i for i, found in enumerate(row) if found] for row in table]
+    possible = [list(row) for row in table]
     if possible != sure and pairs_up(form, possible, calls):
-        row = next(i for i, row in enumerate(table) if UNOBSERVED in row)
-        raise unobserved_error(patterns[row], calls[table[row].index(UNOBSERVED)])
+        for pattern, row in zip(patterns, table, strict=True):
+            if unknown := [i for i, found in row.items() if found is UNOBSERVED]:
+                raise unobserved_error(pattern, calls[unknown[0]])
     return failure
+
+
+def _paired_in_order(patterns: list[CallPattern], calls: list[Call]) -> int:
+    """Give each pattern the next call that fits it, and count the patterns that got one."""
+    count = 0
+    for call in calls:
+        if count == len(patterns):
+            break
+        if fits(patterns[count], call) is True:
+            count += 1
+    return count
+
+
+def _fitting_calls(patterns: list[CallPattern], calls: list[Call]) -> list[dict[int, CallFit]]:
+    """For each pattern, give the index of each call that fits it or may fit it."""
+    named: dict[str, list[int]] = {}
+    for index, call in enumerate(calls):
+        for name in (call.name, f"{call.plugin}.{call.name}", f"{call.plugin}-{call.name}"):
+            named.setdefault(name, []).append(index)
+    return [{i: found for i in named.get(p.name, ()) if (found := fits(p, calls[i]))} for p in patterns]
 
 
 def _has_fixed_places(calls: list[Call], form: str, patterns: list[CallPattern]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.mutation import wrong_values
 from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
@@ -21,8 +21,10 @@ def name_of(tool: Call | Tool, tools: list[Tool]) -> str:
 
 
 def call_mutants(editor: TranscriptEditor, calls: list[Call]) -> Iterator[Mutant]:
+    """Yield the mutants of these calls, and those in which a turn makes a further call."""
     transcript, chosen = editor.transcript, set(map(id, calls))
     tools = {(tool.plugin, tool.name): tool for tool in transcript.tools}
+    options = _options(transcript)
     for index, turn in enumerate(transcript.turns):
         for call in turn.calls:
             tool = tools.get((call.plugin, call.name))
@@ -30,36 +32,51 @@ def call_mutants(editor: TranscriptEditor, calls: list[Call]) -> Iterator[Mutant
             if id(call) in chosen and (tool or call.error is None):
                 site = _CallMutator(editor, index, call, tool or Tool(call.name, call.plugin))
                 yield from site.whole_call()
+                yield from site.replaced(options)
                 yield from site.arguments()
-        yield from _added(editor, index)
+        yield from _added(editor, index, options)
 
 
 def _last_round(transcript: Transcript, index: int) -> int:
     return max((call.round for turn in transcript.turns[: index + 1] for call in turn.calls), default=-1)
 
 
-def _owners(tool: Tool, editor: TranscriptEditor) -> list[str | None]:
-    """Return the agents that could have called this tool."""
-    transcript = editor.transcript
-    owners = [agent for agent, tools in editor.offered.items() if (tool.plugin, tool.name) in tools]
-    # The kernel offers an agent all its tools. An outside agent may have some that it never offered.
-    return owners if owners or (tool.validate and transcript.offered) else list(transcript.offered or [None])
+class _Option(NamedTuple):
+    """A tool that could be called by mistake."""
+
+    tool: Tool
+    name: str  # as a check writes it
+    owners: list[str | None]  # the agents that could call it
+    parameters: frozenset[str]
+    args: dict[str, Any]  # made up to fit its schema
 
 
-def _added(editor: TranscriptEditor, index: int) -> Iterator[Mutant]:
-    transcript = editor.transcript
-    turn = transcript.turns[index]
+def _options(transcript: Transcript) -> list[_Option]:
+    offered = {
+        agent: {(tool.plugin, tool.name) for tool in tools.values()}
+        for agent, tools in transcript.offered.items()
+    }
+    options = []
+    for tool in transcript.tools:
+        owners = [agent for agent, tools in offered.items() if (tool.plugin, tool.name) in tools]
+        # The kernel offers an agent all its tools. An outside agent may have some that it never offered.
+        if owners or not (tool.validate and offered):
+            name, args = name_of(tool, transcript.tools), wrong_values.arguments_for(tool, {})
+            parameters = frozenset(tool.parameters.get("properties", ()))
+            options.append(_Option(tool, name, owners or list(offered or [None]), parameters, args))
+    return options
+
+
+def _added(editor: TranscriptEditor, index: int, options: list[_Option]) -> Iterator[Mutant]:
+    turn = editor.transcript.turns[index]
     called = {call.name for call in turn.calls}
-    round = _last_round(transcript, index) + 1
-    speaker = next((message.agent for message in reversed(turn.messages)), None)
-    owned = [(tool, _owners(tool, editor)) for tool in transcript.tools if tool.name not in called]
-    for tool, owners in [(tool, owners) for tool, owners in owned if owners][:MAX_ADDED]:
+    round = _last_round(editor.transcript, index) + 1
+    speaker = turn.messages[-1].agent if turn.messages else None
+    for tool, name, owners, _, args in [each for each in options if each.tool.name not in called][:MAX_ADDED]:
         agent = speaker if speaker in owners else owners[0]
-        args = wrong_values.arguments_for(tool, {})
-        call = Call(
-            tool.name, args, round, "added", tool.plugin, agent, received=args, ran=True, returned=True
-        )
-        name, changed = name_of(tool, transcript.tools), editor.with_calls(index, [*turn.calls, call])
+        call = Call(tool.name, args, round, "added", tool.plugin, agent, received=args)
+        call.ran = call.returned = True
+        changed = editor.with_calls(index, [*turn.calls, call])
         yield Mutant("added", f"`{name}` could be called unasked", index, changed, call, name)
 
 
@@ -75,6 +92,9 @@ class _CallMutator:
             if other.parent is not None and any(other.parent == each.id for each in self.family):
                 self.family.append(other)
         self.before, self.after = editor.around(index, call.round, [call])
+        self.without_family = self.before, self.after
+        if len(self.family) > 1:
+            self.without_family = editor.around(index, call.round, self.family)
         alike = [id(other) for other in self.siblings if other.name == call.name]
         self.name = name_of(call, self.tools)
         self.subject = f"`{self.name}`"
@@ -88,7 +108,7 @@ class _CallMutator:
 
     def whole_call(self) -> Iterator[Mutant]:
         editor, call = self.editor, self.call
-        before, after = editor.around(self.index, call.round, self.family)
+        before, after = self.without_family
         yield self._mutant("dropped", "be left out", before + after)
 
         again = editor.rerun(call, call.round + 1)
@@ -99,12 +119,17 @@ class _CallMutator:
         if self.index and call.parent is None:
             yield self._early()
 
-        for tool in self._similar_tools():
+    def replaced(self, options: list[_Option]) -> Iterator[Mutant]:
+        """Call the tools that share the most parameters with it, in its place."""
+        call, (before, after) = self.call, self.without_family
+        own = frozenset(self.tool.parameters.get("properties", ()))
+        others = [each for each in options if each.tool.name != call.name and call.agent in each.owners]
+        others.sort(key=lambda each: -len(own & each.parameters))
+        for tool, name, *_ in others[:MAX_REPLACEMENTS]:
             args = wrong_values.arguments_for(tool, call.args)
             other = Call(tool.name, args, call.round, call.id, tool.plugin, call.agent, call.parent, args)
             other.ran = other.returned = True
-            change = f"be replaced by `{name_of(tool, self.tools)}`"
-            yield self._mutant("replaced", change, [*before, other, *after])
+            yield self._mutant("replaced", f"be replaced by `{name}`", [*before, other, *after])
 
     def _reordered(self) -> Iterator[Mutant]:
         call = self.call
@@ -128,13 +153,6 @@ class _CallMutator:
         change = f"{self.subject} could be called a turn early"
         return Mutant("early", change, self.index, transcript, self.call, self.name)
 
-    def _similar_tools(self) -> list[Tool]:
-        own = self.tool.parameters.get("properties", {}).keys()
-        others = [tool for tool in self.tools if tool.name != self.call.name]
-        others = [tool for tool in others if self.call.agent in _owners(tool, self.editor)]
-        others.sort(key=lambda tool: -len(own & tool.parameters.get("properties", {}).keys()))
-        return others[:MAX_REPLACEMENTS]
-
     def arguments(self) -> Iterator[Mutant]:
         args = self.call.args if isinstance(self.call.args, dict) else {}
         required = self.tool.parameters.get("required", ())
@@ -142,12 +160,11 @@ class _CallMutator:
             schema = wrong_values.parameter(self.tool, name)
             if name in required or not equal(value, schema.get("default")):
                 yield self._with_arguments("missing_argument", f"be called without `{name}`", {name: ABSENT})
-            other = wrong_values.other_type(value)
-            change = f"get {show(other)} in place of {show(value)} for `{name}`"
-            yield self._with_arguments("other_type", change, {name: other})
-            for other in wrong_values.other_values(value, schema, self.tool.parameters):
+            others = [("other_type", wrong_values.other_type(value))]
+            others += [("other_value", v) for v in wrong_values.other_values(value, schema, self.tool.parameters)]
+            for cause, other in others:
                 change = f"get {show(other)} in place of {show(value)} for `{name}`"
-                yield self._with_arguments("other_value", change, {name: other})
+                yield self._with_arguments(cause, change, {name: other})
         for one, two in pairwise(args):
             if not equal(args[one], args[two]):
                 change = f"get `{one}` and `{two}` the wrong way round"
@@ -156,15 +173,17 @@ class _CallMutator:
     def _with_arguments(self, cause: str, change: str, changes: dict[str, Any]) -> Mutant:
         call = self.call
         other = self.editor.rerun(call, call.round, _merged(call.args, changes))
+        mutant = self._mutant(cause, change, [*self.before, other, *self.after], *changes)
         if self.tool.validate and isinstance(call.received, dict):  # The kernel ran the real call.
             try:
                 valid = self.tool.validate(other.args)
             except Exception:  # The user's validators may raise anything.
                 other.received, other.result, other.error_by_stub = UNOBSERVED, UNOBSERVED, False
                 other.error, other.ran, other.returned = "invalid arguments", False, False
+                mutant.is_rejected = True
             else:
                 other.received = _merged(call.received, {name: _as_received(valid, name) for name in changes})
-        return self._mutant(cause, change, [*self.before, other, *self.after], *changes)
+        return mutant
 
 
 def _as_received(valid: dict[str, Any], name: str) -> Any:

@@ -1,7 +1,7 @@
 """Judges every mutant of one case."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 
 from agentbench.checks import Expectations, Intended, evaluate
@@ -10,9 +10,10 @@ from agentbench.checks.intended import MUTATIONS
 from agentbench.mutation.call_mutants import call_mutants
 from agentbench.mutation.reply_mutants import reply_mutants
 from agentbench.mutation.sampling import chosen_calls
-from agentbench.mutation.suggestions import Suggestion, suggest
+from agentbench.mutation.suggestions import Suggestion, fails, suggest, verdict_of
 from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 from agentbench.transcript import Call, Transcript
+from agentbench.values import ABSENT
 
 
 @dataclass(slots=True)
@@ -53,6 +54,7 @@ def mutate(
     read_only: Sequence[str] = (),
     is_row: bool = False,
 ) -> CaseMutations:
+    """Judge the mutants of a passing transcript, and suggest checks for those that survive."""
     real = evaluate(expectations, transcript, explain=False)
     if real.verdict != "passed":
         return CaseMutations(not_mutated=real.error.message if real.error else "the case fails")
@@ -69,7 +71,8 @@ def mutate(
             counts.unjudged += 1
         elif mutant.call and any(is_named(mutant.call, name) for name in read_only):
             counts.intended += 1
-            free += [mutant] * (mutant.cause != "replaced")  # The tool in its place may not be read-only.
+            if mutant.cause != "replaced":  # The tool in its place may not be read-only.
+                free.append(mutant)
         elif _is_intended(mutant, intended):
             counts.intended += 1
             accepted.append(mutant)
@@ -101,16 +104,35 @@ def _mutants(transcript: Transcript, calls: list[Call], forget: bool) -> Iterato
 def _judged(
     expectations: Expectations, transcript: Transcript, calls: list[Call]
 ) -> Iterator[tuple[Mutant, str]]:
-    # A `python` check may fail on an unobserved result, so its verdict counts only if the old results agree.
-    with_results = _mutants(transcript, calls, forget=False) if expectations.functions else None
-    for mutant in _mutants(transcript, calls, forget=True):
-        verdict = evaluate(expectations, mutant.transcript, explain=False).verdict
-        if (
-            with_results
-            and evaluate(expectations, next(with_results).transcript, explain=False).verdict != verdict
-        ):
-            verdict = "error"
-        yield mutant, verdict
+    """Yield each mutant with its verdict."""
+    mutants = _mutants(transcript, calls, forget=True)
+    if expectations.functions:
+        # A `python` check may fail on an unobserved result, so its verdict counts only if the old results agree.
+        for mutant, with_results in zip(mutants, _mutants(transcript, calls, forget=False), strict=True):
+            verdict = verdict_of(expectations, mutant.transcript)
+            yield mutant, verdict if verdict == verdict_of(expectations, with_results.transcript) else "error"
+        return
+    forbids_errors, by_turn = _forbids_errors(expectations), _checks_by_turn(expectations)
+    for mutant in mutants:
+        is_caught = (mutant.is_rejected and forbids_errors) or fails(by_turn.get(mutant.turn), mutant)
+        yield mutant, "failed" if is_caught else verdict_of(expectations, mutant.transcript)
+
+
+def _forbids_errors(expectations: Expectations) -> bool:
+    """Tell whether any call that fails would fail the case."""
+    specs = [expect.calls for _, _, expect in expectations.parts() if expect.calls]
+    expects_one = any(pattern.error is not ABSENT for spec in specs for _, pattern in spec.patterns())
+    return not (expects_one or expectations.allow_tool_errors or expectations.skip_failed_calls)
+
+
+def _checks_by_turn(expectations: Expectations) -> dict[int, Expectations]:
+    """Give each later turn's checks alone. They catch most of its mutants, and spare judging earlier turns."""
+    lenient = replace(expectations, whole=None, always=None, allow_tool_errors=True, allow_stops=True)
+    return {
+        index: replace(lenient, turns=[*[None] * index, expect])
+        for index, expect in enumerate(expectations.turns)
+        if index and expect
+    }
 
 
 def _is_intended(mutant: Mutant, intended: Intended) -> bool:

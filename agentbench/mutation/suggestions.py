@@ -49,9 +49,8 @@ def suggest(
     """
     groups: dict[tuple[int | None, str], list[Mutant]] = {}
     for each in survivors:
-        groups.setdefault((_target_turn(expectations, each), "calls" if each.call else "reply"), []).append(
-            each
-        )
+        place = _target_turn(expectations, each), "calls" if each.call else "reply"
+        groups.setdefault(place, []).append(each)
     found: dict[int, Suggestion] = {}
     fallbacks: dict[int, Suggestion] = {}
     for place, group in groups.items():
@@ -102,6 +101,7 @@ class _CheckTightener:
         self.alone: Expectations | None = None  # These are `others`, plus the new value.
 
     def pin_all(self, group: list[Mutant]) -> None:
+        """Start from a list of every call as it was made, where that is the shortest way."""
         if self.name == "calls":
             calls = Scope(self.transcript, self.turn).calls
             survivors = sum(each.cause != "added" for each in group)  # One `only` catches all added calls.
@@ -114,7 +114,7 @@ class _CheckTightener:
         # The first of each kind goes first, so that most others are judged once, by the last value.
         first = set({_group_key(each): id(each) for each in reversed(group)}.values())
         for mutant in sorted(group, key=lambda each: id(each) not in first):
-            if _fails(self.alone, mutant) or self._adopt_first(
+            if fails(self.alone, mutant) or self._adopt_first(
                 self._candidates(mutant, group), mutant, insist=True
             ):
                 caught_by[id(mutant)] = self.alone
@@ -126,7 +126,7 @@ class _CheckTightener:
         return {
             id(each): suggestion
             for each in group
-            if caught_by.get(id(each)) is self.alone or _fails(self.alone, each)
+            if caught_by.get(id(each)) is self.alone or fails(self.alone, each)
         }
 
     def _adopt_first(self, candidates: Iterator[Any], mutant: Mutant, *, insist: bool) -> bool:
@@ -140,10 +140,10 @@ class _CheckTightener:
             if self.expect.stop is not None:
                 expect.stop = self.expect.stop
             alone = self._with(expect, self.others)
-            if _fails(alone, mutant) and self._holds(alone) and self._is_valid(expect):
-                if any(_fails(alone, each) for each in self.free):
+            if fails(alone, mutant) and self._holds(alone) and self._is_valid(expect):
+                if any(fails(alone, each) for each in self.free):
                     continue
-                if not any(_fails(alone, each) for each in self.intended):
+                if not any(fails(alone, each) for each in self.intended):
                     best = value, expect, alone
                     break
                 best = best or (value, expect, alone) if insist else None
@@ -152,13 +152,10 @@ class _CheckTightener:
         return best is not None
 
     def _holds(self, alone: Expectations) -> bool:
-        return evaluate(alone, self.transcript, explain=False).verdict == "passed"
+        return verdict_of(alone, self.transcript) == "passed"
 
     def _is_valid(self, expect: Expect) -> bool:
-        """Tell whether the candidate names only real tools.
-
-        The model may have called one that does not exist.
-        """
+        """Tell whether the candidate names only real tools, since the model may have made one up."""
         tools = self.transcript.tools
         if not tools or all(call.error is None for call in self.transcript.calls):
             return True
@@ -186,5 +183,9 @@ class _CheckTightener:
         return replace(others, turns=[*others.turns[: self.turn], expect, *others.turns[self.turn + 1 :]])
 
 
-def _fails(expectations: Expectations | None, mutant: Mutant) -> bool:
-    return bool(expectations and evaluate(expectations, mutant.transcript, explain=False).verdict == "failed")
+def verdict_of(expectations: Expectations, transcript: Transcript) -> str:
+    return evaluate(expectations, transcript, explain=False).verdict
+
+
+def fails(expectations: Expectations | None, mutant: Mutant) -> bool:
+    return expectations is not None and verdict_of(expectations, mutant.transcript) == "failed"
