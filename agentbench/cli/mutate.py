@@ -9,6 +9,7 @@ from typing import Any
 from agentbench.cli.common import loaded, selection_of
 from agentbench.files import shown
 from agentbench.mutation.running import mutate_jobs
+from agentbench.mutation.summary import for_report
 from agentbench.reporting.edits import edits_text
 from agentbench.reporting.html import write_report
 from agentbench.reporting.survivors import survivors_text
@@ -24,7 +25,7 @@ def main(args: Namespace) -> int:
         require_no_live_results(args.out)
     with loaded(args.paths, Options(variants=tuple(args.variant), jobs=args.jobs)) as (harness, entries):
         jobs = list(jobs_for(entries, selection_of(args)))
-        results, findings, edits, unshared = mutate_jobs(harness, jobs, entries)
+        results, findings, edits, disputed = mutate_jobs(harness, jobs, entries)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
     if not jobs:
@@ -33,7 +34,7 @@ def main(args: Namespace) -> int:
         run["gate"] = _gate(findings, args.fail_under)
         run["exit_code"] = int(not run["gate"]["passed"])
     report = (args.out or harness.root / "reports/mutation") / REPORT
-    write_report(report, results, harness.redactor.data(run), mutation=findings)
+    write_report(report, results, harness.redactor.data(run), mutation=for_report(findings))
     if args.json:
         print(json.dumps(findings, indent=2 if sys.stdout.isatty() else None))
     else:
@@ -42,7 +43,7 @@ def main(args: Namespace) -> int:
         stream = sys.stderr if args.json else sys.stdout
         edited = edit_cases(edits)
         edited.refused += [
-            (edit, "only some of its models, variants or suites need this") for edit in unshared
+            (edit, "only some of its models, variants or suites need this") for edit in disputed
         ]
         print(f"\n{harness.redactor.text(edits_text(edited, Paint(stream)))}", file=stream)
     if run["exit_code"] == 1:
@@ -51,7 +52,7 @@ def main(args: Namespace) -> int:
 
 
 def _gate(findings: dict[str, Any], least: float) -> GateVerdict:
-    """Calls decide, so that nobody pins a reply's wording to get through."""
+    """Judge by the score for calls, so that nobody pins a reply's wording to get through."""
     score = findings["calls"]["score"] if findings["calls"]["mutants"] else findings["score"]
     if score is None:
         return {"passed": False, "summary": "Nothing was scored"}

@@ -161,7 +161,9 @@ class _CallMutator:
             if name in required or not equal(value, schema.get("default")):
                 yield self._with_arguments("missing_argument", f"be called without `{name}`", {name: ABSENT})
             others = [("other_type", wrong_values.other_type(value))]
-            others += [("other_value", v) for v in wrong_values.other_values(value, schema, self.tool.parameters)]
+            others += [
+                ("other_value", v) for v in wrong_values.other_values(value, schema, self.tool.parameters)
+            ]
             for cause, other in others:
                 change = f"get {show(other)} in place of {show(value)} for `{name}`"
                 yield self._with_arguments(cause, change, {name: other})

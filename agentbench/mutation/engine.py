@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
+from typing import NamedTuple
 
 from agentbench.checks import Expectations, Intended, evaluate
 from agentbench.checks.call_matching import is_named
@@ -24,8 +25,9 @@ class Counts:
     unjudged: int = 0  # No check failed on these, and one could not be judged.
 
 
-@dataclass(frozen=True, slots=True)
-class Survivor:
+class Survivor(NamedTuple):
+    """A mutant that passed."""
+
     cause: str
     sentence: str
     turn: int  # It counts from 1.
@@ -44,6 +46,11 @@ class CaseMutations:
     survivors: list[Survivor] = field(default_factory=list)  # They are sorted by cause, with calls first.
     not_mutated: str | None = None  # This says why the case was not mutated.
     calls_passed_over: int = 0  # These calls were not mutated, since others like them were.
+
+    @property
+    def suggestions(self) -> list[Suggestion]:
+        """List each suggestion once, though many survivors may share it."""
+        return list({id(own): own for each in self.survivors if (own := each.suggestion)}.values())
 
 
 def mutate(
@@ -89,7 +96,7 @@ def mutate(
 
 def join_suggestions(rows: Iterable[CaseMutations]) -> None:
     """Let the suggestions of one case that add the same `expect` each hold all of its keys."""
-    suggestions = {id(own): own for found in rows for each in found.survivors if (own := each.suggestion)}
+    suggestions = {id(own): own for found in rows for own in found.suggestions}
     for one, other in permutations(suggestions.values(), 2):
         if one.path == other.path and one.path[-1:] != ("expect",):
             one.beside[other.key] = other.value
@@ -107,7 +114,7 @@ def _judged(
     """Yield each mutant with its verdict."""
     mutants = _mutants(transcript, calls, forget=True)
     if expectations.functions:
-        # A `python` check may fail on an unobserved result, so its verdict counts only if the old results agree.
+        # A `python` check may fail on an unobserved result, so it counts only if the old results agree.
         for mutant, with_results in zip(mutants, _mutants(transcript, calls, forget=False), strict=True):
             verdict = verdict_of(expectations, mutant.transcript)
             yield mutant, verdict if verdict == verdict_of(expectations, with_results.transcript) else "error"
@@ -126,7 +133,7 @@ def _forbids_errors(expectations: Expectations) -> bool:
 
 
 def _checks_by_turn(expectations: Expectations) -> dict[int, Expectations]:
-    """Give each later turn's checks alone. They catch most of its mutants, and spare judging earlier turns."""
+    """Give each later turn's checks alone. They catch most of its mutants, which saves judging the rest."""
     lenient = replace(expectations, whole=None, always=None, allow_tool_errors=True, allow_stops=True)
     return {
         index: replace(lenient, turns=[*[None] * index, expect])

@@ -24,7 +24,7 @@ def fold(written: dict[str, Any], rows: list[tuple[Row, CaseMutations]], *, comp
     for group in alike.values():
         found, first = group[0]
         suggestion = shared.suggestion([survivor for _, survivor in group]) if shared else None
-        found.survivors.append(replace(first, suggestion=suggestion, rows=len(group), all_rows=complete))
+        found.survivors.append(first._replace(suggestion=suggestion, rows=len(group), all_rows=complete))
     join_suggestions(found for _, found in rows)
 
 

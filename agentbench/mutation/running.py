@@ -1,8 +1,9 @@
 """Runs cases offline, and mutates those that pass."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.errors import Position
 from agentbench.mutation.engine import CaseMutations, mutate
@@ -27,61 +28,60 @@ class _Mutated:
     written: Any = None  # the case as its file has it, if it comes from a row
 
 
-def mutate_jobs(
-    harness: Harness, jobs: Sequence[Job], entries: Sequence[Entry]
-) -> tuple[list[Result], dict[str, Any], list[CaseEdit], list[CaseEdit]]:
-    """Return the results, the findings, the suggestions that all sides share as edits, and the others.
+class MutationRun(NamedTuple):
+    results: list[Result]
+    findings: dict[str, Any]  # as `--json` prints them
+    edits: list[CaseEdit]  # the suggestions that every side of a case has
+    disputed: list[CaseEdit]  # those that only some of its models, variants or suites have
 
-    The jobs come from the entries.
-    """
+
+_Sides = dict[tuple[str, str], list[_Mutated]]  # one case's rows, by suite and side
+
+
+def mutate_jobs(harness: Harness, jobs: Sequence[Job], entries: Sequence[Entry]) -> MutationRun:
+    """Run and mutate the jobs. `entries` are all the cases that they were chosen from."""
     outcomes: dict[Job, Outcome] = {}
     jobs = [replace(job, then=_mutate) for job in jobs]
     harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job, outcome)))
     tools, left_out = ToolLister(), {entry.position for entry in {*entries} - {job.entry for job in jobs}}
     done: list[tuple[Result, CaseMutations]] = []
-    tables: dict[tuple[Position, str, str], list[_Mutated]] = {}  # the rows of each `each`
-    sides: dict[Position, dict[tuple[str, str], list[_Mutated]]] = {}
+    cases: dict[Position, _Sides] = defaultdict(lambda: defaultdict(list))
     for job in jobs:
         tools.add_to(outcome := outcomes.pop(job))
         found = outcome.extra or _Mutated(CaseMutations(not_mutated=_why_not_mutated(job, outcome.result)))
         done.append((outcome.result, found.mutations))
-        sides.setdefault(job.entry.position, {}).setdefault((job.entry.suite.name, job.key.side), []).append(
-            found
-        )
+        cases[job.entry.position][job.key.suite, job.key.side].append(found)
         if found.row is None:
             left_out.add(job.entry.position)
-        else:
-            tables.setdefault((job.entry.position, job.entry.suite.name, job.key.side), []).append(found)
-    for (position, *_), rows in tables.items():
-        complete = position not in left_out and not any(row.mutations.not_mutated for row in rows)
-        fold(rows[0].written, [(row.row or {}, row.mutations) for row in rows], complete=complete)
+    for position, sides in cases.items():
+        for side in sides.values():
+            if rows := [each for each in side if each.row is not None]:
+                complete = position not in left_out and not any(row.mutations.not_mutated for row in rows)
+                fold(rows[0].written, [(row.row or {}, row.mutations) for row in rows], complete=complete)
     findings = summarise((_name(result), mutations) for result, mutations in done)
-    edits = [_edits(position, [*own.values()], harness.redactor) for position, own in sides.items()]
-    shared, unshared = [edit for edit, _ in edits if edit.values], [edit for _, edit in edits if edit.values]
-    return [result for result, _ in done], harness.redactor.data(findings), shared, unshared
+    run = MutationRun([result for result, _ in done], harness.redactor.data(findings), [], [])
+    for position, sides in cases.items():
+        _add_edits(run, position, [*sides.values()], harness.redactor)
+    return run
 
 
-def _edits(position: Position, sides: list[list[_Mutated]], redactor: Redactor) -> tuple[CaseEdit, CaseEdit]:
-    """Return the suggestions that every model and suite of a case has, and those that only some have."""
+def _add_edits(run: MutationRun, position: Position, sides: list[list[_Mutated]], redactor: Redactor) -> None:
     suggested = [
-        {
-            own.key_path: own.value
-            for row in rows
-            for each in row.mutations.survivors
-            if (own := each.suggestion)
-        }
-        for rows in sides
+        {own.key_path: own.value for row in rows for own in row.mutations.suggestions} for rows in sides
     ]
-    shared, unshared = (CaseEdit(position, sides[0][0].name, {}) for _ in range(2))
+    shared, disputed = (CaseEdit(position, sides[0][0].name, {}) for _ in range(2))
     for values in suggested:
         for path, value in values.items():
-            edit = shared if all(equal(value, other.get(path)) for other in suggested) else unshared
+            edit = shared if all(equal(value, other.get(path)) for other in suggested) else disputed
             edit.values.setdefault(path, redactor.data(value))
-    return shared, unshared
+    if shared.values:
+        run.edits.append(shared)
+    if disputed.values:
+        run.disputed.append(disputed)
 
 
 def _mutate(trial: Trial, result: Result) -> _Mutated | None:
-    """This runs in the worker, which has the transcript and the user's `python` checks."""
+    """Mutate a passing trial. This runs in the worker, which has the user's `python` checks."""
     if result["verdict"] != "passed":
         return None
     case, is_row = trial.case, trial.case.row is not None

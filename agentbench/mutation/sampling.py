@@ -22,7 +22,9 @@ def chosen_calls(expectations: Expectations, transcript: Transcript) -> list[Cal
     for index, turn in enumerate(transcript.turns):
         near = [(pattern, shape) for where, pattern, shape in patterns if where in (index, None)]
         for call in turn.calls:
-            seen_by = frozenset(shape for pattern, shape in near if call.name in pattern.name and fits(pattern, call))
+            seen_by = frozenset(
+                shape for pattern, shape in near if call.name in pattern.name and fits(pattern, call)
+            )
             last[index, call.plugin, call.name, call.agent, repr(_shape(call.args)), seen_by] = call
     return list(last.values())
 

@@ -28,6 +28,18 @@ def summarise(cases: Iterable[tuple[dict[str, Any], CaseMutations]]) -> dict[str
     }
 
 
+def for_report(findings: dict[str, Any]) -> dict[str, Any]:
+    """Keep each suggestion's text only in its first survivor, since hundreds may share a long one."""
+    seen, survivors = set(), []
+    for each in findings["survivors"]:
+        if own := each["suggestion"]:
+            key = each["suite"], each["case"], each["model"], tuple(own["path"]), own["yaml"]
+            each = each | {"suggestion": {}} if key in seen else each
+            seen.add(key)
+        survivors.append(each)
+    return findings | {"survivors": survivors}
+
+
 def _total(counts: list[Counts]) -> dict[str, Any]:
     total = {key.name: sum(getattr(each, key.name) for each in counts) for key in fields(Counts)}
     scored = total["caught"] + total["survived"]
@@ -35,10 +47,9 @@ def _total(counts: list[Counts]) -> dict[str, Any]:
 
 
 def _survivors(found: CaseMutations) -> Iterator[dict[str, Any]]:
-    shared = {id(each.suggestion): each.suggestion for each in found.survivors}
     suggestions = {
-        key: each and {"path": list(each.path), "yaml": each.yaml, "replaces": each.replaces}
-        for key, each in shared.items()
+        id(each): {"path": list(each.path), "yaml": each.yaml, "replaces": each.replaces}
+        for each in found.suggestions
     }
     for survivor in found.survivors:
         yield {
@@ -46,7 +57,7 @@ def _survivors(found: CaseMutations) -> Iterator[dict[str, Any]]:
             "cause": survivor.cause,
             "turn": survivor.turn,
             "tool": survivor.tool,
-            "suggestion": suggestions[id(survivor.suggestion)],
+            "suggestion": suggestions.get(id(survivor.suggestion)),
             "intended": survivor.intended,
             **({"rows": survivor.rows, "all_rows": survivor.all_rows} if survivor.rows else {}),
         }

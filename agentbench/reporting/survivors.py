@@ -48,7 +48,8 @@ def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
         ).append(each)
     for group in list(cases.values())[:_MOST_OF_A_KIND]:
         heading = f"{paint('TO CATCH', 'green')} {paint(_place(group[0]), 'bold')}"
-        yield "\n".join([heading, *dict.fromkeys(map(_suggestion, group))])
+        distinct = {id(each["suggestion"] or each): each for each in group}.values()
+        yield "\n".join([heading, *dict.fromkeys(map(_suggestion, distinct))])
     yield from _more_line(len(cases))
     if survivors:
         example = one_line(survivors[0]["intended"])

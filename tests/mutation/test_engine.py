@@ -10,6 +10,7 @@ from agentbench.checks import Expectations, evaluate, unknown_tools
 from agentbench.documents import dump
 from agentbench.kernel.validation import schema_validator
 from agentbench.mutation import mutate, summarise
+from agentbench.mutation.summary import for_report
 from agentbench.specs import validate
 from agentbench.suite.spec import SuiteSpec
 from agentbench.transcript import Finding, Tool
@@ -253,3 +254,20 @@ def test_the_summary():
     ]
     assert summary["survivors"][-1]["cause"] == "other_number"
     assert summarise([])["score"] is None
+
+
+def test_a_rejected_call_survives_where_errors_are_allowed():
+    case = {"expect": {"calls": {"includes": ["find"]}}}
+    strict, lenient = (
+        mutate(expectations(case, allow_tool_errors=allow), shop(), []) for allow in (False, True)
+    )
+    sentence = "`find` could be called without `order` and this case would still pass."
+    assert sentence in [each.sentence for each in lenient.survivors]
+    assert sentence not in [each.sentence for each in strict.survivors]
+
+
+def test_the_report_holds_each_suggestion_once():
+    found = mutate(expectations({"expect": {"calls": {"includes": ["find"]}}}), shop(), [])
+    findings = summarise([({"suite": "s", "case": name, "model": "fake"}, found) for name in "ab"])
+    texts = [each["suggestion"] for each in for_report(findings)["survivors"] if each["suggestion"]]
+    assert len(texts) == 2 * len(found.suggestions) < len(found.survivors)

@@ -59,7 +59,7 @@ function survivorNotes({ turn, rows, all_rows: allRows, suggestion }) {
 
 /** Draws the survivors of one case. Each suggestion stands once, so that all of them can be pasted. */
 function survivorsView(survivors) {
-  const suggestions = distinct(survivors.map((each) => each.suggestion).filter(Boolean));
+  const suggestions = distinct(survivors.map((each) => each.suggestion).filter((each) => each?.yaml));
   const freedoms = distinct(survivors.map((each) => each.intended));
   const finding = (each) => h("li.message", sentence(each.mutation), h("span.muted", survivorNotes(each)));
   return h(
