@@ -37,7 +37,8 @@ def _python(name: str, target: Any) -> Plugin:
     if inspect.isabstract(target):
         raise UsageError(f"{target.__name__} is abstract", hint="Name a class that implements its methods.")
     try:
-        inspect.signature(target).bind()
+        if {"__init__", "__new__"} & {name for base in target.__mro__[:-1] for name in vars(base)}:
+            inspect.signature(target).bind()  # That of `object` takes milliseconds to read.
     except TypeError as error:
         hint = "Give its parameters defaults, and set other values with `given`."
         raise UsageError(f"each case calls {target.__name__}(), which fails: {error}", hint=hint) from None

@@ -1,7 +1,7 @@
 """Reads the items of the lists under `calls`, in their short and long forms."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from agentbench.checks.matchers.trivial import never_holds
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
@@ -40,15 +40,13 @@ class CallPattern:
         return not (self.result is self.error is self.agent is self.ran is ABSENT)
 
 
-@dataclass(slots=True)
-class Count:
+class Count(NamedTuple):
     call: CallPattern
     times: Any
     source: Any
 
 
-@dataclass(slots=True)
-class Requirement:
+class Requirement(NamedTuple):
     call: CallPattern
     after: CallPattern | None
     same: list[str]

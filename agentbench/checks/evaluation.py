@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agentbench.checks.expect import CHECK_KEYS
 from agentbench.checks.expectations import Expectations
@@ -21,8 +21,7 @@ _STOPPED = {
 }
 
 
-@dataclass(slots=True)
-class Check:
+class Check(NamedTuple):
     passed: bool
     message: str  # The first line is a sentence, and further lines hold the differences.
     turn: int | None  # It counts from 1, and is None for the whole conversation.
@@ -111,11 +110,11 @@ def _all_rules(
     The written rules come first. The implicit ones follow, and have no message while they hold.
     """
     for base, index, expect in expectations.parts():
-        given = expect.written_keys
-        for name, key in CHECK_KEYS.items():
-            if name not in given or (value := getattr(expect, name)) is None:
+        is_always = base == ("always",)
+        for name, value in vars(expect).items():
+            if value is None:
                 continue
-            is_always = base == ("always",)
+            key = CHECK_KEYS[name]
             for rule in key.rules_for_always(value) if is_always else key.rules(value):
                 if key.per_turn and is_always:
                     for each in range(len(transcript.turns)):

@@ -12,7 +12,7 @@ from agentbench.transcript import Call, Gap, Part, Transcript, Turn
 
 Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, by their reference.
 
-_ROUND = attrgetter("round")
+_ROUND, _RESUMED_IN = attrgetter("round"), attrgetter("resumed_in")
 
 
 @dataclass(slots=True)
@@ -65,8 +65,8 @@ class Scope:
 
 
 def _at_its_end(turn: Turn, index: int) -> Turn:
-    """Give the turn as it ended, when the calls that a later turn let go on had not run."""
-    if all((call.resumed_in or 0) <= index for call in turn.calls):
+    """Return the turn as it was when it ended. A call that a later turn approved had not run by then."""
+    if not any(map(_RESUMED_IN, turn.calls)):
         return turn
     calls = [replace(call, ran=False) if (call.resumed_in or 0) > index else call for call in turn.calls]
     return replace(turn, calls=calls)

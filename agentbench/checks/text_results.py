@@ -8,7 +8,7 @@ from agentbench.checks.matchers.base import role_of, with_options
 from agentbench.transcript import UNOBSERVED, Call, Unobserved
 
 _BOTH_READINGS_MATTER = ("not", "all", "any", "type")
-_LIKE_A_FAILURE = re.compile(r"\W*(\w*(error|exception)|traceback|failed)\b", re.IGNORECASE)
+_LIKE_A_FAILURE = r"(?i)\W*(\w*(error|exception)|traceback|failed)\b"
 
 
 def result_fit(matcher: Any, call: Call, wide: bool) -> Fit | Unobserved:
@@ -27,7 +27,7 @@ def may_have_failed(call: Call) -> bool:
 def reads_like_a_failure(result: object) -> bool:
     if isinstance(result, dict):
         return bool(result.get("error"))
-    return isinstance(result, str) and bool(_LIKE_A_FAILURE.match(result))
+    return isinstance(result, str) and bool(re.match(_LIKE_A_FAILURE, result))
 
 
 def _fit_either_reading(matcher: Any, readings: tuple[Any, str], wide: bool) -> Fit | Unobserved:

@@ -1,7 +1,7 @@
 """Finds the calls that failed although nothing expected them to."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agentbench.checks.call_checks import calls_among
 from agentbench.checks.call_failures import show_call
@@ -17,17 +17,15 @@ from agentbench.transcript import Call, Transcript
 from agentbench.values import ABSENT, WIDTH
 
 MAX_TRIES = 5000
-_REFUSAL = re.compile(r"\W*((refused|denied|not allowed)\b|(blocked|rejected):)", re.IGNORECASE)
+_REFUSAL = r"(?i)\W*((refused|denied|not allowed)\b|(blocked|rejected):)"
 
 
-@dataclass(slots=True, eq=False)
 class _PatternList:
     """Holds a list of patterns of which some expect an error. Calls are identified by `_key`."""
 
-    form: str
-    patterns: list[CallPattern]
-    calls: list[Call]
-    edges: list[list[int]]
+    def __init__(self, form: str, patterns: list[CallPattern], calls: list[Call]) -> None:
+        self.form, self.patterns, self.calls = form, patterns, calls
+        self.edges = [[i for i, call in enumerate(calls) if fits(each, call)] for each in patterns]
 
     def can_take(self, failed: frozenset[object]) -> bool:
         """Tell whether one pairing gives each of these calls to a pattern with `error`."""
@@ -40,13 +38,13 @@ class _PatternList:
 
 
 def _key(call: Call) -> object:
-    """A turn's scope may hold a copy of a call."""
+    """Identify a call by its id if it has one, since a turn's scope may hold a copy of it."""
     return call.id or id(call)
 
 
 def went_through(call: Call) -> bool:
     """Tell whether a call counts as one that ran without an error. In doubt, it does."""
-    if call.ran is None and isinstance(call.result, str) and _REFUSAL.match(call.result):
+    if call.ran is None and isinstance(call.result, str) and re.match(_REFUSAL, call.result):
         return False  # No tool was seen to run, so these are the words of the agent's own guard.
     return call.error is None and call.ran is not False and not reads_like_a_failure(call.result)
 
@@ -68,9 +66,9 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
         for form in PAIRED_FORMS:
             patterns = getattr(spec, form) or []
             if any(pattern.error is not ABSENT for pattern in patterns):
-                edges = [[i for i, call in enumerate(calls) if fits(each, call)] for each in patterns]
-                if pairs_up(form, edges, calls):
-                    lists.append(_PatternList(form, patterns, calls, edges))
+                listed = _PatternList(form, patterns, calls)
+                if pairs_up(form, listed.edges, calls):
+                    lists.append(listed)
                 else:  # That check fails by itself, and says why.
                     shared += patterns
         expecting = [pattern for pattern in shared if pattern.error is not ABSENT]

@@ -1,8 +1,9 @@
 """Defines the settings. Each field has the name of its key in the file."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+HOST = r"(\[[\da-fA-F:.]+\]|[\w.*-]+)(:\d{1,5})?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]+"
 
 
 class Price(NamedTuple):
@@ -14,25 +15,23 @@ class Price(NamedTuple):
     cache_write: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ModelAlias:
+class ModelAlias(NamedTuple):
     """Gives a model a name, and says where and how to reach it."""
 
     model: str  # It has the form `provider:NAME`.
     base_url: str | None = None
     api_key_env: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = {}
     price: Price | None = None
     requests_per_minute: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ProjectSettings:
+class ProjectSettings(NamedTuple):
     """Holds what `agentbench.toml`, or `[tool.agentbench]` in `pyproject.toml`, says."""
 
     root: Path
-    record_hosts: list[str] = field(default_factory=list)
-    allow_hosts: list[str] = field(default_factory=list)
-    suites: list[str] = field(default_factory=lambda: ["suites"])  # These folders are relative to the root.
-    models: dict[str, ModelAlias] = field(default_factory=dict)
-    prices: dict[str, Price] = field(default_factory=dict)
+    record_hosts: list[str] = []
+    allow_hosts: list[str] = []
+    suites: list[str] = ["suites"]  # These folders are relative to the root.
+    models: dict[str, ModelAlias] = {}
+    prices: dict[str, Price] = {}

@@ -10,7 +10,7 @@ from agentbench.errors import UsageError
 from agentbench.files import find_root, missing, read_text
 
 # An OpenAPI document has its version key at the start of a line, or first in a flow mapping.
-_OPENAPI = re.compile(r"""(?:\A\s*\{\s*|^)["']?(?:openapi|swagger)["']? *: *["']?\d""", re.M)
+_OPENAPI = r"""(?m)(?:\A\s*\{\s*|^)["']?(?:openapi|swagger)["']? *: *["']?\d"""
 
 
 def suite_files(paths: Sequence[Path]) -> list[Path]:
@@ -39,7 +39,7 @@ def is_suite(path: Path) -> bool:
         text = read_text(path)
     except UsageError:  # Loading will report the error along with all others.
         return True
-    return not (("openapi" in text or "swagger" in text) and _OPENAPI.search(text))
+    return not (("openapi" in text or "swagger" in text) and re.search(_OPENAPI, text))
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

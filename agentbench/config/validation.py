@@ -7,13 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agentbench.config.records import ModelAlias, Price, ProjectSettings
+from agentbench.config.records import HOST, ModelAlias, Price, ProjectSettings
 from agentbench.errors import InvalidInputError, Position, UsageError, did_you_mean
 
 Keys = tuple[str, ...]
 Rule = Callable[[Any, Keys], Any]
 
-HOST = r"(\[[\da-fA-F:.]+\]|[\w.*-]+)(:\d{1,5})?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]+"
 _KEY = r"""[\w-]+|"[^"]*"|'[^']*'"""
 _NOT_PARAMETERS = ("model", "messages", "input", "tools")
 

@@ -1,14 +1,14 @@
 """Builds plain data from libyaml's events, which is several times faster than any YAML loader."""
 
-import io
 from collections.abc import Callable
 from itertools import chain, islice
+from sys import intern
 from typing import Any, NamedTuple
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from agentbench.documents.document import Marks
+from agentbench.documents.document import Marks, Place
 from agentbench.documents.scalars import resolve
 from agentbench.errors import AgentbenchError, Position, UsageError
 from agentbench.transcript import MAX_DEPTH
@@ -40,13 +40,13 @@ class DataBuilder:
         problems: list[AgentbenchError],
         include: Callable[[object, Position], Parsed] | None,
     ) -> None:
-        stream = io.BytesIO(text.encode())
-        stream.name = name  # The parser puts this name in each mark.
-        events = iter(yaml.CBaseLoader(stream).get_event, None)
+        events = iter(yaml.CBaseLoader(text.encode()).get_event, None)
         self._next: Callable[[], Any] = chain(
-            islice(events, MAX_EVENTS), map(_too_many_events, events)
+            islice(events, MAX_EVENTS), map(self._too_many_events, events)
         ).__next__
         self._text, self._marks, self._problems, self._include = text, marks, problems, include
+        self._name = name
+        self.containers: list[Any] = []  # These are all the lists and mappings, in the order of `marks`.
         self._anchors: dict[str, Parsed | None] = {}
         self._written, self._repeated, self._deepest = len(text), 0, 0
         self._end: Any = None  # This is the last event of the latest list or mapping.
@@ -58,7 +58,7 @@ class DataBuilder:
             event = self._next()
             if (value := self._value(event, 1)) is not None:
                 if values:
-                    raise _error(event, "a second YAML document starts here", "Give each its own file.")
+                    raise self._error(event, "a second YAML document starts here", "Give each its own file.")
                 values.append(value)
             self._next()
         characters = len(self._text) + self._repeated
@@ -75,39 +75,43 @@ class DataBuilder:
         if depth > self._deepest:
             self._reach(depth, event)
         if event.tag and event.tag not in _PLAIN_TAGS:
-            self._problems.append(_error(event, f"the tag `{event.tag}` is not supported"))
+            self._problems.append(self._error(event, f"the tag `{event.tag}` is not supported"))
         return self._mapping(event, depth) if kind is MappingStartEvent else self._list(depth)
 
     def _scalar(self, event: Any) -> Any:
         if event.tag and event.tag not in _PLAIN_TAGS:
             if event.tag != _TAG + "str":
                 hint = "Text that starts with `!` needs quotes."
-                self._problems.append(_error(event, f"the tag `{event.tag}` is not supported", hint))
+                self._problems.append(self._error(event, f"the tag `{event.tag}` is not supported", hint))
             return event.value
         try:
             return resolve(event.value)
         except ValueError as error:
-            self._problems.append(_error(event, str(error), "If it is meant as text, put it in quotes."))
+            self._problems.append(self._error(event, str(error), "If it is meant as text, put it in quotes."))
             return event.value
 
     def _list(self, depth: int) -> list[Any]:
         items, marks = [], []
         while type(event := self._next()) is not SequenceEndEvent:
-            marks.append(event.start_mark)
+            mark = event.start_mark
+            marks.append((self._name, mark.line + 1, mark.column + 1))
             items.append(self._value(event, depth + 1))
         self._marks[id(items)], self._end = marks, event
+        self.containers.append(items)
         return items
 
     def _mapping(self, start: Any, depth: int) -> Any:
         items: dict[str, Any] = {}
-        marks: dict[str, Any] = {}
+        marks: dict[str, Place] = {}
         merge = None
         while type(event := self._next()) is not MappingEndEvent:
-            key = event.value if type(event) is ScalarEvent and not event.anchor else self._aliased_key(event)
+            is_plain = type(event) is ScalarEvent and not event.anchor
+            key = intern(event.value if is_plain else self._aliased_key(event))  # Most keys come many times.
             if key in items:
-                hint = f"It is also on line {marks[key].line + 1}."
-                self._problems.append(_error(event, f"duplicate key `{key}`", hint))
-            marks[key] = event.start_mark
+                hint = f"It is also on line {marks[key][1]}."
+                self._problems.append(self._error(event, f"duplicate key `{key}`", hint))
+            mark = event.start_mark
+            marks[key] = self._name, mark.line + 1, mark.column + 1
             if type(first := self._next()) is ScalarEvent and not (first.anchor or first.tag):
                 value = first.value if first.style else self._scalar(first)  # This shortcut saves a call.
             else:
@@ -118,28 +122,31 @@ class DataBuilder:
             if key == "<<" and not event.style:
                 merge = event
         self._marks[id(items)], self._end = marks, event
+        self.containers.append(items)
         if merge:
             self._merge(items, merge)
         if self._include and "$file" in items:
-            return self._repeat(self._include(items, _position(start)), start, depth)
+            return self._repeat(self._include(items, self._position(start)), start, depth)
         return items
 
     def _aliased_key(self, event: Any) -> str:
         if type(event) in (ScalarEvent, AliasEvent) and isinstance(key := self._value(event, 1), str):
             return key
-        raise _error(event, "a key must be text", 'A value that starts with `{{` needs quotes: "{{ name }}".')
+        raise self._error(
+            event, "a key must be text", 'A value that starts with `{{` needs quotes: "{{ name }}".'
+        )
 
     def _require_colon(self, key: Any, value: Any) -> None:
         """Report a key with no colon, since YAML reads `{city: Paris, France}` as two keys."""
         if ":" not in self._text[key.end_mark.index : value.start_mark.index]:
             hint = "Inside { }, text with a comma needs quotes, and a colon needs a space after it."
-            self._problems.append(_error(key, f"`{key.value}` is read as a key without a value", hint))
+            self._problems.append(self._error(key, f"`{key.value}` is read as a key without a value", hint))
 
     def _merge(self, items: dict[str, Any], event: Any) -> None:
         marks, sources = self._marks[id(items)], items.pop("<<")
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
-                raise _error(event, "`<<` takes a mapping, or a list of mappings")
+                raise self._error(event, "`<<` takes a mapping, or a list of mappings")
             for key in [key for key in source if key not in items]:
                 items[key], marks[key] = source[key], self._marks[id(source)][key]
 
@@ -156,34 +163,32 @@ class DataBuilder:
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
             hint = "Text that starts with `*` needs quotes."
-            raise _error(event, f"no anchor `&{event.anchor}` comes before this alias", hint)
+            raise self._error(event, f"no anchor `&{event.anchor}` comes before this alias", hint)
         if (part := self._anchors[event.anchor]) is None:
-            raise _error(event, f"the alias `*{event.anchor}` holds itself, and would expand without end")
+            raise self._error(
+                event, f"the alias `*{event.anchor}` holds itself, and would expand without end"
+            )
         return self._repeat(part, event, depth)
 
     def _repeat(self, part: Parsed, event: Any, depth: int) -> Any:
         self._repeated += part.characters
         self._written += part.written
         if self._repeated > (limit := max(MAX_REPEATED, MAX_GROWTH * self._written)):
-            raise _error(event, f"aliases and `$file` expand past the limit of {limit:,} characters")
+            raise self._error(event, f"aliases and `$file` expand past the limit of {limit:,} characters")
         self._reach(depth + part.depth - 1, event)
         return part.value
 
     def _reach(self, depth: int, event: Any) -> None:
         if depth > MAX_DEPTH:
-            raise _error(event, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self._error(event, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
         self._deepest = max(depth, self._deepest)
 
+    def _too_many_events(self, event: Any) -> None:
+        message = f"this file has more than the limit of {MAX_EVENTS:,} keys, values and brackets"
+        raise self._error(event, message, "Split it, or make its cases from a file of rows with `each`.")
 
-def _too_many_events(event: Any) -> None:
-    message = f"this file has more than the limit of {MAX_EVENTS:,} keys, values and brackets"
-    raise _error(event, message, "Split it, or make its cases from a file of rows with `each`.")
+    def _position(self, event: Any) -> Position:
+        return Position(self._name, event.start_mark.line + 1, event.start_mark.column + 1)
 
-
-def _position(event: Any) -> Position:
-    mark = event.start_mark
-    return Position(mark.name, mark.line + 1, mark.column + 1)
-
-
-def _error(event: Any, message: str, hint: str = "") -> UsageError:
-    return UsageError(message, position=_position(event), hint=hint)
+    def _error(self, event: Any, message: str, hint: str = "") -> UsageError:
+        return UsageError(message, position=self._position(event), hint=hint)

@@ -1,16 +1,17 @@
 """Holds loaded data, and finds the line in its file for a path of keys."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.errors import KeyPath, Position
 
-# This maps the id of each list and mapping to the parser's marks of its items, so the data stays plain.
+Place = tuple[str, int, int]  # These are the fields of a Position, which would be slower to build.
+# This maps the id of each list and mapping to the places of its items, so that the data stays plain.
 Marks = dict[int, Any]
 
 
-@dataclass(slots=True)
-class Document:
+class Document(NamedTuple):
+    """Is a file's data, or a part of it, with the position at which it starts."""
+
     data: Any
     start: Position
     marks: Marks
@@ -26,7 +27,13 @@ class Document:
                 if marks := self.marks.get(id(data)):
                     start = marks[step]
                 data = data[step]
-        return Document(data, _position(start) if start else self.start, self.marks)
+        return Document(data, Position(*start) if start else self.start, self.marks)
+
+    def under(self, key: str) -> "Document":
+        """Return a mapping that holds this document under the key."""
+        data = {key: self.data}
+        self.marks.pop(id(data), None)  # A mapping that was dropped, such as a `$file`, may have had this id.
+        return Document(data, self.start, self.marks)
 
     def reach(self, path: KeyPath) -> int:
         """Count how many steps of the path exist, from its start."""
@@ -36,11 +43,6 @@ class Document:
                 return count
             data = data[step]
         return len(path)
-
-
-def _position(mark: Any) -> Position:
-    """A mark is the parser's, or the fields of a position if another process has parsed the file."""
-    return Position(*mark) if isinstance(mark, tuple) else Position(mark.name, mark.line + 1, mark.column + 1)
 
 
 def _has(data: object, step: str | int) -> bool:

@@ -25,7 +25,7 @@ _HINTS = {
     "did not find expected key": "Check the indentation, and that quotes go around a whole value.",
     "did not find expected ','": "Close the bracket, or put quotes around text that holds [ ] { } or `: `.",
 }
-_SURROGATE_PAIR = re.compile(r"(?<!\\)((?:\\\\)*)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.I)
+_SURROGATE_PAIR = r"(?i)(?<!\\)((?:\\\\)*)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})"
 
 
 def load(path: Path) -> Document:
@@ -67,8 +67,8 @@ class Reader:
             ).build()
         except yaml.MarkedYAMLError as error:
             # JSON writes an emoji as two escapes, which YAML 1.2 allows and libyaml does not.
-            if "invalid Unicode character" in str(error.problem) and _SURROGATE_PAIR.search(text):
-                return self.build(_SURROGATE_PAIR.sub(_joined, text), name, includes=includes)
+            if "invalid Unicode character" in str(error.problem) and re.search(_SURROGATE_PAIR, text):
+                return self.build(re.sub(_SURROGATE_PAIR, _joined, text), name, includes=includes)
             raise _syntax_error(error, text, name) from None
         except yaml.reader.ReaderError as error:
             line = text.encode().count(b"\n", 0, error.position) + 1

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -50,7 +49,7 @@ def rewritten(text: str, old: Any, new: Any, name: str) -> str | None:
 class _Rewriter:
     def __init__(self, text: str, root: Node, name: str) -> None:
         self._text, self._newline = text, newline_of(text)
-        self._layout = replace(layout_of(root), compact=True)
+        self._layout = layout_of(root)._replace(compact=True)
         self._flow = json.dumps if name.lower().endswith(".json") else flow
 
     def within(self, node: Node, old: Any, new: Any) -> Iterator[_Splice]:

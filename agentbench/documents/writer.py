@@ -5,22 +5,20 @@ PyYAML's emitter cannot follow a file's own layout, and would take longer than a
 
 import json
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 _LONGEST_IN_BRACKETS = 70
 _LONGEST_KEY = 1000  # YAML needs `? ` before a key of more than 1,024 characters.
 _ALWAYS_BLOCKS = ("expect", "calls", "stubs")
 
 # Text needs no quotes if it starts with a letter and holds nothing that is syntax where it stands.
-_PLAIN_IN_BRACKETS = re.compile(r"(?:[^\W\d]|\$)[^,?:#\[\]{}\\]*(?<! )")
-_PLAIN_IN_BLOCKS = re.compile(r"(?:[^\W\d]|\$)(?:[^:#]|:(?=\S))*(?<! )")
+_PLAIN_IN_BRACKETS = r"(?:[^\W\d]|\$)[^,?:#\[\]{}\\]*(?<! )"
+_PLAIN_IN_BLOCKS = r"(?:[^\W\d]|\$)(?:[^:#]|:(?=\S))*(?<! )"
 _RESERVED = {"true", "false", "null", "yes", "no", "on", "off"}
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_UNPRINTABLE = "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(NamedTuple):
     """Lays mappings and lists out as blocks, with short values in brackets."""
 
     indent: int = 2
@@ -75,12 +73,12 @@ def _inline(value: Any) -> str:
     return _text(value, _PLAIN_IN_BLOCKS) if isinstance(value, str) else flow(value)
 
 
-def _text(text: str, plain: re.Pattern[str]) -> str:
-    if text.isprintable() and plain.fullmatch(text) and text.lower() not in _RESERVED:
+def _text(text: str, plain: str) -> str:
+    if text.isprintable() and re.fullmatch(plain, text) and text.lower() not in _RESERVED:
         return text
     if text.isprintable() and ("\\" in text or '"' in text):
         return "'" + text.replace("'", "''") + "'"
-    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return re.sub(_UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 def _is_long_key(key: Any) -> bool:

@@ -1,7 +1,6 @@
 """Runs one function through its filters, and tells the model how it went."""
 
 import re
-from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
@@ -19,22 +18,18 @@ from agentbench.wire import parse_arguments
 from agentbench.wire.records import ToolCall
 
 # What differs between two runs of the same code, and so would make a cassette stale.
-_UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+")
+_UNSTABLE = r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+"
 
 
-@dataclass(slots=True)
 class Invocation:
     """A function with valid arguments, on its way through the function filters."""
 
-    function: Function
-    given: Arguments
-    valid: Arguments = field(init=False)
-    received: Any = UNOBSERVED
-    raised: Exception | None = None
-
-    def __post_init__(self) -> None:
-        # Before any filter, so that a guard cannot be passed by spelling 500 as "500".
-        self.valid = self.function.validate(self.given)
+    def __init__(self, function: Function, given: Arguments) -> None:
+        self.function, self.given = function, given
+        # This comes before any filter, so that a guard cannot be passed by spelling 500 as "500".
+        self.valid = function.validate(given)
+        self.received: Any = UNOBSERVED
+        self.raised: Exception | None = None
 
     async def run(self, outer: FunctionContext) -> None:
         context = FunctionContext(outer.kernel, outer.function, outer.arguments)
@@ -138,4 +133,4 @@ def _describe(error: BaseException) -> str:
         text = f"{error.strerror}: {PurePath(error.filename).name}"
     if not isinstance(error, AgentbenchError):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")
-    return _UNSTABLE.sub("", text)
+    return re.sub(_UNSTABLE, "", text)

@@ -7,13 +7,9 @@ from textwrap import indent
 from typing import Any, NamedTuple
 
 # Importing the parser takes longer than many a whole case, so it waits for a docstring that needs it.
-_LISTS_PARAMETERS = re.compile(
-    r"^\s*((Args|Arguments|Parameters|Params):?\s*$|[:@](param|arg))", re.MULTILINE
-)
+_LISTS_PARAMETERS = r"(?m)^\s*((Args|Arguments|Parameters|Params):?\s*$|[:@](param|arg))"
 # People often list parameters flush with their heading, or with bullets. The parser wants them indented.
-_FLUSH_LIST = re.compile(
-    r"^((?:Args|Arguments|Parameters|Params|Returns|Raises):\n+)(\S.*(?:\n(?!\w+:$).+)*)", re.MULTILINE
-)
+_FLUSH_LIST = r"(?m)^((?:Args|Arguments|Parameters|Params|Returns|Raises):\n+)(\S.*(?:\n(?!\w+:$).+)*)"
 _WORDS = {
     **{name: getattr(typing, name) for name in typing.__all__},
     **{name: getattr(datetime, name) for name in ("date", "datetime", "time", "timedelta")},
@@ -40,11 +36,11 @@ class Documented(NamedTuple):
 
 def read(docstring: str) -> tuple[str, dict[str, Documented]]:
     """Return the function's description, and its parameters by name."""
-    if not _LISTS_PARAMETERS.search(docstring):
+    if not re.search(_LISTS_PARAMETERS, docstring):
         return docstring, {}
     from docstring_parser import parse
 
-    indented = _FLUSH_LIST.sub(lambda found: found[1] + indent(found[2], "    "), docstring)
+    indented = re.sub(_FLUSH_LIST, lambda found: found[1] + indent(found[2], "    "), docstring)
     parsed = parse(f"\n{indented}")  # the parser would take a first line as unindented
     parameters = {
         name.strip("-* `"): Documented(" ".join((found.description or "").split()), found.type_name or "")

@@ -5,8 +5,8 @@ suspend ends within one `send(None)`.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from agentbench.errors import AgentbenchError, UsageError
 from agentbench.kernel import monitoring, telemetry
@@ -27,8 +27,7 @@ class RoundLimitError(AgentbenchError):
         super().__init__(f"{who} reached `max_rounds` ({rounds}) without an answer")
 
 
-@dataclass(slots=True)
-class Loop:
+class Loop(NamedTuple):
     """One turn. It adds to `history`, which stays valid for a next turn however this one ends."""
 
     kernel: BaseKernel

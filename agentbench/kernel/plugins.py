@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -18,11 +18,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 _MARK = "__agentbench_function__"
 
 
-@dataclass(slots=True)
 class _Mark:
-    name: str
-    description: str | None
-    signature: "Signature | None" = None  # read on first use, and shared by all instances of the plugin
+    """Is what `kernel_function` attaches to a function."""
+
+    def __init__(self, name: str, description: str | None) -> None:
+        self.name, self.description = name, description
+        self.signature: Signature | None = None  # It is read on first use, and shared by all instances.
 
 
 @overload

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 
 from agentbench.errors import AgentbenchError
 from agentbench.kernel.agent import Agent
@@ -22,12 +21,13 @@ The conversation so far:
 Which participant should speak next? Answer with the name alone."""
 
 
-@dataclass(slots=True)
 class ModelSelector:
-    kernel: Kernel
-    service: Service | str | None
-    _lines: list[str] = field(default_factory=list)
-    _heard: int = 0
+    """Shows a model the conversation so far, as the prompt filters leave it, and asks for a name."""
+
+    def __init__(self, kernel: Kernel, service: Service | str | None) -> None:
+        self.kernel, self.service = kernel, service
+        self._lines: list[str] = []
+        self._heard = 0  # This many messages of the history are in `_lines`.
 
     async def __call__(self, agents: list[Agent], history: list[Message]) -> Agent:
         for message in history[self._heard :]:

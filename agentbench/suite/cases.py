@@ -124,8 +124,7 @@ def layers_of(suite: Document, variant: str) -> list[Document]:
     """List the variant, as if it were a suite with only an `agent`, and then the suite."""
     if variant == BASE:
         return [suite]
-    own = suite.at(("variants", variant))
-    return [Document({"agent": own.data}, own.start, own.marks), suite]
+    return [suite.at(("variants", variant)).under("agent"), suite]
 
 
 def locate_in(layers: list[Document], path: KeyPath) -> Position:

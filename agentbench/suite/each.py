@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from agentbench.errors import did_you_mean
@@ -18,11 +17,11 @@ _LONGEST_LABEL = 60
 _OPEN = "{{ '{{' }}"
 
 
-@dataclass(frozen=True, slots=True)
 class _Deferred:
     """Wraps a part of a fake step or of a service's request, which is filled in only when it is used."""
 
-    value: Any
+    def __init__(self, value: Any) -> None:
+        self.value = value
 
 
 def variables(row: Row | None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Images and files in a case's messages. Loading checks them, and only a trial holds their content."""
 
-import mimetypes
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,7 +36,7 @@ _IMAGE_TYPES = {
 
 
 def _part(written: object) -> Part | None:
-    """Reads text, `{image: PATH}` or `{file: PATH}`. The file is not read yet, so its `url` is empty."""
+    """Read text, `{image: PATH}` or `{file: PATH}`. The file is not read yet, so its `url` is empty."""
     match written:
         case {"image": str(name), **rest} if not rest:
             return Media("image", name if re.match("https?://", name) else "", name)
@@ -72,59 +71,60 @@ def media_flaws(case: "Case") -> Iterator[Flaw]:
 
 
 def media_digests(case: "Case") -> list[str]:
-    """Returns a digest of each file that a valid case names."""
+    """Return a digest of each file that a valid case names."""
     return [_inspect(case, path, media)[1] for path, media in _named_files(case)]
 
 
 def with_media(case: "Case") -> "Case":
-    """Returns the case with its files' content, and with its history as Chat Completions has it."""
+    """Return the case with its files' content, and with its history as Chat Completions has it."""
     changes: dict[str, Any] = {}
-    if isinstance(user := case.spec.user, list):
-        changes["user"] = _loaded(case, ("user",), user)
-    if any(isinstance(turn.user, list) for turn in case.spec.turns or ()):
-        changes["turns"] = [
-            turn.replace(user=_loaded(case, ("turns", index, "user"), turn.user))
-            if isinstance(turn.user, list)
-            else turn
-            for index, turn in enumerate(case.spec.turns or ())
-        ]
-    for path, parts in _short_forms_in_history(case):
-        history = changes.setdefault("history", [dict(said) for said in case.option("history")])
-        loaded = _loaded(case, path, parts)
-        history[path[1]]["content"] = [p if isinstance(p, dict) else chat_content([p])[0] for p in loaded]
+    for path, parts in _messages_in_parts(case):
+        loaded = [_loaded(case, (*path, i), p) if _is_file(p) else p for i, p in enumerate(parts)]
+        match path:
+            case "turns", int(index), _:
+                turns = changes.setdefault("turns", list(case.spec.turns or ()))
+                turns[index] = turns[index].replace(user=loaded)
+            case "history", int(index), _:
+                history = changes.setdefault("history", [dict(said) for said in case.option("history")])
+                history[index]["content"] = [
+                    p if isinstance(p, dict) else chat_content([p])[0] for p in loaded
+                ]
+            case _:
+                changes["user"] = loaded
     return replace(case, spec=case.spec.replace(**changes)) if changes else case
 
 
-def _short_forms_in_history(case: "Case") -> Iterator[tuple[KeyPath, list[Any]]]:
-    """Yields the parts of each user's message in the history that names a file."""
+def _messages_in_parts(case: "Case") -> Iterator[tuple[KeyPath, list[Any]]]:
+    """Yield the path and the parts of each user's message that may name a file."""
+    if isinstance(case.spec.user, list):
+        yield ("user",), case.spec.user
     for index, said in enumerate(case.option("history", ())):
         if said["role"] == "user" and not isinstance(content := said.get("content"), str):
             parts = [part if (short := _part(part)) is None else short for part in as_list(content)]
             if any(isinstance(part, Media) for part in parts):
                 yield ("history", index, "content"), parts
+    for index, turn in enumerate(case.spec.turns or ()):
+        if isinstance(turn.user, list):
+            yield ("turns", index, "user"), turn.user
 
 
 def _named_files(case: "Case") -> Iterator[tuple[KeyPath, Media]]:
-    messages: list[tuple[KeyPath, object]] = [(("user",), case.spec.user), *_short_forms_in_history(case)]
-    messages += [(("turns", index, "user"), turn.user) for index, turn in enumerate(case.spec.turns or ())]
-    for path, parts in messages:
-        for index, part in enumerate(parts if isinstance(parts, list) else ()):
-            if isinstance(part, Media) and not part.url:
-                yield (*path, index), part
+    for path, parts in _messages_in_parts(case):
+        yield from (((*path, index), part) for index, part in enumerate(parts) if _is_file(part))
 
 
-def _loaded(case: "Case", path: KeyPath, parts: list[Any]) -> list[Any]:
-    loaded = list(parts)
-    for index, part in enumerate(parts):
-        if isinstance(part, Media) and not part.url:
-            media_type, _ = _inspect(case, (*path, index), part)
-            file = case.folder((*path, index)) / part.name
-            loaded[index] = Media.of(part.kind, file.read_bytes(), media_type, file.name)
-    return loaded
+def _is_file(part: object) -> bool:
+    return isinstance(part, Media) and not part.url
+
+
+def _loaded(case: "Case", path: KeyPath, media: Media) -> Media:
+    media_type, _ = _inspect(case, path, media)
+    file = case.folder(path) / media.name
+    return Media.of(media.kind, file.read_bytes(), media_type, file.name)
 
 
 def _inspect(case: "Case", path: KeyPath, media: Media) -> tuple[str, str]:
-    """Returns the file's media type and its digest. Raises UsageError if it cannot be sent."""
+    """Return the file's media type and its digest. Raises UsageError if it cannot be sent."""
     file = case.folder(path) / media.name
     files_read.add(file)
     try:
@@ -139,6 +139,8 @@ def _inspect(case: "Case", path: KeyPath, media: Media) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def _inspect_content(file: Path, kind: str, _size: int, _modified: int) -> tuple[str, str]:
+    import mimetypes
+
     if not (content := file.read_bytes()):
         raise UsageError(f"{shown(file)} is empty")
     if content.startswith(b"version https://git-lfs"):

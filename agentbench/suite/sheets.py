@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agentbench.errors import Position, UsageError
 
-_TOTAL = re.compile(r"((grand |sub-? ?)?total[es]?|sum|summe|gesamt|totaal|合計|合计|总计|итого)\s*:?", re.I)
+_TOTAL = r"(?i)((grand |sub-? ?)?total[es]?|sum|summe|gesamt|totaal|合計|合计|总计|итого)\s*:?"
 _FIRST_LINES = 10  # A title takes fewer than these.
 
 
@@ -56,7 +56,7 @@ def _without_title(records: list[_Record]) -> list[_Record]:
 def _is_totals(last: _Record, above: list[_Record], file: str) -> bool:
     """Tell whether the row is labelled as a total, and holds only the sums of the columns above."""
     label, *others = last.filled
-    if not (_TOTAL.fullmatch(label) and all(_number(cell) is not None for cell in others)):
+    if not (re.fullmatch(_TOTAL, label) and all(_number(cell) is not None for cell in others)):
         return False
     if len(last.cells) == 1 or any(row.filled[0] == label for row in above):
         return False

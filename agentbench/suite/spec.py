@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from agentbench.channels import FakeRule, Regex
 from agentbench.checks import Expect
-from agentbench.config.validation import HOST
+from agentbench.config.records import HOST
 from agentbench.specs import (
     NOT_EMPTY,
     After,

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.checks.call_matching import is_named
 from agentbench.checks.call_patterns import read_pattern
@@ -26,16 +25,14 @@ NO_CALLS = "[]"
 _EXPOSE = "Keep it in a plugin or in what the fixture yields, or check it with `state` or `python`."
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """Holds all of the state, before and after some calls. What cannot be read is UNOBSERVED."""
 
     start: Any
     end: Any
 
 
-@dataclass(frozen=True, slots=True)
-class WholeState:
+class WholeState(NamedTuple):
     own: Change
     references: Mapping[str, Change | str]  # By a check's calls, this is what they did, or why they failed.
     read_only: Sequence[str]
