@@ -9,20 +9,14 @@ from types import ModuleType
 from typing import Any
 
 from agentbench import refs
+from agentbench.intercept.imports import on_import
 from agentbench.intercept.keys import DUMMY_KEY
-from agentbench.intercept.patching import Function, ImportWatcher, wrap
+from agentbench.intercept.patching import Function, wrap
 from agentbench.redaction import Redactor
 
 _SETTINGS_FILE = r"(?i)\.env|key|token|secret|credential|password|config|settings"
 _LARGEST_SETTINGS = 100_000
 
-_watcher = ImportWatcher(
-    {
-        "os": "app_secrets:install_os",
-        "dotenv.main": "app_secrets:install_dotenv",
-        "pydantic_settings": "app_secrets:install_settings",
-    }
-)
 _redactor = Redactor({})
 _read_modules: set[ModuleType] = set()
 _from_modules: list[dict[str, str]] = []  # kept for later redactors, since each pytest test has its own
@@ -33,33 +27,35 @@ def watch_secrets(redactor: Redactor) -> None:
     """Have `redactor` learn the secrets in `os.environ` now, and those that the app loads from now on."""
     global _redactor
     _redactor = redactor
-    _watcher.watch()
+    on_import("os", _install_os)
+    on_import("dotenv.main", _install_dotenv)
+    on_import("pydantic_settings", _install_settings)
     for variables in (os.environ, *_from_modules):
         redactor.learn_environment(variables)
 
 
-def install_os(module: ModuleType) -> None:
+def _install_os(module: ModuleType) -> None:
     wrap(module, "putenv", _putenv)  # Every write to `os.environ` goes through it.
     wrap(type(module.environ), "setdefault", _set_default)
 
 
-def install_dotenv(main: ModuleType) -> None:
+def _install_dotenv(main: ModuleType) -> None:
     wrap(main.DotEnv, "dict", _read_dotenv)  # pydantic-settings reads its `env_file` this way too.
 
 
-def install_settings(settings: ModuleType) -> None:
+def _install_settings(settings: ModuleType) -> None:
     wrap(settings.EnvSettingsSource, "__call__", _read_settings)
 
 
 def _set_default(set_default: Function, environment: Any, key: Any, value: Any) -> Any:
-    """Our dummy stands for a key that is not set, so it gives way to the app's own."""
+    """Let the app's default replace our dummy, which stands for a key that is not set."""
     if value and environment.get(key) == DUMMY_KEY:
         environment[key] = value
     return set_default(environment, key, value)
 
 
 def _read_settings(read: Function, source: Any) -> Any:
-    """pydantic-settings copies the environment before it reads its `env_file`, and prefers the copy."""
+    """Replace the dummies in the copy of the environment that pydantic-settings prefers to `env_file`."""
     source.env_vars = {
         name: os.environ.get(name.upper(), value) if value == DUMMY_KEY else value
         for name, value in source.env_vars.items()

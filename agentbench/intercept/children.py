@@ -75,7 +75,7 @@ def running_children() -> set[int]:
 
 
 def _is_running(pid: int) -> bool:
-    """Leave the exit code for the process's owner to collect."""
+    """Return whether the child still runs, and leave its exit code for its owner to collect."""
     try:
         return hasattr(os, "waitid") and not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
@@ -122,7 +122,7 @@ def _start_process(start: Function, process: Any) -> None:
 
 
 class _Environment:
-    """Becomes the environment of the process that unpickles it."""
+    """Sets these variables in the process that unpickles it."""
 
     def __init__(self, variables: dict[str, str]) -> None:
         self._variables = variables

@@ -3,20 +3,19 @@
 import os
 import socket
 from base64 import b64encode
-from dataclasses import dataclass, field
 from threading import RLock
+from typing import NamedTuple
 
 from agentbench.intercept.scope import state
 
 SHARED_PORT_VARIABLE = "AGENTBENCH_LOOPBACK_PORT"
 
 
-@dataclass(frozen=True, slots=True)
-class Endpoint:
+class Endpoint(NamedTuple):
     socket: socket.socket  # bound, and listening only once the server has started
     host: str
     port: int
-    token: str = field(default_factory=lambda: os.urandom(16).hex(), repr=False)
+    token: str  # a client of the proxy has to show it
 
     @property
     def authority(self) -> str:
@@ -28,7 +27,7 @@ class Endpoint:
 
     @property
     def authorization(self) -> str:
-        """The header's value with which a client of the proxy shows the token."""
+        """The value of the `proxy-authorization` header that holds the token."""
         return "Basic " + b64encode(f"agentbench:{self.token}".encode()).decode()
 
 
@@ -45,7 +44,7 @@ def own_endpoint() -> Endpoint:
             host = f"127.{1 + (pid >> 16)}.{pid >> 8 & 255}.{pid & 255}" if _shared_port else "127.0.0.1"
             bound = socket.socket()
             bound.bind((host, _shared_port))
-            _endpoints[pid] = Endpoint(bound, *bound.getsockname())
+            _endpoints[pid] = Endpoint(bound, host, bound.getsockname()[1], os.urandom(16).hex())
         return _endpoints[pid]
 
 

@@ -14,7 +14,9 @@ from agentbench.wire import Request
 
 
 @dataclass(frozen=True, slots=True)
-class _Provider:
+class _Variables:
+    """The variables through which one provider's SDKs find its server and their keys."""
+
     url_variables: tuple[str, ...]
     default_url: str
     key_variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each header with a key
@@ -40,18 +42,18 @@ def _bedrock_server(base_url: str, path: str, headers: Mapping[str, str], env: E
 
 _GOOGLE_KEYS = {google.KEY_HEADER: google.KEY_VARIABLES}
 _PROVIDERS = (
-    _Provider(
+    _Variables(
         ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
         PROVIDERS["openai"].base_url,
         {"authorization": ("OPENAI_API_KEY",)},
     ),
-    _Provider(
+    _Variables(
         ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
         PROVIDERS["anthropic"].base_url,
         # The SDK's versions differ in the header that they send the key in.
         {"x-api-key": ("ANTHROPIC_API_KEY",), "authorization": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")},
     ),
-    _Provider(
+    _Variables(
         ("AZURE_OPENAI_ENDPOINT",),
         "https://azure-openai-endpoint-is-unset.invalid",  # Azure has no default
         {
@@ -59,13 +61,13 @@ _PROVIDERS = (
             "authorization": ("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY"),
         },
     ),
-    _Provider(("GOOGLE_GEMINI_BASE_URL",), google.GEMINI_URL, _GOOGLE_KEYS),
+    _Variables(("GOOGLE_GEMINI_BASE_URL",), google.GEMINI_URL, _GOOGLE_KEYS),
     # With a base URL that ends otherwise, Google's SDK leaves the project and the model out of the path.
-    _Provider(
+    _Variables(
         ("GOOGLE_VERTEX_BASE_URL",), "", _GOOGLE_KEYS, _vertex_server, _vertex_token, suffix=".googleapis.com"
     ),
-    _Provider(aws.URL_VARIABLES[:1], "", {}, _bedrock_server, aws.sign, aws.URL_VARIABLES[1:]),
-    _Provider(
+    _Variables(aws.URL_VARIABLES[:1], "", {}, _bedrock_server, aws.sign, aws.URL_VARIABLES[1:]),
+    _Variables(
         ("OLLAMA_HOST", "OLLAMA_API_BASE"),
         PROVIDERS["ollama"].base_url,
         {"authorization": ("OLLAMA_API_KEY",)},
@@ -76,10 +78,10 @@ _PROVIDERS = (
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """What one base URL of the gateway stands for."""
+    """The channel and the provider that one base URL of the gateway leads to."""
 
     channel: Channel
-    _provider: _Provider
+    _provider: _Variables
     _env: Env = field(repr=False)
 
     def url(self, path: str, headers: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""What the loopback server does with a request."""
+"""Handles the requests to the loopback server."""
 
 import socket
 import threading

@@ -1,4 +1,7 @@
-"""Follows which thread or task starts which, and who waits, so that the fake model can notice a race."""
+"""Notes which thread or task starts which, and who waits, so that the fake model can notice a race.
+
+These hooks only compare the branches of one case, and run only when a thread or task starts or is awaited.
+"""
 
 import sys
 import threading
@@ -15,10 +18,6 @@ _IN_A_CALLBACK = ("add_done_callback", "_invoke_callbacks")
 def install_threading(module: ModuleType) -> None:
     wrap(module.Thread, "start", _start_thread)
     wrap(module.Thread, "join", _wait)
-
-
-def install_queue(queue: ModuleType) -> None:
-    wrap(queue.Queue, "get", _wait)
 
 
 def install_futures(futures: ModuleType) -> None:

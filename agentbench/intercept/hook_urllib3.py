@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.channels.exchanges import Refused
 from agentbench.intercept.hook_http_client import as_response
-from agentbench.intercept.messages import ForwardFailed, HttpResponse, TimedOut, as_text, request_of, url_of
+from agentbench.intercept.messages import ForwardFailed, HttpResponse, TimedOut, request_of, url_of
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.relay import relay
 from agentbench.intercept.scope import own_traffic, watched
@@ -38,13 +38,13 @@ def _make_request(
         options["body"] = body
     open_tunnel = vars(connection).pop(_TUNNEL, None)
 
-    def really(**changes: Any) -> Any:
+    def make_real(**changes: Any) -> Any:
         if open_tunnel:
             open_tunnel(pool, connection)
         return make(pool, connection, method, url, **options | changes)
 
     def send() -> HttpResponse:
-        real = really(response_conn=None, preload_content=False, decode_content=True)
+        real = make_real(response_conn=None, preload_content=False, decode_content=True)
 
         def close() -> None:
             if not real.isclosed():  # what is left unread would be taken for the next response
@@ -56,14 +56,14 @@ def _make_request(
         )
 
     address = url_of(pool.scheme, pool.host, pool.port, url) if url.startswith("/") else url
-    headers = as_text((options.get("headers") or {}).items())
+    headers = (options.get("headers") or {}).items()
     try:
         answer = relay(request_of(method, address, headers, body), send)
     except (Refused, ForwardFailed) as error:
         raise _own_error(urllib3, error, pool, connection) from error
     if answer is None:
         with own_traffic():
-            return really()
+            return make_real()
     response = as_response(answer, method)
     return urllib3.HTTPResponse(
         response,

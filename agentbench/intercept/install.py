@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache, partial
+from importlib import import_module
+from types import ModuleType
 
 from agentbench.channels import Channel, Hosts
 from agentbench.intercept.endpoint import serve_children
-from agentbench.intercept.patching import ImportWatcher, restore_hooks
+from agentbench.intercept.imports import on_import, patch_missed_modules
+from agentbench.intercept.patching import restore_hooks
 from agentbench.intercept.scope import own, state
 
+# For each module to patch, this names the function of this package that does it.
 _INSTALLERS = {
     "socket": "guard:install",
     "asyncio.base_events": "guard:install_asyncio",
     "threading": "hook_branches:install_threading",
-    "queue": "hook_branches:install_queue",
     "concurrent.futures": "hook_branches:install_futures",
     "concurrent.futures.thread": "hook_branches:install_pool",
     "asyncio": "hook_branches:install_asyncio",
@@ -21,10 +25,10 @@ _INSTALLERS = {
     "os": "children:install_os",
     "http.client": "hook_http_client:install",
     "urllib3": "hook_urllib3:install",
-    "httpx": "hook_httpx:install",
-    "httpx2": "hook_httpx:install",
-    "httpcore": "hook_httpcore:install",
-    "httpcore2": "hook_httpcore:install",
+    "httpx": "hook_httpx:install_httpx",
+    "httpx2": "hook_httpx:install_httpx",
+    "httpcore": "hook_httpx:install_httpcore",
+    "httpcore2": "hook_httpx:install_httpcore",
     "aiohttp": "hook_aiohttp:install",
     "botocore.auth": "clock:install_botocore",
     "botocore.credentials": "hook_credentials:install_botocore",
@@ -38,7 +42,6 @@ _INSTALLERS = {
     "grpc.aio._channel": "hook_grpc:install",
     "opentelemetry.exporter.otlp.proto.grpc.exporter": "hook_grpc:install_otlp",
 }
-_watcher = ImportWatcher(_INSTALLERS)
 _open_channels: list[Channel] = []  # Blocks in different tasks may end in any order.
 
 
@@ -48,7 +51,7 @@ def routing(channel: Channel) -> Iterator[None]:
 
     The hooks outlast the block, but do nothing there unless `guard_process` was called.
     """
-    _take_charge()
+    _install_hooks()
     _open_channels.append(channel)
     state.channel, token = channel, own.set(False)
     try:
@@ -63,12 +66,24 @@ def routing(channel: Channel) -> Iterator[None]:
 
 def guard_process(hosts: Hosts) -> None:
     """From now on, refuse all but `hosts.allow` while no case is running. This cannot be undone."""
-    _take_charge()
+    _install_hooks()
     state.hosts = Hosts(allow=hosts.allow)
 
 
-def _take_charge() -> None:
+def _install_hooks() -> None:
     """Install the hooks. A process that runs cases itself reports to no parent, even if it was forked."""
     state.parent = None
-    _watcher.watch()
+    _register_installers()
+    patch_missed_modules()
     restore_hooks()
+
+
+@cache
+def _register_installers() -> None:
+    for name, installer in _INSTALLERS.items():
+        on_import(name, partial(_run_installer, installer))
+
+
+def _run_installer(installer: str, module: ModuleType) -> None:
+    file, function = installer.split(":")
+    getattr(import_module(f"{__package__}.{file}"), function)(module)

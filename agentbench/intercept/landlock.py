@@ -23,7 +23,7 @@ _is_confined = False
 
 
 def confine(hosts: Sequence[Hosts], service_ports: Iterable[int] = ()) -> None:
-    """Limit this process and its descendants to the TCP ports that an offline run needs, for good.
+    """Limit this process and its descendants to the TCP ports that an offline run needs, permanently.
 
     It does nothing without Landlock, or if an allowed host has no port, since Landlock goes by port alone.
     """

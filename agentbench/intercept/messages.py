@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from agentbench.wire import Request, Response, decode_body, encode_body, encode_stream
 
@@ -12,7 +13,7 @@ REFUSED_HEADER = "x-agentbench-refused"  # on the loopback server's own refusals
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 # These describe one connection's bytes, not the message.
-_OF_THE_HOP = {
+_HOP_BY_HOP = {
     "connection",
     "content-length",
     "expect",
@@ -33,12 +34,12 @@ class TimedOut(ForwardFailed):
 
 @dataclass(slots=True)
 class HttpResponse:
-    """A response on its way to the agent."""
+    """A response as it is passed to the agent."""
 
     status: int
     headers: Headers
     chunks: Iterator[bytes]  # decompressed
-    close: Callable[[], None]
+    close: Callable[[], None] = lambda: None
 
 
 @dataclass(slots=True)
@@ -49,28 +50,24 @@ class AsyncHttpResponse:
     close: Callable[[], Awaitable[None]]
 
 
-def request_of(method: str, url: str, headers: Iterable[tuple[str, str]], content: bytes) -> Request:
-    named = {name.lower(): value for name, value in headers}
-    return Request(method, url, decode_body(content), dict(end_to_end(named.items(), "host")))
-
-
-def raw_request_of(method: str, url: str, headers: Iterable[tuple[bytes, bytes]], content: bytes) -> Request:
+def request_of(method: str, url: str, headers: Iterable[tuple[Any, Any]], content: bytes) -> Request:
+    """Build a request from a library's parts. The headers may be text or bytes."""
     return Request(method, url, decode_body(content), dict(filter(None, map(_request_header, headers))))
 
 
 @lru_cache(maxsize=256)  # A client sends nearly the same headers each time.
-def _request_header(pair: tuple[bytes, bytes]) -> tuple[str, str] | None:
-    name = pair[0].decode("latin-1").lower()
-    return None if name in _OF_THE_HOP or name == "host" else (name, pair[1].decode("latin-1"))
+def _request_header(pair: tuple[object, object]) -> tuple[str, str] | None:
+    name = _text(pair[0]).lower()
+    return None if name in _HOP_BY_HOP or name == "host" else (name, _text(pair[1]))
 
 
 def as_raw(headers: Headers) -> list[tuple[bytes, bytes]]:
     return [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
 
 
-def end_to_end(headers: Iterable[tuple[str, str]], also_without: str) -> Headers:
+def end_to_end(headers: Iterable[tuple[str, str]], also_without: str = "") -> Headers:
     """Return the headers that still hold when a message is sent on by another connection."""
-    return [pair for pair in headers if (name := pair[0].lower()) not in _OF_THE_HOP and name != also_without]
+    return [pair for pair in headers if (name := pair[0].lower()) not in _HOP_BY_HOP and name != also_without]
 
 
 def as_text(headers: Iterable[tuple[object, object]]) -> Headers:
@@ -82,7 +79,10 @@ def _text(value: object) -> str:
 
 
 def header(headers: Headers, wanted: str) -> str:
-    return next((value for name, value in headers if name.lower() == wanted), "")
+    for name, value in headers:
+        if name.lower() == wanted:
+            return value
+    return ""
 
 
 def url_of(scheme: str, host: str, port: int | None, target: str) -> str:
@@ -97,21 +97,21 @@ def served(response: Response, method: str) -> HttpResponse:
     headers = end_to_end(response.headers.items(), "content-encoding")
     if response.events is not None:
         kind, chunks = encode_stream(response)
+        answer = HttpResponse(response.status, headers, iter(chunks))
     else:
-        kind = "application/json" if isinstance(response.body, dict | list) else "text/plain; charset=utf-8"
-        chunks = [encode_body(response.body)]
+        kind = "application/json" if isinstance(response.body, (dict, list)) else "text/plain; charset=utf-8"
+        answer = whole(response, headers, encode_body(response.body), method)
     if not header(headers, "content-type"):
-        headers.append(("content-type", kind))
-    if response.events is not None:
-        return HttpResponse(response.status, headers, iter(chunks), lambda: None)
-    return whole(response.status, headers, chunks[0], method, response.headers.get("content-length", ""))
+        answer.headers.append(("content-type", kind))
+    return answer
 
 
-def whole(status: int, headers: Headers, content: bytes, method: str, stated_length: str) -> HttpResponse:
+def whole(response: Response, headers: Headers, content: bytes, method: str) -> HttpResponse:
     """Return a response of known length. A response to a HEAD request states the length, and has no body."""
-    length = (method == "HEAD" and stated_length) or str(len(content))
-    chunks = [] if method == "HEAD" else [content]
-    return HttpResponse(status, [*headers, ("content-length", length)], iter(chunks), lambda: None)
+    length, chunks = str(len(content)), [content]
+    if method == "HEAD":
+        length, chunks = response.headers.get("content-length") or length, []
+    return HttpResponse(response.status, [*headers, ("content-length", length)], iter(chunks))
 
 
 def as_async(answer: HttpResponse) -> AsyncHttpResponse:

@@ -1,7 +1,6 @@
 """Lets a forked child hand its requests and refusals to the process that runs its case."""
 
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException
 from urllib.parse import quote
 
 from agentbench.channels import Refused
@@ -13,6 +12,8 @@ from agentbench.wire import Request, encode_body
 
 def report_refusal(parent: Endpoint, what: str) -> None:
     """Tell the parent, and wait until it has taken note. A parent with no case may not be listening."""
+    from http.client import HTTPConnection, HTTPException
+
     with suppress(OSError, HTTPException), own_traffic(), closing(HTTPConnection(parent.authority)) as link:
         link.request("REPORT", quote(what), headers={"proxy-authorization": parent.authorization})
         link.getresponse().close()
@@ -20,6 +21,8 @@ def report_refusal(parent: Endpoint, what: str) -> None:
 
 def send_to_parent(parent: Endpoint, request: Request) -> HttpResponse:
     """Have the parent answer the request, as a proxy would. Raises Refused."""
+    from http.client import HTTPConnection, HTTPException
+
     link = HTTPConnection(parent.authority)
     headers = request.headers | {"proxy-authorization": parent.authorization}
     try:
@@ -32,4 +35,4 @@ def send_to_parent(parent: Endpoint, request: Request) -> HttpResponse:
     if reason := real.getheader(REFUSED_HEADER):
         link.close()
         raise Refused(reason)
-    return HttpResponse(real.status, end_to_end(real.getheaders(), ""), iter(real.read1, b""), link.close)
+    return HttpResponse(real.status, end_to_end(real.getheaders()), iter(real.read1, b""), link.close)

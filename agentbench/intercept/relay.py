@@ -8,7 +8,6 @@ from agentbench.channels.channel import Channel
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.routes import address, is_for_provider
 from agentbench.intercept import upstream
-from agentbench.intercept.endpoint import Endpoint
 from agentbench.intercept.messages import (
     AsyncHttpResponse,
     ForwardFailed,
@@ -17,6 +16,7 @@ from agentbench.intercept.messages import (
     as_async,
     served,
 )
+from agentbench.intercept.parent import send_to_parent
 from agentbench.intercept.refusals import refusal
 from agentbench.intercept.scope import current_channel, current_hosts, own_traffic, state
 from agentbench.intercept.tee import Tee
@@ -32,7 +32,7 @@ def relay(
     `send` forwards the request as it stands. Raises Refused, ForwardFailed, or what `send` does.
     """
     if state.parent and not (_may_pass(request) or is_telemetry(request)):
-        return _ask_parent(state.parent, request)
+        return send_to_parent(state.parent, request)
     channel = channel or current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
@@ -40,7 +40,7 @@ def relay(
     if exchange.passthrough or channel is None:
         return None
     tee = Tee(channel, exchange)
-    with tee.watching(), own_traffic():
+    with tee.reporting_errors(), own_traffic():
         channel.wait(exchange)
         tee.start()
         real = send() if exchange.outgoing is request else upstream.send(_authorized(exchange, channel))
@@ -68,7 +68,7 @@ def _authorized(exchange: Exchange, channel: Channel) -> Request:
 
 def _teed(real: HttpResponse, tee: Tee) -> HttpResponse:
     def pull() -> bytes | None:
-        with tee.watching():
+        with tee.reporting_errors():
             chunk = tee.feed(next(real.chunks, None))
             while chunk and tee.awaits_usage:
                 chunk += tee.feed(next(real.chunks, None)) or b""
@@ -76,7 +76,7 @@ def _teed(real: HttpResponse, tee: Tee) -> HttpResponse:
 
     def close() -> None:
         try:
-            with suppress(Exception):  # the channel has been told
+            with suppress(Exception):  # The channel has been told of it.
                 while tee.wants_the_rest:
                     pull()
         finally:
@@ -101,7 +101,7 @@ async def relay_async(
 
     await anyio.sleep(0)  # as a real request would, or an agent's loop could starve every other task
     if state.parent and not (_may_pass(request) or is_telemetry(request)):
-        return as_async(_ask_parent(state.parent, request))
+        return as_async(send_to_parent(state.parent, request))
     channel = current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
@@ -112,7 +112,7 @@ async def relay_async(
         begun = served(replace(exchange.cancelled, status=200), request.method)
         return _until_cancelled(as_async(begun), channel, exchange)
     tee = Tee(channel, exchange)
-    with tee.watching(), own_traffic():
+    with tee.reporting_errors(), own_traffic():
         await channel.wait_async(exchange)
         tee.start()
         real = await (
@@ -135,7 +135,7 @@ def _until_cancelled(begun: AsyncHttpResponse, channel: Channel, exchange: Excha
 
 async def _teed_async(real: AsyncHttpResponse, tee: Tee) -> AsyncHttpResponse:
     async def pull() -> bytes | None:
-        with tee.watching():
+        with tee.reporting_errors():
             chunk = tee.feed(await anext(real.chunks, None))
             while chunk and tee.awaits_usage:
                 chunk += tee.feed(await anext(real.chunks, None)) or b""
@@ -182,13 +182,7 @@ def _begin(request: Request, channel: Channel | None) -> Exchange:
 
 
 def _may_pass(request: Request) -> bool:
-    """Return whether the request may leave without a channel's say, which a model request never may."""
+    """Return whether the request may leave without asking a channel. A model request never may."""
     return current_hosts().allows(*address(request.url)) and not (
         format_of(request) or is_for_provider(request)
     )
-
-
-def _ask_parent(parent: Endpoint, request: Request) -> HttpResponse:
-    from agentbench.intercept.parent import send_to_parent
-
-    return send_to_parent(parent, request)

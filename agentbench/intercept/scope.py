@@ -1,11 +1,10 @@
-"""Which channel the process's traffic goes to, and which traffic is the harness's own."""
+"""Knows which channel the process's traffic goes to, and which traffic is the harness's own."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from agentbench.channels import Channel, Hosts
 
@@ -13,17 +12,16 @@ if TYPE_CHECKING:
     from agentbench.intercept.endpoint import Endpoint
 
 
-@dataclass(slots=True)
-class ProcessState:
+class _ProcessState:
     channel: Channel | None = None
     hosts: Hosts | None = None  # what may be reached with no channel; None leaves that traffic alone
     parent: "Endpoint | None" = None  # in a forked child, where its case runs
     is_live: bool = False  # whether SDKs may fetch their cloud credentials
     # For each open `own_traffic(threads=True)`, the background threads that it does not cover.
-    open_to_threads: list[set[threading.Thread]] = field(default_factory=list)
+    open_to_threads: ClassVar[list[set[threading.Thread]]] = []
 
 
-state = ProcessState()
+state = _ProcessState()
 # This is False in a case's own context, and None in a thread that was given no context.
 own: ContextVar[bool | None] = ContextVar("agentbench_own_traffic", default=None)
 
@@ -56,7 +54,7 @@ def own_traffic(*, threads: bool = False) -> Iterator[None]:
 
 
 def watched() -> bool:
-    """Return whether the calling code's traffic is ours to decide on."""
+    """Return whether the calling code's traffic is to be intercepted."""
     if (state.channel is None and state.hosts is None) or own.get():
         return False
     if state.open_to_threads and _is_bare_thread():

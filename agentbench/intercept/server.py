@@ -1,7 +1,6 @@
-"""The one loopback server of a process: the gateway's base URLs, and the proxy of child processes."""
+"""Runs a process's one loopback server, which has the gateway's base URLs and is its children's proxy."""
 
 import os
-import secrets
 import socket
 import threading
 from collections.abc import Iterator
@@ -38,7 +37,7 @@ class LoopbackServer(ThreadingTCPServer):
     @contextmanager
     def serving(self, route: "Route", suffix: str = "") -> Iterator[str]:
         """Yield a base URL that nobody can guess, and that works until the block ends."""
-        token = secrets.token_hex(16) + suffix
+        token = os.urandom(16).hex() + suffix
         self.routes[token] = route
         try:
             yield f"http://{self.endpoint.authority}/{token}"
@@ -46,7 +45,7 @@ class LoopbackServer(ThreadingTCPServer):
             del self.routes[token]
 
     def reroute(self, old: Channel, new: Channel) -> None:
-        """Lead one channel's base URLs to another, for a process that outlives its case."""
+        """Point one channel's base URLs at another, for a process that outlives its case."""
         self.routes |= {
             t: replace(route, channel=new) for t, route in self.routes.items() if route.channel is old
         }

@@ -41,7 +41,7 @@ class Tee:
         self.streams = False
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
         """Tell the channel of whatever goes wrong in the block."""
         try:
             yield
@@ -72,10 +72,9 @@ class Tee:
             self._response.headers["content-length"] = header(headers, "content-length")
 
     def whole(self) -> HttpResponse:
-        status, stated = self._response.status, self._response.headers.get("content-length", "")
         # A tool gets the bytes that a replay will give it, since it may pass them on to the model as text.
         content = bytes(self._content) if self._asks_model else encode_body(self._response.body)
-        return whole(status, self.headers, content, self._exchange.outgoing.method, stated)
+        return whole(self._response, self.headers, content, self._exchange.outgoing.method)
 
     def feed(self, chunk: bytes | None) -> bytes | None:
         """Take note of a chunk, or of the end, and hand it on."""
@@ -95,12 +94,12 @@ class Tee:
 
     @property
     def awaits_usage(self) -> bool:
-        """The reply is complete but for its usage. The agent may stop reading here, so it has to wait."""
+        """Whether only the usage is missing. The last chunk is held back, or the agent might stop reading."""
         return self._has_stopped and not self._settled
 
     @property
     def wants_the_rest(self) -> bool:
-        """A model's reply is read to its end even if the agent has seen enough. A tool's may have no end."""
+        """Whether to read on after the agent has stopped. Only a model's stream is sure to end."""
         return self._asks_model and not self._settled and not self._channel.ended
 
     def _time_first_token(self, events: list[Event]) -> None:

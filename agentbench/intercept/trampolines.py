@@ -8,7 +8,7 @@ from types import CodeType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-# Is given the function as it was, and the arguments. For an `async def` it returns an awaitable.
+# A hook is given the function as it was, and the arguments. For an `async def` it returns an awaitable.
 Hook = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
 _PLACEHOLDER = "<hook>"
@@ -29,7 +29,7 @@ _KINDS = {
     inspect.CO_ASYNC_GENERATOR: ("async def", _ASYNC_YIELD_FROM),
 }
 
-# Each watched function, with the copy that its hook calls. Later hooks go on that copy, below the watching.
+# This maps each watched function to the copy that its hook calls. A later stub patches that copy.
 watched: WeakKeyDictionary[FunctionType, FunctionType] = WeakKeyDictionary()
 copies: WeakSet[FunctionType] = WeakSet()
 
@@ -57,7 +57,7 @@ def swap_code(
     *,
     any_keywords: bool = False,
 ) -> None:
-    """The function keeps its signature and its place in its file, which frameworks read."""
+    """Make the function call `body`. It keeps its signature and its line number, which frameworks read."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return body(args, kwargs)
@@ -83,7 +83,7 @@ def _compiled(source: str, file: str) -> CodeType:
 
 
 def _source(code: CodeType, any_keywords: bool) -> str:
-    """A function with the same parameters and as many free variables. Defaults are not part of the code."""
+    """Write a function with the same parameters and free variables. Defaults are not part of the code."""
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
     keywords = [next(names) for _ in range(code.co_kwonlyargcount)]

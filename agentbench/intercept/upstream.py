@@ -39,9 +39,8 @@ async def send_async(request: Request) -> AsyncHttpResponse:
         with _as_forward_failed():
             client = await stack.enter_async_context(httpx2.AsyncClient(**_settings()))
             real = await stack.enter_async_context(client.stream(**_arguments(request, None)))
-        return AsyncHttpResponse(
-            real.status_code, as_text(real.headers.raw), _chunks_async(real), stack.pop_all().aclose
-        )
+        headers = as_text(real.headers.raw)
+        return AsyncHttpResponse(real.status_code, headers, _chunks_async(real), stack.pop_all().aclose)
 
 
 def decompressed(headers: Headers, chunks: Iterator[bytes]) -> Iterator[bytes]:

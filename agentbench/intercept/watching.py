@@ -4,16 +4,13 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib.machinery import ModuleSpec
 from itertools import takewhile
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
-from agentbench.intercept.patching import ImportWatcher
 from agentbench.intercept.trampolines import copies, copy_of, divert, swap_code, watched
-from agentbench.refs import is_users
 
-# Is given the watched function, a copy of it as it was, and the arguments.
+# A hook is given the watched function, a copy of it as it was, and the arguments.
 WatchHook = Callable[[FunctionType, FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
 _MISSING = object()
@@ -24,23 +21,11 @@ def watch(function: FunctionType, hook: WatchHook) -> bool:
 
     Return False for the copies that patches keep, since their calls are seen already.
     """
-    if function not in watched and function not in copies:
+    if function not in watched:
+        if function in copies:
+            return False
         watched[function] = divert(function, partial(hook, function))
-    return function in watched
-
-
-class ProjectImports(ImportWatcher):
-    """Reports each module of the project as soon as it is loaded."""
-
-    def __init__(self, report: Callable[[ModuleType], None]) -> None:
-        super().__init__({})
-        self._report = report
-
-    def may_patch(self, name: str, spec: ModuleSpec | None = None) -> bool:
-        return spec is None or (spec.has_location and is_users(spec.origin or ""))
-
-    def install(self, name: str, module: ModuleType) -> None:
-        self._report(module)
+    return True
 
 
 @contextmanager

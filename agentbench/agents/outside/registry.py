@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from functools import cache
 
 from agentbench import extensions
 from agentbench.agents.outside import (
@@ -20,7 +19,7 @@ from agentbench.agents.outside import (
     strands,
 )
 from agentbench.agents.outside.adapter import Adapter
-from agentbench.agents.outside.hooks import Hooks
+from agentbench.agents.outside.hooks import install_hook, is_missing
 from agentbench.errors import UsageError
 
 # By the package whose objects each one drives.
@@ -48,8 +47,9 @@ _FACTORY_HINT = """Drive it with a few lines, and name them in the suite as `fac
 
 def adapter_for(agent: object, subject: str) -> Adapter:
     """Finds the adapter for an object. If there is none, it raises a UsageError that names `subject`."""
-    if not inspect.isroutine(agent):
-        _load_plugins()
+    if inspect.isfunction(agent) and function.ADAPTER.fits(agent):
+        return function.ADAPTER
+    _load_plugins()
     adapters = [*ADAPTERS.values(), function.ADAPTER]
     if adapter := next((adapter for adapter in adapters if adapter.fits(agent)), None):
         return adapter
@@ -67,8 +67,9 @@ def adapter_for(agent: object, subject: str) -> Adapter:
 
 def watch_frameworks() -> None:
     """Hooks each framework once the user's code imports it, so that it is seen inside a function too."""
-    for package in list(ADAPTERS):
-        _hooks_of(package).watch()
+    for adapter in ADAPTERS.values():
+        for target, hook in adapter.hooks.items():
+            install_hook(target, hook)
 
 
 def missing_hook_notes() -> list[str]:
@@ -76,14 +77,9 @@ def missing_hook_notes() -> list[str]:
     return [
         f"This version of `{name}` has no `{target}`. What that hook reports, such as a tool's own result "
         "or error, is read from the model's requests instead. A newer agentbench may support it."
-        for name in ADAPTERS
-        for target in _hooks_of(name).missing()
+        for name, adapter in ADAPTERS.items()
+        for target in filter(is_missing, adapter.hooks)
     ]
-
-
-@cache
-def _hooks_of(package: str) -> Hooks:
-    return Hooks(ADAPTERS[package].hooks)
 
 
 def _load_plugins() -> None:

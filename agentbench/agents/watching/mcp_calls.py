@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from agentbench.agents.observation import ToolRun
-from agentbench.agents.outside.hooks import Hooks
+from agentbench.agents.outside.hooks import install_hook
 from agentbench.agents.watching.arguments import Arguments
 from agentbench.agents.watching.watcher import Watcher
 from agentbench.channels import events
@@ -55,7 +54,6 @@ def _is_name_for(offered: str, name: str) -> bool:
     return offered == name or offered.endswith(f"_{name}")
 
 
-@cache
 def watch_mcp_clients() -> None:
     """Hooks the MCP SDK's client, which the frameworks use too, once the user's code imports it."""
-    Hooks({"mcp.client.session:ClientSession.call_tool": _call_tool}).watch()
+    install_hook("mcp.client.session:ClientSession.call_tool", _call_tool)

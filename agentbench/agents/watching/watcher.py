@@ -21,7 +21,8 @@ from agentbench.agents.watching.open_calls import OpenCalls
 from agentbench.agents.watching.unseen_calls import UnseenCalls
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
-from agentbench.intercept.watching import ProjectImports, watch
+from agentbench.intercept.imports import on_project_import
+from agentbench.intercept.watching import watch
 from agentbench.kernel.scope import holding
 from agentbench.transcript import UNOBSERVED, Call, Tool, as_text
 from agentbench.wire import ToolCall
@@ -68,7 +69,7 @@ class Watcher:
         listeners, own = self.channel.listeners, (self.open_calls.follow, self._unseen_calls.follow)
         if in_process:
             listeners += own
-            _imports.watch()
+            on_project_import(_on_import)
         Watcher.active = self
         try:
             with self.open_calls.turn_patches:
@@ -187,9 +188,6 @@ def _on_import(module: ModuleType) -> None:
     namesakes.add(module)
     if Watcher.active:
         Watcher.active.see_import(module)
-
-
-_imports = ProjectImports(_on_import)
 
 
 def _on_call(
