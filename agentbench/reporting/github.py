@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from agentbench.errors import AgentbenchError, InvalidInputError, Position
 from agentbench.reporting.failure_summary import place, reason, tolerance
 from agentbench.reporting.failures import explain, explain_stale, origin, title
-from agentbench.reporting.html.headline import headline
+from agentbench.reporting.headline import headline
 from agentbench.reporting.text import one_line, safe, short
 from agentbench.results import Result, Run, side_of
 from agentbench.values import plural

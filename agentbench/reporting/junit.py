@@ -11,7 +11,7 @@ from typing import IO
 
 from agentbench.reporting.failure_summary import reason, tolerance
 from agentbench.reporting.failures import explain
-from agentbench.reporting.html.headline import headline
+from agentbench.reporting.headline import headline
 from agentbench.reporting.text import one_line, safe, short
 from agentbench.results import Result, Run, side_of
 

@@ -8,9 +8,9 @@ from operator import attrgetter
 from sys import intern
 from typing import Any
 
+from agentbench.reporting.headline import against_baseline
 from agentbench.reporting.html.causes import Cause, Causes
 from agentbench.reporting.html.data_blocks import block, encode
-from agentbench.reporting.html.headline import against_baseline
 from agentbench.reporting.html.spool import Span, Spool, chunked
 from agentbench.results import BASE, Result, Run, Verdict, breaks_a_rule, is_failure, side_of, too_many_fail
 

@@ -10,9 +10,9 @@ from typing import Any
 from agentbench.analysis.coverage import Coverage
 from agentbench.files import write_whole
 from agentbench.reporting.failures import rerun_flags
+from agentbench.reporting.headline import headline
 from agentbench.reporting.html.case_index import CaseIndex
 from agentbench.reporting.html.data_blocks import block, encode
-from agentbench.reporting.html.headline import headline
 from agentbench.reporting.html.score_table import ScoreTable
 from agentbench.reporting.html.spool import SharedValues, Spool
 from agentbench.reporting.text import shell_word
