@@ -154,13 +154,13 @@ def test_every_page_fits_a_phone(show):
         page.evaluate("(at) => { location.hash = at }", at)
         expect(page.locator("h1")).to_contain_text(title)
         assert page.locator("html").evaluate("(html) => html.scrollWidth <= html.clientWidth"), at
-        assert page.locator(".grid .scroll").evaluate_all(
+        assert page.locator(".card.scroll").evaluate_all(
             "(all) => all.every((e) => e.scrollWidth <= e.clientWidth)"
         )
 
 
 def test_the_exploration_page_lists_findings_and_what_was_not_tried(show):
-    steps = [{"call": "book", "args": {"name": "<b>x</b>"}}]
+    steps = [{"call": "book", "args": {"name": "<b>x</b>", "n": 2**63}}]
     state = [{"path": "desk.free", "before": "1", "after": "-1"}]
     finding = {"suite": "booking", "title": "first", "message": "It broke.", "steps": steps, "state": state}
     rule = {"rule": "calls: {never: [pay]}", "status": "not_broken", "text": "not broken in 9 tries"}
@@ -171,7 +171,7 @@ def test_the_exploration_page_lists_findings_and_what_was_not_tried(show):
         "page=exploration",
         exploration={"seed": 0, "examples": 9, "findings": [finding], "suites": [suite]},
     )
-    expect(page.locator("h1")).to_have_text("1 finding")
-    expect(page.locator(".survivors li")).to_have_text('book {"name":"<b>x</b>"}')
+    expect(page.locator("h1")).to_have_text("1 finding, 1 error")
+    expect(page.locator(".survivors li")).to_have_text(f'book name: "<b>x</b>" n: {2**63}')
     expect(page.get_by_role("region", name="Rules")).to_contain_text("not broken in 9 tries")
     expect(page.get_by_role("region", name="Tools")).to_contain_text("Never")

@@ -198,3 +198,12 @@ def test_numbers_and_lines_do_not_run_together(show):
     expect(page.locator(".why > summary > .preview")).to_have_text("other arguments: a got 4 · b got 5")
     page.locator(".row").click()
     expect(page.locator(".agent .bubble")).to_have_text("It is so: 2*3*4")
+
+
+def test_short_json_in_a_text_is_coloured_and_keeps_its_layout(show):
+    reply = 'I sent {"seats":4.0, "at": "8"} on.'
+    turns = [turn(reply=reply, calls=[call("book", result='Got {"ok": true}')])]
+    page = show([result(turns=turns)], "in=greeter&case=greets")
+    expect(page.locator(".agent .bubble")).to_have_text(reply)
+    expect(page.locator(".inline-json .key")).to_have_text(['"ok"', '"seats"', '"at"'])
+    expect(page.locator(".inline-json .literal")).to_have_text(["true", "4.0"])

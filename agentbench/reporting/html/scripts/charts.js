@@ -8,9 +8,13 @@ const rateText = (summary) =>
     ? "not judged"
     : `${percent(summary.pass_rate)} (${summary.interval.map(percent).join(" to ")})`;
 
-/** Draws a model's number in its colour, which also marks it in the charts. */
-const modelDot = (i) => h(`span.dot.${colour(i)}`, { "aria-hidden": "true" }, i + 1);
-const modelLabel = (model, i) => h("span.model", modelDot(i), h("span", model));
+/** Draws a model's name after its number and colour, which also mark it in the charts. */
+const modelLabel = (model, i) =>
+  h(
+    "span.model",
+    h(`span.dot.${colour(i)}`, { "aria-hidden": "true", "data-label": i + 1 }),
+    h("span", model),
+  );
 
 function chart(className, label, ...parts) {
   return svg("svg", { class: className, role: "img", "aria-label": label }, parts);

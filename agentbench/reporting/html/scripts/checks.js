@@ -24,7 +24,7 @@ function differenceView(text) {
   const isLong = !between.includes("\n") && wanted.length + got.length > 70;
   return h(
     isLong ? "span.stacked" : "span",
-    lead,
+    isLong ? lead.trimStart() : lead,
     sides[0],
     isLong ? [h("span.comma", ", "), between.slice(2)] : between,
     sides[1],

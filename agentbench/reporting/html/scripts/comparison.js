@@ -15,7 +15,8 @@ function caseList(title, cases, draw) {
 
 function scoreDifferenceView({ name, a, b, interval, verdict }) {
   const [tone, word] = PAIR_VERDICTS[verdict];
-  const figures = `${scoreText(a)} → ${scoreText(b)} (difference ${interval.map(scoreText).join(" to ")})`;
+  const signed = (x) => (x > 0 ? "+" : "") + scoreText(x);
+  const figures = `${scoreText(a)} → ${scoreText(b)} (difference ${interval.map(signed).join(" to ")})`;
   return h("p.meta", h("b", name), h("span", figures), h(`span.badge.${tone}`, word));
 }
 
@@ -89,7 +90,8 @@ function figuresTable(models) {
 }
 
 function suitesTable(models) {
-  const suites = [...new Set(models.flatMap((summary) => summary.suites.map(({ suite }) => suite)))];
+  const judged = models.flatMap((summary) => summary.suites).filter((part) => part.cases);
+  const suites = [...new Set(judged.map(({ suite }) => suite))].sort();
   const rate = (part) => (part ? rateText(part) : "not run");
   const cells = (name) => [
     name,
@@ -122,7 +124,7 @@ async function comparisonPage(state) {
       h(
         "p.meta",
         sourceBadges(),
-        h("span", `${count(rows.length, "case")} on ${count(models.length, "model")}`),
+        h("span", `${count(rows.length, "case")} on ${count(models.length, SIDE)}`),
       ),
     ),
     h(

@@ -70,11 +70,9 @@ function conversationView(result) {
   );
 }
 
-/** Draws a trial's failures, each with a link to its turn. */
-function problemsView(result) {
-  const label = (turn) =>
-    result.turns.length > 1 &&
-    (turn ? h("a", { href: turnHref(turn) }, `Turn ${turn} ↓`) : "Whole conversation");
+/** Draws a trial's failures. `turnView` draws the name of the turn in which one happened. */
+function problemsView(result, turnView = (turn) => h("a", { href: turnHref(turn) }, `Turn ${turn} ↓`)) {
+  const label = (turn) => result.turns.length > 1 && (turn ? turnView(turn) : "Whole conversation");
   const views = problemsOf(result).map(({ turn, view }) => view(label(turn)));
   if (!views.length) return null;
   const list = h(".checks");

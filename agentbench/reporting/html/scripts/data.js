@@ -4,6 +4,11 @@
 const report = JSON.parse(document.getElementById("report").textContent);
 const caseCount = sum(report.chunks);
 const chunkStarts = report.chunks.map((_, i) => sum(report.chunks.slice(0, i)));
+// What is compared is called a model, unless some are variants or runs of one model.
+const SIDE =
+  report.choices.variant.length > 1 || report.choices.model.some((name) => name.endsWith(")"))
+    ? "side"
+    : "model";
 
 const pause = (ms = 0) => new Promise((resolve) => setTimeout(resolve, ms));
 

@@ -140,14 +140,13 @@ function facts(pairs) {
   );
 }
 
-/** Draws a table a page at a time. On a narrow screen it scrolls sideways. */
+/** Draws a table a page at a time. On a narrow screen a row wraps, and each cell shows its heading. */
 function table(label, headings, items, cells) {
   const body = h("tbody");
-  const row = (item) =>
-    h(
-      "tr",
-      cells(item).map((cell, i) => (i ? h("td", cell) : h("th", { scope: "row" }, cell))),
-    );
+  const names = headings.map((heading) => heading.textContent ?? heading);
+  const cellView = (cell, i) =>
+    i ? h("td", { "data-heading": names[i] }, cell) : h("th", { scope: "row" }, cell);
+  const row = (item) => h("tr", cells(item).map(cellView));
   const head = h(
     "thead",
     h(

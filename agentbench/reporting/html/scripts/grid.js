@@ -24,7 +24,8 @@ async function gridCases({ only, on }) {
   });
 }
 
-function gridCell(row, entry) {
+function gridCell(row, model) {
+  const entry = row.find((each) => each.model === model);
   if (!entry) return h("span.muted", "not run");
   const kind = entry.flaky ? "flaky" : entry.verdict;
   const text = entry.trials > 1 && kind !== "skipped" ? `${entry.passed} of ${entry.trials}` : kind;
@@ -44,22 +45,10 @@ function gridSection(rows, models, state) {
       text,
       h("b", number(n)),
     );
-  const cells = (row) => [
-    caseName(row[0]),
-    ...models.map((model, i) =>
-      h(
-        ".numbered",
-        modelDot(i),
-        gridCell(
-          row,
-          row.find((entry) => entry.model === model),
-        ),
-      ),
-    ),
-  ];
+  const cells = (row) => [caseName(row[0]), ...models.map((model) => gridCell(row, model))];
   return section(
-    "Cases by model",
-    "Open a cell to read its conversation beside another model's.",
+    `Cases by ${SIDE}`,
+    `Open a cell to read its conversation beside another ${SIDE}'s.`,
     h(
       "nav.tabs",
       { "aria-label": "Cases in the grid" },
@@ -68,7 +57,7 @@ function gridSection(rows, models, state) {
     ),
     h(
       ".grid",
-      table("Cases by model", ["Case", ...models.map(modelLabel)], state.only ? differing : rows, cells),
+      table(`Cases by ${SIDE}`, ["Case", ...models.map(modelLabel)], state.only ? differing : rows, cells),
     ),
   );
 }

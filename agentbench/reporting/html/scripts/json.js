@@ -59,22 +59,29 @@ function jsonIn(text) {
   }
 }
 
-/** Splits a text into strings and the mappings and lists that stand in it. Short ones stay text. */
-function splitJson(text) {
-  const parts = [];
+/** Finds the mappings and lists that stand in a text, each with its `start`, `end` and `value`. */
+function findJson(text) {
+  const spans = [];
   const opening = /\{\s*"|\[\s*[{["]/g;
-  let done = 0;
   for (let misses = 0, found; misses < 20 && (found = opening.exec(text));) {
     const end = closingOf(text, found.index);
     const value = jsonIn(text.slice(found.index, end));
-    if (!value) misses++;
-    else if (end - found.index > 40) {
-      parts.push(text.slice(done, found.index), value);
-      done = end;
-    }
-    if (value) opening.lastIndex = end;
+    if (value) spans.push({ start: found.index, end: (opening.lastIndex = end), value });
+    else misses++;
   }
-  return [...parts, text.slice(done)];
+  return spans;
+}
+
+/** Cuts a text at these spans, and puts what `convert` makes of each in its place. */
+function replaceSpans(text, spans, convert) {
+  const parts = spans.flatMap((span, i) => [text.slice(spans[i - 1]?.end ?? 0, span.start), convert(span)]);
+  return [...parts, text.slice(spans.at(-1)?.end ?? 0)];
+}
+
+/** Splits a text into strings and the mappings and lists that stand in it. Short ones stay text. */
+function splitJson(text) {
+  const long = findJson(text).filter(({ start, end }) => end - start > 40);
+  return replaceSpans(text, long, ({ value }) => value);
 }
 
 function closingOf(text, start) {

@@ -82,10 +82,10 @@ function rowLink(entry) {
   );
 }
 
-function whyView(entry, open) {
+function whyView(entry, isError, open) {
   const result = telling(entry.results);
-  const message = result.error ?? result.checks.find((check) => !check.passed)?.message ?? "";
-  const line = h("span.preview", message.slice(0, 300).replace(/(?<![:\s])\s*\n\s*/g, " · "));
+  const message = result.checks.find((check) => !check.passed && !isError)?.message ?? result.error ?? "";
+  const line = h("span.preview", sentence(message.slice(0, 300).replace(/(?<![:\s])\s*\n\s*/g, " · ")));
   return folded(".why", [h("span.when-open", { "data-label": "Why" }), line], () => reasonsView(entry), open);
 }
 
@@ -113,7 +113,12 @@ async function appendRow(rows, entry) {
   const open = !query && group?.standing !== "known" && (wrong <= FEW_WRONG || !rows.querySelector(".why"));
   const snippet = await snippetView(entry);
   list.append(
-    h("li", rowLink(entry), snippet && markHits(snippet), group && !group.shared && whyView(entry, open)),
+    h(
+      "li",
+      rowLink(entry),
+      snippet && markHits(snippet),
+      group && !group.shared && whyView(entry, group.error, open),
+    ),
   );
 }
 

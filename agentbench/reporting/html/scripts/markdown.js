@@ -37,7 +37,7 @@ const TOKEN_VIEWS = {
   space: () => "",
   br: () => h("br"),
   hr: () => h("hr"),
-  text: (token) => (token.tokens ? tokensView(token.tokens) : decoded(token.text)),
+  text: (token) => (token.tokens ? tokensView(token.tokens) : colouredJson(decoded(token.text))),
   escape: (token) => token.text,
   checkbox: (token) => (token.checked ? "☑ " : "☐ "),
   paragraph: paragraphView,
@@ -48,7 +48,7 @@ const TOKEN_VIEWS = {
   blockquote: wrapped("blockquote"),
   list: (token) =>
     h(token.ordered ? "ol" : "ul", { start: token.ordered && token.start }, token.items.map(wrapped("li"))),
-  codespan: (token) => h("code", token.text),
+  codespan: (token) => h("code", colouredJson(token.text)),
   code: ({ text }) => (jsonIn(text) ? jsonBlock(jsonIn(text)) : copyable(text)),
   link: linkView,
   table: tableView,

@@ -1,13 +1,13 @@
 // Draws the top of the first page: the verdict, the answers' sources, the counts and the filters.
 
-const VERDICTS = ["failed", "error", "passed", "skipped"];
+const VERDICTS = { failed: "Failed", error: "Errors", passed: "Passed", skipped: "Skipped" };
 
 function verdictHeader() {
   const { run, headline, choices } = report;
   const trials = sum(Object.values(report.trials));
   const about = [
     choices.model.length > 1
-      ? `${choices.model.length} models (a case counts once on each)`
+      ? `${choices.model.length} ${SIDE}s (a case counts once on each)`
       : !report.sources.fake && !report.sources.log && choices.model[0],
     trials > caseCount && count(trials, "trial"),
     run.shard && `shard ${run.shard.join(" of ")}`,
@@ -20,7 +20,8 @@ function verdictHeader() {
       `${run.sequential.verdict.replace("_", " ")} after ${count(run.sequential.cases, "case")}`,
   ];
   const missing = Math.max(0, run.planned - trials) * (trials ? caseCount / trials : 1);
-  const segments = [...VERDICTS.map((verdict) => [verdict, report.cases[verdict]]), ["missing", missing]];
+  const counts = { ...report.cases, missing };
+  const segments = [...Object.keys(VERDICTS), "missing"].filter((kind) => counts[kind] > 0);
   return h(
     `header.hero.${headline.tone}`,
     h("h1", icon(headline.tone, null), h("span", headline.text)),
@@ -38,7 +39,7 @@ function verdictHeader() {
       h(
         ".bar",
         { "aria-hidden": "true" },
-        segments.filter(([, n]) => n > 0).map(([kind, n]) => h(`span.${kind}`, { style: { flexGrow: n } })),
+        segments.map((kind) => h(`span.${kind}`, { style: { flexGrow: counts[kind] } })),
       ),
   );
 }
@@ -66,16 +67,10 @@ function verdictTabs(state, counts) {
       h("b", number(counts.get(verdict) ?? 0)),
     );
   const present = (tabs) => tabs.filter(([name]) => totals.get(name));
-  const verdicts = Object.entries({
-    failed: "Failed",
-    error: "Errors",
-    passed: "Passed",
-    skipped: "Skipped",
-  });
   const tabs = [
     [null, "All"],
     ...present(Object.entries(STANDINGS)),
-    ...verdicts,
+    ...Object.entries(VERDICTS),
     ...present([["flaky", "Flaky"]]),
   ];
   return h("nav.tabs", { "aria-label": "Verdict" }, tabs.map(tab));

@@ -88,12 +88,8 @@ function sideBySide(...results) {
     ];
     rows.push(turn > parting && h("h2.rule", `Turn ${turn}`), sidesView(results, side));
   }
-  const problems = (result) =>
-    problemsOf(result).map(({ turn, view }) =>
-      view(result.turns.length > 1 && (turn ? `Turn ${turn}` : "Whole conversation")),
-    );
   const failures = (result) =>
-    problems(result).length ? h(".checks", problems(result)) : h("p.muted", "Nothing failed.");
+    problemsView(result, (turn) => `Turn ${turn}`) ?? h("p.muted", "Nothing failed.");
   const rest = (result) => [
     parting > lastTurn && checksView(result, lastTurn, false),
     checksView(result, null, false),

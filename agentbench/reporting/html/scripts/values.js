@@ -45,14 +45,25 @@ function valueView(value, other) {
   return h("span", open, items, close);
 }
 
+/** Colours the JSON that stands in a text, and leaves its layout as it is. */
+function colouredJson(text) {
+  const tokens = /("(?:[^"\\]|\\.)*"(?=\s*:))|("(?:[^"\\]|\\.)*")|([\w.+-]+)|[^"\w.+-]+/g;
+  const tokenView = ([token, key, string, literal]) =>
+    h(key ? "span.key" : string ? "span.string" : literal ? "span.literal" : "span", token);
+  return replaceSpans(text, findJson(text), ({ start, end }) =>
+    h("span.inline-json", [...text.slice(start, end).matchAll(tokens)].map(tokenView)),
+  );
+}
+
 function stringView(text, other) {
-  const parts = route().raw ? [text] : splitJson(text);
-  if (parts.length === 1) return clipped("span.string", `"${text}"`, 8);
+  if (route().raw) return clipped("span.string", `"${text}"`, 8);
+  const parts = splitJson(text);
+  if (parts.length === 1) return clipped("span.string", `"${text}"`, 8, colouredJson);
   const others = typeof other === "string" ? splitJson(other) : [];
   const partView = (part, i) =>
     isContainer(part)
       ? jsonBlock(part, other === undefined ? other : (others[i] ?? ABSENT))
-      : part.trim() !== "" && clipped("span.string", part, 8);
+      : part.trim() !== "" && clipped("span.string", part, 8, colouredJson);
   return h(".json-text", h("span.where", { "data-label": "JSON in text" }), parts.map(partView));
 }
 
