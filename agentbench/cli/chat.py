@@ -16,8 +16,7 @@ from agentbench.files import shown
 from agentbench.importers.saving import require_room, save
 from agentbench.redaction import Redactor
 from agentbench.reporting.chat_screen import ChatScreen
-from agentbench.reporting.failures import explain, explain_stale, explain_usage
-from agentbench.results import error_kind
+from agentbench.reporting.failures import explain, explain_usage
 from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.session import ChatSession
 from agentbench.runner.planning.selection import require_variants
@@ -150,8 +149,5 @@ def _save(chat: ChatSession, name: str, redactor: Redactor, screen: ChatScreen) 
     failures = [result for result in saved.results if result["verdict"] != "passed"]
     screen.say("It does not pass yet:" if failures else "It passes.", "yellow" if failures else "green")
     for result in failures:
-        is_stale = error_kind(result) == "cassette"
-        screen.write(
-            "\n" + (explain_stale([result], screen.paint) if is_stale else explain(result, screen.paint))
-        )
+        screen.write("\n" + explain(result, screen.paint))
     return not failures

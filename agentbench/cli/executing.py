@@ -10,8 +10,8 @@ from agentbench.cli.common import selection_of
 from agentbench.cli.publishing import publish
 from agentbench.files import shown
 from agentbench.reporting.console import Console
-from agentbench.reporting.failures import rerun_flags
 from agentbench.reporting.html import Report
+from agentbench.reporting.next_steps import rerun_flags
 from agentbench.reporting.text import shell_word
 from agentbench.results import Result
 from agentbench.runner import Entry, Harness, last_failed

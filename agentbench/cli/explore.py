@@ -52,9 +52,9 @@ def main(args: Namespace) -> int:
     run["exit_code"] = code = int(any(result["verdict"] in ("failed", "error") for result in results))
     run["seconds"], run = round(monotonic() - start, 3), redactor.data(run)
     page = (args.out or workspace.root / "reports/explore") / REPORT
-    write_report(page, results, run, exploration=report)
+    headline = write_report(page, results, run, exploration=report, coverage=None)
     if args.junit:
-        write_junit(args.junit, results, run)
+        write_junit(args.junit, results, run, headline)
     count = plural(len(report["findings"]), "finding") if report["findings"] else "No finding"
     line = f"{count} in {report['examples']:,} tries, with seed {args.seed}."
     print(paint(line, "red" if code else "bold"), f"Report: {shown(page)}", sep="\n", file=stream)

@@ -29,19 +29,19 @@ def publish(
     console.finish(run, notes, comparison and comparison_text(comparison))
     try:
         if report:
-            report.write(folder / REPORT, run, comparison=comparison)
+            headline = report.write(folder / REPORT, run, comparison=comparison)
         else:
-            write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
+            headline = write_report(folder / REPORT, read_results(folder), run, comparison=comparison)
     except OSError as error:  # The error of a full disk names no file.
         raise OSError(error.errno, error.strerror, str(folder / REPORT)) from None
     if junit:
         from agentbench.reporting.junit import write_junit
 
-        write_junit(junit, read_results(folder), run)
+        write_junit(junit, read_results(folder), run, headline)
     if os.environ.get("GITHUB_ACTIONS"):
         from agentbench.reporting.github import report_to_github
 
-        report_to_github(read_results(folder), run, comparison)
+        report_to_github(read_results(folder), run, headline, comparison)
     console.say(f"Report: {shown(folder / REPORT)}")
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from html import escape
 from os.path import commonprefix
+from sys import maxsize
 from typing import Any
 
 from agentbench.diffing.behaviour import Action, Behaviour
 from agentbench.diffing.changes import CaseName, Change, Changes
-from agentbench.reporting.text import Paint, one_line
+from agentbench.reporting.text import Paint, arguments, one_line
 from agentbench.results import side_name
 from agentbench.values import plural
 
@@ -53,7 +54,7 @@ def changes_text(changes: Changes, ref: str, paint: Paint) -> str:
 
 
 def changes_markdown(changes: Changes, ref: str) -> str:
-    """Users' text stands only in code, where it is neither markup nor a mention."""
+    """Write the changes as Markdown. Users' text stands only in code, where it is no markup or mention."""
     blocks = [f"### What the agent does differently\n\nSince {_code(ref)}: {_summary(changes)}"]
     room = _MOST_MARKDOWN
     for heading, cases in _sections(changes):
@@ -107,23 +108,15 @@ def _title(name: CaseName) -> str:
 
 
 def _title_of(change: Change) -> str:
-    return _title(change.name) + f"  in {change.trials_changed} of {change.trials} trials" * (
-        change.trials > 1
-    )
+    trials = f"  in {change.trials_changed} of {change.trials} trials" if change.trials > 1 else ""
+    return _title(change.name) + trials
 
 
 def _call_lines(change: Change) -> list[str]:
     has_turns = any(call.turn > 1 for call in change.before.calls + change.after.calls)
 
     def line(call: Action) -> str:
-        args = json.loads(call.args)
-        pairs = args.items() if isinstance(args, dict) else None
-        written = (
-            call.args
-            if pairs is None
-            else ", ".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in pairs)
-        )
-        return f"turn {call.turn}: " * has_turns + f"{call.name}({written})"
+        return f"turn {call.turn}: " * has_turns + f"{call.name}({arguments(json.loads(call.args), maxsize)})"
 
     return _lines([*map(line, change.before.calls)], [*map(line, change.after.calls)], with_context=True)
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
-from agentbench.reporting.failures import explain, explain_stale, origin, title
+from agentbench.reporting.failures import StaleCassettes, explain, explain_stale, is_only_stale, origin, title
 from agentbench.reporting.text import Paint, is_terminal, one_line
-from agentbench.results import Result, Run, side_of
+from agentbench.results import Result, Run, error_kind, side_of
 from agentbench.values import plural
 
 _MOST_LINES = 200  # A run with more trials prints only a line for each tenth of them.
@@ -20,7 +20,7 @@ class Console:
         self._stream, self._flags, self.paint = stream, flags, Paint(stream)
         self._bar: Any = None
         self._total = self._done = 0
-        self._stale: dict[object, list[Result]] = {}
+        self._stale = StaleCassettes()
         self._sources: Counter[str] = Counter()
         self._spent: Counter[str] = Counter()
         self._score_sums: dict[str, float] = {}
@@ -49,25 +49,23 @@ class Console:
             self._bar = tqdm(total=trials, initial=done, file=self._stream, bar_format=form, leave=False)
 
     def going_live(self, models: Mapping[str, int]) -> None:
-        on = ", ".join(
-            f"{count:,} on {name}" if len(models) > 1 else f"on {name}" for name, count in models.items()
-        )
-        gap = ": " if len(models) > 1 else " " * bool(on)
-        self.say(one_line(f"{plural(sum(models.values()), 'case')} will go live{gap}{on}."))
+        text = f"{plural(sum(models.values()), 'case')} will go live"
+        if len(models) > 1:
+            text += ": " + ", ".join(f"{count:,} on {name}" for name, count in models.items())
+        elif models:
+            text += f" on {next(iter(models))}"
+        self.note(f"{text}.")
 
     def add(self, result: Result) -> None:
         self._done += 1
         self._count(result)
-        verdict, info = result["verdict"], result.get("error_info")
-        if info and info["kind"] == "cassette":
-            self._keep_stale(result)
-            # What makes a check fail often makes the judge's cassette stale too, which must not hide it.
-            if not all(check["passed"] for check in result["checks"]):
+        if (kind := error_kind(result)) == "cassette":
+            self._stale.add(result)  # `finish` explains these together.
+        if kind == "auth" and result["source"] == "live":
+            self._key_hint = result["error_info"]["hint"]  # The run stops, and `finish` says why once.
+        elif result["verdict"] in ("failed", "error"):
+            if not is_only_stale(result):
                 self.say("\n" + explain(result, self.paint, self._flags))
-        elif info and info["kind"] == "auth" and result["source"] == "live":
-            self._key_hint = info["hint"]  # The run stops, and `finish` says why once for all its cases.
-        elif verdict in ("failed", "error"):
-            self.say("\n" + explain(result, self.paint, self._flags))
         elif result["source"] == "live" or (not self._bar and self._total <= _MOST_LINES):
             self.say(self._line(result))
         if self._bar:
@@ -79,7 +77,7 @@ class Console:
         if bar := self._bar:
             self._bar = None
             bar.close()
-        for results in self._stale.values():
+        for results in self._stale.groups.values():
             self.say("\n" + explain_stale(results, self.paint, self._flags))
         for note in [*run.get("notes", ()), *notes]:
             self.note(note)
@@ -96,18 +94,6 @@ class Console:
         if self._spent:
             self.say(f"Live: {self._usage()}")
         self.say("\n" + self._totals(run))
-
-    def _keep_stale(self, result: Result) -> None:
-        """Keep only what `explain_stale` needs, since 100,000 results may each have their own difference."""
-        model, error, info = side_of(result), result["error"], result["error_info"]
-        if (model, error, info["detail"], info["hint"]) not in self._stale and len(
-            self._stale
-        ) >= _MOST_LINES:
-            error = "further cassettes are missing or stale; the report has each difference"
-            info = {**info, "detail": "", "hint": ""}
-        group = self._stale.setdefault((model, error, info["detail"], info["hint"]), [])
-        brief: Any = {key: result.get(key) for key in ("suite", "case", "trial", "file")}
-        group.append(brief if group else {**result, "error": error, "error_info": info})
 
     def _line(self, result: Result) -> str:
         verdict, usage = result["verdict"], result["usage"]

@@ -1,29 +1,41 @@
 """Explains a failure with the user's own lines, the smallest difference and the next step."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from agentbench.errors import AgentbenchError, InvalidInputError
-from agentbench.reporting.text import (
-    Paint,
-    arguments,
-    indented,
-    one_line,
-    quoted,
-    safe,
-    shell_word,
-    short,
-    value,
-)
-from agentbench.results import BASE, CallResult, Result, TurnResult, quote, side_of
+from agentbench.reporting.next_steps import WILL_DIFFER_AGAIN, brief, command
+from agentbench.reporting.text import Paint, arguments, indented, one_line, quoted, safe, short, value
+from agentbench.results import CallResult, Result, TurnResult, error_kind, quote, side_of
 from agentbench.values import plural
 
 _PLAIN = Paint()
 _WIDTH = 88
 _MOST_EVENTS, _MOST_OUTPUT_LINES, _MOST_PROBLEMS = 24, 20, 200
+_MOST_DIFFERENCES = 200
 
-# A stale cassette has a hint of its own only if its difference will come back.
-WILL_DIFFER_AGAIN = "Unless you made this change yourself, a new recording alone would differ again."
+
+class StaleCassettes:
+    """Groups the trials of one side that lack a cassette, or that differ from theirs in the same way."""
+
+    def __init__(self) -> None:
+        self.groups: dict[object, list[Result]] = {}  # Each is a list for `explain_stale`.
+
+    def add(self, result: Result) -> None:
+        side, error, info = side_of(result), result["error"], result["error_info"]
+        is_new = (side, error, info["detail"], info["hint"]) not in self.groups
+        if is_new and len(self.groups) >= _MOST_DIFFERENCES:
+            error = "further cassettes are missing or stale; the report has each difference"
+            info = {**info, "detail": "", "hint": ""}
+        group = self.groups.setdefault((side, error, info["detail"], info["hint"]), [])
+        group.append(brief(result) if group else {**result, "error": error, "error_info": info})
+
+
+def is_only_stale(result: Result) -> bool:
+    """Tell whether a cassette is all that is wrong with a trial.
+
+    What makes a check fail often makes the judge's cassette stale too, which must not hide the failure.
+    """
+    return error_kind(result) == "cassette" and all(check["passed"] for check in result["checks"])
 
 
 def title(result: Result) -> str:
@@ -38,6 +50,8 @@ def origin(result: Result) -> str:
 
 def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), next_step: str = "") -> str:
     """Explain a result that did not pass. `flags` go into the command that runs it again."""
+    if is_only_stale(result):
+        return explain_stale([result], paint, flags)
     info, failed = result.get("error_info"), [check for check in result["checks"] if not check["passed"]]
     turns = sorted({place["turn"] or 0 for place in [*failed, *filter(None, [info])]})
     blocks = [_heading(result, turns, paint)]
@@ -94,35 +108,6 @@ def explain_usage(error: AgentbenchError, paint: Paint = _PLAIN) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def command(verb: str, results: Sequence[Result], flags: Sequence[str]) -> str:
-    """Write the command that repeats these results, which are all of one side."""
-    words = ["agentbench", verb, *dict.fromkeys(result["file"] for result in results)]
-    model, variant = results[0]["model"], results[0].get("variant", BASE)
-    if len(titles := {f"{result['suite']} › {result['case']}" for result in results}) == 1:
-        words += _option("--case", *titles)
-    if model != "fake" or "--model" in flags:
-        words += ["--model", model.partition("+")[0]]
-    if variant != BASE:
-        words += _option("--variant", variant)
-    if (last := max(trials := {result["trial"] for result in results})) > 1:
-        words += ["--trial" if len(trials) == 1 else "--repeat", str(last)]
-    words += [flag for flag in flags if flag != "--model"]
-    return one_line(" ".join(map(shell_word, words)))
-
-
-def rerun_flags(argv: Sequence[str]) -> list[str]:
-    """Find the options of a run that a command to repeat one of its trials needs too."""
-    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    # A report of several runs does not know their commands, and so always names the model.
-    names_model = "--model" in words or words[1:2] in (["report"], ["compare"])
-    timeout = [word for pair in pairwise(words) if pair[0] == "--timeout" for word in pair]
-    return ["--model"] * names_model + ["--live"] * ("--live" in words) + timeout
-
-
-def _option(name: str, value: str) -> list[str]:
-    return [f"{name}={value}"] if value.startswith("-") else [name, value]
-
-
 def _heading(result: Result, turns: list[int], paint: Paint) -> str:
     word, colour = ("FAILED", "red") if result["verdict"] == "failed" else ("ERROR", "yellow")
     has_several = len(result["turns"]) > 1 and 0 not in turns
@@ -164,11 +149,11 @@ def _nested_events(parent: str | None, turn: TurnResult, margin: str) -> Iterato
             who = message.get("agent", "model") if several else "model" if parent else "reply"
             yield who, margin + short(message["text"])
         for call in (call for call in calls if call["round"] == round):
-            yield "call", margin + call_text(call)
+            yield "call", margin + _call_text(call)
             yield from _nested_events(call["id"], turn, margin + "  ")
 
 
-def call_text(call: CallResult) -> str:
+def _call_text(call: CallResult) -> str:
     listed = arguments(call["args"])
     if call["error"] is not None:
         return f"{call['name']}({listed}) ✗ {short(call['error'])}"

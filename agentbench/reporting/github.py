@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from agentbench.errors import AgentbenchError, InvalidInputError, Position
 from agentbench.reporting.failure_summary import place, reason, tolerance
-from agentbench.reporting.failures import explain, explain_stale, origin, title
-from agentbench.reporting.headline import headline
+from agentbench.reporting.failures import StaleCassettes, explain, explain_stale, is_only_stale, origin, title
+from agentbench.reporting.headline import Headline
+from agentbench.reporting.next_steps import rerun_flags
 from agentbench.reporting.text import one_line, safe, short
-from agentbench.results import Result, Run, side_of
+from agentbench.results import Result, Run, error_kind
 from agentbench.values import plural
 
 if TYPE_CHECKING:
@@ -48,13 +49,16 @@ class _RunTotals:
     tolerated: int = 0
 
 
-def report_to_github(results: Iterable[Result], run: Run, comparison: "Comparison | None") -> None:
+def report_to_github(
+    results: Iterable[Result], run: Run, headline: Headline, comparison: "Comparison | None"
+) -> None:
     totals = _totals(results, run)
     said = _annotations(totals.failures, totals.more)
     if file := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(file).open("ab") as summary:
-                summary.write(_summary(totals, run, comparison, MAX_SUMMARY_BYTES - summary.tell()))
+                blocks = _blocks(totals, run, headline, comparison)
+                summary.write(_within(MAX_SUMMARY_BYTES - summary.tell(), blocks))
         except OSError as error:  # This must not change the run's verdict.
             said += _command("warning", f"The job summary cannot be written: {error.strerror}")
     sys.stdout.write(said)
@@ -72,23 +76,22 @@ def annotate_usage(error: AgentbenchError, redact: Callable[[str], str]) -> str:
 
 def _totals(results: Iterable[Result], run: Run) -> _RunTotals:
     totals, tolerates = _RunTotals(), tolerance(run)
-    stale: dict[object, list[Result]] = {}
+    stale, flags = StaleCassettes(), rerun_flags(run["command"])
     for result in results:
         totals.verdicts[result["verdict"]] += 1
         totals.sources[result["source"]] += result["verdict"] != "skipped"
-        if result["verdict"] in ("passed", "skipped"):
+        if error_kind(result) == "cassette":
+            stale.add(result)
+        if result["verdict"] in ("passed", "skipped") or is_only_stale(result):
             continue
-        if (info := result.get("error_info")) and info["kind"] == "cassette":
-            key = (result["file"], side_of(result), result["error"], info["detail"])
-            stale.setdefault(key, []).append({**result, "turns": [], "checks": []})
-        elif tolerates(result):
+        if tolerates(result):
             totals.tolerated += 1
         elif len(totals.failures) < MAX_FAILURES:
-            totals.failures.append(_failure(result, explain(result)))
+            totals.failures.append(_failure(result, explain(result, flags=flags)))
         else:
             totals.more += 1
-    groups, room = list(stale.values()), MAX_FAILURES - len(totals.failures)
-    totals.failures += [_failure(group[0], explain_stale(group)) for group in groups[:room]]
+    groups, room = list(stale.groups.values()), MAX_FAILURES - len(totals.failures)
+    totals.failures += [_failure(group[0], explain_stale(group, flags=flags)) for group in groups[:room]]
     totals.more += sum(map(len, groups[room:]))
     return totals
 
@@ -123,10 +126,10 @@ def _command(level: str, text: str, **properties: str) -> str:
     return f"::{level}{' ' * bool(listed)}{listed}::{_truncated(text).translate(_DATA)}\n"
 
 
-def _summary(totals: _RunTotals, run: Run, comparison: "Comparison | None", room: int) -> bytes:
+def _within(room: int, blocks: Iterable[str]) -> bytes:
     """Write as many whole blocks as fit, since a cut block would leave its markup open."""
     summary = bytearray()
-    for block in _blocks(totals, run, comparison):
+    for block in blocks:
         data = f"\n{block}\n".encode()
         if len(summary) + len(data) > room - _ROOM_FOR_THE_REST:
             rest = b"\nThe rest would go over GitHub's size limit. The log has it all.\n"
@@ -135,10 +138,9 @@ def _summary(totals: _RunTotals, run: Run, comparison: "Comparison | None", room
     return bytes(summary)
 
 
-def _blocks(totals: _RunTotals, run: Run, comparison: "Comparison | None") -> Iterator[str]:
+def _blocks(totals: _RunTotals, run: Run, said: Headline, comparison: "Comparison | None") -> Iterator[str]:
     """Yield the blocks of the summary. Users' text stands in HTML blocks, where Markdown is not read."""
     verdicts = totals.verdicts
-    said = headline(run, verdicts, verdicts)
     is_allowed = run["exit_code"] == 0 and not said["caveats"]
     yield f"## {_MARKS['passed' if is_allowed else said['tone']]} agentbench: {said['text']}"
     counts = " | ".join(f"{verdicts[verdict]:,}" for verdict in ("passed", "failed", "error", "skipped"))

@@ -13,7 +13,7 @@ class Headline(TypedDict):
     caveats: list[str]
 
 
-def headline(run: Run, cases: Counter[str], trials: Counter[str], unjudged: int = 0) -> Headline:
+def headline(run: Run, cases: Counter[str], trials: Counter[str], unjudged: int) -> Headline:
     """Write the headline. `cases` and `trials` count the report's results by verdict.
 
     `unjudged` counts the cases with an error that is not the agent's own, which no baseline lists.

@@ -11,7 +11,8 @@ from typing import IO
 
 from agentbench.reporting.failure_summary import reason, tolerance
 from agentbench.reporting.failures import explain
-from agentbench.reporting.headline import headline
+from agentbench.reporting.headline import Headline
+from agentbench.reporting.next_steps import rerun_flags
 from agentbench.reporting.text import one_line, safe, short
 from agentbench.results import Result, Run, side_of
 
@@ -33,21 +34,18 @@ class _JunitSuite:
         self.spans.append((spool.tell(), spool.write(element.encode())))
 
 
-def write_junit(path: Path, results: Iterable[Result], run: Run) -> None:
+def write_junit(path: Path, results: Iterable[Result], run: Run, headline: Headline) -> None:
     """Write the file. Test cases wait in a temporary file, since each suite's counts must come first."""
     suites: dict[str, _JunitSuite] = defaultdict(_JunitSuite)
-    verdicts: Counter[str] = Counter()
-    tolerates = tolerance(run)
+    tolerates, flags = tolerance(run), rerun_flags(run["command"])
     with TemporaryFile() as spool:
         for result in results:
-            verdicts[result["verdict"]] += 1
-            suite, (tag, inside) = suites[result["suite"]], _outcome(result, tolerates(result))
+            suite, (tag, inside) = suites[result["suite"]], _outcome(result, tolerates(result), flags)
             suite.seconds += result["usage"]["seconds"]
             suite.add(tag, _case(result, inside), spool)
         is_red = any(suite.counts["failure"] or suite.counts["error"] for suite in suites.values())
-        is_cut_short = run["exit_code"] is None or run["stopped"] or verdicts.total() < run["planned"]
-        if is_cut_short or (run["exit_code"] and not is_red):
-            suites["agentbench"].add("error", _whole_run_case(run, verdicts), spool)
+        if headline["caveats"] or (run["exit_code"] and not is_red):
+            suites["agentbench"].add("error", _whole_run_case(headline), spool)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
             file.writelines(_document(suites, run, spool))
@@ -77,17 +75,18 @@ def _totals(name: str, counts: Counter[str], seconds: float) -> str:
     )
 
 
-def _outcome(result: Result, is_tolerated: bool) -> tuple[str, str]:
+def _outcome(result: Result, is_tolerated: bool, flags: list[str]) -> tuple[str, str]:
     verdict = result["verdict"]
     if verdict == "passed":
         return "passed", ""
     if verdict == "skipped":
         return "skipped", _element("skipped", "", message=result.get("skip", ""))
+    text = explain(result, flags=flags)
     if is_tolerated:  # pytest writes an expected failure in the same way.
-        return "skipped", _element("skipped", explain(result), message=_TOLERATED + reason(result))
+        return "skipped", _element("skipped", text, message=_TOLERATED + reason(result))
     kinds = [part.get("kind") for part in (result.get("error_info", {}), *result["checks"])]
     tag = "failure" if verdict == "failed" else "error"
-    return tag, _element(tag, explain(result), message=reason(result), type=next(filter(None, kinds), tag))
+    return tag, _element(tag, text, message=reason(result), type=next(filter(None, kinds), tag))
 
 
 def _case(result: Result, inside: str) -> str:
@@ -111,10 +110,9 @@ def _properties(result: Result) -> str:
     return inside and f"<properties>{inside}</properties>"
 
 
-def _whole_run_case(run: Run, verdicts: Counter[str]) -> str:
+def _whole_run_case(headline: Headline) -> str:
     """Write a failing test case for a run that was cut short, or that failed though no case did."""
-    said = headline(run, verdicts, verdicts)
-    error = _element("error", "\n".join(said["caveats"]), message=said["text"], type="run")
+    error = _element("error", "\n".join(headline["caveats"]), message=headline["text"], type="run")
     return f'  <testcase classname="agentbench" name="the whole run" time="0">{error}</testcase>\n'
 
 

@@ -9,10 +9,10 @@ _MOST_TAGS = 40
 
 
 def tag_tables(models: Sequence[ModelSummary], page: TextFormatter) -> Iterator[str]:
-    """A tag that every case has says nothing new, and is left out."""
+    """Write the figures of each tag. One that every case has says nothing new, and is left out."""
     parts = [(tag, model) for model in models for tag in model["tags"]]
     telling = {tag["tag"] for tag, model in parts if tag["cases"] < model["cases"]}
-    names = sorted({name for model in models for name in model["scores"]})
+    names = sorted({name for tag, _ in parts if tag["tag"] in telling for name in tag["scores"]})
     rows = [
         {
             "Tag": tag["tag"],

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from agentbench.analysis.records import CaseName
+from agentbench.reporting.text import one_line
 
 MOST_ROWS = 15  # A list of cases is cut after this many. The JSON has them all.
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|:(?=//)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
@@ -19,7 +19,7 @@ class TextFormatter:
         self.markdown = markdown
 
     def plain(self, text: str) -> str:
-        text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+        text = one_line(text).replace("\t", "\\t")
         return _MARKUP.sub(r"\\\g<0>", text.strip()) if self.markdown else text
 
     def lines(self, lines: Sequence[str]) -> str:
@@ -41,6 +41,7 @@ class TextFormatter:
         return f"{'### ' if self.markdown else ''}{self.plain(title)}\n\n{body}"
 
     def some(self, title: str, rows: Sequence[dict[str, str]], total: int, names: int = 1) -> str:
+        """Write a table of the first rows, and say how many of the `total` it leaves out."""
         rest = f"\n\n… and {total - len(rows):,} more in the JSON." if total > len(rows) else ""
         return self.table(title, rows, names) + rest
 

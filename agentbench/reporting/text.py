@@ -17,6 +17,8 @@ _LONGEST_VALUE = 300
 
 
 class Paint:
+    """Colours text, if the stream is a terminal and the user has not turned colour off."""
+
     def __init__(self, stream: TextIO | None = None) -> None:
         wanted = bool(stream) and (os.environ.get("FORCE_COLOR", "0") != "0" or is_terminal(stream))
         self.is_on = wanted and not os.environ.get("NO_COLOR")
@@ -43,15 +45,15 @@ def short(text: str, limit: int = _LONGEST_VALUE) -> str:
     return text if len(text) <= limit else text[:limit] + "…"
 
 
-def value(data: object) -> str:
-    return short(json.dumps(data, ensure_ascii=False))
+def value(data: object, limit: int = _LONGEST_VALUE) -> str:
+    return short(json.dumps(data, ensure_ascii=False), limit)
 
 
-def arguments(args: object) -> str:
-    """Write a call's arguments as they stand between its brackets."""
+def arguments(args: object, limit: int = _LONGEST_VALUE) -> str:
+    """Write a call's arguments as they stand between its brackets. Each is cut at `limit`."""
     if isinstance(args, dict):
-        return ", ".join(f"{name}={value(item)}" for name, item in args.items())
-    return value(args)
+        return ", ".join(f"{name}={value(item, limit)}" for name, item in args.items())
+    return value(args, limit)
 
 
 def indented(text: str, margin: str = "  ") -> str:

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
+from reporting.html_samples import STALE, check, result, run_of
 from support.project import ROOT
 
-from agentbench.reporting.github import MAX_ANNOTATIONS, MAX_SUMMARY_BYTES
+from agentbench.reporting.github import MAX_ANNOTATIONS, MAX_SUMMARY_BYTES, report_to_github
 
 HOSTILE = "a,b: 100% </details><img src=x> [x](http://e) `|`"
 
@@ -105,3 +106,17 @@ def test_the_documented_workflows_pass_actionlint():
     for workflow in workflows:
         assert (done := lint(workflow)).returncode == 0, done.stdout
         assert lint(workflow.replace("runs-on", "run-on")).returncode == 1
+
+
+def test_the_summary_counts_cases_and_not_their_trials(project, github):
+    project.write("suites/s.yaml", "cases: [{name: wrong, user: Hi., fake: [say: a], expect: {reply: b}}]")
+    project.run("--repeat", "3")
+    assert "agentbench: 1 of 1 case failed" in github.read_text("utf-8")
+
+
+def test_a_stale_judge_does_not_hide_a_failed_check(monkeypatch, capsys):
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+    results = [result("c", "error", error_info=STALE, checks=[check("the reply is rude")])]
+    report_to_github(results, run_of(results), {}, None)
+    [failure, stale] = [message for _, _, message in commands(capsys.readouterr().out)]
+    assert "the reply is rude" in failure and "recorded 1, now 2" in stale

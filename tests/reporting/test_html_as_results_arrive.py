@@ -40,3 +40,11 @@ def test_a_skipped_case_has_no_command_to_run_it_again(project):
         "fails",
         "books",
     ]
+
+
+def test_the_report_of_logs_keeps_its_rules_when_it_is_written_again(project):
+    project.write("rules.yaml", "always: {reply: {$contains: please}}")
+    project.write("log.json", '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "No."}]')
+    project.cli("check", "log.json", "--rules", "rules.yaml", "-o", "out")
+    assert project.cli("report", "out").code == 1
+    assert '"violations":1' in (project.root / "out/report.html").read_text("utf-8")

@@ -5,7 +5,7 @@ import re
 import tracemalloc
 
 import pytest
-from reporting.html_samples import check, result, run_of, turn
+from reporting.html_samples import STALE, check, result, run_of, turn
 
 from agentbench.reporting.html import write_report
 
@@ -109,3 +109,8 @@ def test_transcripts_are_not_held_in_memory(tmp_path):
         tracemalloc.stop()
     assert peak < 4_000_000  # of 21 MB
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
+
+
+def test_a_stale_judge_does_not_hide_a_failed_check(tmp_path):
+    results = [result("c", "error", error_info=STALE, checks=[check("it is rude", kind="reply")])]
+    assert [group["kind"] for group in data(written(tmp_path, results), "report")["groups"]] == ["reply"]

@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from agentbench.reporting.html import write_report
 from agentbench.reporting.junit import MAX_CHARACTERS, write_junit
 from agentbench.results import new_run
 
@@ -38,7 +39,8 @@ def result(suite="s", case="c", verdict="passed", **more):
 
 
 def written(tmp_path, results, **run):
-    write_junit(tmp_path / "j.xml", iter(results), new_run(["fake"], len(results)) | {"exit_code": 0} | run)
+    run = new_run(["fake"], len(results)) | {"exit_code": 0} | run
+    write_junit(tmp_path / "j.xml", iter(results), run, write_report(tmp_path / "r.html", results, run))
     return ElementTree.parse(tmp_path / "j.xml").getroot()
 
 
@@ -96,3 +98,18 @@ def test_only_what_was_judged_can_be_tolerated(tmp_path):
     results = [result(verdict="failed"), result(verdict="error", trial=2, error="down", error_info=info)]
     root = written(tmp_path, results, exit_code=1, tolerated=[["s", "c", "fake"]])
     assert outcomes(root) == {"c": ["skipped"], "c (trial 2)": ["error"]}
+
+
+def test_the_next_step_is_the_one_that_the_console_gives(tmp_path):
+    info = {"kind": "cassette", "detail": "", "hint": "", "turn": None}
+    stale = result(verdict="error", trial=2, error="stale", error_info=info) | {"checks": []}
+    root = written(tmp_path, [result(verdict="failed"), stale], command=["agentbench", "run", "--live"])
+    assert root.find(".//failure").text.rstrip().endswith('run s --case "s › c" --live')
+    assert "Record it: agentbench record s" in root.find(".//error").text
+
+
+def test_a_finding_of_explore_is_repeated_by_its_search(tmp_path):
+    root = written(
+        tmp_path, [result(verdict="failed")], command=["agentbench", "explore", "s", "--seed", "4"]
+    )
+    assert root.find(".//failure").text.endswith("Run it again: agentbench explore s --seed 4\n")

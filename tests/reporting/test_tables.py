@@ -3,6 +3,7 @@ from support.journals import results, usage
 
 from agentbench.analysis.comparison import compare
 from agentbench.reporting.comparison import comparison_text
+from agentbench.reporting.tables import TextFormatter
 
 
 def text(*journals, markdown=False):
@@ -92,3 +93,8 @@ def test_names_stay_text_in_markdown():
     assert {child.type for child in inline} == {"text"}
     assert not [token for token in tokens if "list" in token.type or token.tag in ("h1", "h2")]
     assert {name.replace("\n", "\\n") for name in names} <= {child.content for child in inline}
+
+
+def test_a_name_in_a_table_is_no_command_to_a_ci_runner():
+    text = TextFormatter(markdown=False).table("Cases", [{"Case": "::error::made up"}])
+    assert text.splitlines()[-1] == "\\::error::made up"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.reporting.failures import WILL_DIFFER_AGAIN, command
+from agentbench.reporting.failures import is_only_stale
+from agentbench.reporting.next_steps import WILL_DIFFER_AGAIN, brief, command
 from agentbench.results import Result, error_kind, side_of
 
 MOST_ERRORS = 50  # Once so many different errors are known, further ones are grouped by their kind alone.
@@ -17,7 +18,7 @@ class Cause:
     kind: str
     is_error: bool
     is_shared: bool  # Its cases have the very same error, so the report shows that once.
-    stale: list[Any] = field(default_factory=list)  # These trials need a new recording.
+    stale: list[Result] = field(default_factory=list)  # These trials need a new recording.
 
 
 class Causes:
@@ -27,7 +28,7 @@ class Causes:
 
     def of(self, result: Result) -> Cause:
         """Return the cause of a trial that failed, or that ended in an error."""
-        if result["error"] is None:
+        if result["error"] is None or (error_kind(result) == "cassette" and not is_only_stale(result)):
             kind = next((check.get("kind", "") for check in result["checks"] if not check["passed"]), "")
             return self._known.setdefault((kind,), Cause(kind, is_error=False, is_shared=False))
         info: Any = result.get("error_info", {})
@@ -37,10 +38,7 @@ class Causes:
         is_shared = key in self._known or len(self._known) < MOST_ERRORS
         cause = self._known.setdefault(key if is_shared else key[:2], Cause(kind, True, is_shared))
         if kind == "cassette" and not info.get("hint"):
-            brief = ("suite", "case", "model", "variant", "trial", "file")
-            cause.stale.append(
-                {"file": ""} | {name: value for name, value in result.items() if name in brief}
-            )
+            cause.stale.append(brief(result))
         return cause
 
     def describe(self, cause: Cause) -> dict[str, Any]:

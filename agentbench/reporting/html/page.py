@@ -9,12 +9,12 @@ from typing import Any
 
 from agentbench.analysis.coverage import Coverage
 from agentbench.files import write_whole
-from agentbench.reporting.failures import rerun_flags
-from agentbench.reporting.headline import headline
+from agentbench.reporting.headline import Headline, headline
 from agentbench.reporting.html.case_index import CaseIndex
 from agentbench.reporting.html.data_blocks import block, encode
 from agentbench.reporting.html.score_table import ScoreTable
-from agentbench.reporting.html.spool import SharedValues, Spool
+from agentbench.reporting.html.spool import SharedBlocks, Spool
+from agentbench.reporting.next_steps import rerun_flags
 from agentbench.reporting.text import shell_word
 from agentbench.results import Result, Run
 
@@ -36,7 +36,7 @@ class Report:
 
     def __init__(self, folder: Path, flags: Sequence[str]) -> None:
         self._spool = Spool(folder)
-        self._index, self._shared = CaseIndex(self._spool, flags), SharedValues(self._spool)
+        self._index, self._shared = CaseIndex(self._spool, flags), SharedBlocks(self._spool)
         self._coverage, self._scores = Coverage(), ScoreTable()
 
     def add(self, result: Result) -> None:
@@ -45,8 +45,8 @@ class Report:
         self._coverage.add(result)
         self._scores.add(result)
 
-    def write(self, path: Path, run: Run, **pages: Mapping[str, object] | None) -> None:
-        """Write the page, whole or not at all.
+    def write(self, path: Path, run: Run, **pages: Mapping[str, object] | None) -> Headline:
+        """Write the page, whole or not at all, and return its headline.
 
         `pages` holds the data of further pages, such as `comparison`, by their names in `main.js`.
         """
@@ -56,23 +56,27 @@ class Report:
             "trends": (pages.get("comparison") or {}).get("timelines") or None,
             **pages,
         }
-        parts = self._parts(run, {name: each for name, each in data.items() if each is not None})
-        write_whole(path, parts, durable=False)
+        data = {name: each for name, each in data.items() if each is not None}
+        self._index.sort(run)
+        summary, chunks = self._index.summary(), self._shared.chunks()
+        verdict = headline(run, summary["cases"], summary["trials"], summary["unjudged"])
+        about = {
+            "run": {key: value for key, value in run.items() if key not in _BIG_LISTS},
+            "command": " ".join(map(shell_word, run["command"])),
+            "headline": verdict,
+            "pages": list(data),
+            "shared": [digests[0] for digests in chunks],
+        }
+        write_whole(path, self._parts(about | summary, chunks, data), durable=False)
+        return verdict
 
     def close(self) -> None:
         self._spool.close()
 
-    def _parts(self, run: Run, pages: Mapping[str, object]) -> Iterator[bytes]:
-        self._index.sort(run)
-        summary, chunks = self._index.summary(), self._shared.chunks()
-        report = {
-            "run": {key: value for key, value in run.items() if key not in _BIG_LISTS},
-            "command": " ".join(map(shell_word, run["command"])),
-            "headline": headline(run, summary["cases"], summary["trials"], summary["unjudged"]),
-            "pages": list(pages),
-            "shared": [digests[0] for digests in chunks],
-        }
-        yield _head(report | summary)
+    def _parts(
+        self, about: dict[str, Any], chunks: list[list[str]], pages: dict[str, Any]
+    ) -> Iterator[bytes]:
+        yield _head(about)
         yield from self._index.blocks()
         yield from self._shared.blocks(chunks)
         for name, data in pages.items():
@@ -82,13 +86,13 @@ class Report:
 
 def write_report(
     path: Path, results: Iterable[Result], run: Run, **pages: Mapping[str, object] | None
-) -> None:
+) -> Headline:
     """Write the report of a run that has ended. `results` is read once."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(Report(path.parent, rerun_flags(run["command"]))) as report:
         for result in results:
             report.add(result)
-        report.write(path, run, **pages)
+        return report.write(path, run, **pages)
 
 
 def _head(report: dict[str, Any]) -> bytes:

@@ -52,7 +52,7 @@ def chunked(sizes: list[int]) -> list[slice]:
     return list(map(slice, starts, [*starts[1:], len(sizes)]))
 
 
-class SharedValues:
+class SharedBlocks:
     """Holds the images, instructions, tools and histories that results name by their digests."""
 
     def __init__(self, spool: Spool) -> None:

@@ -141,6 +141,8 @@ def _carry_over(runs: list[Run], merged: Run) -> None:
         }
     if gates := [run["gate"] for run in runs if "gate" in run]:
         merged["gate"] = min(gates, key=lambda gate: gate["passed"])
+    if len(runs) == 1 and "rules" in runs[0]:
+        merged["rules"] = runs[0]["rules"]
     if "sequential" in runs[0]:
         merged["format"], merged["sequential"] = VARIANTS_FORMAT, runs[0]["sequential"]
 
