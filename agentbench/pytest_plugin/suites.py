@@ -13,9 +13,9 @@ from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
 from agentbench.pytest_plugin.options import NOTE, mode_of
 from agentbench.pytest_plugin.suite_runner import SuiteRunner, runner_of
 from agentbench.redaction import Redactor
-from agentbench.reporting.failures import explain, explain_stale, explain_usage
+from agentbench.reporting.failures import explain, explain_usage
 from agentbench.reporting.text import one_line, safe
-from agentbench.results import Result, error_kind
+from agentbench.results import Result
 from agentbench.runner import Job, Selection, jobs_for
 from agentbench.runner.journal.gate import Gate
 from agentbench.runner.planning.selection import require_variants
@@ -90,10 +90,7 @@ class CaseItem(pytest.Item):
 
     def _failure(self, results: list[Result]) -> Failure:
         wrong, flags = [result for result in results if result["verdict"] != "passed"], self._flags()
-        texts = [
-            explain_stale([result], flags=flags) if _is_stale(result) else explain(result, flags=flags)
-            for result in wrong
-        ]
+        texts = [explain(result, flags=flags) for result in wrong]
         if len(results) > 1:
             texts.append(f"{len(results) - len(wrong)} of {len(results)} trials passed.\n")
         return failure_of(wrong[0], "\n".join(texts))
@@ -103,7 +100,3 @@ class CaseItem(pytest.Item):
         option = self.config.getoption
         flags = ["--model"] * bool(option("agentbench_model")) + ["--live"] * (mode_of(self.config) == "live")
         return flags + (["--timeout", f"{seconds:g}"] if (seconds := option("agentbench_timeout")) else [])
-
-
-def _is_stale(result: Result) -> bool:
-    return error_kind(result) == "cassette"
