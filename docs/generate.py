@@ -24,7 +24,7 @@ SECTIONS = {
     "Expect": ("Checks", "checks.md"),
     "Calls": ("Calls", "checks.md#calls"),
     "Criterion": ("Criterion", "judging.md"),
-    "PythonCheck": ("Python check", "checks.md#keys"),
+    "PythonCheck": ("Python check", "checks.md#checks-in-python"),
     "Step": ("Fake step", "suites.md#the-fake-model"),
     "FakeCall": ("Fake call", "suites.md#the-fake-model"),
     "FakeRule": ("Fake rule", "suites.md#the-fake-model"),
@@ -34,12 +34,12 @@ SECTIONS = {
     "Simulation": ("Simulated user", "judging.md#a-model-as-the-user"),
     "ExploreSpec": ("Exploration", "explore.md"),
     "AgentSpec": ("Agent", "suites.md#the-agent"),
-    "ToolSpec": ("Tool", "suites.md#the-agent"),
+    "ToolSpec": ("Tool", "kernel.md#describe-an-agent-in-a-suite"),
     "PluginSpec": ("Plugin", "plugins.md"),
     "FiltersSpec": ("Filters", "kernel.md#filters"),
     "SettingsSpec": ("Settings", "kernel.md#the-loop"),
-    "GroupSpec": ("Group", "suites.md#groups-and-agents-as-tools"),
-    "Termination": ("Termination", "suites.md#groups-and-agents-as-tools"),
+    "GroupSpec": ("Group", "kernel.md#groups"),
+    "Termination": ("Termination", "kernel.md#groups"),
 }
 TYPES = {"string": "text", "array": "list", "object": "mapping", "boolean": "true or false"}
 

@@ -2,17 +2,20 @@
 
 A block with `title="path"` is written to that file. Without one, a `python` block is run. In a `console`
 block each `$ ` line is run, and each other line must be in its output, where `…` stands for anything. The
-command must succeed unless those lines show a failure. `norun` leaves a block out. A `yaml` block must be a
-valid suite or a part of one.
+command must succeed unless those lines show a failure. With `clone="folder"`, it runs in that folder of a
+copy of the repository's examples. `norun` leaves a block out. A `yaml` block must be a valid suite or a part
+of one.
 """
 
 import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -34,9 +37,11 @@ NOT_LOADED = re.compile(r'\.github/|\.openapi\.|"bot\.yaml"')
 
 
 def model(body):
-    """Answers the tutorial's requests for a refund as a real model would, and greets anyone else."""
+    """Refunds as the tutorial's model would, passes all that it has to judge, and greets anyone else."""
+    if "response_format" in body:
+        return json.dumps({"reason": "It declines politely.", "met": True})
     messages = body.get("messages", [{}])
-    if not (asked := re.match(r"Please refund (\d+) euros for order 7", str(messages[0].get("content")))):
+    if not (asked := re.search(r"Please refund (\d+) euros for order 7", json.dumps(messages))):
         return "Hello."
     if messages[-1]["role"] == "tool":
         return messages[-1]["content"]
@@ -50,6 +55,14 @@ def write_if_titled(info, text, folder):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def copy_of_examples(folder):
+    if not folder.exists():
+        for name in ("cassettes", "examples", "suites"):
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("reports"))
+        shutil.copy(ROOT / "agentbench.toml", folder)
+    return folder
 
 
 def check_console(text, run):
@@ -67,14 +80,16 @@ def test_the_examples_work(page, tmp_path):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         env = environment(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="unused", PATH=path)
 
-        def run(command):
+        def run(command, cwd=tmp_path):
             output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-            return subprocess.run(command, shell=isinstance(command, str), cwd=tmp_path, env=env, **output)
+            return subprocess.run(command, shell=isinstance(command, str), cwd=cwd, env=env, **output)
 
         for language, info, text in BLOCK.findall(page.read_text("utf-8")):
             if write_if_titled(info, text, tmp_path) or "norun" in info:
                 continue
-            if language == "console":
+            if clone := re.search(r'clone="(.+?)"', info):
+                check_console(text, partial(run, cwd=copy_of_examples(tmp_path / "clone") / clone[1]))
+            elif language == "console":
                 check_console(text, run)
             elif language == "python":
                 done = run([sys.executable, "-c", text])

@@ -1,4 +1,4 @@
-"""Seeded simulations of `--until-decided`. Run this file for the table in docs/variants.md."""
+"""Seeded simulations of `--until-decided`. Run this file for the table in docs/statistics.md."""
 
 import heapq
 import random
