@@ -230,13 +230,59 @@ def test_an_upgraded_library_is_loaded_anew(project):
         assert 'got "three"' in save(project, watcher)
 
 
+BASE = """
+    _word, OPTIONS, HOOKS = "one", {"words": {}}, []
+    word = lambda: _word
+    class Settings:
+        __slots__ = ("word",)
+        default = None
+    settings = Settings()
+    def configure(word):
+        global _word
+        _word = word
+"""
+READS_BASE = """
+    import base, sys
+    WORD = getattr(base, "NEW", None) or getattr(base.settings, "word", base.Settings.default) or base.word()
+    WORD = base.OPTIONS["words"].get("first") or getattr(sys.modules.get("optional"), "word", WORD)
+    for hook in base.HOOKS:
+        WORD = hook()
+"""
+
+
 @forks
-def test_a_patch_that_a_library_picks_up_as_it_loads_takes_effect(project):
-    project.write("site-packages/base.py", "word = lambda: 'one'")
-    with watching_with_library(project, LIBRARY + "    from base import word") as watcher:
-        project.edit("tools.py", "# first", "import base; base.word = lambda: 'two'")
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("base.word = lambda: 'two'", ""),
+        ("base.configure('two')", "base.configure('one')"),
+        ("base.NEW = 'two'", ""),
+        ("base.settings.word = 'two'", ""),
+        ("base.Settings.default = 'two'", ""),
+        ("base.OPTIONS['words']['first'] = 'two'", ""),
+        ("base.HOOKS.append(lambda: 'two')", ""),
+        ("__import__('sys').modules['optional'] = type('Stub', (), {'word': 'two'})", ""),
+    ],
+)
+def test_what_is_set_on_one_library_reaches_another_as_it_loads(project, before, after):
+    project.write("site-packages/base.py", BASE)
+    project.write("site-packages/library.py", LIBRARY + READS_BASE)
+    plugin = USES_LIBRARY.replace("# first", "import base\n    # before").replace(
+        "    from", "    # after\n    from"
+    )
+    with watching(project, plugin=plugin, PYTHONPATH=library_path(project)) as watcher:
+        assert "1 passed" in watcher.until()
+        project.write("tools.py", plugin.replace("# before", before).replace("# after", after))
         assert 'got "two"' in watcher.until()
-        assert 'got "two"' in save(project, watcher)
+        assert 'got "two"' in save(project, watcher) and not was_warm(project)
+
+
+@forks
+def test_libraries_that_load_before_anything_is_set_stay_loaded(project):
+    with watching_with_library(project) as watcher:
+        project.edit("tools.py", "class Tools:", "library.WORD = 'two'\nclass Tools:")
+        assert 'got "two"' in watcher.until()
+        assert 'got "two"' in save(project, watcher) and was_warm(project)
 
 
 @forks

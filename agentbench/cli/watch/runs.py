@@ -44,8 +44,8 @@ class Runs:
         log = RunLog()
         try:
             if not (self._warm and self._run_warm()):
-                self._log.path.unlink(missing_ok=True)
-                self._run_cold(log)
+                self._log.move_into(refused := RunLog())
+                self._run_cold(log, refused.changed_at)
         except _StuckError:
             print("\nThe project was still being imported, so that run was stopped.")
         self._log.move_into(log)
@@ -71,13 +71,17 @@ class Runs:
         self._end_warm_process()
         return False
 
-    def _run_cold(self, log: RunLog) -> None:
+    def _run_cold(self, log: RunLog, changed_at: int | None) -> None:
+        """Run in a new process. Then keep the libraries that it loaded before the step `changed_at`."""
         process = self._start("-m", "agentbench")
         _report_crash(self._wait(process, process.wait))
         self._log.move_into(log)
         if self._may_fork and log.project:
             self._end_warm_process()
-            if log.project.steps != self._steps:  # or a new one would be of no more use than the last
+            if changed_at is not None:
+                log.imports = [each for each in log.imports if each.step < changed_at]
+            # Otherwise a new one would be of no more use than the last.
+            if log.project.steps != self._steps or changed_at is not None:
                 self._start_warm_process(log)
                 self._steps = log.project.steps
 

@@ -11,8 +11,8 @@ from agentbench import refs
 from agentbench.agents.outside.registry import watch_frameworks
 from agentbench.intercept import confine, guard_process, own_descriptors
 from agentbench.intercept.endpoint import SHARED_PORT_VARIABLE
-from agentbench.intercept.patching import is_wrapper
 from agentbench.intercept.scope import state
+from agentbench.runner.warm.library_state import LibraryState, namespace_of
 from agentbench.runner.warm.run_log import LibraryImport, ProjectImport, RunLog
 from agentbench.runner.workers import forking
 
@@ -31,11 +31,9 @@ class LoadedLibraries:
         if refs.users_modules():
             self.obstacle = "a library imports the project's code"
 
-        self._modules = {name: module for name, module in sys.modules.items() if _variables(module)}
-        namespaces = [_variables(module) for module in self._modules.values() if module is not sys]
-        self._functions = [
-            (space, name, value) for space in namespaces for name, value in space.items() if callable(value)
-        ]
+        self.state = LibraryState()
+        self.steps = {library.step for library in log.imports}  # those of the project's that loaded any
+        namespaces = map(namespace_of, sys.modules.copy().values())
         files |= {file for space in namespaces if isinstance(file := space.get("__file__"), str)}
         # Installing or removing a package changes the folder that holds it.
         self._files = [*files, *(folder for folder in sys.path if folder and not refs.is_users(folder))]
@@ -49,13 +47,6 @@ class LoadedLibraries:
     def have_changed(self) -> bool:
         """Return whether a library was upgraded, or a file was edited that one read as it loaded."""
         return versions(self._files) != self._versions
-
-    def are_patched(self) -> bool:
-        """Return whether a module, class or function was replaced. Others may hold on to the original."""
-        return any(sys.modules.get(name) is not module for name, module in self._modules.items()) or any(
-            (found := space.get(name)) is not value and not is_wrapper(found)
-            for space, name, value in self._functions
-        )
 
 
 def current_environment() -> dict[str, str]:
@@ -109,8 +100,3 @@ def _set_environment(variables: Mapping[str, str]) -> None:
         for name in current.keys() - variables.keys():
             del os.environ[name]
         os.environ.update(variables)
-
-
-def _variables(module: object) -> dict[str, Any]:
-    """Return a module's namespace without reading an attribute, since a lazy module would then load."""
-    return object.__getattribute__(module, "__dict__") if issubclass(type(module), type(sys)) else {}

@@ -5,12 +5,12 @@ import os
 import sys
 import traceback
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from agentbench import refs
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.warm import libraries
+from agentbench.runner.warm.library_state import namespace_of
 from agentbench.runner.warm.run_log import LibraryImport, LogFile, ProjectImport, RunLog
 from agentbench.runner.workers.forking import all_models, libraries_since
 from agentbench.runner.workspace import Workspace
@@ -29,6 +29,8 @@ class Recorder:
         self._project = ProjectImport(hosts, ports, self._environment, [self._environment, hosts, ports], {})
         self._imports: list[LibraryImport] = []
         self._is_importing, self._case_changed_process = True, False
+        self._unchecked_step: int | None = None  # None until the project's code has begun to run
+        self._changed_at: int | None = None
         if libraries.loaded:
             libraries.loaded.set_variables()
         else:
@@ -43,13 +45,14 @@ class Recorder:
         if builtins.__import__ == self.__import__:
             builtins.__import__ = self._builtin_import
         self._project.steps.append(_shadowing_modules())
+        self._check_libraries(len(self._project.steps))
         modules = {Path(str(module.__file__)) for module in refs.users_modules()}
         project = self._project if is_valid else None
-        self._log.append(RunLog(project, self._take_imports(), read=modules))
+        self._log.append(RunLog(project, self._take_imports(), changed_at=self._changed_at, read=modules))
         self._log.imported_marker.touch()
         if not (inherited := libraries.loaded):
             return True
-        return is_valid and self._project.steps == inherited.project.steps and not inherited.are_patched()
+        return is_valid and self._project.steps == inherited.project.steps and self._changed_at is None
 
     def cases_ended(self) -> None:
         if not libraries.loaded:
@@ -63,7 +66,22 @@ class Recorder:
         """
         if self._is_importing or not (self._case_changed_process or _is_users_import()):
             self._environment = self._environment or libraries.current_environment()
-            self._imports.append(LibraryImport(name, self._environment, str(Path.cwd())))
+            self._imports.append(
+                LibraryImport(name, self._environment, str(Path.cwd()), len(self._project.steps))
+            )
+
+    def _check_libraries(self, step: int) -> None:
+        """Note it if a library that a cold run loads by this step would have found another changed."""
+        if (
+            not (inherited := libraries.loaded)
+            or self._unchecked_step is None
+            or self._changed_at is not None
+        ):
+            return
+        if not inherited.steps.isdisjoint(range(self._unchecked_step, step + 1)):
+            if inherited.state.has_changed():
+                self._changed_at = self._unchecked_step
+            self._unchecked_step = step + 1
 
     def _take_imports(self) -> list[LibraryImport]:
         imports, self._imports = self._imports, []
@@ -76,12 +94,17 @@ class Recorder:
             members = (args[2] if len(args) > 2 else kwargs.get("fromlist")) or ()
             for each in (name, *(f"{name}.{member}" for member in members)):
                 if each not in sys.stdlib_module_names and _is_library(each):
+                    self._check_libraries(len(self._project.steps))
                     self._project.steps.append(each)
         return module
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event in ("open", "sqlite3.connect"):
             self._on_open(args[0], is_write=event != "open" or bool(args[2] & (os.O_WRONLY | os.O_RDWR)))
+        elif event == "exec" and self._unchecked_step is None and libraries.loaded:
+            if refs.is_users(getattr(args[0], "co_filename", "<unknown>")):
+                libraries.loaded.state.has_changed()  # What our own code has changed so far does not count.
+                self._unchecked_step = 0
         elif event in ("os.putenv", "os.unsetenv", "os.chdir"):
             self._environment = {}
             if not self._is_importing:
@@ -93,7 +116,7 @@ class Recorder:
                 self._project.steps.append((event, repr(args)))
 
     def _on_open(self, name: Any, *, is_write: bool) -> None:
-        """The template's own hook has seen the event by now."""
+        """Log the files that are new. The template's own hook has added those that were read."""
         new = RunLog(read=self._files_read.latest - self._files.read)
         if is_write and not isinstance(name, int):
             new.written = {Path(os.path.realpath(os.fsdecode(name)))} - self._files.written
@@ -120,9 +143,7 @@ def _is_users_import() -> bool:
 
 def _is_library(name: str) -> bool:
     module = sys.modules.get(name)
-    if not issubclass(type(module), ModuleType) or refs.is_users_module(module):
-        return False
-    return bool(object.__getattribute__(module, "__dict__").get("__file__"))
+    return bool(namespace_of(module).get("__file__")) and not refs.is_users_module(module)
 
 
 def _shadowing_modules() -> set[Path]:

@@ -17,6 +17,7 @@ class LibraryImport:
     module: str
     environment: dict[str, str]
     folder: str
+    step: int  # how many of `ProjectImport.steps` came before it
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,8 @@ class RunLog:
     project: ProjectImport | None = None  # None until the project has been imported without an error
     imports: list[LibraryImport] = field(default_factory=list)
     models: list[tuple[str, str]] = field(default_factory=list)  # the pydantic models that were built
+    # From this step of its import on, the project has changed a library, so later ones must load afresh.
+    changed_at: int | None = None
     read: set[Path] = field(default_factory=set)
     written: set[Path] = field(default_factory=set)
 
@@ -69,6 +72,7 @@ class LogFile:
         with suppress(OSError, EOFError, pickle.UnpicklingError), self.path.open("rb") as file:
             while entry := pickle.loads(self._cipher(*pickle.load(file))):
                 log.project = log.project or entry.project
+                log.changed_at = log.changed_at if entry.changed_at is None else entry.changed_at
                 log.imports += entry.imports
                 log.models += entry.models
                 log.read |= entry.read
