@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from agentbench.channels import events, fake_model, replies, settling
+from agentbench.channels import events, fake_model, gaps, settling
 from agentbench.channels.events import ModelRequest
-from agentbench.channels.exchanges import Exchange, Forwarded
+from agentbench.channels.exchanges import NO_CASSETTE, Exchange, Forwarded
 from agentbench.channels.routes import Target
 from agentbench.channels.state import ChannelState
 from agentbench.errors import CaseError
-from agentbench.wire import Format, ModelError, Request, chat
+from agentbench.wire import Format, ModelError, Request
 
 
 def ask(
-    channel: ChannelState, outgoing: Request, model: Target, request: ModelRequest, wire: Format = chat
+    channel: ChannelState, outgoing: Request, model: Target, request: ModelRequest, wire: Format
 ) -> Exchange:
     """Takes a model request. The exchange has a `reply`, or has to be forwarded."""
     exchange = Exchange(outgoing, "model", model=model, wire=wire, request=request)
@@ -29,9 +29,10 @@ def ask(
 
 
 def _admit(channel: ChannelState) -> None:
+    """Raise CaseError if the case may not make another model request."""
     if channel.ended or not channel.builder.transcript.turns:
         raise CaseError("refused", "a model request was made outside of any turn of a case")
-    if channel.fault:  # nothing more is paid for in a case that cannot be judged
+    if channel.fault:  # Nothing more is paid for in a case that cannot be judged.
         raise channel.fault
     channel.turn_requests += 1
     if channel.turn_requests > channel.routes.max_requests:
@@ -43,7 +44,7 @@ def from_cassette(channel: ChannelState, exchange: Exchange) -> Exchange:
     """Answers a request from the cassette, or notes that it goes live. The caller holds the lock."""
     if channel.ended:
         raise channel.fail(CaseError("refused", "a request was made after its case had ended"))
-    if not channel.player:
+    if channel.goes_live:
         channel.attempts.forward(exchange)
         if channel.prefix and (reused := channel.prefix.play(exchange.outgoing, exchange.kind)):
             exchange.is_reused = True
@@ -52,6 +53,8 @@ def from_cassette(channel: ChannelState, exchange: Exchange) -> Exchange:
         else:
             channel.report(Forwarded(exchange, channel.attribution.call))
         return exchange
+    if not channel.player:
+        raise channel.fail(CaseError("cassette", NO_CASSETTE))
     try:
         response = channel.player.play(exchange.outgoing, exchange.kind)
     except CaseError as error:
@@ -62,10 +65,10 @@ def from_cassette(channel: ChannelState, exchange: Exchange) -> Exchange:
         return exchange
     if response.is_cancelled and exchange.wire:
         exchange.cancelled = response
-        channel.report(replies.cancelled(exchange.outgoing, response))
+        channel.report(gaps.cancelled(exchange.outgoing, response))
         return exchange
     channel.report(events.TimeSpent(response.seconds, channel.attribution.call))
     settling.settle(channel, exchange, response)
-    if isinstance(exchange.error, ModelError) and exchange.error.is_temporary:  # so that no SDK waits
+    if isinstance(exchange.error, ModelError) and exchange.error.is_temporary:  # No SDK should wait to retry.
         exchange.response = replace(response, headers=response.headers | {"x-should-retry": "false"})
     return exchange

@@ -67,12 +67,12 @@ class Moment:
                 return
             branch = branch.parent
 
-    def is_concurrent(self) -> bool:
-        """Tell whether the running code could as well have come before this moment."""
-        if (running := current_branch()) is self._branch:
+    def is_concurrent_with(self, later: "Moment") -> bool:
+        """Say whether a later moment could as well have come before this one."""
+        if later._branch is self._branch:
             return False
         until = inf
-        for branch in running.lineage():
+        for branch in later._branch.lineage():
             if self._known_since.get(branch, inf) < until:
                 return False
             until = branch.started

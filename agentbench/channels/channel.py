@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from agentbench.channels import answering, events, http_requests, replies, settling
+from agentbench.channels import answering, events, gaps, http_requests, settling
 from agentbench.channels.attribution import CallFrame
-from agentbench.channels.cassettes import Interaction
 from agentbench.channels.events import ModelRequest
-from agentbench.channels.exchanges import Attempts, Exchange
+from agentbench.channels.exchanges import Attempts, Exchange, Interaction
 from agentbench.channels.routes import Target, address
 from agentbench.channels.state import ChannelState
 from agentbench.errors import CaseError
@@ -82,7 +81,7 @@ class Channel(ChannelState):
         if not exchange.cancelled:
             with self.lock:
                 exchange.response = replace(partial, status=CANCELLED)
-                self.report(replies.cancelled(exchange.outgoing, partial))
+                self.report(gaps.cancelled(exchange.outgoing, partial))
 
     def abandon(self, exchange: Exchange, error: BaseException, *, has_begun: bool = True) -> None:
         """Notes that no whole answer came back. If none had begun, the agent may still ask another model."""
@@ -102,8 +101,8 @@ class Channel(ChannelState):
         """Raises what keeps the case from being judged, even if the agent swallowed it."""
         if error := self.fault or self.attempts.error:
             raise error
-        if self.replies.are_pending:
-            self.report(replies.UNFETCHED)
+        if self.in_background:
+            self.report(gaps.UNFETCHED)
 
     def cause_of(self, error: CaseError) -> CaseError:
         """Gives the first fault in place of `error`, since an agent may crash because a request failed."""
@@ -113,7 +112,7 @@ class Channel(ChannelState):
         self.check()
         if self.player:
             for skipped in self.player.skip_cancelled():
-                self.report(replies.cancelled(skipped.request, skipped.response))
+                self.report(gaps.cancelled(skipped.request, skipped.response))
             self.player.check_finished()
         if not self.attempts.are_answered:
             raise CaseError("outage", "the case ended while a request was still waiting for its answer")

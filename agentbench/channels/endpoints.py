@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 from agentbench.channels.routes import Target
 from agentbench.redaction import Redactor
 from agentbench.redaction.names import is_opaque
-from agentbench.wire import Request, anthropic, responses
+from agentbench.wire import Request
+from agentbench.wire.formats import format_named
 from agentbench.wire.parts import objects
-from agentbench.wire.responses_tools import offered
 
 # These hold state for the model that is asked, or ask that model, so they have to be at its provider.
 _WITH_THE_MODEL = (
@@ -22,6 +22,7 @@ _WITHOUT_A_REPLY = (
     r"|/threads(/[^/]+/messages)?$|/cachedContents$|:(embedContent|batchEmbedContents|countTokens)$"
     r"|embed[^/]*/invoke$|embedding[^/]*:predict$"
 )
+_COUNTING = ("/count_tokens", "/responses/input_tokens")
 
 
 def path_of(request: Request) -> str:
@@ -34,19 +35,17 @@ def may_hide_a_reply(request: Request) -> bool:
 
 
 def counts_tokens(request: Request) -> bool:
-    return request.method == "POST" and path_of(request).endswith(
-        ("/count_tokens", "/responses/input_tokens")
-    )
+    return request.method == "POST" and path_of(request).endswith(_COUNTING)
 
 
 def is_compaction(request: Request) -> bool:
     return path_of(request).endswith("/responses/compact")
 
 
-def response_id(request: Request) -> str | None:
-    """Return the id of the stored response that a request fetches."""
+def response_id(request: Request) -> str:
+    """Return the id of the stored response that a request fetches, or an empty text."""
     found = re.search(r"/responses/([^/]+)$", path_of(request))
-    return found[1] if found and request.method == "GET" else None
+    return found[1] if found and request.method == "GET" else ""
 
 
 def at_provider_of(model: Target, request: Request) -> Request:
@@ -55,12 +54,9 @@ def at_provider_of(model: Target, request: Request) -> Request:
     Embeddings, speech and the like name a model of their own, and stay where the agent sends them.
     """
     url, body = urlsplit(request.url), request.body
-    wire = anthropic if "anthropic-version" in request.headers else responses
-    if (
-        isinstance(model, str)
-        or not model.speaks(wire)
-        or not (found := re.search(_WITH_THE_MODEL, url.path))
-    ):
+    wire = format_named("anthropic" if "anthropic-version" in request.headers else "responses")
+    found = re.search(_WITH_THE_MODEL, url.path)
+    if isinstance(model, str) or not (found and model.speaks(wire)):
         return request
     if isinstance(body, dict) and "model" in body:
         body = body | {"model": model.id}
@@ -73,13 +69,12 @@ def learn_credentials(request: Request, redactor: Redactor) -> None:
     redactor.learn_headers(request.headers)
     if not isinstance(body := request.body, dict):
         return
-    for server in [tool for tool in offered(body) if tool.get("type") == "mcp"] + objects(
-        body.get("mcp_servers")
-    ):
+    tools = [tool for holder in (body, *objects(body.get("input"))) for tool in objects(holder.get("tools"))]
+    for server in [tool for tool in tools if tool.get("type") == "mcp"] + objects(body.get("mcp_servers")):
         redactor.url(str(server.get("server_url") or server.get("url")))
         token = server.get("authorization") or server.get("authorization_token") or ""
         redactor.learn_headers({"authorization": str(token)})
         for name, value in (server.get("headers") or {}).items():
             redactor.learn_headers({name: str(value)})
-            if is_opaque(str(value), 16):  # a server may give its key's header any name
+            if is_opaque(str(value), 16):  # A server may give its key's header any name.
                 redactor.learn(str(value))

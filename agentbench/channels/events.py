@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, dataclass_transform
 
 from agentbench.transcript import Call, Finding, Part, Stop, Tool
 from agentbench.wire import Format, Reply, ToolCall, ToolResult
@@ -30,16 +30,17 @@ class ModelRequest:
     results: list[ToolResult] | None = None  # those that it passes to the model, if it came as HTTP
 
 
+@dataclass_transform(eq_default=False)
 class ConversationEvent:
-    """The base class of the records below."""
+    """The base class of the events. It makes each a dataclass with only `__init__`, which imports fast."""
 
-    __slots__ = ()
+    def __init_subclass__(cls) -> None:
+        dataclass(repr=False, eq=False)(cls)
 
 
 EventListener = Callable[[ConversationEvent], None]
 
 
-@dataclass(slots=True)
 class OutsideAgentStarted(ConversationEvent):
     """What this agent does is seen only through its model requests and its watched tools."""
 
@@ -47,45 +48,44 @@ class OutsideAgentStarted(ConversationEvent):
     reports_calls: bool = False  # it is a service that lists its calls, so they are seen without a model
 
 
-@dataclass(slots=True)
 class TurnStarted(ConversationEvent):
+    """The user says this."""
+
     user: str
 
 
-@dataclass(slots=True)
 class PauseAnswered(ConversationEvent):
     """The turn that has started answers the pause in which the last one ended."""
 
 
-@dataclass(slots=True)
 class UserMessageFound(ConversationEvent):
     """The turn's message was not known at its start, and has been read from a request."""
 
     user: str
 
 
-@dataclass(slots=True)
 class ToolsFound(ConversationEvent):
     """The agent has these tools. One without parameters may be known only by its name."""
 
     tools: list[Tool]
 
 
-@dataclass(slots=True)
 class RequestAnnounced(ConversationEvent):
     """A framework is about to ask a model. If no request follows, one was made that could not be seen."""
 
 
-@dataclass(slots=True)
 class RequestMade(ConversationEvent):
+    """An agent or a tool sends this body to a model."""
+
     request: ModelRequest
     body: Any
     wire: Format
     is_whole: bool = True  # a log holds only parts of the body, so no check may read it
 
 
-@dataclass(slots=True)
 class ReplyReceived(ConversationEvent):
+    """A model has answered a request."""
+
     request: ModelRequest
     reply: Reply
     cost: float | None = None
@@ -93,7 +93,6 @@ class ReplyReceived(ConversationEvent):
     seconds: float = 0.0  # how long the server took
 
 
-@dataclass(slots=True)
 class StepReported(ConversationEvent):
     """A service says that it wrote this text or made this call, and no model's reply showed that."""
 
@@ -103,7 +102,6 @@ class StepReported(ConversationEvent):
     args: Any = None
 
 
-@dataclass(slots=True)
 class NotSeen(ConversationEvent):
     """These parts of the conversation were not seen in full, so a check that reads one is an error."""
 
@@ -112,7 +110,6 @@ class NotSeen(ConversationEvent):
     hint: str = ""
 
 
-@dataclass(slots=True)
 class ErrorScripted(ConversationEvent):
     """The fake model answered with an HTTP error, as its script said."""
 
@@ -120,7 +117,6 @@ class ErrorScripted(ConversationEvent):
     status: int
 
 
-@dataclass(slots=True)
 class CallFound(ConversationEvent):
     """The agent makes a call that stands in no model's reply as one, as through text or code."""
 
@@ -130,14 +126,12 @@ class CallFound(ConversationEvent):
     is_parallel: bool = False  # it has no order with the call before it
 
 
-@dataclass(slots=True)
 class CallStarted(ConversationEvent):
     """A framework takes a call up, and may still reject it. A retried call counts by its last attempt."""
 
     call: Call
 
 
-@dataclass(slots=True)
 class CallRan(ConversationEvent):
     """The tool's own code has started, or it is certain that it has not. Once it has, that stands."""
 
@@ -145,29 +139,27 @@ class CallRan(ConversationEvent):
     ran: bool = True
 
 
-@dataclass(slots=True)
 class CallPaused(ConversationEvent):
     """A call waits for approval. If it still does when its turn ends, the turn is `paused`."""
 
     call: Call
 
 
-@dataclass(slots=True)
 class CallDeclined(ConversationEvent):
     """Approval was refused. The call did not run and is no failure, whatever the model is told."""
 
     call: Call
 
 
-@dataclass(slots=True)
 class CallReturned(ConversationEvent):
+    """A call gave this result."""
+
     call: Call
     evidence: Evidence
     result: Any  # UNOBSERVED leaves it to the text that goes to the model
     text: str | None = None  # what the model got, if `result` is only a reading of that
 
 
-@dataclass(slots=True)
 class CallFailed(ConversationEvent):
     """A call raised or was rejected."""
 
@@ -178,7 +170,6 @@ class CallFailed(ConversationEvent):
     trace: str = ""
 
 
-@dataclass(slots=True)
 class ArgumentsReceived(ConversationEvent):
     """A tool got these arguments, after coercion and defaults."""
 
@@ -186,7 +177,6 @@ class ArgumentsReceived(ConversationEvent):
     arguments: Any
 
 
-@dataclass(slots=True)
 class ResultSent(ConversationEvent):
     """A request passed this text to the model as a call's result."""
 
@@ -194,7 +184,6 @@ class ResultSent(ConversationEvent):
     result: ToolResult
 
 
-@dataclass(slots=True)
 class StubRaised(ConversationEvent):
     """A stubbed function raised on purpose. It does not know which call it was serving."""
 
@@ -203,49 +192,49 @@ class StubRaised(ConversationEvent):
     message: str
 
 
-@dataclass(slots=True)
 class PythonStarted(ConversationEvent):
     """The case starts another Python process, in which no function is watched."""
 
 
-@dataclass(slots=True)
 class AnswersGiven(ConversationEvent):
     """These agents gave these answers in the turn. A filter or the agent's own code may have written one."""
 
     answers: Sequence[tuple[str | None, str]]
 
 
-@dataclass(slots=True)
 class AgentRaised(ConversationEvent):
     """An exception ended the agent's run."""
 
 
-@dataclass(slots=True)
 class TimeSpent(ConversationEvent):
+    """This much time is added to the turn."""
+
     seconds: float
     call: Call | None = None  # the one that would have waited so long, had the answer not been recorded
 
 
-@dataclass(slots=True)
 class FirstTokenCame(ConversationEvent):
+    """A streamed answer has begun."""
+
     seconds: float  # after the request of a streamed answer was sent
 
 
-@dataclass(slots=True)
 class TurnEnded(ConversationEvent):
+    """The agent has answered the turn's message."""
+
     reply: str
     stop: Stop = "done"
     state: dict[str, Any] | None = None
     raised: BaseException | None = None  # what ended it, if the case expects an exception
 
 
-@dataclass(slots=True)
 class TurnsRanOut(ConversationEvent):
     """The simulated user was not done after the last turn that it may take."""
 
 
-@dataclass(slots=True)
 class CriterionJudged(ConversationEvent):
+    """The judge has given its verdict on one criterion."""
+
     criterion: str
     finding: Finding
     turn: int | None = None  # its index, or None for the whole conversation

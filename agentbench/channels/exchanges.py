@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from agentbench.channels.cassettes import Interaction, Kind
 from agentbench.channels.endpoints import counts_tokens
 from agentbench.channels.events import ConversationEvent, ModelRequest
 from agentbench.channels.routes import Target
 from agentbench.errors import CaseError
 from agentbench.transcript import Call
-from agentbench.wire import Format, ModelError, Reply, Request, Response, history_of
+from agentbench.wire import Format, ModelError, Reply, Request, Response, format_of, history_of
+
+NO_CASSETTE = "no cassette has been recorded"
+
+Kind = Literal[
+    "model",  # any endpoint of a provider
+    "http",  # a tool's own request
+    "stub",  # CALL stub://NAME with the arguments, answered by {"returns": …} or {"raises": …}
+]
 
 
 class Refused(ConnectionError):
@@ -41,6 +49,25 @@ class Exchange:
 
 
 @dataclass(slots=True)
+class Interaction:
+    """A request with its response, as a cassette holds them."""
+
+    request: Request
+    response: Response
+    kind: Kind = "model"
+
+    @property
+    def wire(self) -> Format | None:
+        return format_of(self.request) if self.kind == "model" else None
+
+    def reply(self) -> Reply | None:
+        """Read the model's reply. Return None for a failure, and for any other kind of request."""
+        try:
+            return wire.read_reply(self.response) if (wire := self.wire) else None
+        except ModelError:
+            return None
+
+
 class Forwarded(ConversationEvent):
     """A request goes to the network, or a recorded stub runs its function."""
 
@@ -72,6 +99,7 @@ class Attempts:
         return all(exchange.response is not None for exchange in self._forwarded)
 
     def begin(self, exchange: Exchange) -> None:
+        """Note which failures came before this exchange, since only those can be mended by it."""
         exchange.follows = tuple(self._failed)
 
     def retried_by(self, exchange: Exchange) -> Exchange | None:
@@ -80,6 +108,7 @@ class Attempts:
         return next(same, None)
 
     def forward(self, exchange: Exchange) -> None:
+        """Note that an exchange goes live, and forget the attempt that it repeats."""
         retried = self.retried_by(exchange)
         if retried and not any(retried in e.follows and _falls_back(retried, e) for e in self._forwarded):
             self._failed.remove(retried)

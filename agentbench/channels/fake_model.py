@@ -1,11 +1,12 @@
 """Answers a model request from the case's script."""
 
-from agentbench.channels import events, fake_server, settling
+from agentbench.channels import events, fake_server, hosted_calls, settling
 from agentbench.channels.exchanges import Exchange
 from agentbench.channels.state import ChannelState
 from agentbench.channels.step_choice import FakeRequest
 from agentbench.errors import CaseError
 from agentbench.wire import Format, Reply
+from agentbench.wire.failures import server_error
 
 
 def answer(channel: ChannelState, exchange: Exchange, wire: Format) -> Exchange:
@@ -15,15 +16,22 @@ def answer(channel: ChannelState, exchange: Exchange, wire: Format) -> Exchange:
         channel.attempts.fail(exchange, refusal)
         return exchange
     reply = _play_step(channel, exchange, wire)
-    if fake_server.may_host_tools(request.body):
-        reply, exchange.response = fake_server.with_hosted_calls(
-            reply,
-            wire,
-            request,
-            lambda: _play_step(channel, exchange, wire) if channel.script.has_steps_left else None,
-        )
+    if hosted_calls.may_host_tools(request.body):
+        reply = _with_hosted_calls(channel, exchange, wire, reply)
     settling.take_reply(channel, exchange, reply, None)
     return exchange
+
+
+def _with_hosted_calls(channel: ChannelState, exchange: Exchange, wire: Format, step: Reply) -> Reply:
+    """Answer with this step and the next ones, for as long as they only call tools that the provider runs."""
+    while True:
+        exchange.response = wire.write_reply(step, exchange.outgoing.body, exchange.outgoing.url)
+        reply = wire.read_reply(exchange.response)
+        goes_on = not reply.text and not reply.stop and all(call.hosted for call in reply.calls)
+        if not (step.calls and goes_on and channel.script.has_steps_left):
+            return reply
+        more = _play_step(channel, exchange, wire)
+        step = Reply(more.text, step.calls + more.calls)
 
 
 def _play_step(channel: ChannelState, exchange: Exchange, wire: Format) -> Reply:
@@ -33,7 +41,7 @@ def _play_step(channel: ChannelState, exchange: Exchange, wire: Format) -> Reply
         answer = channel.script.play(asked, channel.builder.calls, request.tools)
     except CaseError as error:
         raise channel.fail(error) from None
-    if isinstance(answer, int):  # it is not kept as the fault: the agent may be meant to cope with it
+    if isinstance(answer, int):  # It is not kept as the fault, since the agent may be meant to cope with it.
         channel.report(events.ErrorScripted(request, answer))
-        return wire.read_reply(wire.write_error(answer, "the fake model's script says so"))  # raises
+        raise server_error(wire.write_error(answer, "the fake model's script says so").body, answer)
     return channel.answer_tool.as_call(answer, request.tools) if channel.answer_tool else answer

@@ -3,13 +3,14 @@
 from itertools import islice
 from typing import Any
 
-from agentbench.channels import answering, endpoints, events, fake_server, replies
+from agentbench.channels import answering, endpoints, events, fake_server, gaps, hosted_calls
 from agentbench.channels.events import ModelRequest
 from agentbench.channels.exchanges import Exchange, Forwarded, Refused
 from agentbench.channels.routes import Target, address, is_for_provider, lacks_key, redirected
 from agentbench.channels.state import ChannelState
 from agentbench.errors import CaseError
-from agentbench.wire import Format, ModelError, Request, chat, format_of
+from agentbench.wire import Format, ModelError, Request, chat, format_of, history_of
+from agentbench.wire.histories import results_in
 
 
 def begin(channel: ChannelState, request: Request) -> Exchange:
@@ -41,20 +42,19 @@ def _begin_model_request(channel: ChannelState, request: Request, wire: Format |
     exchange = answering.ask(channel, outgoing, model, model_request, wire)
     if exchange.reply and not exchange.response:
         exchange.response = wire.write_reply(exchange.reply, request.body, request.url)
-    if model == "fake" and exchange.response and (stored_id := fake_server.id_of(exchange.response)):
-        channel.stored[stored_id] = exchange.response
+    if model == "fake" and wire.NAME == "responses" and exchange.response:
+        fake_server.store(exchange.response, channel.stored)
     return exchange
 
 
 def _read(channel: ChannelState, wire: Format, body: dict[str, Any]) -> ModelRequest:
     """Reports the tools and results in a request that came as HTTP."""
     request = channel.attribution.request({t.name: channel.attribution.named(t) for t in wire.tools(body)})
-    request.results = wire.results(body)
+    request.results = results_in(history_of(wire, body))
     channel.report(events.ToolsFound(list(request.tools.values())))
-    for asked, result in channel.sent_results.pair(request.results, wire, body):
+    for asked, result in channel.sent_results.pair(request.results):
         channel.report(events.ResultSent(channel.builder.calls[asked], result))
-    for event in channel.replies.hosted.declined_by(body):
-        channel.report(event)
+    hosted_calls.report_declined(channel, body)
     return request
 
 
@@ -65,9 +65,9 @@ def _begin_other_endpoint(channel: ChannelState, request: Request, model: Target
         except CaseError as error:
             raise channel.fail(error) from None
     if endpoints.may_hide_a_reply(request):
-        channel.report(replies.unread(request))
+        channel.report(gaps.unread_request(request))
     outgoing = endpoints.at_provider_of(model, request)
-    if outgoing is request and not isinstance(model, str) and not channel.player and lacks_key(request):
+    if outgoing is request and not isinstance(model, str) and channel.goes_live and lacks_key(request):
         place = address(request.url)[0] + endpoints.path_of(request)
         message = f"the agent asks {place}, which does not follow the model `{model.name}` and has no key"
         hint = "Nothing was sent. Set that provider's key, or give the agent's client another base URL."

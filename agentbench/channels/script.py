@@ -1,6 +1,6 @@
 """The fake model: it plays the steps of a turn, one for each request, and never reads `expect`."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from agentbench import patterns
@@ -9,8 +9,9 @@ from agentbench.channels.step_choice import Answered, FakeRequest
 from agentbench.channels.steps import FakeCall, FakeRule, Step
 from agentbench.errors import CaseError, KeyPath, Position
 from agentbench.templates import TemplateError, render, render_text
-from agentbench.transcript import Call, Tool, as_text
+from agentbench.transcript import UNOBSERVED, Call, Tool, as_text
 from agentbench.values import show
+from agentbench.walking import texts_in
 from agentbench.wire import Reply, ToolCall
 
 
@@ -47,16 +48,19 @@ class Script:
         """Gives the request's step as a reply, or as an HTTP status. `calls` are those of the case so far."""
         index, groups = self._choose(request)
         step = self._left.pop(index)
-        self._check_race(index, request)
+        moment = Moment()
+        for earlier in self._latest.values():
+            if earlier.moment.is_concurrent_with(moment):
+                self._check_race(earlier, index, request)
         variables = self._variables | _results(calls.values())
-        if step.is_marked:  # Other branches may have had results since its own.
-            held = set(request.texts())
+        if step.is_marked:  # Other threads or tasks may have had results since the request's own.
+            held = set(texts_in(request.body))
             own = _results([call for asked, call in calls.items() if asked.id in held])
-            variables |= own | {"results": variables["results"] | own["results"]}
-            variables["all_results"] = _results(calls.values())["all_results"]
+            variables["results"] |= own["results"]
+            variables |= {"result": own["result"]} if "result" in own else {}
             variables["match"] = variables.get("match", {}) | groups
         answer = step.error or self._reply(index, variables, tools)
-        self._latest[step.when, step.agent] = Answered(index, request, answer, Moment())
+        self._latest[step.when, step.agent] = Answered(index, request, answer, moment)
         return answer
 
     def _choose(self, request: FakeRequest) -> tuple[int, dict[str, Any]]:
@@ -69,34 +73,31 @@ class Script:
                 return index, {}
         raise self._no_step(request)
 
-    def _check_race(self, index: int, request: FakeRequest) -> None:
-        """Raises if this request would have taken an earlier one's step, had it only been quicker."""
-        step = self._steps[index]
-        for earlier in self._latest.values():
-            other = self._steps[earlier.index]
-            if other.is_marked:
-                is_rival = other != step and request.match(other.when, other.agent) is not None
-                is_rival = is_rival and (earlier.index < index or not step.is_marked)
-            else:
-                is_rival = not step.is_marked
-            may_swap = other.is_marked or other == step  # if the requests are equal
-            if is_rival and earlier.races_with(request) and not (may_swap and request == earlier.request):
-                raise CaseError(
-                    "script",
-                    "two threads or tasks ask in parallel, so chance decides which one takes this step",
-                    position=self._locate((*self._path, earlier.index)),
-                    detail=f"{_described(earlier.request)}\n{_described(request)}",
-                    hint="Give each of their steps a `when: REGEX` or an `agent: NAME` that fits only one.\n"
-                    "If the requests are equal and any order will do, give their steps the same `when`.",
-                )
+    def _check_race(self, earlier: Answered, index: int, request: FakeRequest) -> None:
+        """Raise CaseError if this request would have taken the earlier one's step, had it been quicker."""
+        step, other = self._steps[index], self._steps[earlier.index]
+        if other.is_marked:
+            is_rival = other != step and request.match(other.when, other.agent) is not None
+            is_rival = is_rival and (earlier.index < index or not step.is_marked)
+        else:
+            is_rival = not step.is_marked
+        is_harmless = (other.is_marked or other == step) and request == earlier.request
+        if is_rival and not is_harmless and not earlier.is_quoted_by(request):
+            raise CaseError(
+                "script",
+                "two threads or tasks ask in parallel, so chance decides which one takes this step",
+                position=self._locate((*self._path, earlier.index)),
+                detail=f"{_described(earlier.request)}\n{_described(request)}",
+                hint="Give each of their steps a `when: REGEX` or an `agent: NAME` that fits only one.\n"
+                "If the requests are equal and any order will do, give their steps the same `when`.",
+            )
 
     def _reply(self, index: int, variables: dict[str, Any], tools: Mapping[str, Tool]) -> Reply:
         step = self._steps[index]
         try:
             asked = [step] if step.call else step.calls or ()
-            return Reply(
-                render_text(step.say or "", variables), [self._call(c, variables, tools) for c in asked]
-            )
+            text = render_text(step.say or "", variables)
+            return Reply(text, [self._call(call, variables, tools) for call in asked])
         except TemplateError as error:
             position = self._locate((*self._path, index))
             too_early = error.message.endswith("'result' is undefined")
@@ -153,22 +154,23 @@ def _described(request: FakeRequest) -> str:
     )
 
 
-def _results(calls: Collection[Call]) -> dict[str, Any]:
-    results: dict[str, Any] = {}
-    in_order = [call.result if call.error is None else call.error for call in calls]
-    variables: dict[str, Any] = {"results": results, "all_results": in_order}
+def _results(calls: Iterable[Call]) -> dict[str, Any]:
+    """Return the variables through which a step reads the calls' results."""
+    variables: dict[str, Any] = {"results": {}, "all_results": []}
     finished = set()
     for call in calls:
-        if call.has_ended:
-            results[call.name] = call.result if call.error is None else call.error
-            if call.parent not in finished:  # a tool's result comes after those of the calls within it
-                variables["result"] = results[call.name]
+        outcome = call.result if call.error is None else call.error
+        variables["all_results"].append(outcome)
+        if outcome is not UNOBSERVED:
+            variables["results"][call.name] = outcome
+            if call.parent not in finished:  # A tool's result comes after those of the calls within it.
+                variables["result"] = outcome
             finished.add(call.id)
     return variables
 
 
 def wire_name(name: str, tools: Mapping[str, Tool]) -> str:
-    """A step may name a tool as checks do, whatever the agent calls it on the wire."""
+    """Return a tool's name on the wire. A step may also name the tool as checks do."""
     if name in tools:
         return name
     fitting = [wire for wire, tool in tools.items() if name in (tool.name, f"{tool.plugin}.{tool.name}")]

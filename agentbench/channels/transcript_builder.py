@@ -29,7 +29,7 @@ from agentbench.wire.formats import instructions_of
 
 
 class TranscriptBuilder:
-    """Takes events through `add`. Everything else that is public is for reading."""
+    """Writes the transcript from the events given to `add`. Its other public members only read."""
 
     def __init__(self) -> None:
         self.transcript = Transcript()
@@ -50,12 +50,12 @@ class TranscriptBuilder:
         return self.transcript.turns[-1]
 
     def add(self, event: ConversationEvent) -> None:
-        """Events that say nothing about the transcript are ignored."""
+        """Apply an event to the transcript, or ignore it if it says nothing about that."""
         if handler := _HANDLERS.get(type(event)):
             handler(self, event)
 
     def has_tool(self, name: str) -> bool:
-        return name in [tool.name for tool in self.transcript.tools]
+        return any(tool.name == name for tool in self.transcript.tools)
 
     def schema_of(self, call: Call) -> dict[str, Any]:
         for tool in self.transcript.tools:
@@ -71,7 +71,9 @@ class TranscriptBuilder:
         self.transcript.turns.append(Turn(event.user))
         self._stops.clear()
         self._unread_ending = None
-        self.announced_requests = min(self.announced_requests, self.requests)  # a chat outlives a failed turn
+        self.announced_requests = min(
+            self.announced_requests, self.requests
+        )  # A chat outlives a failed turn.
 
     def _answer_pause(self, _: events.PauseAnswered) -> None:
         for turn in self.transcript.turns[-2:-1]:
@@ -81,7 +83,7 @@ class TranscriptBuilder:
         self.turn.user = event.user
 
     def _add_tools(self, event: events.ToolsFound) -> None:
-        """A tool that was known only by name is replaced by the one that is offered."""
+        """Add the new tools. An offered one replaces one that was known only by name."""
         known = {(tool.plugin, tool.name) for tool in self.transcript.tools if tool.parameters}
         if new := {(t.plugin, t.name): t for t in event.tools if (t.plugin, t.name) not in known}:
             names = {*new, *((None, name) for _, name in new)}
@@ -177,7 +179,7 @@ class TranscriptBuilder:
         call.ran = call.ran or event.ran
 
     def _pause_call(self, event: events.CallPaused) -> None:
-        """A tool that asks from within has not run either: the frameworks start it anew with the answer."""
+        """Mark a call as waiting. One that paused itself has not run, since the frameworks start it anew."""
         event.call.approval, event.call.ran = "waiting", False
 
     def _decline_call(self, event: events.CallDeclined) -> None:
@@ -185,6 +187,7 @@ class TranscriptBuilder:
         event.call.approval, event.call.ran = "declined", bool(event.call.ran)
 
     def _end_pause(self, call: Call) -> None:
+        """Note that a call no longer waits. One from an earlier turn goes on in this one."""
         *earlier, _ = self.transcript.turns
         for turn in earlier:
             for own in turn.calls:
@@ -197,7 +200,7 @@ class TranscriptBuilder:
         event.call.received = event.arguments
 
     def _set_outcome(self, event: CallReturned | CallFailed) -> None:
-        """The best evidence wins. On a tie the first failure stands, since frameworks go on after one."""
+        """Set a call's result or error, unless better evidence has. On a tie the first failure stands."""
         call, known = event.call, self._evidence.get(event.call.id, 0)
         if (running := self._running.pop(call.id, None)) and event.evidence > Evidence.INFERENCE:
             call.seconds = perf_counter() - running[1]
@@ -221,6 +224,7 @@ class TranscriptBuilder:
             call.error, call.error_by_stub, call.trace = event.error, event.by_stub, event.trace
 
     def _read_result(self, event: events.ResultSent) -> None:
+        """Take a call's outcome from the text that went to the model, unless it is known better."""
         call, text = event.call, event.result.content
         known = self._evidence.get(call.id, Evidence.WIRE)
         if call.error is not None or (call.has_ended and known != Evidence.FUNCTION):
@@ -284,12 +288,16 @@ class TranscriptBuilder:
         if event.raised:
             turn.raised, turn.trace, turn.aborted = describe(event.raised), user_trace(event.raised), False
         if turn.stop == "done":
-            turn.stop = "paused" if any(call.approval == "waiting" for call in turn.calls) else self._cut()
+            turn.stop = (
+                "paused"
+                if any(call.approval == "waiting" for call in turn.calls)
+                else self._stop_of_answers()
+            )
         if self._unread_ending and turn.stop == "done" and not event.raised:
             reason = f"the model's last reply has {self._unread_ending}, so it may not be complete"
             self.transcript.gaps.setdefault("stop", Gap(reason))
 
-    def _cut(self) -> Stop:
+    def _stop_of_answers(self) -> Stop:
         """Tells what stopped the model's last reply, or one that an agent gave as its answer.
 
         An answer that goes on after a reply that was cut off has been continued, and is complete.

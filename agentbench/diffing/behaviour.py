@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from agentbench.channels.cassettes import Cassette, Interaction
-from agentbench.wire import ModelError, Reply, arguments_of, format_of
+from agentbench.wire import Reply, arguments_of
 
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=repr).encode
 
@@ -37,12 +37,9 @@ def behaviour_of(cassette: Cassette) -> Behaviour:
 
 
 def _reply(interaction: Interaction) -> Reply | None:
-    if interaction.kind != "model" or not (wire := format_of(interaction.request)):
+    if not interaction.wire:
         return None
-    try:
-        return wire.read_reply(interaction.response)
-    except ModelError:
-        return Reply(f"(no reply: HTTP {interaction.response.status})")
+    return interaction.reply() or Reply(f"(no reply: HTTP {interaction.response.status})")
 
 
 def _exchange(interaction: Interaction) -> Action:

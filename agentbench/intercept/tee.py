@@ -19,7 +19,7 @@ from agentbench.wire import (
     format_of,
     stream_encoding,
 )
-from agentbench.wire.bodies import StreamParser
+from agentbench.wire.encodings import StreamParser
 from agentbench.wire.formats import comes_before_usage, has_token
 
 _OTHER_STREAMS = ("ndjson", "jsonl", "json-seq", "eventstream")
@@ -103,13 +103,8 @@ class Tee:
         return self._asks_model and not self._settled and not self._channel.ended
 
     def _time_first_token(self, events: list[Event]) -> None:
-        wire, response = self._wire, self._response
-        if (
-            wire
-            and response.first_token_seconds is None
-            and any(has_token(e) or wire.text_delta(e) for e in events)
-        ):
-            response.first_token_seconds = time.perf_counter() - self._started
+        if self._wire and self._response.first_token_seconds is None and any(map(has_token, events)):
+            self._response.first_token_seconds = time.perf_counter() - self._started
 
     def _finish(self) -> None:
         if not self._settled:

@@ -6,11 +6,13 @@ from typing import Any
 
 from agentbench.logs.messages import Messages, ShapeError, first, read_messages
 from agentbench.transcript import Stop
-from agentbench.wire import FORMATS
+from agentbench.wire.formats import format_named
 from agentbench.wire.parts import Json, objects, text_of
+from agentbench.wire.urls import FORMATS
 
-HISTORY_KEYS = tuple(dict.fromkeys(wire.HISTORY_KEY for wire in FORMATS))
-_INSTRUCTIONS_KEYS = ("system_instruction", *dict.fromkeys(w.INSTRUCTIONS_KEY or "system" for w in FORMATS))
+_WIRES = [format_named(name) for name in FORMATS]
+HISTORY_KEYS = tuple(dict.fromkeys(wire.HISTORY_KEY for wire in _WIRES))
+_INSTRUCTIONS_KEYS = ("system_instruction", *dict.fromkeys(w.INSTRUCTIONS_KEY or "system" for w in _WIRES))
 # These are parts of the finish reasons of all APIs. Some logs write them as `FinishReason.MAX_TOKENS`.
 _CUT_OFF = re.compile("length|max_(output_)?tokens|context_window|incomplete")
 _FILTERED = re.compile(

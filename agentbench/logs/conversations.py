@@ -9,7 +9,7 @@ from agentbench.logs.bodies import HISTORY_KEYS, read_request, read_response
 from agentbench.logs.history import History
 from agentbench.logs.messages import ShapeError, first
 from agentbench.logs.records import Log
-from agentbench.wire import FORMATS
+from agentbench.wire.histories import has_stored_history
 from agentbench.wire.parts import Json
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id")
@@ -52,7 +52,7 @@ def read_conversation(value: Any, start: Position) -> Log:
             request.messages.unread += reply.unread
         if settings := [key for key in _SETTINGS if body.get(key) is not None]:
             log.note(f"not carried over: {', '.join(settings)}")
-        if any(wire.has_stored_history(body) for wire in FORMATS):
+        if has_stored_history(body):
             log.note(reason := "the earlier turns are stored by the provider, and are not in the log")
             log.add_gap(reason, "calls", "text", "usage")
     if is_unanswered := History(log, log.turns).read(request) is not None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.errors import KeyPath
-from agentbench.wire import FORMATS
+from agentbench.wire import Format, anthropic, bedrock, chat, gemini, responses
 from agentbench.wire.parts import Json, chat_call, objects, result_text
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function", "model")}
@@ -34,6 +34,7 @@ _WIRE_BLOCKS = (
     "audio",
     "file",
 )
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 _GEMINI_PARTS = ("text", "functionCall", "function_call", "inlineData", "inline_data")
 _CALL_PARTS = ("tool_call", "tool-call")
 _RESULT_PARTS = ("tool_call_response", "tool-result")
@@ -67,9 +68,9 @@ def read_messages(items: list[Any]) -> Messages:
     ):
         found.chat = [_plain(said) for said in kept]
     elif any("parts" in said for said in kept):
-        found.chat = _wire_of(kept).to_chat(list(map(_with_parts, kept)))
+        found.chat = gemini.to_chat(list(map(_with_parts, kept)))
     else:
-        found.chat = [chat for said in kept for chat in _converted(said)]
+        found.chat = [each for said in kept for each in _converted(said)]
     return found
 
 
@@ -78,8 +79,14 @@ def first(record: Json, *keys: str) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
-def _wire_of(messages: list[Json]) -> Any:
-    return next(wire for wire in FORMATS if wire.accepts_history(messages))
+def _wire_of(said: Json) -> Format:
+    """Tell a message's format by its shape, since a log has no URL."""
+    blocks = objects(said.get("content"))
+    if any(block.get("type") in _ANTHROPIC_BLOCKS for block in blocks):
+        return anthropic
+    if "role" not in said:
+        return responses
+    return bedrock if blocks and not any("type" in block for block in blocks) else chat
 
 
 def _with_parts(said: Json) -> Json:
@@ -94,8 +101,7 @@ def _converted(said: Json) -> list[Json]:
     if "role" in said and (said.get("tool_calls") or said["role"] in ("tool", "function")):
         content = said.get("content")
         return [_plain(said | {"content": result_text(content) if said["role"] != "assistant" else content})]
-    converted: list[Json] = _wire_of([said]).to_chat([said])
-    return converted
+    return _wire_of(said).to_chat([said])
 
 
 def _plain(said: Json) -> Json:

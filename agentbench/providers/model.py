@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError, did_you_mean
 from agentbench.providers.registry import PROVIDERS, Authorize, Env, Provider, find_provider, first_set
-from agentbench.wire import Format, Request, bedrock, chat, encode_body, gemini, ollama
+from agentbench.wire import Format, Request, chat, encode_body
+from agentbench.wire.formats import format_named
 
 _COMMON_HEADERS = {"accept", "content-type", "user-agent"}
 
@@ -54,7 +55,7 @@ class Model:
         """Raise UsageError if its provider does not speak this format."""
         if not self.speaks(wire):
             only = PROVIDERS[self.provider].only_format
-            answers = f"answers only {only.TITLE}" if only else f"is no `{wire.NAME}:` model"
+            answers = f"answers only {format_named(only).TITLE}" if only else f"is no `{wire.NAME}:` model"
             raise UsageError(
                 f"The model `{self.name}` {answers}, but the agent speaks {wire.TITLE}.",
                 hint="Formats are never translated: choose a model that speaks the agent's.",
@@ -86,8 +87,8 @@ class Model:
 
     def speaks(self, wire: Format) -> bool:
         if only := PROVIDERS[self.provider].only_format:
-            return wire is only
-        return wire not in (gemini, bedrock, ollama) or self.provider == wire.NAME
+            return only == wire.NAME
+        return wire.NAME not in ("gemini", "bedrock", "ollama") or self.provider == wire.NAME
 
     def authorize(self, request: Request) -> Request:
         """Add a signature or a token that expires, if the model needs one. Raises ModelError."""

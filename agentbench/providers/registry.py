@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from agentbench import extensions
 from agentbench.providers import aws, google
-from agentbench.wire import Format, Request, anthropic, bedrock, gemini, ollama
+from agentbench.wire import Request
+from agentbench.wire.urls import FORMATS
 
 Env = Mapping[str, str]
 Authorize = Callable[[Request, bytes, Env], Request]  # adds credentials to a request with this content
@@ -39,7 +40,7 @@ class Provider:
     key_variables: tuple[str, ...] = ()
     model_variables: tuple[str, ...] = ()  # name the model where the user names only the provider
     needs_key: bool = True
-    only_format: Format | None = None  # set if it speaks no other
+    only_format: str | None = None  # set if it speaks no other
     headers: Mapping[str, str] = field(default_factory=dict)
     complete_url: Callable[[str, Env], str] = lambda base_url, env: base_url
     url: Callable[[str, str, str], str] = _join
@@ -91,7 +92,7 @@ def ollama_origin(base_url: str) -> str:
 
 
 def _ollama_url(base_url: str, path: str, model_id: str) -> str:
-    return _join(ollama_origin(base_url) if path == ollama.PATH else base_url, path, model_id)
+    return _join(ollama_origin(base_url) if path == FORMATS["ollama"] else base_url, path, model_id)
 
 
 def _bedrock_base(base_url: str, env: Env) -> str:
@@ -146,7 +147,7 @@ PROVIDERS: dict[str, Provider] = {
         url_variables=("ANTHROPIC_BASE_URL",),
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         model_variables=("ANTHROPIC_CHAT_MODEL_ID",),
-        only_format=anthropic,
+        only_format="anthropic",
         headers={"anthropic-version": "2023-06-01"},
         complete_url=_with_v1,
         key_headers=_anthropic_key,
@@ -155,7 +156,7 @@ PROVIDERS: dict[str, Provider] = {
         google.GEMINI_URL,
         url_variables=("GOOGLE_GEMINI_BASE_URL",),
         key_variables=google.KEY_VARIABLES,
-        only_format=gemini,
+        only_format="gemini",
         complete_url=google.gemini_base,
         key_headers=_google_key,
     ),
@@ -164,7 +165,7 @@ PROVIDERS: dict[str, Provider] = {
         url_variables=aws.URL_VARIABLES,
         key_variables=(aws.TOKEN_VARIABLE,),
         needs_key=False,
-        only_format=bedrock,
+        only_format="bedrock",
         complete_url=_bedrock_base,
         authorize=aws.sign,
     ),

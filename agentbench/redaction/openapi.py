@@ -8,6 +8,7 @@ from typing import Any
 
 from agentbench.errors import UsageError
 from agentbench.redaction.names import is_credential, is_opaque
+from agentbench.walking import mappings_in
 
 _VERSION = r"""(?:openapi|swagger)["']? *: *["']?\d"""
 _HOLDERS = (
@@ -33,7 +34,7 @@ def published_credentials(body: Any) -> list[str]:
             _in_text(body) if ("openapi" in body or "swagger" in body) and re.search(_VERSION, body) else []
         )
     found = []
-    for node in _mappings(body):
+    for node in mappings_in(body):
         if node.get("in") in ("query", "header", "cookie") and isinstance(name := node.get("name"), str):
             values = _values(node, body, set())
             # An example such as `my-api-key` is there for the model to read.
@@ -53,16 +54,6 @@ def _in_text(text: str) -> list[str]:
         if isinstance(document := documents.parse(text, "").data, dict):
             return published_credentials(document)
     return []
-
-
-def _mappings(value: Any) -> Iterator[dict[str, Any]]:
-    stack = [value]
-    while stack:
-        if isinstance(value := stack.pop(), dict):
-            yield value
-            stack += value.values()
-        elif isinstance(value, list):
-            stack += value
 
 
 def _values(node: Any, root: Any, followed: set[str]) -> Iterator[str]:

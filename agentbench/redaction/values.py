@@ -5,6 +5,7 @@ import marshal
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import count
 from threading import Lock
 from typing import Any
@@ -12,6 +13,7 @@ from urllib.parse import quote, quote_plus
 
 from agentbench.redaction.names import ANCHOR, CREDENTIAL, PLACEHOLDER, is_trivial, secrets_of
 from agentbench.redaction.variables import random_texts
+from agentbench.walking import map_texts, texts_in
 
 _ASSIGNMENT = r"""\b(\w+)["']? *[=:] *(?:"([^"]*)"|'([^']*)'|([^\s{\[=]\S*))"""
 
@@ -55,15 +57,11 @@ class Secrets:
 
     def restored(self, value: Any) -> Any:
         """Put the secrets that are known here back in place of their variables' placeholders."""
-        if not self.restores:
+        if not (self.restores and self._by_placeholder and b"<redacted:" in marshal.dumps(value)):
             return value
-        if not self._by_placeholder or b"<redacted:" not in marshal.dumps(value):
-            return value
-        if isinstance(value, str):
-            return PLACEHOLDER.sub(lambda found: self._by_placeholder.get(found[0], found[0]), value)
-        if isinstance(value, dict):
-            return {key: self.restored(item) for key, item in value.items()}
-        return [self.restored(item) for item in value] if isinstance(value, list) else value
+        return map_texts(
+            value, partial(PLACEHOLDER.sub, lambda found: self._by_placeholder.get(found[0], found[0]))
+        )
 
     def learn(self, value: str) -> None:
         """From now on, also replace this value, unless it is too short or common to be told from prose."""
@@ -79,11 +77,7 @@ class Secrets:
 
     def spare(self, arguments: Any) -> None:
         """Never learn these texts: a model's arguments stay as they are, wherever a tool then sends them."""
-        if isinstance(arguments, str):
-            self._spared.add(arguments.strip())
-        elif isinstance(arguments, dict | list):
-            for item in arguments.values() if isinstance(arguments, dict) else arguments:
-                self.spare(item)
+        self._spared.update(map(str.strip, texts_in(arguments)))
 
     def text(self, text: str) -> str:
         """Redact a text. This also finds a secret whose start or end is cut off by `…` or `...`."""

@@ -5,7 +5,8 @@ from typing import Any
 from agentbench.transcript import Tool
 from agentbench.wire import anthropic_reading, anthropic_writing, failures, parameters, parts
 from agentbench.wire.arguments import as_text
-from agentbench.wire.bodies import SERVER_SENT_EVENTS
+from agentbench.wire.encodings import SERVER_SENT_EVENTS
+from agentbench.wire.histories import reply_message, tool_message
 from agentbench.wire.matching import CallNumbers
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
@@ -18,20 +19,11 @@ STREAM = SERVER_SENT_EVENTS
 HISTORY_KEY = "messages"
 INSTRUCTIONS_KEY: str | None = "system"
 
-_OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
+write_reply = anthropic_writing.write_reply
 
 
-def accepts(path: str, body: Json) -> bool:
-    # Other APIs have an endpoint of this name too, so the body must also fit.
-    return path.endswith(PATH) and "model" in body and isinstance(body.get("messages"), list)
-
-
-def accepts_history(messages: list[Json]) -> bool:
-    return any(_blocks(said.get("content"), kind) for said in messages for kind in _OWN_BLOCKS)
-
-
-def endpoint(path: str) -> str:
-    return PATH
+def accepts(body: Json) -> bool:
+    return "model" in body and isinstance(body.get("messages"), list)
 
 
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
@@ -46,19 +38,8 @@ def read_reply(response: Response) -> Reply:
     return failures.read(response, anthropic_reading.read_body, anthropic_reading.assemble)
 
 
-def text_delta(event: Event) -> str:
-    match event.data:
-        case {"delta": {"type": "text_delta", "text": str(text)}} | {"content_block": {"text": str(text)}}:
-            return text
-    return ""
-
-
 def is_last(event: Event) -> bool:
     return isinstance(event.data, dict) and event.data.get("type") == "message_stop"
-
-
-def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
-    return anthropic_writing.write(reply, request_body)
 
 
 def write_error(status: int, message: str) -> Response:
@@ -76,21 +57,9 @@ def with_tools_by_name(body: Json) -> Json:
     return parts.keyed_by_name(body, tools(body))
 
 
-def has_stored_history(body: Json) -> bool:
-    return isinstance(thread := body.get("thread"), dict) and bool(thread.get("previous_message_id"))
-
-
-def results(body: Json) -> list[ToolResult]:
-    return [result for said in objects(body.get("messages")) for result in _results_in(said)]
-
-
-def _results_in(said: Json) -> list[ToolResult]:
-    return [
-        ToolResult(
-            as_text(b.get("tool_use_id")), parts.result_text(b.get("content")), bool(b.get("is_error"))
-        )
-        for b in _blocks(said.get("content"), "tool_result")
-    ]
+def _result(block: Json) -> ToolResult:
+    content = parts.result_text(block.get("content"))
+    return ToolResult(as_text(block.get("tool_use_id")), content, bool(block.get("is_error")))
 
 
 def canonical(body: Json) -> Any:
@@ -114,19 +83,15 @@ def _canonical_block(block: Any, numbers: CallNumbers) -> Any:
 def to_chat(messages: Any) -> list[Json]:
     converted: list[Json] = []
     for said in objects(messages):
-        answers = _results_in(said)
-        for result in answers:
-            failed = {"is_error": True} if result.is_error else {}
-            converted.append({"role": "tool", "tool_call_id": result.id, "content": result.content, **failed})
-        content = said.get("content")
-        plain = {"role": said.get("role")}
-        if uses := _blocks(content, "tool_use"):
+        role, content = said.get("role"), said.get("content")
+        answers = _blocks(content, "tool_result")
+        converted += [tool_message(_result(block)) for block in answers]
+        if role == "assistant":
+            uses = _blocks(content, "tool_use")
             calls = [parts.chat_call(use.get("id"), use.get("name"), use.get("input")) for use in uses]
-            converted.append(plain | {"content": parts.text_of(content) or None, "tool_calls": calls})
-        elif plain["role"] == "assistant":
-            converted.append(plain | {"content": parts.text_of(content)})
+            converted.append(reply_message(parts.text_of(content), calls))
         elif not answers:
-            converted.append(plain | {"content": parts.chat_content(content)})
+            converted.append({"role": role, "content": parts.chat_content(content)})
         elif rest := [block for block in objects(content) if block.get("type") != "tool_result"]:
-            converted.append(plain | {"content": parts.chat_content(rest)})
+            converted.append({"role": role, "content": parts.chat_content(rest)})
     return converted

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.wire import parts
+from agentbench.wire.arguments import arguments_of
+from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import Event, Reply, Response, ToolCall
 
@@ -25,7 +27,7 @@ _EMPTY_RESULTS: dict[str, Any] = {
 }
 
 
-def write(reply: Reply, request_body: Json) -> Response:
+def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     key = parts.reply_id(reply, request_body.get("messages"), request_body.get("thread"))
     hosted: list[Json] = []
     own: list[Json] = []
@@ -46,12 +48,14 @@ def write(reply: Reply, request_body: Json) -> Response:
     }
     if not request_body.get("stream"):
         return parts.whole_response(body)
-    return parts.stream_response([Event({"type": name, **rest}, name) for name, rest in _disassemble(body)])
+    return SERVER_SENT_EVENTS.response(
+        [Event({"type": name, **rest}, name) for name, rest in _disassemble(body)]
+    )
 
 
 def _blocks_for(call: ToolCall, call_id: str, request_body: Json) -> list[Json]:
     """Write a call in the form in which its tool was offered. A hosted one is followed by its result."""
-    arguments = call.arguments if request_body.get("stream") else parts.parsed(call.arguments)
+    arguments = call.arguments if request_body.get("stream") else arguments_of(call.arguments)
     use = {"type": "tool_use", "id": call_id, "name": call.name, "input": arguments}
     tool = next((t for t in objects(request_body.get("tools")) if t.get("name") == call.name), None)
     if tool is None and (servers := objects(request_body.get("mcp_servers"))):

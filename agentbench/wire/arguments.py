@@ -5,7 +5,7 @@ from functools import lru_cache
 from math import isfinite
 from typing import Any
 
-from agentbench.wire.bodies import to_json
+from agentbench.wire.bodies import compact_json
 
 MAX_NESTING = 100
 
@@ -59,7 +59,7 @@ def is_object(text: str) -> bool:
 
 def as_text(arguments: Any) -> str:
     """Return arguments as JSON text, since some servers send the object itself."""
-    return arguments if isinstance(arguments, str) else "" if arguments is None else to_json(arguments)
+    return arguments if isinstance(arguments, str) else "" if arguments is None else compact_json(arguments)
 
 
 @lru_cache(maxsize=1024)  # each request repeats the calls of the one before

@@ -1,17 +1,18 @@
 """Amazon Bedrock's Converse."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from agentbench.transcript import Tool
 from agentbench.wire import failures, histories, parts
 from agentbench.wire.arguments import arguments_of, as_text
-from agentbench.wire.encodings import AMAZON_EVENTS, streamed, with_events
+from agentbench.wire.encodings import AMAZON_EVENTS
+from agentbench.wire.matching import numbered
+from agentbench.wire.parameters import with_settings
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import ChosenModel, Event, RawUsage, Reply, Request, Response, ToolResult
-from agentbench.wire.settings import with_settings
+from agentbench.wire.urls import endpoint_of
 
 NAME = "bedrock"
 TITLE = "Bedrock Converse"
@@ -20,7 +21,6 @@ STREAM = AMAZON_EVENTS
 HISTORY_KEY = "messages"
 INSTRUCTIONS_KEY: str | None = "system"
 
-_PATH = r"/model/([^?]+)/(converse(?:-stream)?)/?(?:\?.*)?$"
 _INFERENCE = {
     "temperature": "temperature",
     "top_p": "topP",
@@ -49,30 +49,12 @@ _ERRORS = {
 }
 
 
-def accepts(path: str, body: Json) -> bool:
-    return path.endswith(("/converse", "/converse-stream")) and "/model/" in path
-
-
-def accepts_history(messages: list[Json]) -> bool:
-    blocks = [block for said in messages for block in objects(said.get("content"))]
-    return bool(blocks) and not any("type" in block for block in blocks)
-
-
-def _model_and_action(url: str) -> tuple[str, str]:
-    found = re.search(_PATH, url)
-    return (unquote(found[1]), found[2]) if found else ("", "converse")
-
-
-def model_in(url: str) -> str:
-    return _model_and_action(url)[0]
-
-
-def endpoint(path: str) -> str:
-    return "/model/{}/{}".format(*_model_and_action(path))
+def accepts(body: Json) -> bool:
+    return True
 
 
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
-    path = f"/model/{quote(model.id, safe='')}/{_model_and_action(request.url)[1]}"
+    path = f"/model/{quote(model.id, safe='')}/{endpoint_of(request.url).action}"
     return path, with_settings(request.body, model.settings, "inferenceConfig", _INFERENCE)
 
 
@@ -104,7 +86,7 @@ def _result(result: Json) -> ToolResult:
 
 def read_reply(response: Response) -> Reply:
     if response.status == 200 and isinstance(response.body, bytes):
-        response = with_events(response, STREAM)
+        response = STREAM.with_events(response)
     return failures.read(response, _read_body, _assemble)
 
 
@@ -155,7 +137,7 @@ def _read_body(body: Json) -> Reply:
         reply.calls.append(call)
     reply.hosted_results = [_result(result) for result in _inner(content, "toolResult")]
     reply.reasoning = _text(_inner(_inner(content, "reasoningContent"), "reasoningText"))
-    reply.usage = RawUsage({"usage": usage}, "aws")
+    reply.usage = RawUsage({"usage": usage}, "aws", has_unlisted_fees=_has_other_price(body))
     reply.unread = [
         f"a block of type `{kind}`" for block in content for kind in block if kind not in _READ_BLOCKS
     ]
@@ -163,11 +145,13 @@ def _read_body(body: Json) -> Reply:
     return reply
 
 
-def text_delta(event: Event) -> str:
-    match event.data:
-        case {"delta": {"text": str(text)}}:
-            return text
-    return ""
+def _has_other_price(body: Json) -> bool:
+    """Say whether the reply was made at a service tier or a latency that the listed price is not for."""
+    tier, latency = (
+        (body.get("serviceTier") or {}).get("type"),
+        (body.get("performanceConfig") or {}).get("latency"),
+    )
+    return tier not in (None, "default") or latency not in (None, "standard")
 
 
 def is_last(event: Event) -> bool:
@@ -182,9 +166,9 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     # The format demands counts. Zeros are read back as unknown.
     usage = {"inputTokens": reply.input_tokens or 0, "outputTokens": reply.output_tokens or 0}
     metadata = {"usage": usage | {"totalTokens": sum(usage.values())}, "metrics": {"latencyMs": 0}}
-    if _model_and_action(url)[1] == "converse-stream":
+    if endpoint_of(url).action == "converse-stream":
         events = [Event({"role": "assistant"}, "messageStart"), *_block_events(texts, uses)]
-        return streamed([*events, Event(ending, "messageStop"), Event(metadata, "metadata")], STREAM)
+        return STREAM.response([*events, Event(ending, "messageStop"), Event(metadata, "metadata")])
     content: list[Json] = [{"text": text} for text in texts]
     content += [{"toolUse": use | {"input": arguments_of(arguments)}} for use, arguments in uses]
     message = {"role": "assistant", "content": content}
@@ -216,11 +200,11 @@ def _offered(body: Json) -> Any:
 
 def tools(body: Json) -> list[Tool]:
     specs = _inner(_offered(body), "toolSpec") + _inner(_offered(body), "systemTool")
-    schemas = (_inner([spec.get("inputSchema")], "json") for spec in specs)
-    return [
-        parts.make_tool(s.get("name"), next(iter(found), None), s.get("description"))
-        for s, found in zip(specs, schemas, strict=True)
-    ]
+    return [parts.make_tool(spec.get("name"), _schema(spec), spec.get("description")) for spec in specs]
+
+
+def _schema(spec: Json) -> Any:
+    return schema.get("json") if isinstance(schema := spec.get("inputSchema"), dict) else None
 
 
 def with_tools_by_name(body: Json) -> Json:
@@ -230,16 +214,8 @@ def with_tools_by_name(body: Json) -> Json:
     return body | keyed | {"toolConfig": body["toolConfig"] | {"tools": []}}
 
 
-def has_stored_history(body: Json) -> bool:
-    return False
-
-
-def results(body: Json) -> list[ToolResult]:
-    return histories.results_in(to_chat(body.get("messages")))
-
-
 def canonical(body: Json) -> Any:
-    history = histories.numbered(body.get("messages"), "content", ["toolUse"], ["toolResult"], "toolUseId")
+    history = numbered(body.get("messages"), "content", ["toolUse"], ["toolResult"], "toolUseId")
     return body | {"messages": history}
 
 
@@ -247,11 +223,13 @@ def to_chat(messages: Any) -> list[Json]:
     converted: list[Json] = []
     for said in objects(messages):
         content, role = said.get("content"), said.get("role")
-        answers = [] if role == "assistant" else [_result(result) for result in _inner(content, "toolResult")]
-        converted += [histories.tool_message(a.id, None, a.content, a.is_error) for a in answers]
-        uses = [use for use in _inner(content, "toolUse") if use.get("type") != "server_tool_use"]
-        if calls := [parts.chat_call(u.get("toolUseId"), u.get("name"), u.get("input")) for u in uses]:
-            converted.append({"role": role, "content": _text(content) or None, "tool_calls": calls})
-        elif _text(content) or not answers:
+        if role == "assistant":
+            uses = [use for use in _inner(content, "toolUse") if use.get("type") != "server_tool_use"]
+            calls = [parts.chat_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
+            converted.append(histories.reply_message(_text(content), calls))
+            continue
+        answers = _inner(content, "toolResult")
+        converted += [histories.tool_message(_result(answer)) for answer in answers]
+        if _text(content) or not answers:
             converted.append({"role": role, "content": _text(content)})
     return histories.link(converted)

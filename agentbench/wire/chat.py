@@ -6,7 +6,7 @@ from typing import Any
 from agentbench.transcript import Tool
 from agentbench.wire import chat_stream, failures, parameters, parts
 from agentbench.wire.arguments import as_text, is_object, normalized
-from agentbench.wire.bodies import SERVER_SENT_EVENTS
+from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import (
@@ -17,7 +17,6 @@ from agentbench.wire.records import (
     Request,
     Response,
     ToolCall,
-    ToolResult,
 )
 
 NAME = "chat"
@@ -43,17 +42,11 @@ _FINISHES = {
 }
 _BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
 
-
-def accepts(path: str, body: Json) -> bool:
-    return path.endswith(PATH)
+write_error = parts.error_response
 
 
-def accepts_history(messages: list[Json]) -> bool:
+def accepts(body: Json) -> bool:
     return True
-
-
-def endpoint(path: str) -> str:
-    return PATH
 
 
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
@@ -62,7 +55,7 @@ def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
 
 def kernel_body(request: Json, model: ChosenModel) -> Json:
     """Complete a request of the kernel. It reads any shape, so the model's settings decide on streaming."""
-    _, body = for_model(Request("POST", PATH, request), model)
+    body = parameters.for_chat(request, model)
     if "stream" in model.settings:
         body["stream"] = model.settings["stream"]
     if body.get("stream"):
@@ -83,7 +76,7 @@ def _read_body(body: Json) -> Reply:
     content, refusal = said.get("content"), said.get("refusal")
     reply = Reply(
         parts.text_of(content or refusal or (said.get("audio") or {}).get("transcript")),
-        [_read_call(position, call) for position, call in enumerate(chat_stream.calls_in(said))],
+        [_read_call(position, call) for position, call in enumerate(parts.calls_in(said))],
         *parts.tokens(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens")),
         body.get("model"),
         extra=_extra(said, _MESSAGE_FIELDS),
@@ -94,23 +87,28 @@ def _read_body(body: Json) -> Reply:
     parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail
     if refusal or any(part.get("type") == "refusal" for part in objects(content)):
         reply.finish = "content_filter"
-    if reply.finish == "length" and reply.calls and not reply.calls[-1].arguments:
-        reply.calls[-1].arguments = "{"  # cut off before its arguments, which must not read as having none
     if any(note.get("type") == "url_citation" for note in objects(said.get("annotations"))):
         reply.has_unlisted_calls = True
     if said.get("executed_tools"):
         reply.unread.append("tools that the server ran, under `executed_tools`")
-    if any(chat_stream.calls_in(other["message"]) for other in body["choices"][1:]):
+    if any(parts.calls_in(other["message"]) for other in body["choices"][1:]):
         reply.unread.append("calls in a choice other than the first")
     return reply
 
 
 def _read_call(position: int, sent: Json) -> ToolCall:
-    function = sent.get("function") or sent["custom"]
-    arguments = function.get("arguments", function.get("input"))
-    call = parts.make_call(position, sent.get("id"), function.get("name"), arguments)
+    if not isinstance(sent.get("function") or sent.get("custom"), dict):
+        raise TypeError("a call has no function")
+    call = parts.make_call(position, sent.get("id"), *_name_and_arguments(sent))
     call.extra = _extra(sent, _CALL_FIELDS)
     return call
+
+
+def _name_and_arguments(call: Json) -> tuple[str, Any]:
+    function = call.get("function") or call.get("custom")
+    if not isinstance(function, dict):  # An agent's request need not be valid.
+        return "", None
+    return as_text(function.get("name")), function.get("arguments", function.get("input"))
 
 
 def _extra(fields: Json, known: frozenset[str]) -> Json:
@@ -120,6 +118,7 @@ def _extra(fields: Json, known: frozenset[str]) -> Json:
 
 
 def text_delta(event: Event) -> str:
+    """Return the text that an event adds to the reply."""
     choices = objects(event.data.get("choices")) if isinstance(event.data, dict) else []
     for choice in choices:
         if not choice.get("index") and isinstance(delta := choice.get("delta"), dict):
@@ -155,10 +154,7 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     if len(ids) == 1 and "functions" in request_body:  # the API's older form
         said["function_call"], finish = said.pop("tool_calls")[0]["function"], "function_call"
     for call in said.get("tool_calls", ()):
-        offered = objects([tool.get("custom") for tool in objects(request_body.get("tools"))])
-        if any(tool.get("name") == call["function"]["name"] for tool in offered):
-            function = call.pop("function")
-            call |= {"type": "custom", "custom": {"name": function["name"], "input": function["arguments"]}}
+        _mark_if_custom(call, objects(request_body.get("tools")))
     read, written = reply.input_tokens or 0, reply.output_tokens or 0  # agents count on numbers
     body = {
         "id": f"chatcmpl-{key}",
@@ -173,11 +169,15 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     options = request_body.get("stream_options")
     if not (isinstance(options, dict) and options.get("include_usage")):
         del body["usage"]
-    return parts.stream_response(chat_stream.disassemble(body))
+    return STREAM.response(chat_stream.disassemble(body))
 
 
-def write_error(status: int, message: str) -> Response:
-    return parts.error_response(status, message)
+def _mark_if_custom(call: Json, offered: list[Json]) -> None:
+    """Rewrite a call of a custom tool, which takes free text, in the form that such a call has."""
+    name, arguments = _name_and_arguments(call)
+    if any("custom" in tool and _name_and_arguments(tool)[0] == name for tool in offered):
+        del call["function"]
+        call |= {"type": "custom", "custom": {"name": name, "input": arguments}}
 
 
 def tools(body: Json) -> list[Tool]:
@@ -188,18 +188,6 @@ def tools(body: Json) -> list[Tool]:
 
 def with_tools_by_name(body: Json) -> Json:
     return parts.keyed_by_name(body, tools(body))
-
-
-def has_stored_history(body: Json) -> bool:
-    return False
-
-
-def results(body: Json) -> list[ToolResult]:
-    return [
-        ToolResult(as_text(said.get("tool_call_id")), parts.result_text(said.get("content")))
-        for said in objects(body.get("messages"))
-        if said.get("role") in ("tool", "function")
-    ]
 
 
 def canonical(body: Json) -> Any:
@@ -236,12 +224,14 @@ def _canonical_call(call: Any, numbers: CallNumbers) -> Any:
 def to_chat(messages: Any) -> list[Json]:
     converted = []
     for said in objects(messages):
-        plain = {"role": said.get("role"), "content": parts.chat_content(said.get("content"))}
-        if sent := objects(chat_stream.calls_in(said)):
-            calls = [(call.get("id") or "", _read_call(0, call)) for call in sent]
-            plain["content"] = plain["content"] or None
-            plain["tool_calls"] = [parts.chat_call(i, call.name, call.arguments) for i, call in calls]
-        if plain["role"] in ("tool", "function"):
-            plain |= {"role": "tool", "tool_call_id": said.get("tool_call_id") or ""}
-        converted.append(plain)
+        role, content = said.get("role"), parts.chat_content(said.get("content"))
+        if role in ("tool", "function"):
+            converted.append(
+                {"role": "tool", "content": content, "tool_call_id": said.get("tool_call_id") or ""}
+            )
+        elif calls := role == "assistant" and objects(parts.calls_in(said)):
+            sent = [parts.chat_call(call.get("id") or "", *_name_and_arguments(call)) for call in calls]
+            converted.append({"role": role, "content": content or None, "tool_calls": sent})
+        else:
+            converted.append({"role": role, "content": content})
     return converted

@@ -12,13 +12,6 @@ from agentbench.wire.parts import Json
 from agentbench.wire.records import Event
 
 
-def calls_in(message: Json) -> Any:
-    """Return the calls of a message or a delta, also in the API's older form."""
-    older = message.get("function_call")
-    is_call = isinstance(older, dict) and any(older.values())  # some servers send one with empty fields
-    return message.get("tool_calls") or ([{"function": older}] if is_call else [])
-
-
 @dataclass(slots=True)
 class _Call:
     fields: Json = field(default_factory=dict)
@@ -93,7 +86,7 @@ def assemble(events: list[Event]) -> Json:
 
 
 def _gather(delta: Json, fragments: dict[str, list[Any]], calls: _Calls) -> None:
-    for call in calls_in(delta):
+    for call in parts.calls_in(delta):
         calls.add(call)
     for key, value in delta.items():
         if value is not None and key not in ("role", "tool_calls", "function_call"):

@@ -9,7 +9,6 @@ from agentbench.wire import parts
 from agentbench.wire.bodies import encode_body
 from agentbench.wire.records import Response
 
-PATH = "/embeddings"
 MAX_DIMENSIONS = 16_384
 MAX_INPUTS = 2048  # OpenAI's own limit
 

@@ -97,7 +97,7 @@ def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[
             body = assemble(response.events)
         if body.get("error") or body.get("object") == "error":
             raise server_error(body)
-        return whole(body)
+        reply = whole(body)
     except (AttributeError, LookupError, RecursionError, TypeError) as error:
         # A server may send any shape at all: catching that here saves the readers a test at every step.
         shown = (
@@ -106,6 +106,9 @@ def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[
         raise ModelError(
             f"The model's answer is not a reply: {shown}", hint="Check the model's base URL."
         ) from error
+    if reply.finish == "length" and reply.calls and not (reply.calls[-1].arguments or reply.calls[-1].hosted):
+        reply.calls[-1].arguments = "{"  # It was cut off, which must not read as having no arguments.
+    return reply
 
 
 def payloads(events: list[Event]) -> Iterator[dict[str, Any]]:

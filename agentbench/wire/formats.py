@@ -1,13 +1,15 @@
-"""The table of model formats, and the interface that each one's module has."""
+"""The interface that each format's module has, and what works on any format through it."""
 
-from functools import lru_cache
-from typing import Any, Protocol
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from agentbench.transcript import Tool
-from agentbench.wire import anthropic, bedrock, chat, gemini, ollama, responses
-from agentbench.wire.bodies import SERVER_SENT_EVENTS, StreamEncoding
+from agentbench.wire.encodings import ENCODINGS, SERVER_SENT_EVENTS, StreamEncoding
 from agentbench.wire.parts import Json, text_of
-from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
+from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response
+from agentbench.wire.urls import endpoint_of
 
 
 class Format(Protocol):
@@ -22,14 +24,8 @@ class Format(Protocol):
 
     def __hash__(self) -> int: ...
 
-    def accepts(self, path: str, body: Json) -> bool:
-        """Say whether a POST of this body to this URL, without its query, asks for a reply in this format."""
-
-    def accepts_history(self, messages: list[Json]) -> bool:
-        """Say whether a logged conversation, which has no URL, can be read in this format."""
-
-    def endpoint(self, path: str) -> str:
-        """Return the part of a URL's path that is the same at every provider."""
+    def accepts(self, body: Json) -> bool:
+        """Say whether a body fits this format. Other APIs have endpoints such as `/messages` too."""
 
     def for_model(self, request: Request, model: ChosenModel) -> tuple[str, Json]:
         """Return the path below a base URL, and the body, that put the same request to this model."""
@@ -40,12 +36,6 @@ class Format(Protocol):
     def with_tools_by_name(self, body: Json) -> Json:
         """Return the body with its tools as a mapping under `tools`, if each has a name of its own."""
 
-    def results(self, body: Json) -> list[ToolResult]:
-        """Return all tool results in a request, in order."""
-
-    def has_stored_history(self, body: Json) -> bool:
-        """Say whether the server holds the earlier turns, so that the request does not repeat them."""
-
     def to_chat(self, messages: Any) -> list[Json]:
         """Convert what a request holds under `HISTORY_KEY` to Chat Completions messages."""
 
@@ -54,9 +44,6 @@ class Format(Protocol):
 
     def read_reply(self, response: Response) -> Reply:
         """Read the reply in a response, whole or streamed. Raise ModelError if there is none."""
-
-    def text_delta(self, event: Event) -> str:
-        """Return the text that an event adds to the reply."""
 
     def is_last(self, event: Event) -> bool:
         """Say whether this event ends a stream."""
@@ -68,30 +55,24 @@ class Format(Protocol):
         """Write an error that the SDKs do not retry."""
 
 
-# The first that accepts a request or a history reads it. Chat Completions accepts any history.
-FORMATS: tuple[Format, ...] = (
-    anthropic,
-    responses,
-    gemini,
-    bedrock,
-    ollama,
-    chat,
-)
+if TYPE_CHECKING:
+    from agentbench.wire import anthropic, bedrock, chat, gemini, ollama, responses
+
+    _TYPE_CHECKED: tuple[Format, ...] = (anthropic, bedrock, chat, gemini, ollama, responses)
+
+
+@cache
+def format_named(name: str) -> Format:
+    """Import a format when it is first needed, so that a run pays only for those that it speaks."""
+    return cast(Format, import_module(f"agentbench.wire.{name}"))
 
 
 def format_of(request: Request) -> Format | None:
     """Return the format of a request for a model's reply, or None for any other request."""
-    if isinstance(request.body, dict) and request.method.upper() == "POST":
-        path = _without_query(request.url)
-        for wire in FORMATS:
-            if wire.accepts(path, request.body):
-                return wire
+    is_post = isinstance(request.body, dict) and request.method.upper() == "POST"
+    if is_post and (name := endpoint_of(request.url).format) and format_named(name).accepts(request.body):
+        return format_named(name)
     return None
-
-
-def model_in(url: str) -> str | None:
-    """Return the model that a URL names. Bedrock's replies do not repeat it."""
-    return bedrock.model_in(url) or gemini.model_in(url) or None
 
 
 def comes_before_usage(event: Event) -> bool:
@@ -122,27 +103,26 @@ def has_token(event: Event) -> bool:
     match event.data:
         case {"choices": [{"delta": dict(delta)}, *_]}:
             return any(value for key, value in delta.items() if key != "role")
-        case {"delta": piece} | {"candidates": piece} | {"message": piece, "done": _}:
+        case (
+            {"content_block": {"text": piece}}
+            | {"delta": piece}
+            | {"candidates": piece}
+            | {"message": piece, "done": _}
+        ):
             return bool(piece)
     return False
 
 
 def stream_encoding(content_type: str, wire: Format | None) -> StreamEncoding | None:
     """Return how to split a response into events, or None if it is kept as one body."""
-    for encoding in (wire.STREAM if wire else SERVER_SENT_EVENTS, SERVER_SENT_EVENTS):
-        if content_type.lower().startswith(encoding.content_type):
-            return encoding
-    return None
+    return _encoding_among([wire.STREAM, SERVER_SENT_EVENTS] if wire else [SERVER_SENT_EVENTS], content_type)
 
 
 def encode_stream(response: Response) -> tuple[str, list[bytes]]:
     """Return the content type of a streamed response, and each of its events as bytes."""
-    content_type = response.headers.get("content-type", "")
-    found = (stream_encoding(content_type, wire) for wire in FORMATS)
-    encoding = next(filter(None, found), SERVER_SENT_EVENTS)
+    encoding = _encoding_among(ENCODINGS, response.headers.get("content-type", "")) or SERVER_SENT_EVENTS
     return encoding.content_type, [encoding.encode(event) for event in response.events or ()]
 
 
-@lru_cache(maxsize=256)
-def _without_query(url: str) -> str:
-    return url.partition("#")[0].partition("?")[0].rstrip("/")
+def _encoding_among(encodings: Iterable[StreamEncoding], content_type: str) -> StreamEncoding | None:
+    return next((each for each in encodings if content_type.lower().startswith(each.content_type)), None)

@@ -1,17 +1,18 @@
 """Google's Gemini, at its own API and on Vertex. `gemini_reply.py` reads the replies."""
 
-import re
 from itertools import groupby
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from agentbench.transcript import Tool
 from agentbench.wire import gemini_reply, histories, parts
 from agentbench.wire.arguments import arguments_of, as_text
-from agentbench.wire.bodies import SERVER_SENT_EVENTS
+from agentbench.wire.encodings import SERVER_SENT_EVENTS
+from agentbench.wire.matching import numbered
+from agentbench.wire.parameters import with_settings
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import ChosenModel, Event, Reply, Request, Response, ToolResult
-from agentbench.wire.settings import with_settings
+from agentbench.wire.urls import endpoint_of
 
 NAME = "gemini"
 TITLE = "Gemini"
@@ -20,7 +21,6 @@ STREAM = SERVER_SENT_EVENTS
 HISTORY_KEY = "contents"
 INSTRUCTIONS_KEY: str | None = "systemInstruction"
 
-_PATH = r"/(?:models/([^/]+)|((?:tunedModels|endpoints)/[^/]+)):(\w+)/?$"
 _CALLS = ("functionCall", "function_call")
 _RESULTS = ("functionResponse", "function_response")
 _WRAPPERS = ("result", "output", "return_value", "error")  # A result has to be an object, so SDKs wrap it.
@@ -39,40 +39,19 @@ _GENERATION = {
 }
 
 read_reply = gemini_reply.read_reply
-text_delta = gemini_reply.text_delta
 
 
-def accepts(path: str, body: Json) -> bool:
-    return path.endswith("enerateContent") and bool(re.search(_PATH, unquote(path)))
-
-
-def accepts_history(messages: list[Json]) -> bool:
-    return any("parts" in said and "content" not in said for said in messages)
-
-
-def _model_and_action(url: str) -> tuple[str, str]:
-    found = re.search(_PATH, unquote(url.partition("?")[0]))
-    return (found[1] or found[2], found[3]) if found else ("", "generateContent")
+def accepts(body: Json) -> bool:
+    return True
 
 
 def _asks_for_events(url: str) -> bool:
     return "alt=sse" in url.partition("?")[2]
 
 
-def _path(model: str, action: str) -> str:
-    return f"/{model}:{action}" if "/" in model else f"/models/{model}:{action}"
-
-
-def model_in(url: str) -> str:
-    return _model_and_action(url)[0]
-
-
-def endpoint(path: str) -> str:
-    return _path(*_model_and_action(path))
-
-
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
-    path = _path(quote(model.id, safe="/@"), _model_and_action(request.url)[1])
+    name = quote(model.id if "/" in model.id else f"models/{model.id}", safe="/@")
+    path = f"/{name}:{endpoint_of(request.url).action}"
     group = "generation_config" if "generation_config" in request.body else "generationConfig"
     body = with_settings(request.body, model.settings, group, _GENERATION)
     body.pop("model", None)  # Some clients repeat the URL's model here.
@@ -88,11 +67,11 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
         candidate = {"content": {"role": "model", "parts": content}, "index": 0, **ending}
         return {"candidates": [candidate], "usageMetadata": usage, **names}
 
-    (model, action), key = _model_and_action(url), parts.reply_id(reply, request_body.get("contents"))
-    names = {"modelVersion": reply.model or model or "fake", "responseId": key}
+    endpoint, key = endpoint_of(url), parts.reply_id(reply, request_body.get("contents"))
+    names = {"modelVersion": reply.model or endpoint.model or "fake", "responseId": key}
     usage = {"promptTokenCount": reply.input_tokens or 0, "candidatesTokenCount": reply.output_tokens or 0}
     usage["totalTokenCount"] = sum(usage.values())
-    streams = action == "streamGenerateContent"
+    streams = endpoint.action == "streamGenerateContent"
     texts = parts.pieces(reply.text) if streams else [reply.text] if reply.text else []
     content: list[list[Json]] = [[{"text": text}] for text in texts]
     if reply.calls:
@@ -105,7 +84,7 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
         return parts.whole_response(chunk([part for some in content for part in some], finishReason=reason))
     chunks = [*map(chunk, content[:-1]), chunk(content[-1], finishReason=reason)]
     if _asks_for_events(url):
-        return parts.stream_response([Event(data) for data in chunks])
+        return STREAM.response([Event(data) for data in chunks])
     return Response(200, chunks, {"content-type": "application/json"})
 
 
@@ -170,16 +149,8 @@ def with_tools_by_name(body: Json) -> Json:
     return body | keyed if isinstance(keyed["tools"], dict) else body
 
 
-def has_stored_history(body: Json) -> bool:
-    return bool(_get(body, "cachedContent", "cached_content"))
-
-
-def results(body: Json) -> list[ToolResult]:
-    return histories.results_in(to_chat(body.get("contents")))
-
-
 def canonical(body: Json) -> Any:
-    return body | {"contents": histories.numbered(body.get("contents"), "parts", _CALLS, _RESULTS, "id")}
+    return body | {"contents": numbered(body.get("contents"), "parts", _CALLS, _RESULTS, "id")}
 
 
 def to_chat(messages: Any) -> list[Json]:
@@ -196,9 +167,8 @@ def to_chat(messages: Any) -> list[Json]:
 
 def _assistant_message(content: list[Json]) -> Json:
     text, asked = gemini_reply.text_of(content), objects([_get(part, *_CALLS) for part in content])
-    if calls := [parts.chat_call(call.get("id"), call.get("name"), call.get("args") or {}) for call in asked]:
-        return {"role": "assistant", "content": text or None, "tool_calls": calls}
-    return {"role": "assistant", "content": text}
+    calls = [parts.chat_call(call.get("id"), call.get("name"), call.get("args") or {}) for call in asked]
+    return histories.reply_message(text, calls)
 
 
 def _user_messages(content: list[Json]) -> list[Json]:
@@ -213,6 +183,5 @@ def _tool_message(result: Json) -> Json:
     if key in _WRAPPERS and isinstance(value, dict):
         value = value[key]
     content = "null" if value is None else as_text(value)
-    return histories.tool_message(
-        result.get("id"), result.get("name"), content, key == "error" and bool(value)
-    )
+    failed = key == "error" and bool(value)
+    return histories.tool_message(ToolResult(as_text(result.get("id")), content, failed), result.get("name"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.wire import failures, parts
 from agentbench.wire.arguments import as_text
-from agentbench.wire.parts import Json, objects
+from agentbench.wire.parts import Json
 from agentbench.wire.records import Event, RawUsage, Reply, Response, ToolResult
 
 _FILTERS = (
@@ -34,13 +34,6 @@ def snake_case(name: str) -> str:
 
 def text_of(content: list[Json], *, thoughts: bool = False) -> str:
     return "".join(as_text(part.get("text")) for part in content if bool(part.get("thought")) == thoughts)
-
-
-def text_delta(event: Event) -> str:
-    match event.data:
-        case {"candidates": [{"content": {"parts": content}}, *_]}:
-            return text_of(objects(content))
-    return ""
 
 
 def read_reply(response: Response) -> Reply:

@@ -1,16 +1,24 @@
-"""Pairs calls and results in the formats that may leave out their ids: Gemini, Bedrock and Ollama."""
+"""Writes and reads a request's history as Chat Completions messages, which every format converts to."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from agentbench.wire.matching import CallNumbers
-from agentbench.wire.parts import Json
+from agentbench.wire.arguments import as_text
+from agentbench.wire.parts import Json, result_text
 from agentbench.wire.records import ToolResult
 
+_STORED_AT = ("previous_response_id", "conversation", "cachedContent", "cached_content")
 
-def tool_message(call_id: Any, name: Any, content: str, is_error: bool = False) -> Json:
-    failed = {"is_error": True} if is_error else {}
-    return {"role": "tool", "tool_call_id": call_id, "name": name, "content": content, **failed}
+
+def tool_message(result: ToolResult, name: Any = None) -> Json:
+    """Write a tool's result. With a `name`, `link` can find its call even without an id."""
+    said = {"role": "tool", "tool_call_id": result.id, "content": result.content}
+    return said | ({"is_error": True} if result.is_error else {}) | ({"name": name} if name else {})
+
+
+def reply_message(text: str, calls: list[Json]) -> Json:
+    if calls:
+        return {"role": "assistant", "content": text or None, "tool_calls": calls}
+    return {"role": "assistant", "content": text}
 
 
 def link(messages: list[Json]) -> list[Json]:
@@ -32,31 +40,27 @@ def link(messages: list[Json]) -> list[Json]:
 
 
 def results_in(messages: list[Json]) -> list[ToolResult]:
-    answers = (said for said in messages if said["role"] == "tool")
-    return [ToolResult(str(a["tool_call_id"] or ""), a["content"], "is_error" in a) for a in answers]
+    """Return the tools' results in order, each with its call if the history repeats that."""
+    results = []
+    waiting: list[Json] = []
+    for said in messages:
+        if "tool_calls" in said:
+            waiting = list(said["tool_calls"])
+        elif said["role"] == "tool":
+            result = ToolResult(
+                as_text(said["tool_call_id"]), result_text(said["content"]), "is_error" in said
+            )
+            for position, call in enumerate(waiting):
+                if as_text(call["id"]) == result.id:
+                    result.call = waiting.pop(position)["function"]
+                    break
+            results.append(result)
+    return results
 
 
-def numbered(history: Any, blocks: str, calls: Sequence[str], results: Sequence[str], id_key: str) -> Any:
-    """Replace calls' ids by numbers, and put each message's results in the order of their calls.
-
-    A message has a list under `blocks`. A block holds a call or a result under one of the given keys.
-    """
-    numbers = CallNumbers(id_key)
-
-    def renumber(block: Any) -> tuple[int, Any]:
-        for key, inner in block.items() if isinstance(block, dict) else ():
-            if key in calls and isinstance(inner, dict):
-                return 0, block | {key: inner | {id_key: numbers.call(inner.get(id_key))}}
-            if key in results and isinstance(inner, dict):
-                result = numbers.result(inner)
-                return (result[id_key] if isinstance(result[id_key], int) else 0), block | {key: result}
-        return 0, block
-
-    def message(said: Any) -> Any:
-        if not isinstance(said, dict) or not isinstance(said.get(blocks), list):
-            return said
-        ranked = [renumber(block) for block in said[blocks]]
-        in_order = iter(sorted(pair for pair in ranked if pair[0]))
-        return said | {blocks: [next(in_order)[1] if rank else block for rank, block in ranked]}
-
-    return [message(said) for said in history] if isinstance(history, list) else history
+def has_stored_history(body: Json) -> bool:
+    """Say whether the server holds the earlier turns, so that the request does not repeat them."""
+    thread = body.get("thread")  # Anthropic's
+    return any(map(body.get, _STORED_AT)) or (
+        isinstance(thread, dict) and bool(thread.get("previous_message_id"))
+    )

@@ -1,5 +1,6 @@
 """Leaves call ids and the order of parallel results out of a request, but not which result is whose."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -59,3 +60,29 @@ def without_cache_key(body: Json) -> Json:
     copy = body.copy()
     copy.pop("prompt_cache_key", None)
     return copy
+
+
+def numbered(history: Any, blocks: str, calls: Sequence[str], results: Sequence[str], id_key: str) -> Any:
+    """Replace calls' ids by numbers, and put each message's results in the order of their calls.
+
+    A message has a list under `blocks`. A block holds a call or a result under one of the given keys.
+    """
+    numbers = CallNumbers(id_key)
+
+    def renumber(block: Any) -> tuple[int, Any]:
+        for key, inner in block.items() if isinstance(block, dict) else ():
+            if key in calls and isinstance(inner, dict):
+                return 0, block | {key: inner | {id_key: numbers.call(inner.get(id_key))}}
+            if key in results and isinstance(inner, dict):
+                result = numbers.result(inner)
+                return (result[id_key] if isinstance(result[id_key], int) else 0), block | {key: result}
+        return 0, block
+
+    def message(said: Any) -> Any:
+        if not isinstance(said, dict) or not isinstance(said.get(blocks), list):
+            return said
+        ranked = [renumber(block) for block in said[blocks]]
+        in_order = iter(sorted(pair for pair in ranked if pair[0]))
+        return said | {blocks: [next(in_order)[1] if rank else block for rank, block in ranked]}
+
+    return [message(said) for said in history] if isinstance(history, list) else history

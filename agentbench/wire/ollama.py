@@ -4,10 +4,10 @@ from typing import Any
 
 from agentbench.wire import chat, failures, histories, parts
 from agentbench.wire.arguments import arguments_of, as_text
-from agentbench.wire.encodings import JSON_LINES, streamed, with_events
+from agentbench.wire.encodings import JSON_LINES
+from agentbench.wire.parameters import with_settings
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import ChosenModel, Event, RawUsage, Reply, Request, Response, ToolResult
-from agentbench.wire.settings import with_settings
+from agentbench.wire.records import ChosenModel, Event, RawUsage, Reply, Request, Response
 
 NAME = "ollama"
 TITLE = "Ollama's chat"
@@ -27,17 +27,8 @@ with_tools_by_name = chat.with_tools_by_name
 canonical = chat.canonical
 
 
-def accepts(path: str, body: Json) -> bool:
-    # Many applications have an endpoint of this name too, so the body must also fit.
-    return path.endswith(PATH) and "model" in body and isinstance(body.get("messages"), list)
-
-
-def accepts_history(messages: list[Json]) -> bool:
-    return any("tool_name" in said for said in messages)
-
-
-def endpoint(path: str) -> str:
-    return PATH
+def accepts(body: Json) -> bool:
+    return "model" in body and isinstance(body.get("messages"), list)
 
 
 def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
@@ -46,7 +37,7 @@ def for_model(request: Request, model: ChosenModel) -> tuple[str, Json]:
 
 def read_reply(response: Response) -> Reply:
     if response.status == 200 and isinstance(response.body, str) and response.body.startswith("{"):
-        response = with_events(response, STREAM)
+        response = STREAM.with_events(response)
     return failures.read(response, _read_body, _assemble)
 
 
@@ -78,13 +69,6 @@ def _read_body(body: Json) -> Reply:
     return reply
 
 
-def text_delta(event: Event) -> str:
-    match event.data:
-        case {"message": {"content": str(text)}}:
-            return text
-    return ""
-
-
 def is_last(event: Event) -> bool:
     return isinstance(event.data, dict) and bool(event.data.get("done"))
 
@@ -111,25 +95,16 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
         return parts.whole_response(chunk(content=reply.text, **asking) | ending)
     chunks = [chunk(content=piece) for piece in parts.pieces(reply.text)]
     chunks += [chunk(**asking)] if calls else []
-    return streamed([Event(data) for data in (*chunks, chunk() | ending)], STREAM)
+    return STREAM.response([Event(data) for data in (*chunks, chunk() | ending)])
 
 
 def write_error(status: int, message: str) -> Response:
     return Response(status, {"error": message}, {"content-type": "application/json"})
 
 
-def has_stored_history(body: Json) -> bool:
-    return False
-
-
-def results(body: Json) -> list[ToolResult]:
-    return histories.results_in(to_chat(body.get("messages")))
-
-
 def to_chat(messages: Any) -> list[Json]:
     converted = chat.to_chat(messages)
     for said, plain in zip(objects(messages), converted, strict=True):
         if plain["role"] == "tool":
-            name, content = said.get("tool_name") or said.get("name"), parts.result_text(said.get("content"))
-            plain |= histories.tool_message(plain["tool_call_id"], name, content)
+            plain["name"] = said.get("tool_name") or said.get("name")
     return histories.link(converted)

@@ -6,13 +6,12 @@ from typing import Any
 from zlib import crc32
 
 from agentbench.transcript import Tool
-from agentbench.wire.arguments import as_text, parse_arguments
-from agentbench.wire.records import ChosenModel, Event, Reply, Response, ToolCall
+from agentbench.wire.arguments import as_text
+from agentbench.wire.records import Reply, Response, ToolCall
 
 Json = dict[str, Any]
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
-TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 def objects(value: Any) -> list[Json]:
@@ -51,6 +50,13 @@ def chat_call(call_id: Any, name: Any, arguments: Any) -> Json:
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": as_text(arguments)}}
 
 
+def calls_in(message: Json) -> Any:
+    """Return the calls of a message or a delta, also in the API's older form."""
+    older = message.get("function_call")
+    is_call = isinstance(older, dict) and any(older.values())  # some servers send one with empty fields
+    return message.get("tool_calls") or ([{"function": older}] if is_call else [])
+
+
 def make_tool(name: Any, schema: Any, description: Any = None) -> Tool:
     parameters = schema if isinstance(schema, dict) else {}
     return Tool(str(name), parameters=parameters, description=str(description or ""))
@@ -62,15 +68,6 @@ def keyed_by_name(body: Json, tools: list[Tool]) -> Json:
     if isinstance(listed, list) and len(listed) == len(names) == len(tools):
         return body | {"tools": dict(zip(names, listed, strict=True))}
     return body
-
-
-def with_model(body: Json, model: ChosenModel) -> Json:
-    """Put the model and its settings into a body. `stream` stays, since the agent expects that shape."""
-    body = {"model": model.id, **body}
-    body["model"] = model.id
-    if not model.settings.keys().isdisjoint(TOKEN_LIMITS):
-        body = {key: value for key, value in body.items() if key not in TOKEN_LIMITS}
-    return body | {key: value for key, value in model.settings.items() if key != "stream"}
 
 
 def make_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall:
@@ -113,14 +110,6 @@ def listed_tools(listed: Any) -> list[Tool]:
     return [make_tool(tool.get("name"), tool.get("input_schema")) for tool in objects(listed)]
 
 
-def parsed(arguments: str) -> Any:
-    """Parse the arguments of a scripted call, unless they are meant to be invalid."""
-    try:
-        return parse_arguments(arguments)
-    except ValueError:
-        return arguments
-
-
 def reply_id(reply: Reply, history: Any, previous: Any = None) -> str:
     """Make an id that is the same on every run, but new for each reply, since frameworks merge by id."""
     place = (len(history), history[-1:]) if isinstance(history, list) else history
@@ -138,10 +127,6 @@ def pieces(text: str) -> list[str]:
 
 def whole_response(body: Json) -> Response:
     return Response(200, body, {"content-type": "application/json"})
-
-
-def stream_response(events: list[Event]) -> Response:
-    return Response(200, None, {"content-type": "text/event-stream; charset=utf-8"}, events)
 
 
 def error_response(status: int, message: str, **beside: str) -> Response:

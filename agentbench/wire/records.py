@@ -64,6 +64,7 @@ class ToolResult:
     id: str
     content: str
     is_error: bool = False
+    call: dict[str, Any] | None = field(default=None, compare=False)  # the `name` and `arguments` beside it
 
 
 @dataclass(slots=True, eq=False)

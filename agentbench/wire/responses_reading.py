@@ -5,7 +5,7 @@ from typing import Any
 from agentbench.wire import failures, parts
 from agentbench.wire.arguments import as_text
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import Event, RawUsage, Reply, Response, ToolCall, ToolResult
+from agentbench.wire.records import Event, RawUsage, Reply, ToolCall, ToolResult
 from agentbench.wire.responses_tools import name_of, tools_in
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -41,16 +41,6 @@ def assemble(events: list[Event]) -> Any:
             status = data["type"].removeprefix("response.")
             return {"status": status, **data["response"], "output": data["response"].get("output") or items}
     raise failures.cut_short()
-
-
-def is_pending(response: Response) -> bool:
-    return isinstance(response.body, dict) and response.body.get("status") in ("queued", "in_progress")
-
-
-def background_id(request_body: Any, response: Response) -> str | None:
-    """Return the id by which the agent can fetch a response that it asked to be made in the background."""
-    in_background = isinstance(request_body, dict) and request_body.get("background")
-    return response.body.get("id") if in_background and isinstance(response.body, dict) else None
 
 
 def read_body(body: Json) -> Reply:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from agentbench.wire import parts
+from agentbench.wire.arguments import arguments_of
+from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import Event, Reply, Response, ToolCall
 from agentbench.wire.responses_tools import name_of, offered
@@ -23,7 +25,7 @@ _STREAMED = {
 }
 
 
-def write(reply: Reply, request_body: Json) -> Response:
+def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     key = parts.reply_id(reply, request_body.get("input"), request_body.get("previous_response_id"))
     reason = _INCOMPLETE.get(reply.finish or "")
     body = {
@@ -42,7 +44,7 @@ def write(reply: Reply, request_body: Json) -> Response:
     }
     if not request_body.get("stream"):
         return parts.whole_response(body)
-    return parts.stream_response(
+    return SERVER_SENT_EVENTS.response(
         [
             Event({"type": f"response.{name}", "sequence_number": number, **fields}, f"response.{name}")
             for number, (name, fields) in enumerate(_disassemble(body))
@@ -94,7 +96,7 @@ def _never_approved(server: Json) -> list[str]:
 
 
 def _built_in_fields(call: ToolCall, call_id: str) -> Json:
-    parsed = parts.parsed(call.arguments)
+    parsed = arguments_of(call.arguments)
     args = parsed if isinstance(parsed, dict) else {}
     match call.name:
         case "web_search":

@@ -8,7 +8,9 @@ from agentbench import extensions
 from agentbench.config import ModelAlias, Price, ProjectSettings
 from agentbench.errors import UsageError
 from agentbench.providers import PROVIDERS, resolve
-from agentbench.wire import FORMATS, Request
+from agentbench.wire import Request
+from agentbench.wire.formats import format_named
+from agentbench.wire.urls import endpoint_of
 
 CHAT = "/chat/completions"
 AZURE = "https://r.openai.azure.com"
@@ -16,7 +18,7 @@ DATED = f"{AZURE}/openai/deployments/m{CHAT}?api-version=2024-10-21"
 
 
 def redirected(model, body, path):
-    wire = next(wire for wire in FORMATS if path == wire.endpoint(path))
+    wire = format_named(endpoint_of(path).format)
     return model.redirect(Request("POST", path, body), wire).body
 
 

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from agentbench import wire
-from agentbench.wire import Reply, Request, Response
+from agentbench.wire import Reply, Request, Response, embeddings
 
 
 @dataclass
@@ -92,7 +92,7 @@ class ModelServer:
             if (fault := self.faults.popleft()) is not None:
                 return fault
         if seen.path.partition("?")[0].endswith("/embeddings"):
-            return wire.embeddings.write(seen.body)
+            return embeddings.write(seen.body)
         return self.respond(seen.body)
 
 

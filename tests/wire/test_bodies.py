@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,9 +11,9 @@ from agentbench.wire import (
     encode_body,
     encode_event,
     formats,
+    ollama,
     parse_arguments,
 )
-from agentbench.wire.bodies import StreamEncoding
 
 
 @pytest.mark.parametrize(
@@ -76,11 +74,8 @@ def test_arguments():
     assert len(parse_arguments("[" + "[[]]," * 200 + "1]")) == 201
 
 
-def test_a_format_brings_its_own_stream_encoding(monkeypatch):
-    lines = StreamEncoding("application/x-ndjson", EventParser, lambda event: encode_body(event.data) + b"\n")
-    wire = SimpleNamespace(STREAM=lines)
-    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, wire))
-    assert formats.stream_encoding("application/x-ndjson", wire) is lines
+def test_a_format_brings_its_own_stream_encoding():
+    assert formats.stream_encoding("application/x-ndjson", ollama) is ollama.STREAM
     assert formats.stream_encoding("application/x-ndjson", None) is None  # a tool's answer stays one body
     response = Response(200, None, {"content-type": "application/x-ndjson"}, [Event({"done": True})])
     assert formats.encode_stream(response) == ("application/x-ndjson", [b'{"done":true}\n'])

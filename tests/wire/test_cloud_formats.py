@@ -1,6 +1,7 @@
 """What Gemini, Bedrock and Ollama may send is read or noted as unread, going by their SDKs' own types."""
 
 import pytest
+from support.wire import results_of
 
 from agentbench.wire import Event, ModelError, Reply, Response, ToolCall, bedrock, gemini, ollama
 from agentbench.wire.encodings import AMAZON_EVENTS, JSON_LINES
@@ -157,14 +158,14 @@ def test_replay_ignores_ids_and_the_order_of_results_but_not_whose_they_are():
 
 
 def test_results_without_ids_find_their_calls_by_name():
-    results = gemini.results(gemini_body([None, None], (1, 0)))
+    results = results_of(gemini, gemini_body([None, None], (1, 0)))
     assert [(result.id, result.content) for result in results] == [("wind_1", "1"), ("tide_0", "0")]
 
 
 def test_a_failed_tool_is_seen():
     failed = {"functionResponse": {"name": "tide", "response": {"error": "no such port"}}}
-    [result] = gemini.results({"contents": {"parts": failed}})
+    [result] = results_of(gemini, {"contents": {"parts": failed}})
     assert (result.content, result.is_error) == ("no such port", True)
     failed = {"toolResult": {"toolUseId": "t", "status": "error", "content": [{"json": {"a": 1}}]}}
-    [result] = bedrock.results({"messages": [{"role": "user", "content": [failed]}]})
+    [result] = results_of(bedrock, {"messages": [{"role": "user", "content": [failed]}]})
     assert (result.id, result.content, result.is_error) == ("t", '{"a":1}', True)

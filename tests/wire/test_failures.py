@@ -4,6 +4,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.wire import results_of
 
 from agentbench.wire import Event, ModelError, Reply, Response, ToolCall, anthropic, chat, responses
 
@@ -95,7 +96,7 @@ def test_no_shape_ends_in_a_traceback(form, shapes):
     for response in Response(body=body), Response(events=events), Response(500, shapes):
         with suppress(ModelError):
             assert isinstance(form.read_reply(response).text, str)
-    assert all(isinstance(form.text_delta(event), str) for event in events)
+    assert all(isinstance(chat.text_delta(event), str) for event in events)
     assert form.canonical(body).keys() == body.keys()
-    assert isinstance(form.tools(body) + form.results(body) + form.to_chat(shapes), list)
+    assert isinstance(form.tools(body) + results_of(form, body) + form.to_chat(shapes), list)
     assert form.read_reply(form.write_reply(Reply("a"), body)).text == "a"

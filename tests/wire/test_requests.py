@@ -4,6 +4,7 @@ import copy
 import json
 
 import pytest
+from support.wire import results_of
 
 from agentbench.transcript import Tool
 from agentbench.wire import Request, Response, ToolResult, anthropic, chat, format_of, responses
@@ -127,7 +128,7 @@ def test_malformed_arguments_are_compared_as_text():
 
 @every_format
 def test_results_and_to_chat(form):
-    assert form.results(body(form, history(form))) == [ToolResult("a", "one"), ToolResult("b", "two")]
+    assert results_of(form, body(form, history(form))) == [ToolResult("a", "one"), ToolResult("b", "two")]
     assert form.to_chat(history(form)) == history(chat)
 
 
@@ -139,7 +140,7 @@ def test_results_in_parts_and_errors():
         "is_error": True,
     }
     messages = [{"role": "user", "content": [block, {"type": "text", "text": "Hi"}]}]
-    assert anthropic.results({"messages": messages}) == [ToolResult("a", "no", is_error=True)]
+    assert results_of(anthropic, {"messages": messages}) == [ToolResult("a", "no", is_error=True)]
     assert anthropic.to_chat(messages) == [
         {"role": "tool", "tool_call_id": "a", "content": "no", "is_error": True},
         ASK,

@@ -2,8 +2,9 @@
 
 from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.channels.cassettes.player import Player
-from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import Cassette
 from agentbench.channels.cassettes.store import cassette_path, find_cassettes, load
+from agentbench.channels.exchanges import Interaction, Kind
 
 __all__ = [
     "Cassette",

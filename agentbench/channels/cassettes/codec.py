@@ -12,12 +12,13 @@ from agentbench.channels.cassettes.deltas import Decoder, Encoder
 from agentbench.channels.cassettes.echoes import with_echo, without_echo
 from agentbench.channels.cassettes.layout import Line, indented
 from agentbench.channels.cassettes.media import detached, digests_in
-from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette
 from agentbench.channels.cassettes.scrubbing import scrub
+from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.errors import CaseError
 from agentbench.files import MAX_FILE_BYTES, shown
 from agentbench.redaction import Redactor
-from agentbench.wire import Event, Request, Response, format_of
+from agentbench.wire import Event, Request, Response
 
 FORMAT = 2  # the newest; a cassette is written in the oldest that can hold it
 GENERATOR = "agentbench"
@@ -53,9 +54,8 @@ def dumps(
 
 def _document(cassette: Cassette, redactor: Redactor) -> dict[str, Any]:
     encoder = Encoder()
-    wires = (format_of(each.request) for each in cassette.interactions if each.kind == "model")
     lacks_answer = any(each.response.loss or each.response.is_cancelled for each in cassette.interactions)
-    has_newer_api = any(wire and wire.NAME in APIS_OF_FORMAT_2 for wire in wires)
+    has_newer_api = any(each.wire and each.wire.NAME in APIS_OF_FORMAT_2 for each in cassette.interactions)
     stored = [*map(without_echo, cassette.interactions)]
     newer = {"format": 2} if lacks_answer or has_newer_api or stored != cassette.interactions else {}
     return {

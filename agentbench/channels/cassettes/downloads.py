@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urljoin
 
-from agentbench.channels.cassettes.records import Interaction
 from agentbench.channels.cassettes.store import load
+from agentbench.channels.exchanges import Interaction
 from agentbench.errors import CaseError
 from agentbench.wire import Request
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from agentbench.channels.cassettes.records import Interaction
+from agentbench.channels.exchanges import Interaction
 from agentbench.wire import Event
 
 _KEY = "instructions"

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from agentbench import patterns
-from agentbench.channels.cassettes.records import Kind
 from agentbench.channels.cassettes.scrubbing import kept_headers, without_boundary
+from agentbench.channels.exchanges import Kind
 from agentbench.errors import KeyPath
 from agentbench.redaction import PLACEHOLDER, Redactor, is_credential
 from agentbench.values import ABSENT
-from agentbench.wire import Format, embeddings, format_of
+from agentbench.wire import Format, format_of
 from agentbench.wire.records import Request
+from agentbench.wire.urls import endpoint_of
 
-_PROVIDER_PREFIX = rf"^.*(?={embeddings.PATH}$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)|^/openai(?=/)"
+_PROVIDER_PREFIX = r"^.*(?=/embeddings$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)|^/openai(?=/)"
 _SECRET = "\1"
 _SECRET_OR_WORD = re.compile(r'\x01|[^\s/&"\x01]*')  # a known secret, or a word such as `None`, or nothing
 
@@ -70,7 +71,7 @@ def _canonical(body: Any, wire: Format | None) -> Any:
     kept = {
         key: value if wire and key == wire.HISTORY_KEY else _with_sorted_sets(value)
         for key, value in body.items()
-        if key not in ("user", "safety_identifier")
+        if key not in ("user", "safety_identifier", "requestMetadata")
     }
     if isinstance(metadata := kept.pop("metadata", None), dict):
         metadata.pop("user_id", None)
@@ -101,7 +102,7 @@ def endpoint(url: str, wire: Format | None) -> dict[str, Any]:
         if name not in ("api-version", "key", "code") and not is_credential(name, str(value), in_body=False)
     }
     path = unquote(parts.path)
-    return {"endpoint": wire.endpoint(path) if wire else re.sub(_PROVIDER_PREFIX, "", path), "query": query}
+    return {"endpoint": endpoint_of(url).path if wire else re.sub(_PROVIDER_PREFIX, "", path), "query": query}
 
 
 def _as_json(body: Any) -> Any:

@@ -5,10 +5,12 @@ A request holds `<media:DIGEST>` in place of the base64. A replay compares diges
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Container
+from collections.abc import Container
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+from agentbench.walking import map_texts
 
 MEDIA_FOLDER = "cassettes/_media"  # No model's folder can have this name.
 
@@ -40,7 +42,7 @@ def detached(body: Any, files: dict[str, bytes], only: Container[str] | None = N
         files[digest] = content
         return f"{text[:start]}<media:{digest}{':url' if alphabet else ''}>"
 
-    return _map_texts(body, detach)
+    return map_texts(body, detach)
 
 
 def attached(body: Any, folder: Path) -> Any:
@@ -50,12 +52,4 @@ def attached(body: Any, folder: Path) -> Any:
         file, alphabet = folder / mark[1], _URL_ALPHABET if mark[2] else None
         return b64encode(file.read_bytes(), alphabet).decode() if file.is_file() else mark[0]
 
-    return _map_texts(body, lambda text: _MARK.sub(content, text))
-
-
-def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    return map_texts(body, lambda text: _MARK.sub(content, text))

@@ -10,8 +10,9 @@ from agentbench.channels.cassettes import downloads
 from agentbench.channels.cassettes.fresh_ids import FreshIds
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
 from agentbench.channels.cassettes.media import detached
-from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette
 from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
+from agentbench.channels.exchanges import NO_CASSETTE, Interaction, Kind
 from agentbench.errors import CaseError
 from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.wire import Event, Format, Request, Response, format_of
@@ -162,7 +163,7 @@ class Player:
 
     def _stale_error(self, request: Request, kind: Kind) -> CaseError:
         if self._is_missing:
-            return CaseError("cassette", "no cassette has been recorded")
+            return CaseError("cassette", NO_CASSETTE)
         from agentbench.channels.cassettes.explaining import explain, summary
 
         sent = comparable(scrub_request(request, kind, self._redactor), kind)

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from agentbench.channels.cassettes.matching import Matcher, comparable
 from agentbench.channels.cassettes.media import detached
 from agentbench.channels.cassettes.provider_state import asks_for_state, has_provider_state
-from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import Cassette
+from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.values import equal
-from agentbench.wire import ModelError, Request, Response, format_of
+from agentbench.wire import Request, Response
 
 
 def can_continue(played: Sequence[Interaction], changed: Request | None) -> bool:
@@ -57,12 +57,10 @@ def _may_quote(old: Interaction, recorded: Any, sent: Any) -> bool:
     """Tell whether the answer has a word that only the recorded request had, such as an old id."""
     changes = Matcher((), Redactor({})).differences(recorded, sent)
     gone = {word for _, then, now in changes for word in _words(then) - _words(now)}
-    with suppress(ModelError):
-        if wire := format_of(old.request):
-            reply = wire.read_reply(old.response)
-            said = repr((reply.text, reply.reasoning, [call.arguments for call in reply.calls])).casefold()
-            return any(word in said for word in gone)
-    return True
+    if not (reply := old.reply()):
+        return True
+    said = repr((reply.text, reply.reasoning, [call.arguments for call in reply.calls])).casefold()
+    return any(word in said for word in gone)
 
 
 def _words(value: Any) -> set[str]:

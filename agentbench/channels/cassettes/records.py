@@ -1,26 +1,12 @@
 """A cassette in memory."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from agentbench.wire.records import Request, Response
-
-Kind = Literal[
-    "model",  # any endpoint of a provider
-    "http",  # a tool's own request
-    "stub",  # CALL stub://NAME with the arguments, answered by {"returns": …} or {"raises": …}
-]
-
+from agentbench.channels.exchanges import Interaction
 
 # Format 1 holds the requests of these APIs unread, and their streams as one body.
 APIS_OF_FORMAT_2 = ("gemini", "bedrock", "ollama")
-
-
-@dataclass(slots=True)
-class Interaction:
-    request: Request
-    response: Response
-    kind: Kind = "model"
 
 
 @dataclass(slots=True)

@@ -10,9 +10,9 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
-from agentbench.channels.cassettes.records import Interaction, Kind
+from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.redaction import PLACEHOLDER, Redactor
-from agentbench.wire import Event, ModelError, Request, Response, format_of, parse_arguments
+from agentbench.wire import Event, Request, Response, parse_arguments
 
 # These choose what a server answers, and hold no secret.
 _REQUEST_HEADERS = (
@@ -60,11 +60,9 @@ def scrub_request(request: Request, kind: Kind, redactor: Redactor) -> Request:
 
 def exempt_arguments(interaction: Interaction, redactor: Redactor) -> None:
     """Tell the redactor that a model's arguments are no secrets, whatever field a tool sends them in."""
-    if interaction.kind == "model" and (wire_format := format_of(interaction.request)):
-        with suppress(ModelError):
-            for call in wire_format.read_reply(interaction.response).calls:
-                with suppress(ValueError):
-                    redactor.spare(parse_arguments(call.arguments))
+    for call in reply.calls if (reply := interaction.reply()) else ():
+        with suppress(ValueError):
+            redactor.spare(parse_arguments(call.arguments))
 
 
 def kept_headers(headers: dict[str, str], kind: Kind) -> dict[str, str]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.channels.cassettes.media import MEDIA_FOLDER, attached
-from agentbench.channels.cassettes.records import Cassette, Interaction, Kind
+from agentbench.channels.cassettes.records import Cassette
+from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.files import find_root
 from agentbench.redaction import Redactor
 from agentbench.wire import (
@@ -19,7 +20,7 @@ from agentbench.wire import (
     format_of,
     stream_encoding,
 )
-from agentbench.wire.bodies import SERVER_SENT_EVENTS
+from agentbench.wire.encodings import SERVER_SENT_EVENTS
 
 
 def deserialize(text: str) -> dict[str, Any]:

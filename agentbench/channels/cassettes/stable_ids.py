@@ -7,8 +7,8 @@ from itertools import chain, groupby, repeat
 from typing import Any
 
 from agentbench.channels.cassettes.provider_state import has_provider_state
-from agentbench.channels.cassettes.records import Interaction
-from agentbench.wire import Event, ModelError, Response, format_of
+from agentbench.channels.exchanges import Interaction
+from agentbench.wire import Event, Response
 
 # An agent may send these back in later requests.
 _IDS = {"id", "call_id", "item_id", "tool_call_id", "tool_use_id", "toolUseId", "responseId"}
@@ -36,7 +36,7 @@ def with_old_ids(new: list[Interaction], old: list[Interaction]) -> list[Interac
             request = replace(
                 request, body=body | {"prompt_cache_key": twin.request.body["prompt_cache_key"]}
             )
-        if interaction.kind == "model" and format_of(request):
+        if interaction.wire:
             request = replace(request, body=ids.renamed(request.body))
             kept.append(Interaction(request, ids.merged(interaction.response, twin.response)))
         else:
@@ -46,16 +46,13 @@ def with_old_ids(new: list[Interaction], old: list[Interaction]) -> list[Interac
 
 def _answer(interaction: Interaction) -> str:
     """Describe a model's reply without its ids, or return nothing for any other interaction."""
-    if interaction.kind != "model" or not (wire := format_of(interaction.request)):
+    if not (reply := interaction.reply()):
         return ""
-    try:
-        reply = wire.read_reply(interaction.response)
-    except ModelError:
-        return ""
-    calls = [(call.name, call.arguments) for call in reply.calls]
-    return repr(
-        (wire.NAME, interaction.response.events is None, reply.text, reply.reasoning, calls, reply.finish)
+    calls, is_whole = (
+        [(call.name, call.arguments) for call in reply.calls],
+        interaction.response.events is None,
     )
+    return repr((interaction.wire, is_whole, reply.text, reply.reasoning, calls, reply.finish))
 
 
 class _Ids:

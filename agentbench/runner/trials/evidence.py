@@ -5,10 +5,9 @@ from typing import Any
 
 from agentbench.transcript import UNOBSERVED, Call, SentRequest, Transcript, Turn, as_text
 from agentbench.turn_input import without_media
-from agentbench.wire import FORMATS, history_of
+from agentbench.wire import history_of
+from agentbench.wire.formats import format_named
 from agentbench.wire.parts import text_of
-
-_WIRES = {wire.NAME: wire for wire in FORMATS}
 
 
 def evidence_of(transcript: Transcript, history: list[Any], index: int | None) -> dict[str, Any]:
@@ -54,7 +53,7 @@ def _given(requests: list[SentRequest], known: set[str]) -> dict[str, Any]:
 
 
 def _messages(request: SentRequest) -> Iterator[tuple[str, str]]:
-    wire = _WIRES[request.wire]
+    wire = format_named(request.wire)
     if instructions := request.body.get(wire.INSTRUCTIONS_KEY):
         yield "system", text_of(instructions).strip()
     for message in history_of(wire, request.body):
