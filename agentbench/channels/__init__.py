@@ -1,7 +1,7 @@
-"""The one seam for a case's traffic: answered by the fake, played from a cassette, or forwarded."""
+"""Takes all of a case's traffic, and answers it from the fake model or a cassette, or has it forwarded."""
 
 from agentbench.channels.channel import Channel
-from agentbench.channels.exchanges import Exchange, Refused
+from agentbench.channels.exchanges import Exchange, Interaction, Refused
 from agentbench.channels.routes import Hosts, HttpRule, Routes, Target
 from agentbench.channels.script import Script
 from agentbench.channels.steps import FakeRule, Regex, Step
@@ -13,6 +13,7 @@ __all__ = [
     "FakeRule",
     "Hosts",
     "HttpRule",
+    "Interaction",
     "Refused",
     "Regex",
     "Routes",

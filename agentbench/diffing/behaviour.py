@@ -3,7 +3,8 @@
 import json
 from typing import NamedTuple
 
-from agentbench.channels.cassettes import Cassette, Interaction
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette
 from agentbench.wire import Reply, arguments_of
 
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=repr).encode

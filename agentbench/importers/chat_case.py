@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentbench.channels import Exchange
-from agentbench.channels.cassettes import Interaction
+from agentbench.channels import Exchange, Interaction
 from agentbench.channels.events import ModelRequest
 from agentbench.checks.coverage import gap_in
 from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, object_or_text, stubs_for

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 from agentbench.agents.watching import Watcher, listed_tools, watch_mcp_clients
 from agentbench.channels import Regex, Script, Step, events
-from agentbench.channels.cassettes import Player
 from agentbench.errors import CaseError, Position
 from agentbench.intercept import learn_module_secrets, routing
 from agentbench.runner.conversation import CassetteUse, Conversation
@@ -90,7 +89,7 @@ class FixtureConversation(Conversation):
             self.open()
         except CaseError as error:
             self.channel.fail(error)
-            self.channel.player = Player(None, [], self._cassette.redactor)  # so that nothing goes live
+            self.channel.is_offline = True
         try:
             with self.turn(user or "", steps), routing(self.channel), self._watcher.watching():
                 yield

@@ -40,7 +40,8 @@ class Conversation:
 
     def open(self) -> None:
         """Loads the cassette, if this is a replay. Raises CaseError if it cannot be read."""
-        if self.use == "replay" and not self.channel.player:
+        self.channel.is_offline = self.use == "replay"
+        if self.use == "replay" and self._cassette.is_needed and not self.channel.player:
             self.channel.player = self._cassette.player(self._volatile)
         elif self.use == "record" and not self.channel.prefix:
             self.channel.prefix = self._cassette.prefix(self._volatile)
@@ -48,7 +49,7 @@ class Conversation:
     def side_channel(self) -> Channel:
         """Adds a channel whose requests go on the cassette, but not into the transcript."""
         channel = Channel(replace(self.channel.routes, rules=()), Script(), self.channel.player)
-        channel.prefix = self.channel.prefix
+        channel.prefix, channel.is_offline = self.channel.prefix, self.channel.is_offline
         self._channels.append(channel)
         return channel
 

@@ -8,15 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentbench.channels.cassettes import (
-    Cassette,
-    Interaction,
-    cassette_path,
-    dumps,
-    find_cassettes,
-    load,
-    loads,
-)
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, cassette_path, dumps, find_cassettes, load, loads
 from agentbench.errors import CaseError
 from agentbench.files import MAX_FILE_BYTES, write_whole
 from agentbench.redaction import Redactor

@@ -4,7 +4,8 @@ import re
 import pytest
 import yaml
 
-from agentbench.channels.cassettes import Cassette, Interaction, Player, dumps, loads
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, Player, dumps, loads
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
 from agentbench.wire import Request, Response

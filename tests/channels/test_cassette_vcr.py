@@ -11,7 +11,8 @@ import vcr
 import yaml
 from support.loopback import ModelServer
 
-from agentbench.channels.cassettes import Cassette, Interaction, Player, dumps, load, loads, serializer
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, Player, dumps, load, loads, serializer
 from agentbench.files import write_whole
 from agentbench.redaction import Redactor
 from agentbench.wire import Reply, Request, Response, chat

@@ -5,7 +5,8 @@ import json
 import pytest
 from support.loopback import ModelServer
 
-from agentbench.channels.cassettes import Cassette, Interaction, Player, dumps
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, Player, dumps
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
 from agentbench.wire import Event, Reply, Request, Response, ToolCall

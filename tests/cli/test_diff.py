@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from agentbench.channels.cassettes import Cassette, Interaction, cassette_path, dumps
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, cassette_path, dumps
 from agentbench.diffing.changes import changes_since
 from agentbench.errors import UsageError
 from agentbench.redaction import Redactor

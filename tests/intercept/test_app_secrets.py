@@ -10,7 +10,8 @@ import openai
 import pytest
 from pydantic import BaseModel, SecretStr
 
-from agentbench.channels.cassettes import Cassette, Interaction, Player
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, Player
 from agentbench.intercept import dummy_keys, watch_secrets
 from agentbench.redaction import Redactor
 from agentbench.wire import Event, Request, Response

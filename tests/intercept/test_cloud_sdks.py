@@ -10,8 +10,8 @@ from support.cloud_sdks import SDKS, Reading, bedrock_client, gemini, reading_of
 from support.intercept import CLIENTS, case, inside, new_channel
 from support.loopback import ModelServer
 
-from agentbench.channels import Hosts, Step
-from agentbench.channels.cassettes import Cassette, Interaction, Player
+from agentbench.channels import Hosts, Interaction, Step
+from agentbench.channels.cassettes import Cassette, Player
 from agentbench.channels.cassettes.codec import dumps, loads
 from agentbench.config import ModelAlias, ProjectSettings
 from agentbench.errors import CaseError

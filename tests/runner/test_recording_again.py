@@ -7,7 +7,8 @@ from uuid import uuid4
 import pytest
 from support.loopback import ModelServer
 
-from agentbench.channels.cassettes import Cassette, Interaction, dumps
+from agentbench.channels import Interaction
+from agentbench.channels.cassettes import Cassette, dumps
 from agentbench.channels.cassettes.codec import loads
 from agentbench.channels.cassettes.prefix import can_continue
 from agentbench.channels.cassettes.stable_ids import with_old_ids

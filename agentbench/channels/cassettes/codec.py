@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64decode, b64encode
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -12,7 +12,6 @@ from agentbench.channels.cassettes.deltas import Decoder, Encoder
 from agentbench.channels.cassettes.echoes import with_echo, without_echo
 from agentbench.channels.cassettes.layout import Line, indented
 from agentbench.channels.cassettes.media import detached, digests_in
-from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette
 from agentbench.channels.cassettes.scrubbing import scrub
 from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.errors import CaseError
@@ -22,9 +21,20 @@ from agentbench.wire import Event, Request, Response
 
 FORMAT = 2  # the newest; a cassette is written in the oldest that can hold it
 GENERATOR = "agentbench"
+# Format 1 holds the requests of these APIs unread, and their streams as one body.
+APIS_OF_FORMAT_2 = ("gemini", "bedrock", "ollama")
 _KINDS = get_args(Kind)
 _RESTORE = "Restore it from version control, or delete it and record the case again."
 _SHRINK = "Split the case, or answer its largest downloads with `http:` or `stubs:`."
+
+
+@dataclass(slots=True)
+class Cassette:
+    """A cassette in memory. `metadata` names the model, suite, case and trial."""
+
+    interactions: list[Interaction] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    digest: str = field(default="", compare=False)  # of the file that it was loaded from
 
 
 def dumps(
@@ -46,7 +56,7 @@ def dumps(
         text = indented(document, old_text)
     except RecursionError:
         raise unreadable("of this case", "is nested too deeply", _SHRINK) from None
-    content = text.encode(errors="backslashreplace")  # half a surrogate pair, as JSON has it
+    content = text.encode(errors="backslashreplace")  # Half a surrogate pair gets its JSON escape.
     if len(content) >= MAX_FILE_BYTES:
         raise too_large("of this case")
     return content.decode() + "\n"
@@ -165,7 +175,7 @@ def _read_interactions(entries: list[Any]) -> list[Interaction]:
             raise ValueError("a request extends one that does not come before it")
         if entry["kind"] not in _KINDS:
             raise ValueError(f"`{entry['kind']}` is no kind of interaction")
-        urlsplit(_typed(sent["uri"], str))  # raises for what is no URL
+        urlsplit(_typed(sent["uri"], str))  # It raises ValueError if this is no URL.
         request = Request(_typed(sent["method"], str), sent["uri"], body, _read_headers(sent))
         interactions.append(with_echo(Interaction(request, _read_response(entry["response"]), entry["kind"])))
     return interactions
@@ -174,10 +184,10 @@ def _read_interactions(entries: list[Any]) -> list[Interaction]:
 def _read_response(entry: dict[str, Any]) -> Response:
     response = Response(_typed(entry["status"]["code"], int), None, _read_headers(entry))
     response.seconds, body = float(entry["seconds"]), entry["body"]
-    response.cost = float(entry["cost"]) if "cost" in entry else None
-    response.first_token_seconds = (
-        float(entry["first_token_seconds"]) if "first_token_seconds" in entry else None
-    )
+    if "cost" in entry:
+        response.cost = float(entry["cost"])
+    if "first_token_seconds" in entry:
+        response.first_token_seconds = float(entry["first_token_seconds"])
     if body is None or "events" not in body:
         response.body = _read_body(body)
     else:

@@ -13,16 +13,14 @@ from agentbench.channels.exchanges import Interaction
 from agentbench.errors import CaseError
 from agentbench.wire import Request
 
-_FILE_URL = re.compile(r"https?://[^/?]+/[^?]*\.(?!php$|aspx?$|jsp$|cgi$|html?$)[a-z]\w*", re.IGNORECASE)
-_DATA_URL = re.compile(
-    r".*\.(json|xml|csv|ics|rss|atom)", re.IGNORECASE
-)  # Many APIs name their resources so.
+_FILE_URL = r"(?i)https?://[^/?]+/[^?]*\.(?!php$|aspx?$|jsp$|cgi$|html?$)[a-z]\w*"
+_DATA_URL = r"(?i).*\.(json|xml|csv|ics|rss|atom)"  # Many APIs name their resources so.
 _CACHING_LIBRARIES = ("tiktoken", "huggingface_hub", "nltk", "pooch", "torch")
 
 
 def is_download(request: Request) -> bool:
     """Tell whether this asks for a file by name, without a query."""
-    return request.method.upper() in ("GET", "HEAD") and bool(_FILE_URL.fullmatch(request.url))
+    return request.method.upper() in ("GET", "HEAD") and bool(re.fullmatch(_FILE_URL, request.url))
 
 
 def downloads_among(interactions: dict[int, Interaction]) -> list[int]:
@@ -38,7 +36,7 @@ def downloads_among(interactions: dict[int, Interaction]) -> list[int]:
 
 def may_be_borrowed(request: Request, *, has_cassette: bool) -> bool:
     """Tell whether another case's recording may answer this download. One of a tool's data may not."""
-    return (has_cassette and not _DATA_URL.fullmatch(request.url)) or _is_from_caching_library()
+    return (has_cassette and not re.fullmatch(_DATA_URL, request.url)) or _is_from_caching_library()
 
 
 def _is_from_caching_library() -> bool:

@@ -12,8 +12,9 @@ from agentbench.channels.cassettes.volatility import DATES_AND_TIMES
 from agentbench.redaction import Redactor
 from agentbench.wire import Response
 
-_ID = re.compile(r"[\w-]{4,}", re.ASCII)  # A shorter text would be found where it means something else.
-_WHOLE_ID = re.compile(r"\\[nrt]|[\w-]+", re.ASCII)  # Arguments are JSON text, which has escapes.
+_ID = r"(?a)[\w-]{4,}"  # A shorter text would be found where it means something else.
+_WHOLE_ID = r"(?a)\\[nrt]|[\w-]+"  # Arguments are JSON text, which has escapes.
+
 
 _Place = tuple[Any, Any]  # a mapping or a list, and a key in it
 
@@ -27,14 +28,9 @@ class FreshIds:
 
     def learn(self, recorded: Any, sent: Any) -> None:
         for _, old, new in self._exact.differences(recorded, sent):
-            if (
-                isinstance(old, str)
-                and isinstance(new, str)
-                and self._matcher.mask(old) == self._matcher.mask(new)
-            ):
-                before, after = (
-                    _ID.findall(re.sub("|".join(DATES_AND_TIMES), " ", text)) for text in (old, new)
-                )
+            are_texts = isinstance(old, str) and isinstance(new, str)
+            if are_texts and self._matcher.mask(old) == self._matcher.mask(new):
+                before, after = _ids_in(old), _ids_in(new)
                 if len(before) == len(after):
                     self._fresh = {a: b for a, b in zip(before, after, strict=True) if a != b} | self._fresh
 
@@ -42,10 +38,10 @@ class FreshIds:
         if not self._fresh:
             return response
         body, events = [deepcopy(response.body)], deepcopy(response.events)
-        for _, place in _texts(body):
+        for _, place in _text_places(body):
             self._swap([place])
         streamed: dict[object, list[_Place]] = defaultdict(list)
-        for path, place in _texts([event.data for event in events or ()]):
+        for path, place in _text_places([event.data for event in events or ()]):
             self._swap([place])
             streamed[path].append(place)
         for pieces in streamed.values():
@@ -56,7 +52,7 @@ class FreshIds:
         """Swap the ids in one text, which a stream may have cut into pieces anywhere."""
         text = "".join(owner[key] for owner, key in places)
         characters = list(text)
-        for found in _WHOLE_ID.finditer(text):
+        for found in re.finditer(_WHOLE_ID, text):
             if fresh := self._fresh.get(found[0]):
                 characters[found.start() : found.end()] = [fresh] + [""] * (len(found[0]) - 1)
         start = 0
@@ -65,11 +61,15 @@ class FreshIds:
             owner[key], start = "".join(characters[start:end]), end
 
 
-def _texts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[object, _Place]]:
+def _ids_in(text: str) -> list[str]:
+    return re.findall(_ID, re.sub("|".join(DATES_AND_TIMES), " ", text))
+
+
+def _text_places(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], _Place]]:
     """Yield each text's place, after the keys that lead to it. The pieces of a streamed text share those."""
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         here = (*path, key) if isinstance(key, str) else path
         if isinstance(item, str):
             yield here, (value, key)
         elif isinstance(item, dict | list):
-            yield from _texts(item, here)
+            yield from _text_places(item, here)

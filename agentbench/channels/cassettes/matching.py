@@ -45,11 +45,7 @@ def comparable(request: Request, kind: Kind) -> dict[str, Any]:
     method, body = request.method.upper(), _as_json(request.body)
     if kind == "model":
         wire = format_of(request)
-        return {
-            "method": method,
-            **endpoint(request.url, wire),
-            "body": _canonical(body, wire),
-        }
+        return {"method": method, **endpoint(request.url, wire), "body": _canonical(body, wire)}
     url = urlsplit(request.url)
     path = unquote(re.sub("(?i)%2F", "%252F", url.path)) or "/"  # an escaped slash is not a slash
     query = _parameters(url.query)
@@ -84,11 +80,8 @@ def _with_sorted_sets(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
         return {name: _with_sorted_sets(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        return (
-            sorted(value, key=repr)
-            if key in ("required", "enum", "type")
-            else [*map(_with_sorted_sets, value)]
-        )
+        is_set = key in ("required", "enum", "type")
+        return sorted(value, key=repr) if is_set else [*map(_with_sorted_sets, value)]
     return value
 
 
@@ -101,8 +94,8 @@ def endpoint(url: str, wire: Format | None) -> dict[str, Any]:
         for name, value in _parameters(parts.query).items()
         if name not in ("api-version", "key", "code") and not is_credential(name, str(value), in_body=False)
     }
-    path = unquote(parts.path)
-    return {"endpoint": endpoint_of(url).path if wire else re.sub(_PROVIDER_PREFIX, "", path), "query": query}
+    path = endpoint_of(url).path if wire else re.sub(_PROVIDER_PREFIX, "", unquote(parts.path))
+    return {"endpoint": path, "query": query}
 
 
 def _as_json(body: Any) -> Any:
@@ -173,10 +166,9 @@ class Matcher:
             sent = PLACEHOLDER.sub(_SECRET, self._redactor.text(sent))
         if _fits(parts, sent):
             return True
-        masked = self.mask(sent)  # volatile text may lie between the placeholders, or around one
-        return _fits([*map(self.mask, parts)], masked) or _fits(
-            PLACEHOLDER.split(self.mask(recorded)), masked
-        )
+        # Volatile text may lie between the placeholders, or around one.
+        between, around = [*map(self.mask, parts)], PLACEHOLDER.split(self.mask(recorded))
+        return _fits(between, self.mask(sent)) or _fits(around, self.mask(sent))
 
 
 def _fits(parts: list[str], text: str) -> bool:

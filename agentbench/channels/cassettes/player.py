@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes import downloads
+from agentbench.channels.cassettes.codec import APIS_OF_FORMAT_2, Cassette
 from agentbench.channels.cassettes.fresh_ids import FreshIds
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
 from agentbench.channels.cassettes.media import detached
-from agentbench.channels.cassettes.records import APIS_OF_FORMAT_2, Cassette
 from agentbench.channels.cassettes.scrubbing import exempt_arguments, scrub_request
 from agentbench.channels.exchanges import NO_CASSETTE, Interaction, Kind
 from agentbench.errors import CaseError
@@ -19,11 +19,7 @@ from agentbench.wire import Event, Format, Request, Response, format_of
 
 _STALE = "the cassette is stale: "
 _GOOGLE_TOKEN_URL = "https://oauth2.googleapis.com/token"
-_NOUNS = {
-    "model": "request to the model",
-    "http": "HTTP request",
-    "stub": "call of a stub",
-}
+_NOUNS = {"model": "request to the model", "http": "HTTP request", "stub": "call of a stub"}
 
 
 class Player:
@@ -37,21 +33,21 @@ class Player:
         folder: Path | None = None,
     ) -> None:
         """`folder` holds the project's other cassettes."""
-        self._is_missing = cassette is None
-        self.format: int | None = cassette.metadata.get("format") if cassette else None
-        self.digest = cassette.digest if cassette else ""
-        self._unplayed = dict(enumerate(cassette.interactions)) if cassette else {}
-        self._recorded = cassette.interactions if cassette else []
+        self._is_missing, cassette = cassette is None, cassette or Cassette()
+        self.format: int | None = cassette.metadata.get("format")
+        self.digest, self._recorded = cassette.digest, cassette.interactions
+        self._unplayed = dict(enumerate(cassette.interactions))
         self._first_change: tuple[Request, set[int]] | None = None  # with what was unplayed until then
         self._played: list[Interaction] = []  # since the last request of a tool
         self._comparables: dict[int, dict[str, Any]] = {}
         self._matcher = Matcher(volatile, redactor)
         self._fresh_ids = FreshIds(self._matcher) if volatile else None
         self._redactor, self._folder = redactor, folder
-        self._media = cassette.metadata.get("media") if cassette else None
+        self._media = cassette.metadata.get("media")
 
     def play(self, request: Request, kind: Kind) -> Response:
-        if kind == "http":  # the redactor learns the request's credentials, as it did while recording
+        """Return the recorded response to this request. Raise CaseError if the cassette has none."""
+        if kind == "http":  # The redactor learns the request's credentials, as it did while recording.
             while self._played:
                 exempt_arguments(self._played.pop(), self._redactor)
             scrub_request(request, kind, self._redactor)
@@ -107,9 +103,8 @@ class Player:
         restored = self._redactor.restored
         events = response.events and [Event(restored(event.data), event.name) for event in response.events]
         body = restored(response.body)
-        return (
-            response if body is response.body and not events else replace(response, body=body, events=events)
-        )
+        is_same = body is response.body and not events
+        return response if is_same else replace(response, body=body, events=events)
 
     def skip_cancelled(self) -> list[Interaction]:
         """Drop the unplayed requests that the agent gave up, since it may now do so before it sends them."""
@@ -146,7 +141,7 @@ class Player:
             if self._matcher.equal(recorded, sent):
                 if not PLACEHOLDER.search(repr(recorded)):
                     return index
-                if first is None:  # a placeholder fits anything, so a recording without one goes before it
+                if first is None:  # A placeholder fits anything, so a recording without one is preferred.
                     first = index
         if first is None:
             self._first_change = self._first_change or (request, set(self._unplayed))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from agentbench.channels.cassettes.codec import Cassette
 from agentbench.channels.cassettes.matching import Matcher, comparable
 from agentbench.channels.cassettes.media import detached
 from agentbench.channels.cassettes.provider_state import asks_for_state, has_provider_state
-from agentbench.channels.cassettes.records import Cassette
 from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.redaction import PLACEHOLDER, Redactor
 from agentbench.values import equal
@@ -33,11 +33,13 @@ class Prefix:
     A request may differ in `volatile` text only if its answer does not repeat the old text.
     """
 
-    def __init__(self, cassette: Cassette, indices: Sequence[int], matcher: Matcher) -> None:
+    def __init__(
+        self, cassette: Cassette, indices: Sequence[int], volatile: Sequence[str], redactor: Redactor
+    ) -> None:
         interactions = [each for index, each in enumerate(cassette.interactions) if index in indices]
         self._media = cassette.metadata.get("media")
         self._waiting = [(comparable(each.request, each.kind), each) for each in interactions]
-        self._matcher = matcher
+        self._matcher = Matcher(volatile, redactor)
 
     def play(self, request: Request, kind: Kind) -> Response | None:
         if self._media:

@@ -5,9 +5,8 @@ from http.client import responses as reasons
 from pathlib import Path
 from typing import Any
 
-from agentbench.channels.cassettes.codec import dumps, loads
+from agentbench.channels.cassettes.codec import Cassette, dumps, loads
 from agentbench.channels.cassettes.media import MEDIA_FOLDER, attached
-from agentbench.channels.cassettes.records import Cassette
 from agentbench.channels.exchanges import Interaction, Kind
 from agentbench.files import find_root
 from agentbench.redaction import Redactor

@@ -1,5 +1,6 @@
 """Cassettes on disk."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -9,8 +10,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from agentbench.channels.cassettes.codec import GENERATOR, loads, too_large, unreadable
-from agentbench.channels.cassettes.records import Cassette
+from agentbench.channels.cassettes.codec import GENERATOR, Cassette, loads, too_large, unreadable
 from agentbench.errors import CaseError
 from agentbench.files import MAX_FILE_BYTES
 from agentbench.results import BASE, side_name
@@ -36,9 +36,10 @@ def cassettes_folder(root: Path, *below: str) -> Path:
 def load(path: Path) -> Cassette | None:
     """Read a cassette, or return None if there is no such file."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise too_large(path)
-        content = path.read_bytes()
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise too_large(path)
+            content = file.readall()
     except FileNotFoundError:
         return None
     except OSError as error:

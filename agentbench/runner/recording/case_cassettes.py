@@ -9,10 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentbench.channels.cassettes import Cassette, Interaction, Player, cassette_path, dumps, load
-from agentbench.channels.cassettes.matching import Matcher
-from agentbench.channels.cassettes.media import MEDIA_FOLDER
-from agentbench.channels.cassettes.store import cassettes_folder
+from agentbench.channels import Interaction, cassettes
 from agentbench.errors import AGENTS_OWN, CaseError
 from agentbench.files import shown, write_whole
 from agentbench.redaction import Redactor
@@ -41,15 +38,15 @@ class CaseCassette:
     def path(self) -> Path:
         return _path(self.root, self.key, self.part)
 
-    def player(self, volatile: list[str]) -> Player:
-        cassette = load(self.path) if self.is_needed else None
-        return Player(cassette, volatile, self.redactor, cassettes_folder(self.root))
+    def player(self, volatile: list[str]) -> "cassettes.Player":
+        folder = cassettes.cassettes_folder(self.root)
+        return cassettes.Player(cassettes.load(self.path), volatile, self.redactor, folder)
 
     def prefix(self, volatile: list[str]) -> "Prefix | None":
         from agentbench.channels.cassettes.prefix import Prefix
 
-        old = load(self.path) if self.reuses else None
-        return Prefix(old, self.reuses, Matcher(volatile, self.redactor)) if old else None
+        old = cassettes.load(self.path) if self.reuses else None
+        return Prefix(old, self.reuses, volatile, self.redactor) if old else None
 
     def recordings(self, interactions: list[Interaction], error: CaseError | None) -> list[Recording]:
         if not interactions and (error or not self.path.exists()):
@@ -64,23 +61,23 @@ class CaseCassette:
             with suppress(ValueError):  # on Windows, the suite may lie on another drive
                 metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()
         media: dict[str, bytes] = {}
-        text = text_for(self.path, Cassette(interactions, metadata), self.redactor, media)
+        text = text_for(self.path, cassettes.Cassette(interactions, metadata), self.redactor, media)
         fills_a_gap = error is not None and error.kind in AGENTS_OWN
         return [Recording(self.path, text, error is None, fills_a_gap, media)]
 
 
 def text_for(
-    path: Path, cassette: Cassette, redactor: Redactor, media: dict[str, bytes] | None = None
+    path: Path, cassette: "cassettes.Cassette", redactor: Redactor, media: dict[str, bytes] | None = None
 ) -> str:
     """Write a cassette so that it differs little from the one at this path."""
     old_text = ""
     with suppress(CaseError, RecursionError):  # a damaged cassette has no ids to keep
-        if old := load(path):
+        if old := cassettes.load(path):
             from agentbench.channels.cassettes.stable_ids import with_old_ids
 
             old_text = path.read_text("utf-8")
             cassette = replace(cassette, interactions=with_old_ids(cassette.interactions, old.interactions))
-    return dumps(cassette, redactor, media, old_text)
+    return cassettes.dumps(cassette, redactor, media, old_text)
 
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
@@ -95,7 +92,7 @@ def path_of(job: Job, part: str = "") -> Path:
 
 
 def _path(root: Path, key: TrialKey, part: str) -> Path:
-    return cassette_path(root, key.model, key.suite, key.case, key.trial, part, key.variant)
+    return cassettes.cassette_path(root, key.model, key.suite, key.case, key.trial, part, key.variant)
 
 
 def fingerprint(job: Job, conversation: str | None = None) -> str:
@@ -106,7 +103,7 @@ def fingerprint(job: Job, conversation: str | None = None) -> str:
 
 def _digest(path: Path) -> str:
     with suppress(CaseError):
-        return cassette.digest if (cassette := load(path)) else ""
+        return cassette.digest if (cassette := cassettes.load(path)) else ""
     return "unreadable"
 
 
@@ -156,6 +153,8 @@ def store(outcome: Outcome, root: Path, run_folder: Path) -> None:
 
 
 def write_recording(recording: Recording, root: Path) -> None:
+    from agentbench.channels.cassettes.media import MEDIA_FOLDER
+
     for digest, content in recording.media.items():
         if not (file := root / MEDIA_FOLDER / digest).exists():
             write_whole(file, content)

@@ -15,7 +15,6 @@ from agentbench.results import BASE
 from agentbench.runner.jobs import Job
 from agentbench.runner.recording.case_cassettes import path_of
 from agentbench.values import plural
-from agentbench.wire import ModelError, format_of
 
 _SAMPLES = 20
 
@@ -61,15 +60,11 @@ def _amount(path: Path, price: Price | None, reused: Sequence[int] = ()) -> _Amo
     amounts = {}
     with suppress(CaseError):
         for index, each in enumerate(cassette.interactions if (cassette := load(path)) else ()):
-            with suppress(ModelError):
-                wire = format_of(each.request) if each.kind == "model" else None
-                reply = wire.read_reply(each.response) if wire else None
-                if reply and reply.input_tokens is not None and reply.output_tokens is not None:
-                    asked, said = reply.input_tokens, reply.output_tokens
-                    dollars = (
-                        (asked * price.input + said * price.output) / 1e6 if price else each.response.cost
-                    )
-                    amounts[index] = _Amount(asked + said, dollars)
+            reply = each.reply()
+            if reply and reply.input_tokens is not None and reply.output_tokens is not None:
+                asked, said = reply.input_tokens, reply.output_tokens
+                dollars = (asked * price.input + said * price.output) / 1e6 if price else each.response.cost
+                amounts[index] = _Amount(asked + said, dollars)
     paid = [amount for index, amount in amounts.items() if index not in reused] or [*amounts.values()][-1:]
     return _total(paid) if paid else None
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from agentbench.channels.cassettes import load
+from agentbench.channels import cassettes
 from agentbench.errors import CaseError, UsageError
 from agentbench.files import shown
 from agentbench.runner.jobs import Job
@@ -44,7 +44,7 @@ def _to_be_replaced(jobs: Iterable[Job]) -> Iterator[tuple[Job, Path]]:
 
 def _recorded_from(path: Path, root: Path) -> Path | None:
     with suppress(CaseError):
-        if (cassette := load(path)) and "file" in cassette.metadata:
+        if (cassette := cassettes.load(path)) and "file" in cassette.metadata:
             return (root / str(cassette.metadata["file"])).resolve()
     return None
 

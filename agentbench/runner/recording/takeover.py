@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from agentbench.channels.cassettes import Cassette, load
+from agentbench.channels import cassettes
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
 from agentbench.results import BASE
@@ -71,7 +71,7 @@ def other_recordings(jobs: list[Job]) -> Iterator[tuple[Job, str]]:
 
 def _variant_of(path: Path) -> str | None:
     with suppress(CaseError):
-        if cassette := load(path):
+        if cassette := cassettes.load(path):
             return str(cassette.metadata.get("variant", BASE))
     return None
 
@@ -79,10 +79,10 @@ def _variant_of(path: Path) -> str | None:
 def _copies(borrower: Job, job: Job, redactor: Redactor) -> Iterator[Recording]:
     for part in ("", "judge"):
         with suppress(CaseError):
-            if cassette := load(path_of(borrower, part)):
+            if cassette := cassettes.load(path_of(borrower, part)):
                 metadata = {key: value for key, value in cassette.metadata.items() if key != "variant"}
                 metadata |= {"variant": job.entry.variant} if job.entry.variant != BASE else {}
                 text = case_cassettes.text_for(
-                    path_of(job, part), Cassette(cassette.interactions, metadata), redactor
+                    path_of(job, part), cassettes.Cassette(cassette.interactions, metadata), redactor
                 )
                 yield Recording(path_of(job, part), text, is_whole=True, fills_a_gap=False)
