@@ -36,7 +36,8 @@ def _exit_quickly(code: int) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     set_up_streams()
-    options = parser().parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options = parser(*words[:1]).parse_args(words)
     signal.signal(signal.SIGTERM, raise_terminated)
     gc.disable()  # imports and loading make much that lasts and little garbage; `loaded()` turns it on again
     try:
