@@ -2,7 +2,6 @@
 
 import json
 import sys
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -323,7 +322,7 @@ def breaks_a_rule(result: Result) -> bool:
 
 def is_edited(before: Fingerprints | None, after: Fingerprints | None) -> bool:
     """Tell whether a case, its judge or its `python` checks are known to differ between two results."""
-    if not (before and after):
+    if before == after or not (before and after):
         return False
     both = [(before.get("case"), after.get("case")), (before.get("graders"), after.get("graders"))]
     return any(then and now and then != now for then, now in both)
@@ -369,16 +368,6 @@ def encode(value: object, *, ascii: bool = True) -> bytes:
         return json.dumps(json.loads(json.dumps(value), parse_constant=str), separators=(",", ":")).encode()
 
 
-def _decode(line: bytes) -> Any:
-    """Read one line of JSON. pydantic is twice as fast as `json`, but refuses a lone surrogate."""
-    from pydantic_core import from_json
-
-    try:
-        return from_json(line)
-    except ValueError:
-        return json.loads(line.decode())
-
-
 def read_run(folder: Path) -> Run:
     try:
         run: Run = json.loads(read_text(folder / RUN))
@@ -400,18 +389,28 @@ def read_lines(path: Path) -> Iterator[tuple[bytes, Result]]:
 
     A last line cut off by a crash is skipped; other damage is an error.
     """
+    from pydantic_core import from_json
+
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
-                result = _decode(line.removeprefix(BOM_UTF8) if number == 1 else line)
+                result = from_json(line)  # This is twice as fast as `json`, but stricter.
             except ValueError:
-                if not line.strip() or not any(rest.strip() for rest in file):
+                result = _leniently(line)
+                if result is None and (not line.strip() or not any(rest.strip() for rest in file)):
                     continue
-                result = None
             if type(result) is not dict or not result.keys() >= _NEEDED:
                 raise UsageError("this line is not a result", position=Position(str(path), number))
             _require_known_format(result, path)
             yield line if line.endswith(b"\n") else line + b"\n", result  # type: ignore[misc]
+
+
+def _leniently(line: bytes) -> Any:
+    """Read a line that may have a byte order mark or a lone surrogate. Return None if it is no JSON."""
+    try:
+        return json.loads(line.decode("utf-8-sig"))
+    except ValueError:
+        return None
 
 
 def _require_known_format(record: Mapping[str, Any], path: Path) -> None:

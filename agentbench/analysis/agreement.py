@@ -1,6 +1,6 @@
 """Computes how well a judge's yes or no agrees with labels."""
 
-from math import comb, sqrt
+from math import sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -37,7 +37,8 @@ def share_interval(hits: int, total: int) -> list[float]:
 
 def kappa(table: Table) -> float | None:
     """Return Cohen's kappa: 1 is full agreement, and 0 is what guessing would reach."""
-    by_chance = table.passes * table.not_met + (sum(table) - table.passes) * table.met  # They disagree.
+    # Guessing would disagree with the labels in proportion to this.
+    by_chance = table.passes * table.not_met + (sum(table) - table.passes) * table.met
     crossed = table.true_passes * table.true_failures - table.false_passes * table.false_failures
     return 2 * crossed / by_chance if by_chance else None
 
@@ -64,13 +65,7 @@ def kappa_interval(table: Table) -> list[float] | None:
 
 def p_guessing(table: Table) -> float:
     """Return the p-value of Fisher's one-sided test that the judge passes more of what is met."""
-    met, not_met, passes = table.met, table.not_met, table.passes
-    ways = comb(met, table.true_passes) * comb(not_met, table.false_passes)
-    at_least_as_good = 0
-    for hits in range(table.true_passes, min(met, passes) + 1):
-        at_least_as_good += ways
-        ways = ways * (met - hits) * (passes - hits) // ((hits + 1) * (not_met - passes + hits + 1))
-    return at_least_as_good / comb(met + not_met, passes)
+    return stats.fisher(table.true_passes, table.met, table.false_passes, table.not_met)
 
 
 def corrected_rate(table: Table, rate: float, cases: int) -> tuple[float, list[float]]:

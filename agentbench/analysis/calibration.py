@@ -1,4 +1,4 @@
-"""Holds the findings of a run's judge against labels."""
+"""Compares the findings of a run's judge with labels."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from agentbench.results import BASE, FindingResult, Result, side_name
 from agentbench.values import plural
 
 
-class _Trial(NamedTuple):
+class _TrialId(NamedTuple):
     suite: str
     case: str
     model: str
@@ -33,7 +33,7 @@ class _Trial(NamedTuple):
         )
 
 
-_Findings = dict[_Trial, FindingResult]  # These are the findings on one criterion.
+_Findings = dict[_TrialId, FindingResult]  # These are the findings on one criterion.
 
 
 def calibrate(results: Iterable[Result], labels: Sequence[Label]) -> dict[str, Calibration]:
@@ -41,7 +41,7 @@ def calibrate(results: Iterable[Result], labels: Sequence[Label]) -> dict[str, C
     trials, findings = _read(results)
     if not findings:
         raise UsageError("this run has no finding of a judge", hint="Run a suite that has a `judge` check.")
-    labelled: defaultdict[str, dict[_Trial, bool]] = defaultdict(dict)
+    labelled: defaultdict[str, dict[_TrialId, bool]] = defaultdict(dict)
     for label in labels:
         if label.name not in findings:
             hint = did_you_mean(label.name, list(findings))
@@ -51,13 +51,13 @@ def calibrate(results: Iterable[Result], labels: Sequence[Label]) -> dict[str, C
     return {name: _calibration(name, findings[name], own) for name, own in labelled.items()}
 
 
-def _read(results: Iterable[Result]) -> tuple[dict[str, set[_Trial]], dict[str, _Findings]]:
+def _read(results: Iterable[Result]) -> tuple[dict[str, set[_TrialId]], dict[str, _Findings]]:
     """Index the trials by their case, and the findings by their name."""
     latest = {
-        _Trial(r["suite"], r["case"], r["model"], r.get("variant", BASE), r["trial"]): r.get("findings", [])
+        _TrialId(r["suite"], r["case"], r["model"], r.get("variant", BASE), r["trial"]): r.get("findings", [])
         for r in results
     }
-    trials: dict[str, set[_Trial]] = {}
+    trials: dict[str, set[_TrialId]] = {}
     findings: dict[str, _Findings] = {}
     for trial, own in latest.items():
         trials.setdefault(plain(trial.case), set()).add(trial)
@@ -67,7 +67,7 @@ def _read(results: Iterable[Result]) -> tuple[dict[str, set[_Trial]], dict[str, 
     return trials, findings
 
 
-def _trial_of(label: Label, trials: Mapping[str, set[_Trial]]) -> _Trial:
+def _trial_of(label: Label, trials: Mapping[str, set[_TrialId]]) -> _TrialId:
     if label.case not in trials:
         hint = did_you_mean(label.case, list(trials))
         raise UsageError(f"{label.place}: the run has no case `{label.case}`", hint=hint)
@@ -76,13 +76,13 @@ def _trial_of(label: Label, trials: Mapping[str, set[_Trial]]) -> _Trial:
         wanted = " and ".join(f"{column} `{value}`" for column, value in label.only.items())
         raise UsageError(f"{label.place}: `{label.case}` has no result with {wanted}")
     if len(fitting) > 1:
-        columns = [f"`{key}`" for key in _Trial._fields if len({getattr(t, key) for t in fitting}) > 1]
+        columns = [f"`{key}`" for key in _TrialId._fields if len({getattr(t, key) for t in fitting}) > 1]
         message = f"{label.place} fits {len(fitting):,} results of `{label.case}`"
         raise UsageError(message, hint=f"Say which one it is for, with {' and '.join(columns)}.")
     return fitting[0]
 
 
-def _calibration(name: str, findings: _Findings, labels: Mapping[_Trial, bool]) -> Calibration:
+def _calibration(name: str, findings: _Findings, labels: Mapping[_TrialId, bool]) -> Calibration:
     judged = {trial: met for trial, met in labels.items() if trial in findings}
     if not judged:
         raise UsageError(f"the judge gave no verdict on `{name}` in any trial that has a label for it")
@@ -146,7 +146,7 @@ def _pass_rates(findings: _Findings, table: Table | None) -> list[CorrectedRate]
     return rates
 
 
-def _disagreement(trial: _Trial, finding: FindingResult) -> LabelDisagreement:
+def _disagreement(trial: _TrialId, finding: FindingResult) -> LabelDisagreement:
     return {
         "suite": trial.suite,
         "case": trial.case,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import combinations
+from itertools import combinations, groupby
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from agentbench.analysis.flakiness import judge_disagreements
 from agentbench.analysis.pairing import Pairing
 from agentbench.analysis.records import Comparison, ModelSummary, Pair, TimelineRun
 from agentbench.analysis.summary import summarise
-from agentbench.analysis.tally import Suites, tally
+from agentbench.analysis.tally import Side, tally
 from agentbench.analysis.timeline import FEWEST_RUNS, timeline
 from agentbench.analysis.verdicts import judge_pairs
 from agentbench.errors import UsageError
@@ -38,16 +38,16 @@ def compare(
     tallies = {run: tally(run, results) for run, results in runs.items()}
     notes = [f"There are no results in {run}." for run, sides in tallies.items() if not sides]
     found = _sides(tallies, about)
-    suites = {each: dict(sorted(tallies[each.run][each.side].items())) for each in found}
-    summaries = {each: _summary(each.label, suites[each]) for each in found}
+    cases = {each: tallies[each.run][each.side] for each in found}
+    summaries = {each: _summary(each.label, cases[each]) for each in found}
     series = _long_series(found, about)
     pairings = {
-        (a.label, b.label): Pairing(suites[a], suites[b], tests.get(a.run) if a.run == b.run else None)
+        (a.label, b.label): Pairing(cases[a], cases[b], tests.get(a.run) if a.run == b.run else None)
         for a, b in _pairs(found, series)
     }
     pairs = judge_pairs(pairings, margin)
     timelines = [
-        timeline(side, [_point(each, summaries[each], about) for each in own], [suites[each] for each in own])
+        timeline(side, [_point(each, summaries[each], about) for each in own], [cases[each] for each in own])
         for side, own in series.items()
     ]
     return {
@@ -82,7 +82,7 @@ def _with_run(side: str, run: str) -> str:
     return f"{side} ({run})"
 
 
-def _sides(tallies: Mapping[str, Mapping[str, Suites]], about: Mapping[str, Run]) -> list[_SideInRun]:
+def _sides(tallies: Mapping[str, Mapping[str, Side]], about: Mapping[str, Run]) -> list[_SideInRun]:
     """List the sides of each run, in the order in which its command named them."""
     return [
         _SideInRun(side, run, _with_run(side, run) if sum(side in s for s in tallies.values()) > 1 else side)
@@ -110,7 +110,10 @@ def _by_start(own: list[_SideInRun], about: Mapping[str, Run]) -> list[_SideInRu
 def _pairs(
     found: list[_SideInRun], series: Mapping[str, list[_SideInRun]]
 ) -> list[tuple[_SideInRun, _SideInRun]]:
-    """A timeline's latest run stands for its side, and is also compared with its first and previous run."""
+    """List the pairs to compare.
+
+    A timeline's latest run is compared with other sides, and with its first and previous run.
+    """
     current = [each for each in found if each.side not in series or each == series[each.side][-1]]
     return [
         *((own[index], own[-1]) for own in series.values() for index in (0, -2)),
@@ -118,18 +121,18 @@ def _pairs(
     ]
 
 
-def _summary(label: str, suites: Suites) -> ModelSummary:
-    whole = summarise(suites)
-    parts = {name: whole if len(suites) == 1 else summarise({name: suites[name]}) for name in suites}
-    series = scores.series_of(suites)
+def _summary(label: str, side: Side) -> ModelSummary:
+    whole, series = summarise(side), scores.series_of(side)
+    suites = {name: dict(own) for name, own in groupby(side.items(), lambda item: item[0][0])}
+    parts = {name: whole if len(suites) == 1 else summarise(own) for name, own in suites.items()}
     return {
         "model": label,
         **whole,
         "suites": [{"suite": name, **part} for name, part in parts.items()],
-        "tags": scores.by_tag(suites, series),
+        "tags": scores.by_tag(side, series),
         "scores": {name: fmean(own.cases.values()) for name, own in series.items()},
         "score_details": {name: scores.detail_of(own) for name, own in series.items()},
-        "judge_disagreements": judge_disagreements(suites),
+        "judge_disagreements": list(judge_disagreements(side)),
     }
 
 

@@ -1,4 +1,4 @@
-"""Reads the labels that `calibrate` holds a judge against."""
+"""Reads the labels that `calibrate` compares a judge with."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -188,7 +188,7 @@ class CorrectedRate(TypedDict):
 
 
 class Calibration(TypedDict):
-    """Holds the judge against labels on one criterion. `calibrate --json` prints one for each name."""
+    """Compares the judge with labels on one criterion. `calibrate --json` prints one for each name."""
 
     labels: int
     labelled_met: int

@@ -19,12 +19,10 @@ class Samples:
         self.unjudged = 0  # This counts trials, not cases.
 
     def add(self, a: Score, b: Score, cases: int = 1) -> None:
-        self.at_worst[change(_with_unjudged_as(a, passing=True), _with_unjudged_as(b, passing=False))] += (
-            cases
-        )
-        self.at_best[change(_with_unjudged_as(a, passing=False), _with_unjudged_as(b, passing=True))] += cases
-        self.unjudged += (a[2] + b[2]) * cases
-        if a[1] and b[1]:
+        self.at_worst[change(_with_unjudged_passing(a), _with_unjudged_failing(b))] += cases
+        self.at_best[change(_with_unjudged_failing(a), _with_unjudged_passing(b))] += cases
+        self.unjudged += (a.unjudged + b.unjudged) * cases
+        if a.judged and b.judged:
             self.differences[change(a, b)] += cases
 
     def verdicts(self, p_different: Test, p_within: Test) -> tuple[PairVerdict, PairVerdict]:
@@ -46,10 +44,13 @@ class Samples:
 
 
 def change(a: Score, b: Score) -> float:
-    # One division, so that equal changes are equal floats.
-    return (b[0] * a[1] - a[0] * b[1]) / (a[1] * b[1] or 1)
+    """Subtract a's pass rate from b's. It takes one division, so that equal changes are equal floats."""
+    return (b.passed * a.judged - a.passed * b.judged) / (a.judged * b.judged or 1)
 
 
-def _with_unjudged_as(score: Score, *, passing: bool) -> Score:
-    passed, judged, unjudged = score
-    return passed + unjudged * passing, judged + unjudged, 0
+def _with_unjudged_passing(score: Score) -> Score:
+    return Score(score.passed + score.unjudged, score.judged + score.unjudged, 0) if score.unjudged else score
+
+
+def _with_unjudged_failing(score: Score) -> Score:
+    return Score(score.passed, score.judged + score.unjudged, 0) if score.unjudged else score

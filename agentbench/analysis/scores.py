@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from agentbench.analysis import stats
 from agentbench.analysis.records import Pair, ScoreDetail, ScoreDifference, TagSummary
-from agentbench.analysis.sequential import CaseKey
 from agentbench.analysis.stats import OneSidedTest
-from agentbench.analysis.tally import Suites
+from agentbench.analysis.tally import CaseKey, Side
 
 
 class Series(NamedTuple):
@@ -20,22 +19,21 @@ class Series(NamedTuple):
     high: float
 
 
-def series_of(suites: Suites) -> dict[str, Series]:
+def series_of(side: Side) -> dict[str, Series]:
     values: defaultdict[str, dict[CaseKey, list[float]]] = defaultdict(dict)
     scales: defaultdict[str, set[int]] = defaultdict(set)
-    for suite, tally in suites.items():
-        for case, trials in tally.grades.items():
-            for grades in trials:
-                for name, value in grades.scores.items():
-                    values[name].setdefault((suite, case), []).append(value)
-                for finding in grades.findings:
-                    if finding.scale:
-                        scales[finding.name].add(finding.scale)
+    for key, case in side.items():
+        for trial in case.judged:
+            for name, value in trial.scores:
+                values[name].setdefault(key, []).append(value)
+            for finding in trial.findings:
+                if finding.scale:
+                    scales[finding.name].add(finding.scale)
     return {name: _series(values[name], scales[name]) for name in sorted(values)}
 
 
 def _series(cases: Mapping[CaseKey, list[float]], scales: set[int]) -> Series:
-    """A score without a scale is taken to range from 0 to 1, and as far beyond as it was seen."""
+    """Average each case. Without a scale, the range is 0 to 1, and as far beyond as a score was seen."""
     ends = [1, *(scales or [0]), *(value for values in cases.values() for value in values)]
     return Series({case: fmean(values) for case, values in cases.items()}, min(ends), max(ends))
 
@@ -81,13 +79,11 @@ def decide(pairs: Sequence[Pair]) -> None:
             score["verdict"] = "better" if score["difference"] > 0 else "worse"
 
 
-def by_tag(suites: Suites, scores: Mapping[str, Series]) -> list[TagSummary]:
+def by_tag(side: Side, scores: Mapping[str, Series]) -> list[TagSummary]:
     rates: defaultdict[str, dict[CaseKey, float]] = defaultdict(dict)
-    for suite, tally in suites.items():
-        for case, tags in tally.tags.items():
-            passed, judged, _ = tally.scores[case]
-            for tag in tags:
-                rates[tag][suite, case] = passed / judged
+    for key, case in side.items():
+        for tag in case.judged[0].tags if case.judged else ():
+            rates[tag][key] = case.score.rate
     return [_tag_summary(tag, rates[tag], scores) for tag in sorted(rates)]
 
 

@@ -5,19 +5,16 @@ It is the betting test of Waudby-Smith and Ramdas, "Estimating means of bounded 
 that it ever grows to 1/p is at most p (Ville's inequality).
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from math import exp, log
 
 from agentbench.analysis import stats
-from agentbench.analysis.records import PairVerdict
 from agentbench.analysis.samples import Samples
 from agentbench.analysis.stats import Sample
-from agentbench.analysis.tally import Score, score_of
+from agentbench.analysis.tally import CaseKey, CaseTally, TrialFacts, facts_of
 from agentbench.results import Result, SequentialTest, side_of
-
-CaseKey = tuple[str, str]  # suite and case
 
 _STAKES = [(tenth + 0.5) / 10 for tenth in range(10)]  # Each is played with an equal share of the capital.
 _LARGEST_EXPONENT = 600
@@ -38,7 +35,7 @@ def in_order(cases: Iterable[CaseKey], but: Iterable[Sequence[str]] = ()) -> lis
     )
 
 
-class Evidence:
+class RunningTest:
     """Follows a run, and keeps its `test` up to date.
 
     A case counts once all its trials, and all the cases before it, have ended. Otherwise the cases that end
@@ -56,7 +53,7 @@ class Evidence:
             "verdict": "inconclusive",
         }
         self.samples = Samples()
-        self._scores: dict[tuple[CaseKey, str], Score] = {}
+        self._facts: dict[tuple[CaseKey, str], list[TrialFacts]] = defaultdict(list)
         self._ended: Counter[CaseKey] = Counter()
 
     @property
@@ -68,14 +65,12 @@ class Evidence:
 
         Their quick trials were kept and their slow ones run anew, which would favour the quicker outcome.
         """
-        passed_over, ended, live = (
-            {(s, case) for s, case in earlier["passed_over"]},
-            Counter[CaseKey](),
-            set(),
-        )
+        passed_over = {(suite, case) for suite, case in earlier["passed_over"]}
+        ended, live = Counter[CaseKey](), set[CaseKey]()
         for result in results:
             ended[case := (result["suite"], result["case"])] += 1
-            live |= {case} if result["source"] == "live" else set()
+            if result["source"] == "live":
+                live.add(case)
         order = in_order(self.order, passed_over)
         first = next(
             (place for place, case in enumerate(order) if ended[case] < 2 * self._trials), len(order)
@@ -87,22 +82,18 @@ class Evidence:
 
     def add(self, result: Result) -> None:
         case, test = (result["suite"], result["case"]), self.test
-        passed, judged, unjudged = self._scores.get(key := (case, side_of(result)), (0, 0, 0))
-        more = score_of(result)
-        self._scores[key] = passed + more[0], judged + more[1], unjudged + more[2]
+        self._facts[case, side_of(result)].append(facts_of(result))
         self._ended[case] += 1
         while not self.is_decided and test["cases"] < len(self.order):
             if self._ended[case := self.order[test["cases"]]] < 2 * self._trials:
                 return
-            self.samples.add(self._scores.pop((case, test["a"])), self._scores.pop((case, test["b"])))
+            a, b = (CaseTally(self._facts.pop((case, side))).score for side in (test["a"], test["b"]))
+            self.samples.add(a, b)
             test["cases"] += 1
-            test["verdict"] = self._verdict()
+            test["verdict"] = self.samples.verdicts(self.p_different, self.p_within)[1]
 
     def p_different(self, sample: Sample) -> float:
         return stats.p_different(sample, p_above)
 
     def p_within(self, sample: Sample) -> float:
-        return 1.0 if (margin := self.test["margin"]) is None else p_above(sample, -margin)
-
-    def _verdict(self) -> PairVerdict:
-        return self.samples.verdicts(self.p_different, self.p_within)[1]
+        return stats.p_within(sample, self.test["margin"], p_above)

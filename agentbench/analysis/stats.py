@@ -7,7 +7,7 @@ McNemar's exact test.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from math import exp, lgamma, log, log1p
+from math import comb, exp, lgamma, log, log1p
 
 ALPHA = 0.05
 
@@ -46,6 +46,20 @@ def p_above(sample: Sample, null: float, floor: float = -1.0) -> float:
 def p_different(differences: Sample, test: OneSidedTest = p_above) -> float:
     """Return the two-sided p-value for "the mean difference is not zero"."""
     return min(1.0, 2 * test(differences, 0.0, -1.0), 2 * test(mirrored(differences), 0.0, -1.0))
+
+
+def p_within(differences: Sample, margin: float | None, test: OneSidedTest) -> float:
+    """Return the one-sided p-value for "the loss is smaller than the margin", which is 1 without a margin."""
+    return 1.0 if margin is None else test(differences, -margin, -1.0)
+
+
+def fisher(hits: int, trials: int, other_hits: int, other_trials: int) -> float:
+    """Return the p-value of Fisher's exact test for "the first rate is above the other"."""
+    total, ways, tail = hits + other_hits, comb(trials, hits) * comb(other_trials, other_hits), 0
+    for ours in range(hits, min(trials, total) + 1):
+        tail += ways
+        ways = ways * (trials - ours) * (total - ours) // ((ours + 1) * (other_trials - total + ours + 1))
+    return tail / comb(trials + other_trials, total)
 
 
 def interval(sample: Sample, floor: float, test: OneSidedTest = p_above) -> list[float]:

@@ -1,57 +1,44 @@
-"""Computes the figures of one model, in one suite or in all."""
+"""Computes the figures of one side, in one suite or in all."""
 
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 from agentbench.analysis import stats
 from agentbench.analysis.flakiness import flaky_cases
 from agentbench.analysis.records import Latency, TrialSummary
-from agentbench.analysis.tally import Suites
+from agentbench.analysis.tally import Side, TrialFacts
 
 
-def summarise(suites: Suites) -> TrialSummary:
-    tallies = suites.values()
-    scores = Counter(chain.from_iterable(tally.scores.values() for tally in tallies))
-    passes: Counter[tuple[int, int]] = Counter()
-    for (passed, judged, _), count in scores.items():
-        if judged:
-            passes[passed, judged] += count
+def summarise(side: Side) -> TrialSummary:
+    cases = side.values()
+    trials = [trial for case in cases for trial in case.judged]
+    passes = Counter([case.score[:2] for case in cases if case.judged])
     all_pass = stats.all_of_k(passes)
-    all_fail = stats.all_of_k(
-        {(judged - passed, judged): count for (passed, judged), count in passes.items()}
-    )
-
-    spent = list(chain.from_iterable(tally.spent for tally in tallies))
-    tokens_in, tokens_out, costs, seconds = (list(map(itemgetter(column), spent)) for column in range(4))
-    cost = _total(costs)
-    failures = Counter(chain.from_iterable(tally.failures for tally in tallies))
-    apart = sum((tally.apart for tally in tallies), Counter[str]())
+    all_fail = stats.all_of_k({(judged - passed, judged): n for (passed, judged), n in passes.items()})
+    # pass@1 is taken from pass^1, so that rounding cannot make them differ.
+    any_passes = all_pass[:1] + [1 - chance for chance in all_fail[1:]]
+    cost = _total([trial.cost for trial in trials])
+    failures = Counter([kind for trial in trials for kind in trial.failures])
+    apart = Counter(kind for case in cases for kind in case.left_out)
     return {
         "cases": passes.total(),
-        "trials": len(spent),
+        "trials": len(trials),
         "passed": sum(passed * count for (passed, _), count in passes.items()),
         "pass_rate": all_pass[0] if passes else None,
         "interval": list(_interval(tuple(sorted(passes.items())))),
-        "pass_at_k": {str(k): 1 - chance for k, chance in enumerate(all_fail, 1)} | _pass_at_1(all_pass),
+        "pass_at_k": {str(k): chance for k, chance in enumerate(any_passes, 1)},
         "pass_hat_k": {str(k): chance for k, chance in enumerate(all_pass, 1)},
-        "input_tokens": _total(tokens_in),
-        "output_tokens": _total(tokens_out),
+        "input_tokens": _total([trial.input_tokens for trial in trials]),
+        "output_tokens": _total([trial.output_tokens for trial in trials]),
         "cost": cost,
-        "cost_per_trial": None if cost is None else cost / len(spent),
-        "latency": _latency(seconds, recorded=any(tally.replayed for tally in tallies)),
-        "flaky": flaky_cases(suites) if any(0 < passed < judged for passed, judged in passes) else [],
+        "cost_per_trial": None if cost is None else cost / len(trials),
+        "latency": _latency(trials),
+        "flaky": flaky_cases(side) if any(0 < passed < judged for passed, judged in passes) else [],
         "failures": dict(sorted(failures.items(), key=lambda item: (-item[1], item[0]))),
         "apart": {"errors": apart["errors"], "fake": apart["fake"], "skipped": apart["skipped"]},
     }
-
-
-def _pass_at_1(all_pass: list[float]) -> dict[str, float]:
-    """Take pass@1 from pass^1, so that rounding cannot make them differ."""
-    return {"1": all_pass[0]} if all_pass else {}
 
 
 @lru_cache(maxsize=4096)  # Small suites often have the same counts.
@@ -67,9 +54,8 @@ def _total(values: Sequence[Any]) -> Any:
     return sum(values) if values and None not in values else None
 
 
-def _latency(seconds: Sequence[Any], *, recorded: bool) -> Latency | None:
-    ordered = sorted([value for value in seconds if value is not None])
-    if not ordered:
+def _latency(trials: Sequence[TrialFacts]) -> Latency | None:
+    if not (ordered := sorted([trial.seconds for trial in trials if trial.seconds is not None])):
         return None
     p50, p90, p95, p99 = (stats.percentile(ordered, share) for share in (0.5, 0.9, 0.95, 0.99))
-    return {"p50": p50, "p90": p90, "p95": p95, "p99": p99, "recorded": recorded}
+    return {"p50": p50, "p90": p90, "p95": p95, "p99": p99, "recorded": any(t.is_replay for t in trials)}

@@ -1,19 +1,33 @@
-"""Reads a run's results once, and keeps only what the statistics need."""
+"""Reads a run's results once, and keeps for each case only what the statistics need."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
-from agentbench.errors import AGENTS_OWN, UsageError
-from agentbench.results import FindingResult, Fingerprints, Result, side_of
+from agentbench.errors import UsageError
+from agentbench.results import FindingResult, Fingerprints, Result, is_failure, side_of
 
-# These are plain tuples, since there is one for each result and the garbage collector soon ignores them.
-Score = tuple[int, int, int]  # It counts a case's trials that passed, were judged, and were not judged.
-# It holds the tokens in, the tokens out, the cost and the seconds.
-Spent = tuple[int | None, int | None, float | None, float | None]
+CaseKey = tuple[str, str]  # This is a suite and the name of a case.
+TrialKind = Literal["judged", "errors", "fake", "skipped"]  # Only a judged trial says anything of the model.
 
 
-class Vote(NamedTuple):
+class Score(NamedTuple):
+    """Counts the trials of a case. A skipped one is not counted."""
+
+    passed: int
+    judged: int
+    unjudged: int
+
+    @property
+    def rate(self) -> float:
+        return self.passed / self.judged
+
+
+_score = cache(Score)  # Most cases have one of a few scores.
+
+
+class FindingFacts(NamedTuple):
     """Sums up a finding of the judge, without its texts."""
 
     name: str
@@ -24,103 +38,93 @@ class Vote(NamedTuple):
     scale: int | None
 
 
-class Grades(NamedTuple):
-    """Holds what the judge and the `python` checks gave one trial."""
+class TrialFacts(NamedTuple):
+    """Sums up a result, without its conversation."""
 
-    scores: dict[str, float]
-    findings: list[Vote]
-    failures: tuple[str, ...]
+    kind: TrialKind
+    failures: tuple[str, ...]  # These are the kinds of failure. A judged trial without any has passed.
+    fingerprints: Fingerprints | None
+    is_replay: bool
+    tags: tuple[str, ...]
+    scores: tuple[tuple[str, float], ...]
+    findings: tuple[FindingFacts, ...]
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    seconds: float | None
 
 
-# It holds the outcome, the kinds of failure, the fingerprints, whether it was a replay, the usage, the tags
-# and the grades.
-_TrialFacts = tuple[str, tuple[str, ...], Fingerprints | None, bool, Spent, tuple[str, ...], Grades | None]
+class CaseTally:
+    """Holds the trials of one case on one side."""
 
-_NOTHING: Any = {}
+    __slots__ = ("fingerprints", "judged", "left_out", "score")
 
-
-class Tally:
-    """Counts one model's trials in one suite."""
-
-    def __init__(self, trials: dict[tuple[str, int], _TrialFacts]) -> None:
-        self.scores: dict[str, Score] = {}
-        self.fingerprints: dict[str, Fingerprints | None] = {}
-        self.spent: list[Spent] = []
-        self.failures: list[str] = []
-        self.apart: Counter[str] = Counter()
-        self.replayed = False
-        self.tags: dict[str, tuple[str, ...]] = {}
-        self.grades: dict[str, list[Grades]] = {}  # A case has one for each judged trial that has any.
-        for (case, _), (outcome, failures, fingerprint, replayed, spent, tags, grades) in trials.items():
-            passed, judged, unjudged = self.scores.get(case, (0, 0, 0))
-            if outcome == "judged":
-                self.scores[case] = (passed + (not failures), judged + 1, unjudged)
-                self.spent.append(spent)
-                self.failures += failures
-                self.replayed |= replayed
-                if tags:
-                    self.tags[case] = tags
-                if grades:
-                    self.grades.setdefault(case, []).append(grades)
+    def __init__(self, trials: Iterable[TrialFacts]) -> None:
+        self.judged: list[TrialFacts] = []
+        self.left_out: tuple[TrialKind, ...] = ()
+        passed = unjudged = 0
+        for trial in trials:
+            self.fingerprints = trial.fingerprints
+            if trial.kind == "judged":
+                self.judged.append(trial)
+                passed += not trial.failures
             else:
-                self.apart[outcome] += 1
-                if outcome == "skipped":
-                    continue
-                self.scores[case] = (passed, judged, unjudged + 1)
-            self.fingerprints[case] = fingerprint
+                self.left_out += (trial.kind,)
+                unjudged += trial.kind != "skipped"
+        self.score = _score(passed, len(self.judged), unjudged)
 
 
-Suites = dict[str, Tally]
+Side = dict[CaseKey, CaseTally]  # The cases are sorted.
 
 
-def tally(run: str, results: Iterable[Result]) -> dict[str, Suites]:
-    """Count the results by model, in order of appearance. If a trial is there twice, the later one counts."""
-    trials: defaultdict[tuple[str, str], dict[tuple[str, int], _TrialFacts]] = defaultdict(dict)
+def tally(run: str, results: Iterable[Result]) -> dict[str, Side]:
+    """Gather the results by side, in order of appearance. If a trial is there twice, the later one counts."""
+    sides: defaultdict[str, dict[CaseKey, dict[int, TrialFacts]]] = defaultdict(dict)
     for number, result in enumerate(results, 1):
         try:
-            trials[side_of(result), result["suite"]][result["case"], result["trial"]] = _trial(result)
+            trials = sides[side_of(result)].setdefault((result["suite"], result["case"]), {})
+            trials[result["trial"]] = facts_of(result)
         except (KeyError, TypeError, AttributeError) as error:
             fault = f"lacks {error}" if isinstance(error, KeyError) else "has a value of the wrong type"
             raise UsageError(f"result {number} of {run} {fault}") from None
-    models: dict[str, Suites] = {}
-    for model, suite in list(trials):
-        models.setdefault(model, {})[suite] = Tally(trials.pop((model, suite)))
-    return models
+    return {
+        side: {case: CaseTally(cases.pop(case).values()) for case in sorted(cases)}
+        for side, cases in sides.items()
+    }
 
 
-def score_of(result: Result) -> Score:
-    outcome, failures, *_ = _trial(result)
-    return (int(not failures), 1, 0) if outcome == "judged" else (0, 0, 1)
+def facts_of(result: Result) -> TrialFacts:
+    usage: Any = result.get("usage") or {}
+    kind, failures = _kind_and_failures(result)
+    return TrialFacts(
+        kind,
+        failures,
+        result.get("fingerprints"),
+        result["source"] == "replay",
+        tuple(result.get("tags") or ()),
+        tuple((name, value + 0.0) for name, value in result["scores"].items()) if "scores" in result else (),
+        tuple(map(_finding_facts, result["findings"])) if "findings" in result else (),
+        usage.get("input_tokens"),
+        usage.get("output_tokens"),
+        usage.get("cost"),
+        usage.get("seconds"),
+    )
 
 
-def _trial(result: Result) -> _TrialFacts:
-    verdict, source = result["verdict"], result["source"]
-    outcome = "judged"
-    failures: tuple[str, ...] = ()
-    if verdict == "skipped":
-        outcome = "skipped"
-    elif source == "fake":
-        outcome = "fake"
-    elif verdict == "failed":
+def _kind_and_failures(result: Result) -> tuple[TrialKind, tuple[str, ...]]:
+    if result["verdict"] == "skipped":
+        return "skipped", ()
+    if result["source"] == "fake":
+        return "fake", ()
+    if result["verdict"] == "passed":
+        return "judged", ()
+    if result["verdict"] == "failed":
         kinds = {check.get("kind", "other") for check in result.get("checks", ()) if not check["passed"]}
-        failures = tuple(kinds) or ("other",)
-    elif verdict != "passed":
-        kind = (result.get("error_info") or _NOTHING).get("kind")
-        outcome, failures = ("judged", (kind,)) if kind in AGENTS_OWN else ("errors", ())
-    used: Any = (result.get("usage") or _NOTHING).get
-    spent = (used("input_tokens"), used("output_tokens"), used("cost"), used("seconds"))
-    found: Any = (result.get("fingerprints") or _NOTHING).get
-    marks: Any = {"case": found("case"), "graders": found("graders")}
-    grades = _grades(result, failures) if "scores" in result or "findings" in result else None
-    return outcome, failures, marks, source == "replay", spent, tuple(result.get("tags") or ()), grades
+        return "judged", tuple(kinds) or ("other",)
+    return ("judged", (result["error_info"]["kind"],)) if is_failure(result) else ("errors", ())
 
 
-def _grades(result: Result, failures: tuple[str, ...]) -> Grades:
-    scores = {name: value + 0.0 for name, value in result.get("scores", {}).items()}
-    return Grades(scores, [_vote(finding) for finding in result.get("findings", ())], failures)
-
-
-def _vote(finding: FindingResult) -> Vote:
-    votes = finding["votes"]
+def _finding_facts(finding: FindingResult) -> FindingFacts:
+    name, votes = finding["name"], finding["votes"]
     met = sum(vote >= finding.get("at_least", 1) for vote in votes)
-    return Vote(finding["name"], finding["evidence"], finding["met"], met, len(votes), finding.get("scale"))
+    return FindingFacts(name, finding["evidence"], finding["met"], met, len(votes), finding.get("scale"))

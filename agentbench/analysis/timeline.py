@@ -5,41 +5,33 @@ from itertools import groupby
 
 from agentbench.analysis.flakiness import only_the_judge_varies
 from agentbench.analysis.records import CaseHistory, FailingCase, Timeline, TimelineRun
-from agentbench.analysis.tally import Suites
+from agentbench.analysis.tally import Side
 
 FEWEST_RUNS = 4  # With fewer, every pair of runs is compared instead.
 
 
-def timeline(side: str, runs: list[TimelineRun], tallies: Sequence[Suites]) -> Timeline:
-    """Both sequences have an item for each run, the oldest first."""
+def timeline(name: str, runs: list[TimelineRun], sides: Sequence[Side]) -> Timeline:
+    """Follow the side of this name. `runs` and `sides` have an item for each run, the oldest first."""
     failing: list[tuple[int, FailingCase]] = []
     flaky: list[CaseHistory] = []
-    for history in _histories(tallies):
-        judged = [(index, rate) for index, rate in enumerate(history["rates"]) if rate is not None]
+    for key in sorted({key for side in sides for key, case in side.items() if case.judged}):
+        rates = [side[key].score.rate if key in side and side[key].judged else None for side in sides]
+        history: CaseHistory = {"suite": key[0], "case": key[1], "rates": rates}
+        judged = [(index, rate) for index, rate in enumerate(rates) if rate is not None]
         streaks = [list(streak) for _, streak in groupby(judged, lambda run: run[1] == 1)]
-        is_flaky = _is_flaky(history["rates"], streaks)
-        if is_flaky and not only_the_judge_varies(tallies, history["suite"], history["case"]):
+        trials = [trial for index, _ in judged for trial in sides[index][key].judged]
+        if is_flaky := _is_flaky(rates, streaks) and not only_the_judge_varies(trials):
             flaky.append(history)
-        fails_now = history["rates"][-1] not in (None, 1)
-        if fails_now and (not is_flaky or [rate for _, rate in streaks[-1][-2:]] == [0, 0]):
+        stays_broken = [rate for _, rate in streaks[-1][-2:]] == [0, 0]
+        if rates[-1] not in (None, 1) and (stays_broken or not is_flaky):
             since = streaks[-1][0][0]
             failing.append((since, {**history, "since": runs[since]["run"], "ever_passed": len(streaks) > 1}))
     newest_first = [case for _, case in sorted(failing, key=lambda pair: -pair[0])]
-    return {"side": side, "runs": runs, "failing": newest_first, "flaky": flaky}
-
-
-def _histories(tallies: Sequence[Suites]) -> list[CaseHistory]:
-    rates: dict[tuple[str, str], list[float | None]] = {}
-    for index, suites in enumerate(tallies):
-        for suite, tally in suites.items():
-            for case, (passed, judged, _) in tally.scores.items():
-                if judged:
-                    rates.setdefault((suite, case), [None] * len(tallies))[index] = passed / judged
-    return [{"suite": suite, "case": case, "rates": rates[suite, case]} for suite, case in sorted(rates)]
+    return {"side": name, "runs": runs, "failing": newest_first, "flaky": flaky}
 
 
 def _is_flaky(rates: list[float | None], streaks: list[list[tuple[int, float]]]) -> bool:
-    """Tell whether its trials disagree within a run, or it went back and forth.
+    """Tell whether a case's trials disagree within a run, or it went back and forth.
 
     A case that broke, stayed broken for several runs and was then mended is not flaky.
     """

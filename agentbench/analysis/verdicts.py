@@ -44,10 +44,8 @@ class _Tests:
 
     def __init__(self, p_above: OneSidedTest, margin: float | None, family: Sequence[Pairing]) -> None:
         self.p_above, self.size = p_above, len(family)
-        self.different = _HolmTest(lambda sample: stats.p_different(sample, p_above), family)
-        self.within = _HolmTest(
-            lambda sample: 1.0 if margin is None else p_above(sample, -margin, -1.0), family
-        )
+        self.different = _HolmTest(partial(stats.p_different, test=p_above), family)
+        self.within = _HolmTest(partial(stats.p_within, margin=margin, test=p_above), family)
 
 
 def _pair(a: str, b: str, pairing: Pairing, tests: _Tests, margin: float | None) -> Pair:

@@ -47,11 +47,9 @@ def _why_not_comparable(pair: Pair) -> str:
         return "their run ended before it had counted a case, and `--resume` goes on with it"
     if pair["left_out"]:
         return "no case was judged for both, since errors and fake results are left out"
-    return (
-        "every case that they share, or its judge or `python` check, was edited in between"
-        if pair["edited"]
-        else "they have no case in common"
-    )
+    if pair["edited"]:
+        return "every case that they share, or its judge or `python` check, was edited in between"
+    return "they have no case in common"
 
 
 def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:

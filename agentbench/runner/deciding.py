@@ -7,8 +7,9 @@ from pathlib import Path
 
 from agentbench.analysis.comparison import compare, failing_pairs
 from agentbench.analysis.records import Pair
-from agentbench.analysis.sequential import CaseKey, Evidence
+from agentbench.analysis.sequential import RunningTest
 from agentbench.analysis.stats import ALPHA
+from agentbench.analysis.tally import CaseKey
 from agentbench.analysis.wording import gate_verdict, why_it_fails
 from agentbench.errors import UsageError
 from agentbench.files import shown
@@ -27,7 +28,7 @@ class Decision:
     def __init__(self, jobs: list[Job], trials: int, options: Options, note: Callable[[str], None]) -> None:
         self._options, self._note = options, note
         self.jobs = jobs
-        self.evidence: Evidence | None = None
+        self.evidence: RunningTest | None = None
         if options.until_decided:
             self.jobs, self.evidence = _in_test_order(jobs, trials, options.margin)
             shared = plural(len(self.evidence.order), "case")
@@ -88,7 +89,7 @@ class Decision:
         return compare(runs, self._options.margin)["pairs"]
 
 
-def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[list[Job], Evidence]:
+def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[list[Job], RunningTest]:
     """Return the jobs of the cases that both sides run, and the test that will take them."""
     counts = _sides_of_cases(jobs)
     paired = [job for job in jobs if counts[job.key[:2]] > 1]
@@ -97,12 +98,12 @@ def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[
         has = f"this run has {len(sides)}: {', '.join(sides)}" if sides else "no case has more than one"
         hint = "Name two: `--variant base --variant NAME`, or `--model A --model B`."
         raise UsageError(f"`--until-decided` needs exactly two sides, but {has}", hint=hint)
-    evidence = Evidence(sides[0], sides[1], {job.key[:2] for job in paired}, trials, margin)
+    evidence = RunningTest(sides[0], sides[1], {job.key[:2] for job in paired}, trials, margin)
     places = {case: place for place, case in enumerate(evidence.order)}
     return sorted(paired, key=lambda job: places[job.key[:2]]), evidence
 
 
-def _continued_run(evidence: Evidence, root: Path, options: Options) -> Path | None:
+def _continued_run(evidence: RunningTest, root: Path, options: Options) -> Path | None:
     """Find the run that this one goes on with: by `--resume`, or by replaying what it recorded."""
     if options.resume:
         return options.out
@@ -122,7 +123,7 @@ def _sides_of_cases(jobs: Sequence[Job]) -> Counter[CaseKey]:
     return Counter(case for case, _ in {(job.key[:2], job.key.side) for job in jobs if not job.entry.skip})
 
 
-def _describe(evidence: Evidence) -> str:
+def _describe(evidence: RunningTest) -> str:
     """Say how far the test has got. Its evidence is the inverse of its p-value."""
     test, sample, needed = evidence.test, evidence.samples.differences, f"of {1 / ALPHA:g} needed"
     ahead, behind = (sum(n for change, n in sample.items() if change * sign > 0) for sign in (1, -1))

@@ -87,3 +87,6 @@ def test_nor_does_it_over_a_timeline():
     }
     [timeline] = compare(runs)["timelines"]
     assert [case["case"] for case in timeline["flaky"]] == ["agent"]
+    del runs["run 5"]  # Both now fail in the latest run, so each must be in one of the lists.
+    [timeline] = compare(runs)["timelines"]
+    assert [case["case"] for case in timeline["failing"]] == ["judge"]

@@ -7,7 +7,7 @@ import pytest
 from support.journals import result, results
 
 from agentbench.analysis.comparison import compare
-from agentbench.analysis.sequential import Evidence
+from agentbench.analysis.sequential import RunningTest
 from agentbench.results import new_run
 
 
@@ -21,7 +21,7 @@ def jobs_in(order, rates, trials, chance):
 def simulate(seed, rates, cases=400, trials=1, in_flight=8, margin=None, resume=False):
     """Return the test and its results. Side a fails fast and b fails slowly, which misleads a naive test."""
     chance, names = random.Random(seed), [("s", f"c{number}") for number in range(cases)]
-    evidence, ended, running, now = Evidence("a", "b", names, trials, margin), [], [], 0.0
+    evidence, ended, running, now = RunningTest("a", "b", names, trials, margin), [], [], 0.0
 
     def start(side, case, trial, rate):
         passes = chance.random() < rate
@@ -40,7 +40,7 @@ def simulate(seed, rates, cases=400, trials=1, in_flight=8, margin=None, resume=
         evidence.add(ended[-1])
         if len(ended) == stop_at:  # What was in flight is lost, and runs again.
             earlier, lost = evidence.test, running[:]
-            (evidence := Evidence("a", "b", names, trials, margin)).resume(earlier, ended)
+            (evidence := RunningTest("a", "b", names, trials, margin)).resume(earlier, ended)
             running.clear()
             for each in ended:
                 evidence.add(each)
@@ -82,7 +82,7 @@ def test_compare_gives_the_verdict_of_the_run(rates, margin):
 
 @pytest.mark.parametrize(("b", "verdict"), [("p " * 30, "better"), ("e " * 30, "inconclusive")])
 def test_an_outage_decides_nothing(b, verdict):
-    evidence = Evidence("a", "b", [("s", f"c{number}") for number in range(30)], 1, None)
+    evidence = RunningTest("a", "b", [("s", f"c{number}") for number in range(30)], 1, None)
     for each in results("a", "f " * 30) + results("b", b):
         evidence.add(each)
     assert evidence.test["verdict"] == verdict

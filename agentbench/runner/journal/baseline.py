@@ -3,12 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from math import comb
 from typing import NamedTuple
 
+from agentbench.analysis.stats import ALPHA, fisher
 from agentbench.results import Fingerprints, Result, is_failure, side_of
-
-_ONE_IN = 20  # A rise is clear if chance would give it at most once in so many runs.
 
 
 class FailedCheck(NamedTuple):
@@ -56,11 +54,5 @@ class Baseline:
 
 def is_more_frequent(failed: int, trials: int, failed_before: int, trials_before: int) -> bool:
     """Apply Fisher's exact test, one-sided."""
-    if failed * trials_before <= failed_before * trials:
-        return False
-    failures, limit = failed + failed_before, comb(trials + trials_before, failed + failed_before) // _ONE_IN
-    ways, tail = comb(trials, failed) * comb(trials_before, failed_before), 0
-    for now in range(failed, min(trials, failures) + 1):
-        tail += ways
-        ways = ways * (trials - now) * (failures - now) // ((now + 1) * (trials_before - failures + now + 1))
-    return tail <= limit
+    is_higher = failed * trials_before > failed_before * trials
+    return is_higher and fisher(failed, trials, failed_before, trials_before) <= ALPHA
