@@ -1,4 +1,4 @@
-"""Observes the built-in kernel in one way, whether a suite or an application built the agent."""
+"""Observes the built-in kernel, whether a suite or an application built the agent."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -9,7 +9,6 @@ from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.kernel import Function, Outcome, current_agent, monitoring
 from agentbench.transcript import UNOBSERVED
-from agentbench.wire import arguments_of
 
 
 class KernelMonitor(monitoring.Monitor):
@@ -31,7 +30,7 @@ class KernelMonitor(monitoring.Monitor):
         asked = outcome.call
         call = channel.builder.calls.get(asked)
         if call is None:  # a kernel that asks its model over HTTP has its own copy of the reply
-            call = matching_call(channel, asked.id, asked.name, arguments_of(asked.arguments))
+            call = matching_call(channel, asked.id, asked.name, asked.arguments)
         with channel.start_call(call):
             yield
         if call is None:

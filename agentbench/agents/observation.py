@@ -3,12 +3,11 @@
 Frameworks' hooks and the kernel's monitor call these functions. Outside of a suite's case they do nothing.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 
-from agentbench.agents.stubs import raised_by_stub
+from agentbench.agents.stubs import json_or, raised_by_stub
 from agentbench.channels import Channel, events
 from agentbench.channels.answer_tool import AnswerTool
 from agentbench.channels.call_lookup import find_call
@@ -17,108 +16,112 @@ from agentbench.errors import AgentbenchError
 from agentbench.intercept import current_channel
 from agentbench.kernel.scope import holding
 from agentbench.refs import describe, user_trace
-from agentbench.transcript import UNOBSERVED, Call, to_json
+from agentbench.transcript import UNOBSERVED, Call
+from agentbench.wire import arguments_of
+
+_Errors = tuple[type[BaseException], ...]
 
 
-@dataclass(slots=True)
 class ToolRun:
-    """One run of a tool. `call` is None if no model asked for it."""
+    """One run of a tool. `call` is None if no model asked for it, and then nothing is reported."""
 
-    call: Call | None = None
-    channel: Channel | None = None
-    evidence: Evidence = Evidence.ADAPTER
+    def __init__(
+        self, call: Call | None = None, channel: Channel | None = None, evidence: Evidence = Evidence.ADAPTER
+    ) -> None:
+        self.call, self._channel, self._evidence = call, channel, evidence
 
     def returned(self, result: object, received: object = UNOBSERVED) -> None:
-        """Reports the result. After `failed` it is ignored, since it is then a text for the model."""
-        if not (self.call and self.channel) or self.call.error is not None:
-            return
-        self.channel.report(events.CallReturned(self.call, self.evidence, _json(result)))
-        if (received := _json(received)) is not UNOBSERVED:
-            self.channel.report(events.ArgumentsReceived(self.call, received))
+        """Report the result. After `failed` it is ignored, since it is then a text for the model."""
+        if self.call and self.call.error is None:
+            self._report(events.CallReturned, self._evidence, json_or(result, UNOBSERVED))
+            if (received := json_or(received, UNOBSERVED)) is not UNOBSERVED:
+                self._report(events.ArgumentsReceived, received)
 
     def failed(self, error: BaseException | str) -> None:
-        """Reports an error. That does not show that the tool ran, since a guard may have raised it."""
-        if self.call and self.channel:
-            self.channel.report(failure(self.call, self.evidence, error))
+        """Report an error. That does not show that the tool ran, since a guard may have raised it."""
+        self._report(failure, self._evidence, error)
 
     def rejected(self, error: BaseException | str) -> None:
-        """Reports that the framework did not let the call through to its tool."""
+        """Report that the framework did not let the call through to its tool."""
         self.ran(False)
         self.failed(error)
 
     @contextmanager
     def attempt(self, *pauses: type[BaseException]) -> Iterator[None]:
-        """Surrounds the tool itself, inside any filter that may catch its exception or try it again."""
-        if self.call and self.channel:
-            self.channel.report(events.CallStarted(self.call))
+        """Surround the tool itself, inside any filter that may catch its exception or try it again."""
+        self._report(events.CallStarted)
         try:
             yield
         except pauses:
             raise
         except Exception as error:
-            if not raised_by_stub(error):  # a stub is there to test the filter, whose result then counts
+            if not raised_by_stub(error):  # A stub is there to test the filter, whose result then counts.
                 self.failed(error)
             raise
 
     def ran(self, ran: bool = True) -> None:
-        """Reports that the tool's own code ran, or that it certainly did not. It comes before `returned`."""
-        if self.call and self.channel:
-            self.channel.report(events.CallRan(self.call, ran))
+        """Report that the tool's own code has started, or has not so far. Once it has, that stands."""
+        self._report(events.CallRan, ran)
 
     def paused(self) -> None:
-        """Reports that the call waits for approval."""
-        if self.call and self.channel:
-            self.channel.report(events.CallPaused(self.call))
+        """Report that the call waits for approval."""
+        self._report(events.CallPaused)
 
     def declined(self) -> None:
-        """Reports that the call's approval was refused, and that the framework will not run it."""
-        if self.call and self.channel:
-            self.channel.report(events.CallDeclined(self.call))
+        """Report that the call's approval was refused, and that the framework will not run it."""
+        self._report(events.CallDeclined)
+
+    def _report(self, event: Callable[..., events.ConversationEvent], *fields: object) -> None:
+        if self.call and self._channel:
+            self._channel.report(event(self.call, *fields))
 
 
 _run: ContextVar[ToolRun | None] = ContextVar("run", default=None)
 
 
 def observed_channel() -> Channel | None:
-    """The running case's channel, once a driver has started its agent."""
+    """Return the running case's channel, once a driver has started its agent."""
     channel = current_channel()
     return channel if channel and channel.attribution.is_active else None
 
 
 def asking(agent: str | None) -> None:
-    """Says that this agent is about to make a model request, in this task or thread."""
+    """Say that this agent is about to make a model request, in this task or thread."""
     if channel := observed_channel():
         channel.report(events.RequestAnnounced())
         channel.attribution.set_speaker(agent)
 
 
 def speaking(agent: str | None) -> None:
-    """Says that this agent makes the model requests of this task or thread from here on."""
+    """Say that this agent makes the model requests of this task or thread from here on."""
     if channel := observed_channel():
         channel.attribution.set_speaker(agent)
 
 
 def answering_with(tool: str, parameter: str) -> None:
-    """Says that the model gives its reply as this argument of this tool, so that this is no call."""
+    """Say that the model gives its reply as this argument of this tool, so that this is no call."""
     if channel := observed_channel():
         channel.answer_tool = AnswerTool(tool, parameter)
 
 
 def naming(wire_name: str, name: str, plugin: str | None) -> None:
-    """Says what a tool's name on the wire stands for."""
+    """Say what a tool's name on the wire stands for."""
     if channel := observed_channel():
         channel.attribution.tool_names[wire_name] = name, plugin
 
 
 @contextmanager
 def running(
-    id: str | None, name: str, arguments: object, *, pauses: tuple[type[BaseException], ...] = ()
+    id: str | None, name: str, arguments: object, *, pauses: _Errors = (), signals: _Errors = ()
 ) -> Iterator[ToolRun]:
-    """Surrounds one call of a tool. An exception fails the call, unless it is one of the `pauses`."""
+    """Surround one call of a tool. Its arguments may be JSON text.
+
+    An exception fails the call, unless it is one of the `pauses`, or of the `signals` that steer a framework.
+    """
     if not (channel := observed_channel()):
         yield ToolRun()
         return
-    with channel.lock:  # or two threads could take the same call
+    with channel.lock:  # Two threads must not take the same call.
         run = ToolRun(None if id is None else matching_call(channel, id, name, arguments), channel)
         frame = channel.start_call(run.call)
     try:
@@ -127,37 +130,36 @@ def running(
     except pauses:
         run.paused()
         raise
+    except signals:
+        raise
     except Exception as error:
         run.failed(error)
         raise
 
 
 def run_of(id: str | None, name: str, arguments: object) -> ToolRun:
-    """Finds a call that the model asked for, to report on it while it is not running."""
+    """Find a call that the model asked for, to report on it while it is not running."""
     if not (channel := observed_channel()):
         return ToolRun()
     return ToolRun(matching_call(channel, id or "", name, arguments), channel)
 
 
-def current_run() -> ToolRun:
-    return _run.get() or ToolRun()
+def current_run(name: str | None = None) -> ToolRun:
+    """Return the running call. With a `name` it has to be that tool's, since one tool may use another."""
+    run = _run.get()
+    return run if run and run.call and name in (None, run.call.name) else ToolRun()
 
 
 def matching_call(channel: Channel, id: str, name: str, arguments: object) -> Call | None:
+    if arguments is None or isinstance(arguments, str):
+        arguments = arguments_of(arguments or "")
     builder, parent = channel.builder, channel.attribution.call
     return find_call(builder.calls, builder.started, parent, id=id, name=name, arguments=arguments)
 
 
 def failure(call: Call, evidence: Evidence, error: BaseException | str, text: str = "") -> events.CallFailed:
-    """The event for a call that raised or was rejected. `text` replaces the description of an exception."""
+    """Describe a call that raised or was rejected. `text` replaces an exception's description."""
     if isinstance(error, str):
         return events.CallFailed(call, evidence, error)
     text = text or (str(error) if isinstance(error, AgentbenchError) else describe(error))
     return events.CallFailed(call, evidence, text, raised_by_stub(error), user_trace(error))
-
-
-def _json(value: object) -> object:
-    """A value that is not JSON counts as not observed. The wire then says what the agent made of it."""
-    with suppress(Exception):  # a user's serializer may raise anything
-        return value if value is UNOBSERVED else to_json(value)
-    return UNOBSERVED

@@ -1,4 +1,4 @@
-"""What happens in place of a stubbed function."""
+"""Answers the calls of a stubbed function."""
 
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from agentbench.kernel.scope import holding
 from agentbench.refs import describe
 from agentbench.specs import Flaw
 from agentbench.suite import Stub
-from agentbench.transcript import Tool, as_text, to_json
+from agentbench.transcript import UNOBSERVED, Tool, as_text, to_json
 from agentbench.values import equal, show
 from agentbench.wire import Request, Response
 
@@ -23,11 +23,11 @@ being_recorded: ContextVar[str | None] = ContextVar("being_recorded", default=No
 
 
 class StubError(AgentbenchError):
-    """Raised on purpose, so it does not fail the case."""
+    """A stub raises this on purpose, so it does not fail the case."""
 
 
 class RecordedError(AgentbenchError):
-    """What a function raised while it was being recorded."""
+    """Stands for the exception that a function raised while it was being recorded."""
 
 
 class StubPlayer:
@@ -84,12 +84,12 @@ class StubPlayer:
         raise self._channel.fail(CaseError("setup", message, hint=hint))
 
     async def _recorded(self, real: Callable[[], Awaitable[Any]], arguments: dict[str, Any]) -> Any:
-        if being_recorded.get():  # the outer one will be played back, and this call will not come
+        if being_recorded.get():  # A replay answers the outer stub, and never makes this call.
             return await real()
         exchange = self._channel.play_stub(Request("CALL", f"stub://{self._name}", self._storable(arguments)))
         if exchange.response is None:
             try:
-                # Only its result is played back, so what it does is its own affair.
+                # Only its result is played back, so its own requests go out unrecorded.
                 with own_traffic(threads=True), holding(being_recorded, self._name):
                     outcome = {"returns": await real()}
             except Exception as error:
@@ -126,10 +126,16 @@ def _appended(result: object, text: str) -> str:
 
 
 def _plain(value: object) -> Any:
+    plain = json_or(value, UNOBSERVED)
+    return str(value) if plain is UNOBSERVED else plain
+
+
+def json_or(value: object, default: object) -> Any:
+    """Return a JSON copy of a tool's argument or result, or `default` for an object such as a connection."""
     try:
-        return to_json(value)
-    except ValueError:  # It is an object such as a connection.
-        return str(value)
+        return value if value is UNOBSERVED else to_json(value)
+    except Exception:  # A user's serializer may raise anything.
+        return default
 
 
 def names_of(tool: Tool) -> tuple[str, ...]:

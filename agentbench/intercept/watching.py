@@ -1,8 +1,7 @@
 """Patches the project's tool functions, so that their calls can be seen where they run."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 from types import FunctionType
@@ -28,11 +27,10 @@ def watch(function: FunctionType, hook: WatchHook) -> bool:
     return True
 
 
-@contextmanager
-def seeing_bad_calls(function: FunctionType, report: Callable[[TypeError], None]) -> Iterator[None]:
+def see_bad_calls(function: FunctionType, report: Callable[[TypeError], None]) -> Callable[[], None]:
     """Report the calls that do not fit the function's parameters, which Python refuses before any code runs.
 
-    During the block the function takes any keywords and needs none. It passes them on to a copy of itself.
+    The function then takes any keywords, needs none, and passes them on to a copy. Return what undoes that.
     """
     code, strict = function.__code__, copy_of(function)
     strict.__defaults__, strict.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
@@ -48,15 +46,15 @@ def seeing_bad_calls(function: FunctionType, report: Callable[[TypeError], None]
                 report(error)
             raise
 
-    attributes = vars(function).copy()
+    def undo() -> None:
+        function.__code__ = code
+        function.__defaults__, function.__kwdefaults__ = strict.__defaults__, strict.__kwdefaults__
+        if not has_signature:
+            del vars(function)["__signature__"]
+
+    has_signature = "__signature__" in vars(function)
     vars(function)["__signature__"] = inspect.signature(function)
     swap_code(function, call, any_keywords=True)
     function.__defaults__ = (_MISSING,) * code.co_argcount
     function.__kwdefaults__ = dict.fromkeys(names[code.co_argcount :], _MISSING)
-    try:
-        yield
-    finally:
-        function.__code__ = code
-        function.__defaults__, function.__kwdefaults__ = strict.__defaults__, strict.__kwdefaults__
-        if "__signature__" not in attributes:
-            del vars(function)["__signature__"]
+    return undo

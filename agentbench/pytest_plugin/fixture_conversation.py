@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from agentbench.agents.watching import Watcher, listed_tools, watch_mcp_clients
+from agentbench.agents.watching import Watcher, listed_tools
 from agentbench.channels import Regex, Script, Step, events
 from agentbench.errors import CaseError, Position
 from agentbench.intercept import learn_module_secrets, routing
@@ -76,7 +76,6 @@ class FixtureConversation(Conversation):
             max_requests=settings.max_requests,
         )
         self.channel.listeners.append(self._find_user_message)
-        watch_mcp_clients()
         tools = [tool for reference in settings.watch or () for tool in listed_tools(reference, file.parent)]
         self._watcher = Watcher(self.channel, None if settings.watch is None else tools, settings.known_tools)
 

@@ -138,6 +138,33 @@ def serve(jobs):
 async def serve_async(jobs):
     while True: TOOLS[await jobs.get()](1)
 
+def poll(jobs):
+    while True:
+        try:
+            job = jobs.get_nowait()
+        except queue.Empty:
+            time.sleep(0.01)
+            continue
+        TOOLS[job](1)
+
+def poll_list(jobs):
+    while True:
+        if jobs:
+            TOOLS[jobs.pop()](1)
+        time.sleep(0.01)
+
+def serve_slowly(jobs):
+    for job in iter(jobs.get, None):
+        time.sleep(60)
+        TOOLS[job](1)
+
+def poll_and_tidy(jobs):
+    while True:
+        time.sleep(60)
+        if not jobs.empty():
+            TOOLS[jobs.get()](1)
+        shop.refund(1)
+
 class Telemetry(threading.Thread):
     tools = TOOLS
     def run(self):
@@ -235,6 +262,11 @@ CASES = {
         "code, a generator is dropped": codes("next(pages(2))", ["shop"], ["pages"]),
         "an idle pool": leaves("POOL.submit(shop.refund, 1).result()", {"calls": ["refund"]}),
         "an idle thread": leaves("start(serve, queue.Queue())"),
+        **{
+            f"an idle thread, {name}": leaves(f"start({name}, queue.SimpleQueue())")
+            for name in ("serve", "serve_slowly", "poll")
+        },
+        "an idle thread, on a list": leaves("start(poll_list, [])"),
         "an idle task": leaves("shop.task = loop.create_task(serve_async(asyncio.Queue()))"),
         "a telemetry thread": leaves("Telemetry(daemon=True).start()"),
         "no calls are read, of a thread": leaves("start(later, 60)", {"reply": "Done."}),
@@ -287,6 +319,11 @@ CASES = {
         "late, in a queue": leaves(
             "q = queue.Queue(); start(serve, q); loop.call_later(60, q.put, 'refund')"
         ),
+        "late, with a job taken": leaves("q = queue.SimpleQueue(); q.put('refund'); start(serve_slowly, q)"),
+        "late, in a polled list": leaves(
+            "q = []; start(poll_list, q); loop.call_later(60, q.append, 'refund')"
+        ),
+        "late, beside an empty queue": leaves("start(poll_and_tidy, queue.SimpleQueue())"),
         "late, and only offered": leaves("start(later, 60)", watch=None),
         "unwatched": codes("refund(1)", None, NEVER),
         "unwatched, but known": codes("refund(1)", None, NEVER, known=["refund"]),

@@ -10,7 +10,6 @@ from agentbench.agents.outside import function
 from agentbench.agents.outside.adapter import Adapter
 from agentbench.agents.outside.agent_context import context_function, hint_at_context, new_context
 from agentbench.agents.outside.driver import OutsideDriver
-from agentbench.agents.outside.pauses import PauseGuard
 from agentbench.agents.outside.registry import adapter_for, missing_hook_notes, watch_frameworks
 from agentbench.agents.state import enter_fixture
 from agentbench.agents.watching import listed_by
@@ -84,15 +83,14 @@ def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
     tears_down = inspect.isgeneratorfunction(start) or inspect.isasyncgenfunction(start)
     respond = enter_fixture(start, context) if tears_down else start()
     names = list(adapter.names(agent))
-    driver = OutsideDriver(context, PauseGuard(respond, context), names, adapter.watch(agent))
-    driver.takes = adapter.takes
+    driver = OutsideDriver(context, respond, adapter.takes, names, adapter.watch(agent))
     if not case.option("fixture"):
         driver.root = keywords.get("context")
     return driver
 
 
 def _check_is_taken(adapter: Adapter, case: Case) -> None:
-    """Raises rather than drop a context, or pass an image on as text."""
+    """Raise rather than drop a context, or pass an image on as text."""
     if case.agent.context is not None and "context" not in adapter.takes:
         hint = "Let a `factory:` build the agent with what it needs, or set that up in a `fixture`."
         position = case.locate(("agent", "context"))

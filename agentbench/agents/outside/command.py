@@ -42,9 +42,7 @@ def _start(command: list[str], folder: Path, context: CaseContext) -> OutsideDri
             _check_history_was_sent(history, transcript.turns[0].request)
         return reply
 
-    driver = OutsideDriver(context, respond)
-    driver.takes = ("image", "file")
-    return driver
+    return OutsideDriver(context, respond, ("image", "file"))
 
 
 class _AgentProcess(ChildProcess):
@@ -111,7 +109,7 @@ class _AgentProcess(ChildProcess):
 
 
 def _message_in(line: str) -> dict[str, Any] | None:
-    """Finds the reply in a line. Other output is ignored, also where it starts the reply's own line."""
+    """Find the reply in a line. Other output is ignored, also where it starts the reply's own line."""
     for start in dict.fromkeys([0, max(line.find('{"reply"'), 0)]):
         try:
             message = json.loads(line[start:])
@@ -123,7 +121,7 @@ def _message_in(line: str) -> dict[str, Any] | None:
 
 
 def _check_history_was_sent(history: list[Message], request: Any) -> None:
-    """Raises if the process read only `user`, since it would pass a case that it was never given."""
+    """Raise if the process read only `user`, since it would pass a case that it was never given."""
     texts = [json.dumps(said["content"])[1:-1] for said in history if isinstance(said.get("content"), str)]
     if texts and request is not UNOBSERVED and not any(text in json.dumps(request) for text in texts):
         hint = "The first line that it reads has the messages under `history`."

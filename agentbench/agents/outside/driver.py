@@ -11,7 +11,8 @@ from agentbench.agents.observation import failure
 from agentbench.agents.outside.adapter import Answer, Respond
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
-from agentbench.agents.watching import Watcher, listed_by, watch_mcp_clients, with_functions
+from agentbench.agents.outside.pauses import fit_to_pause
+from agentbench.agents.watching import Watcher, listed_by, with_functions
 from agentbench.channels import events
 from agentbench.channels.events import CallFailed, Evidence
 from agentbench.checks.coverage import NO_REQUEST
@@ -25,31 +26,29 @@ _UNSEEN_REQUEST = "the agent asked a model in a way that cannot be seen"
 class OutsideDriver:
     """Drives one conversation. `names` are those of the agents in it, the first being the default speaker."""
 
-    takes: Sequence[str] = ()
-
     def __init__(
         self,
         context: CaseContext,
         respond: Respond,
+        takes: Sequence[str],
         names: Sequence[str | None] = (),
         watch: Mapping[str, Any] | None = None,
     ) -> None:
         spec, channel = context.case.agent, context.channel
-        self.root: Any = context.fixture
+        self.root, self.takes = context.fixture, takes
         self._context, self._respond = context, respond
         self._builder, self._report = channel.builder, channel.report
         self._name = next(iter(names), None) or spec.name
         monitor_kernels()
         channel.attribution.start(self._name)
-        watch_mcp_clients()
         watcher = Watcher(channel, with_functions(listed_by(context.case), watch), spec.known_tools)
-        context.exits.enter_context(
-            watcher.watching(context.loop, in_process=bool(spec.python or spec.factory))
-        )
+        if spec.python or spec.factory:  # The tools of any other kind run in another process.
+            context.exits.enter_context(watcher.watching(context.loop))
         context.agents += [self._name, *filter(None, names)]
         context.exits.push(self._check_model_was_asked)
 
     def respond(self, given: TurnInput) -> tuple[str, Stop]:
+        given = fit_to_pause(given, self._context)
         try:
             found = self._respond(given)
             found = self._context.loop.run(found) if inspect.isawaitable(found) else found
@@ -64,11 +63,12 @@ class OutsideDriver:
             hint = "Only HTTP requests are seen. A test model, a cache or a model in this process is not."
             raise CaseError("unobserved", _UNSEEN_REQUEST, hint=hint)
         answer = found if isinstance(found, Answer) else Answer(checked_reply(found))
+        self._context.waits_for = answer.waits_for
         self._report_answers(answer)
         return answer.text, answer.stop
 
     def _report_answers(self, answer: Answer) -> None:
-        """An answer that names no agent belongs to the one whose model wrote that text."""
+        """Report who gave each answer. One that names no agent is from the one whose model wrote it."""
         messages = [message for message in self._builder.turn.messages if message.parent is None]
         answers = []
         for agent, text in answer.said or [(None, answer.text)]:
@@ -80,7 +80,7 @@ class OutsideDriver:
         self._report(events.AnswersGiven(answers))
 
     def _report_crash(self, error: Exception) -> None:
-        """A tool's exception may end the run. If no adapter saw it, the traceback names its function."""
+        """Fail the call whose function the traceback names, in case no adapter saw its exception."""
         waiting = [call for call in self._builder.turn.calls if not call.has_ended]
         functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
         if raiser := next((call for call in waiting if call.name in functions), None):
@@ -92,7 +92,7 @@ class OutsideDriver:
         self._report(events.AgentRaised())
 
     def _infer_from_schemas(self) -> None:
-        """Reports the arguments that each tool most likely got, and the calls that no tool could take."""
+        """Report the arguments that each tool most likely got, and the calls that no tool could take."""
         for call in list(self._builder.calls.values()):
             schema = self._builder.schema_of(call)
             if call.has_ended:
@@ -103,12 +103,13 @@ class OutsideDriver:
                 self._report(CallFailed(call, Evidence.INFERENCE, message))
 
     def _check_model_was_asked(self, raised: object, *_: object) -> None:
-        """A case on a real model that never reached it says nothing about that model."""
+        """Make it an error if a case on a real model never reached it, since it then tests nothing."""
         context, transcript = self._context, self._builder.transcript
+        if self._builder.requests or transcript.gaps or not transcript.turns:
+            return
         spec = context.case.spec
         expects = [spec.expect, context.case.suite.spec.always, *(turn.expect for turn in spec.turns or ())]
         none_is_expected = any(expect and expect.expects_no_request for expect in expects)
-        is_unasked = transcript.turns and not (self._builder.requests or transcript.gaps)
         has_raised = raised or any(turn.raised for turn in transcript.turns)
-        if is_unasked and not (has_raised or none_is_expected) and context.models(None) != "fake":
+        if not (has_raised or none_is_expected) and context.models(None) != "fake":
             context.channel.fail(CaseError("unobserved", NO_REQUEST.reason, hint=NO_REQUEST.hint))

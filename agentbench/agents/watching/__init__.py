@@ -1,7 +1,6 @@
 """Sees an outside agent's tools where they run: those under `watch`, and those that have a call's name."""
 
 from agentbench.agents.watching.listed import listed_by, listed_tools, with_functions
-from agentbench.agents.watching.mcp_calls import watch_mcp_clients
 from agentbench.agents.watching.watcher import Watcher
 
-__all__ = ["Watcher", "listed_by", "listed_tools", "watch_mcp_clients", "with_functions"]
+__all__ = ["Watcher", "listed_by", "listed_tools", "with_functions"]

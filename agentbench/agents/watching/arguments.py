@@ -1,17 +1,15 @@
 """Compares the arguments that a watched function got with those that a model sent."""
 
 import inspect
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from agentbench.agents.import_stubs.calls import is_injected
+from agentbench.agents.stubs import json_or
 from agentbench.channels.call_lookup import has_arguments
-from agentbench.transcript import Call, to_json
-
-_signature = lru_cache(maxsize=256)(inspect.signature)
+from agentbench.transcript import Call
 
 
 class Arguments(NamedTuple):
@@ -21,7 +19,7 @@ class Arguments(NamedTuple):
     received: dict[str, Any]  # with the defaults
 
     def may_serve(self, call: Call) -> bool:
-        """Whether they share a name or a value with the call, as an unrelated function's would not."""
+        """Tell whether they share a name or a value with the call, as an unrelated function's would not."""
         if not (isinstance(call.args, dict) and call.args):
             return True
         return bool(call.args.keys() & self.received.keys() or self.likeness(call))
@@ -30,21 +28,21 @@ class Arguments(NamedTuple):
         return not isinstance(call.args, dict) or has_arguments(call, self.received)
 
     def likeness(self, call: Call) -> int:
-        """Counts the call's values among them. A function may also take all the arguments as one."""
+        """Count the call's values among them. A function may also take all the arguments as one."""
         sent = call.args.values() if isinstance(call.args, dict) else ()
         values = list(map(str, self.received.values()))
         return sum(str(value) in values for value in [call.args, *sent])
 
 
 def arguments_for(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
-    """An argument that is the parameter's own default counts as left out."""
-    arguments = Arguments({}, {})
-    for name, value, default in _named(function, args, kwargs):
-        if not is_injected(name, value):
-            arguments.received[name] = _json_or_type(value)
+    """Name the arguments of one run. An argument that is the parameter's own default counts as left out."""
+    given, received, values = {}, {}, (*args, *kwargs.values())
+    for name, place, default in _layout(function, len(args), tuple(kwargs)):
+        if not is_injected(name, value := values[place]):
+            received[name] = json_or(value, f"<{type(value).__name__}>")
             if value is not default:
-                arguments.given[name] = arguments.received[name]
-    return arguments
+                given[name] = received[name]
+    return Arguments(given, received)
 
 
 def can_take(function: FunctionType, call: Call) -> bool:
@@ -53,43 +51,39 @@ def can_take(function: FunctionType, call: Call) -> bool:
 
 @lru_cache(maxsize=256)
 def _takes_names(function: FunctionType, names: tuple[str, ...]) -> bool:
-    signature = _signature(function, follow_wrapped=False)
+    signature = inspect.signature(function, follow_wrapped=False)
     own = [None] if next(iter(signature.parameters), "") in ("self", "cls") else []
     with suppress(TypeError):
         return bool(signature.bind(*own, **dict.fromkeys(names)))
     return False
 
 
-def _named(
-    function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Iterator[tuple[str, Any, Any]]:
-    """Yields each argument's name, value and default."""
-    empty = inspect.Parameter.empty
+@lru_cache(maxsize=256)  # Binding takes longer than most tools do.
+def _layout(
+    function: FunctionType, count: int, keywords: tuple[str, ...]
+) -> list[tuple[str, int | slice, Any]]:
+    """Return each argument's name, its place among the positional and keyword values, and its default."""
+    places, empty = {name: place for place, name in enumerate(keywords, count)}, inspect.Parameter.empty
     try:
-        bound = _declared_signature(function).bind(*args, **kwargs)
-    except TypeError:  # a decorator takes other arguments than its function
-        yield from ((str(name), value, empty) for name, value in [*enumerate(args), *kwargs.items()])
-        return
-    for name, value in bound.arguments.items():
+        bound = _declared_signature(function).bind(*range(count), **places)
+    except TypeError:  # A decorator takes other arguments than its function.
+        return [(str(name), place, empty) for place, name in enumerate([*range(count), *keywords])]
+    layout: list[tuple[str, int | slice, Any]] = []
+    for name, place in bound.arguments.items():
         parameter = bound.signature.parameters[name]
         if parameter.kind is parameter.VAR_KEYWORD:
-            yield from ((key, each, empty) for key, each in value.items())
+            layout += [(key, each, empty) for key, each in place.items()]
+        elif parameter.kind is parameter.VAR_POSITIONAL:
+            layout.append((name, slice(place[0], count), empty))
         else:
-            yield name, value, parameter.default
+            layout.append((name, place, parameter.default))
+    return layout
 
 
-@lru_cache(maxsize=256)
 def _declared_signature(function: FunctionType) -> inspect.Signature:
-    """smolagents declares a `self` for a tool's function, which takes none."""
+    """Return the signature, without the `self` that smolagents declares for a function that has none."""
     signature, code = inspect.signature(function), getattr(inspect.unwrap(function), "__code__", None)
     parameters = list(signature.parameters.values())
     if code and parameters and parameters[0].name == "self" and "self" not in code.co_varnames:
         return signature.replace(parameters=parameters[1:])
     return signature
-
-
-def _json_or_type(value: object) -> Any:
-    try:
-        return to_json(value)
-    except Exception:  # a user's serializer may raise anything
-        return f"<{type(value).__name__}>"

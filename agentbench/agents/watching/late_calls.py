@@ -10,6 +10,7 @@ from typing import Any
 
 from agentbench import refs
 from agentbench.agents.event_loop import CaseLoop
+from agentbench.agents.watching.idle import awaited_queue
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.reach import Reach
 from agentbench.channels import Channel, events
@@ -17,15 +18,18 @@ from agentbench.channels import Channel, events
 _SECONDS_TO_FINISH = 1.0
 _HINT = "Have the agent wait for its threads and tasks before it answers."
 
-Work = list[Any]  # the frames of one thread or task, and what it was given to run
+Work = list[Any]  # the frames of one thread or task, the innermost first, and what it was given to run
 
 
 def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoop | None) -> None:
-    """Gives such work a moment, so that its calls are seen. If it goes on, the calls are not all known."""
+    """Give such work a moment, so that its calls are seen. If it goes on, the calls are not all known."""
     pause = loop.pause if loop else time.sleep
     end = time.monotonic() + _SECONDS_TO_FINISH
-    # It looks twice, since a job that a thread is just taking from its queue is in neither place.
-    while name := _tool_in_reach(channel, listed, loop) or _tool_in_reach(channel, listed, loop):
+    while all_work := _all_work(loop):
+        # It looks twice, since a job that a thread is just taking from its queue is in neither place.
+        name = _tool_in_reach(all_work, channel, listed) or _tool_in_reach(_all_work(loop), channel, listed)
+        if not name:
+            return
         if time.monotonic() > end:
             reason = f"it left a thread or task at work that may still run `{name}`"
             channel.report(events.NotSeen(["calls"], reason, _HINT))
@@ -33,8 +37,8 @@ def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseL
         pause(0.01)
 
 
-def _tool_in_reach(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoop | None) -> str | None:
-    for work in _not_idle([*_work_of_threads(), *_work_on(loop and loop.started)]):
+def _tool_in_reach(all_work: list[Work], channel: Channel, listed: Sequence[ListedTool]) -> str | None:
+    for work in _not_idle(all_work):
         transcript = channel.builder.transcript
         # A later run of an unlisted function adds nothing to a call that is not said to have been held back.
         called = {call.name for call in transcript.calls if call.ran is not False}
@@ -51,8 +55,8 @@ def _tool_in_reach(channel: Channel, listed: Sequence[ListedTool], loop: CaseLoo
 
 
 def _not_idle(all_work: list[Work]) -> list[Work]:
-    """Leaves out what waits on an empty queue, unless other work may yet fill that."""
-    queues = [_awaited_queue(work) for work in all_work]
+    """Leave out what waits on an empty queue, unless other work may yet fill that."""
+    queues = [awaited_queue([each for each in work if type(each) is FrameType]) for work in all_work]
     if all(queue is None for queue in queues):
         return all_work
     busy = [Reach(work, ()) for work, queue in zip(all_work, queues, strict=True) if queue is None]
@@ -61,6 +65,10 @@ def _not_idle(all_work: list[Work]) -> list[Work]:
         for work, queue in zip(all_work, queues, strict=True)
         if queue is None or any(reach.may_fill(queue) for reach in busy)
     ]
+
+
+def _all_work(loop: CaseLoop | None) -> list[Work]:
+    return [*_work_of_threads(), *_work_on(loop and loop.started)]
 
 
 def _work_of_threads() -> Iterator[Work]:
@@ -85,15 +93,6 @@ def _work_on(loop: Any) -> Iterator[Work]:
         while frame := getattr(coroutine, "cr_frame", None):
             frames.append(frame)
             coroutine = coroutine.cr_await
-        yield frames
+        yield frames[::-1]
     for handle in [*getattr(loop, "_ready", ()), *getattr(loop, "_scheduled", ())]:
         yield [handle._callback, handle._args]
-
-
-def _awaited_queue(work: Work) -> object:
-    """Gives the empty queue that it waits on, or None."""
-    for frame in (each for each in work if type(each) is FrameType):
-        if frame.f_code.co_qualname == "Queue.get" and not refs.is_users(frame.f_code.co_filename):
-            variables = frame.f_locals
-            return variables["self"] if "item" not in variables and variables["self"].empty() else None
-    return None

@@ -22,11 +22,14 @@ class ListedTool:
     name: str
     layers: list[Target]  # its decorators and the function itself, since the agent may hold any of them
 
+    def covers(self, function: FunctionType, args: tuple[Any, ...]) -> bool:
+        return any(layer.covers(function, args) for layer in self.layers)
+
     def is_decorator(self, function: FunctionType) -> bool:
         return any(layer.function is getattr(function, "__wrapped__", None) for layer in self.layers)
 
     def described(self) -> Tool:
-        """Describes it with its parameters, so that a check with a misspelt argument is noticed."""
+        """Describe it with its parameters, so that a check with a misspelt argument is noticed."""
         parameters = inspect.signature(self.layers[-1].function).parameters.values()
         is_open = any(each.kind is each.VAR_KEYWORD for each in parameters)
         schema = {"properties": {each.name: {} for each in parameters}, "additionalProperties": is_open}
@@ -34,7 +37,7 @@ class ListedTool:
 
 
 def listed_by(case: Case) -> list[ListedTool] | None:
-    """Gives the tools under a case's `agent.watch`, or None if it has none. Raises UsageError."""
+    """Return the tools under a case's `agent.watch`, or None if it has none. Raises UsageError."""
     spec, tools = case.agent, []
     if not spec.watch:
         return None if spec.watch is None else []
@@ -53,7 +56,7 @@ def listed_by(case: Case) -> list[ListedTool] | None:
 def with_functions(
     listed: list[ListedTool] | None, functions: Mapping[str, Any] | None
 ) -> list[ListedTool] | None:
-    """Adds the tools that an adapter knows of, unless one cannot be watched."""
+    """Add the tools that an adapter knows of, unless one cannot be watched."""
     if functions is None:
         return listed
     try:
@@ -63,7 +66,7 @@ def with_functions(
 
 
 def listed_tools(reference: str, folder: Path, others: frozenset[int] = frozenset()) -> list[ListedTool]:
-    """Gives the tools that a reference names. A module's functions whose `id` is in `others` are left out.
+    """Return the tools that a reference names. A module's functions whose `id` is in `others` are left out.
 
     Raises UsageError.
     """
@@ -72,7 +75,7 @@ def listed_tools(reference: str, folder: Path, others: frozenset[int] = frozense
 
 @lru_cache(maxsize=256)
 def _find(reference: str, folder: Path, others: frozenset[int], _modules: int) -> list[ListedTool]:
-    """A further module may be the same file under another name, so their number is part of the key."""
+    """Find the tools. The number of modules is in the cache's key, since a file may be imported twice."""
     named = refs.resolve(reference, folder)
     file, _, path = (reference, "", "") if inspect.ismodule(named) else reference.rpartition(":")
     module = refs.resolve(file, folder)
@@ -99,7 +102,7 @@ def _tool(module: ModuleType, path: str, reference: str, folder: Path) -> Listed
 
 
 def _public(owner: ModuleType | type) -> Iterator[tuple[str, Any]]:
-    """Yields the functions and tool objects that a module, a package or a class defines or exports."""
+    """Yield the functions and tool objects that a module, a package or a class defines or exports."""
     home = owner.__name__ if isinstance(owner, ModuleType) else owner.__module__
     exported = vars(owner).get("__all__", ())
     for name in [name for name in vars(owner) if not name.startswith("_")]:

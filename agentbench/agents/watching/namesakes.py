@@ -27,12 +27,14 @@ class Namesakes:
             self._modules_seen, new = len(sys.modules), refs.users_modules() - self._modules
             self._modules |= new
             self._search([value for module in new for value in _variables(module)])
-        made = gc.get_referrers(*self._nested[name]) if name in self._nested else []
-        found = [*self._functions.get(name, ()), *(each for each in made if type(each) is FunctionType)]
-        return list(dict.fromkeys(found))
+        found = self._functions.get(name, [])
+        if name in self._nested:
+            made = [each for each in gc.get_referrers(*self._nested[name]) if type(each) is FunctionType]
+            return list(dict.fromkeys(found + made))
+        return found
 
     def add(self, module: ModuleType) -> None:
-        """Searches a module that has just been loaded, even if it was searched while it was half done."""
+        """Search a module that has just been loaded, even if it was searched while it was half done."""
         self._modules.add(module)
         self._search(_variables(module))
 
@@ -44,12 +46,13 @@ class Namesakes:
             values = [held for value in new.values() for held in self._open(value)]
 
     def _open(self, value: Any) -> Iterable[Any]:
-        """Notes a function, and gives what an object holds. It runs none of the object's code."""
+        """Note a function, and return what an object holds. It runs none of the object's code."""
         kind = type(value)
         if kind is FunctionType:
-            if refs.is_users(value.__code__.co_filename):
-                self._functions[value.__code__.co_name].append(value)
-                self._add_nested(value.__code__)
+            code = value.__code__
+            if refs.is_users(code.co_filename) and value not in self._functions[code.co_name]:
+                self._functions[code.co_name].append(value)
+                self._add_nested(code)
             return [*(value.__closure__ or ()), *vars(value).values()]
         if issubclass(kind, type):
             is_own = sys.modules.get(vars(value).get("__module__", "")) in self._modules

@@ -1,7 +1,6 @@
 """Keeps the calls that a model has asked for and has had no result of, and watches their functions."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
 
@@ -11,10 +10,8 @@ from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
-from agentbench.intercept.watching import WatchHook, seeing_bad_calls, watch
+from agentbench.intercept.watching import WatchHook, see_bad_calls, watch
 from agentbench.transcript import Call
-
-_FOLLOWED = events.ReplyReceived, events.ResultSent, events.CallDeclined, events.TurnStarted, events.TurnEnded
 
 
 class OpenCalls:
@@ -24,24 +21,27 @@ class OpenCalls:
         self._channel, self._listed, self._hook = channel, listed, hook
         self._calls: list[Call] = []
         self.taken_by: dict[str, FunctionType | None] = {}  # by a call's id; None is an MCP client
-        self.turn_patches = ExitStack()
+        self._undo: list[Callable[[], None]] = []
 
     def follow(self, event: events.ConversationEvent) -> None:
-        if not isinstance(event, _FOLLOWED):
-            return
-        if isinstance(event, events.ReplyReceived):
+        if type(event) is events.ReplyReceived:
             for asked in event.reply.calls:
                 if not asked.hosted:
                     self._add(self._channel.builder.calls[asked])
-        elif isinstance(event, events.ResultSent | events.CallDeclined):
+        elif type(event) is events.ResultSent or type(event) is events.CallDeclined:
             self._calls = [call for call in self._calls if call is not event.call]
-            if isinstance(event, events.ResultSent) and _has_broken_json(event.call):
+            if type(event) is events.ResultSent and _has_broken_json(event.call):
                 self._reject(event.call, f"The arguments of `{event.call.name}` are not a valid JSON object.")
-        else:
-            self.turn_patches.close()
+        elif type(event) is events.TurnStarted or type(event) is events.TurnEnded:
+            self.end_turn()
+
+    def end_turn(self) -> None:
+        """Undo the patches that notice calls with the wrong arguments."""
+        while self._undo:
+            self._undo.pop()()
 
     def find(self, name: str, arguments: Arguments, *, any_arguments: bool = False) -> Call | None:
-        """Finds the call that code of this name most likely serves."""
+        """Find the call that code of this name most likely serves."""
         outer, turn = self._channel.attribution.inherited_call, self._channel.builder.turn
         calls = [
             call
@@ -59,7 +59,7 @@ class OpenCalls:
         return calls[0] if len(calls) == 1 else max(calls, key=rank, default=None)
 
     def patch_again(self) -> None:
-        """An agent may import a tool only when it is about to call it."""
+        """Patch the open calls' functions again, since an agent may import a tool just before calling it."""
         for call in self._calls:
             self._patch(call)
 
@@ -72,8 +72,7 @@ class OpenCalls:
     def _patch(self, call: Call) -> None:
         for function in self._functions_for(call):
             if watch(function, self._hook) and not can_take(function, call):
-                report = partial(self._on_bad_call, function)
-                self.turn_patches.enter_context(seeing_bad_calls(function, report))
+                self._undo.append(see_bad_calls(function, partial(self._on_bad_call, function)))
 
     def _functions_for(self, call: Call) -> list[FunctionType]:
         listed = [tool.layers[-1].function for tool in self._listed if tool.name == call.name]
@@ -90,5 +89,5 @@ class OpenCalls:
 
 
 def _has_broken_json(call: Call) -> bool:
-    """Other text may be the input of a tool that takes free text."""
+    """Tell whether the arguments start like JSON but are none. Other text may be a tool's free input."""
     return isinstance(call.args, str) and call.args.lstrip().startswith("{")

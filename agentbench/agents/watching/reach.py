@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
-from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from agentbench import refs
@@ -15,6 +15,7 @@ from agentbench import refs
 # Where threads, timers, queues, pools and decorators keep the work that they were given.
 _WORK = {"_target", "_args", "_kwargs", "function", "fn", "func", "args", "kwargs", "work_item"}
 _WORK |= {"queue", "_queue", "coroutine", "forward", "__wrapped__", "__call__"}
+_WAYS_TO_FILL = ("put", "put_nowait", "append", "appendleft", "extend", "insert")
 _CONTAINERS = dict, list, tuple, set, deque, SimpleQueue, partial, MethodType, CellType
 _MAX_ITEMS = 500  # Of a container, only the last items are followed, since work is added at its end.
 
@@ -35,7 +36,7 @@ class Reach:
 
     def may_fill(self, queue: object) -> bool:
         names = self._names | {function.__name__ for function in self.functions}
-        return id(queue) in self._seen and not names.isdisjoint(("put", "put_nowait"))
+        return id(queue) in self._seen and not names.isdisjoint(_WAYS_TO_FILL)
 
     def _open(self, value: Any) -> Iterable[Any]:
         kind = type(value)
@@ -43,6 +44,9 @@ class Reach:
             return self._open_frame(value)
         if kind is FunctionType:
             return self._open_function(value)
+        if kind is BuiltinMethodType:
+            self._names.add(value.__name__)
+            return [value.__self__]
         if issubclass(kind, _CONTAINERS):
             return gc.get_referents(value)[-_MAX_ITEMS:] if kind is not list else value[-_MAX_ITEMS:]
         if issubclass(kind, staticmethod | classmethod):
@@ -71,7 +75,7 @@ class Reach:
             yield from self._used_by(function.__code__, function.__globals__)
 
     def _used_by(self, code: CodeType, variables: dict[str, Any]) -> Iterator[Any]:
-        """Yields the variables and modules that the code names, and notes the attributes that it may read."""
+        """Yield the variables and modules that the code names, and note the attributes that it may read."""
         self._names.update(code.co_names)
         if not {"getattr", "globals", "eval", "exec"}.isdisjoint(code.co_names):
             self._names |= self._tool_names
@@ -84,7 +88,7 @@ class Reach:
 
 
 def _is_followed(code: CodeType) -> bool:
-    """An agent may also run code that its model wrote."""
+    """Tell whether it is the project's code, or code that the agent's model wrote."""
     return code.co_filename == "<string>" or refs.is_users(code.co_filename)
 
 

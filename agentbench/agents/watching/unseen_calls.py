@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
 from agentbench.intercept.watching import WatchHook, watch
@@ -13,10 +12,9 @@ class UnseenCalls:
     """`follow` listens to the channel. `known` names the tools that the agent may not have offered."""
 
     def __init__(
-        self, channel: Channel, listed: Sequence[ListedTool], known: Sequence[str], hook: WatchHook
+        self, channel: Channel, listed: Sequence[str], known: Sequence[str], hook: WatchHook
     ) -> None:
-        self._channel, self._known, self._hook = channel, known, hook
-        self._listed = {tool.name for tool in listed}
+        self._channel, self._listed, self._known, self._hook = channel, listed, known, hook
         self._suspects: set[str] = set()  # the unlisted tools that a reply of this turn may have asked for
         self._has_reply = False
 
@@ -33,7 +31,7 @@ class UnseenCalls:
             self._report("it started another Python process, in which its tools are not watched", hint)
 
     def see_run(self, name: str) -> None:
-        """Notes the run of an unlisted function that serves no call."""
+        """Note the run of an unlisted function that serves no call."""
         if name in self._suspects and self._is_between_calls:
             hint = "List all its tools' functions under `watch`, so that each run of one is a call."
             self._report(f"`{name}` ran although no reply had it as a tool call", hint)
@@ -53,7 +51,7 @@ class UnseenCalls:
 
     @property
     def _is_between_calls(self) -> bool:
-        """What runs during a call is that tool's own business."""
+        """Whether no call is running. What runs during a call is a part of that call."""
         calls = self._channel.builder.turn.calls
         return not self._channel.attribution.call and all(call.has_ended for call in calls)
 

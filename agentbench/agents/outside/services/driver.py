@@ -1,12 +1,11 @@
 """Turns `url:` into an AgentFactory, and reports what a service says it has done."""
 
 from functools import partial
-from typing import cast
 
 from agentbench.agents.case_context import AgentFactory, CaseContext, Driver
 from agentbench.agents.outside.adapter import Answer
 from agentbench.agents.outside.driver import OutsideDriver
-from agentbench.agents.outside.pauses import PauseGuard
+from agentbench.agents.outside.pauses import fit_to_pause
 from agentbench.agents.outside.process import find_program
 from agentbench.agents.outside.services.a2a import A2A
 from agentbench.agents.outside.services.ag_ui import AgUi
@@ -38,12 +37,9 @@ def service_factory(case: Case) -> AgentFactory:
 
 
 def _start(program: str, context: CaseContext) -> Driver:
-    talk = _Conversation(context, StartedClient(context, program))
-    driver = OutsideDriver(context, PauseGuard(talk.ask, context))
-    if context.case.agent.calls:  # it lists them itself, however it makes them
-        context.channel.report(events.OutsideAgentStarted(is_watched=True))
-    driver.takes = talk.protocol.takes
-    if talk.protocol.reports_calls:
+    turns = _ServiceTurns(context, StartedClient(context, program))
+    driver = OutsideDriver(context, turns.ask, turns.protocol.takes)
+    if turns.protocol.reports_calls:
         context.channel.report(events.OutsideAgentStarted(is_watched=True, reports_calls=True))
     return driver
 
@@ -52,25 +48,26 @@ class _RemoteDriver:
     """Drives a service whose model cannot be seen. Its calls are those that it reports."""
 
     def __init__(self, context: CaseContext) -> None:
-        talk = _Conversation(context, RemoteClient(context))
-        self._ask = PauseGuard(talk.ask, context)
+        turns = _ServiceTurns(context, RemoteClient(context))
+        self._context, self._ask = context, turns.ask
         self._report, self._name = context.channel.report, context.case.agent.name
-        self.root, self.takes = context.fixture, talk.protocol.takes
+        self.root, self.takes = context.fixture, turns.protocol.takes
         context.agents.append(self._name)
         self._report(events.ToolsFound([known_tool(name) for name in context.case.agent.known_tools]))
         hint = "With `start`, the harness runs the service and sees its model."
         self._report(events.NotSeen(["usage"], "the model of a remote service cannot be seen", hint))
-        if not talk.protocol.reports_calls:
+        if not turns.protocol.reports_calls:
             hint += " If its JSON lists its calls, name the path in `agent.calls`."
             self._report(events.NotSeen(["calls"], "the remote service does not report its calls", hint))
 
     def respond(self, given: TurnInput) -> tuple[str, Stop]:
-        answer = cast(Answer, self._ask(given))
+        answer = self._ask(fit_to_pause(given, self._context))
+        self._context.waits_for = answer.waits_for
         self._report(events.AnswersGiven([(self._name, answer.text)]))
         return answer.text, answer.stop
 
 
-class _Conversation:
+class _ServiceTurns:
     """Takes a case's turns through a protocol, and adds what the service reports to what the wire showed."""
 
     def __init__(self, context: CaseContext, client: Client) -> None:
@@ -99,7 +96,7 @@ class _Conversation:
         return Answer(answer.text, answer.stop, waits_for=waits_for)
 
     def _call_of(self, reported: ReportedCall) -> Call:
-        """Returns the call on the wire that the service means, or else adds one."""
+        """Return the call on the wire that the service means, or else adds one."""
         if reported not in self._calls:
             taken = {call.id for call in self._calls.values()}
             namesakes = [c for c in self._builder.turn.calls if c.name == reported.name and c.id not in taken]

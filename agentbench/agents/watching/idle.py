@@ -1,0 +1,110 @@
+"""Tells whether a thread or task only waits for a job from an empty queue, by blocking or by polling."""
+
+import ast
+import inspect
+import re
+import textwrap
+import time
+from collections import deque
+from collections.abc import Sequence
+from functools import lru_cache
+from queue import SimpleQueue
+from types import CodeType, FrameType
+from typing import Any
+
+from agentbench import refs
+
+_WAYS_TO_TAKE = ("get", "get_nowait", "pop", "popleft")
+_WAYS_TO_WAIT = r"(.*\.)?(sleep|wait|is_set|empty|qsize|len|suppress)"
+_ERRORS_OF_EMPTY = r"Empty|IndexError|TimeoutError"
+
+
+def awaited_queue(frames: Sequence[FrameType]) -> object:
+    """Return the empty queue that these frames wait on, or None. The innermost frame comes first."""
+    for frame in frames:
+        if refs.is_users(frame.f_code.co_filename):
+            return _polled_queue(frame)
+        if frame.f_code.co_qualname == "Queue.get":
+            variables = frame.f_locals
+            return variables["self"] if "item" not in variables and variables["self"].empty() else None
+    return None
+
+
+def _polled_queue(frame: FrameType) -> object:
+    """Read the function's source, since neither polling nor a SimpleQueue shows in the stack."""
+    line, run = frame.f_lineno or 0, _DryRun(frame.f_globals | dict(frame.f_locals))
+    run.block([statement for statement in _body(frame.f_code) if (statement.end_lineno or 0) >= line])
+    if line not in run.lines or not run.only_waits:
+        return None
+    if isinstance(run.queue, SimpleQueue):  # It hands a job straight to a thread, which has yet to wake.
+        time.sleep(0.005)
+    return run.queue
+
+
+class _DryRun:
+    """Follows the statements that can run while the queues are empty, without running them."""
+
+    def __init__(self, variables: dict[str, Any]) -> None:
+        self._variables = variables
+        self.queue: object = None  # the one that the code takes its jobs from
+        self.lines: set[int] = set()
+        self.only_waits = True
+
+    def block(self, statements: Sequence[ast.stmt]) -> bool:
+        """Follow the statements, and return whether the code can get past them."""
+        return all(map(self._statement, statements))
+
+    def _statement(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.If(test, body, orelse):
+                return self._passes(test) and any([self.block(body), self.block(orelse)])
+            case ast.While(head, body) | ast.For(iter=head, body=body):
+                if goes_on := self._passes(head):
+                    self.block(body)
+                return goes_on
+            case ast.With(items, body) | ast.AsyncWith(items, body):
+                heads = [item.context_expr for item in items]
+                swallows = any("suppress" in ast.unparse(head) for head in heads)
+                return all(map(self._passes, heads)) and (self.block(body) or swallows)
+            case ast.Try(body, handlers, orelse):
+                ways = [body + orelse, *(handler.body for handler in _on_empty(handlers, body))]
+                return any([self.block(way) for way in ways])  # noqa: C419 - each way has to be followed
+        return self._passes(node) and not isinstance(node, ast.Continue | ast.Break | ast.Return)
+
+    def _passes(self, node: ast.stmt | ast.expr) -> bool:
+        """Note a plain statement or an expression. Return False if it takes from an empty queue."""
+        self.lines.update(range(node.lineno, (node.end_lineno or 0) + 1))
+        parts = list(ast.walk(node))
+        for part in parts:
+            is_take = isinstance(part, ast.Attribute) and part.attr in _WAYS_TO_TAKE
+            if is_take and _is_empty_queue(queue := self._value(part.value)):  # type: ignore[attr-defined]
+                self.queue = queue
+                return False
+        calls = [ast.unparse(part.func) for part in parts if isinstance(part, ast.Call)]
+        self.only_waits &= all(re.fullmatch(_WAYS_TO_WAIT, call) for call in calls)
+        return True
+
+    def _value(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Attribute):
+            return inspect.getattr_static(self._value(node.value), node.attr, None)
+        return self._variables.get(node.id) if isinstance(node, ast.Name) else None
+
+
+def _on_empty(handlers: list[ast.ExceptHandler], body: list[ast.stmt]) -> list[ast.ExceptHandler]:
+    """Return the handlers that an empty queue may lead to. A plain `get()` blocks, and raises nothing."""
+    exact = [each for each in handlers if each.type and re.search(_ERRORS_OF_EMPTY, ast.unparse(each.type))]
+    return exact if exact or ".get()" in ast.unparse(body[0]) else handlers
+
+
+def _is_empty_queue(value: Any) -> bool:
+    return not value if type(value) in (list, deque) else hasattr(type(value), "qsize") and not value.qsize()
+
+
+@lru_cache(maxsize=64)
+def _body(code: CodeType) -> list[ast.stmt]:
+    try:
+        lines, first = inspect.getsourcelines(code)
+        [function] = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1).body
+    except (OSError, SyntaxError, ValueError):
+        return []
+    return function.body if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) else []
