@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.agents.observation import run_of
-from agentbench.transcript import Stop, as_text, to_json
-from agentbench.turn_input import Approval, Part
-
-Message = dict[str, Any]  # OpenAI-style
+from agentbench.transcript import Stop
+from agentbench.turn_input import Approval
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +21,7 @@ class Answer:
     waits_for: Sequence[str] = ()
 
 
-# Takes one turn of one conversation. It is given text, or a `TurnInput` of a kind that its adapter `takes`.
+# This takes one turn. It is given text, or a `TurnInput` of a kind that its adapter `takes`.
 Respond = Callable[[Any], str | Answer | Awaitable[str | Answer]]
 
 
@@ -47,26 +45,17 @@ class Adapter:
 
 
 def paused(text: str = "", *waits_for: str) -> Answer:
-    """Ends a turn in a pause, which by default only `approve` answers."""
+    """End a turn in a pause, which by default only `approve` answers."""
     return Answer(text, "paused", waits_for=waits_for or ("approve",))
 
 
 def decide(approval: Approval, id: str | None, name: str, arguments: object) -> bool:
-    """Says whether a waiting call is approved, and reports it if it is declined."""
+    """Return whether a waiting call is approved, and report it if it is declined."""
     if not (is_approved := approval.allows(name)):
         run_of(id, name, arguments).declined()
     return is_approved
 
 
-def as_parts(given: str | list[Part]) -> list[Part]:
-    return [given] if isinstance(given, str) else given
-
-
 def is_a(value: object, *classes: str) -> bool:
-    """Works like `isinstance`, but by the classes' full names, so that it imports nothing."""
+    """Do what `isinstance` does, but by the classes' full names, so that nothing is imported."""
     return any(f"{base.__module__}.{base.__qualname__}" in classes for base in type(value).__mro__)
-
-
-def text_of(output: object) -> str:
-    """Gives an agent's output as text. A structured one becomes JSON, which `$json` can check."""
-    return "" if output is None else as_text(to_json(output))

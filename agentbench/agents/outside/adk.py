@@ -1,26 +1,17 @@
 """Google's Agent Development Kit: an agent, a workflow or an App."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from copy import deepcopy
 from typing import Any
 
 from agentbench.agents.observation import run_of
-from agentbench.agents.outside.adapter import (
-    Adapter,
-    Answer,
-    Message,
-    Respond,
-    as_parts,
-    decide,
-    is_a,
-    paused,
-    text_of,
-)
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, decide, is_a, paused
 from agentbench.agents.outside.adk_hooks import HOOKS
+from agentbench.agents.outside.messages import EarlierMessage, Message, as_parts, read_history, text_of
 from agentbench.errors import AgentbenchError
 from agentbench.transcript import Stop
-from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
-from agentbench.wire import Reply, arguments_of, chat
+from agentbench.turn_input import Approval, Part, Resume, TurnInput
+from agentbench.wire import Reply
 from agentbench.wire.gemini_reply import FINISHES
 
 _APP = "google.adk.apps.app.App"
@@ -39,7 +30,7 @@ async def _start(agent: Any, history: list[Message], context: Any = None) -> Asy
 
 
 class _Session:
-    """Its `state` is the case's context, and follows the session's own."""
+    """One ADK session. `state` is the case's context, which is kept equal to the session's state."""
 
     def __init__(self, runner: Any, history: list[Message], state: dict[str, Any]) -> None:
         self._runner, self._history, self._state = runner, history, state
@@ -49,7 +40,7 @@ class _Session:
     async def __call__(self, given: TurnInput) -> Answer:
         from google.genai import types
 
-        if not self._is_open:  # only now has `given` set the state
+        if not self._is_open:  # It is opened late, since `given` sets the state after `_start`.
             await self._open()
         if isinstance(given, Approval | Resume):
             parts = [_response(call, given) for call in self._waiting]
@@ -67,19 +58,15 @@ class _Session:
 
         service, runner = self._runner.session_service, self._runner
         session = await service.create_session(app_name=runner.app_name, state=deepcopy(self._state), **_IDS)
-        for role, parts in _contents(self._history):
-            is_users = role == "user" and "function_response" not in parts[0]
-            author = "user" if is_users else runner.agent.name
-            content = {"role": role, "parts": parts}
-            await service.append_event(
-                session, Event(invocation_id="history", author=author, content=content)
-            )
+        for message in filter(_parts, read_history(self._history)):
+            author = runner.agent.name if message.role in ("assistant", "tool") else "user"
+            content = {"role": "model" if message.role == "assistant" else "user", "parts": _parts(message)}
+            event = Event(invocation_id="history", author=author, content=content)
+            await service.append_event(session, event)
         self._is_open = True
 
     def _answer(self, events: list[Any]) -> Answer:
-        said = [
-            (event.author, text) for event in events if event.is_final_response() and (text := _text(event))
-        ]
+        said = [(each.author, _text(each)) for each in events if each.is_final_response() and _text(each)]
         calls = [(event, call) for event in events for call in event.get_function_calls()]
         self._waiting = [call for event, call in calls if call.id in (event.long_running_tool_ids or ())]
         confirmations = [call for call in self._waiting if call.name == _CONFIRMATION]
@@ -95,7 +82,7 @@ class _Session:
 
 
 def _stop_of(event: Any) -> Stop | None:
-    """ADK ends a turn quietly on an event that holds an error. Raises unless that is a limit or a filter."""
+    """Return the limit or filter that an event names, and raise any other error, which ADK only notes."""
     if not (event.error_code or event.error_message):
         return None
     code = str(getattr(event.error_code, "value", event.error_code or ""))
@@ -110,7 +97,7 @@ def _text(event: Any) -> str:
 
 
 def _output(events: list[Any]) -> str:
-    """Gives a workflow's output, or the result of a tool that ended the turn."""
+    """Return a workflow's output, or the result of a tool that ended the turn."""
     if not events:
         return ""
     results = events[-1].get_function_responses()
@@ -140,23 +127,16 @@ def _part(part: Part) -> dict[str, Any]:
     return {"file_data": {"file_uri": part.url, "mime_type": part.media_type}}
 
 
-def _contents(history: list[Message]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    names: dict[str, str] = {}
-    for message in chat.to_chat(history):
-        parts = [_part(part) for part in parts_of(message["content"])]
-        if message["role"] == "tool":
-            id, response = message["tool_call_id"], {"result": message["content"]}
-            parts = [{"function_response": {"id": f"h_{id}", "name": names.get(id), "response": response}}]
-        for call in message.get("tool_calls", ()):
-            names[call["id"]] = name = call["function"]["name"]
-            arguments = arguments_of(call["function"]["arguments"])
-            parts.append({"function_call": {"id": f"h_{call['id']}", "name": name, "args": arguments}})
-        if parts:
-            yield "model" if message["role"] == "assistant" else "user", parts
+def _parts(message: EarlierMessage) -> list[dict[str, Any]]:
+    if call := message.answered:
+        response = {"result": message.content}
+        return [{"function_response": {"id": call.id, "name": call.name, "response": response}}]
+    calls = [{"function_call": {"id": c.id, "name": c.name, "args": c.args}} for c in message.calls]
+    return [*map(_part, message.parts), *calls]
 
 
 def _app(agent: Any) -> Any:
-    """A Runner lends only its App, since its own sessions may be in a real database."""
+    """Return the App, if there is one. A Runner is not used itself, since its sessions may be real ones."""
     return agent.app if is_a(agent, _RUNNER) else agent if is_a(agent, _APP) else None
 
 

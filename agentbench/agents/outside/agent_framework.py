@@ -1,39 +1,31 @@
 """Microsoft Agent Framework's agents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from agentbench.agents.observation import ToolRun, current_run, run_of, running, speaking
-from agentbench.agents.outside.adapter import (
-    Adapter,
-    Answer,
-    Message,
-    Respond,
-    as_parts,
-    decide,
-    is_a,
-    paused,
-)
+from agentbench.agents.observation import current_run, run_of, running, speaking
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, decide, is_a, paused
+from agentbench.agents.outside.hooks import is_hooked
+from agentbench.agents.outside.messages import EarlierMessage, Message, as_parts, read_history
 from agentbench.agents.outside.restoring import restored
-from agentbench.intercept.patching import is_wrapper
-from agentbench.turn_input import Approval, Part, parts_of
+from agentbench.intercept.patching import Function
+from agentbench.turn_input import Approval, Part
 from agentbench.values import as_list
-from agentbench.wire import arguments_of, chat
+
+_INVOKE = "agent_framework._tools:FunctionTool._invoke_function"
 
 
 def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[Respond]:
     import agent_framework as own
 
-    session, earlier = agent.create_session(), [_message(message) for message in chat.to_chat(history)]
+    session, earlier = agent.create_session(), [_message(message) for message in read_history(history)]
     options = {} if context is None else {"function_invocation_kwargs": context}
     requests: list[Any] = []
 
     async def respond(given: str | list[Part] | Approval) -> Answer:
         nonlocal earlier, requests
         if isinstance(given, Approval):
-            contents = [
-                each.to_function_approval_response(decide(given, *_call_of(each))) for each in requests
-            ]
+            contents = [r.to_function_approval_response(decide(given, *_call_of(r))) for r in requests]
         else:
             contents = [_content(part) for part in as_parts(given)]
         response = await agent.run([*earlier, own.Message("user", contents)], session=session, **options)
@@ -55,10 +47,9 @@ def _is_answer(message: Any) -> bool:
 
 
 def _call_of(content: Any) -> tuple[str, str, Any]:
-    """Reads a call, or the one in a request for approval or in its answer."""
+    """Read a call, or the one in a request for approval or in its answer."""
     call = content.function_call or content
-    sent = call.arguments or ""
-    return call.call_id, call.name, arguments_of(sent) if isinstance(sent, str) else sent
+    return call.call_id, call.name, call.arguments
 
 
 def _content(part: Part) -> Any:
@@ -70,59 +61,40 @@ def _content(part: Part) -> Any:
     return Content.from_uri(part.url, media_type=part.media_type, additional_properties=named)
 
 
-def _message(message: Message) -> Any:
-    """The framework pairs results with calls by id, and the model may use one of the history's again."""
+def _message(message: EarlierMessage) -> Any:
     import agent_framework as own
 
-    if message["role"] == "tool":
-        contents = [
-            own.Content.from_function_result(f"h_{message['tool_call_id']}", result=message["content"])
-        ]
-    else:
-        contents = [_content(part) for part in parts_of(message["content"])]
-    for call in message.get("tool_calls", ()):
-        contents.append(own.Content.from_function_call(f"h_{call['id']}", **call["function"]))
-    return own.Message(message["role"], contents)
+    if message.answered:
+        return own.Message(
+            "tool", [own.Content.from_function_result(message.answered.id, result=message.content)]
+        )
+    calls = [own.Content.from_function_call(c.id, c.name, arguments=c.arguments) for c in message.calls]
+    return own.Message(message.role, [*map(_content, message.parts), *calls])
 
 
-def _run(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+def _run(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
     speaking(agent.name)
     return original(agent, *args, **kwargs)
 
 
-async def _invoke_call(
-    original: Callable[..., Any], function_call_content: Any, *args: Any, **kwargs: Any
-) -> Any:
-    """Here an exception becomes a text for the model."""
+async def _invoke_call(original: Function, function_call_content: Any, *args: Any, **kwargs: Any) -> Any:
+    """Surround a whole call. The framework turns its exception into a text for the model."""
     from agent_framework import MiddlewareTermination
     from agent_framework.exceptions import UserInputRequiredException
 
-    with running(*_call_of(function_call_content), pauses=(UserInputRequiredException,)) as run:
-        try:
-            result = await original(function_call_content, *args, **kwargs)
-        except MiddlewareTermination as error:
-            ended = error
-        else:
-            if result.type == "function_result":
-                _report(run, result.exception)
-            return result
-    raise ended  # outside of the call's frame, since it is no failure
+    call = _call_of(function_call_content)
+    with running(*call, pauses=(UserInputRequiredException,), signals=(MiddlewareTermination,)) as run:
+        result = await original(function_call_content, *args, **kwargs)
+        if result.type == "function_result" and is_hooked(_INVOKE):
+            run.ran(False)  # This changes nothing if it did.
+        if result.type == "function_result" and result.exception:
+            run.failed(result.exception)
+    return result
 
 
-def _report(run: ToolRun, error: str | None) -> None:
-    from agent_framework import FunctionTool
-
-    if is_wrapper(getattr(FunctionTool, "_invoke_function", None)):
-        run.ran(False)  # this changes nothing if it did
-    if error:
-        run.failed(error)
-
-
-async def _invoke_function(original: Callable[..., Any], tool: Any, arguments: Any) -> Any:
-    """Here a call has passed its validation and all middleware."""
-    run = current_run()
-    if not run.call or run.call.name != tool.name:
-        return await original(tool, arguments)
+async def _invoke_function(original: Function, tool: Any, arguments: Any) -> Any:
+    """Surround the function, once its call has passed validation and all middleware."""
+    run = current_run(tool.name)
     try:
         result = await original(tool, arguments)
     except Exception as error:
@@ -146,6 +118,6 @@ ADAPTER = Adapter(
     hooks={
         "agent_framework._agents:RawAgent.run": _run,
         "agent_framework._tools:_auto_invoke_function": _invoke_call,
-        "agent_framework._tools:FunctionTool._invoke_function": _invoke_function,
+        _INVOKE: _invoke_function,
     },
 )

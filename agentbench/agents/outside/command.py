@@ -9,8 +9,8 @@ from queue import SimpleQueue
 from typing import IO, Any, Self
 
 from agentbench.agents.case_context import AgentFactory, CaseContext
-from agentbench.agents.outside.adapter import Message
 from agentbench.agents.outside.driver import OutsideDriver
+from agentbench.agents.outside.messages import Message
 from agentbench.agents.outside.process import SECONDS_TO_EXIT, ChildProcess, find_program
 from agentbench.errors import CaseError
 from agentbench.intercept.gateway import Gateway

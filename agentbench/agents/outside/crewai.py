@@ -1,15 +1,17 @@
 """CrewAI's Agent and Crew. Each case talks to a copy."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from agentbench.agents.observation import current_run, observed_channel, running, speaking
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a
+from agentbench.agents.outside.messages import Message, text_of
 from agentbench.agents.outside.restoring import restored
 from agentbench.errors import CaseError
+from agentbench.intercept.patching import Function
 from agentbench.refs import user_trace
-from agentbench.wire import arguments_of, chat
+from agentbench.wire import chat
 
 _AGENT = "crewai.agent.core.Agent"
 _CREW = "crewai.crew.Crew"
@@ -29,9 +31,8 @@ def _start(original: Any, history: list[Message], context: Any = None) -> Iterat
             answer = Answer(_text(speaker.kickoff([*messages, question])))
         else:
             output = speaker.kickoff(inputs=_inputs(original, context or {}, messages, text))
-            answer = Answer(
-                _text(output), said=[(task.agent.strip(), task.raw) for task in output.tasks_output]
-            )
+            said = [(task.agent.strip(), task.raw) for task in output.tasks_output]
+            answer = Answer(_text(output), said=said)
         messages.extend([question, {"role": "assistant", "content": answer.text}])
         return answer
 
@@ -46,7 +47,7 @@ def _crew_or_agent(agent: Any) -> Any:
 
 
 def _is_project(agent: Any) -> bool:
-    """Says whether it is an instance of a `@CrewBase` class."""
+    """Return whether it is an instance of a `@CrewBase` class."""
     return is_a(type(agent), "crewai.project.crew_base.CrewBaseMeta")
 
 
@@ -55,14 +56,13 @@ def _agents(speaker: Any) -> list[Any]:
 
 
 def _inputs(crew: Any, context: dict[str, Any], earlier: list[Message], text: str) -> dict[str, Any]:
-    """The message fills the one placeholder that the context leaves open. Earlier ones go as in its chat."""
+    """Put the message in the one placeholder that the context leaves open, and add the history."""
     open_names = sorted(name for name in crew.fetch_inputs() - context.keys() if name.isidentifier())
     if len(open_names) != 1:
         found = ", ".join(f"`{{{name}}}`" for name in open_names) or "none"
         message = f"the user's message needs one placeholder in the crew to go into, and it has {found}"
-        raise CaseError(
-            "setup", message, hint="Write one such as `{topic}`, and fill any others in `context`."
-        )
+        hint = "Write one such as `{topic}`, and fill any others in `context`."
+        raise CaseError("setup", message, hint=hint)
     talk = {"crew_chat_messages": json.dumps(earlier)} if earlier else {}
     return context | talk | {open_names[0]: text}
 
@@ -71,24 +71,24 @@ def _text(output: Any) -> str:
     return text_of(output.pydantic or output.raw)
 
 
-def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _before_request(original: Function, *args: Any, **kwargs: Any) -> Any:
     agent = kwargs.get("from_agent")
     speaking(agent and agent.role.strip())
     return original(*args, **kwargs)
 
 
-def _count_tokens(original: Callable[..., Any], llm: Any, *args: Any, **kwargs: Any) -> Any:
-    """Makes it estimate, as it does for any server but OpenAI's, or a replay would depend on the address."""
+def _count_tokens(original: Function, llm: Any, *args: Any, **kwargs: Any) -> Any:
+    """Make CrewAI estimate tokens, as for any server but OpenAI's, or a replay would depend on the URL."""
     from crewai import BaseLLM
 
     return (BaseLLM.get_input_tokens_count if observed_channel() else original)(llm, *args, **kwargs)
 
 
-def _execute(original: Callable[..., Any], executor: Any, tool_call: Any) -> Any:
+def _execute(original: Function, executor: Any, tool_call: Any) -> Any:
     from crewai.utilities.agent_utils import extract_tool_call_info
 
     id, name, sent = extract_tool_call_info(tool_call) or (None, "", "")
-    with running(id, name, arguments_of(sent) if isinstance(sent, str) else sent) as run:
+    with running(id, name, sent) as run:
         outcome = original(executor, tool_call)
         if outcome.get("tool_failure"):
             run.failed(outcome["result"])
@@ -97,13 +97,11 @@ def _execute(original: Callable[..., Any], executor: Any, tool_call: Any) -> Any
     return outcome
 
 
-def _run_tool(original: Callable[..., Any], tool: Any, *args: Any, **kwargs: Any) -> Any:
-    """Here a tool's exception and its typed result are still seen."""
+def _run_tool(original: Function, tool: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report a tool's exception or its typed result, before CrewAI turns it into text."""
     from crewai.utilities.string_utils import sanitize_tool_name
 
-    run = current_run()
-    if not run.call or run.call.name != sanitize_tool_name(tool.name):
-        return original(tool, *args, **kwargs)
+    run = current_run(sanitize_tool_name(tool.name))
     try:
         result = original(tool, *args, **kwargs)
     except Exception as error:

@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Awaitable
 from typing import Any
 
-from agentbench.agents.outside.adapter import Adapter, Message, Respond
+from agentbench.agents.outside.adapter import Adapter, Respond
+from agentbench.agents.outside.messages import Message
 from agentbench.errors import AgentbenchError
 from agentbench.refs import is_users
 from agentbench.transcript import to_json

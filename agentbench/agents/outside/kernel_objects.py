@@ -3,7 +3,8 @@
 from copy import copy
 from typing import Any
 
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond
+from agentbench.agents.outside.messages import Message
 from agentbench.kernel import Agent, GroupChat
 from agentbench.transcript import to_json
 from agentbench.turn_input import Part, chat_content

@@ -1,14 +1,16 @@
 """A LangGraph graph whose state has `messages`, such as LangChain's `create_agent` builds."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, is_a
 from agentbench.agents.outside.langgraph_pause import GraphPause, always_pauses
+from agentbench.agents.outside.messages import Message, text_of
 from agentbench.errors import AgentbenchError
+from agentbench.intercept.patching import Function
 from agentbench.turn_input import Approval, Resume, TurnInput, chat_content
 from agentbench.wire import chat
 
@@ -23,7 +25,7 @@ class _GraphSession:
 
         graph = graph.compile() if is_a(graph, _BUILDER) else graph
         self._remembers = bool(graph.checkpointer) or always_pauses(graph)
-        # In place of its own, which other cases would share and which may be a real database.
+        # Its own checkpointer is replaced, since other cases would share it and it may be a real database.
         # Copying a graph writes to its `channels`, so those are copied too.
         changes = {"checkpointer": InMemorySaver(), "channels": dict(graph.channels)}
         self._graph = graph.copy(changes) if self._remembers else graph
@@ -74,7 +76,7 @@ def _names(graph: Any) -> list[str | None]:
     return [None if name == "LangGraph" else name, *graph.nodes]
 
 
-def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _before_request(original: Function, *args: Any, **kwargs: Any) -> Any:
     config = sys.modules["langchain_core.runnables.config"].var_child_runnable_config.get() or {}
     metadata = config.get("metadata", {})
     node = metadata.get("langgraph_checkpoint_ns", "").partition(":")[0]
@@ -85,62 +87,52 @@ def _before_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> 
     return original(*args, **kwargs)
 
 
-async def _before_async(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+async def _before_async(original: Function, *args: Any, **kwargs: Any) -> Any:
     return await _before_request(original, *args, **kwargs)
 
 
 @contextmanager
 def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> Iterator[None]:
-    errors = sys.modules.get("langgraph.errors")
-    pauses = (errors.GraphInterrupt,) if errors else ()
-    with running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses) as run:
+    errors = sys.modules.get("langgraph.errors")  # LangChain's tools also run without LangGraph.
+    pauses, signals = ((errors.GraphInterrupt,), (errors.ParentCommand,)) if errors else ((), ())
+    with running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses, signals=signals) as run:
         run.ran(False)  # until its arguments are found valid
-        try:
-            yield
-            return
-        except Exception as error:
-            if not is_a(error, "langgraph.errors.ParentCommand"):
-                raise
-            command = error
-    raise command  # outside of the call's frame, since it is no failure
+        yield
 
 
-def _run(original: Callable[..., Any], tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+def _run(original: Function, tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
     with _running(tool, tool_input, kwargs):
         return original(tool, tool_input, *args, **kwargs)
 
 
-async def _run_async(
-    original: Callable[..., Any], tool: Any, tool_input: Any, *args: Any, **kwargs: Any
-) -> Any:
+async def _run_async(original: Function, tool: Any, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
     with _running(tool, tool_input, kwargs):
         return await original(tool, tool_input, *args, **kwargs)
 
 
-def _parse_input(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """This is the last step before a tool's own code."""
+def _parse_input(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """Report that the tool runs, since this is the last step before its own code."""
     arguments = original(*args, **kwargs)
     current_run().ran()
     return arguments
 
 
-def _run_node(original: Callable[..., Any], node: Any, call: Any, *args: Any, **kwargs: Any) -> Any:
-    """Middleware may answer a call in its tool's place, so the call has not run until the tool says so."""
+def _run_node(original: Function, node: Any, call: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report that the call has not run so far, since middleware may answer it in its tool's place."""
     run_of(call["id"], call["name"], call["args"]).ran(False)
     return original(node, call, *args, **kwargs)
 
 
-async def _run_node_async(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+async def _run_node_async(original: Function, *args: Any, **kwargs: Any) -> Any:
     return await _run_node(original, *args, **kwargs)
 
 
-def _format_output(original: Callable[..., Any], content: Any, *args: Any, **kwargs: Any) -> Any:
-    """Here a result becomes text. A tool may also write its own message, or a Command."""
+def _format_output(original: Function, content: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report a result before it becomes text, unless the tool wrote its own message or a Command."""
     output = original(content, *args, **kwargs)
     if getattr(output, "status", None) == "error":
         current_run().failed(str(output.text))
-        return output
-    if output is not content:
+    elif output is not content:
         current_run().returned(content)
     return output
 

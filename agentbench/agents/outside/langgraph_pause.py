@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentbench.agents.observation import run_of
-from agentbench.agents.outside.adapter import Answer, decide, is_a, paused, text_of
+from agentbench.agents.outside.adapter import Answer, decide, is_a, paused
+from agentbench.agents.outside.messages import text_of
 from agentbench.errors import CaseError
 from agentbench.turn_input import Approval, Resume
 from agentbench.values import as_list
@@ -16,7 +17,7 @@ _Call = tuple[str, str, Any]  # its id, name and arguments
 
 
 def always_pauses(graph: Any) -> bool:
-    """Says whether the graph is built to pause, so that it needs a checkpointer even if it has none."""
+    """Return whether the graph is built to pause, so that it needs a checkpointer even if it has none."""
     has_middleware = any(node.startswith("HumanInTheLoopMiddleware") for node in graph.nodes)
     return bool(has_middleware or graph.interrupt_before_nodes or graph.interrupt_after_nodes)
 
@@ -30,7 +31,7 @@ class GraphPause:
     messages: list[Any]
 
     def announce(self, said: str) -> Answer:
-        """Reports the calls that wait, and gives the end of the turn. A question is its reply."""
+        """Report the calls that wait, and end the turn. If the graph asks a question, that is the reply."""
         reviewed = [call for interrupt in self.interrupts for call in self._reviewed(interrupt)]
         for call in reviewed or self._open_calls():
             run = run_of(*call)
@@ -43,20 +44,18 @@ class GraphPause:
         return paused(text_of(self.interrupts[0].value), "approve", "resume", "user")
 
     def is_ended_by(self, given: Approval | Resume) -> bool:
-        """A step that is declined, and has no call to answer, is simply never taken."""
+        """Return whether a step is declined that has no call to answer. The graph then does not go on."""
         return given == Approval(False) and not (self.interrupts or self._open_calls())
 
     async def input_for(self, given: Approval | Resume) -> Any:
-        """Gives what the graph is invoked with, to go on."""
+        """Return what the graph is invoked with, to go on."""
         from langgraph.types import Command
 
         if not self.graph.checkpointer:
             hint = "Compile it with one: `checkpointer=InMemorySaver()`."
             raise CaseError("setup", "a graph without a checkpointer cannot go on after a pause", hint=hint)
         if self.interrupts:
-            return Command(
-                resume={interrupt.id: self._value(interrupt, given) for interrupt in self.interrupts}
-            )
+            return Command(resume={each.id: self._value(each, given) for each in self.interrupts})
         assert isinstance(given, Approval)
         if not self._one_answer(given):
             await self._decline()
@@ -85,7 +84,7 @@ class GraphPause:
         return answers.pop()
 
     async def _decline(self) -> None:
-        """Answers the calls in the place of the node that would have run them."""
+        """Answer the calls in the place of the node that would have run them."""
         from langchain_core.messages import ToolMessage
 
         results = []
@@ -97,7 +96,7 @@ class GraphPause:
         await self.graph.aupdate_state(self.config, {"messages": results}, as_node=writer)
 
     def _open_calls(self) -> list[_Call]:
-        """Gives the calls of the model's last reply that have no result yet."""
+        """Return the calls of the model's last reply that have no result yet."""
         answered = set()
         for message in reversed(self.messages):
             if message.type != "tool":
@@ -107,7 +106,7 @@ class GraphPause:
         return []
 
     def _reviewed(self, interrupt: Any) -> list[_Call]:
-        """Gives the calls that the middleware asks about. In a batch it names them without their ids."""
+        """Return the calls that the middleware asks about. In a batch it names them without their ids."""
         match interrupt.value:
             case {"type": "tool_approval", "tool_call_id": id, "name": name, "args": arguments}:
                 return [(id, name, arguments)]

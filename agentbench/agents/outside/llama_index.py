@@ -1,24 +1,16 @@
 """LlamaIndex's agents, such as FunctionAgent, and its AgentWorkflow."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from copy import deepcopy
 from typing import Any
 
 from agentbench.agents.observation import running, speaking
-from agentbench.agents.outside.adapter import (
-    Adapter,
-    Answer,
-    Message,
-    Respond,
-    as_parts,
-    is_a,
-    paused,
-    text_of,
-)
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a, paused
+from agentbench.agents.outside.messages import EarlierMessage, Message, as_parts, read_history, text_of
 from agentbench.errors import CaseError
-from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
-from agentbench.wire import chat
+from agentbench.intercept.patching import Function
+from agentbench.turn_input import Approval, Part, Resume, TurnInput
 
 _AGENT = "llama_index.core.agent.workflow.base_agent"
 _WORKFLOW = "llama_index.core.agent.workflow.multi_agent_workflow"
@@ -30,13 +22,13 @@ async def _start(agent: Any, history: list[Message], context: Any = None) -> Asy
 
 
 class _Session:
-    """Its `state` is the case's context, and follows the one in the workflow's store."""
+    """One conversation. `state` is the case's context, which is kept equal to the workflow's state."""
 
     def __init__(self, agent: Any, history: list[Message], state: dict[str, Any] | None) -> None:
         from llama_index.core.workflow import Context
 
         self._agent, self._context, self._state = agent, Context(agent), state
-        self._history = [_message(message) for message in chat.to_chat(history)]
+        self._history = [_message(message) for message in read_history(history)]
         self._handler: Any = None
         self._events: Any = None
         self._question: Any = None  # the InputRequiredEvent at which the run waits
@@ -49,6 +41,7 @@ class _Session:
         self._question = await self._next_question()
         output: Any = None if self._question else await self._handler
         if self._state is not None:
+            self._state.clear()  # A tool may have removed a key.
             self._state.update(await self._context.store.get("state"))
         if self._question:
             return paused(self._question.get("prefix", ""), "approve", "resume", "user")
@@ -62,7 +55,7 @@ class _Session:
     async def _ask(self, parts: list[Part]) -> None:
         from llama_index.core.llms import ChatMessage
 
-        if self._state is not None and not self._handler:  # only now has `given` set it
+        if self._state is not None and not self._handler:  # `given` has set it by now.
             await self._context.store.set("state", deepcopy(self._agent.initial_state | self._state))
         question = ChatMessage(role="user", blocks=[_block(part) for part in parts])
         # A Context drops a memory that it cannot serialize, such as one with an image.
@@ -81,7 +74,7 @@ class _Session:
         return None
 
     def _response(self, given: Approval | Resume) -> Any:
-        """It repeats the question's other fields, by which a tool knows the answer that is meant for it."""
+        """Build the answer, with the question's other fields, by which the asking tool recognizes it."""
         from llama_index.core.workflow import HumanResponseEvent
 
         if isinstance(given, Resume):
@@ -102,22 +95,21 @@ def _block(part: Part) -> Any:
         return TextBlock(text=part)
     if part.kind == "file":
         return DocumentBlock(data=part.data, title=part.name, document_mimetype=part.media_type)
-    return (
-        ImageBlock(image=part.data, image_mimetype=part.media_type)
-        if part.is_inline
-        else ImageBlock(url=part.url)
-    )
+    if part.is_inline:
+        return ImageBlock(image=part.data, image_mimetype=part.media_type)
+    return ImageBlock(url=part.url)
 
 
-def _message(message: Message) -> Any:
+def _message(message: EarlierMessage) -> Any:
     from llama_index.core.base.llms.types import ChatMessage, ToolCallBlock
 
-    blocks = [_block(part) for part in parts_of(message["content"])]
-    for call in message.get("tool_calls", ()):
-        name, arguments = call["function"]["name"], call["function"]["arguments"]
-        blocks.append(ToolCallBlock(tool_call_id=call["id"], tool_name=name, tool_kwargs=arguments))
-    more = {"tool_call_id": message["tool_call_id"]} if message["role"] == "tool" else {}
-    return ChatMessage(role=message["role"], blocks=blocks, additional_kwargs=more)
+    calls = [
+        ToolCallBlock(tool_call_id=c.id, tool_name=c.name, tool_kwargs=c.arguments) for c in message.calls
+    ]
+    more = {"tool_call_id": message.answered.id} if message.answered else {}
+    return ChatMessage(
+        role=message.role, blocks=[*map(_block, message.parts), *calls], additional_kwargs=more
+    )
 
 
 def _names(agent: Any) -> list[str | None]:
@@ -129,14 +121,14 @@ def _given_name(name: str) -> str | None:
     return None if name == "Agent" else name  # its default
 
 
-def _on_event(original: Callable[..., Any], context: Any, ev: Any) -> Any:
-    """An agent writes its input to the stream just before it asks its model."""
+def _on_event(original: Function, context: Any, ev: Any) -> Any:
+    """Note the speaker, which writes its input to the stream just before it asks its model."""
     if is_a(ev, "llama_index.core.agent.workflow.workflow_events.AgentInput"):
         speaking(_given_name(ev.current_agent_name))
     return original(context, ev)
 
 
-async def _call_tool(original: Callable[..., Any], agent: Any, ctx: Any, tool: Any, tool_input: Any) -> Any:
+async def _call_tool(original: Function, agent: Any, ctx: Any, tool: Any, tool_input: Any) -> Any:
     from workflows.runtime.types.results import WaitingForEvent
 
     with running("", tool.metadata.name, tool_input, pauses=(WaitingForEvent,)) as run:
@@ -153,7 +145,7 @@ async def _call_tool(original: Callable[..., Any], agent: Any, ctx: Any, tool: A
 
 
 def _fits(tool: Any, arguments: dict[str, Any]) -> bool:
-    """LlamaIndex passes on whatever arguments the model sent."""
+    """Return whether the arguments' names fit the tool. LlamaIndex passes them on unchecked."""
     schema = tool.metadata.get_parameters_dict()
     return {*schema.get("required", ())} <= arguments.keys() <= schema.get("properties", {}).keys()
 

@@ -1,20 +1,21 @@
 """The OpenAI Agents SDK, with its handoffs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, get_args
 
 from agentbench.agents.observation import asking, current_run, run_of, running
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, decide, is_a, paused, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, decide, is_a, paused
 from agentbench.agents.outside.agent_context import annotated_type
+from agentbench.agents.outside.messages import EarlierMessage, Message, read_history, text_of
+from agentbench.intercept.patching import Function
 from agentbench.refs import user_trace
-from agentbench.turn_input import Approval, Part, parts_of
-from agentbench.wire import arguments_of, chat
+from agentbench.turn_input import Approval, Part
 
 
 class _Session:
     def __init__(self, agent: Any, history: list[Message], context: Any = None) -> None:
         self._agent, self._context = agent, context
-        self._items = [item for message in chat.to_chat(history) for item in _items(message)]
+        self._items = [item for message in read_history(history) for item in _items(message)]
         self._result: Any = None
 
     async def __call__(self, given: str | list[Part] | Approval) -> Answer:
@@ -39,7 +40,7 @@ class _Session:
 
 
 def _call_of(item: Any) -> tuple[str, str, Any]:
-    return item.call_id, item.name, arguments_of(item.arguments or "")
+    return item.call_id, item.name, item.arguments
 
 
 def _content(given: str | list[Part]) -> str | list[dict[str, Any]]:
@@ -54,17 +55,13 @@ def _part(part: Part) -> dict[str, Any]:
     return {"type": "input_file", "file_data": part.url, "filename": part.name}
 
 
-def _items(message: Message) -> Iterator[dict[str, Any]]:
-    """The SDK merges calls that share an id, and the model may use one of the history's again."""
-    content = text_of(message["content"])
-    if message["role"] == "tool":
-        yield {"type": "function_call_output", "call_id": f"h_{message['tool_call_id']}", "output": content}
-    elif isinstance(message["content"], list):
-        yield {"type": "message", "role": message["role"], "content": _content(parts_of(message["content"]))}
-    elif content:
-        yield {"type": "message", "role": message["role"], "content": content}
-    for call in message.get("tool_calls", ()):
-        yield {"type": "function_call", "call_id": f"h_{call['id']}", **call["function"]}
+def _items(message: EarlierMessage) -> Iterator[dict[str, Any]]:
+    if message.answered:
+        yield {"type": "function_call_output", "call_id": message.answered.id, "output": message.text}
+    elif message.text:
+        yield {"type": "message", "role": message.role, "content": _content(message.text_or_parts)}
+    for call in message.calls:
+        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 def _team(first: Any) -> list[Any]:
@@ -79,7 +76,7 @@ def _names(first: Any) -> list[str]:
 
 
 def _context_type(first: Any) -> Any:
-    """Gives the `T` of `Agent[T]`, or else the one that tools or instructions are annotated with."""
+    """Return the `T` of `Agent[T]`, or else the one that tools or instructions are annotated with."""
     from agents import RunContextWrapper
 
     if declared := get_args(getattr(first, "__orig_class__", None)):
@@ -89,23 +86,23 @@ def _context_type(first: Any) -> Any:
     return annotated_type([*functions, *(agent.instructions for agent in agents)], RunContextWrapper)
 
 
-async def _before_request(original: Callable[..., Any], **kwargs: Any) -> Any:
+async def _before_request(original: Function, **kwargs: Any) -> Any:
     filtered = await original(**kwargs)
     asking(kwargs["agent"].name)
     return filtered
 
 
-async def _run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Reports the calls that wait, also where a function of the user's runs the agent."""
+async def _run(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """Report the calls that wait, also where a function of the user's runs the agent."""
     result = await original(*args, **kwargs)
     for item in result.interruptions:
         run_of(*_call_of(item)).paused()
     return result
 
 
-async def _invoke(original: Callable[..., Any], **kwargs: Any) -> Any:
+async def _invoke(original: Function, **kwargs: Any) -> Any:
     context = kwargs["context"]
-    with running(context.tool_call_id, context.tool_name, arguments_of(kwargs["arguments"])) as run:
+    with running(context.tool_call_id, context.tool_name, kwargs["arguments"]) as run:
         result = await original(**kwargs)
         if result.is_sdk_generated_error:  # as for a time-out
             run.failed(str(result.output))
@@ -115,8 +112,8 @@ async def _invoke(original: Callable[..., Any], **kwargs: Any) -> Any:
     return result
 
 
-async def _on_failure(original: Callable[..., Any], **kwargs: Any) -> Any:
-    """Here an exception becomes a text for the model."""
+async def _on_failure(original: Function, **kwargs: Any) -> Any:
+    """Report a tool's exception, before the SDK turns it into a text for the model."""
     run, error = current_run(), kwargs["error"]
     is_about_arguments = is_a(error, "agents.exceptions.ModelBehaviorError") and not user_trace(error)
     run.ran(not is_about_arguments)
@@ -124,14 +121,14 @@ async def _on_failure(original: Callable[..., Any], **kwargs: Any) -> Any:
     return await original(**kwargs)
 
 
-async def _guard(original: Callable[..., Any], **kwargs: Any) -> Any:
-    """A tool's input guardrails stop its call by raising, or by returning a text for the model."""
+async def _guard(original: Function, **kwargs: Any) -> Any:
+    """Report a call that its input guardrails stop, by raising or by returning a text for the model."""
     context, is_stopped = kwargs["tool_context"], True
     try:
         is_stopped = (refusal := await original(**kwargs)) is not None
     finally:
         if is_stopped:
-            run_of(context.tool_call_id, context.tool_name, arguments_of(context.tool_arguments)).ran(False)
+            run_of(context.tool_call_id, context.tool_name, context.tool_arguments).ran(False)
     return refusal
 
 

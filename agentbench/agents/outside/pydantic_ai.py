@@ -1,20 +1,20 @@
 """Pydantic AI's agents."""
 
-from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
 from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running, speaking
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, decide, is_a, paused, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, decide, is_a, paused
+from agentbench.agents.outside.messages import EarlierMessage, Message, read_history, text_of
 from agentbench.errors import CaseError
-from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
-from agentbench.wire import arguments_of, chat
+from agentbench.intercept.patching import Function
+from agentbench.turn_input import Approval, Part, Resume, TurnInput
 
 
 class _Session:
     def __init__(self, agent: Any, history: list[Message], context: Any = None) -> None:
         self._agent, self._deps, self._has_history = agent, context, bool(history)
-        self._messages = list(_messages(history))
+        self._messages = [_message(message) for message in read_history(history)]
         self._requests: Any = None  # the calls that wait for approval, or for a result from outside
 
     async def __call__(self, given: TurnInput) -> Answer:
@@ -43,20 +43,16 @@ class _Session:
 
         approvals, calls = self._requests.approvals, self._requests.calls
         if isinstance(given, Approval):
-            return DeferredToolResults(
-                approvals={c.tool_call_id: decide(given, *_call_of(c)) for c in approvals}
-            )
+            decisions = {call.tool_call_id: decide(given, *_call_of(call)) for call in approvals}
+            return DeferredToolResults(approvals=decisions)
         if approvals:
-            message = (
-                "some calls wait for approval and others for a result, and a turn gives only one of these"
-            )
+            message = "some calls wait for approval and others for a result, and a turn gives only one kind"
             raise CaseError("script", message)
         return DeferredToolResults(calls={call.tool_call_id: given.value for call in calls})
 
 
 def _call_of(call: Any) -> tuple[str, str, Any]:
-    arguments = call.args if isinstance(call.args, dict) else arguments_of(call.args or "")
-    return call.tool_call_id, call.tool_name, arguments
+    return call.tool_call_id, call.tool_name, call.args
 
 
 def _content(given: str | list[Part]) -> Any:
@@ -73,38 +69,29 @@ def _part(part: Part) -> Any:
     return BinaryContent(part.data, media_type=part.media_type)
 
 
-def _messages(history: list[Message]) -> Iterator[Any]:
+def _message(message: EarlierMessage) -> Any:
     from pydantic_ai import messages as own
 
-    names: dict[str, str] = {}
-    for message in chat.to_chat(history):
-        role, content = message["role"], text_of(message["content"])
-        calls = [(call["id"], call["function"]) for call in message.get("tool_calls", ())]
-        names |= {id: function["name"] for id, function in calls}
-        if role == "assistant":
-            asked = [own.ToolCallPart(function["name"], function["arguments"], id) for id, function in calls]
-            yield own.ModelResponse([*([own.TextPart(content)] if content else []), *asked])
-        elif role == "tool":
-            id = message["tool_call_id"]
-            yield own.ModelRequest([own.ToolReturnPart(names.get(id, ""), content, id)])
-        elif role == "user" and isinstance(message["content"], list):
-            yield own.ModelRequest([own.UserPromptPart(_content(parts_of(message["content"])))])
-        else:
-            yield own.ModelRequest(
-                [(own.UserPromptPart if role == "user" else own.SystemPromptPart)(content)]
-            )
+    if message.role == "assistant":
+        calls = [own.ToolCallPart(call.name, call.arguments, call.id) for call in message.calls]
+        return own.ModelResponse([own.TextPart(message.text), *calls] if message.text else calls)
+    if call := message.answered:
+        return own.ModelRequest([own.ToolReturnPart(call.name, message.text, call.id)])
+    if message.role == "user":
+        return own.ModelRequest([own.UserPromptPart(_content(message.text_or_parts))])
+    return own.ModelRequest([own.SystemPromptPart(message.text)])
 
 
-def _iter(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
-    """Every way to run an agent goes through `iter`."""
+def _iter(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
+    """Add our observer to a run. Every way to run an agent goes through `iter`."""
     if observed_channel():
         speaking(agent.name)  # a stream is opened in this task, and the hooks run in another
         kwargs["capabilities"] = [*(kwargs.get("capabilities") or ()), _observer_class()()]
     return original(agent, *args, **kwargs)
 
 
-async def _call_function(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """This runs a tool's own code. A toolset around it may answer in its place, or catch what it raises."""
+async def _call_function(original: Function, *args: Any, **kwargs: Any) -> Any:
+    """Surround a tool's own code. A toolset around it may answer in its place, or catch what it raises."""
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 
     run = current_run()

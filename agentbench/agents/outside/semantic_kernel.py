@@ -1,14 +1,14 @@
 """Semantic Kernel's agents and its group chat."""
 
-from collections.abc import Callable
 from copy import copy
 from typing import Any
 
 from agentbench.agents.observation import ToolRun, asking, current_run, naming, running
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a
+from agentbench.agents.outside.messages import EarlierMessage, Message, read_history, text_of
+from agentbench.intercept.patching import Function
 from agentbench.transcript import UNOBSERVED
-from agentbench.turn_input import Part, parts_of
-from agentbench.wire import arguments_of, chat
+from agentbench.turn_input import Part
 
 _AGENT = "semantic_kernel.agents.agent.Agent"
 _GROUP = "semantic_kernel.agents.group_chat.agent_group_chat.AgentGroupChat"
@@ -18,7 +18,7 @@ _STRATEGIES = ("selection_strategy", "termination_strategy")
 
 
 def _start(agent: Any, history: list[Message]) -> Respond:
-    earlier = [_message(message) for message in chat.to_chat(history)]
+    earlier = [_message(message) for message in read_history(history)]
     return _group(agent, earlier) if is_a(agent, _GROUP) else _single(agent, earlier)
 
 
@@ -54,14 +54,14 @@ def _group(original: Any, earlier: list[Any]) -> Respond:
 
 
 def _copy_strategy(strategy: Any) -> Any:
-    """Copies a strategy with its counters. A deep copy would also copy its kernel and clients."""
+    """Copy a strategy with its counters. A deep copy would also copy its kernel and clients."""
     return strategy.model_copy(
         update={name: copy(value) for name, value in strategy if isinstance(value, list | dict | set)}
     )
 
 
 def _text(message: Any) -> str:
-    """A filter that ends the turn leaves a tool's result as the answer."""
+    """Return a message's text, or the tool's result that is left when a filter ends the turn."""
     results = [item.result for item in message.items if hasattr(item, "result")]
     return text_of(results[-1] if results else message.content)
 
@@ -71,36 +71,37 @@ def _question(given: str | list[Part]) -> Any:
 
 
 def _with_parts(role: str, parts: list[Part]) -> Any:
-    from semantic_kernel.contents import ChatMessageContent, ImageContent, TextContent
+    from semantic_kernel.contents import ChatMessageContent
 
-    items = [
-        TextContent(text=part)
-        if isinstance(part, str)
-        else ImageContent(**{"data_uri" if part.is_inline else "uri": part.url})
-        for part in parts
-    ]
-    return ChatMessageContent(role=role, items=items)
+    return ChatMessageContent(role=role, items=[_item(part) for part in parts])
 
 
-def _message(message: Message) -> Any:
+def _item(part: Part) -> Any:
+    from semantic_kernel.contents import ImageContent, TextContent
+
+    if isinstance(part, str):
+        return TextContent(text=part)
+    return ImageContent(data_uri=part.url) if part.is_inline else ImageContent(uri=part.url)
+
+
+def _message(message: EarlierMessage) -> Any:
     from semantic_kernel.contents import ChatMessageContent, FunctionCallContent, FunctionResultContent
 
-    if message["role"] == "tool":
-        result = FunctionResultContent(id=message["tool_call_id"], result=message["content"])
-        return result.to_chat_message_content()
-    if isinstance(message["content"], list):
-        return _with_parts(message["role"], parts_of(message["content"]))
-    calls = [FunctionCallContent(id=call["id"], **call["function"]) for call in message.get("tool_calls", ())]
-    return ChatMessageContent(role=message["role"], content=text_of(message["content"]), items=calls)
+    if message.answered:
+        return FunctionResultContent(id=message.answered.id, result=message.content).to_chat_message_content()
+    if isinstance(message.content, list):
+        return _with_parts(message.role, message.parts)
+    calls = [FunctionCallContent(**call._asdict()) for call in message.calls]
+    return ChatMessageContent(role=message.role, content=message.text, items=calls)
 
 
-async def _format_instructions(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+async def _format_instructions(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
     instructions = await original(agent, *args, **kwargs)
     asking(agent.name)
     return instructions
 
 
-def _config(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _config(original: Function, *args: Any, **kwargs: Any) -> Any:
     config = original(*args, **kwargs)
     for function in config.available_functions or ():
         naming(function.fully_qualified_name, function.name, function.plugin_name)
@@ -108,11 +109,9 @@ def _config(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 async def _invoke_call(
-    original: Callable[..., Any], kernel: Any, function_call: Any, chat_history: Any, **kwargs: Any
+    original: Function, kernel: Any, function_call: Any, chat_history: Any, **kwargs: Any
 ) -> Any:
-    sent = function_call.arguments or ""
-    arguments = arguments_of(sent) if isinstance(sent, str) else sent
-    with running(function_call.id or "", function_call.name, arguments) as run:
+    with running(function_call.id or "", function_call.name, function_call.arguments) as run:
         run.ran(False)  # until its filters let it through
         context = await original(kernel, function_call, chat_history, **kwargs)
         content = chat_history.messages[-1].items[0]  # it was added with no wait since
@@ -123,8 +122,8 @@ async def _invoke_call(
     return context
 
 
-async def _invoke_function(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
-    """The kernel catches a tool's exception before any of its callers sees it."""
+async def _invoke_function(original: Function, function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report a tool's exception, which the kernel catches before any of its callers sees it."""
     try:
         return await original(function, *args, **kwargs)
     except Exception as error:
@@ -132,23 +131,22 @@ async def _invoke_function(original: Callable[..., Any], function: Any, *args: A
         raise
 
 
-async def _invoke_method(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+async def _invoke_method(original: Function, function: Any, *args: Any, **kwargs: Any) -> Any:
     with _run_of(function).attempt():
         return await original(function, *args, **kwargs)
 
 
-def _before_code(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
-    """This is the last step before a method is called, or a prompt is sent."""
+def _before_code(original: Function, function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Report that the tool runs, since this is the last step before its method or its prompt."""
     prepared = original(function, *args, **kwargs)
     _run_of(function).ran()
     return prepared
 
 
 def _run_of(function: Any) -> ToolRun:
-    """A filter or a tool may invoke other functions, which are not the running call."""
-    run = current_run()
-    is_own = run.call and (run.call.plugin, run.call.name) == (function.plugin_name, function.name)
-    return run if is_own else ToolRun()
+    """Return the running call if it is this function's. A filter or a tool may invoke others."""
+    run = current_run(function.name)
+    return run if run.call and run.call.plugin == function.plugin_name else ToolRun()
 
 
 ADAPTER = Adapter(

@@ -1,14 +1,15 @@
 """smolagents' agents. Each holds its own memory, so it is put back as it was after a case."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
 from agentbench.agents.observation import answering_with, running, speaking
-from agentbench.agents.outside.adapter import Adapter, Answer, Message, Respond, as_parts, is_a, text_of
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a
+from agentbench.agents.outside.messages import EarlierMessage, Message, as_parts, read_history, text_of
 from agentbench.agents.outside.restoring import restored
-from agentbench.turn_input import Part, parts_of
-from agentbench.wire import arguments_of, chat
+from agentbench.intercept.patching import Function
+from agentbench.turn_input import Part
 
 
 def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[Respond]:
@@ -21,7 +22,7 @@ def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[
         return Answer(text_of(_plain(output)), "max_rounds" if ran_out else "done")
 
     with restored(*(part for member in _team(agent) for part in _stateful_parts(member))):
-        agent.memory.steps += [_step(message) for message in chat.to_chat(history)]
+        agent.memory.steps += [_step(message) for message in read_history(history)]
         yield respond
 
 
@@ -33,7 +34,7 @@ def _team(first: Any) -> list[Any]:
 
 
 def _tools_in_code(agent: Any) -> dict[str, Any] | None:
-    """No request shows what a CodeAgent calls. With a remote executor, its tools run in another process."""
+    """Return the tools of CodeAgents, whose calls no request shows, unless they run in another process."""
     coders = [member for member in _team(agent) if is_a(member, "smolagents.agents.CodeAgent")]
     if not coders or any(coder.executor_type != "local" for coder in coders):
         return None
@@ -43,13 +44,8 @@ def _tools_in_code(agent: Any) -> dict[str, Any] | None:
 
 
 def _stateful_parts(agent: Any) -> list[Any]:
-    return [
-        agent,
-        agent.memory,
-        agent.monitor,
-        getattr(agent, "python_executor", None),
-        *agent.tools.values(),
-    ]
+    executor = getattr(agent, "python_executor", None)
+    return [agent, agent.memory, agent.monitor, executor, *agent.tools.values()]
 
 
 def _task(parts: list[Part]) -> tuple[str, list[Any] | None]:
@@ -59,18 +55,15 @@ def _task(parts: list[Part]) -> tuple[str, list[Any] | None]:
     return "\n".join(part for part in parts if isinstance(part, str)), images or None
 
 
-def _step(message: Message) -> Any:
+def _step(message: EarlierMessage) -> Any:
     from smolagents import ActionStep, TaskStep, Timing, ToolCall
 
-    text, images = _task(parts_of(message["content"]))
-    if message["role"] == "tool":
+    text, images = _task(message.parts)
+    if message.role == "tool":
         return ActionStep(0, Timing(0, 0), observations=text)
-    if message["role"] != "assistant":
+    if message.role != "assistant":
         return TaskStep(text, images)
-    calls = [
-        ToolCall(call["function"]["name"], arguments_of(call["function"]["arguments"]), call["id"])
-        for call in message.get("tool_calls", ())
-    ]
+    calls = [ToolCall(call.name, call.args, call.id) for call in message.calls]
     return ActionStep(0, Timing(0, 0), model_output=text or None, tool_calls=calls or None)
 
 
@@ -78,14 +71,14 @@ def _plain(output: Any) -> Any:
     return output.to_raw() if is_a(output, "smolagents.agent_types.AgentText") else output
 
 
-def _run(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+def _run(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
     speaking(agent.name)
     answering_with("final_answer", "answer")
     return original(agent, *args, **kwargs)
 
 
-def _execute(original: Callable[..., Any], agent: Any, tool_name: str, arguments: Any) -> Any:
-    """It wraps a tool's exception in one of its own."""
+def _execute(original: Function, agent: Any, tool_name: str, arguments: Any) -> Any:
+    """Surround one call. smolagents wraps a tool's exception in one of its own."""
     from smolagents import AgentToolCallError, AgentToolExecutionError
 
     with running("", tool_name, arguments) as run:

@@ -5,20 +5,12 @@ from typing import Any
 from weakref import WeakSet
 
 from agentbench.agents.observation import current_run, observed_channel, run_of, running, speaking
-from agentbench.agents.outside.adapter import (
-    Adapter,
-    Answer,
-    Message,
-    Respond,
-    as_parts,
-    is_a,
-    paused,
-    text_of,
-)
+from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a, paused
+from agentbench.agents.outside.messages import EarlierMessage, Message, as_parts, read_history, text_of
 from agentbench.agents.outside.restoring import restored
 from agentbench.errors import CaseError
-from agentbench.turn_input import Approval, Part, Resume, TurnInput, parts_of
-from agentbench.wire import arguments_of, chat
+from agentbench.intercept.patching import Function
+from agentbench.turn_input import Approval, Part, Resume, TurnInput
 
 _watched: WeakSet[Any] = WeakSet()
 
@@ -32,12 +24,12 @@ def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[
         if manager := agent._session_manager:
             _detach(agent, manager)
         agent.event_loop_metrics = EventLoopMetrics()
-        agent.messages += [_message(message) for message in chat.to_chat(history)]
+        agent.messages += [_message(message) for message in read_history(history)]
         yield _Session(agent, {} if context is None else context)
 
 
 def _detach(agent: Any, manager: Any) -> None:
-    """Starts a conversation that is not stored, since the manager's store may be the real one."""
+    """Start a conversation that is not stored, since the manager's store may be the real one."""
 
     def is_managers(callback: Any) -> bool:
         enclosed = [cell.cell_contents for cell in getattr(callback, "__closure__", None) or ()]
@@ -71,7 +63,7 @@ class _Session:
         return Answer(str(result).removesuffix("\n"))
 
     def _response(self, interrupt: Any, given: Approval | Resume) -> dict[str, Any]:
-        """`y` and `n` are what its own HumanInTheLoop and its documentation's hooks expect."""
+        """Answer an interrupt. Strands' HumanInTheLoop and its documented hooks expect `y` or `n`."""
         if isinstance(given, Resume):
             value = given.value
         else:
@@ -80,12 +72,11 @@ class _Session:
         return {"interruptResponse": {"interruptId": interrupt.id, "response": value}}
 
     def _uses(self, interrupt: Any) -> list[dict[str, Any]]:
-        """Gives the calls that an interrupt is about. Its id holds the call's, unless it is about all."""
+        """Return the calls that an interrupt is about. Its id holds the call's, unless it is about all."""
         blocks = self._agent.messages[-1]["content"]
         uses = [block["toolUse"] for block in blocks if "toolUse" in block]
-        return [
-            use for use in uses if f":{use['toolUseId']}:" in interrupt.id or ":before_tools:" in interrupt.id
-        ]
+        is_about_all = ":before_tools:" in interrupt.id
+        return [use for use in uses if is_about_all or f":{use['toolUseId']}:" in interrupt.id]
 
 
 def _call_of(use: dict[str, Any]) -> tuple[str, str, Any]:
@@ -104,23 +95,20 @@ def _block(part: Part) -> dict[str, Any]:
     return {"document": {"format": extension.lower(), "name": name, "source": source}}
 
 
-def _message(message: Message) -> dict[str, Any]:
-    blocks = [_block(part) for part in parts_of(message["content"])]
-    if message["role"] == "tool":
-        result = {"toolUseId": f"h_{message['tool_call_id']}", "status": "success", "content": blocks}
-        blocks = [{"toolResult": result}]
-    for call in message.get("tool_calls", ()):
-        name, arguments = call["function"]["name"], arguments_of(call["function"]["arguments"])
-        blocks.append({"toolUse": {"toolUseId": f"h_{call['id']}", "name": name, "input": arguments}})
-    return {"role": "assistant" if message["role"] == "assistant" else "user", "content": blocks}
+def _message(message: EarlierMessage) -> dict[str, Any]:
+    blocks = [_block(part) for part in message.parts]
+    if message.answered:
+        blocks = [{"toolResult": {"toolUseId": message.answered.id, "status": "success", "content": blocks}}]
+    blocks += [{"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.args}} for c in message.calls]
+    return {"role": "assistant" if message.role == "assistant" else "user", "content": blocks}
 
 
 def _name(agent: Any) -> str | None:
     return None if agent.name == "Strands Agents" else agent.name  # its default
 
 
-def _stream(original: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
-    """Every way to run an agent goes through `stream_async`."""
+def _stream(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
+    """Watch the agent that runs. Every way to run one goes through `stream_async`."""
     if observed_channel():
         _watch(agent)
     return original(agent, *args, **kwargs)
@@ -138,7 +126,7 @@ def _watch(agent: Any) -> None:
 
 
 async def _around_tool(context: Any, next_fn: Callable[..., Any]) -> AsyncIterator[Any]:
-    """Passes the events on only after the call, so that its frame is left in the task that entered it."""
+    """Pass the events on only after the call, so that its frame is left in the task that entered it."""
     from strands.interrupt import InterruptException
 
     with running(*_call_of(context.tool_use), pauses=(InterruptException,)):
@@ -158,8 +146,8 @@ def _after_call(event: Any) -> None:
         run.failed(event.exception or " ".join(block.get("text", "") for block in event.result["content"]))
 
 
-def _wrap_result(original: Callable[..., Any], tool: Any, id: str, result: Any, exception: Any = None) -> Any:
-    """Here a function's result becomes text. A function may also write the ToolResult itself."""
+def _wrap_result(original: Function, tool: Any, id: str, result: Any, exception: Any = None) -> Any:
+    """Report a function's result before it becomes text, unless it wrote the ToolResult itself."""
     run = current_run()
     run.ran(not str(exception).startswith("Validation failed for input parameters"))
     if not (isinstance(result, dict) and {"status", "content"} <= result.keys()):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agentbench.agents.outside.messages import as_parts
 from agentbench.agents.outside.services.protocol import Protocol, ServiceAnswer, unexpected
 from agentbench.errors import CaseError
 from agentbench.transcript import as_text
@@ -21,7 +22,7 @@ class A2A(Protocol):
             raise CaseError("setup", "A2A has no place for the case's `history`", hint="Write it as `turns`.")
 
     def ask(self, given: str | list[Part]) -> ServiceAnswer:
-        parts: list[Part] = [given] if isinstance(given, str) else given
+        parts = as_parts(given)
         answer = self._send(parts)
         match answer:
             case {"error": {"code": code}} if code in (_UNKNOWN_METHOD, _UNKNOWN_VERSION) and self._sent == 1:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.agents.outside.adapter import Message
+from agentbench.agents.outside.messages import Message
 from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
 from agentbench.channels.sent_results import value_of
 from agentbench.transcript import UNOBSERVED, as_text

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from agentbench.agents.outside.adapter import Message
+from agentbench.agents.outside.messages import Message
 from agentbench.errors import AgentbenchError
 from agentbench.suite import AgentSpec
 from agentbench.transcript import UNOBSERVED, Stop, as_text
