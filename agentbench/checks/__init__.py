@@ -5,7 +5,7 @@ from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.intended import Intended
 from agentbench.checks.matchers import matches
-from agentbench.checks.matchers.validation import Matcher
+from agentbench.checks.matchers.validation import matcher_of
 from agentbench.checks.name_validation import agent_names, checked_arguments, unknown_tools
 from agentbench.checks.scope import Failure
 
@@ -16,10 +16,10 @@ __all__ = [
     "Expectations",
     "Failure",
     "Intended",
-    "Matcher",
     "agent_names",
     "checked_arguments",
     "evaluate",
+    "matcher_of",
     "matches",
     "unknown_tools",
 ]

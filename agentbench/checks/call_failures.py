@@ -6,8 +6,9 @@ from itertools import groupby, product
 from agentbench.checks.call_matching import error_fit, fits, has_known_outcome, is_named, wide_args_fit
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.matchers import is_operators
-from agentbench.checks.matchers.base import Difference
+from agentbench.checks.matchers.base import Difference, lacks_dollars, matcher_hint
 from agentbench.checks.matchers.differences import MAX_LINES, describe, differences, lines
+from agentbench.checks.matchers.inspection import entries_in
 from agentbench.checks.pairing import best_pairing
 from agentbench.checks.scope import Failure
 from agentbench.transcript import UNOBSERVED, Call
@@ -119,7 +120,9 @@ def wide_match_note(pattern: CallPattern, call: Call) -> str:
     if pattern.args is ABSENT:
         return ""
     if wide_args_fit(pattern.args, call) is None:
-        return f"\n  {show(pattern.args)} cannot apply to these arguments, so they are not cleared"
+        note = f"\n  {show(pattern.args)} cannot apply to these arguments, so they are not cleared"
+        suspects = (matcher for _, matcher in entries_in(pattern.args, ()) if lacks_dollars(matcher))
+        return f"{note}\n  {matcher_hint(next(suspects, None))}".rstrip()
     if wide_args_fit(pattern.args, Call(call.name, call.args)) is not True:
         return f"\n  the tool received {show_call(Call(call.name, call.received))}"
     return ""

@@ -9,7 +9,8 @@ from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import Calls
 from agentbench.checks.expect import Expect
 from agentbench.checks.expectations import Expectations
-from agentbench.checks.matchers import is_operators, matches
+from agentbench.checks.matchers import matches
+from agentbench.checks.matchers.base import matcher_hint
 from agentbench.checks.matchers.inspection import entries_in, names_in
 from agentbench.checks.matchers.trivial import always_holds
 from agentbench.checks.scope import Scope
@@ -38,18 +39,10 @@ def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
         if known is not None and argument not in known:
             message = f"`{name}` has no argument `{argument}`"
             flaws.append(Flaw(("calls", *path), message, did_you_mean(argument, known)))
-        elif meant and (hint := _matcher_hint(matcher)) and all(_is_scalar(tool, argument) for tool in meant):
+        elif meant and (hint := matcher_hint(matcher)) and all(_is_scalar(tool, argument) for tool in meant):
             message = f"`{argument}` of `{name}` is a single value, which never equals {show(matcher)}"
             flaws.append(Flaw(("calls", *path), message, hint))
     return flaws
-
-
-def _matcher_hint(value: Any) -> str:
-    """Suggest the matcher that a list or a plain mapping may have been meant to be."""
-    if isinstance(value, list):
-        return "For any of these, write `{$one_of: […]}`."
-    is_plain = isinstance(value, dict) and not is_operators(value)
-    return "A matcher's keys start with `$`, as in `{$gt: 100}`." if is_plain else ""
 
 
 def _is_scalar(tool: Tool, argument: str) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from agentbench.checks import Matcher
+from agentbench.checks import matcher_of
 from agentbench.errors import did_you_mean
 from agentbench.specs import (
     NOT_EMPTY,
@@ -72,7 +72,7 @@ class Termination(Spec):
 
     agents: Names = []
     """Only these agents may end the chat."""
-    reply: Matcher = None
+    reply: Annotated[Any, matcher_of("reply", "string")] = None
     """The chat ends once a reply fits this matcher."""
     python: Name | None = None
     """A `file.py:fn` that gets the agent that spoke and the history. That text alone is short for this

@@ -19,7 +19,7 @@ from agentbench.suite.cases import Case, Suite, fingerprint, fingerprinted_keys,
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.rows import Row, read_rows
 from agentbench.suite.spec import SuiteSpec
-from agentbench.templates import TemplateError
+from agentbench.templates import TemplateError, names_in
 
 
 def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
@@ -68,7 +68,7 @@ def cases_of(suite: Suite, reader: Reader, problems: Problems) -> Iterator[tuple
     seen: dict[str, Document] = {}
     for source in _case_sources(suite.source.at(("cases",))) if suite.spec.cases else ():
         try:
-            rows = _names_and_rows(source, reader)
+            rows = _names_and_rows(suite, source, reader)
         except UsageError as error:
             problems.add(error)
             continue
@@ -106,7 +106,7 @@ def _case_sources(cases: Document) -> Iterator[Document]:
         yield cases
 
 
-def _names_and_rows(source: Document, reader: Reader) -> Iterable[tuple[Any, Row | None]]:
+def _names_and_rows(suite: Suite, source: Document, reader: Reader) -> Iterable[tuple[Any, Row | None]]:
     data = source.data
     if not isinstance(data, dict):
         raise UsageError(
@@ -115,6 +115,12 @@ def _names_and_rows(source: Document, reader: Reader) -> Iterable[tuple[Any, Row
     if "each" not in data:
         return [(str(data["name"]) if "name" in data else None, None)]
     rows = read_rows(source.at(("each",)), reader)
+    if unfilled := sorted(names_in(suite.source.data.get("always")) & each.variables(rows[0]).keys()):
+        raise UsageError(
+            f"`always` is not filled in from rows, so its `{unfilled[0]}` would stay text",
+            position=suite.source.locate(("always",)),
+            hint="Move that check into the case's `expect`. To look for the braces themselves, use `$regex`.",
+        )
     return zip(each.names(data.get("name"), rows), rows, strict=True)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from agentbench.checks import Matcher
+from agentbench.checks import matcher_of
 from agentbench.specs import (
     NOT_EMPTY,
     Before,
@@ -21,7 +21,7 @@ _STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real", "append"}, 
 class Stub(Spec):
     """Says what happens in place of one call."""
 
-    when: Matcher = None
+    when: Annotated[Any, matcher_of("when", "object")] = None
     """Answers only the calls whose arguments match."""
     delay: Annotated[float, Bounds(ge=0)] = 0
     """Seconds to wait first."""
@@ -63,7 +63,7 @@ Stubs = Annotated[list[_Stub], NOT_EMPTY, Before(as_list, _Stub | list[_Stub])]
 class HttpSpec(Spec):
     """Answers a tool's HTTP requests."""
 
-    url: Matcher
+    url: Annotated[Any, matcher_of("url", "string")]
     """A matcher for the whole URL, with its query as sent. Plain text fits however the URL is escaped or its
     parameters are ordered, and without a `?` it fits any query."""
     method: Name | None = None

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.checks import flaws, judge, load, talk, turn
+from support.checks import call, flaws, judge, load, talk, turn
 
 from agentbench import extensions, patterns
 from agentbench.checks import matchers
@@ -20,6 +20,9 @@ TABLE = [
     ("{a: 1}", {"a": 1, "b": 2}, FAILS),
     ("{a: null}", {}, FAILS),
     ("{}", [], FAILS),
+    ("{contains: a}", "a", CANNOT_APPLY),
+    ("{contains: a}", {"contains": "a"}, HOLDS),
+    ("{type: a}", "a", FAILS),
     ("[1, 2]", [2, 1], FAILS),
     ("[[1]]", [[True]], FAILS),
     ("{$eq: {$gt: 1}}", {"$gt": 1}, HOLDS),
@@ -148,3 +151,11 @@ def test_a_package_adds_a_matcher(tmp_path, monkeypatch, request):
     assert judge(transcript, "reply: {$words: 2}").verdict == "passed"
     assert judge(transcript, "reply: {$words: 3}").verdict == "failed"
     assert "`$words` raised" in judge(transcript, "reply: {$not: {$words: x}}").error.message
+
+
+@pytest.mark.parametrize(
+    "check", ["state: {n: {gt: 1}}", "state: {n: {$not: {gt: 1}}}", "calls: {never: [pay: {n: {gt: 1}}]}"]
+)
+def test_a_forgotten_dollar_fails_and_is_named(check):
+    [failed] = judge(talk(turn(call("pay", {"n": 5}), state={"n": 5})), check).checks
+    assert not failed.passed and "start with `$`, as in `$gt`" in failed.message

@@ -86,3 +86,21 @@ def test_a_stop_fails_the_case_unless_it_is_expected(stop):
 def test_running_out_of_turns_fails_only_a_check_on_stop():
     assert judge(talk(turn(stop="max_turns")), "calls: []").verdict == "passed"
     assert judge(talk(turn(stop="max_turns")), "stop: done").verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    "read", [lambda calls: [] + calls, lambda calls: calls + [], lambda calls: calls.copy()]
+)  # noqa: RUF005
+def test_a_python_check_cannot_take_unseen_calls_for_none(read):
+    def no_calls(transcript):
+        return not read(transcript.turns[0].calls)
+
+    transcript = talk(turn(), gaps={"calls": Gap("a request could not be read")})
+    assert judge(transcript, "python: a.py:f", functions={"a.py:f": no_calls}).error.kind == "unobserved"
+
+
+def test_a_turns_python_check_sees_a_call_as_it_was_at_the_end_of_that_turn():
+    transcript = talk(turn(call("refund", ran=True, resumed_in=1)), turn())
+    functions = {"a.py:f": lambda transcript: transcript.calls[0].ran}
+    assert judge(transcript, "python: a.py:f", functions=functions).verdict == "failed"
+    assert judge(transcript, None, "python: a.py:f", functions=functions).verdict == "passed"

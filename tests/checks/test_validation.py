@@ -10,6 +10,13 @@ from agentbench.transcript import Tool
 
 INVALID = """
 reply: {$contians: a} => reply.$contians => Did you mean `$contains`?
+reply: {contains: a} => reply => start with `$`, as in `$contains`
+reply: {status: ok} => reply => use `$json`
+reply: [a, b] => reply => $one_of
+said: {$not: {$one_of: [a, {regex: b}]}} => said.$not.$one_of.1 => as in `$regex`
+speakers: {contains: Chef} => speakers => `speakers` is a list
+usage: {cost: {lt: 1}} => usage.cost => as in `$lt`
+calls: {count: [{call: a, times: {gt: 1}}]} => calls.count.0.times => as in `$gt`
 reply: {$contains: a, b: 1} => reply.$contains => beside the plain key `b`
 reply: {$contains: ""} => reply.$contains => checks nothing
 reply: {$icontains: 4} => reply.$icontains => put it in quotes

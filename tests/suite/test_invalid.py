@@ -173,3 +173,15 @@ def test_the_schema_takes_the_examples_and_refuses_a_typo():
     for file in suite_files([ROOT / "suites"]):
         validator.validate(parse(file.read_text("utf-8"), str(file)).data)
     assert not validator.is_valid({"cases": [{"name": "a", "user": "hi", "expct": {}}]})
+
+
+def test_a_rule_under_always_cannot_read_a_row(project):
+    [found] = problems(
+        project,
+        """
+        agent: {tools: [{name: refund}]}
+        always: {calls: {never: [refund: {order: "{{ order }}"}]}}
+        cases: [{name: a, user: hi, each: [{order: A1}, {order: B2}]}]
+        """,
+    )
+    assert "not filled in from rows" in found

@@ -67,12 +67,13 @@ class _UnseenCalls(list[Call]):
         raise gap_error("calls", self._gap)
 
     __iter__ = __reversed__ = __len__ = __getitem__ = __contains__ = __eq__ = __ne__ = _refuse
+    __add__ = __radd__ = copy = count = index = _refuse
 
 
 def _copy_for(scope: Scope) -> Transcript:
     transcript = replace(scope.transcript, requests=[])  # They grow with the square of a conversation.
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
-        transcript = replace(transcript, turns=transcript.turns[: scope.index + 1], findings={})
+        transcript = replace(transcript, turns=transcript.turns[: scope.index] + scope.turns, findings={})
     copy: Transcript = pickle.loads(pickle.dumps(transcript))  # This is much faster than deepcopy.
     if gap := scope.gap("calls"):
         for turn in copy.turns:

@@ -20,6 +20,9 @@ Difference = tuple[KeyPath, str]
 Role = Literal["value", "type", "not", "any", "all", "item", "items", "entries", "other"]
 
 PLAIN_TYPES = (str, int, bool, type(None))
+# These operators' names are seldom keys of real data, unlike `type` or `all`.
+_TELLING_NAMES = {"eq", "not", "one_of", "contains", "icontains", "iequals", "regex", "len"}
+_TELLING_NAMES |= {"gt", "gte", "lt", "lte", "approx", "tolerance", "unordered"}
 
 
 class Operand(NamedTuple):
@@ -131,6 +134,21 @@ def is_operators(matcher: Any) -> bool:
         for key in matcher:
             return bool(key[:1] == "$")
     return False
+
+
+def lacks_dollars(matcher: Any) -> bool:
+    """Tell whether this looks like a matcher whose `$` was forgotten, such as `{contains: refund}`."""
+    return isinstance(matcher, dict) and bool(matcher) and matcher.keys() <= _TELLING_NAMES
+
+
+def matcher_hint(written: Any) -> str:
+    """Suggest the matcher that a list or a plain mapping may have been meant to be."""
+    if isinstance(written, list):
+        return "For any of these, write `{$one_of: […]}`."
+    if not isinstance(written, dict) or is_operators(written):
+        return ""
+    example = next((f"${key}" for key in written if f"${key}" in OPERATORS), "$gt")
+    return f"A matcher's keys start with `$`, as in `{example}`."
 
 
 def role_of(key: str) -> Role:

@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from agentbench.checks.matchers.base import OPERATORS, Difference, is_operators, with_options
+from agentbench.checks.matchers.base import (
+    OPERATORS,
+    Difference,
+    is_operators,
+    lacks_dollars,
+    matcher_hint,
+    with_options,
+)
 from agentbench.checks.matchers.fitting import fit, matches
 from agentbench.errors import KeyPath, dotted
 from agentbench.values import ABSENT, WIDTH, json_type, plural, show, show_typed
@@ -27,6 +34,8 @@ def differences(matcher: Any, value: Any, path: KeyPath = ()) -> Iterator[Differ
         )
     elif isinstance(matcher, list) and isinstance(value, list):
         yield from _item_differences(matcher, value, path)
+    elif lacks_dollars(matcher):
+        yield path, f"{unequal(matcher, value)}. {matcher_hint(matcher)}"
     else:
         yield path, unequal(matcher, value)
 
@@ -88,7 +97,8 @@ def _operator_differences(
     if (detailed := operator.differences(operand, value, path)) is not None:
         return detailed
     if found is None:
-        return [(path, f"expected {describe(matcher)}, got {show_typed(value)}, to which that cannot apply")]
+        text = f"expected {describe(matcher)}, got {show_typed(value)}, to which that cannot apply"
+        return [(path, f"{text}. {matcher_hint(operand)}" if lacks_dollars(operand) else text)]
     return [(path, f"expected {describe(matcher)}, got {operator.show_value(operand, value)}")]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from agentbench.checks.matchers.base import OPERATORS, Fit, is_operators
+from agentbench.checks.matchers.base import OPERATORS, Fit, is_operators, lacks_dollars
 from agentbench.values import ABSENT, spells
 
 
@@ -19,9 +19,10 @@ def fit(matcher: Any, value: Any, wide: bool = False) -> Fit:
     if isinstance(matcher, dict):
         if is_operators(matcher):
             return _fit_operators(matcher, value, wide)
-        if not isinstance(value, dict) or not (wide or value.keys() <= matcher.keys()):
-            return False
-        return fit_entries(matcher, value, wide)
+        if not isinstance(value, dict):
+            # A forgotten `$` must not slip past `never` or `$not`.
+            return None if value is not None and lacks_dollars(matcher) else False
+        return fit_entries(matcher, value, wide) if wide or value.keys() <= matcher.keys() else False
     if isinstance(matcher, list):
         if not isinstance(value, list) or len(value) != len(matcher):
             return False

@@ -1,13 +1,23 @@
 """Finds what is wrong with a matcher before anything runs."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from agentbench.checks.matchers import trivial
-from agentbench.checks.matchers.base import OPERATORS, PLAIN_TYPES, TEXT, key_flaw, literal_flaws
+from agentbench.checks.matchers.base import (
+    OPERATORS,
+    PLAIN_TYPES,
+    TEXT,
+    is_operators,
+    key_flaw,
+    lacks_dollars,
+    literal_flaws,
+    matcher_hint,
+    role_of,
+)
 from agentbench.errors import KeyPath, did_you_mean
 from agentbench.specs import QUOTES_HINT, Flaw, ParsedBy, refuse
 from agentbench.transcript import MAX_DEPTH
-from agentbench.values import is_finite, is_number, show, show_typed
+from agentbench.values import TYPE_PHRASES, is_finite, is_number, json_type, show, show_typed
 
 MATCHER_SCHEMA = {"description": "A value to equal, or a mapping of `$` keys such as `$contains`."}
 
@@ -61,7 +71,7 @@ def amount_flaws(matcher: Any, path: KeyPath, whole: bool = True) -> list[Flaw]:
     """Validate a matcher of a length, a count or a cost. The path must end in its key."""
     if not isinstance(matcher, dict) and not (is_finite(matcher) and matcher >= 0):
         return [Flaw(path, f"`{path[-1]}` takes a number from 0 up, or a matcher, not {show(matcher)}")]
-    flaws = matcher_flaws(matcher, path)
+    flaws = matcher_flaws(matcher, path) or _shape_flaws(matcher, path, str(path[-1]), "number")
     if not flaws and trivial.holds_for_any_amount(matcher, whole):
         return [Flaw(path, f"every number fits this `{path[-1]}`, so it cannot fail")]
     return flaws
@@ -71,15 +81,36 @@ def subject_flaws(matcher: Any, key: str, kind: str) -> list[Flaw]:
     """Validate a matcher that is a whole check of a value, which is always there and has the type `kind`."""
     if matcher is None:
         return [Flaw((), f"`{key}` is empty", "Say what to expect, or remove the key.")]
-    flaws = matcher_flaws(matcher)
+    flaws = matcher_flaws(matcher) or _shape_flaws(matcher, (), key, kind)
     if not flaws and trivial.always_holds(matcher, kind):
         return [Flaw((), f"everything fits this `{key}`, so it cannot fail")]
     return flaws
 
 
-def _matcher(matcher: Any) -> Any:
-    refuse(matcher_flaws(matcher))
-    return matcher
+def _shape_flaws(matcher: Any, path: KeyPath, key: str, kind: str) -> list[Flaw]:
+    """Find the lists and plain mappings that stand for a value of the type `kind`, and can never equal it."""
+    if not is_operators(matcher):
+        if not isinstance(matcher, dict | list) or json_type(matcher) == kind:
+            return []
+        hint = matcher_hint(matcher)
+        if kind == "string" and not lacks_dollars(matcher):
+            hint += " To match text that holds JSON, use `$json`."
+        return [Flaw(path, f"`{key}` is {TYPE_PHRASES[kind]}, which never equals {show(matcher)}", hint)]
+    flaws = []
+    for name, operand in matcher.items():
+        if (role := role_of(name)) == "not":
+            flaws += _shape_flaws(operand, (*path, name), key, kind)
+        elif role in ("any", "all"):
+            for index, part in enumerate(operand):
+                flaws += _shape_flaws(part, (*path, name, index), key, kind)
+    return flaws
 
 
-Matcher = Annotated[Any, ParsedBy(_matcher, MATCHER_SCHEMA)]
+def matcher_of(key: str, kind: str) -> ParsedBy:
+    """Return the marker for a key that matches a value of the JSON type `kind`, but is no check."""
+
+    def parse(matcher: Any) -> Any:
+        refuse(matcher_flaws(matcher) or _shape_flaws(matcher, (), key, kind))
+        return matcher
+
+    return ParsedBy(parse, MATCHER_SCHEMA)
