@@ -16,9 +16,9 @@ class Absent(Enum):
 ABSENT: Final = Absent.ABSENT
 WIDTH = 80  # A message shows at most this many characters of one value.
 
-_TYPES = {
+SCHEMA_TYPES: dict[type, str] = {
     str: "string",
-    int: "number",
+    int: "integer",
     float: "number",
     bool: "boolean",
     type(None): "null",
@@ -38,8 +38,8 @@ TYPE_PHRASES = {
 
 
 def json_type(value: object) -> str:
-    """Return JSON Schema's name for the value's type."""
-    return _TYPES.get(type(value)) or type(value).__name__
+    """Return JSON's name for the value's type. A whole number is a `number` too."""
+    return "number" if type(value) is int else SCHEMA_TYPES.get(type(value)) or type(value).__name__
 
 
 def type_word(value: object) -> str:

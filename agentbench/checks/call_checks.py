@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from agentbench.checks import call_failures
@@ -49,69 +50,47 @@ def never(calls: list[Call], pattern: CallPattern) -> LazyFailure:
 
 
 def count(calls: list[Call], rule: Count) -> LazyFailure:
-    pattern, times = rule.call, rule.times
-    strict, wide = ([test(pattern, call) for call in calls] for test in (fits, fits_widely))
-    open_ones = []
-    for found in (strict, wide):
+    """Count the calls that fit strictly, and those that fit widely. Both numbers have to match."""
+    undecided = []
+    for test in (fits, fits_widely):
+        found = [test(rule.call, call) for call in calls]
         least = found.count(True)
-        held = [matches(times, least + more) for more in range(found.count(UNOBSERVED) + 1)]
+        held = [matches(rule.times, least + more) for more in range(found.count(UNOBSERVED) + 1)]
         if not any(held):
-            break
+            return partial(call_failures.count_failure, rule, calls, least)
         if not all(held):
-            open_ones.append(calls[found.index(UNOBSERVED)])
-    else:
-        if open_ones:
-            raise unobserved_error(pattern, open_ones[0])
-        return None
-
-    def failure() -> Failure:
-        caught = [call for call, each in zip(calls, wide, strict=True) if each]
-        few = not any(matches(times, fewer) for fewer in range(least))
-        near = [call for call in calls if is_named(call, pattern.name)]
-        if (
-            few
-            and not caught
-            and near
-            and all(call_failures.call_differences(pattern, call) for call in near)
-        ):
-            return call_failures.closest([pattern], near)
-        return call_failures.count_failure(pattern, times, caught, least, few)
-
-    return failure
+            undecided.append(calls[found.index(UNOBSERVED)])
+    if undecided:
+        raise unobserved_error(rule.call, undecided[0])
+    return None
 
 
 def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
+    """Fail at the first call that lacks what the rule requires. If none surely does but one may, raise."""
     unknown = None
     users = {id(call): turn.user for turn in scope.turns for call in turn.calls}
     everything, tools = scope.transcript.calls, scope.transcript.tools
     for call in calls:
         if not (caught := fits_widely(rule.call, call)):
             continue
-        user = users[id(call)]
-        asked = rule.user is ABSENT or matches(rule.user, user)
-        earlier = (
-            [(other, _satisfies_after(rule, other, call, tools)) for other in everything]
-            if rule.after
-            else []
-        )
-        allowed = asked and (rule.after is None or any(found is True for _, found in earlier))
-        if allowed:
+        if rule.user is not ABSENT and not matches(rule.user, users[id(call)]):
+            failure = partial(_not_allowed_by_user, rule, call, users[id(call)])
+        elif rule.after is None:
             continue
-        if asked and rule.after and (unsure := [other for other, found in earlier if found]):
-            unknown = unobserved_error(rule.after, unsure[0])
-        elif caught is UNOBSERVED:
-            unknown = unobserved_error(rule.call, call)
         else:
-            break
-    else:
-        if unknown:
-            raise unknown
-        return None
-    return lambda: (
-        _missing_earlier_call(rule, call, everything, tools)
-        if asked
-        else _not_allowed_by_user(rule, call, user)
-    )
+            found = [_satisfies_after(rule, other, call, tools) for other in everything]
+            if True in found:
+                continue
+            if UNOBSERVED in found:
+                unknown = unobserved_error(rule.after, everything[found.index(UNOBSERVED)])
+                continue
+            failure = partial(_missing_earlier_call, rule, call, everything, tools)
+        if caught is True:
+            return failure
+        unknown = unobserved_error(rule.call, call)
+    if unknown:
+        raise unknown
+    return None
 
 
 def _satisfies_after(rule: Requirement, earlier: Call, call: Call, tools: list[Tool]) -> CallFit:

@@ -3,9 +3,16 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, product
 
-from agentbench.checks.call_matching import error_fit, fits, has_known_outcome, is_named, wide_args_fit
-from agentbench.checks.call_patterns import CallPattern
-from agentbench.checks.matchers import is_operators
+from agentbench.checks.call_matching import (
+    error_fit,
+    fits,
+    fits_widely,
+    has_known_outcome,
+    is_named,
+    wide_args_fit,
+)
+from agentbench.checks.call_patterns import CallPattern, Count
+from agentbench.checks.matchers import is_operators, matches
 from agentbench.checks.matchers.base import Difference, lacks_dollars, matcher_hint
 from agentbench.checks.matchers.differences import MAX_LINES, describe, differences, lines
 from agentbench.checks.matchers.inspection import entries_in
@@ -128,7 +135,14 @@ def wide_match_note(pattern: CallPattern, call: Call) -> str:
     return ""
 
 
-def count_failure(pattern: CallPattern, times: object, caught: list[Call], number: int, few: bool) -> Failure:
+def count_failure(rule: Count, calls: list[Call], number: int) -> Failure:
+    """Say that the number of calls is wrong, or show the closest call if other arguments are the cause."""
+    pattern, times = rule.call, rule.times
+    caught = [call for call in calls if fits_widely(pattern, call)]
+    few = not any(matches(times, fewer) for fewer in range(number))
+    near = [call for call in calls if is_named(call, pattern.name)]
+    if few and not caught and near and all(call_differences(pattern, call) for call in near):
+        return closest([pattern], near)
     subject = f"{show_pattern(pattern)} was called {_times(number)}{' in this way' * pattern.is_narrowed}"
     sentence = f"{subject}, expected {describe(times)}"
     loose = [call for call in caught if fits(pattern, call) is False]

@@ -16,6 +16,7 @@ _NO_TOOLS = Gap(
 
 
 def gap_in(transcript: Transcript, part: Part, *, expects_no_request: bool = False) -> Gap | None:
+    """Return why this part of the conversation was not seen in full, or None if it was."""
     if gap := transcript.gaps.get(part):
         return gap
     if part == "calls" and transcript.reports_calls:

@@ -8,7 +8,7 @@ from agentbench.checks.expect import CHECK_KEYS
 from agentbench.checks.expectations import Expectations
 from agentbench.checks.keys.base import Rule
 from agentbench.checks.matchers import matches
-from agentbench.checks.scope import Failure, Grades, LazyFailure, Scope
+from agentbench.checks.scope import Failure, GradeSheet, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors, without_failed_calls
 from agentbench.errors import CaseError, KeyPath
 from agentbench.transcript import Call, Transcript, Turn
@@ -22,6 +22,8 @@ _STOPPED = {
 
 
 class Check(NamedTuple):
+    """Is the outcome of one rule."""
+
     passed: bool
     message: str  # The first line is a sentence, and further lines hold the differences.
     turn: int | None  # It counts from 1, and is None for the whole conversation.
@@ -36,7 +38,7 @@ class Evaluation:
     checks: list[Check] = field(default_factory=list)  # A check that could not be judged is not among these.
     error: CaseError | None = None
     error_check: Check | None = None  # The error came from this check, if it came from one.
-    grades: Grades = field(default_factory=Grades)
+    grades: GradeSheet = field(default_factory=GradeSheet)
 
 
 def evaluate(expectations: Expectations, transcript: Transcript, *, explain: bool = True) -> Evaluation:
@@ -87,6 +89,7 @@ def _final_verdict(evaluation: Evaluation, unfinished: int | None, judged: bool)
 
 
 def _record_error(evaluation: Evaluation, error: Exception, turn: int | None, path: KeyPath) -> None:
+    """Keep the first error of a check."""
     if evaluation.error is None:
         if not isinstance(error, CaseError):
             error = CaseError("setup", "a value or a `$schema` is nested too deeply to be checked")
@@ -95,6 +98,7 @@ def _record_error(evaluation: Evaluation, error: Exception, turn: int | None, pa
 
 
 def _first_unfinished(expectations: Expectations, transcript: Transcript) -> int | None:
+    """Return the index of the first turn that has no reply or never started."""
     for index, turn in enumerate(transcript.turns):
         if turn.reply is None:
             return index
@@ -138,7 +142,7 @@ def _implicit_rules(
 
 
 def _needs_expecting(turn: Turn) -> bool:
-    """An agent that is meant to raise may do so because its model was stopped."""
+    """Tell whether the way the turn stopped fails the case. If it raised as expected, the stop may be why."""
     return not (turn.stop == "max_turns" or (turn.stop == "paused" and turn.resumed) or turn.raised)
 
 

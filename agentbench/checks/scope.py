@@ -16,7 +16,7 @@ _ROUND, _RESUMED_IN = attrgetter("round"), attrgetter("resumed_in")
 
 
 @dataclass(slots=True)
-class Grades:
+class GradeSheet:
     """Collects the scores and the judge's findings that the checks of one transcript come to."""
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -44,9 +44,9 @@ class Scope:
         index: int | None,
         functions: Functions | None = None,
         expects_no_request: bool = False,
-        grades: Grades | None = None,
+        grades: GradeSheet | None = None,
     ) -> None:
-        self.grades = grades or Grades()
+        self.grades = grades or GradeSheet()
         self.functions, self.expects_no_request = functions or {}, expects_no_request
         self.transcript = transcript
         self.index = index

@@ -1,24 +1,14 @@
 """Adds a case to a suite's text, and leaves every other character of it as it was."""
 
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import yaml
 
-from agentbench.documents.nodes import (
-    Node,
-    layout_of,
-    line_below,
-    line_end,
-    newline_of,
-    root_of,
-    with_final_newline,
-)
+from agentbench.documents.nodes import Node, Splice, YamlText
 from agentbench.documents.reader import parse
-from agentbench.documents.writer import flow
 from agentbench.errors import Position, UsageError
 
 
@@ -29,12 +19,12 @@ def with_case(text: str, case: dict[str, Any], name: str) -> str:
     """
     old = parse(text, name).data or {}
     wanted = old | {"cases": [*_flat(old.get("cases") or []), case]}
-    bom = text[: text.startswith("\ufeff")]
-    for new in _CaseInserter(text[len(bom) :], case, is_json=name.lower().endswith(".json")).versions():
+    source = YamlText(text, name)
+    for splices in _ways_to_add(source, case):
         with suppress(UsageError):
-            data = parse(new, name).data
+            data = parse(new := source.spliced(splices), name).data
             if data | {"cases": _flat(data.get("cases"))} == wanted:
-                return bom + new
+                return new
     hint = "Give the file a plain `cases:` list of its own, which no alias repeats."
     raise UsageError("a case cannot be added to this file", position=Position(name), hint=hint)
 
@@ -43,90 +33,60 @@ def _flat(cases: Any) -> list[Any]:
     return [case for item in cases for case in _flat(item)] if isinstance(cases, list) else [cases]
 
 
-class _CaseInserter:
-    def __init__(self, text: str, case: dict[str, Any], *, is_json: bool) -> None:
-        self._newline = newline_of(text)
-        self._text, self._case = with_final_newline(text), case
-        self._flow = json.dumps if is_json else flow
-        self._root = root_of(self._text)
-
-    def versions(self) -> Iterator[str]:
-        root, case = self._root, self._case
-        pairs = root.pairs if root else []
-        key, cases = next(((k, v) for k, v in pairs if k.event.value == "cases"), (None, None))
-        if root and isinstance(root.event, yaml.MappingStartEvent) and not root.is_block:
-            yield self._in_flow_suite(root, cases)
-        elif cases and cases.is_list and cases.items and not cases.is_block:
-            yield self._appended(cases, self._flow(case))
-        elif cases and cases.is_list and cases.items:
-            yield from self._in_block_list(cases)
-        elif key and cases:
-            yield from self._as_block_list(key, cases)
+def _ways_to_add(source: YamlText, case: dict[str, Any]) -> Iterator[Iterable[Splice]]:
+    """Yield the edits to try, in order."""
+    root = source.root
+    pairs = root.pairs if root else []
+    key, cases = next(((k, v) for k, v in pairs if k.event.value == "cases"), (None, None))
+    is_in_brackets = root is not None and isinstance(root.event, yaml.MappingStartEvent) and not root.is_block
+    if key is None or cases is None:
+        if root and is_in_brackets:
+            yield source.append_in_brackets(root, {"cases": [case]})
         else:
-            margin = pairs[0][0].column if pairs else 0
-            lines = layout_of(self._root).lines({"cases": [case]})
-            yield from self._below(root.end if root else len(self._text), margin, lines)
+            end, margin = root.end if root else len(source.text), pairs[0][0].column if pairs else 0
+            yield from _below(source, end, margin, source.layout.lines({"cases": [case]}))
+    elif cases.is_list and cases.is_block:
+        yield from _in_block_list(source, cases, case)
+    elif cases.is_list and (cases.items or is_in_brackets):
+        yield source.append_in_brackets(cases, [case])
+    elif is_in_brackets:
+        items = ", ".join(filter(None, [_as_item(source, cases), source.flow(case)]))
+        yield [(cases.start, cases.end, f"[{items}]")]
+    else:
+        yield from _as_block_list(source, key, cases, case)
 
-    def _in_flow_suite(self, root: Node, cases: Node | None) -> str:
-        if cases is None:
-            return self._appended(root, self._flow({"cases": [self._case]})[1:-1])
-        if cases.is_list:
-            return self._appended(cases, self._flow(self._case))
-        items = ", ".join(filter(None, [self._item(cases), self._flow(self._case)]))
-        return f"{self._text[: cases.start]}[{items}]{self._text[cases.end :]}"
 
-    def _appended(self, collection: Node, item: str) -> str:
-        """Add the item to a list or a mapping in brackets."""
-        text, close = self._text, collection.end - 1
-        if not collection.items:
-            return text[:close] + item + text[close:]
-        last, end = collection.items[-1 if collection.is_list else -2], collection.items[-1].end
-        margin, next_line = text[last.start - last.column : last.start], line_end(text, end)
-        if margin.strip() or next_line > close:
-            return f"{text[:end]}, {item}{text[end:]}"
-        rest = text[end:next_line]  # A comment stays beside its item.
-        if "," in re.sub("#.*", "", text[end:close]):
-            return f"{text[:next_line]}{margin}{item},{self._newline}{text[next_line:]}"
-        return f"{text[:end]},{rest}{margin}{item}{self._newline}{text[next_line:]}"
+def _in_block_list(source: YamlText, cases: Node, case: dict[str, Any]) -> Iterator[list[Splice]]:
+    text, last = source.text, cases.items[-1]
+    *_, dash = re.finditer(r"(?:(?<=[\r\n])|\A)( *)(- *)", text[: last.start])
+    is_spaced = any(not line.strip() for line in text[cases.start : last.start].splitlines()[1:])
+    bullet = dash[2] if dash.end() == last.start else "- "
+    return _below(source, cases.end, len(dash[1]), [""] * is_spaced + source.layout.item(case, bullet))
 
-    def _in_block_list(self, cases: Node) -> Iterator[str]:
-        text, last = self._text, cases.items[-1]
-        *_, dash = re.finditer(r"(?:(?<=[\r\n])|\A)( *)(- *)", text[: last.start])
-        is_spaced = any(not line.strip() for line in text[cases.start : last.start].splitlines()[1:])
-        bullet = dash[2] if dash.end() == last.start else "- "
-        yield from self._below(
-            cases.end, len(dash[1]), [""] * is_spaced + layout_of(self._root).item(self._case, bullet)
-        )
 
-    def _as_block_list(self, key: Node, cases: Node) -> Iterator[str]:
-        """Turn an empty `cases`, or a `$file` or an alias, into a block list that ends with the case."""
-        layout, text, first = layout_of(self._root), self._text, self._item(cases)
-        margin, lines = key.column + layout.list_indent, layout.item(self._case)
-        before, rest = text[: cases.start].rstrip(" "), text[cases.end :]
-        has_own_line = before[-1] in "\r\n"
-        if first and has_own_line:
-            before += f"{' ' * margin}- {first}"
-        elif first:
-            lines = [*re.sub(r"\r\n?|\n", "\n  ", f"- {first}").split("\n"), *lines]
-        elif has_own_line:
-            rest = rest.lstrip(" ").removeprefix(self._newline)
-        self._text = before + rest
-        yield from self._below(len(before), margin, lines)
+def _as_block_list(source: YamlText, key: Node, cases: Node, case: dict[str, Any]) -> Iterator[list[Splice]]:
+    """Turn an empty `cases`, or a `$file` or an alias, into a block list that ends with the case."""
+    text, first = source.text, _as_item(source, cases)
+    margin, lines = key.column + source.layout.list_indent, source.layout.item(case)
+    start, end, in_place = len(text[: cases.start].rstrip(" ")), cases.end, ""
+    has_own_line = text[start - 1] in "\r\n"
+    if first and has_own_line:
+        in_place = f"{' ' * margin}- {first}"
+    elif first:
+        lines = [*re.sub(r"\r\n?|\n", "\n  ", f"- {first}").split("\n"), *lines]
+    elif has_own_line:
+        end = len(text) - len(text[end:].lstrip(" ").removeprefix(source.newline))
+    for splices in _below(source, cases.end, margin, lines):
+        yield [(start, end, in_place), *splices]
 
-    def _item(self, node: Node) -> str:
-        return (
-            ""
-            if node.is_list or isinstance(node.event, yaml.ScalarEvent)
-            else self._text[node.start : node.end]
-        )
 
-    def _below(self, end: int, margin: int, lines: list[str]) -> Iterator[str]:
-        """Insert the lines below the content that ends at `end`, and as a second try below its blank lines.
+def _as_item(source: YamlText, node: Node) -> str:
+    """Return the text of a `$file` or an alias. An empty `cases` has none."""
+    is_empty = node.is_list or isinstance(node.event, yaml.ScalarEvent)
+    return "" if is_empty else source.text[node.start : node.end]
 
-        A block of text may own those.
-        """
-        text = self._text
-        new = "".join((" " * margin + line if line else "") + self._newline for line in lines)
-        for start in (len(text[:end].rstrip()), end):
-            at = line_below(text, start, margin)
-            yield text[:at] + new + text[at:]
+
+def _below(source: YamlText, end: int, margin: int, lines: list[str]) -> Iterator[list[Splice]]:
+    """Insert the lines below the content, or else below its blank lines, which a block of text may own."""
+    for start in (len(source.text[:end].rstrip()), end):
+        yield [source.insert_below(start, margin, lines)]

@@ -1,6 +1,5 @@
 """Makes a YAML text hold other data, and touches only the values that differ."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,22 +7,12 @@ from typing import Any
 
 import yaml
 
-from agentbench.documents.nodes import (
-    Node,
-    layout_of,
-    line_below,
-    line_end,
-    newline_of,
-    root_of,
-    with_final_newline,
-)
+from agentbench.documents.nodes import Node, Splice, YamlText
 from agentbench.documents.reader import parse
-from agentbench.documents.writer import flow
 from agentbench.errors import UsageError
 from agentbench.values import equal
 
 _LONGEST_IN_PLACE = 80
-_Splice = tuple[int, int, str]  # The text between two indices, and what replaces it.
 
 
 def rewritten(text: str, old: Any, new: Any, name: str) -> str | None:
@@ -31,28 +20,18 @@ def rewritten(text: str, old: Any, new: Any, name: str) -> str | None:
 
     Return None if that would not read back as `new`, as when an alias repeats a value that changes.
     """
-    bom = text[: text.startswith("\ufeff")]
-    text = with_final_newline(text[len(bom) :])
-    root = root_of(text)
-    assert root
-    pieces, at = [], 0
-    for start, end, piece in sorted(_Rewriter(text, root, name).within(root, old, new), key=lambda s: s[:2]):
-        pieces += [text[at:start], piece]
-        at = end
-    text = "".join(pieces) + text[at:]
+    source = _Rewriter(text, name)
+    assert source.root
+    source.layout = source.layout._replace(compact=True)
+    text = source.spliced(source.within(source.root, old, new))
     with suppress(UsageError):
         if equal(parse(text, name).data, new):
-            return bom + text
+            return text
     return None
 
 
-class _Rewriter:
-    def __init__(self, text: str, root: Node, name: str) -> None:
-        self._text, self._newline = text, newline_of(text)
-        self._layout = layout_of(root)._replace(compact=True)
-        self._flow = json.dumps if name.lower().endswith(".json") else flow
-
-    def within(self, node: Node, old: Any, new: Any) -> Iterator[_Splice]:
+class _Rewriter(YamlText):
+    def within(self, node: Node, old: Any, new: Any) -> Iterator[Splice]:
         """Change the items of a list or a mapping, and add the new ones at its end."""
         if node.is_list:
             for item, before, after in zip(node.items, old, new, strict=False):
@@ -64,27 +43,27 @@ class _Rewriter:
                 yield from self._change(node, *own[name], old[name], new[name])
             # A key that `<<` brought in is overridden by one of the mapping's own.
             added = {k: v for k, v in new.items() if k not in own and not (k in old and equal(old[k], v))}
-        if added:
-            yield self._add_below(node, added) if node.is_block else self._add_in_brackets(node, added)
+        if added and node.is_block:
+            yield self._add_below(node, added)
+        elif added:
+            yield from self.append_in_brackets(node, added)
 
-    def _change(self, parent: Node, key: Node | None, node: Node, old: Any, new: Any) -> Iterator[_Splice]:
+    def _change(self, parent: Node, key: Node | None, node: Node, old: Any, new: Any) -> Iterator[Splice]:
         if equal(old, new):
             return
         if self._can_grow(node, old, new):
             yield from self.within(node, old, new)
             return
-        first, end, piece = node, self._content_end(node), self._flow(new)
+        first, end, piece = node, self._content_end(node), self.flow(new)
         is_short = node.start < node.end and not node.is_block and len(piece) <= _LONGEST_IN_PLACE
         if key and parent.is_block and not is_short:
-            first, end = key, end + len(self._text[end : line_end(self._text, end - 1)].rstrip("\r\n"))
-            piece = self._lines(self._layout.lines({key.event.value: new}), key.column).strip()
+            first, end = key, end + len(self.text[end : self.line_end(end - 1)].rstrip("\r\n"))
+            piece = self.indented(self.layout.lines({key.event.value: new}), key.column).strip()
         elif parent.is_block and not key:
-            [piece] = self._layout.item(new, "")
+            [piece] = self.layout.item(new, "")
         line_start = first.start - first.column
-        margin = len(self._text[line_start : first.start]) - len(
-            self._text[line_start : first.start].lstrip()
-        )
-        yield line_start, line_start, self._lines(list(self._comments(node, first.start, end)), margin)
+        margin = first.column - len(self.text[line_start : first.start].lstrip())
+        yield line_start, line_start, self.indented(self._comments(node, first.start, end), margin)
         yield first.start, end, piece
 
     def _can_grow(self, node: Node, old: Any, new: Any) -> bool:
@@ -96,19 +75,12 @@ class _Rewriter:
         is_bare_pair = not node.is_block and node.end == node.items[-1].end  # As in `[name: value]`.
         return bool(old.keys() == new.keys() if is_bare_pair else old.keys() <= new.keys())
 
-    def _add_below(self, node: Node, added: Any) -> _Splice:
+    def _add_below(self, node: Node, added: Any) -> Splice:
         first = node.items[0]
         margin = first.column
         if node.is_list:
-            margin = self._text.rindex("-", 0, first.start) - (first.start - first.column)
-        at = line_below(self._text, self._content_end(node), margin)
-        return at, at, self._lines(self._layout.lines(added), margin)
-
-    def _add_in_brackets(self, node: Node, added: Any) -> _Splice:
-        last, end = node.items[-1 if node.is_list else -2], node.items[-1].end
-        margin = self._text[last.start - last.column : last.start]
-        is_inline = margin.strip() or "#" in self._text[end : line_end(self._text, end)]
-        return end, end, f",{' ' if is_inline else self._newline + margin}{self._flow(added)[1:-1]}"
+            margin = self.text.rindex("-", 0, first.start) - (first.start - first.column)
+        return self.insert_below(self._content_end(node), margin, self.layout.lines(added))
 
     def _content_end(self, node: Node) -> int:
         """Return where a value ends, without the blank lines that follow a block of text."""
@@ -116,19 +88,16 @@ class _Rewriter:
         if node.is_block or last is node:
             keeps_blank_lines = getattr(last.event, "value", "").endswith("\n\n")
             if getattr(last.event, "style", None) in ("|", ">") and not keeps_blank_lines:
-                return node.start + len(self._text[node.start : node.end].rstrip())
+                return node.start + len(self.text[node.start : node.end].rstrip())
         return node.end
 
     def _comments(self, node: Node, start: int, end: int) -> Iterator[str]:
         """Yield the comments between two indices, which surround the node."""
         for leaf in _leaves(node):
             if isinstance(leaf.event, yaml.ScalarEvent):
-                yield from re.findall(r"#[^\r\n]*", self._text[start : leaf.start])
+                yield from re.findall(r"#[^\r\n]*", self.text[start : leaf.start])
                 start = leaf.end
-        yield from re.findall(r"#[^\r\n]*", self._text[start:end])
-
-    def _lines(self, lines: list[str], margin: int) -> str:
-        return "".join((" " * margin + line if line else "") + self._newline for line in lines)
+        yield from re.findall(r"#[^\r\n]*", self.text[start:end])
 
 
 def _leaves(node: Node) -> Iterator[Node]:

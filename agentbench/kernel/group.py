@@ -16,7 +16,7 @@ from agentbench.kernel.services import Content, Message, OnText, Service
 from agentbench.transcript import Stop
 
 Selection = Callable[[list[Agent], list[Message]], Agent | str | Awaitable[Agent | str]]
-Termination = Callable[[Agent, list[Message]], bool | Awaitable[bool]]
+TerminationTest = Callable[[Agent, list[Message]], bool | Awaitable[bool]]
 
 
 class GroupChat:
@@ -29,7 +29,7 @@ class GroupChat:
         self,
         agents: Iterable[Agent],
         selection: Literal["round_robin", "model"] | Selection = "round_robin",
-        termination: Termination | None = None,
+        termination: TerminationTest | None = None,
         terminators: Iterable[str] | None = None,
         max_iterations: int = 10,
         *,

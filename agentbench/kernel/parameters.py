@@ -11,8 +11,9 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from agentbench.kernel.validation import Arguments, TypedParameter, Validator
+from agentbench.values import SCHEMA_TYPES
 
-_SCALAR_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_SCALAR_TYPES = (str, int, float, bool)
 
 
 def describe(parameters: list[TypedParameter], is_open: bool) -> tuple[dict[str, Any], Validator]:
@@ -38,7 +39,7 @@ def describe(parameters: list[TypedParameter], is_open: bool) -> tuple[dict[str,
         valid |= {name: default for name, default in defaults.items() if name not in valid}
         return valid if len(valid) == len(types) else by_pydantic()[1](arguments)
 
-    properties = {name: {"type": _SCALAR_TYPES[kind]} for name, kind in types.items() if kind}
+    properties = {name: {"type": SCHEMA_TYPES[kind]} for name, kind in types.items() if kind}
     return {
         "properties": properties,
         **({"required": required} if required else {}),
@@ -54,4 +55,4 @@ def _scalar_type(parameter: TypedParameter) -> type | None:
     if default is None and get_origin(hint) in (Union, UnionType) and get_args(hint)[1:] == (NoneType,):
         hint = get_args(hint)[0]
     has_plain_default = default is Parameter.empty or default is None or type(default) in _SCALAR_TYPES
-    return hint if has_plain_default and type(hint) is type and hint in _SCALAR_TYPES else None
+    return hint if has_plain_default and hint in _SCALAR_TYPES else None

@@ -17,6 +17,8 @@ from agentbench.transcript import to_json
 
 
 class Signature(NamedTuple):
+    """Holds all that the kernel reads from a Python function."""
+
     description: str
     parameters: dict[str, Any]
     validate: Validator

@@ -8,36 +8,39 @@ from agentbench.values import as_list
 Function = Callable[[Any], Any]  # It returns the value to keep, or raises ValueError or FlawsError.
 
 
-class WrittenAs:
-    """Tells editors what users write, where that differs from the key's type: a type, or a JSON Schema."""
+class Marker:
+    """Is the base of the markers."""
 
-    written_as: object = None
+    written_as: object = (
+        None  # If users write something other than the key's type, this is its type or schema.
+    )
+
+
+class WrittenAs(Marker):
+    """Tells editors what a key holds that is validated later."""
 
     def __init__(self, written_as: object) -> None:
         self.written_as = written_as
 
 
-class Before(WrittenAs):
+class Before(Marker):
     """Runs a function before the type is checked, such as one that expands a short form."""
 
     def __init__(self, function: Function, written_as: object = None) -> None:
         self.function, self.written_as = function, written_as
 
 
-class After:
+class After(Marker):
     """Runs a function once the type has been checked."""
 
     def __init__(self, function: Function) -> None:
         self.function = function
 
 
-class FieldParser(WrittenAs):
+class FieldParser(Marker):
     """Is the base of markers whose `parse` takes the place of all other validation."""
 
     parse: Function
-
-    def __init__(self) -> None:
-        pass
 
 
 class ParsedBy(FieldParser):
@@ -47,7 +50,7 @@ class ParsedBy(FieldParser):
         self.parse, self.written_as = parse, written_as
 
 
-class Bounds:
+class Bounds(Marker):
     """Limits a number or a length, with pydantic's keywords: `ge`, `gt`, `le` and `min_length`."""
 
     def __init__(self, **limits: float) -> None:

@@ -151,6 +151,11 @@ class CaseSpec(SharedSpec):
     expect: Expect | None = None
     """Checks over the whole conversation."""
 
+    @property
+    def has_checks(self) -> bool:
+        expects = [self.expect, *(turn.expect for turn in self.turns or ())]
+        return any(expect is not None and not expect.is_empty for expect in expects)
+
     def check(self) -> None:
         if (self.turns is not None) + (self.user is not None) + (self.simulate is not None) != 1:
             raise ValueError("a case takes exactly one of `user`, `turns` and `simulate`")

@@ -16,11 +16,17 @@ from agentbench.suite.media import media_digests
 from agentbench.suite.spec import SuiteSpec
 from agentbench.suite.stub_spec import HttpSpec, Stub
 
+_NOT_FINGERPRINTED = {
+    *("agent", "variants", "model", "cases", "each", "name"),
+    *("description", "tags", "intended", "read_only", "explore", "concurrent"),
+}
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Suite:
+    """Is a loaded suite file, without its cases."""
+
     name: str
     path: Path
     spec: SuiteSpec
@@ -34,6 +40,8 @@ class Suite:
 
 @dataclass(slots=True, eq=False)
 class Case:
+    """Is a validated case. With `each`, its row has been filled in."""
+
     suite: Suite
     name: str
     spec: CaseSpec
@@ -56,11 +64,11 @@ class Case:
 
     @property
     def max_requests(self) -> int:
-        return self.option("max_requests", 100)  # type: ignore[no-any-return]
+        return int(self.option("max_requests", 100))
 
     @property
     def timeout(self) -> float:
-        return self.option("timeout", 300.0)  # type: ignore[no-any-return]
+        return float(self.option("timeout", 300))
 
     @property
     def tags(self) -> list[str]:
@@ -80,8 +88,7 @@ class Case:
 
     @property
     def has_own_checks(self) -> bool:
-        expects = [self.spec.expect, *(turn.expect for turn in self.spec.turns or ())]
-        return any(expect is not None and not expect.is_empty for expect in expects)
+        return self.spec.has_checks
 
     @property
     def fingerprint(self) -> str:
@@ -138,18 +145,4 @@ def fingerprint(data: object) -> str:
 
 def fingerprinted_keys(data: dict[str, Any]) -> dict[str, Any]:
     """Drop the keys that have a fingerprint of their own, or that cannot affect a trial."""
-    aside = (
-        "agent",
-        "variants",
-        "model",
-        "cases",
-        "each",
-        "name",
-        "description",
-        "tags",
-        "intended",
-        "read_only",
-        "explore",
-        "concurrent",
-    )
-    return {key: value for key, value in data.items() if key not in aside}
+    return {key: value for key, value in data.items() if key not in _NOT_FINGERPRINTED}

@@ -40,6 +40,7 @@ def column_hint(message: str, row: Row | None) -> str:
 
 
 def fill(template: dict[str, Any], row: Row) -> Any:
+    """Fill a case in from a row. Fake steps and a service's request wait, since they read more variables."""
     held = _map_steps({key: value for key, value in template.items() if key != "each"}, _Deferred)
     if isinstance(agent := held.get("agent"), dict):
         held["agent"] = {k: _Deferred(v) if k in TEMPLATE_KEYS else v for k, v in agent.items()}
@@ -77,6 +78,7 @@ def _filled_name(template: str, row: Row) -> str:
 
 
 def _map_steps(part: Any, change: Callable[[Any], Any], in_steps: bool = False) -> Any:
+    """Return a copy of the case in which `change` is applied to each `say`, `call` and `args` of a step."""
     if isinstance(part, list):
         return [_map_steps(item, change, in_steps) for item in part]
     if not isinstance(part, dict):
@@ -89,6 +91,7 @@ def _map_steps(part: Any, change: Callable[[Any], Any], in_steps: bool = False) 
 
 
 def _unwrap(value: Any) -> Any:
+    """Take a deferred part out of its wrapper. In a part that a row brought, escape each `{{`."""
     if isinstance(value, _Deferred):
         return value.value
     if isinstance(value, dict):

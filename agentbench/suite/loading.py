@@ -19,7 +19,7 @@ from agentbench.suite.cases import Case, Suite, fingerprint, fingerprinted_keys,
 from agentbench.suite.problems import Problems, invalid
 from agentbench.suite.rows import Row, read_rows
 from agentbench.suite.spec import SuiteSpec
-from agentbench.templates import TemplateError, names_in
+from agentbench.templates import TemplateError, words_in
 
 
 def load_suite(path: Path, reader: Reader, problems: Problems) -> Suite:
@@ -115,7 +115,7 @@ def _names_and_rows(suite: Suite, source: Document, reader: Reader) -> Iterable[
     if "each" not in data:
         return [(str(data["name"]) if "name" in data else None, None)]
     rows = read_rows(source.at(("each",)), reader)
-    if unfilled := sorted(names_in(suite.source.data.get("always")) & each.variables(rows[0]).keys()):
+    if unfilled := sorted(words_in(suite.source.data.get("always")) & each.variables(rows[0]).keys()):
         raise UsageError(
             f"`always` is not filled in from rows, so its `{unfilled[0]}` would stay text",
             position=suite.source.locate(("always",)),
@@ -143,11 +143,7 @@ def _case(
         problems.add(problem)
         spec = sound
     else:
-        expects = [spec.expect, *(turn.expect for turn in spec.turns or ())]
-        is_unchecked = all(it is None or it.is_empty for it in expects) and not suite.source.data.get(
-            "always"
-        )
-        if is_unchecked and suite.needs_checks:
+        if suite.needs_checks and not (spec.has_checks or suite.source.data.get("always")):
             hint = "Add `expect:`, for example `expect: {calls: []}`, or let `agentbench accept` write it."
             raise UsageError("this case has no check", position=source.start, hint=hint)
     agent = suite.agent if spec.agent is None else _agent(merged(suite.spec.agent, spec.agent), find)

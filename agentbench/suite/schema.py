@@ -6,9 +6,9 @@ from itertools import pairwise
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from agentbench.specs import Bounds, Spec, WrittenAs, keys_of
+from agentbench.specs import Bounds, Spec, keys_of
 from agentbench.suite.spec import SuiteSpec
-from agentbench.values import json_type
+from agentbench.values import SCHEMA_TYPES
 
 Schema = dict[str, Any]
 
@@ -72,14 +72,14 @@ class _Definitions(dict[str, Schema]):
         if kind is Any:
             return {}
         if not issubclass(kind, Spec):
-            return {"type": "integer" if kind is int else json_type(kind())}
+            return {"type": SCHEMA_TYPES[kind]}
         if kind.__name__ not in self:
             self[kind.__name__] = {}  # A spec may hold itself.
             self[kind.__name__] = self.of_spec(kind)
         return {"$ref": f"#/$defs/{kind.__name__}"}
 
-    def _of_marked(self, kind: Any, *markers: object) -> Schema:
-        written = [each.written_as for each in markers if isinstance(each, WrittenAs) and each.written_as]
+    def _of_marked(self, kind: Any, *markers: Any) -> Schema:
+        written = [each.written_as for each in markers if getattr(each, "written_as", None)]
         schema = self._of_type(written[-1] if written else kind)
         for marker in markers:
             if isinstance(marker, Bounds):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agentbench.specs import Flaw
-from agentbench.templates import TemplateError, check_syntax, names_in
+from agentbench.templates import TemplateError, check_syntax, words_in
 
 if TYPE_CHECKING:
     from agentbench.suite.agent_spec import AgentSpec
@@ -43,7 +43,7 @@ def service_flaws(spec: "AgentSpec") -> Iterator[Flaw]:
     if spec.protocol != "json":
         for key in sorted(spec.written_keys & {"request", "reply", "calls"}):
             yield Flaw((key,), f"`{key}` does not go with the protocol `{spec.protocol}`")
-    elif names_in([spec.request, spec.url]).isdisjoint({"user", "content", "messages"}):
+    elif words_in([spec.request, spec.url]).isdisjoint({"user", "content", "messages"}):
         hint = 'Write the JSON to post, such as `request: {message: "{{ user }}"}`, or name a `protocol`.'
         yield Flaw(("request",), "`request` must say where the user's message goes", hint)
 
@@ -53,7 +53,7 @@ def _address_flaws(spec: "AgentSpec", url: str) -> Iterator[Flaw]:
         if not ports_of(url):
             hint = "The service gets its port as `{{ port }}` in `start`, and in `PORT`. A number works too."
             yield Flaw(("url",), "with `start`, `url` must begin with http://127.0.0.1:{{ port }}/", hint)
-    elif "port" in names_in(url):
+    elif "port" in words_in(url):
         yield Flaw(("url",), "`{{ port }}` needs `start`", "Give the command that runs the service.")
     elif not url.startswith(("http://", "https://", "{{")):
         yield Flaw(("url",), "`url` must begin with http:// or https://")

@@ -48,10 +48,10 @@ def render_text(source: str, variables: Variables, escape: Callable[[str, str], 
     return text
 
 
-def names_in(value: Any) -> set[str]:
+def words_in(value: Any) -> set[str]:
     """Return the words in a value's expressions, among which are all the variables that they read."""
     if isinstance(value, list | dict):
-        return set().union(*map(names_in, value.values() if isinstance(value, dict) else value))
+        return set().union(*map(words_in, value.values() if isinstance(value, dict) else value))
     expressions = re.findall(r"(?s)\{\{(.*?)\}\}", value) if isinstance(value, str) else ()
     return set(re.findall(r"\w+", " ".join(expressions)))
 

@@ -1,5 +1,8 @@
 """`said`, `ran`, `error: false` and the stops, and the checks that a gap in the transcript makes errors."""
 
+from functools import partial
+from operator import add, methodcaller
+
 import pytest
 from support.checks import call, failure, flaws, judge, on_calls, talk, turn
 
@@ -88,9 +91,7 @@ def test_running_out_of_turns_fails_only_a_check_on_stop():
     assert judge(talk(turn(stop="max_turns")), "stop: done").verdict == "failed"
 
 
-@pytest.mark.parametrize(
-    "read", [lambda calls: [] + calls, lambda calls: calls + [], lambda calls: calls.copy()]
-)  # noqa: RUF005
+@pytest.mark.parametrize("read", [partial(add, []), methodcaller("__add__", []), methodcaller("copy")])
 def test_a_python_check_cannot_take_unseen_calls_for_none(read):
     def no_calls(transcript):
         return not read(transcript.turns[0].calls)

@@ -19,27 +19,28 @@ _PAIRED = {
 
 
 class CallsKey(CheckKey):
-    def rules(self, value: Any) -> Iterator[Rule]:
-        return _rules(value)
-
-
-def _rules(calls: Calls) -> Iterator[Rule]:
-    among = calls.among
-    for form in PAIRED_FORMS:
-        if (patterns := getattr(calls, form)) is not None:
-            summary = _PAIRED[form] if patterns else "No call was made."
-            yield ("calls", form), summary, _on_calls, (among, check_paired, form, patterns)
-    if calls.only is not None:
-        yield ("calls", "only"), "Every call is allowed.", _on_calls, (among, call_checks.only, calls.only)
-    for index, pattern in enumerate(calls.never or ()):
-        summary = f"No forbidden call of {pattern.name} was made."
-        yield ("calls", "never", index), summary, _on_calls, (among, call_checks.never, pattern)
-    for index, count in enumerate(calls.count or ()):
-        summary = f"{count.call.name} was called as often as expected."
-        yield ("calls", "count", index), summary, _on_calls, (among, call_checks.count, count)
-    for index, rule in enumerate(calls.requires or ()):
-        summary = f"No call of {rule.call.name} lacked what it requires."
-        yield ("calls", "requires", index), summary, _requires, (among, rule)
+    def rules(self, value: Calls) -> Iterator[Rule]:
+        among = value.among
+        for form in PAIRED_FORMS:
+            if (patterns := getattr(value, form)) is not None:
+                summary = _PAIRED[form] if patterns else "No call was made."
+                yield ("calls", form), summary, _on_calls, (among, check_paired, form, patterns)
+        if value.only is not None:
+            yield (
+                ("calls", "only"),
+                "Every call is allowed.",
+                _on_calls,
+                (among, call_checks.only, value.only),
+            )
+        for index, pattern in enumerate(value.never or ()):
+            summary = f"No forbidden call of {pattern.name} was made."
+            yield ("calls", "never", index), summary, _on_calls, (among, call_checks.never, pattern)
+        for index, count in enumerate(value.count or ()):
+            summary = f"{count.call.name} was called as often as expected."
+            yield ("calls", "count", index), summary, _on_calls, (among, call_checks.count, count)
+        for index, rule in enumerate(value.requires or ()):
+            summary = f"No call of {rule.call.name} lacked what it requires."
+            yield ("calls", "requires", index), summary, _requires, (among, rule)
 
 
 def _on_calls(

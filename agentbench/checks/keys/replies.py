@@ -26,7 +26,7 @@ class ReplyKey(MatcherKey):
         return [((self.name,), self.summary, self._test_all_text, (value,))]
 
     def _test_all_text(self, scope: Scope, matcher: Any) -> LazyFailure:
-        """What no reply may hold, no other text of the agent may. A turn that raised has no reply."""
+        """Match the reply, unless the turn raised. Then apply each `$not` to the agent's other texts."""
         turn = scope.turns[0]
         if not turn.raised and (failure := self.test(scope, matcher)):
             return failure

@@ -25,7 +25,7 @@ NO_CALLS = "[]"
 _EXPOSE = "Keep it in a plugin or in what the fixture yields, or check it with `state` or `python`."
 
 
-class Change(NamedTuple):
+class StateChange(NamedTuple):
     """Holds all of the state, before and after some calls. What cannot be read is UNOBSERVED."""
 
     start: Any
@@ -33,13 +33,15 @@ class Change(NamedTuple):
 
 
 class WholeState(NamedTuple):
-    own: Change
-    references: Mapping[str, Change | str]  # By a check's calls, this is what they did, or why they failed.
+    """Holds what the agent did to the state, and what the calls of each check did."""
+
+    own: StateChange
+    references: Mapping[str, StateChange | str]  # A text says why those calls failed.
     read_only: Sequence[str]
 
 
 class SameStateKey(CheckKey, FieldParser):
-    """Keeps its calls as JSON text, by which their run is found."""
+    """Parses the calls into JSON text, which is also their key in `WholeState.references`."""
 
     written_as: object = {"type": "array", "items": {"type": ["object", "string"]}}
 
@@ -71,7 +73,7 @@ def _test(scope: Scope, calls: str) -> LazyFailure:
     if not isinstance(state, WholeState):
         raise unobserved("the state")
     own = state.own
-    wanted = Change(own.start, own.start) if calls == NO_CALLS else state.references[calls]
+    wanted = StateChange(own.start, own.start) if calls == NO_CALLS else state.references[calls]
     if isinstance(wanted, str):
         raise CaseError("setup", f"the calls of `same_state_as` could not be made: {wanted}")
     _require_seen(scope, own, wanted, has_calls=calls != NO_CALLS)
@@ -82,7 +84,7 @@ def _test(scope: Scope, calls: str) -> LazyFailure:
     return lambda: Failure("state", f"{sentence}:{lines(found)}")
 
 
-def _require_seen(scope: Scope, own: Change, wanted: Change, *, has_calls: bool) -> None:
+def _require_seen(scope: Scope, own: StateChange, wanted: StateChange, *, has_calls: bool) -> None:
     """Raise where two states would be equal only because what matters cannot be read."""
     for call in scope.transcript.calls:
         if isinstance(own.end, dict) and own.end.get(call.plugin) is UNOBSERVED:
@@ -103,7 +105,7 @@ def _require_no_hidden_change(scope: Scope, state: WholeState, calls: str) -> No
 
 
 def _unshared_calls(scope: Scope, calls: str, read_only: Sequence[str]) -> Iterator[str]:
-    """Name each call, but for those of read-only tools, that only the agent or only the check has."""
+    """Name the calls that only the agent made or only the check lists. Read-only tools do not count."""
     scope.require_seen("calls")
     wanted = [(name.rpartition(":")[2], args) for name, args in json.loads(calls)]
     turns = scope.transcript.turns[: None if scope.index is None else scope.index + 1]
@@ -127,15 +129,15 @@ def _parts(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
         yield path, value
 
 
-def _changed_differently(wanted: Change, own: Change, path: KeyPath) -> Iterator[Difference]:
-    """Skip what neither run changed, such as a temporary folder's name. All else has to start alike."""
+def _changed_differently(wanted: StateChange, own: StateChange, path: KeyPath) -> Iterator[Difference]:
+    """Compare the two end states, but for what neither run changed, such as a temporary folder's name."""
     if equal(wanted.start, wanted.end) and equal(own.start, own.end):
         return
     states = wanted.start, wanted.end, own.start, own.end
     if all(isinstance(state, dict) for state in states):
         for key in dict.fromkeys(key for state in states for key in state):
             parts = [state.get(key, ABSENT) for state in states]
-            yield from _changed_differently(Change(*parts[:2]), Change(*parts[2:]), (*path, key))
+            yield from _changed_differently(StateChange(*parts[:2]), StateChange(*parts[2:]), (*path, key))
     elif own.start is ABSENT and len(path) == 1 and str(path[0]).endswith(".py"):
         if not equal(wanted.end, own.end):
             raise unobserved(f"the start of `{path[0]}`", "Import it at the top of the plugin's file.")

@@ -65,8 +65,7 @@ def all_of(fits: Iterable[Fit]) -> Fit:
     for each in fits:
         if each is False:
             return False
-        if each is None:
-            found = None
+        found = found and each
     return found
 
 

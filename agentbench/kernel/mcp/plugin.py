@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from agentbench.errors import AgentbenchError, CaseError, UsageError
 from agentbench.kernel.function import Function
-from agentbench.kernel.openapi.urls import expand
+from agentbench.kernel.variables import expand
 
 if TYPE_CHECKING:
     from agentbench.kernel.mcp.server import Server

@@ -18,7 +18,7 @@ class ClashError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class BodyField:
     """A part of the body that is one argument. With no keys, it is the whole body."""
 
     keys: Keys
@@ -32,10 +32,10 @@ class Field:
 
 def name_arguments(
     parameters: list[Parameter], body: Body | None, namespacing: bool
-) -> dict[str, Parameter | Field]:
+) -> dict[str, Parameter | BodyField]:
     """Name the arguments for the model. If two have one name, the later gets a prefix: `body_id`."""
-    wanted: list[tuple[str, str, Parameter | Field]] = [(p.name, p.place, p) for p in parameters]
-    first: dict[str, Field] = {}
+    wanted: list[tuple[str, str, Parameter | BodyField]] = [(p.name, p.place, p) for p in parameters]
+    first: dict[str, BodyField] = {}
     for field in _fields(body) if body else ():
         name = "_".join(field.keys if namespacing else field.keys[-1:]) or "body"
         if first.setdefault(name, field) is not field and not namespacing:
@@ -43,7 +43,7 @@ def name_arguments(
             raise ClashError(f"the body's fields `{one}` and `{other}` would both be the argument `{name}`")
         wanted.append((name, "body", field))
     taken = {name for name, _, _ in wanted}
-    named: dict[str, Parameter | Field] = {}
+    named: dict[str, Parameter | BodyField] = {}
     for name, place, argument in wanted:
         if name in named:
             while name in taken:
@@ -53,9 +53,11 @@ def name_arguments(
     return named
 
 
-def describe(arguments: Mapping[str, Parameter | Field], body: Body | None, definitions: Schema) -> Schema:
+def describe(
+    arguments: Mapping[str, Parameter | BodyField], body: Body | None, definitions: Schema
+) -> Schema:
     """Return the JSON Schema of the tool."""
-    fields = {name: field for name, field in arguments.items() if isinstance(field, Field)}
+    fields = {name: field for name, field in arguments.items() if isinstance(field, BodyField)}
     further = body.schema.get("additionalProperties", False) if body and _is_spread(body.schema) else False
     schema: Schema = {
         "type": "object",
@@ -68,7 +70,7 @@ def describe(arguments: Mapping[str, Parameter | Field], body: Body | None, defi
     return schema | {"$defs": definitions} if definitions else schema
 
 
-def has_fallback(argument: Parameter | Field) -> bool:
+def has_fallback(argument: Parameter | BodyField) -> bool:
     """A required parameter's default is sent. Other defaults are the server's to apply."""
     return (
         isinstance(argument, Parameter) and argument.required and argument.schema.get("default") is not None
@@ -95,20 +97,22 @@ def _add_required_objects(content: dict[str, Any], schema: Schema) -> None:
             _add_required_objects(content.setdefault(name, {}), part)
 
 
-def _fields(body: Body) -> Iterator[Field]:
+def _fields(body: Body) -> Iterator[BodyField]:
     depth = None if body.required else 0
     return (
-        _spread((), body.schema, depth) if _is_spread(body.schema) else iter([Field((), body.schema, depth)])
+        _spread((), body.schema, depth)
+        if _is_spread(body.schema)
+        else iter([BodyField((), body.schema, depth)])
     )
 
 
-def _spread(keys: Keys, schema: Schema, optional_depth: int | None) -> Iterator[Field]:
+def _spread(keys: Keys, schema: Schema, optional_depth: int | None) -> Iterator[BodyField]:
     for name, part in schema["properties"].items():
         depth = optional_depth if name in schema.get("required", []) else len(keys) + 1
         if _is_nested(part):
             yield from _spread((*keys, name), part, depth)
         else:
-            yield Field((*keys, name), part, depth)
+            yield BodyField((*keys, name), part, depth)
 
 
 def _is_spread(schema: Schema) -> bool:
@@ -125,7 +129,7 @@ def _is_nested(schema: Schema) -> bool:
     return _is_spread(schema) and closed and not isinstance(schema.get("type"), list)
 
 
-def _needed_together(fields: Mapping[str, Field]) -> dict[str, list[str]]:
+def _needed_together(fields: Mapping[str, BodyField]) -> dict[str, list[str]]:
     """An object that may be left out needs its required fields as soon as any of its fields is given."""
     needed: dict[Keys, list[str]] = {}
     for name, field in fields.items():

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentbench.errors import AgentbenchError
 from agentbench.kernel.openapi.parameters import is_json
-from agentbench.kernel.openapi.urls import origin, shown
+from agentbench.kernel.openapi.urls import origin, public_url
 
 if TYPE_CHECKING:
     import ssl
@@ -84,8 +84,8 @@ def send(request: ApiRequest, credentials: Mapping[str, str], limit: int) -> Api
                         hop.headers.pop(name, None)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         reason = str(error) if isinstance(error, httpx2.NetworkError) else type(error).__name__
-        raise RequestError(f"no answer from {shown(request.url)}: {reason.partition('?')[0]}") from None
-    raise RequestError(f"{shown(request.url)} redirects more than {MAX_REDIRECTS} times")
+        raise RequestError(f"no answer from {public_url(request.url)}: {reason.partition('?')[0]}") from None
+    raise RequestError(f"{public_url(request.url)} redirects more than {MAX_REDIRECTS} times")
 
 
 def _checked(headers: Mapping[str, str]) -> dict[bytes, bytes]:

@@ -14,29 +14,29 @@ T = TypeVar("T")
 class UnusableError(Exception):
     """A part of the document is broken, or asks for what cannot be sent."""
 
-    def __init__(self, node: "Node", reason: str) -> None:
+    def __init__(self, node: "ApiNode", reason: str) -> None:
         super().__init__(reason)
         self.path = node.path
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class ApiNode:
     """A value in the document. One that is absent is `None`."""
 
     value: Any
     path: KeyPath
     root: Any
 
-    def __getitem__(self, key: str) -> "Node":
+    def __getitem__(self, key: str) -> "ApiNode":
         return self._child(key, self.read(dict, {}).get(key))
 
     def __bool__(self) -> bool:
         return self.value is not None
 
-    def __iter__(self) -> Iterator["Node"]:
+    def __iter__(self) -> Iterator["ApiNode"]:
         return (self._child(index, item) for index, item in enumerate(self.read(list, [])))
 
-    def items(self) -> list[tuple[str, "Node"]]:
+    def items(self) -> list[tuple[str, "ApiNode"]]:
         return [(key, self._child(key, item)) for key, item in self.read(dict, {}).items()]
 
     def read(self, kind: type[T], default: T | None = None) -> T:
@@ -50,7 +50,7 @@ class Node:
     def fault(self, complaint: str) -> UnusableError:
         return UnusableError(self, f"{subject_at(self.path, 'the document')} {complaint}")
 
-    def target(self) -> "Node":
+    def target(self) -> "ApiNode":
         """Return the node that this `$ref` points to. It is never in a file or a host."""
         place = self["$ref"]
         reference = place.read(str)
@@ -58,14 +58,14 @@ class Node:
             shown = reference.partition("?")[0]
             raise place.fault(f"points outside the document, at {shown}; bundle the document into one file")
         anchor, *keys = unquote(reference[1:]).split("/")
-        node = Node(None if anchor else self.root, (), self.root)
+        node = ApiNode(None if anchor else self.root, (), self.root)
         for key in keys:
             node = node._step(key.replace("~1", "/").replace("~0", "~"))
         if not node:
             raise place.fault(f"points at {reference}, which is not in the document")
         return node
 
-    def resolved(self) -> "Node":
+    def resolved(self) -> "ApiNode":
         """Return the node itself, or the end of its chain of `$ref`s."""
         node, seen = self, set()
         while node["$ref"]:
@@ -75,10 +75,10 @@ class Node:
             node = node.target()
         return node
 
-    def _step(self, key: str) -> "Node":
+    def _step(self, key: str) -> "ApiNode":
         if isinstance(self.value, list):
             return next((item for item in self if str(item.path[-1]) == key), self._child(key, None))
         return self._child(key, self.value.get(key) if isinstance(self.value, dict) else None)
 
-    def _child(self, key: str | int, value: Any) -> "Node":
-        return Node(value, (*self.path, key), self.root)
+    def _child(self, key: str | int, value: Any) -> "ApiNode":
+        return ApiNode(value, (*self.path, key), self.root)

@@ -11,8 +11,8 @@ from zlib import crc32
 from agentbench import documents
 from agentbench.errors import InvalidInputError, Position, UsageError
 from agentbench.kernel.function import valid_name
-from agentbench.kernel.openapi.arguments import ClashError, Field, name_arguments
-from agentbench.kernel.openapi.nodes import Node, UnusableError
+from agentbench.kernel.openapi.arguments import BodyField, ClashError, name_arguments
+from agentbench.kernel.openapi.nodes import ApiNode, UnusableError
 from agentbench.kernel.openapi.parameters import (
     PLACEHOLDER,
     Body,
@@ -22,7 +22,7 @@ from agentbench.kernel.openapi.parameters import (
     read_parameters,
 )
 from agentbench.kernel.openapi.schemas import Schema, Schemas
-from agentbench.kernel.openapi.styles import as_text
+from agentbench.kernel.openapi.styles import value_text
 from agentbench.kernel.openapi.urls import Query, split_query
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
@@ -38,7 +38,7 @@ class Operation:
     server: str  # may be relative to the document's URL
     description: str
     query: Query  # the fixed part, which the model never sees
-    arguments: dict[str, Parameter | Field]
+    arguments: dict[str, Parameter | BodyField]
     body: Body | None
     definitions: Schema
 
@@ -60,7 +60,7 @@ class Skipped:
 def read_operations(text: str, file: str, namespacing: bool) -> tuple[dict[str, Operation], list[Skipped]]:
     """Return the operations by name, and those that cannot be offered."""
     document = documents.parse(text, file)
-    root = Node(document.data, (), document.data)
+    root = ApiNode(document.data, (), document.data)
     try:
         _check_version(root)
         found = list(_find(root))
@@ -91,14 +91,14 @@ def read_operations(text: str, file: str, namespacing: bool) -> tuple[dict[str, 
     return offered, skipped
 
 
-def _check_version(root: Node) -> None:
+def _check_version(root: ApiNode) -> None:
     if not isinstance(root.value, dict) or not (version := root["openapi"] or root["swagger"]):
         raise UnusableError(root, "this is not an OpenAPI document: it has no `openapi` or `swagger` key")
     if not re.match(r"[23](\.|$)", str(version.value)):
         raise UnusableError(version, f"OpenAPI {version.value} is not supported; 2.0, 3.0 and 3.1 are")
 
 
-def _find(root: Node) -> Iterator[tuple[str, str, Node]]:
+def _find(root: ApiNode) -> Iterator[tuple[str, str, ApiNode]]:
     """Yield each method and path with its path item. An unreadable item comes once, with no method."""
     for key, node in root["paths"].items():
         if not key.startswith("x-"):
@@ -114,14 +114,14 @@ def _path(key: str) -> tuple[str, Query]:
     return "/" + path.removeprefix("/"), query
 
 
-def _name(method: str, path: str, path_item: Node) -> str:
+def _name(method: str, path: str, path_item: ApiNode) -> str:
     operation = path_item.resolved()[method].value if method else None
     if isinstance(operation, dict) and re.search("[A-Za-z0-9]", str(operation.get("operationId") or "")):
         return valid_name(str(operation["operationId"]))
     return valid_name("_".join(re.findall("[A-Za-z0-9]+", method + PLACEHOLDER.sub(r" by \1 ", path))))
 
 
-def _operation(root: Node, method: str, path_item: Node, namespacing: bool) -> Operation:
+def _operation(root: ApiNode, method: str, path_item: ApiNode, namespacing: bool) -> Operation:
     path, query = _path(str(path_item.path[-1]))
     path_item = path_item.resolved()
     node, schemas = path_item[method], Schemas()
@@ -151,22 +151,22 @@ def _signature(parameters: list[Parameter]) -> Query:
         choices = query[name].get("enum", [query[name].get("const")])
         value = query[name].get("default", choices[0] if len(choices) == 1 else None)
         if value is not None:
-            fixed[name] = f"{name}={quote(as_text(value), safe='%')}"
+            fixed[name] = f"{name}={quote(value_text(value), safe='%')}"
     return fixed
 
 
-def _server(*owners: Node) -> str:
+def _server(*owners: ApiNode) -> str:
     if not (server := next((server for owner in owners for server in owner["servers"]), None)):
         return "/"
 
     def default(variable: re.Match[str]) -> str:
         value = server["variables"][variable[1]]["default"].value
-        return variable[0] if value is None else as_text(value)
+        return variable[0] if value is None else value_text(value)
 
     return PLACEHOLDER.sub(default, server["url"].read(str))
 
 
-def _swagger_server(root: Node, operation: Node) -> str:
+def _swagger_server(root: ApiNode, operation: ApiNode) -> str:
     path = "/" + root["basePath"].read(str, "").lstrip("/")
     if not (host := root["host"].read(str, "")):
         return path

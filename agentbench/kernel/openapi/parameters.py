@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from agentbench.kernel.openapi.nodes import Node, UnusableError
+from agentbench.kernel.openapi.nodes import ApiNode, UnusableError
 from agentbench.kernel.openapi.schemas import Schema, Schemas
 
 FORM = "application/x-www-form-urlencoded"
@@ -58,7 +58,7 @@ def is_json(media_type: str) -> bool:
     return _essence(media_type).endswith(("/json", "+json"))
 
 
-def declared(path_item: Node, operation: Node) -> list[Node]:
+def declared(path_item: ApiNode, operation: ApiNode) -> list[ApiNode]:
     """Return the operation's parameters. Its own replace those of its path."""
     found = {}
     for node in (item.resolved() for owner in (path_item, operation) for item in owner["parameters"]):
@@ -69,7 +69,7 @@ def declared(path_item: Node, operation: Node) -> list[Node]:
     return list(found.values())
 
 
-def read_parameters(path: str, nodes: list[Node], schemas: Schemas) -> list[Parameter]:
+def read_parameters(path: str, nodes: list[ApiNode], schemas: Schemas) -> list[Parameter]:
     in_path = {node["name"].value: node for node in nodes if node["in"].value == "path"}
     parameters = [
         _parameter(in_path[name], schemas)
@@ -84,7 +84,7 @@ def read_parameters(path: str, nodes: list[Node], schemas: Schemas) -> list[Para
     return parameters
 
 
-def read_body(operation: Node, nodes: list[Node], consumes: Node, schemas: Schemas) -> Body | None:
+def read_body(operation: ApiNode, nodes: list[ApiNode], consumes: ApiNode, schemas: Schemas) -> Body | None:
     if operation["requestBody"]:
         body = _request_body(operation["requestBody"].resolved(), schemas)
     else:
@@ -92,7 +92,7 @@ def read_body(operation: Node, nodes: list[Node], consumes: Node, schemas: Schem
     return body and _sendable(body, operation)
 
 
-def _parameter(node: Node, schemas: Schemas) -> Parameter:
+def _parameter(node: ApiNode, schemas: Schemas) -> Parameter:
     place = node["in"].value
     if contents := node["content"].items():
         media_type, content = contents[0]
@@ -103,7 +103,7 @@ def _parameter(node: Node, schemas: Schemas) -> Parameter:
     return Parameter(node["name"].value, place, _described(schemas.convert(schema), node), required, style)
 
 
-def _style(node: Node, place: str) -> Style:
+def _style(node: ApiNode, place: str) -> Style:
     usual = "simple" if place in ("path", "header") else "form"
     if node["type"]:
         written = node["collectionFormat"].read(str, "csv")
@@ -112,7 +112,7 @@ def _style(node: Node, place: str) -> Style:
     return Style(name, node["explode"].read(bool, name == "form"), _DELIMITERS.get(name, ","))
 
 
-def _request_body(node: Node, schemas: Schemas) -> Body | None:
+def _request_body(node: ApiNode, schemas: Schemas) -> Body | None:
     if not (contents := dict(node["content"].items())):
         return None
     media_type = _best(contents)
@@ -122,7 +122,7 @@ def _request_body(node: Node, schemas: Schemas) -> Body | None:
     return Body(media_type, schema, node["required"].read(bool, False), styles)
 
 
-def _swagger_body(nodes: list[Node], consumes: Node, schemas: Schemas) -> Body | None:
+def _swagger_body(nodes: list[ApiNode], consumes: ApiNode, schemas: Schemas) -> Body | None:
     media_types = [item.read(str) for item in consumes]
     if node := next((node for node in nodes if node["in"].value == "body"), None):
         schema = _described(schemas.convert(node["schema"]), node)
@@ -144,7 +144,7 @@ def _best(media_types: Iterable[str]) -> str:
     return max(media_types, key=rank)
 
 
-def _sendable(body: Body, operation: Node) -> Body:
+def _sendable(body: Body, operation: ApiNode) -> Body:
     """Return what a model can write of the body: JSON, text or a form's fields, but no file."""
     essence, schema = _essence(body.media_type), body.schema
     if essence in ("*/*", "application/*", "application/*+json") and not _is_file(schema):
@@ -168,7 +168,7 @@ def _is_file(schema: Schema) -> bool:
     return schema.get("format") == "binary" or (isinstance(items, dict) and _is_file(items))
 
 
-def _described(schema: Schema, node: Node) -> Schema:
+def _described(schema: Schema, node: ApiNode) -> Schema:
     description = node["description"].read(str, "").strip()
     return schema | {"description": description} if description else schema
 

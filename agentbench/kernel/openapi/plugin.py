@@ -13,12 +13,13 @@ from urllib.parse import urljoin
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import read_text
 from agentbench.kernel.function import Function
-from agentbench.kernel.openapi.arguments import Field, describe
+from agentbench.kernel.openapi.arguments import BodyField, describe
 from agentbench.kernel.openapi.client import ApiRequest, RequestError, send
 from agentbench.kernel.openapi.operations import Operation, Skipped, read_operations
 from agentbench.kernel.openapi.parameters import Parameter
 from agentbench.kernel.openapi.request import build_request
-from agentbench.kernel.openapi.urls import Query, expand, expand_url, origin, shown, split_query
+from agentbench.kernel.openapi.urls import Query, expand_url, origin, public_url, split_query
+from agentbench.kernel.variables import expand
 from agentbench.redaction import Redactor
 
 MAX_DOCUMENT = 50_000_000  # bytes
@@ -52,7 +53,7 @@ def load_openapi(
     """
     api = _Api(base_url, headers or {})
     if isinstance(source, str) and re.match(r"https?://|\$\{", source, re.IGNORECASE):
-        file = shown(source)
+        file = public_url(source)
         text, api = _fetch(source, api)
     else:
         file = str(source)
@@ -61,7 +62,7 @@ def load_openapi(
     if not base_url:
         homes = Counter(split_query(api.url(operation))[0] for operation in operations.values())
         if (lacking := next((home for home in homes if not origin(home)), None)) is not None:
-            message = f"the document's server, {shown(lacking)}, is not a whole HTTP URL"
+            message = f"the document's server, {public_url(lacking)}, is not a whole HTTP URL"
             raise UsageError(message, position=Position(file), hint="Set `base_url`.")
         api = replace(api, home=api.home or homes.most_common(1)[0][0])
     return OpenApiPlugin([_function(name, op, api) for name, op in operations.items()], tuple(skipped))
@@ -102,7 +103,7 @@ def _fetch(source: str, api: _Api) -> tuple[str, _Api]:
     try:
         answer = send(ApiRequest("GET", _whole(url), {}), api.credentials(url), MAX_DOCUMENT)
         if not answer.ok:
-            raise RequestError(f"{shown(source)} answered {answer.phrase}")
+            raise RequestError(f"{public_url(source)} answered {answer.phrase}")
     except RequestError as error:
         raise CaseError("setup", f"cannot fetch the OpenAPI document: {error}") from None
     return answer.text or "", replace(api, served_at=split_query(answer.url)[0])
@@ -111,7 +112,7 @@ def _fetch(source: str, api: _Api) -> tuple[str, _Api]:
 def _whole(url: str) -> str:
     if origin(url) is None:
         hint = "Set the variable: a replay needs the address too." if "${" in url else ""
-        raise CaseError("setup", f"{shown(url)} is not a whole HTTP URL", hint=hint)
+        raise CaseError("setup", f"{public_url(url)} is not a whole HTTP URL", hint=hint)
     return url
 
 
@@ -119,8 +120,8 @@ def _function(name: str, operation: Operation, api: _Api) -> Function:
     headers = {header.lower() for header in api.headers}
     fixed = api.query(operation, api.url(operation))
 
-    def is_configured(argument: Parameter | Field) -> bool:
-        if isinstance(argument, Field) or argument.place == "path":
+    def is_configured(argument: Parameter | BodyField) -> bool:
+        if isinstance(argument, BodyField) or argument.place == "path":
             return False
         if argument.place == "query":
             return argument.name in fixed
@@ -147,5 +148,5 @@ def _invoke(operation: Operation, api: _Api, /, **values: Any) -> Any:
         return answer.result()
     message = f"{operation.method} {operation.path} answered {answer.phrase}"
     if api.headers and not credentials and answer.status in (401, 403):
-        message += f" (`headers` are not sent to {shown(url)}, unless it is the `base_url`)"
+        message += f" (`headers` are not sent to {public_url(url)}, unless it is the `base_url`)"
     raise RequestError(f"{message}: {answer.text[:_ERROR_EXCERPT]}" if answer.text else message)

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from agentbench.kernel.openapi import styles
-from agentbench.kernel.openapi.arguments import Field, Keys, assemble, has_fallback
+from agentbench.kernel.openapi.arguments import BodyField, Keys, assemble, has_fallback
 from agentbench.kernel.openapi.client import ApiRequest, RequestError
 from agentbench.kernel.openapi.operations import Operation
 from agentbench.kernel.openapi.parameters import FORM, MULTIPART, PLACEHOLDER, Body, Parameter, Style, is_json
@@ -21,7 +21,7 @@ def build_request(operation: Operation, server: str, fixed: Query, values: Mappi
     given: dict[str, Given] = {"path": [], "query": [], "header": [], "cookie": []}
     fields: dict[Keys, Any] = {}
     for name, argument in operation.arguments.items():
-        if isinstance(argument, Field):
+        if isinstance(argument, BodyField):
             fields |= {argument.keys: values[name]} if name in values else {}
         elif name in values or has_fallback(argument):
             given[argument.place].append((argument, values.get(name, argument.schema.get("default"))))

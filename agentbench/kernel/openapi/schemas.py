@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from agentbench.errors import KeyPath
-from agentbench.kernel.openapi.nodes import Node, UnusableError
+from agentbench.kernel.openapi.nodes import ApiNode, UnusableError
 from agentbench.values import TYPE_PHRASES
 
 Schema = dict[str, Any]
@@ -35,10 +35,10 @@ class Schemas:
     def __init__(self) -> None:
         self._count = 0
         self._names: dict[KeyPath, str] = {}
-        self._targets: dict[str, Node] = {}
+        self._targets: dict[str, ApiNode] = {}
         self._open: list[KeyPath] = []  # the `$ref`s that are being written in place
 
-    def convert(self, node: Node) -> Schema:
+    def convert(self, node: ApiNode) -> Schema:
         return _finished(self._gather(node, ()))
 
     def definitions(self) -> dict[str, Schema]:
@@ -48,7 +48,7 @@ class Schemas:
             done |= {name: _finished(self._inline(self._targets[name], ())) for name in waiting}
         return done
 
-    def _gather(self, node: Node, applied: tuple[KeyPath, ...]) -> Schema:
+    def _gather(self, node: ApiNode, applied: tuple[KeyPath, ...]) -> Schema:
         """Merge `$ref` and `allOf` into the schema. `applied` has the `$ref`s that led to this value."""
         self._count += 1
         if self._count > MAX_SCHEMAS:
@@ -60,7 +60,7 @@ class Schemas:
         own = _constraints(node) | self._choices(node, applied) | self._members(node)
         return reduce(_merged, [*parts, own])
 
-    def _referred(self, target: Node, applied: tuple[KeyPath, ...]) -> Schema:
+    def _referred(self, target: ApiNode, applied: tuple[KeyPath, ...]) -> Schema:
         if target.path in applied:  # Pet is one of Cat and Dog, and Cat is all of Pet: that adds nothing
             return {}
         crowded = self._count > _INLINE_SCHEMAS or len(self._open) > _INLINE_DEPTH
@@ -69,13 +69,13 @@ class Schemas:
             return {"$ref": f"#/$defs/{self._name(target)}"}
         return self._inline(target, applied)
 
-    def _inline(self, target: Node, applied: tuple[KeyPath, ...]) -> Schema:
+    def _inline(self, target: ApiNode, applied: tuple[KeyPath, ...]) -> Schema:
         self._open.append(target.path)
         schema = self._gather(target, (*applied, target.path))
         self._open.pop()
         return schema
 
-    def _name(self, target: Node) -> str:
+    def _name(self, target: ApiNode) -> str:
         if target.path not in self._names:
             name = re.sub(r"\W", "_", str(target.path[-1]) if target.path else "root", flags=re.ASCII)
             while name in self._targets:
@@ -83,8 +83,8 @@ class Schemas:
             self._names[target.path], self._targets[name] = name, target
         return self._names[target.path]
 
-    def _choices(self, node: Node, applied: tuple[KeyPath, ...]) -> Schema:
-        def convert(part: Node) -> Schema:
+    def _choices(self, node: ApiNode, applied: tuple[KeyPath, ...]) -> Schema:
+        def convert(part: ApiNode) -> Schema:
             return _finished(self._gather(part, applied))
 
         schema: Schema = {key: convert(node[key]) for key in ("not", "if", "then", "else") if node[key]}
@@ -95,17 +95,17 @@ class Schemas:
             schema["anyOf"] = schema.pop("oneOf")
         return schema
 
-    def _members(self, node: Node) -> Schema:
-        def single(part: Node) -> Schema | bool:
+    def _members(self, node: ApiNode) -> Schema:
+        def single(part: ApiNode) -> Schema | bool:
             return part.value if isinstance(part.value, bool) else self.convert(part)
 
-        def listed(parts: Node) -> list[Schema]:
+        def listed(parts: ApiNode) -> list[Schema]:
             return [self.convert(part) for part in parts]
 
-        def named(parts: Node) -> Schema:
+        def named(parts: ApiNode) -> Schema:
             return {name: self.convert(part) for name, part in parts.items()}
 
-        readers: dict[str, Callable[[Node], Any]] = {
+        readers: dict[str, Callable[[ApiNode], Any]] = {
             **dict.fromkeys(("properties", "patternProperties"), named),
             **dict.fromkeys(("items", "contains", "additionalProperties", "propertyNames"), single),
             "prefixItems": listed,
@@ -113,7 +113,7 @@ class Schemas:
         return {key: readers[key](part) for key, part in node.items() if key in readers and part}
 
 
-def _constraints(node: Node) -> Schema:
+def _constraints(node: ApiNode) -> Schema:
     """Return the keywords that hold no schema, without OpenAPI's own (`xml`, `example`, `x-…`)."""
     given = {key: value for key, value in node.read(dict, {}).items() if value is not None}
     if "x-nullable" in given:
@@ -133,7 +133,7 @@ def _constraints(node: Node) -> Schema:
     return schema
 
 
-def _type(node: Node) -> Schema:
+def _type(node: ApiNode) -> Schema:
     if node.value == "file":
         return {"type": "string", "format": "binary"}
     for name in node.value if isinstance(node.value, list) else [node.value]:

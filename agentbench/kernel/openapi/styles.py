@@ -7,14 +7,14 @@ from urllib.parse import quote
 from agentbench.kernel.openapi.parameters import Style
 
 
-def as_text(value: Any) -> str:
+def value_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)  # JSON Schema takes 4.0 for an integer, and servers do not
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def escape(value: Any) -> str:
-    return quote(as_text(value), safe="")
+    return quote(value_text(value), safe="")
 
 
 def in_path(name: str, value: Any, style: Style) -> str:
@@ -31,8 +31,8 @@ def in_header(value: Any, style: Style) -> str:
         return json.dumps(value, separators=(",", ":"))
     if isinstance(value, dict):
         glue = "=" if style.explode else ","
-        value = [f"{key}{glue}{as_text(item)}" for key, item in value.items()]
-    return style.delimiter.join(map(as_text, value if isinstance(value, list) else [value]))
+        value = [f"{key}{glue}{value_text(item)}" for key, item in value.items()]
+    return style.delimiter.join(map(value_text, value if isinstance(value, list) else [value]))
 
 
 def in_query(name: str, value: Any, style: Style) -> list[tuple[str, str]]:

@@ -1,27 +1,24 @@
 """Takes URLs apart, and fills in the environment variables that the user wrote."""
 
-import os
 import re
 from urllib.parse import quote, unquote_plus, urlsplit
 
-Query = dict[str, str]  # by name, the text as it is sent: a signature must not be spelled anew
+from agentbench.kernel.variables import VARIABLE, expand
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+Query = dict[str, str]  # Each name has its `name=value` as it was written, since a signature must not change.
+
 _IN_QUERY_VALUE = re.compile(r"[?&][^&=]*=[^&]*$")
 _PORTS = {"http": 80, "https": 443}
 
 
-def expand(text: str) -> str:
-    """Fills in each `${VARIABLE}`. One that is not set stays as it is, since a replay needs no secret."""
-    return _VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), text)
-
-
 def expand_url(url: str) -> str:
+    """Fill in each `${VARIABLE}`, and escape those that stand in a value of the query."""
+
     def value(found: re.Match[str]) -> str:
         text = expand(found[0]).strip()
         return quote(text, safe="%") if _IN_QUERY_VALUE.search(url, 0, found.start()) else text
 
-    return _VARIABLE.sub(value, url)
+    return VARIABLE.sub(value, url)
 
 
 def split_query(url: str) -> tuple[str, Query]:
@@ -44,6 +41,6 @@ def origin(url: str) -> tuple[str, str, int] | None:
     return None
 
 
-def shown(url: str) -> str:
+def public_url(url: str) -> str:
     """Return the URL without the parts that may hold a credential."""
     return re.sub(r"(?<=//)[^/]*@", "", split_query(url)[0])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from agentbench.kernel.records import Outcome
     from agentbench.kernel.services import Service
-    from agentbench.kernel.telemetry.recorder import Recorder
+    from agentbench.kernel.telemetry.recorder import SpanRecorder
     from agentbench.redaction import Redactor
 
 __all__ = ["disable", "enable", "export_from_env"]
@@ -23,7 +23,7 @@ __all__ = ["disable", "enable", "export_from_env"]
 Watch = AbstractContextManager[Callable[[Any], None]]  # gives a function that takes the result
 
 _OFF: Watch = nullcontext(lambda _: None)
-_recorder: "Recorder | None" = None
+_recorder: "SpanRecorder | None" = None
 
 
 def enable(
@@ -35,9 +35,9 @@ def enable(
     """Records turns, model requests and tool calls with these providers, by default the global ones."""
     global _recorder
     with _needing_the_extra():
-        from agentbench.kernel.telemetry.recorder import Recorder
+        from agentbench.kernel.telemetry.recorder import SpanRecorder
 
-    _recorder = Recorder(tracer_provider, meter_provider, logger_provider)
+    _recorder = SpanRecorder(tracer_provider, meter_provider, logger_provider)
 
 
 def disable() -> None:
@@ -54,11 +54,14 @@ def export_from_env(redactor: "Redactor | None" = None) -> Iterator[None]:
         return
     with _needing_the_extra():
         from agentbench.kernel.telemetry.export import otlp_providers
-        from agentbench.kernel.telemetry.recorder import Recorder
+        from agentbench.kernel.telemetry.recorder import SpanRecorder
 
     offset = time.time_ns() - time.monotonic_ns()  # spans keep the real time where a suite fixes the clock
     with otlp_providers() as providers:
-        previous, _recorder = _recorder, Recorder(*providers, redactor, lambda: offset + time.monotonic_ns())
+        previous, _recorder = (
+            _recorder,
+            SpanRecorder(*providers, redactor, lambda: offset + time.monotonic_ns()),
+        )
         try:
             yield
         finally:

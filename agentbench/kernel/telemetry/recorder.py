@@ -35,7 +35,7 @@ class _Operation:
         self.labels["error.type"], self.failure = kind, message
 
 
-class Recorder:
+class SpanRecorder:
     def __init__(
         self,
         tracer_provider: trace.TracerProvider | None,

@@ -10,7 +10,7 @@ from agentbench import refs
 from agentbench.agents import CaseContext, Driver
 from agentbench.agents.kernel_agent import KernelDriver
 from agentbench.agents.whole_state import whole_state
-from agentbench.checks.keys.same_state import Change
+from agentbench.checks.keys.same_state import StateChange
 from agentbench.errors import CaseError, UsageError
 from agentbench.runner.trials.user_errors import user_errors_as
 
@@ -24,7 +24,7 @@ def state_of(driver: Driver) -> Any:
         return whole_state(driver.root, is_plugins=isinstance(driver, KernelDriver))
 
 
-def make_calls(calls: str, driver: Driver, context: CaseContext) -> Change:
+def make_calls(calls: str, driver: Driver, context: CaseContext) -> StateChange:
     start = state_of(driver)
     for name, args in json.loads(calls):
         with user_errors_as("setup", f"`{name}` failed"):
@@ -33,7 +33,7 @@ def make_calls(calls: str, driver: Driver, context: CaseContext) -> Change:
             except UsageError as error:
                 raise CaseError("setup", f"{error.message}. {error.hint}".strip()) from None
     context.channel.check()
-    return Change(start, state_of(driver))
+    return StateChange(start, state_of(driver))
 
 
 def _call(name: str, args: dict[str, Any], driver: Driver, context: CaseContext) -> None:

@@ -16,7 +16,7 @@ from agentbench.agents import (
 )
 from agentbench.channels import Script, Step, Target, events
 from agentbench.checks import evaluate
-from agentbench.checks.keys.same_state import WHOLE, Change, WholeState
+from agentbench.checks.keys.same_state import WHOLE, StateChange, WholeState
 from agentbench.errors import CaseError, KeyPath
 from agentbench.intercept import learn_module_secrets
 from agentbench.intercept.clock import fixed_at
@@ -70,7 +70,7 @@ class Trial:
         self._conversation = self._new_conversation(_CASSETTE_USE[job.mode][0])
         self._judge: Conversation | None = None
         self._finished_turns = False
-        self.reference: Change | None = None  # what the calls that the job `makes` did
+        self.reference: StateChange | None = None  # what the calls that the job `makes` did
         self._whole_state: Callable[[], WholeState] | None = None
         self.channel, self.transcript = self._conversation.channel, self._conversation.transcript
         send, env = partial(services.send, self.meter), job.entry.project.env
@@ -202,7 +202,7 @@ class Trial:
 
         start, references = state_of(driver), self.job.references or {}
         read_only = self.case.suite.spec.read_only
-        self._whole_state = lambda: WholeState(Change(start, state_of(driver)), references, read_only)
+        self._whole_state = lambda: WholeState(StateChange(start, state_of(driver)), references, read_only)
 
     def _turns(self) -> Iterator[tuple[TurnInput, list[Step] | None, KeyPath]]:
         spec = self.case.spec

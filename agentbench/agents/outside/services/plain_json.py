@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
 from agentbench.errors import CaseError
-from agentbench.templates import names_in
+from agentbench.templates import words_in
 from agentbench.transcript import UNOBSERVED, as_text
 from agentbench.turn_input import Part, chat_content, needs
 from agentbench.values import ABSENT, as_list, type_word
@@ -34,7 +34,7 @@ class PlainJson(Protocol):
             self._require("the case's `history`", "history", "messages")
 
     def _require(self, what: str, *variables: str) -> None:
-        if names_in(self.spec.request).isdisjoint(variables):
+        if words_in(self.spec.request).isdisjoint(variables):
             hint = "Put {} in it.".format(" or ".join(f"`{{{{ {name} }}}}`" for name in variables))
             raise CaseError("setup", f"the agent's `request` has no place for {what}", hint=hint)
 
