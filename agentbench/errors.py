@@ -35,7 +35,7 @@ class Position(NamedTuple):
 
 
 class AgentbenchError(Exception):
-    """Something to tell the user, without a traceback of ours."""
+    """Is shown to the user as a message with a next step, not as a traceback."""
 
     def __init__(
         self, message: str, *, position: Position | None = None, hint: str = "", detail: str = ""
@@ -64,7 +64,7 @@ class InvalidInputError(UsageError):
 
 
 class CaseError(AgentbenchError):
-    """The reason why a case cannot be judged."""
+    """Says why a case cannot be judged."""
 
     def __init__(
         self,
@@ -91,12 +91,12 @@ def subject_at(path: KeyPath, root: str) -> str:
 
 
 def is_cancellation(error: BaseException) -> bool:
-    """Whether asyncio or trio raised it to cancel a task. Neither is imported to find that out."""
+    """Tell whether asyncio or trio raised the error to cancel a task, without importing either."""
     return type(error).__name__ in ("CancelledError", "Cancelled")
 
 
 def did_you_mean(word: object, known: Iterable[object]) -> str:
-    """A next step for a name that is not among the known ones."""
+    """Suggest the closest of the known names, or else list them."""
     from difflib import get_close_matches
 
     names = {str(name).casefold(): str(name) for name in known}

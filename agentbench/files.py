@@ -1,4 +1,4 @@
-"""Reading users' files, and writing ours whole or not at all."""
+"""Reads users' files, and writes ours whole or not at all."""
 
 import os
 from collections.abc import Iterable
@@ -8,10 +8,11 @@ from agentbench.errors import Position, UsageError, did_you_mean
 
 MAX_FILE_BYTES = 100_000_000
 
-files_read: set[Path] = set()  # what a worker on another machine needs, to load the same suites
+files_read: set[Path] = set()  # A worker on another machine needs these to load the same suites.
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file, without its byte order mark. Raises UsageError."""
     files_read.add(path)
     try:
         if (size := path.stat().st_size) <= MAX_FILE_BYTES:
@@ -29,7 +30,7 @@ def read_text(path: Path) -> str:
 
 
 def find_root(path: Path) -> Path:
-    """The nearest folder at or above the path with a settings file, else the working folder."""
+    """Return the nearest folder at or above the path that has a settings file, or else the working folder."""
     path = path.resolve()
     for folder in (path, *path.parents):
         if (folder / "agentbench.toml").is_file() or (folder / "pyproject.toml").is_file():
@@ -38,6 +39,7 @@ def find_root(path: Path) -> Path:
 
 
 def missing(path: Path) -> UsageError:
+    """Return the error for a file that does not exist, with the closest name in its folder."""
     hint = did_you_mean(path.name, sorted(near.name for near in path.parent.glob(f"*{path.suffix}")))
     return UsageError(f"{shown(path)} does not exist", hint=hint)
 
@@ -66,5 +68,5 @@ def write_whole(
 
 
 def shown(path: Path | str) -> str:
-    """A path as the user would type it here."""
+    """Return the path relative to the working folder, if it lies within that."""
     return os.fspath(path).removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - five times as fast

@@ -1,4 +1,4 @@
-"""Users' regular expressions, which stop at the case's deadline however they backtrack."""
+"""Runs users' regular expressions, and stops one that is still backtracking at the case's deadline."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -21,7 +21,7 @@ seconds_left: Callable[[], float] = _outside_a_case  # a worker points this at i
 
 @lru_cache(maxsize=1024)
 def compiled(pattern: str) -> "Pattern[str]":
-    """Raises ValueError if the pattern is not valid."""
+    """Compile the pattern. Raises ValueError if it is not valid."""
     import regex
 
     try:

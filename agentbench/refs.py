@@ -1,4 +1,4 @@
-"""`file.py:Name` and `module:Name`, and tracebacks that start in the user's code."""
+"""Imports what `file.py:Name` and `module:Name` name, and finds the user's own code in tracebacks."""
 
 import importlib
 import importlib.util
@@ -26,7 +26,7 @@ _by_folder: dict[Path, dict[str, ModuleType]] = {}  # the modules that each suit
 
 
 def resolve(reference: str, folder: Path) -> Any:
-    """What a reference in a file of this folder names. Raises UsageError."""
+    """Return the object that a reference in a file of this folder names. Raises UsageError."""
     target, _, names = (
         reference.partition(":") if reference[1:3] not in (":\\", ":/") else (reference, "", "")
     )
@@ -40,7 +40,7 @@ def resolve(reference: str, folder: Path) -> Any:
 
 
 def import_target(target: str, folder: Path) -> ModuleType:
-    """A file or a module, imported once however it is named."""
+    """Import a file or a module. A file is imported once, by whichever path it is named."""
     homes, path = homes_of(folder), None
     if target.endswith(".py"):
         path = next(filter(Path.is_file, (home / target for home in homes)), folder / target).resolve()
@@ -67,7 +67,7 @@ def users_modules() -> set[ModuleType]:
 
 
 def is_users_module(module: object) -> bool:
-    """It reads no attribute of the module, since a lazy module would then load."""
+    """Tell whether the module is the project's. No attribute is read, since that would load a lazy module."""
     if not issubclass(type(module), ModuleType):
         return False
     file = object.__getattribute__(module, "__dict__").get("__file__")
@@ -76,12 +76,13 @@ def is_users_module(module: object) -> bool:
 
 @cache
 def homes_of(folder: Path) -> list[Path]:
-    """Where a file in this folder finds code: beside it, then in its project, which need not be installed."""
+    """List the folders in which a suite in this folder finds code: its own, then its project's."""
     root = find_root(folder)
     return [folder, *filter(Path.is_dir, [root, root / "src"])]
 
 
 def describe(error: BaseException) -> str:
+    """Write an exception as `TypeName: message`."""
     if isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         return describe(error.exceptions[0])
     text = error.msg if isinstance(error, SyntaxError) else str(error)
@@ -94,7 +95,7 @@ def user_trace(error: BaseException) -> str:
 
 
 def _frames_of(error: BaseException) -> list[traceback.FrameSummary]:
-    """List an error's frames. Those of a task group go on in its first failed task."""
+    """List an error's frames. For an exception group, add those of its first exception."""
     inner = _frames_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else []
     return [*traceback.extract_tb(error.__traceback__), *inner]
 
@@ -112,7 +113,7 @@ def format_frames(frames: list[traceback.FrameSummary]) -> str:
 
 
 def _is_trampoline(frame: traceback.FrameSummary, called: traceback.FrameSummary | None) -> bool:
-    """A watched or stubbed function first passes through code of ours, which stands on its first line."""
+    """Tell whether this is the extra frame of a watched or stubbed function, which points at its `def`."""
     is_same = called is not None and (frame.filename, frame.name) == (called.filename, called.name)
     return is_same and (frame.line or "").startswith(("def ", "async def ", "@"))
 
@@ -142,7 +143,7 @@ def is_users(file: str) -> bool:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """Under its natural name where that is free, so that the user's own `import` finds the same module."""
+    """Import a file under its usual name if that is free, so that the user's own `import` finds it."""
     top, name = path.parent, path.stem
     while (top / "__init__.py").exists():
         top, name = top.parent, f"{top.name}.{name}"
@@ -169,7 +170,7 @@ def _origin(name: str) -> Path | None:
 
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """Suites in different folders may each have a `plugins.py` or a `helpers.py` of their own."""
+    """Put the folder's modules first during the block, since each suite's folder may have a `plugins.py`."""
     for other, modules in _by_folder.items():
         for name in modules if other != folder else ():
             top = name.partition(".")[0]

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, which both end a run in good order."""
+"""Handles Ctrl-C and SIGTERM, which both end a run in good order."""
 
 import signal
 import threading
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-Signal = Callable[[], object]  # runs the handler that the signal was meant for
+Signal = Callable[[], object]  # Calling it runs the handler that was put off.
 
 
 class Terminated(KeyboardInterrupt):

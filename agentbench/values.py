@@ -102,6 +102,7 @@ def _text_spells(text: str, value: Any) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
+    """Wrap a value in a list, unless it is one."""
     return value if isinstance(value, list) else [value]
 
 

@@ -1,4 +1,4 @@
-"""An agent: a name, instructions, and a history as its memory."""
+"""Defines an agent: a name, instructions, and a history as its memory."""
 
 from collections.abc import AsyncIterator, Iterable
 from copy import copy
@@ -42,7 +42,7 @@ class Agent:
         self._busy = False
 
     async def ask(self, text: Content, on_text: OnText | None = None) -> Answer:
-        """Takes a turn. With `on_text`, the model streams, and each piece of its text is passed there."""
+        """Take a turn. With `on_text`, the model streams, and each piece of its text is passed there."""
         content, instead = await self.kernel.filter_message(text)
         if instead is not None:
             # The message stays out of the history, where the model would read it in the next turn.
@@ -54,11 +54,11 @@ class Agent:
         try:
             return await self.respond(on_text)
         finally:
-            if self.history and self.history[-1] is question:  # nothing came of it: it can be asked again
+            if self.history and self.history[-1] is question:  # It got no answer, so it may be asked again.
                 self.history.pop()
 
     async def respond(self, on_text: OnText | None = None) -> Answer:
-        """Takes a turn on the history as it stands."""
+        """Take a turn on the history as it stands."""
         if self._busy:
             hint = "An agent has one history. Make one agent for each conversation: they can share a kernel."
             raise UsageError(f"{self.name} is still answering another message", hint=hint)
@@ -74,7 +74,7 @@ class Agent:
         return answer
 
     async def stream(self, text: Content) -> AsyncIterator[str]:
-        """Takes a turn, and yields its text as it comes. Raises RoundLimitError if rounds run out."""
+        """Take a turn, and yield its text as it comes. Raises RoundLimitError if rounds run out."""
         import asyncio
 
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
@@ -96,9 +96,11 @@ class Agent:
 
 
 class _Delegate:
+    """Is the plugin through which one agent asks another."""
+
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
-        self.history = list(agent.history)  # where each conversation starts
+        self.history = list(agent.history)  # Each conversation starts from this.
 
     @kernel_function
     async def ask(

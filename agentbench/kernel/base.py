@@ -1,4 +1,4 @@
-"""The part of the kernel that the tool loop needs: its services, functions and filters."""
+"""Holds the part of the kernel that the tool loop needs: its services, functions and filters."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -15,7 +15,7 @@ RunSync = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 async def _in_thread(work: Callable[[], Any]) -> Any:
-    import asyncio  # slow to import, and an offline run needs none of it
+    import asyncio  # It is slow to import, and an offline run does not need it.
 
     return await asyncio.to_thread(work)
 
@@ -25,7 +25,7 @@ class BaseKernel:
 
     def __init__(self, service: Service | str | None = None, *, run_sync: RunSync = _in_thread) -> None:
         self.filters: dict[FilterKind, list[Filter]] = {"function": [], "prompt": [], "auto_invocation": []}
-        self.observers: list[Callable[[Outcome], None]] = []  # told of each call that a model asked for
+        self.observers: list[Callable[[Outcome], None]] = []  # Each is told of a model's calls.
         self._run_sync = run_sync
         self._services: dict[str, Service] = {}
         self._default: Service | None = None
@@ -35,7 +35,7 @@ class BaseKernel:
             self.add_service(service)
 
     def add_service(self, service: Service | str, id: str = "default", default: bool = False) -> None:
-        """Adds a model, such as `"openai:NAME"`. The first is the default, until another is made so."""
+        """Add a model, such as `"openai:NAME"`. The first is the default, unless another sets `default`."""
         if id in self._services:
             raise UsageError(f"there is already a service `{id}`", hint="Give this one another `id`.")
         if isinstance(service, str):
@@ -77,13 +77,13 @@ class BaseKernel:
 
     @property
     def wire_names(self) -> dict[str, Function]:
-        """The functions, by the names that the model sees."""
+        """Return the functions, by the names that the model sees."""
         if self._wire_names is None:
             self._wire_names = by_wire_name(self.functions)
         return self._wire_names
 
     def add_filter(self, kind: FilterKind, filter: Filter) -> None:
-        """Adds an `async def filter(context, next)`. The first of a kind is outermost."""
+        """Add an `async def filter(context, next)`. The first of a kind is outermost."""
         if kind not in self.filters:
             raise UsageError(f"unknown kind of filter `{kind}`", hint=did_you_mean(kind, self.filters))
         if not _is_async(filter):
@@ -94,7 +94,7 @@ class BaseKernel:
         self.filters[kind].append(filter)
 
     def filter(self, kind: FilterKind) -> Callable[[F], F]:
-        """`add_filter` as a decorator."""
+        """Return a decorator that adds a filter of this kind."""
 
         def add(filter: F) -> F:
             self.add_filter(kind, filter)
@@ -103,12 +103,12 @@ class BaseKernel:
         return add
 
     async def run(self, code: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-        """Calls the user's code, sync or async."""
+        """Call the user's code, whether it is sync or async."""
 
         def work() -> Any:
             try:
                 return code(*args, **keywords)
-            except StopIteration as error:  # a future cannot carry it, and would never end
+            except StopIteration as error:  # A future cannot carry it, and would never finish.
                 raise RuntimeError("the function raised StopIteration") from error
 
         result = work() if _is_async(code) else await self._run_sync(work)

@@ -17,12 +17,12 @@ from agentbench.transcript import MAX_RESULT_CHARACTERS, UNOBSERVED, as_text, to
 from agentbench.wire import parse_arguments
 from agentbench.wire.records import ToolCall
 
-# What differs between two runs of the same code, and so would make a cassette stale.
+# These parts of an error's text differ between two runs, and so would make a cassette stale.
 _UNSTABLE = r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors\.pydantic\S+"
 
 
 class Invocation:
-    """A function with valid arguments, on its way through the function filters."""
+    """Validates a function's arguments, and runs it inside the function filters."""
 
     def __init__(self, function: Function, given: Arguments) -> None:
         self.function, self.given = function, given
@@ -48,7 +48,7 @@ class Invocation:
             raise
 
     def _checked(self, arguments: Arguments) -> Arguments:
-        """Validates what filters have set. The rest stays, since coercing twice may change a value."""
+        """Validate the arguments that filters have changed. Coercing the others twice might change them."""
         kept = {name: value for name, value in arguments.items() if value is self.valid.get(name, UNOBSERVED)}
         if len(kept) == len(arguments) == len(self.valid):
             return arguments
@@ -60,14 +60,14 @@ class Invocation:
 async def answer_call(
     kernel: BaseKernel, call: ToolCall, allowed: bool, history: list[Message], round: int
 ) -> Outcome:
-    """Runs or rejects a call, and tells the kernel's observers."""
+    """Run or reject a call, and tell the kernel's observers."""
     outcome = Outcome(call, kernel.wire_names.get(call.name))
     with monitoring.monitor.call(outcome), telemetry.tool(outcome), holding(current_call, call):
         try:
             invocation = _validated(outcome, kernel, allowed)
             if invocation is not None:
                 await _run(outcome, invocation, kernel, history, round)
-        except CaseError:  # a model failed or the test is broken, which the model cannot mend
+        except CaseError:  # A model has failed or the test is broken, which the model cannot mend.
             raise
         except (Exception, SystemExit) as error:
             outcome.error, outcome.exception = _describe(error), error
@@ -77,6 +77,7 @@ async def answer_call(
 
 
 def _validated(outcome: Outcome, kernel: BaseKernel, allowed: bool) -> Invocation | None:
+    """Return the call's invocation, or else write into the outcome why the call is rejected."""
     name = outcome.call.name
     if not allowed:
         outcome.error = "No function may be called now. Answer in text."
@@ -123,7 +124,7 @@ async def _run(
 def _json_or_type(value: object) -> Any:
     try:
         return to_json(value)
-    except ValueError:  # a default, such as a sentinel
+    except ValueError:  # It is a default, such as a sentinel.
         return f"<{type(value).__name__}>"
 
 

@@ -125,7 +125,7 @@ def _typed_problem(found: ErrorDetails, value: Any) -> Problem:
 
 
 def _stray_booleans(value: Any, schemas: list[Any], defs: dict[str, Any], path: KeyPath) -> Iterator[Problem]:
-    """Finds `true` and `false` where the schema has no room for them: pydantic would read 1 and 0."""
+    """Find `true` and `false` where the schema has no room for them: pydantic would read 1 and 0."""
     if not isinstance(value, bool | list | dict):
         return
     options = [option for schema in schemas for option in _options(schema, defs)]

@@ -1,4 +1,4 @@
-"""The kernel: it takes plugins, and invokes functions and prompts."""
+"""Defines the kernel, which takes plugins, and invokes functions and prompts."""
 
 from typing import Any
 
@@ -17,12 +17,12 @@ class Kernel(BaseKernel):
     """Holds the models, the functions and the filters. `run_sync` runs all synchronous user code."""
 
     def add_plugin(self, plugin: object, name: str | None = None) -> None:
-        """Adds the marked functions of an instance, a class or a module, or loose functions."""
+        """Add the marked functions of an instance, a class or a module, or loose functions."""
         for function in functions_of(plugin, name or default_name(plugin)):
             self.add_function(function)
 
     async def invoke(self, name: str, /, **arguments: Any) -> Any:
-        """Runs `function` or `plugin.function` through the function filters, and gives what it returns."""
+        """Run `function` or `plugin.function` through the function filters, and return its result."""
         invocation = Invocation(self._find(name), arguments)
         context = FunctionContext(self, invocation.function, dict(invocation.valid))
         await invocation.run(context)
@@ -37,7 +37,7 @@ class Kernel(BaseKernel):
         settings: Settings | None = None,
         **variables: Any,
     ) -> str:
-        """Fills in each `{{ expression }}`, and gives the model's answer. The model is offered no tools."""
+        """Fill in each `{{ expression }}`, and return the model's answer. The model is offered no tools."""
         from agentbench.templates import render_text
 
         context = await self.filter_prompt(render_text(template, variables))

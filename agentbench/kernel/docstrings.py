@@ -6,7 +6,7 @@ import typing
 from textwrap import indent
 from typing import Any, NamedTuple
 
-# Importing the parser takes longer than many a whole case, so it waits for a docstring that needs it.
+# The parser is slow to import, so it is loaded only for a docstring that lists parameters.
 _LISTS_PARAMETERS = r"(?m)^\s*((Args|Arguments|Parameters|Params):?\s*$|[:@](param|arg))"
 # People often list parameters flush with their heading, or with bullets. The parser wants them indented.
 _FLUSH_LIST = r"(?m)^((?:Args|Arguments|Parameters|Params|Returns|Raises):\n+)(\S.*(?:\n(?!\w+:$).+)*)"
@@ -54,7 +54,7 @@ def type_named(text: str, namespace: dict[str, Any]) -> Any:
     """Return the type that a docstring names. Other words, such as `array_like`, allow anything."""
     for spelling, meaning in _SPELLINGS:
         text = re.sub(spelling, meaning, text)
-    if not text or "(" in text:  # nothing in a docstring is ever called
+    if not text or "(" in text:  # `eval` must not call anything.
         return Any
     types = {name: value for name, value in namespace.items() if isinstance(value, type)}
     try:

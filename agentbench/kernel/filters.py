@@ -1,4 +1,4 @@
-"""What filters see, and how they nest. Contexts have slots, so that a misspelt attribute is an error."""
+"""Defines what filters see, and nests them. Contexts have slots, so a misspelt attribute is an error."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ Filter = Callable[[Any, Callable[[Any], Awaitable[None]]], Awaitable[None]]
 
 @dataclass(slots=True)
 class PromptContext:
-    """A prompt or a user's message, before the model sees it."""
+    """Holds a prompt or a user's message, before the model sees it."""
 
     kernel: Any  # the Kernel
     prompt: str
@@ -25,7 +25,7 @@ class PromptContext:
 
 @dataclass(slots=True)
 class FunctionContext:
-    """Any invocation of a function."""
+    """Holds an invocation of a function, whoever asked for it."""
 
     kernel: Any  # the Kernel
     function: Function
@@ -35,7 +35,7 @@ class FunctionContext:
 
 @dataclass(slots=True, kw_only=True)
 class AutoInvocationContext(FunctionContext):
-    """A call that the model asked for."""
+    """Holds a call that the model asked for."""
 
     history: list[Message]
     round: int  # the model's reply in this turn, from 0
@@ -43,7 +43,7 @@ class AutoInvocationContext(FunctionContext):
 
 
 def through(filters: Sequence[Filter], step: Callable[[C], Awaitable[None]], context: C) -> Awaitable[None]:
-    """Runs the step inside the filters, the first outermost."""
+    """Run the step inside the filters. The first filter is the outermost."""
     if not filters:
         return step(context)
     return filters[0](context, partial(through, filters[1:], step))

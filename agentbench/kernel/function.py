@@ -1,4 +1,4 @@
-"""A function that a model can call, and the name under which it sees it."""
+"""Defines a function that a model can call, and chooses the name that the model sees."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Any
 from zlib import crc32
 
 from agentbench.errors import UsageError
-from agentbench.kernel.validation import schema_validator
+from agentbench.kernel.validation import Validator, schema_validator
 
 _LONGEST_NAME = 64
 _INVALID_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
@@ -24,8 +24,7 @@ class Function:
     parameters: dict[str, Any]  # JSON Schema
     invoke: Callable[..., Any]  # sync or async, called with keyword arguments
     plugin: str | None = None
-    # Gives the arguments as the tool receives them, or raises a ValueError that says what to mend.
-    validate: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    validate: Validator = dict
 
     @classmethod
     def from_schema(
@@ -53,12 +52,12 @@ def valid_name(name: str) -> str:
 
 
 def by_wire_name(functions: Sequence[Function]) -> dict[str, Function]:
-    """Gives each function a name of its own that fits, whatever the order in which they were added."""
+    """Give each function a unique, valid name, which does not depend on the order of the functions."""
     names = _wire_names(tuple([(function.plugin, function.name) for function in functions]))
     return dict(zip(names, functions, strict=True))
 
 
-@lru_cache(maxsize=256)  # each case builds the same kernel again
+@lru_cache(maxsize=256)  # Each case builds the same kernel again.
 def _wire_names(functions: tuple[tuple[str | None, str], ...]) -> list[str]:
     shared = Counter([name for _, name in functions])
     wanted = [f"{plugin}-{name}" if plugin and shared[name] > 1 else name for plugin, name in functions]

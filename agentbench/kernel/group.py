@@ -1,4 +1,4 @@
-"""Agents that take turns in one conversation."""
+"""Lets several agents take turns in one conversation."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -47,12 +47,12 @@ class GroupChat:
         if service is None and kernel is None:
             service = self.agents[0].service
         self._model_selector = ModelSelector(self.kernel, service)
-        self.history = list(history or ())  # what was said aloud; an agent's message has its `name`
+        self.history = list(history or ())  # It holds what all of them hear. Answers have a `name`.
         self._heard = {agent.name: 0 for agent in self.agents}  # how much of the history each one has
         self._spoken = 0
 
     async def ask(self, text: Content, on_text: OnText | None = None) -> Answer:
-        """Lets the agents talk. The answer is the last message, and `messages` has them all."""
+        """Let the agents talk. The answer is the last message, and `messages` has them all."""
         question = {"role": "user", "content": text}
         said: list[Answer] = []
         stop: Stop = "max_iterations"
@@ -131,7 +131,7 @@ class GroupChat:
         return answer
 
     async def _catch_up(self, agent: Agent, question: Message) -> str | None:
-        """Tells the agent what it has not heard. Gives its prompt filters' answer to the question, if any."""
+        """Add the unheard messages to the agent's history. If a prompt filter answers, return its answer."""
         instead, speaker = None, agent.name
         for message in self.history[self._heard[agent.name] :]:
             role, content = message["role"], message.get("content")

@@ -21,14 +21,14 @@ from agentbench.wire.records import Reply, ToolCall
 
 
 class RoundLimitError(AgentbenchError):
-    """The model used up its rounds, where no `Answer` can say so."""
+    """Says that the model used up its rounds, to a caller that gets no `Answer` with a `stop`."""
 
     def __init__(self, who: str, rounds: int) -> None:
         super().__init__(f"{who} reached `max_rounds` ({rounds}) without an answer")
 
 
 class Loop(NamedTuple):
-    """One turn. It adds to `history`, which stays valid for a next turn however this one ends."""
+    """Runs one turn. It adds to `history`, which stays valid for a next turn however this one ends."""
 
     kernel: BaseKernel
     service: Service
@@ -84,7 +84,7 @@ class Loop(NamedTuple):
         return reply
 
     async def _answer_calls(self, reply: Reply, round: int) -> list[Outcome]:
-        """Adds the reply to the history, with an answer to each of its calls."""
+        """Add the reply to the history, with an answer to each of its calls."""
         if not reply.calls:
             self.history.append(chat.message(reply))
             return []
@@ -140,7 +140,7 @@ def _with_distinct_ids(calls: Sequence[ToolCall], place: int) -> list[ToolCall]:
 
 
 def _insert_after(message: Message, results: list[Message], history: list[Message]) -> None:
-    """Results must follow their calls directly, also where a filter has added or dropped messages."""
+    """Put the results right after their calls, even if a filter has added or dropped messages."""
     for place in range(len(history), 0, -1):
         if history[place - 1] is message:
             history[place:place] = results
@@ -156,7 +156,7 @@ async def _for_each(
         return
     import asyncio
 
-    # Not a TaskGroup, which would hide a model's failure in an ExceptionGroup.
+    # A TaskGroup would hide a model's failure in an ExceptionGroup.
     tasks = [asyncio.ensure_future(answer(call)) for call in calls]
     try:
         await asyncio.gather(*tasks)

@@ -10,14 +10,14 @@ _NOTHING = nullcontext()
 
 
 class Monitor:
-    """Each method gives a context manager that surrounds the work. This base class does nothing."""
+    """Each method returns a context manager that surrounds the work. This base class does nothing."""
 
     def request(self, functions: Mapping[str, Function]) -> AbstractContextManager[object]:
-        """Surrounds a model request of a kernel that has these functions, by their names on the wire."""
+        """Surround a model request of a kernel that has these functions, by their names on the wire."""
         return _NOTHING
 
     def call(self, outcome: Outcome) -> AbstractContextManager[object]:
-        """Surrounds a call that a model asked for. Its outcome is complete when the block ends."""
+        """Surround a call that a model asked for. Its outcome is complete when the block ends."""
         return _NOTHING
 
 

@@ -33,10 +33,10 @@ def kernel_function(*, name: str | None = None, description: str | None = None) 
 def kernel_function(
     function: Any = None, /, *, name: str | None = None, description: str | None = None
 ) -> Any:
-    """Marks a function as a tool. Its name and docstring serve unless others are given."""
+    """Mark a function as a tool. By default, the model sees its own name and docstring."""
     if function is None:
         return partial(kernel_function, name=name, description=description)
-    if inspect.ismethod(function) or inspect.isbuiltin(function):  # these take no attribute
+    if inspect.ismethod(function) or inspect.isbuiltin(function):  # These cannot hold the mark.
         name, function = name or function.__name__, partial(function)
     target = _unwrapped(function)
     if not callable(target):
@@ -63,7 +63,7 @@ def functions_of(plugin: object, name: str | None = None) -> list[Function]:
     if isinstance(plugin, type):
         plugin = plugin()
     marks = _class_marks(type(plugin)) | dict(_marks(getattr(plugin, "__dict__", {})))  # type: ignore[arg-type]
-    # An alias is no second tool.
+    # A method with two names is one tool.
     distinct = {id(mark): (attribute, mark) for attribute, mark in marks.items()}
     functions = [_function(getattr(plugin, attribute), mark, name) for attribute, mark in distinct.values()]
     if not functions and isinstance(plugin, Iterable) and not isinstance(plugin, str | bytes | Mapping):
@@ -111,7 +111,7 @@ def _unwrapped(member: Any) -> Any:
 
 def _mark_of(member: object) -> _Mark | None:
     member = _unwrapped(member)
-    # Statically, since a proxy or a mock would answer to any attribute.
+    # The look-up is static, since a proxy or a mock would answer to any attribute.
     return inspect.getattr_static(member, _MARK, None) if callable(member) else None
 
 

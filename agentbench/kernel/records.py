@@ -1,4 +1,4 @@
-"""The results of a turn and of a call."""
+"""Defines the results of a turn and of a call."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +10,7 @@ from agentbench.wire.records import ToolCall
 
 @dataclass(slots=True)
 class Answer:
-    """How a turn ended."""
+    """Says how a turn ended."""
 
     text: str
     stop: Stop = "done"
@@ -23,18 +23,18 @@ class Answer:
 
 @dataclass(slots=True)
 class Outcome:
-    """What became of a call that the model asked for."""
+    """Says what became of a call that the model asked for."""
 
     call: ToolCall
     function: Function | None = None
     received: Any = UNOBSERVED  # a JSON copy of the arguments as the tool got them, if it ran
     result: Any = UNOBSERVED  # a JSON copy of what went back to the model
     error: str | None = None
-    exception: BaseException | None = None  # None also if the call was rejected
+    exception: BaseException | None = None  # A rejected call has an `error`, but no exception.
     terminate: bool = False  # a filter ended the turn
-    raised: Exception | None = None  # by the function's last attempt, even if a filter caught it
+    raised: Exception | None = None  # The function's last attempt raised it, even if a filter caught it.
 
     @property
     def text(self) -> str:
-        """The content of the tool message."""
+        """Return the content of the tool message."""
         return as_text(self.result) if self.error is None else f"Error: {self.error}"

@@ -1,4 +1,4 @@
-"""The agent, call and kernel that are running now, for services and tools to read."""
+"""Holds the agent, call and kernel that are running now, for services and tools to read."""
 
 from contextvars import ContextVar
 from typing import Generic, TypeVar
@@ -26,5 +26,5 @@ class holding(Generic[T]):
     def __exit__(self, *_: object) -> None:
         try:  # noqa: SIM105
             self._variable.reset(self._token)
-        except ValueError:  # an abandoned coroutine is closed in whatever context collects it
+        except ValueError:  # The garbage collector closes an abandoned coroutine in another context.
             pass

@@ -1,4 +1,4 @@
-"""What the kernel needs of a model, and how it is asked."""
+"""Defines what the kernel needs of a model, and the settings of its requests."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -22,15 +22,15 @@ _NOT_PARAMETERS = {
 
 
 class Service(Protocol):
-    """A model."""
+    """Is the interface of a model."""
 
     async def complete(self, request: dict[str, Any], on_text: OnText | None = None) -> Reply:
-        """Answers a Chat Completions body that has no `model`. The caller never changes it afterwards."""
+        """Answer a Chat Completions body that has no `model`. The caller never changes it afterwards."""
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """How an agent takes its turns."""
+    """Says how an agent takes its turns."""
 
     function_choice: Literal["auto", "none", "required"] = "auto"  # `required` binds the first round only
     max_rounds: int = 10  # model requests in a turn

@@ -1,6 +1,6 @@
 """Checks arguments, and says what to mend.
 
-The words are ours, not the libraries': they end up in cassettes, which an upgrade must not make stale.
+The messages are our own, since they end up in cassettes, which a library's upgrade must not make stale.
 """
 
 import json
@@ -65,7 +65,7 @@ def schema_validator(name: str, schema: dict[str, Any]) -> Validator:
     def validate(arguments: Arguments) -> Arguments:
         try:
             errors = list(validator().iter_errors(arguments))
-        except Exception as error:  # nothing that the model could mend
+        except Exception as error:  # The schema is at fault, which the model cannot mend.
             reason = str(error).partition("\n")[0]
             raise CaseError("setup", f"the schema of `{name}` cannot be applied: {reason}") from error
         if errors:

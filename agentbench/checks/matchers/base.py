@@ -147,8 +147,8 @@ def matcher_hint(written: Any) -> str:
         return "For any of these, write `{$one_of: […]}`."
     if not isinstance(written, dict) or is_operators(written):
         return ""
-    example = next((f"${key}" for key in written if f"${key}" in OPERATORS), "$gt")
-    return f"A matcher's keys start with `$`, as in `{example}`."
+    example = next((f"`${key}`" for key in written if f"${key}" in OPERATORS), "`$contains` or `$gt`")
+    return f"A matcher's keys start with `$`, as in {example}."
 
 
 def role_of(key: str) -> Role:

@@ -1,4 +1,4 @@
-"""An MCP server's tools as functions, and its failures in plain words."""
+"""Offers an MCP server's tools as functions, and puts its failures into plain words."""
 
 import asyncio
 import json
@@ -50,7 +50,7 @@ class McpPlugin:
         return iter(self._functions)
 
     def last_output(self) -> str:
-        """The end of what the server wrote, apart from the protocol."""
+        """Return the end of what the server wrote, apart from the protocol's messages."""
         return self._server.last_output() if self._server else ""
 
     async def __aenter__(self) -> Self:
@@ -97,7 +97,7 @@ class McpPlugin:
                 return await answer
         except TimeoutError:
             raise self._failure(f"did not answer {question} in {self._timeout:g} s") from None
-        except Exception as error:  # each version of the SDK has its own, for a refusal and for a lost server
+        except Exception as error:  # Each version of the SDK has its own exceptions.
             if ending := await server.exit_report():
                 raise self._failure(f"{ending} before it answered {question}") from None
             raise McpToolError(str(error)) from None

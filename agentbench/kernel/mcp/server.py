@@ -1,6 +1,6 @@
-"""A server's process, with a session of the SDK (1.x or 2.x) on its pipes.
+"""Runs a server's process, with a session of the SDK (1.x or 2.x) on its pipes.
 
-The SDK's own stdio client keeps its process to itself: it cannot say how a server ended, and it leaves a
+The SDK's own stdio client hides its process: it cannot say how a server ended, and it leaves a
 server's children running.
 """
 
@@ -30,7 +30,7 @@ _MESSAGE: TypeAdapter[Any] = TypeAdapter(types.JSONRPCMessage)
 
 
 class Server(asyncio.SubprocessProtocol):
-    """A running MCP server. It gives raw answers, which are the same with every version of the SDK."""
+    """Talks to an MCP server. It returns raw answers, which are the same with every version of the SDK."""
 
     def __init__(self) -> None:
         self._process: asyncio.SubprocessTransport | None = None
@@ -82,7 +82,7 @@ class Server(asyncio.SubprocessProtocol):
         return self.ending()
 
     async def stop(self, *, patient: bool) -> None:
-        """Ends the server and its process group. A cancellation only makes that quicker."""
+        """End the server and its process group. If this is cancelled, they are killed at once."""
         if self._talk:
             self._talk.cancel()
         try:
@@ -106,7 +106,7 @@ class Server(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast("asyncio.SubprocessTransport", transport)
         if sys.platform != "win32":
-            # If we are killed, none of our code runs, but this shell's input ends.
+            # This shell kills the server once its input ends, which happens even if we are killed.
             command = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{self._process.get_pid()}"]
             self._watchdog = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
@@ -146,7 +146,7 @@ class Server(asyncio.SubprocessProtocol):
                 line = item.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
                 if not _input(process).is_closing():
                     _input(process).write(line.encode())
-            await asyncio.Future()  # the session has yet to fail the calls that are waiting
+            await asyncio.Future()  # Stay in the session, which has yet to fail the waiting calls.
 
     def _receive(self, line: bytearray) -> None:
         try:
@@ -166,7 +166,7 @@ class Server(asyncio.SubprocessProtocol):
         self._heard.close()
 
     def _signal(self, number: int) -> None:
-        if self._process and not self._exited.is_set():  # after that, the id may be another process's
+        if self._process and not self._exited.is_set():  # After its exit, the id may be another process's.
             with suppress(ProcessLookupError, PermissionError):
                 if sys.platform == "win32":
                     self._process.kill()

@@ -23,7 +23,7 @@ class BodyField:
 
     keys: Keys
     schema: Schema
-    optional_depth: int | None  # how many keys lead to the innermost thing around it that may be left out
+    optional_depth: int | None  # This many keys lead to the innermost optional part that holds it.
 
     @property
     def required(self) -> bool:
@@ -71,14 +71,14 @@ def describe(
 
 
 def has_fallback(argument: Parameter | BodyField) -> bool:
-    """A required parameter's default is sent. Other defaults are the server's to apply."""
+    """Tell whether we send the default. For an optional parameter, the server applies it."""
     return (
         isinstance(argument, Parameter) and argument.required and argument.schema.get("default") is not None
     )
 
 
 def assemble(body: Body, values: Mapping[Keys, Any]) -> Any:
-    """Puts the fields that the model gave back in their places."""
+    """Put the fields that the model gave back in their places."""
     if () in values:
         return values[()]
     content: dict[str, Any] = {}
@@ -116,6 +116,7 @@ def _spread(keys: Keys, schema: Schema, optional_depth: int | None) -> Iterator[
 
 
 def _is_spread(schema: Schema) -> bool:
+    """Tell whether each field of this object can be an argument of its own."""
     properties = schema.get("properties")
     if not properties or not schema.keys() <= _PLAIN:
         return False
@@ -124,13 +125,13 @@ def _is_spread(schema: Schema) -> bool:
 
 
 def _is_nested(schema: Schema) -> bool:
-    """An inner object is spread only if its fields can say everything: not `null`, nor a further key."""
+    """Tell whether an inner object becomes several arguments. It must allow no `null` and no other key."""
     closed = schema.get("additionalProperties", False) is False
     return _is_spread(schema) and closed and not isinstance(schema.get("type"), list)
 
 
 def _needed_together(fields: Mapping[str, BodyField]) -> dict[str, list[str]]:
-    """An object that may be left out needs its required fields as soon as any of its fields is given."""
+    """Map each field of an optional object to the fields that become required once it is given."""
     needed: dict[Keys, list[str]] = {}
     for name, field in fields.items():
         if field.optional_depth is not None:

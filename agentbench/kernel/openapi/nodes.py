@@ -1,4 +1,4 @@
-"""Walks an OpenAPI document, always knowing the place, so that a fault can name it."""
+"""Walks an OpenAPI document, and keeps each value's path for error messages."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class ApiNode:
         return UnusableError(self, f"{subject_at(self.path, 'the document')} {complaint}")
 
     def target(self) -> "ApiNode":
-        """Return the node that this `$ref` points to. It is never in a file or a host."""
+        """Return the node that this `$ref` points to. Other files and URLs are refused."""
         place = self["$ref"]
         reference = place.read(str)
         if not reference.startswith("#"):

@@ -144,7 +144,7 @@ def _operation(root: ApiNode, method: str, path_item: ApiNode, namespacing: bool
 
 
 def _signature(parameters: list[Parameter]) -> Query:
-    """Logic Apps publish their signed query string as parameters, each with its one right value."""
+    """Return the fixed query of an Azure Logic App, which lists its signature as parameters of one value."""
     query = {parameter.name: parameter.schema for parameter in parameters if parameter.place == "query"}
     fixed = {}
     for name in (n for n in query if n == "api-version" or (n in _SIGNATURE and "sig" in query)):

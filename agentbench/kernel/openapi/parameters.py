@@ -11,7 +11,7 @@ FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
-# These say who asks, or frame the request, so the model has no say in them.
+# These headers carry credentials or describe the request itself, so the model may not set them.
 _OWN_HEADERS = {
     "accept",
     "authorization",

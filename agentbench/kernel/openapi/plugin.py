@@ -29,7 +29,7 @@ _ERROR_EXCERPT = 2_000  # characters
 
 @dataclass(frozen=True, slots=True)
 class OpenApiPlugin:
-    """A function for each operation that can be offered."""
+    """Holds a function for each operation that can be offered."""
 
     functions: Sequence[Function]
     skipped: Sequence[Skipped]
@@ -45,7 +45,7 @@ def load_openapi(
     headers: Mapping[str, str] | None = None,
     namespacing: bool = False,
 ) -> OpenApiPlugin:
-    """Reads an OpenAPI document from a file or a URL.
+    """Read an OpenAPI document from a file or a URL.
 
     `base_url` replaces the document's servers. `headers` go with every request to the API's origin.
     With `namespacing`, the body `{sender: {name}}` has the argument `sender_name` in place of `name`.
@@ -70,7 +70,7 @@ def load_openapi(
 
 @dataclass(frozen=True, slots=True)
 class _Api:
-    """Where requests go, and what the user's credentials are meant for."""
+    """Knows where requests go, and which origin gets the user's credentials."""
 
     base_url: str | None
     headers: Mapping[str, str]
@@ -83,7 +83,7 @@ class _Api:
         try:
             return urljoin(self.served_at, operation.server)
         except ValueError:
-            return operation.server  # which is reported as no URL
+            return operation.server  # The caller reports that this is no URL.
 
     def query(self, operation: Operation, url: str) -> Query:
         """Return the part of the query that the model neither sees nor sets."""
@@ -139,7 +139,7 @@ def _invoke(operation: Operation, api: _Api, /, **values: Any) -> Any:
     url = _whole(api.url(operation))
     fixed, credentials = api.query(operation, url), api.credentials(url)
     answer = send(build_request(operation, split_query(url)[0], fixed, values), credentials, MAX_RESULT)
-    if answer.text and (fixed or credentials):  # servers quote requests, above all the ones that they refuse
+    if answer.text and (fixed or credentials):  # A server may quote the request, with its secrets.
         redactor = Redactor(os.environ)
         redactor.url("&".join(fixed.values()))
         redactor.headers(credentials)

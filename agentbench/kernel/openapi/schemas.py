@@ -64,7 +64,7 @@ class Schemas:
         if target.path in applied:  # Pet is one of Cat and Dog, and Cat is all of Pet: that adds nothing
             return {}
         crowded = self._count > _INLINE_SCHEMAS or len(self._open) > _INLINE_DEPTH
-        # Only a member of a value may be put off, so that no circle in `$defs` can hang a validator.
+        # Only a property or an item goes to `$defs`. A circle of other `$ref`s would hang a validator.
         if len(self._open) > len(applied) and (crowded or target.path in self._open):
             return {"$ref": f"#/$defs/{self._name(target)}"}
         return self._inline(target, applied)
@@ -89,9 +89,7 @@ class Schemas:
 
         schema: Schema = {key: convert(node[key]) for key in ("not", "if", "then", "else") if node[key]}
         schema |= {key: list(map(convert, node[key])) for key in ("anyOf", "oneOf") if node[key].value}
-        if (
-            node["discriminator"] and "oneOf" in schema
-        ):  # the choices may overlap, as a field tells them apart
+        if node["discriminator"] and "oneOf" in schema:  # A field tells them apart, so they may overlap.
             schema["anyOf"] = schema.pop("oneOf")
         return schema
 
@@ -168,7 +166,7 @@ def _merged(first: Schema, second: Schema) -> Schema:
 
 
 def _finished(schema: Schema) -> Schema:
-    """Applies `readOnly` and `nullable`, which speak of the schema with all its parts merged."""
+    """Apply `readOnly` and `nullable`, which can be done only once all parts of the schema are merged."""
     if read_only := {name for name, part in schema.get("properties", {}).items() if part.get("readOnly")}:
         schema["properties"] = {n: part for n, part in schema["properties"].items() if n not in read_only}
         schema["required"] = [name for name in schema.get("required", []) if name not in read_only]

@@ -1,4 +1,4 @@
-"""The switch for OpenTelemetry. While it is off, nothing is imported and nothing is measured."""
+"""Turns OpenTelemetry on and off. While it is off, nothing is imported and nothing is measured."""
 
 import os
 import time
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = ["disable", "enable", "export_from_env"]
 
-Watch = AbstractContextManager[Callable[[Any], None]]  # gives a function that takes the result
+Watch = AbstractContextManager[Callable[[Any], None]]  # It gives a function that records the result.
 
 _OFF: Watch = nullcontext(lambda _: None)
 _recorder: "SpanRecorder | None" = None
@@ -32,7 +32,7 @@ def enable(
     meter_provider: "MeterProvider | None" = None,
     logger_provider: "LoggerProvider | None" = None,
 ) -> None:
-    """Records turns, model requests and tool calls with these providers, by default the global ones."""
+    """Record turns, model requests and tool calls with these providers, by default the global ones."""
     global _recorder
     with _needing_the_extra():
         from agentbench.kernel.telemetry.recorder import SpanRecorder
@@ -47,7 +47,7 @@ def disable() -> None:
 
 @contextmanager
 def export_from_env(redactor: "Redactor | None" = None) -> Iterator[None]:
-    """Exports over OTLP/HTTP while it lasts, if OTEL_EXPORTER_OTLP_ENDPOINT is set. Flushes at the end."""
+    """Export over OTLP/HTTP during the block, if OTEL_EXPORTER_OTLP_ENDPOINT is set. Flush at its end."""
     global _recorder
     if not os.getenv("OTEL_EXPORTER_OTLP_ENDPOINT") or os.getenv("OTEL_SDK_DISABLED", "").lower() == "true":
         yield

@@ -1,4 +1,4 @@
-"""Requests, replies and calls in the words of the GenAI conventions."""
+"""Turns requests, replies and calls into the attributes of the GenAI conventions."""
 
 from typing import Any
 

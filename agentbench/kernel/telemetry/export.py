@@ -1,4 +1,4 @@
-"""Providers that export over OTLP/HTTP. The SDK takes its address and headers from the environment."""
+"""Builds providers that export over OTLP/HTTP. The SDK takes its address and headers from the environment."""
 
 import os
 import threading

@@ -25,8 +25,8 @@ _TOKENS = [4**power for power in range(14)]
 
 @dataclass(slots=True)
 class _Operation:
-    family: str  # how its metrics and events begin
-    labels: Attributes  # few in their values, and so fit for metrics
+    family: str  # The names of its metrics and events begin with this.
+    labels: Attributes  # These have few distinct values, so metrics may carry them.
     details: Attributes = field(default_factory=dict)
     content: Attributes = field(default_factory=dict)
     failure: str = ""  # the error's message, which may quote content
@@ -101,7 +101,7 @@ class SpanRecorder:
 
     @contextmanager
     def tool(self, outcome: Outcome) -> Iterator[None]:
-        # A name that the model made up is content, and would give metrics no end of labels.
+        # A name that the model made up is content, and would give metrics unbounded labels.
         name = outcome.call.name if outcome.function else "_OTHER"
         labels = {
             "gen_ai.operation.name": "execute_tool",
