@@ -21,27 +21,30 @@ _LOCKS = ("lock", "Lock", "RLock", "Semaphore", "BoundedSemaphore")
 _STATELESS = ("logging", "re", "typing", "types", "__future__")
 
 
-def whole_state(root: Any, *, is_plugins: bool) -> Any:
-    """Copy the root. Plugins come with the variables of the project's modules that their code refers to."""
-    if not is_plugins:
-        return _Copier(refs.users_modules()).copy(root)
-    return plugins_reader(root, refs.users_modules())()
+def whole_state(root: Any, *, is_plugins: bool, files: set[Path] | None = None) -> Any:
+    """Copy the root, and add the files whose content that holds to `files`.
+
+    Plugins come with the variables of the project's modules that their code refers to.
+    """
+    users = refs.users_modules()
+    return plugins_reader(root, users, files)() if is_plugins else _Copier(users, files).copy(root)
 
 
-def plugins_reader(plugins: Mapping[str, Any], users: Collection[ModuleType]) -> Callable[[], dict[str, Any]]:
+def plugins_reader(
+    plugins: Mapping[str, Any], users: Collection[ModuleType], files: set[Path] | None = None
+) -> Callable[[], dict[str, Any]]:
     """Return a function that copies these plugins as they are then. `users` are the project's modules."""
     modules = {module.__name__: module for module in sorted(users, key=lambda module: module.__name__)}
     namespaces = _namespaces(plugins.values(), modules)
+    classes = {owner for plugin in plugins.values() for owner in type(plugin).__mro__}
 
     def read() -> dict[str, Any]:
-        copier = _Copier(users)
-        state: dict[str, Any] = {
-            name: {} if _is_code(plugin) else copier.copy(plugin) for name, plugin in plugins.items()
-        }
+        copier = _Copier(users, files)
+        state = {name: copier.copy(_closure(it) if _is_code(it) else it) for name, it in plugins.items()}
         for variables in namespaces:
             file = Path(variables["__file__"])
             name = f"{file.parent.name}/{file.name}" if file.name in state else file.name
-            state[name] = copier.copy(_data(variables))
+            state[name] = copier.copy(_data(variables) | _class_variables(variables, classes, modules))
         return state
 
     return read
@@ -73,10 +76,15 @@ def _closure(plugin: Any) -> dict[str, Any]:
     return _data(inspect.getclosurevars(function).nonlocals) if inspect.isfunction(function) else {}
 
 
-def _class_variables(variables: dict[str, Any]) -> dict[str, Any]:
-    classes = {k: v for k, v in variables.items() if isinstance(v, type) and not issubclass(v, Enum)}
-    own = {name: _data(vars(it)) for name, it in classes.items() if it.__module__ == variables["__name__"]}
-    return {name: data for name, data in own.items() if data}
+def _class_variables(variables: dict[str, Any], skipped: set[type], users: Iterable[str]) -> dict[str, Any]:
+    """Return the data in the bodies of a module's classes, without what libraries such as ORMs put there."""
+    homes, found = {"builtins", "collections", *users}, {}
+    for name, owner in variables.items():
+        is_own = isinstance(owner, type) and owner.__module__ == variables["__name__"]
+        if is_own and owner not in skipped and not issubclass(owner, Enum):
+            found[name] = {k: v for k, v in _data(vars(owner)).items() if type(v).__module__ in homes}
+            found[name].pop("model_config", None)
+    return {name: data for name, data in found.items() if data}
 
 
 def _is_code(value: Any) -> bool:
@@ -91,7 +99,8 @@ def _data(variables: Mapping[str, Any]) -> dict[str, Any]:
 class _Copier:
     """Makes JSON copies, with UNOBSERVED for a library's object that cannot be read."""
 
-    def __init__(self, users: Iterable[ModuleType]) -> None:
+    def __init__(self, users: Iterable[ModuleType], files: set[Path] | None) -> None:
+        self._files = set() if files is None else files
         self._users = {module.__name__ for module in users}
         self._open: set[int] = set()  # These objects are being copied.
 
@@ -121,6 +130,7 @@ class _Copier:
             return self.copy(_attributes(value, classes))
         if (sqlite := sys.modules.get("sqlite3")) and isinstance(value, sqlite.Connection):
             with suppress(sqlite.Error):
+                self._files.update(Path(row["file"]) for row in _rows(value, "pragma database_list"))
                 return self.copy(_tables(value))
         return self._library_value(value)
 
@@ -128,6 +138,7 @@ class _Copier:
         if isinstance(value, float | bytes):  # JSON has no NaN, and not all bytes are text.
             return value if isinstance(value, float) and value == value else repr(value)
         if isinstance(value, Path):
+            self._files.add(value.resolve())
             return {"path": str(value), "text": _text_of(value)}
         if type(value).__name__ == "SimpleNamespace":
             return self.copy(vars(value))
@@ -171,11 +182,12 @@ def _text_of(path: Path) -> Any:
 
 
 def _tables(connection: Any) -> dict[str, Any]:
-    tables = {}
+    names = [row["name"] for row in _rows(connection, "select name from sqlite_master where type = 'table'")]
+    return {name: _rows(connection, 'select * from "{}"'.format(name.replace('"', '""'))) for name in names}
+
+
+def _rows(connection: Any, query: str) -> list[dict[str, Any]]:
     cursor = connection.cursor()
     cursor.row_factory = None
-    for (name,) in cursor.execute("select name from sqlite_master where type = 'table'").fetchall():
-        rows = cursor.execute('select * from "{}"'.format(name.replace('"', '""'))).fetchall()
-        columns = [column[0] for column in cursor.description]
-        tables[name] = [dict(zip(columns, row, strict=True)) for row in rows]
-    return tables
+    rows = cursor.execute(query).fetchall()
+    return [dict(zip([column[0] for column in cursor.description], row, strict=True)) for row in rows]

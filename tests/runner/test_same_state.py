@@ -140,6 +140,68 @@ def test_a_call_that_may_have_changed_unreadable_state_is_an_error(project):
     assert (ran.verdicts["looks"], ran.verdicts["wrong"]) == ("passed", "failed")
 
 
+HIDDEN = """
+    import logging, os, sqlite3, tempfile
+    from contextlib import closing
+
+    from agentbench import kernel_function
+
+    class Ledger:
+        rows = []
+
+    class Office:
+        def __init__(self):
+            self.open, self.folder = True, tempfile.mkdtemp(dir=".")
+            self.query("create table seats (name)")
+
+        def query(self, text):
+            with closing(sqlite3.connect(f"{self.folder}/db")) as db, db:
+                return db.execute(text).fetchall()
+
+        @kernel_function
+        def book(self): Ledger.rows.append(1)
+
+        @kernel_function
+        def file(self): open(f"{self.folder}/letter.txt", "w").close()
+
+        @kernel_function
+        def seat(self): self.query("insert into seats values ('Ann')")
+
+        @kernel_function
+        def look(self):
+            with tempfile.NamedTemporaryFile(), closing(logging.FileHandler(f"{self.folder}/log")):
+                return self.query("select * from seats")
+
+    def counter():
+        counted = []
+
+        @kernel_function
+        def count(): counted.append(1)
+
+        return count
+
+    count = counter()
+"""
+
+
+def test_no_change_hides_in_a_file_a_class_or_a_closure(project):
+    cases = [
+        case(name, [f"call: {name}"], "{same_state_as: []}")
+        for name in ("book", "count", "file", "seat", "look")
+    ]
+    cases += [
+        case("not filed", [], "{same_state_as: [file]}"),
+        case("filed", ["call: file"], "{same_state_as: [file]}"),
+    ]
+    project.write("suites/office.py", HIDDEN)
+    head = "agent: {plugins: {office: 'office.py:Office', counter: 'office.py:count'}}\ncases:\n"
+    project.write("suites/s.yaml", head + "".join(cases))
+    ran = project.run()
+    verdicts = {"book": "failed", "count": "failed", "look": "passed", "filed": "passed"}
+    assert ran.verdicts == verdicts | dict.fromkeys(("file", "seat", "not filed"), "error"), ran
+    assert "what `file` does to" in ran["file"]["error"] and "letter.txt" in ran["file"]["error"]
+
+
 def test_a_lock_is_no_state_but_an_event_is():
     root = {"lock": threading.RLock(), "sent": threading.Event(), "own": threading.local()}
     assert whole_state(root, is_plugins=False) == {"lock": None, "sent": UNOBSERVED, "own": UNOBSERVED}

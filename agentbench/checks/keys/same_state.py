@@ -30,6 +30,7 @@ class StateChange(NamedTuple):
 
     start: Any
     end: Any
+    unread_files: Sequence[str] = ()  # The calls changed these, and the state does not hold them.
 
 
 class WholeState(NamedTuple):
@@ -78,7 +79,7 @@ def _test(scope: Scope, calls: str) -> LazyFailure:
         raise CaseError("setup", f"the calls of `same_state_as` could not be made: {wanted}")
     _require_seen(scope, own, wanted, has_calls=calls != NO_CALLS)
     if not (found := list(_changed_differently(wanted, own, ()))):
-        _require_no_hidden_change(scope, state, calls)
+        _require_no_hidden_change(scope, state, wanted, calls)
         return None
     sentence = "The state has changed" if calls == NO_CALLS else "The state is not as these calls leave it"
     return lambda: Failure("state", f"{sentence}:{lines(found)}")
@@ -96,12 +97,13 @@ def _require_seen(scope: Scope, own: StateChange, wanted: StateChange, *, has_ca
         raise unobserved("an effect of the calls of `same_state_as`", _EXPOSE)
 
 
-def _require_no_hidden_change(scope: Scope, state: WholeState, calls: str) -> None:
+def _require_no_hidden_change(scope: Scope, state: WholeState, wanted: StateChange, calls: str) -> None:
     """Raise if a part of the state cannot be read, and only one side made a call that may have changed it."""
-    unread = next((path for path, part in _parts(state.own.end) if part is UNOBSERVED), None)
-    if unread is not None and (name := next(_unshared_calls(scope, calls, state.read_only), None)):
+    unread = [dotted(path) for path, part in _parts(state.own.end) if part is UNOBSERVED]
+    unread += [*state.own.unread_files, *wanted.unread_files]
+    if unread and (name := next(_unshared_calls(scope, calls, state.read_only), None)):
         hint = f"If `{name}` changes nothing, list it under `read_only`. Else use `state` or `python`."
-        raise unobserved(f"what `{name}` does to `{dotted(unread)}`", hint)
+        raise unobserved(f"what `{name}` does to `{unread[0]}`", hint)
 
 
 def _unshared_calls(scope: Scope, calls: str, read_only: Sequence[str]) -> Iterator[str]:

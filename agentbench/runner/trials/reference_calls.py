@@ -3,6 +3,8 @@
 import inspect
 import json
 import re
+from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,8 +12,10 @@ from agentbench import refs
 from agentbench.agents import CaseContext, Driver
 from agentbench.agents.kernel_agent import KernelDriver
 from agentbench.agents.whole_state import whole_state
+from agentbench.agents.written_files import WrittenFiles
 from agentbench.checks.keys.same_state import StateChange
 from agentbench.errors import CaseError, UsageError
+from agentbench.files import shown
 from agentbench.runner.trials.user_errors import user_errors_as
 
 # A framework's tool keeps the user's function under one of these names.
@@ -19,13 +23,23 @@ _WRAPPED = ("__wrapped__", "func", "coroutine", "function", "fn")
 _RUN_CONTEXT = r"\b(RunContext|RunContextWrapper|ToolContext|ToolRuntime)\b"
 
 
-def state_of(driver: Driver) -> Any:
-    with user_errors_as("setup", "reading the state failed"):
-        return whole_state(driver.root, is_plugins=isinstance(driver, KernelDriver))
+def watch_state(
+    driver: Driver, context: CaseContext, is_in_call: Callable[[], object]
+) -> Callable[[], StateChange]:
+    """Copy the state now, and return a function that tells how it has changed since."""
+    held: set[Path] = set()
+
+    def read() -> Any:
+        with user_errors_as("setup", "reading the state failed"):
+            return whole_state(driver.root, is_plugins=isinstance(driver, KernelDriver), files=held)
+
+    start, written = read(), WrittenFiles(is_in_call)
+    context.exits.enter_context(written.watching())
+    return lambda: StateChange(start, read(), [shown(it) for it in written.changed() if it not in held])
 
 
 def make_calls(calls: str, driver: Driver, context: CaseContext) -> StateChange:
-    start = state_of(driver)
+    change = watch_state(driver, context, lambda: True)
     for name, args in json.loads(calls):
         with user_errors_as("setup", f"`{name}` failed"):
             try:
@@ -33,7 +47,7 @@ def make_calls(calls: str, driver: Driver, context: CaseContext) -> StateChange:
             except UsageError as error:
                 raise CaseError("setup", f"{error.message}. {error.hint}".strip()) from None
     context.channel.check()
-    return StateChange(start, state_of(driver))
+    return change()
 
 
 def _call(name: str, args: dict[str, Any], driver: Driver, context: CaseContext) -> None:

@@ -198,11 +198,11 @@ class Trial:
             self.reference = make_calls(self.job.makes, driver, self.context)
 
     def _watch_whole_state(self, driver: Driver) -> None:
-        from agentbench.runner.trials.reference_calls import state_of
+        from agentbench.runner.trials.reference_calls import watch_state
 
-        start, references = state_of(driver), self.job.references or {}
-        read_only = self.case.suite.spec.read_only
-        self._whole_state = lambda: WholeState(StateChange(start, state_of(driver)), references, read_only)
+        change = watch_state(driver, self.context, lambda: self.channel.attribution.call)
+        references, read_only = self.job.references or {}, self.case.suite.spec.read_only
+        self._whole_state = lambda: WholeState(change(), references, read_only)
 
     def _turns(self) -> Iterator[tuple[TurnInput, list[Step] | None, KeyPath]]:
         spec = self.case.spec
