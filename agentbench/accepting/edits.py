@@ -16,7 +16,9 @@ from agentbench.redaction import Redactor
 from agentbench.runner import Entry, Job
 from agentbench.specs import FlawsError, validate
 from agentbench.suite.editing import CaseEdit
+from agentbench.suite.literals import ANY_REPLY
 from agentbench.suite.row_templates import RowTemplates
+from agentbench.transcript import Tool
 from agentbench.values import ABSENT
 
 
@@ -56,7 +58,7 @@ def notes_on(found: list[tuple[Job, Observed | str]]) -> Iterator[str]:
         for key in observed.other_failures if isinstance(observed, Observed) else ():
             yield f"{job.entry.title} still fails its `{key}` check, which is yours to change."
     trials = [observed for _, observed in found if isinstance(observed, Observed)]
-    tools = {(tool.plugin, tool.name): tool for trial in trials for tool in trial.transcript.tools}.values()
+    tools = _tools(trials)
     for name in dict.fromkeys(name for trial in trials for name in trial.read_only):
         if not any(is_named(tool, name) for tool in tools):
             hint = did_you_mean(name, [tool.name for tool in tools])
@@ -68,8 +70,8 @@ def _check(trials: list[Observed], path: KeyPath, turn: int | None) -> tuple[Key
     part = Document(trials[0].written, Position(""), {})
     old = part.at((*path, "calls")).data if part.reach((*path, "calls")) > len(path) else None
     if old is None and not any(trial.transcript.tools for trial in trials):
-        reply = {"$regex": r"\S"}  # With no tools, no check on calls could fail.
-        return ((*path, "reply"), reply) if _holds({"reply": reply}, trials, turn) else None
+        # With no tools, no check on calls could fail.
+        return ((*path, "reply"), dict(ANY_REPLY)) if _holds({"reply": ANY_REPLY}, trials, turn) else None
     calls = _for_rows(trials, turn) if trials[0].row is not None else _calls(trials, turn)
     return None if calls is ABSENT else ((*path, "calls"), _with_guards(calls, old))
 
@@ -88,15 +90,19 @@ def _for_rows(trials: list[Observed], turn: int | None) -> Any:
 
 
 def _calls(trials: list[Observed], turn: int | None) -> Any:
-    tools = {(tool.plugin, tool.name): tool for trial in trials for tool in trial.transcript.tools}
     seen = [Scope(trial.transcript, turn).calls for trial in trials]
-    for calls in candidates(seen, list(tools.values()), trials[0].read_only):
+    for calls in candidates(seen, _tools(trials), trials[0].read_only):
         if _holds({"calls": calls}, trials, turn):
             return calls
     return ABSENT
 
 
+def _tools(trials: list[Observed]) -> list[Tool]:
+    return list({(t.plugin, t.name): t for trial in trials for t in trial.transcript.tools}.values())
+
+
 def _with_guards(calls: Any, old: Any) -> Any:
+    """Add the rules of the old check to the new one."""
     kept = {form: old[form] for form in GUARDS if isinstance(old, dict) and form in old}
     return ({"exactly": calls} if isinstance(calls, list) else calls) | kept if kept else calls
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agentbench.checks.call_matching import is_named
-from agentbench.mutation.call_mutants import name_of
-from agentbench.mutation.candidate_checks import call_pattern, literal
+from agentbench.suite.literals import call_pattern, literal, name_of
 from agentbench.transcript import Call, Tool
 from agentbench.values import equal
 

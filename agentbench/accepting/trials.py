@@ -64,7 +64,7 @@ def observe(
 
 
 def _observe(trial: Trial, result: Result) -> Observed | str | None:
-    """This runs in the worker, which has the transcript and the user's `python` checks."""
+    """Say what a trial did, or why it cannot be accepted. This runs in the worker, beside the user's code."""
     case, expectations = trial.case, trial.expectations
     if result["error"] and result["error"] != NO_CHECK:
         return None

@@ -18,9 +18,10 @@ from agentbench.importers.adk_formats import (
     eval_cases,
 )
 from agentbench.importers.suite_draft import SuiteDraft
-from agentbench.importers.suite_values import call_pattern, guessed_tools, matcher_for
+from agentbench.importers.suite_values import guessed_tools
 from agentbench.json_source import read_values
 from agentbench.suite import AgentSpec
+from agentbench.suite.literals import call_pattern, literal
 
 _DEFAULT_CRITERIA = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}
 _FORMS = {"IN_ORDER": "in_order", 1: "in_order", "ANY_ORDER": "includes", 2: "includes"}
@@ -102,7 +103,7 @@ def _turn(invocation: AdkInvocation, criteria: Criteria) -> dict[str, Any]:
     expect: dict[str, Any] = {}
     if (calls := criteria.tool_trajectory_avg_score) and calls.threshold and invocation.intermediate_data:
         patterns = [
-            use.name if calls.ignore_args else call_pattern(use.name, matcher_for(use.args or {}))
+            use.name if calls.ignore_args else call_pattern(use.name, literal(use.args or {}))
             for use in _tool_uses(invocation)
         ]
         if calls.match_type not in _FORMS:

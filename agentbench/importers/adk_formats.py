@@ -74,15 +74,20 @@ def _constant(value: Any) -> Any:
     return re.sub("[- ]", "_", value.strip().upper()) if isinstance(value, str) else value
 
 
-class Criterion(_AdkRecord):
+_MatchType = Annotated[Literal["EXACT", "IN_ORDER", "ANY_ORDER", 0, 1, 2], BeforeValidator(_constant)]
+
+
+class AdkCriterion(_AdkRecord):
     threshold: float = Field(ge=0, le=1)
-    match_type: Annotated[Literal["EXACT", "IN_ORDER", "ANY_ORDER", 0, 1, 2], BeforeValidator(_constant)] = (
-        "EXACT"
-    )
+    match_type: _MatchType = "EXACT"
     ignore_args: bool = False
 
 
-_Criterion = Annotated[Criterion, BeforeValidator(lambda v: v if isinstance(v, dict) else {"threshold": v})]
+def _long_form(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"threshold": value}
+
+
+_Criterion = Annotated[AdkCriterion, BeforeValidator(_long_form)]
 
 
 class Criteria(ForeignRecord):

@@ -10,9 +10,9 @@ from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.importers import bfcl_answers, bfcl_rules
 from agentbench.importers.suite_draft import SuiteDraft
-from agentbench.importers.suite_values import call_pattern
 from agentbench.json_source import ForeignRecord, JsonSource, Name, read_values
 from agentbench.suite import AgentSpec
+from agentbench.suite.literals import call_pattern
 
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
 _RULES = bfcl_rules.__name__
@@ -141,9 +141,8 @@ def _expect(entry: _BfclEntry, answers: dict[str, JsonSource], draft: SuiteDraft
         raise _UnsupportedError("the answer file does not have it")
     schemas = {function.name: function.parameters for function in entry.function}
     expected = []
-    for name, allowed in (
-        item for call in answers[entry.id].read(_BfclAnswer).ground_truth for item in call.items()
-    ):
+    calls = answers[entry.id].read(_BfclAnswer).ground_truth
+    for name, allowed in (item for call in calls for item in call.items()):
         if (schema := schemas.get(name)) is None:
             raise _UnsupportedError(f"its answer calls {name}, which it does not offer")
         kinds = {parameter: each.kind for parameter, each in schema.properties.items()}

@@ -1,6 +1,5 @@
 """Turns the lists of allowed values in a BFCL answer into matchers."""
 
-from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
@@ -27,20 +26,16 @@ def arguments(
             faults.append(f"`{name}` is required, and the answer does not have it")
         elif name not in kinds:
             faults.append(f"the answer wants `{name}`, which the function does not have")
-        elif not any(fits(wanted, value) for option in options for value in _examples(option)):
+        elif not any(fits(wanted, option) or fits(wanted, _example(option)) for option in options):
             faults.append(f"the answer allows no value for `{name}`")
     return matcher, faults
 
 
-def _examples(option: Any) -> Iterator[Any]:
-    yield option
-    yield (
-        []
-        if option == ""
-        else [_first_allowed(item) for item in option]
-        if isinstance(option, list)
-        else _first_allowed(option)
-    )
+def _example(option: Any) -> Any:
+    """Return a value that a model could send for this option. An empty text also stands for an empty list."""
+    if option == "":
+        return []
+    return list(map(_first_allowed, option)) if isinstance(option, list) else _first_allowed(option)
 
 
 def _first_allowed(option: Any) -> Any:

@@ -8,10 +8,11 @@ from typing import Any
 from agentbench.channels import Exchange, Interaction
 from agentbench.channels.events import ModelRequest
 from agentbench.checks.coverage import gap_in
-from agentbench.importers.suite_values import ANY_REPLY, exact_call, fake_step, object_or_text, stubs_for
+from agentbench.importers.suite_values import exact_call, fake_step, object_or_text, stubs_for
 from agentbench.runner.chat.recorder import RecordedTurn
 from agentbench.runner.chat.session import ChatSession
-from agentbench.transcript import UNOBSERVED, Call
+from agentbench.suite.literals import ANY_REPLY, name_of
+from agentbench.transcript import UNOBSERVED, Call, Tool
 from agentbench.turn_input import Approval, Resume, TurnInput
 from agentbench.wire import Reply, Request
 
@@ -20,7 +21,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class ChatCase:
-    """A chat as a case. Its `pinned` tools are stubbed with their results, so nothing runs inside them."""
+    """Writes a chat as a case. Its `pinned` tools are stubbed, so nothing runs inside them."""
 
     chat: ChatSession
     pinned: Collection[str]
@@ -45,7 +46,7 @@ class ChatCase:
         return json.loads(text.encode(errors="replace"))  # type: ignore[no-any-return]
 
     def interactions(self, model: str) -> list[Interaction]:
-        """Gives what went live in the chat, as far as a run on this model asks for it again."""
+        """List what went live in the chat, as far as a run on this model asks for it again."""
         return [
             Interaction(self._as_in_a_run(exchange), exchange.response, exchange.kind)
             for recorded in (self.chat.setup, *self.chat.turns)
@@ -55,11 +56,10 @@ class ChatCase:
         ]
 
     def calls(self, recorded: RecordedTurn) -> list[Call]:
-        return [call for call in recorded.turn.calls if self._runs(self._parent(call))]
+        return [call for call in recorded.turn.calls if self._runs(self._call(call.parent))]
 
-    def name_of(self, call: Call) -> str:
-        namesakes = [tool for tool in self.chat.transcript.tools if tool.name == call.name]
-        return f"{call.plugin}.{call.name}" if call.plugin and len(namesakes) > 1 else call.name
+    def name_of(self, call: Call | Tool) -> str:
+        return name_of(call, self.chat.transcript.tools)
 
     def _turn(self, recorded: RecordedTurn) -> Json:
         steps = [
@@ -75,11 +75,9 @@ class ChatCase:
         are_seen = not gap_in(self.chat.transcript, "calls")
         if are_seen and len(patterns) == len(calls):
             yield "calls", patterns
-        elif are_seen:  # no check may name a tool that the agent lacks, so those calls are only counted
-            tools = [
-                self.name_of(Call(tool.name, {}, plugin=tool.plugin)) for tool in self.chat.transcript.tools
-            ]
-            yield from [("calls", {"exactly": patterns, "among": tools})] * bool(tools)
+        elif are_seen:  # No check may name a tool that the agent lacks, so those calls are only counted.
+            if tools := list(map(self.name_of, self.chat.transcript.tools)):
+                yield "calls", {"exactly": patterns, "among": tools}
             yield "usage", {"tool_calls": len(calls)}
         if self.chat.case.agent.group:
             answers = [said for said in turn.messages if said.final and self._runs(self._call(said.parent))]
@@ -91,11 +89,11 @@ class ChatCase:
 
     def _pattern(self, call: Call) -> Json | str:
         more: Json = {"agent": call.agent} if self.chat.case.agent.group and call.agent else {}
-        if call.approval or call.resumed_in is not None:  # it waited when its turn ended
+        if call.approval or call.resumed_in is not None:  # It was waiting when its turn ended.
             more["ran"] = False
-        return exact_call(
-            self.name_of(call), call.args, **more | ({} if call.error is None else {"error": True})
-        )
+        if call.error is not None:
+            more["error"] = True
+        return exact_call(self.name_of(call), call.args, **more)
 
     def _is_known(self, call: Call) -> bool:
         return any(
@@ -103,34 +101,28 @@ class ChatCase:
         )
 
     def _runs(self, call: Call | None) -> bool:
-        return call is None or (self.name_of(call) not in self.pinned and self._runs(self._parent(call)))
-
-    def _parent(self, call: Call) -> Call | None:
-        return self._call(call.parent)
+        """Tell whether the code of this call will run in the case. `None` stands for the agent itself."""
+        return call is None or (self.name_of(call) not in self.pinned and self._runs(self._call(call.parent)))
 
     def _call(self, id: str | None) -> Call | None:
         return next(call for call in self.chat.transcript.calls if call.id == id) if id else None
 
     def _own_model(self, request: ModelRequest) -> str | None:
-        """Gives the model that the asking agent names for itself. Its requests take no fake step."""
+        """Return the model that the asking agent names for itself. Its requests take no fake step."""
         factory = self.chat.factory
         by_agent = dict(zip(factory.agents or (), factory.models, strict=False))
         return by_agent.get(request.agent or "", factory.models[-1])
 
     def _as_in_a_run(self, exchange: Exchange) -> Request:
-        """Gives the request of a run. A chat always streams, and a run only if the agent is set to."""
+        """Return the request as a run sends it. A chat always streams, and a run only if it is set to."""
         agent, request, asker = self.chat.case.agent, exchange.outgoing, exchange.request
         members = (agent.group.agents if agent.group else [agent]) if self.chat.is_on_kernel else []
         is_fixed = not isinstance(exchange.model, str) and "stream" in exchange.model.settings
-        if (
-            is_fixed
-            or asker.parent
-            or all(member.name != asker.agent or member.settings.stream for member in members)
-        ):
+        is_unstreamed = any(member.name == asker.agent and not member.settings.stream for member in members)
+        if is_fixed or asker.parent or not is_unstreamed:
             return request
-        return replace(
-            request, body={k: v for k, v in request.body.items() if k not in ("stream", "stream_options")}
-        )
+        body = {key: value for key, value in request.body.items() if key not in ("stream", "stream_options")}
+        return replace(request, body=body)
 
 
 def _input(given: TurnInput) -> Json:

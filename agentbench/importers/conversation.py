@@ -5,16 +5,10 @@ from typing import Any
 
 from agentbench.channels.sent_results import is_failure, value_of
 from agentbench.checks.text_results import may_have_failed
-from agentbench.importers.suite_values import (
-    ANY_REPLY,
-    exact_call,
-    fake_step,
-    matcher_for,
-    object_or_text,
-    writable,
-)
+from agentbench.importers.suite_values import exact_call, fake_step, object_or_text
 from agentbench.kernel.validation import ArgumentsError, schema_validator
 from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.suite.literals import ANY_REPLY, literal, writable
 from agentbench.transcript import Call
 from agentbench.wire import ToolResult, arguments_of
 from agentbench.wire.parts import Json
@@ -80,7 +74,7 @@ def _stubs(calls: list[LoggedCall], log: Log) -> Json:
     """Write stubs that answer by arguments. The first that fits answers, so those with more come first."""
     stubs: dict[str, list[Json]] = {call.name: [] for call in calls}
     for call in sorted(calls, key=lambda call: -_size(arguments_of(call.arguments))):
-        when = {"when": matcher_for(args)} if (args := arguments_of(call.arguments)) else {}
+        when = {"when": literal(args)} if (args := arguments_of(call.arguments)) else {}
         stubs[call.name].append(when | _outcome(call, log))
     return {name: each[0] if len(each) == 1 else each for name, each in stubs.items()}
 
@@ -91,7 +85,7 @@ def _size(value: Any) -> int:
 
 
 def _outcome(call: LoggedCall, log: Log) -> Json:
-    """A result that reads like an error raises, since a stub's return would prove that the call succeeded."""
+    """Write a stub's answer. One that reads like an error raises, since a return would prove success."""
     if call.is_error or (call.result and _reads_like_an_error(call.result)):
         return {"raises": (call.result or "").strip() or "failed"}
     if call.result is None:

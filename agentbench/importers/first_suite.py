@@ -12,11 +12,12 @@ from typing import Any
 from agentbench import documents
 from agentbench.errors import UsageError
 from agentbench.files import write_whole
+from agentbench.importers.trying import outcomes_of, quiet_harness
 from agentbench.results import Result
-from agentbench.runner.harness import Harness
-from agentbench.runner.jobs import Job, Outcome
+from agentbench.runner.jobs import Job
 from agentbench.runner.options import Options
 from agentbench.runner.trials.trial import Trial
+from agentbench.suite.literals import ANY_REPLY, name_of
 from agentbench.transcript import Tool
 from agentbench.values import as_list
 
@@ -24,7 +25,6 @@ Json = dict[str, Any]
 
 _NAME, _GREETING = "answers a greeting", "Hello!"
 _SAY = {"say": "Hello! How can I help?"}
-_ANY_REPLY = {"$regex": r"\S"}
 _OUTPUT_TOOLS = ("final_result", "final_answer", "set_model_response")  # Frameworks end a turn with these.
 _SAMPLES = {"string": "example", "integer": 1, "number": 1, "boolean": True, "null": None}
 _SECONDS = 60.0
@@ -37,12 +37,12 @@ _NEXT = """
 
 @dataclass(frozen=True, slots=True)
 class Greeting:
-    """How the agent took a greeting, under these steps of the fake model."""
+    """Says how the agent took a greeting, under these steps of the fake model."""
 
     steps: list[Json]
     result: Result
-    tools: list[Tool]  # its own
-    output_steps: list[Json]  # each is a way to give it the structured answer that it asked for
+    tools: list[Tool]  # These leave out the tools by which a framework takes its answer.
+    output_steps: list[Json]  # Each is a way to give it the structured answer that it asked for.
 
     @property
     def passed(self) -> bool:
@@ -50,7 +50,7 @@ class Greeting:
 
 
 def write_first_suite(file: Path, reference: str) -> Greeting:
-    """Raises UsageError if the reference names no agent. `file` is also used for the trials."""
+    """Greet the agent from `file`, and leave a suite there. Raises UsageError if there is no such agent."""
     try:
         [greeting] = _greet(file, agent := {"python": reference}, [[_SAY]])
     except UsageError as error:
@@ -67,27 +67,18 @@ def write_first_suite(file: Path, reference: str) -> Greeting:
 
 def _greet(file: Path, agent: Json, scripts: list[list[Json]]) -> list[Greeting]:
     cases = [
-        _case(f"{_NAME} {n or ''}".strip(), _GREETING, steps, {"reply": _ANY_REPLY})
+        _case(f"{_NAME} {n or ''}".strip(), _GREETING, steps, {"reply": ANY_REPLY})
         for n, steps in enumerate(scripts)
     ]
     write_whole(file, documents.dump({"agent": agent, "cases": cases}))
-    outcomes: dict[Job, Outcome] = {}
-
-    def keep(job: Job, outcome: Outcome) -> bool:
-        outcomes[job] = outcome
-        return True
-
-    with Harness([file], Options(timeout=_SECONDS), lambda printed: None, owns_process=False) as harness:
+    with quiet_harness(file, Options(timeout=_SECONDS)) as harness:
         jobs = [Job(entry, "fake", then=_what_was_offered) for entry in harness.load([file])]
-        harness.run(jobs, keep)
-    found = (outcomes[job] for job in jobs)
-    return [
-        Greeting(steps, o.result, *(o.extra or ([], []))) for steps, o in zip(scripts, found, strict=True)
-    ]
+        outcomes = zip(scripts, outcomes_of(jobs, harness), strict=True)
+    return [Greeting(steps, outcome.result, *(outcome.extra or ([], []))) for steps, outcome in outcomes]
 
 
 def _what_was_offered(trial: Trial, _: Result) -> tuple[list[Tool], list[Json]]:
-    """Runs in the worker. Gives a greeting's `tools` and `output_steps`."""
+    """Return a greeting's `tools` and `output_steps`. This runs in the worker."""
     tools, turns = trial.transcript.tools, trial.transcript.turns
     outputs = [tool for tool in tools if _is_for_output(tool)]
     steps = [{"call": tool.name, "args": _sample(tool.parameters, tool.parameters)} for tool in outputs]
@@ -108,12 +99,12 @@ def _what_was_offered(trial: Trial, _: Result) -> tuple[list[Tool], list[Json]]:
 
 
 def _is_for_output(tool: Tool) -> bool:
-    """Strands names such a tool after the user's class, so it is known by its description."""
+    """Tell whether a tool only takes the answer. Strands names it after the user's class."""
     return tool.name.startswith(_OUTPUT_TOOLS) or "This StructuredOutputTool" in tool.description
 
 
 def _sample(schema: Any, root: Json, depth: int = 0) -> Any:
-    """Makes a simple value of a JSON Schema's type, with only the properties that it requires."""
+    """Make a simple value of a JSON Schema's type, with only the properties that it requires."""
     if not isinstance(schema, dict) or depth > 8:
         return None
     if "$ref" in schema:
@@ -122,17 +113,16 @@ def _sample(schema: Any, root: Json, depth: int = 0) -> Any:
         return _sample(options[0], root, depth + 1)
     if "const" in schema or schema.get("enum"):
         return schema["const"] if "const" in schema else schema["enum"][0]
-    kind = str(
-        as_list(schema.get("type", "object" if schema is root or "properties" in schema else "string"))[0]
-    )
-    if kind.lower() == "array":
+    usual = "object" if schema is root or "properties" in schema else "string"
+    kind = str(as_list(schema.get("type", usual))[0]).lower()
+    if kind == "array":
         return [_sample(schema.get("items", {}), root, depth + 1)]
-    if kind.lower() == "object":
+    if kind == "object":
         properties = schema.get("properties", {})
         return {
             name: _sample(properties.get(name, {}), root, depth + 1) for name in schema.get("required", ())
         }
-    return schema.get("minimum", _SAMPLES.get(kind.lower(), "example"))
+    return schema.get("minimum", _SAMPLES.get(kind, "example"))
 
 
 def _case(name: str, user: str, steps: list[Json], expect: Json) -> Json:
@@ -141,18 +131,17 @@ def _case(name: str, user: str, steps: list[Json], expect: Json) -> Json:
 
 def _text(agent: Json, greeting: Greeting) -> str:
     tools, turns = greeting.tools, greeting.result["turns"]
-    bare = [tool.name for tool in tools]
-    names = [f"{t.plugin}.{t.name}" if t.plugin and bare.count(t.name) > 1 else t.name for t in tools]
+    names = [name_of(tool, tools) for tool in tools]
     is_passed_on = turns and "Hello" in (turns[0]["reply"] or "") and greeting.steps
     expect: Json = {"calls": {"never": names}} if names else {}
-    expect["reply"] = {"$regex": "(?i)hello|hi|help"} if is_passed_on else _ANY_REPLY
+    expect["reply"] = {"$regex": "(?i)hello|hi|help"} if is_passed_on else ANY_REPLY
     text = documents.dump({"agent": agent, "cases": [_case(_NAME, _GREETING, greeting.steps, expect)]})
     drafts = [_draft(name, tool, greeting.steps) for name, tool in zip(names, tools, strict=True)]
     return _HEAD + text + (_NEXT if drafts else "") + "".join(drafts)
 
 
 def _draft(name: str, tool: Tool, last_steps: list[Json]) -> str:
-    """Writes a case that calls the tool, as a comment."""
+    """Write a case that calls the tool, as a comment."""
     args = _sample(tool.parameters, tool.parameters)
     ending = [{"say": "Done."} if step == _SAY else step for step in last_steps]
     expect = {"calls": {"includes": [{name: args} if args else name]}}

@@ -7,7 +7,7 @@ from pathlib import Path
 from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
 from agentbench.importers.suite_draft import SuiteDraft
-from agentbench.importers.suite_values import guessed_tools, writable
+from agentbench.importers.suite_values import guessed_tools
 from agentbench.logs.playback import tools_of
 from agentbench.logs.reading import EmptyLogError, read_logs
 from agentbench.logs.records import Log, Step
@@ -15,6 +15,7 @@ from agentbench.redaction import Redactor
 from agentbench.redaction.shapes import without_keys
 from agentbench.runner.workspace import Workspace
 from agentbench.suite import AgentSpec
+from agentbench.suite.literals import writable
 from agentbench.wire.parts import Json
 
 
@@ -38,7 +39,10 @@ def add_case(
     redactor: Redactor,
     rule_tools: Sequence[str] | None = None,
 ) -> None:
-    """With `rule_tools`, the suite has rules that name these tools, and the case has no check of its own."""
+    """Add a log to the draft as a case, without its secrets.
+
+    With `rule_tools`, the suite has rules that name these tools, and the case has no check of its own.
+    """
     try:
         case = _case(name, log, agent, rule_tools)
     except (CaseError, UsageError) as error:

@@ -1,4 +1,4 @@
-"""Adds a talk to its suite, and runs the new case to see that it passes."""
+"""Adds a chat to its suite, and runs the new case to see that it passes."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -11,24 +11,26 @@ from agentbench.documents.editing import with_case
 from agentbench.errors import UsageError
 from agentbench.files import read_text, shown, write_whole
 from agentbench.importers.chat_case import ChatCase
+from agentbench.importers.trying import outcomes_of, quiet_harness
 from agentbench.redaction import Redactor
 from agentbench.results import Result
-from agentbench.runner import Entry, Harness, Job, Options, Outcome, Selection, jobs_for
+from agentbench.runner import Entry, Job, Options, Selection, jobs_for
 from agentbench.runner.chat.session import ChatSession
 from agentbench.runner.recording.case_cassettes import cassette_of, write_recording
 from agentbench.runner.trials.trial import Trial
+from agentbench.suite.literals import name_of
 from agentbench.transcript import UNOBSERVED, Call, Transcript
 
 
 @dataclass(slots=True)
 class Saved:
-    pinned: dict[str, str] = field(default_factory=dict)  # by tool, the reason
+    pinned: dict[str, str] = field(default_factory=dict)  # This says why each tool is stubbed.
     cassettes: list[Path] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)  # on the fake model and on each of the suite's
+    results: list[Result] = field(default_factory=list)  # The first is on the fake model.
 
 
 def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
-    """Raises UsageError if no case of this name could be added."""
+    """Raise UsageError if no case of this name could be added."""
     if not name.strip():
         raise UsageError("--save needs a name for the case")
     if twin := next((entry for entry in entries if entry.name == name), None):
@@ -49,26 +51,29 @@ def require_room(file: Path, name: str, entries: Iterable[Entry]) -> None:
 
 
 def save(chat: ChatSession, name: str, redactor: Redactor) -> Saved:
-    """Raises UsageError if the file cannot take the case any more. Its detail is then the case."""
+    """Add the chat as a case, and stub each tool that would not give the same result again.
+
+    Raises UsageError, with the case as its detail, if the file can no longer take it.
+    """
     file, saved = chat.case.suite.path, Saved(dict.fromkeys(_live_tools(chat), "its HTTP was live"))
     chat_case, before = ChatCase(chat, saved.pinned), None
     while True:
         case = redactor.data(chat_case.case(name))
         before = _add(case, file, before)
         options = Options(variants=(chat.job.entry.variant,), ignores_skip=True)
-        with Harness([file], options, lambda printed: None, owns_process=False) as harness:
+        with quiet_harness(file, options) as harness:
             [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
             jobs = list(jobs_for([entry], Selection(["fake", *entry.suite.models])))
             _record(jobs, chat_case, saved, redactor)
-            outcomes = _run([replace(jobs[0], then=_transcript_of)], harness)
-            if not (tool := next(_changing_tools(chat_case, outcomes[0].extra, redactor), None)):
-                saved.results = [outcome.result for outcome in outcomes + _run(jobs[1:], harness)]
+            [faked] = outcomes_of([replace(jobs[0], then=_transcript_of)], harness)
+            if not (tool := next(_changing_tools(chat_case, faked.extra, redactor), None)):
+                saved.results = [outcome.result for outcome in (faked, *outcomes_of(jobs[1:], harness))]
                 return saved
         saved.pinned[tool] = "it gave another result when the case ran"
 
 
 def _add(case: dict[str, Any], file: Path, before: str | None) -> str:
-    """Gives the text without the case. The file is read only now, since it may be edited during a talk."""
+    """Add the case, and return the text without it. The file may have been edited during the chat."""
     try:
         if before is None:
             before = _as_it_stands(file)
@@ -91,12 +96,12 @@ def _require_free(name: str, file: Path) -> None:
 
 
 def _as_it_stands(file: Path) -> str:
-    read_text(file)  # says what is wrong with it
+    read_text(file)  # This says what is wrong with a file that cannot be read.
     return file.read_bytes().decode()
 
 
 def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, redactor: Redactor) -> None:
-    """Writes the cassettes without which the case could not run offline. It replaces only its own."""
+    """Write the cassettes that the case needs to run offline. Only those of an earlier try are replaced."""
     while saved.cassettes:
         saved.cassettes.pop().unlink(missing_ok=True)
     for job in jobs:
@@ -108,32 +113,20 @@ def _record(jobs: list[Job], chat_case: ChatCase, saved: Saved, redactor: Redact
                     saved.cassettes.append(recording.path)
 
 
-def _run(jobs: list[Job], harness: Harness) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-
-    def keep(_: Job, outcome: Outcome) -> bool:
-        outcomes.append(outcome)
-        return True
-
-    harness.run(jobs, keep)
-    return outcomes
-
-
 def _transcript_of(trial: Trial, _: Result) -> Transcript:
     return trial.transcript
 
 
 def _live_tools(chat: ChatSession) -> Iterator[str]:
+    """Yield the kernel's tools that made an HTTP request during the chat."""
     for recorded in chat.turns if chat.is_on_kernel else ():
-        yield from (
-            ChatCase(chat, ()).name_of(live.call)
-            for live in recorded.live
-            if live.call and live.exchange.kind == "http"
-        )
+        for live in recorded.live:
+            if live.call and live.exchange.kind == "http":
+                yield name_of(live.call, chat.transcript.tools)
 
 
 def _changing_tools(chat_case: ChatCase, transcript: Transcript | None, redactor: Redactor) -> Iterator[str]:
-    """In the order in which they ended, since what one gives may change what those after it do."""
+    """Yield the tools that now gave another result, in the order in which they ended."""
 
     def ending(call: Call) -> Any:
         return redactor.data([call.error, None if call.result is UNOBSERVED else call.result])

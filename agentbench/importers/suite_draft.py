@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from agentbench.importers.suite_values import writable
+from agentbench.suite.literals import writable
 
 
 @dataclass(slots=True)

@@ -1,67 +1,22 @@
-"""Writes outside values so that a suite reads them as data, never as its own syntax."""
+"""Writes the parts of a case from a conversation that has happened: steps, calls, stubs and tools."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from agentbench.suite.literals import call_pattern, literal, writable
 from agentbench.values import json_type
 from agentbench.wire import arguments_of
 
-# A real model words its reply anew each time, so the wording is not checked.
-ANY_REPLY = {"$regex": r"\S"}
 
-
-def keys_in(value: Any) -> Iterator[str]:
-    """Yield the keys of a value at any depth."""
-    if isinstance(value, dict):
-        yield from value
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from keys_in(item)
-
-
-def writable(value: Any) -> bool:
-    """Tell whether a suite can hold this value. The key `$file` is always read as an include."""
-    return "$file" not in keys_in(value)
-
-
-def matcher_for(value: Any) -> Any:
-    """Return a matcher that only this value fits."""
-    if not writable(value):
-        return {"$schema": _schema_for(value)}
-    return {"$eq": value} if any(key.startswith("$") for key in keys_in(value)) else value
-
-
-def _schema_for(value: Any) -> dict[str, Any]:
-    if writable(value):
-        return {"const": value}
-    if isinstance(value, list):
-        items = [_schema_for(item) for item in value]
-        return {"type": "array", "prefixItems": items, "minItems": len(items), "maxItems": len(items)}
-    properties = {f"^{re.escape(key)}$": _schema_for(item) for key, item in value.items()}
-    return {
-        "type": "object",
-        "required": list(value),
-        "maxProperties": len(value),
-        "patternProperties": properties,
-    }
-
-
-def untemplated(value: Any) -> Any:
+def _untemplated(value: Any) -> Any:
     """Escape `{{`, which would start an expression in a `fake` step."""
     if isinstance(value, str):
         return re.sub(r"\{{2,}", r"{{ '\g<0>' }}", value)
     if isinstance(value, dict):
-        return {untemplated(key): untemplated(item) for key, item in value.items()}
-    return [untemplated(item) for item in value] if isinstance(value, list) else value
-
-
-def call_pattern(name: str, args: Any) -> dict[str, Any]:
-    """Write a call pattern in the short form, unless the tool is named like a key of the long one."""
-    if name in ("call", "args", "result", "error", "agent"):
-        return {"call": name, "args": args}
-    return {name: args}
+        return {_untemplated(key): _untemplated(item) for key, item in value.items()}
+    return [_untemplated(item) for item in value] if isinstance(value, list) else value
 
 
 def object_or_text(arguments: str) -> Any:
@@ -72,16 +27,15 @@ def object_or_text(arguments: str) -> Any:
 def fake_step(text: str, calls: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     """Write the step that gives this reply again. Each call is a name with its arguments or their text."""
     asked = [{"call": name, "args": args if writable(args) else json.dumps(args)} for name, args in calls]
-    said = {"say": text} if text or not asked else {}
-    step: dict[str, Any] = untemplated(
-        said | (asked[0] if len(asked) == 1 else {"calls": asked} if asked else {})
-    )
-    return step
+    said: dict[str, Any] = {"say": text} if text or not asked else {}
+    if asked:
+        said |= asked[0] if len(asked) == 1 else {"calls": asked}
+    return dict(_untemplated(said))
 
 
 def exact_call(name: str, args: Any, **more: Any) -> dict[str, Any] | str:
     """Write the pattern of exactly this call. Arguments that are not a JSON object are left unchecked."""
-    matcher = {"args": matcher_for(args)} if isinstance(args, dict) else {}
+    matcher = {"args": literal(args)} if isinstance(args, dict) else {}
     if more:
         return {"call": name, **matcher, **more}
     return call_pattern(name, matcher["args"]) if matcher else name

@@ -6,18 +6,12 @@ from typing import Any, NamedTuple
 
 from agentbench.mutation import wrong_values
 from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
+from agentbench.suite.literals import name_of
 from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
 from agentbench.values import ABSENT, equal, show
 
 MAX_REPLACEMENTS = 3  # A call is replaced by at most this many of the most similar tools.
 MAX_ADDED = 50  # At most this many tools get an added call in one turn.
-
-
-def name_of(tool: Call | Tool, tools: list[Tool]) -> str:
-    """Return the shortest name by which a check can tell this tool from the others."""
-    name, plugin = tool.name, tool.plugin
-    shared = plugin and [each for each in tools if each.name == name and each.plugin != plugin]
-    return f"{plugin}.{name}" if shared else name
 
 
 def call_mutants(editor: TranscriptEditor, calls: list[Call]) -> Iterator[Mutant]:

@@ -8,9 +8,9 @@ from agentbench.checks.call_matching import fits, is_named
 from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import FORMS, PAIRED_FORMS, Calls
 from agentbench.checks.matchers import is_operators
-from agentbench.mutation.call_mutants import name_of
 from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.mutation.transcript_editor import Mutant
+from agentbench.suite.literals import call_pattern, literal, name_of
 from agentbench.transcript import Call, Tool
 from agentbench.values import ABSENT, json_type
 
@@ -164,18 +164,3 @@ def _tightened(pattern: CallPattern, call: Call, pinned: dict[str, Any]) -> Any:
 def _arguments(call: Call, pinned: dict[str, Any]) -> Any:
     whole = pinned.keys() == call.args.keys() and not any(key.startswith("$") for key in pinned)
     return pinned if whole else {"$partial": pinned}
-
-
-def call_pattern(name: str, args: Any) -> Any:
-    return {name: args} if isinstance(args, dict) else {"call": name, "args": args}
-
-
-def literal(value: Any) -> Any:
-    """Return a matcher of exactly this value, even if its keys start with `$`."""
-    if isinstance(value, list):
-        return [literal(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if any(key.startswith("$") for key in value):
-        return {"$eq": value}
-    return {key: literal(item) for key, item in value.items()}

@@ -9,6 +9,7 @@ import pytest
 from support.loopback import ModelServer
 
 from agentbench.accepting.pins import candidates
+from agentbench.checks import matches
 from agentbench.documents import parse
 from agentbench.documents.rewriting import rewritten
 from agentbench.errors import Position
@@ -213,3 +214,10 @@ def test_mutate_prints_the_suggestions_that_only_one_variant_needs(project):
     project.write("suites/s.yaml", f"{AGENT}{variants}\ncases: [{case}]")
     ran = project.cli("mutate", "--apply", "--variant", "base", "--variant", "other")
     assert "Only some of its models, variants or suites need this" in ran.out, ran
+
+
+def test_an_argument_that_looks_like_an_include_is_pinned_as_data():
+    [pinned, *_] = candidates([[Call("send", {"body": {"$file": "a.txt"}})]], [], [])
+    assert '"$file":' not in json.dumps(pinned)
+    assert matches(pinned[0]["send"], {"body": {"$file": "a.txt"}})
+    assert not matches(pinned[0]["send"], {"body": {"$file": "b.txt"}})
