@@ -19,6 +19,9 @@ VARIANTS_FORMAT = 2
 BASE = "base"  # This is the variant that is the suite's own agent.
 JOURNAL, RUN, REPORT = "results.jsonl", "run.json", "report.html"
 _NEEDED = {"suite", "case", "model", "trial", "source", "verdict", "checks", "turns"}
+# A result from another tool may lack these.
+_DEFAULTS: dict[str, Any] = {"error": None, "usage": {}, "file": "", "line": 0, "tags": []}
+_USUAL = _NEEDED | _DEFAULTS.keys()
 
 Verdict = Literal["passed", "failed", "error", "skipped"]
 # A `log` is a logged conversation from `check`. Its `file` and `line` are the log's.
@@ -399,10 +402,10 @@ def read_lines(path: Path) -> Iterator[tuple[bytes, Result]]:
                 result = _leniently(line)
                 if result is None and (not line.strip() or not any(rest.strip() for rest in file)):
                     continue
-            if type(result) is not dict or not result.keys() >= _NEEDED:
-                raise UsageError("this line is not a result", position=Position(str(path), number))
+            if type(result) is not dict or not result.keys() >= _USUAL:
+                result = _with_defaults(result, Position(str(path), number))
             _require_known_format(result, path)
-            yield line if line.endswith(b"\n") else line + b"\n", result  # type: ignore[misc]
+            yield line if line.endswith(b"\n") else line + b"\n", result
 
 
 def _leniently(line: bytes) -> Any:
@@ -411,6 +414,12 @@ def _leniently(line: bytes) -> Any:
         return json.loads(line.decode("utf-8-sig"))
     except ValueError:
         return None
+
+
+def _with_defaults(record: Any, position: Position) -> Any:
+    if type(record) is not dict or not record.keys() >= _NEEDED:
+        raise UsageError("this line is not a result", position=position)
+    return _DEFAULTS | record
 
 
 def _require_known_format(record: Mapping[str, Any], path: Path) -> None:

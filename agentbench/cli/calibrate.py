@@ -1,12 +1,11 @@
 """`agentbench calibrate`."""
 
-import json
-import sys
 from argparse import Namespace
 from collections.abc import Mapping
 
 from agentbench.analysis.calibration import calibrate
 from agentbench.analysis.labels import read_labels
+from agentbench.cli.output import print_json
 from agentbench.files import shown
 from agentbench.reporting.calibration import calibration_text
 from agentbench.results import REPORT, RUN, new_run, read_results, read_run
@@ -15,7 +14,7 @@ from agentbench.results import REPORT, RUN, new_run, read_results, read_run
 def main(args: Namespace) -> int:
     calibrations = calibrate(read_results(args.folder), read_labels(args.labels))
     if args.json:
-        print(json.dumps(calibrations, indent=2 if sys.stdout.isatty() else None))
+        print_json(calibrations)
     else:
         print(calibration_text(calibrations, args.markdown))
     if args.out:

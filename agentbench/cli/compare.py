@@ -1,14 +1,14 @@
 """`agentbench compare`."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from agentbench.analysis.comparison import compare, failing_pairs, label_of
-from agentbench.analysis.records import Comparison
+from agentbench.analysis.records import Comparison, Pair
 from agentbench.analysis.wording import gate_verdict, why_it_fails
+from agentbench.cli.output import print_json
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.reporting.text import one_line
@@ -27,9 +27,9 @@ def main(args: Namespace) -> int:
     comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, runs)
     if args.fail_on and not comparison["pairs"]:
         raise UsageError("`--fail-on` has no pair to judge", hint="Name a second run, or one with two sides.")
-    failing = failing_pairs(comparison["pairs"], args.fail_on) if args.fail_on else []
+    reasons = _reasons_to_fail(comparison["pairs"], args.fail_on) if args.fail_on else []
     if args.json:
-        print(json.dumps(comparison, indent=2 if sys.stdout.isatty() else None))
+        print_json(comparison)
     else:
         from agentbench.reporting.comparison import comparison_text
 
@@ -39,14 +39,21 @@ def main(args: Namespace) -> int:
 
         run = _together(list(runs.values()), comparison)
         if args.fail_on:
-            run["gate"], run["exit_code"] = gate_verdict(args.fail_on, passed=not failing), int(bool(failing))
-            run["notes"] = [why_it_fails(pair, args.fail_on) for pair in failing]
+            run["gate"], run["exit_code"] = gate_verdict(args.fail_on, passed=not reasons), int(bool(reasons))
+            run["notes"] = reasons
         write_report(args.out / REPORT, _relabelled(folders, comparison), run, comparison=comparison)
         if not (args.json or args.markdown):
             print(f"Report: {shown(args.out / REPORT)}")
-    for pair in failing:
-        print(one_line(why_it_fails(pair, args.fail_on)), file=sys.stderr)
-    return int(bool(failing))
+    for reason in reasons:
+        print(one_line(reason), file=sys.stderr)
+    return int(bool(reasons))
+
+
+def _reasons_to_fail(pairs: list[Pair], fail_on: str) -> list[str]:
+    reasons = [why_it_fails(pair, fail_on) for pair in failing_pairs(pairs, fail_on)]
+    if reasons or any(pair["cases"] for pair in pairs):
+        return reasons
+    return [f"--fail-on {fail_on} fails, since no case could be compared."]
 
 
 def _relabelled(folders: dict[str, Path], comparison: Comparison) -> Iterator[Result]:
@@ -56,6 +63,7 @@ def _relabelled(folders: dict[str, Path], comparison: Comparison) -> Iterator[Re
 
 
 def _together(runs: list[Run], comparison: Comparison) -> Run:
+    """Describe the compared runs as one, for the head of the report."""
     together = new_run(
         [model["model"] for model in comparison["models"]], sum(r.get("planned", 0) for r in runs)
     )

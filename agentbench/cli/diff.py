@@ -1,10 +1,10 @@
 """`agentbench diff`."""
 
-import json
 import sys
 from argparse import Namespace
 from pathlib import Path
 
+from agentbench.cli.output import print_json
 from agentbench.diffing.changes import changes_since
 from agentbench.errors import InvalidInputError, UsageError
 from agentbench.files import find_root
@@ -15,7 +15,7 @@ from agentbench.reporting.text import Paint
 def main(args: Namespace) -> int:
     changes = changes_since(args.ref, find_root(Path.cwd()))
     if args.json:
-        print(json.dumps(changes_json(changes), indent=2 if sys.stdout.isatty() else None))
+        print_json(changes_json(changes))
     elif args.markdown:
         print(changes_markdown(changes, args.ref))
     else:

@@ -1,6 +1,5 @@
 """`agentbench explore`."""
 
-import json
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -8,6 +7,7 @@ from time import monotonic
 from typing import Any
 
 from agentbench.cli.common import loaded
+from agentbench.cli.output import print_json
 from agentbench.config import suite_files
 from agentbench.exploring import saving
 from agentbench.exploring.exploration import Budget, Exploration, explore, suites_to_explore
@@ -59,7 +59,7 @@ def main(args: Namespace) -> int:
     line = f"{count} in {report['examples']:,} tries, with seed {args.seed}."
     print(paint(line, "red" if code else "bold"), f"Report: {shown(page)}", sep="\n", file=stream)
     if args.json:
-        print(json.dumps(report, indent=2 if sys.stdout.isatty() else None))
+        print_json(report)
     return code
 
 

@@ -14,9 +14,7 @@ def main(args: Namespace) -> int:
         print(f"wrote  {one_line(shown(file))}")
     print(f"Imported {plural(imported.cases, 'case')}.")
     if imported.notes:
-        print(
-            "\nAssumed, or not carried over:",
-            *(f"  {one_line(str(note))}" for note in imported.notes),
-            sep="\n",
-        )
+        print("\nAssumed, or not carried over:")
+    for note in imported.notes:
+        print(f"  {one_line(note)}")
     return 0

@@ -1,12 +1,12 @@
 """`agentbench mutate`."""
 
-import json
 import sys
 from argparse import Namespace
 from collections import Counter
 from typing import Any
 
 from agentbench.cli.common import loaded, selection_of
+from agentbench.cli.output import print_json
 from agentbench.files import shown
 from agentbench.mutation.running import mutate_jobs
 from agentbench.mutation.summary import for_report
@@ -36,7 +36,7 @@ def main(args: Namespace) -> int:
     report = (args.out or harness.root / "reports/mutation") / REPORT
     write_report(report, results, harness.redactor.data(run), mutation=for_report(findings))
     if args.json:
-        print(json.dumps(findings, indent=2 if sys.stdout.isatty() else None))
+        print_json(findings)
     else:
         print(survivors_text(findings, Paint(sys.stdout)), f"Report: {shown(report)}", sep="\n")
     if args.apply:

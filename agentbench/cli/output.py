@@ -1,6 +1,7 @@
-"""Sets up the standard streams of a command."""
+"""Sets up the standard streams of a command, and prints its JSON."""
 
 import io
+import json
 import sys
 from typing import Any, TextIO
 
@@ -17,6 +18,11 @@ class _Pipe(io.FileIO):
 
 def set_up_streams() -> None:
     sys.stdout, sys.stderr = _tolerant(sys.stdout), _tolerant(sys.stderr)
+
+
+def print_json(data: object) -> None:
+    """Print what `--json` asks for. Only a terminal gets it indented, since that is slow."""
+    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None))
 
 
 def _tolerant(stream: TextIO) -> TextIO:

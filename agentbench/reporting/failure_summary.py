@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from agentbench.errors import Position
+from agentbench.reporting.failures import problems_of
 from agentbench.reporting.text import one_line, short
 from agentbench.results import Result, Run, is_failure, side_of
 
@@ -16,8 +17,7 @@ def reason(result: Result) -> str:
 
 def place(result: Result) -> Position:
     """Return the position of the error or the first failed check, or else of the case."""
-    parts = [*filter(None, [result.get("error_info")]), *result["checks"]]
-    for quote in filter(None, (part.get("quote") for part in parts)):
+    for quote in filter(None, (problem.get("quote") for problem in problems_of(result))):
         return Position(quote["file"], quote["line"], quote["column"])
     return Position(result["file"], result["line"])
 

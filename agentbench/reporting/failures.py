@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from agentbench.errors import AgentbenchError, InvalidInputError
 from agentbench.reporting.next_steps import WILL_DIFFER_AGAIN, brief, command
 from agentbench.reporting.text import Paint, arguments, indented, one_line, quoted, safe, short, value
-from agentbench.results import CallResult, Result, TurnResult, error_kind, quote, side_of
+from agentbench.results import (
+    CallResult,
+    CheckResult,
+    ErrorInfo,
+    Result,
+    TurnResult,
+    error_kind,
+    quote,
+    side_of,
+)
 from agentbench.values import plural
 
 _PLAIN = Paint()
@@ -52,25 +61,25 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
     """Explain a result that did not pass. `flags` go into the command that runs it again."""
     if is_only_stale(result):
         return explain_stale([result], paint, flags)
-    info, failed = result.get("error_info"), [check for check in result["checks"] if not check["passed"]]
-    turns = sorted({place["turn"] or 0 for place in [*failed, *filter(None, [info])]})
-    blocks = [_heading(result, turns, paint)]
-    for check in failed:
-        blocks += [quoted(check["quote"], paint) if "quote" in check else "", indented(check["message"])]
-    if info:
-        blocks += [quoted(info["quote"], paint) if "quote" in info else ""]
-        blocks += [_error_text(result["error"] or "", info["detail"], info["hint"])]
-    shown = result["turns"] if 0 in turns else [result["turns"][number - 1] for number in turns]
-    output = result.get("output", "")
-    # The error of a crashed process already has the end of its output, without the blank lines.
-    last_lines = [line.rstrip() for line in output.split("\n") if line.strip()][-_MOST_OUTPUT_LINES:]
-    is_shown = info and info["detail"].endswith("\n".join(last_lines))
-    blocks += [_conversation(shown, paint), "" if is_shown else _output(output, paint)]
-    blocks += [indented(note) for note in result.get("notes", ())]
+    turns = sorted({problem.get("turn") or 0 for problem in problems_of(result)})  # 0 is the whole case.
+    shown = [turn for number, turn in enumerate(result["turns"], 1) if number in turns or 0 in turns]
     if result["source"] == "log":
         next_step = one_line(f"Logged at {result['file']}:{result['line']}")
-    blocks += ["  " + (next_step or f"Run it again: {command('run', [result], flags)}")]
+    blocks = [
+        _heading(result, turns, paint),
+        *_reasons(result, paint),
+        _conversation(shown, paint),
+        _output(result, paint),
+        *map(indented, result.get("notes", ())),
+        "  " + (next_step or f"Run it again: {command('run', [result], flags)}"),
+    ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def problems_of(result: Result) -> list[ErrorInfo | CheckResult]:
+    """List a trial's error and its failed checks."""
+    failed = [check for check in result["checks"] if not check["passed"]]
+    return [*filter(None, [result.get("error_info")]), *failed]
 
 
 def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Sequence[str] = ()) -> str:
@@ -82,7 +91,7 @@ def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Seque
     blocks = [
         f"{paint('ERROR', 'yellow')} {paint(subject, 'bold')}  {one_line(origin(first))}",
         "\n".join(names),
-        _error_text(first["error"] or "", info["detail"], info["hint"]),
+        _error_text(first),
         f"  {WILL_DIFFER_AGAIN}"
         if info["hint"]
         else f"  Record {'them' if names else 'it'}: {command('record', results, flags)}",
@@ -117,10 +126,21 @@ def _heading(result: Result, turns: list[int], paint: Paint) -> str:
     return f"{paint(word, colour)} {paint(where, 'bold')}{gap}{paint(tag, 'dim')}"
 
 
-def _error_text(message: str, detail: str, hint: str) -> str:
-    return "\n".join(
-        filter(None, [indented(message[:1].upper() + message[1:]), indented(detail, "    "), indented(hint)])
-    )
+def _reasons(result: Result, paint: Paint) -> Iterator[str]:
+    """Yield the failed checks and then the error, each after the lines that it quotes."""
+    for check in result["checks"]:
+        if not check["passed"]:
+            yield quoted(check["quote"], paint) if "quote" in check else ""
+            yield indented(check["message"])
+    if "quote" in result.get("error_info", ()):
+        yield quoted(result["error_info"]["quote"], paint)
+    yield _error_text(result)
+
+
+def _error_text(result: Result) -> str:
+    message, info = result["error"] or "", result.get("error_info")
+    more = [indented(info["detail"], "    "), indented(info["hint"])] if info else []
+    return "\n".join(filter(None, [indented(message[:1].upper() + message[1:]), *more]))
 
 
 def _conversation(turns: Sequence[TurnResult], paint: Paint) -> str:
@@ -160,6 +180,11 @@ def _call_text(call: CallResult) -> str:
     return f"{call['name']}({listed})" + ("" if call.get("unobserved") else f" → {value(call['result'])}")
 
 
-def _output(text: str, paint: Paint) -> str:
-    lines = [short(line) for line in text.rstrip().split("\n")[-_MOST_OUTPUT_LINES:]]
-    return f"  {paint('It printed:', 'dim')}\n" + indented("\n".join(lines), "    ") if text.strip() else ""
+def _output(result: Result, paint: Paint) -> str:
+    """Show the end of what the agent printed, unless the error of a crashed process already ends with it."""
+    lines = result.get("output", "").rstrip().split("\n")
+    filled = [line.rstrip() for line in lines if line.strip()][-_MOST_OUTPUT_LINES:]
+    if not filled or ("error_info" in result and result["error_info"]["detail"].endswith("\n".join(filled))):
+        return ""
+    text = "\n".join(map(short, lines[-_MOST_OUTPUT_LINES:]))
+    return f"  {paint('It printed:', 'dim')}\n{indented(text, '    ')}"

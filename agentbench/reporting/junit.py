@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from agentbench.reporting.failure_summary import reason, tolerance
-from agentbench.reporting.failures import explain
+from agentbench.reporting.failures import explain, problems_of
 from agentbench.reporting.headline import Headline
 from agentbench.reporting.next_steps import rerun_flags
 from agentbench.reporting.text import one_line, safe, short
@@ -41,7 +41,7 @@ def write_junit(path: Path, results: Iterable[Result], run: Run, headline: Headl
     with TemporaryFile() as spool:
         for result in results:
             suite, (tag, inside) = suites[result["suite"]], _outcome(result, tolerates(result), flags)
-            suite.seconds += result["usage"]["seconds"]
+            suite.seconds += result["usage"].get("seconds", 0)
             suite.add(tag, _case(result, inside), spool)
         is_red = any(suite.counts["failure"] or suite.counts["error"] for suite in suites.values())
         if headline["caveats"] or (run["exit_code"] and not is_red):
@@ -84,7 +84,7 @@ def _outcome(result: Result, is_tolerated: bool, flags: list[str]) -> tuple[str,
     text = explain(result, flags=flags)
     if is_tolerated:  # pytest writes an expected failure in the same way.
         return "skipped", _element("skipped", text, message=_TOLERATED + reason(result))
-    kinds = [part.get("kind") for part in (result.get("error_info", {}), *result["checks"])]
+    kinds = [problem.get("kind") for problem in problems_of(result)]
     tag = "failure" if verdict == "failed" else "error"
     return tag, _element(tag, text, message=reason(result), type=next(filter(None, kinds), tag))
 
@@ -97,7 +97,7 @@ def _case(result: Result, inside: str) -> str:
         name=result["case"] + model + trial,
         file=result["file"],
         line=result["line"],
-        time=f"{result['usage']['seconds']:.3f}",
+        time=f"{result['usage'].get('seconds', 0):.3f}",
     )
     output = _element("system-out", result["output"]) if "output" in result else ""
     return f"  <testcase{attributes}>{_properties(result)}{inside}{output}</testcase>\n"

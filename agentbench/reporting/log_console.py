@@ -9,7 +9,7 @@ from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, short
 from agentbench.results import Result, RuleRate, Run
 
-_MOST_EXPLAINED = 10  # of the failures, and of the errors
+_MOST_EXPLAINED = 10  # So many failures are explained, and as many errors.
 _PROGRESS_EVERY = 10_000
 
 
@@ -29,10 +29,10 @@ class LogConsole(Console):
     def finish(self, run: Run, notes: Sequence[str] = (), table: str | None = None) -> None:
         if hidden := sum(max(self._verdicts[each] - _MOST_EXPLAINED, 0) for each in ("failed", "error")):
             self.say(f"… and {hidden:,} more that did not pass, which the report shows.")
-        super().finish(run, notes, rates_table(run["rules"]))
+        super().finish(run, notes, _rates_table(run["rules"]))
 
 
-def rates_table(rates: Sequence[RuleRate]) -> str:
+def _rates_table(rates: Sequence[RuleRate]) -> str:
     from tabulate import tabulate
 
     rows = [
@@ -50,5 +50,5 @@ def _shares(rate: RuleRate) -> tuple[str, str]:
 
 
 def _percent(share: float) -> str:
-    """A rare violation must not look like none."""
+    """Write a percentage, with more digits if a rare violation would look like none."""
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{share:.4%}"

@@ -35,7 +35,7 @@ def brief(result: Result) -> Result:
 
 
 def _selection(results: Sequence[Result], flags: Sequence[str]) -> list[str]:
-    words = list(dict.fromkeys(result["file"] for result in results))
+    words = list(dict.fromkeys(result["file"] for result in results if result["file"]))
     model, variant = results[0]["model"], results[0].get("variant", BASE)
     if len(titles := {f"{result['suite']} › {result['case']}" for result in results}) == 1:
         words += _option("--case", *titles)

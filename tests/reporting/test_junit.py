@@ -34,6 +34,7 @@ def result(suite="s", case="c", verdict="passed", **more):
         "usage": {"seconds": 0.5},
         "file": "s",
         "line": 1,
+        "tags": [],
         **more,
     }
 

@@ -21,7 +21,7 @@ _STANDINGS = ("new", "more_frequent", None, "known")  # Failures are listed in t
 _UNREAD = ("fingerprints", "tools", "images", "shared")  # The page needs none of these in a trial.
 
 
-class _Case:
+class _ListedCase:
     """Holds the trials of one case on one side."""
 
     def __init__(self, key: tuple[str, str, str], first: Result) -> None:
@@ -100,22 +100,22 @@ class CaseIndex:
 
     def __init__(self, spool: Spool, flags: Sequence[str]) -> None:
         self._spool, self._causes = spool, Causes(flags)
-        self._cases: dict[tuple[str, str, str], _Case] = {}
+        self._cases: dict[tuple[str, str, str], _ListedCase] = {}
         self._trials: Counter[str] = Counter()
         self._sources: Counter[str] = Counter()
         self._groups: list[dict[str, Any]] = []
-        self._chunks: list[list[_Case]] = []
+        self._chunks: list[list[_ListedCase]] = []
 
     def add(self, result: Result) -> None:
-        shown: Any = {"file": "", "line": 0, "tags": (), "usage": {}, **result}
+        shown: Any = result.copy()
         for unread in _UNREAD:
             shown.pop(unread, None)
         side = intern(result.get("label") or side_of(result))
         key = intern(result["suite"]), result["case"], side
         if key not in self._cases:
-            self._cases[key] = _Case(key, shown)
-        more = {"own_model": result["model"], "model": side, **self._causes.next_step(shown)}
-        self._cases[key].add(shown, self._spool.write(shown | more), self._causes)
+            self._cases[key] = _ListedCase(key, result)
+        more = {"own_model": result["model"], "model": side, **self._causes.next_step(result)}
+        self._cases[key].add(result, self._spool.write(shown | more), self._causes)
         self._trials[result["verdict"]] += 1
         if result["verdict"] != "skipped":
             self._sources[result["source"]] += 1
@@ -123,7 +123,7 @@ class CaseIndex:
     def sort(self, run: Run) -> None:
         """Put the cases that went wrong first, in groups, and the others by file and line."""
         standings = {case: name for name, cases in against_baseline(run).items() for case in cases}
-        groups: dict[tuple[str | None, Cause], list[_Case]] = {}
+        groups: dict[tuple[str | None, Cause], list[_ListedCase]] = {}
         others = []
         for rank, case in enumerate(sorted(self._cases.values(), key=attrgetter("place"))):
             case.rank = rank
@@ -166,5 +166,5 @@ class CaseIndex:
             yield block(f"index-{number}", encode([case.row() for case in cases]), packed=packed)
             yield block(f"cases-{number}", b"\n".join(map(self._line, cases)), packed=packed)
 
-    def _line(self, case: _Case) -> bytes:
+    def _line(self, case: _ListedCase) -> bytes:
         return b"[%b]" % b",".join([self._spool.read(trial[1:]) for trial in sorted(case.trials)])
