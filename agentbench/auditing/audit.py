@@ -110,7 +110,7 @@ class Audit:
         name, result = self._names.pop(job.trial), outcome.result
         if not (reason := self._harness.limits.close(job.key)):
             self._tools.add_to(outcome)
-            result = without_keys(result, job.log.texts)  # The worker knows only the project's own.
+            result = without_keys(result, job.log.keys)  # The worker knows only the project's own.
             self._keep(result, name, job.log)
             reason = result["error"] if stops_the_run(result) else None
         self.run["stopped"] = self.run["stopped"] or reason

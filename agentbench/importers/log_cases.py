@@ -48,11 +48,11 @@ def add_case(
     except (CaseError, UsageError) as error:
         draft.note(name, f"left out, since {error.message}")
         return
-    if (redacted := without_keys(redactor.data(case), log.texts)) != case:
+    if (redacted := without_keys(redactor.data(case), log.keys)) != case:
         log.note("secrets were redacted")
     draft.add(redacted)
     for note in dict.fromkeys([*log.notes, *log.gaps.values()]):
-        draft.note(name, without_keys(redactor.text(note), [note]))
+        draft.note(name, without_keys(redactor.text(note), log.keys))
 
 
 def _case(name: str, log: Log, agent: AgentSpec | None, rule_tools: Sequence[str] | None) -> Json:

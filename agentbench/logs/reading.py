@@ -14,6 +14,7 @@ from agentbench.logs.records import Log
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
 from agentbench.logs.traces.assembly import assemble, lacks_a_parent
 from agentbench.logs.traces.spans import Span
+from agentbench.redaction.shapes import keys_in
 from agentbench.wire.parts import Json
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class _Reader:
                 log = assemble(spans, start)
                 if start.file in self._damaged and lacks_a_parent(spans):
                     log.add_gap("a part of its trace cannot be read", "calls", "text", "stop", "usage")
-                yield _if_not_empty(log)
+                yield _finished(log)
             except MALFORMED as error:
                 yield UsageError(f"this trace cannot be read: {_problem(error)}", position=start)
 
@@ -96,7 +97,7 @@ class _Reader:
         if reader := _span_reader(source.data):
             return self._keep_spans(source, reader)
         try:
-            return _if_not_empty(read_conversation(data, source.start))
+            return _finished(read_conversation(data, source.start))
         except ShapeError as error:
             return source.error(str(error), error.path, _FORMATS_HINT)
         except MALFORMED as error:
@@ -157,7 +158,7 @@ def _from_lines(id: str, lines: list[JsonSource], damage: UsageError | None) -> 
     log.id = id
     if damage:
         log.add_gap("a line of its file cannot be read", "calls", "text", "stop", "usage")
-    return _if_not_empty(log)
+    return _finished(log)
 
 
 class EmptyLogError(UsageError):
@@ -168,8 +169,10 @@ class EmptyLogError(UsageError):
         super().__init__(reason, position=position, hint=hint * ("trace" in reason))
 
 
-def _if_not_empty(log: Log) -> Log | UsageError:
+def _finished(log: Log) -> Log | UsageError:
+    """Find the keys in a log, or return an error if the agent says and does nothing in it."""
     if any(step.text.strip() or step.calls for turn in log.turns for step in turn.steps):
+        log.keys = keys_in("\0".join(log.texts))
         return log
     reason = log.gaps.get("calls", "this conversation has no user message that the assistant answered")
     return EmptyLogError(reason, log.start)

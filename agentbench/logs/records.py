@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from agentbench.errors import Position
 from agentbench.transcript import Part, Stop
+from agentbench.walking import texts_in
 from agentbench.wire.parts import Json
 
 
@@ -59,6 +60,7 @@ class Log:
     turns: list[LoggedTurn] = field(default_factory=list)
     gaps: dict[Part, str] = field(default_factory=dict)  # Each says why a part was not seen in full.
     notes: list[str] = field(default_factory=list)  # Each says what was left out.
+    keys: list[str] = field(default_factory=list)  # Other people's API keys in it, which are to be redacted.
 
     @property
     def calls(self) -> list[LoggedCall]:
@@ -67,15 +69,17 @@ class Log:
 
     @property
     def texts(self) -> list[str]:
-        """List all that the user, the agent and its tools said."""
+        """List every text of the log that a result may show."""
         steps = [step for turn in self.turns for step in turn.steps]
         steps += [step for call in self.calls for step in call.steps]
         return [
             self.instructions,
+            *texts_in(self.tools),
             *(turn.user for turn in self.turns),
             *(text for step in steps for text in (step.text, *(said["content"] for said in step.prompt))),
             *(text for call in self.calls for text in (call.arguments, call.result or "")),
             *self.gaps.values(),
+            *self.notes,
         ]
 
     def add_gap(self, reason: str, *parts: Part) -> None:

@@ -11,38 +11,22 @@ from agentbench.redaction.names import is_credential, is_opaque
 from agentbench.walking import mappings_in
 
 _VERSION = r"""(?:openapi|swagger)["']? *: *["']?\d"""
-_HOLDERS = (
-    "default",
-    "enum",
-    "const",
-    "example",
-    "x-example",
-    "value",
-    "schema",
-    "items",
-    "allOf",
-    "anyOf",
-    "oneOf",
-)
+_VALUES = ("default", "enum", "const", "example", "x-example", "value")
+_HOLDERS = (*_VALUES, "schema", "items", "allOf", "anyOf", "oneOf")
 _BY_ANY_NAME = ("examples", "content")
 
 
 def published_credentials(body: Any) -> list[str]:
-    """`body` is parsed JSON, or text that may be a document in YAML."""
+    """Find the credentials in a body, which is parsed JSON or text that may be a document in YAML."""
     if isinstance(body, str):
-        return (
-            _in_text(body) if ("openapi" in body or "swagger" in body) and re.search(_VERSION, body) else []
-        )
+        is_document = ("openapi" in body or "swagger" in body) and re.search(_VERSION, body)
+        return _in_text(body) if is_document else []
     found = []
     for node in mappings_in(body):
         if node.get("in") in ("query", "header", "cookie") and isinstance(name := node.get("name"), str):
-            values = _values(node, body, set())
+            values = [v for v in _values(node, body, set()) if is_credential(name, v, in_body=False)]
             # An example such as `my-api-key` is there for the model to read.
-            found += [
-                v
-                for v in values
-                if is_credential(name, v, in_body=False) and (name == "sig" or is_opaque(v, 16))
-            ]
+            found += [value for value in values if name == "sig" or is_opaque(value, 16)]
     return found
 
 

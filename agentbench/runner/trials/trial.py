@@ -181,13 +181,12 @@ class Trial:
 
     def _take_log(self, log: "Log") -> None:
         from agentbench.logs.playback import play
-        from agentbench.redaction.shapes import keys_in
 
         play(log, self.channel.builder, self.expectations.always)
         self.context.notes += log.notes
         self._finished_turns = True
         if self.job.mode == "live":
-            for key in keys_in(log.texts):  # The judge's provider must not get other people's keys.
+            for key in log.keys:  # The judge's provider must not get other people's keys.
                 self._services.redactor.learn(key)
             self._ask_judge()
 
