@@ -46,7 +46,7 @@ class Changes:
 
 
 def changes_since(ref: str, root: Path) -> Changes:
-    """Raises UsageError if git cannot read that commit."""
+    """Compare the working tree's cassettes with a commit's. Raise UsageError if git cannot read that."""
     ids, changes = git.files_at(ref, root), Changes()
     files = {path.relative_to(root).as_posix() for path in root.glob("cassettes/**/*.json") if path.is_file()}
     cases: dict[str, list[str]] = {}
@@ -63,9 +63,8 @@ def changes_since(ref: str, root: Path) -> Changes:
     for paths in touched:
         try:
             before = _read({path: contents[ids[path]] for path in paths if path in ids}, f"{ref}:")
-            _add(
-                changes, before, _read({path: (root / path).read_bytes() for path in paths if path in files})
-            )
+            after = _read({path: (root / path).read_bytes() for path in paths if path in files})
+            _add(changes, before, after)
         except CaseError as error:
             changes.unreadable.append(error)
     changes.changed.sort(key=lambda change: (not change.calls_changed, change.name))
@@ -78,15 +77,12 @@ _Trials = dict[str, tuple[CaseName, Behaviour]]
 def _read(contents: dict[str, bytes], place: str = "") -> _Trials:
     trials = {}
     for path, content in contents.items():
-        if is_cassette(content) or not content.lstrip().startswith(
-            (b"{", b"[")
-        ):  # Else it is another tool's.
+        is_another_tools = content.lstrip().startswith((b"{", b"[")) and not is_cassette(content)
+        if not is_another_tools:
             cassette = loads(content, place + path)
             about = {"variant": BASE} | cassette.metadata
-            trials[path] = (
-                CaseName(*(str(about.get(key)) for key in CaseName._fields)),
-                behaviour_of(cassette),
-            )
+            name = CaseName(*(str(about.get(key)) for key in CaseName._fields))
+            trials[path] = name, behaviour_of(cassette)
     return trials
 
 

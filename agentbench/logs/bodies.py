@@ -1,11 +1,13 @@
 """Finds the messages, instructions and tools in a logged request or response, of any model's API."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.logs.messages import Messages, ShapeError, first, read_messages
+from agentbench.logs.messages import HOSTED_TOOL, Messages, ShapeError, first, read_messages
 from agentbench.transcript import Stop
+from agentbench.values import as_list
 from agentbench.wire.formats import format_named
 from agentbench.wire.parts import Json, objects, text_of
 from agentbench.wire.urls import FORMATS
@@ -13,10 +15,12 @@ from agentbench.wire.urls import FORMATS
 _WIRES = [format_named(name) for name in FORMATS]
 HISTORY_KEYS = tuple(dict.fromkeys(wire.HISTORY_KEY for wire in _WIRES))
 _INSTRUCTIONS_KEYS = ("system_instruction", *dict.fromkeys(w.INSTRUCTIONS_KEY or "system" for w in _WIRES))
+_GROUNDING_KEYS = ("groundingMetadata", "grounding_metadata", "urlContextMetadata", "url_context_metadata")
 # These are parts of the finish reasons of all APIs. Some logs write them as `FinishReason.MAX_TOKENS`.
 _CUT_OFF = re.compile("length|max_(output_)?tokens|context_window|incomplete")
-_FILTERED = re.compile(
-    "content.filter|refusal|safety|recitation|guardrail|prohibited|blocklist|spii|sensitive"
+_FILTERED = re.compile("content.filter|refusal|safety|recitation|guardrail|prohibit|blocklist|spii|sensitive")
+_UNFINISHED = re.compile(
+    "error|fail|unknown|unspecified|other|malformed|unexpected|pause|abort|cancel|progress"
 )
 
 
@@ -47,14 +51,14 @@ def read_request(body: Any) -> LoggedRequest:
 
 
 def read_response(body: Any) -> Messages:
-    """Read a response body, a message or a list of messages. Of several choices, the first is read."""
+    """Read a response body, a message or a list of messages."""
     match body:
         case str():
             return read_messages([{"role": "assistant", "content": body}])
-        case (
-            {"choices": [one, *_]} | {"candidates": [one, *_]} | {"generations": [[one, *_], *_] | [one, *_]}
-        ):
-            return read_response(one)
+        case {"choices": [_, *_] as choices} | {"candidates": [_, *_] as choices}:
+            return _first_choice(choices)
+        case {"generations": [_, *_] as generations}:  # LangChain may have a list of them for each prompt.
+            return _first_choice([choice for each in generations for choice in as_list(each)])
         case {"message": dict(message)} | {"output": {"message": dict(message)}}:
             inner = [message if {"lc", "type"} & message.keys() else {"role": "assistant"} | message]
         case {"content": {"parts": _} as message}:
@@ -69,15 +73,33 @@ def read_response(body: Any) -> Messages:
             raise ShapeError("this is not a model's response")
     messages = read_messages(inner)
     if messages.chat and isinstance(body, dict):
-        reason = first(body, "finish_reason", "finishReason", "stop_reason", "stopReason", "status")
-        details = body.get("incomplete_details") or body.get("generation_info") or {}
-        if reason := first(details, "reason", "finish_reason") or reason:
-            messages.chat[-1]["finish_reason"] = reason
+        _read_ending(body, messages)
+    return messages
+
+
+def _read_ending(body: Json, messages: Messages) -> None:
+    """Add what a response says beside its messages: why it ended, and which sources it rests on."""
+    reason = first(body, "finish_reason", "finishReason", "stop_reason", "stopReason", "status")
+    details = body.get("incomplete_details") or body.get("generation_info") or {}
+    if reason := first(details, "reason", "finish_reason") or reason:
+        messages.chat[-1]["finish_reason"] = reason
+    if any(any(found.values()) for found in objects([body.get(key) for key in _GROUNDING_KEYS])):
+        messages.unread.append(HOSTED_TOOL)
+
+
+def _first_choice(choices: Sequence[Any]) -> Messages:
+    """Read a response's first choice. A call in another leaves a gap, since the agent may have made it."""
+    if not choices:
+        raise ShapeError("this is not a model's response")
+    messages, *others = map(read_response, choices)
+    if any(other.unread or other.calls for other in others):
+        messages.unread.append("a call in a choice other than the first")
     return messages
 
 
 def stop_of(reason: Any) -> Stop | None:
-    if (name := str(reason or "").lower()) in ("", "error", "failed", "unknown", "other"):
+    """Say how a reply ended, or return None if its finish reason does not tell."""
+    if not (name := str(reason or "").lower()) or _UNFINISHED.search(name):
         return None
     return "length" if _CUT_OFF.search(name) else "filtered" if _FILTERED.search(name) else "done"
 
@@ -92,9 +114,6 @@ def declared_tools(tools: list[Any]) -> dict[str, Json]:
                 schema = first(function, "parameters", "input_schema", "parameters_json_schema")
                 is_usable = isinstance(schema, dict) and schema.get("type") != "OBJECT"  # Google's own kind
                 description = text_of(function.get("description"))
-                found[name] = {
-                    "name": name,
-                    "description": description,
-                    "parameters": schema if is_usable else {},
-                }
+                parameters = schema if is_usable else {}
+                found[name] = {"name": name, "description": description, "parameters": parameters}
     return found

@@ -25,6 +25,10 @@ class History:
         self._outer_calls: list[LoggedCall] = [*outer.calls, *outer._outer_calls] if outer else []
         self._texts: Counter[str] = outer._texts.copy() if outer else Counter()
         self._prompt: list[Json] = []  # It holds the instructions of the latest request.
+        # While a request is read, these are what it has not yet repeated, and its calls that lack a result.
+        self._known_calls: list[LoggedCall] = []
+        self._known_texts: Counter[str] = Counter()
+        self._waiting: list[_Waiting] = []
 
     def add_step(self, step: Step) -> None:
         if not self.turns:
@@ -44,7 +48,7 @@ class History:
         log.instructions = log.instructions or instructions
         self._prompt = [{"role": "system", "content": instructions}] if instructions else []
         self._known_calls, self._known_texts = [*self.calls, *self._outer_calls], self._texts.copy()
-        self._waiting: list[_Waiting] = []
+        self._waiting = []
         users: list[str] = []
         step: Step | None = None  # Messages of the assistant that follow each other are one reply.
         for said in messages.chat:
@@ -66,13 +70,13 @@ class History:
         return "\n\n".join(users)
 
     def _read_reply(self, said: Json, users: list[str], open_step: Step | None) -> Step | None:
+        """Add what is new in a message of the model, and return the step that its next message would join."""
         step, new = step_of([said]), []
         for position, call in enumerate(step.calls):
             known = self._take_known(call)
             new += [] if known else [call]
-            self._waiting.insert(
-                position if open_step is None else len(self._waiting), _Waiting(call.id, known or call)
-            )
+            place = position if open_step is None else len(self._waiting)
+            self._waiting.insert(place, _Waiting(call.id, known or call))
         if self._known_texts[text := step.text.strip()] > 0:
             self._known_texts[text] -= 1
             step.text = ""
@@ -139,6 +143,6 @@ def step_of(messages: list[Json]) -> Step:
 def note_omissions(log: Log, messages: Messages) -> None:
     if messages.has_thinking:
         log.note("the model's thinking was left out")
-    for kind in messages.unread:
-        log.note(f"`{kind}` items were left out")
-        log.add_gap(f"the log holds an item of type `{kind}`, which is not read and may be a call", "calls")
+    for part in messages.unread:
+        log.note(f"left out: {part}")
+        log.add_gap(f"the log holds {part}, which is not read and may hide a call", "calls")

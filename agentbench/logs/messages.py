@@ -8,21 +8,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.errors import KeyPath
+from agentbench.values import as_list
 from agentbench.wire import Format, anthropic, bedrock, chat, gemini, responses
-from agentbench.wire.parts import Json, chat_call, objects, result_text
+from agentbench.wire.parts import Json, calls_in, chat_call, cites_a_search, objects, result_text, text_of
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function", "model")}
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 _CONTENT_KEYS = ("content", "parts", "tool_calls", "function_call", "refusal")
 _NAMES_CALLS = re.compile(r"(tool|function).?(call|use|invocation)s?$|^(calls|actions?|tools?)$", re.I)
+# Open models write calls so. A server that fails to parse one passes it on as text.
+_CALL_TAG = re.compile(r"<tool_call>|<functioncall>|<function=|<\|python_tag\|>|\[TOOL_CALLS]")
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "reasoningContent")
-_WIRE_ITEMS = (
-    "message",
-    "function_call",
-    "function_call_output",
-    "custom_tool_call",
-    "custom_tool_call_output",
-)
+_WIRE_ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
 _WIRE_BLOCKS = (
     "text",
     "output_text",
@@ -36,9 +33,11 @@ _WIRE_BLOCKS = (
 )
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 _GEMINI_PARTS = ("text", "functionCall", "function_call", "inlineData", "inline_data")
+_ABOUT_A_PART = "thought|part_?[mM]etadata|media_?[rR]esolution"
 _CALL_PARTS = ("tool_call", "tool-call")
 _RESULT_PARTS = ("tool_call_response", "tool-result")
 _MEDIA_PARTS = ("blob", "uri", "file", "binary", "image", "image-url", "image_url")
+HOSTED_TOOL = "the traces of a tool that the provider ran"
 # Other people's files may hold any type in any place.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)
 
@@ -53,7 +52,11 @@ class ShapeError(ValueError):
 class Messages:
     chat: list[Json] = field(default_factory=list)
     has_thinking: bool = False
-    unread: list[str] = field(default_factory=list)  # These kinds of output may stand for calls.
+    unread: list[str] = field(default_factory=list)  # Each names a part that may hide a call.
+
+    @property
+    def calls(self) -> list[Json]:
+        return [call for said in self.chat for call in said.get("tool_calls") or ()]
 
 
 def read_messages(items: list[Any]) -> Messages:
@@ -63,14 +66,16 @@ def read_messages(items: list[Any]) -> Messages:
             kept += _in_a_wire_format(item, found)
         except ShapeError as error:
             raise ShapeError(str(error), (index, *error.path)) from None
-    if all(
-        "role" in said and isinstance(said.get("content") or "", str) and "parts" not in said for said in kept
-    ):
-        found.chat = [_plain(said) for said in kept]
-    elif any("parts" in said for said in kept):
+    if any("parts" in said for said in kept):
         found.chat = gemini.to_chat(list(map(_with_parts, kept)))
+    elif all("role" in said and isinstance(said.get("content") or "", str) for said in kept):
+        found.chat = [_plain(said) for said in kept]
     else:
         found.chat = [each for said in kept for each in _converted(said)]
+    for said in found.chat:
+        is_text = said["role"] == "assistant" and not said.get("tool_calls")
+        if is_text and (tag := _CALL_TAG.search(text_of(said.get("content")))):
+            found.unread.append(f"`{tag[0]}` in the model's text")
     return found
 
 
@@ -90,10 +95,13 @@ def _wire_of(said: Json) -> Format:
 
 
 def _with_parts(said: Json) -> Json:
-    if "parts" not in said and not isinstance(said.get("content"), str):
+    """Write a message as Gemini's API has it. Its SDKs also take a plain text for a part."""
+    if said.get("tool_calls") or ("parts" not in said and not isinstance(said.get("content"), str)):
         raise ShapeError("these messages mix Gemini's format with another")
-    role = "model" if said.get("role") == "assistant" else said.get("role")
-    return {"role": role, "parts": said["parts"] if "parts" in said else [{"text": said["content"]}]}
+    parts = [
+        {"text": part} if isinstance(part, str) else part for part in as_list(first(said, "parts", "content"))
+    ]
+    return {"role": "model" if said.get("role") == "assistant" else said.get("role"), "parts": parts}
 
 
 def _converted(said: Json) -> list[Json]:
@@ -148,7 +156,7 @@ def _leave_out(kind: str, found: Messages) -> None:
     if kind in _THINKING:
         found.has_thinking = True
     else:
-        found.unread.append(kind)
+        found.unread.append(f"an item of type `{kind}`")
 
 
 def _reply(item: Json, content: Any, found: Messages) -> Json:
@@ -160,23 +168,30 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
         if key not in _CONTENT_KEYS and key != "role" and value and _NAMES_CALLS.search(key):
             raise ShapeError(f"`{key}` may hold calls, which are read only from `tool_calls`", (key,))
     found.has_thinking |= bool(item.get("reasoning_content") or item.get("reasoning"))
-    older = item.get("function_call")
-    calls = item.get("tool_calls") or ([older] if isinstance(older, dict) and any(older.values()) else [])
-    if not isinstance(calls, list):
+    if not isinstance(calls := calls_in(item), list):
         raise ShapeError("`tool_calls` must be a list", ("tool_calls",))
-    if not calls and isinstance(content, str) and "<tool_call>" in content:
-        found.unread.append("<tool_call>")
+    if item.get("executed_tools") or cites_a_search(item):
+        found.unread.append(HOSTED_TOOL)
     for block in objects(content):
-        if "parts" in item:
-            known = not block or any(key in block for key in (*_GEMINI_PARTS, "thoughtSignature"))
-            kind = "text" if known else next(iter(block))
-        else:
-            kind = str(block.get("type") or next(iter(block), "text"))
-        if kind == "tool_use" and not block.get("name"):
-            raise ShapeError("a call has no `name`", ("content",))
+        kind = _kind_of_part(block) if "parts" in item else _kind_of_block(block)
         if kind not in _WIRE_BLOCKS and not (calls and kind in ("function_call", "tool_call")):
             _leave_out(kind, found)
     return item | {"tool_calls": [_call(call, ("tool_calls", i)) for i, call in enumerate(calls)]}
+
+
+def _kind_of_part(part: Json) -> str:
+    """Name a part of Gemini's by its field. The SDK writes all the other fields too, as null."""
+    fields = [key for key, value in part.items() if value is not None and not re.match(_ABOUT_A_PART, key)]
+    return next((key for key in fields if key not in _GEMINI_PARTS), "text")
+
+
+def _kind_of_block(block: Json) -> str:
+    kind = str(block.get("type") or next(iter(block), "text"))
+    if kind == "tool_use" and not block.get("name"):
+        raise ShapeError("a call has no `name`", ("content",))
+    if kind in ("text", "output_text") and block and not isinstance(block.get("text", 0), str | None):
+        raise ShapeError("a part of type `text` has no text under `text`", ("content",))
+    return kind
 
 
 def _with_kept_calls(item: Json) -> Json:

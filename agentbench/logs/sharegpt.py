@@ -8,7 +8,7 @@ from agentbench.errors import KeyPath
 from agentbench.logs.messages import ShapeError
 from agentbench.transcript import as_text
 from agentbench.values import as_list
-from agentbench.wire.parts import Json, chat_call, objects
+from agentbench.wire.parts import Json, objects
 
 _ROLES = {"system": "system", "human": "user", "user": "user"} | dict.fromkeys(
     ("gpt", "chatgpt", "assistant", "model", "bard", "bing"), "assistant"
@@ -50,9 +50,7 @@ def _reply(text: str, calls: list[str], path: KeyPath) -> Json:
     asked = [call for each in calls for call in as_list(_parsed(each))]
     if not all(isinstance(call, dict) and isinstance(call.get("name"), str) for call in asked):
         raise ShapeError("this call is not a JSON object with a `name`", (*path, "value"))
-    # Results follow in the order of their calls, so no id is needed.
-    made = [chat_call("", call["name"], call.get("arguments", {})) for call in asked]
-    return {"role": "assistant", "content": text, "tool_calls": made}
+    return {"role": "assistant", "content": text, "tool_calls": asked}
 
 
 def _parsed(value: Any) -> Any:

@@ -87,8 +87,7 @@ def _read_body(body: Json) -> Reply:
     parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail
     if refusal or any(part.get("type") == "refusal" for part in objects(content)):
         reply.finish = "content_filter"
-    if any(note.get("type") == "url_citation" for note in objects(said.get("annotations"))):
-        reply.has_unlisted_calls = True
+    reply.has_unlisted_calls = "annotations" in said and parts.cites_a_search(said)
     if said.get("executed_tools"):
         reply.unread.append("tools that the server ran, under `executed_tools`")
     if any(parts.calls_in(other["message"]) for other in body["choices"][1:]):

@@ -57,6 +57,11 @@ def calls_in(message: Json) -> Any:
     return message.get("tool_calls") or ([{"function": older}] if is_call else [])
 
 
+def cites_a_search(message: Json) -> bool:
+    """Say whether a message of Chat Completions rests on a search, which that format lists as no call."""
+    return any(note.get("type") == "url_citation" for note in objects(message.get("annotations")))
+
+
 def make_tool(name: Any, schema: Any, description: Any = None) -> Tool:
     parameters = schema if isinstance(schema, dict) else {}
     return Tool(str(name), parameters=parameters, description=str(description or ""))

@@ -253,3 +253,8 @@ def test_a_tool_that_recorded_an_exception_and_no_result_failed(read):
     events = [{"name": "exception", "attributes": {"exception.message": "no funds"}}]
     [found] = read(lines(span("1", 1, 2, chat(USER, ASKS)), span("2", 3, 4, tool(), events=events)))
     assert calls(found) == [("refund", ORDER, "no funds")]
+
+
+@pytest.mark.parametrize("reason", ["pause_turn", "FinishReason.MALFORMED_FUNCTION_CALL", "cancelled"])
+def test_a_reply_that_broke_off_is_not_done(reason):
+    assert stop_of(reason) is None

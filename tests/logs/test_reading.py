@@ -269,3 +269,92 @@ def test_no_damage_to_a_real_export_crashes_the_readers(data, read):
         owner, key = chance.choice(list(places(value := json.loads(text))))
         owner[key] = chance.choice([None, 5, "x", [], [5], {}, {"a": [1]}, True])
         assert read(value)
+
+
+def answered(response):
+    return {"request": {"messages": [USER]}, "response": response}
+
+
+def recorded(*exchanges):
+    entries = [
+        {
+            "request": {
+                "method": "POST",
+                "uri": f"https://api.openai.com/v1{path}",
+                "headers": {},
+                "body": json.dumps(sent),
+            },
+            "response": {"status": {"code": 200}, "headers": {}, "body": {"string": json.dumps(answer)}},
+        }
+        for path, sent, answer in exchanges
+    ]
+    return {"interactions": entries}
+
+
+def said_by_gemini(*content, **beside):
+    return {"content": {"parts": list(content)}, **beside}
+
+
+TWO_CHOICES = {"choices": [{"message": DONE}, {"message": ASKS}]}
+CITES = DONE | {"annotations": [{"type": "url_citation", "url_citation": {"url": "https://example.com"}}]}
+TEXT, CALL_PART = {"text": "Done."}, {"functionCall": {"name": "refund", "args": ORDER}}
+CHAT = "/chat/completions", {"messages": [USER]}
+HIDDEN_CALLS = {
+    "another choice": answered(TWO_CHOICES),
+    "another candidate": answered({"candidates": [said_by_gemini(TEXT), said_by_gemini(CALL_PART)]}),
+    "another generation": answered({"generations": [[{"message": DONE}], [{"message": ASKS}]]}),
+    "another choice in a span": span("a", 1, 2, chat(USER, DONE, **{"output.value": TWO_CHOICES})),
+    "a cited search": [USER, CITES],
+    "a cited search in a cassette": recorded((*CHAT, {"choices": [{"message": CITES}]})),
+    "a search by Google": answered(
+        {"candidates": [said_by_gemini(TEXT, groundingMetadata={"webSearchQueries": ["a"]})]}
+    ),
+    "tools that the server ran": [USER, DONE | {"executed_tools": [{"type": "search"}]}],
+    "code beside null fields": answered(
+        said_by_gemini(TEXT, {"text": None, "executable_code": {"code": "1"}})
+    ),
+    "a call as text": [USER, DONE | {"content": '[TOOL_CALLS] [{"name": "refund"}]'}],
+    "a call in a text part": [
+        USER,
+        DONE | {"content": [{"type": "text", "text": "<tool_call>{}</tool_call>"}]},
+    ],
+    "a request in no known format": recorded(
+        ("/completions", {"model": "m", "prompt": "Refund 7."}, {"choices": [{"text": "refund(7)"}]}),
+        (*CHAT, {"choices": [{"message": DONE}]}),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN_CALLS)
+def test_what_may_hide_a_call_leaves_the_calls_unknown(read, name):
+    [found] = read(HIDDEN_CALLS[name])
+    assert "calls" in found.gaps
+
+
+def test_other_choices_without_a_call_hide_none(read):
+    [found] = read(answered({"choices": [{"message": DONE}, {"message": DONE | {"content": "No."}}]}))
+    assert (calls(found), found.reply) == ([], "Done.")
+
+
+def test_a_text_of_geminis_may_stand_for_a_part(read):
+    [found] = read([{"role": "user", "parts": "Hi."}, {"role": "model", "parts": ["A secret.", TEXT]}])
+    assert (found.turns[0].user, found.reply) == ("Hi.", "A secret.Done.")
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"role": "user", "parts": [TEXT]}, ASKS | DONE],
+        [USER, DONE | {"content": [{"type": "text", "text": {"value": "A secret."}}]}, DONE],
+    ],
+)
+def test_a_message_that_would_be_read_in_part_is_an_error(read, messages):
+    [found] = read(messages)
+    assert isinstance(found, UsageError)
+
+
+def test_sharegpt_may_keep_arguments_under_parameters(read):
+    asks = {"from": "function_call", "value": json.dumps({"name": "refund", "parameters": ORDER})}
+    said = [{"from": "human", "value": "Refund 7."}, asks, {"from": "observation", "value": "ok"}]
+    [found] = read({"conversations": [*said, {"from": "gpt", "value": "Done."}]})
+    assert calls(found) == REFUND

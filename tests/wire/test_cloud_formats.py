@@ -3,6 +3,7 @@
 import pytest
 from support.wire import results_of
 
+from agentbench.channels.hosted_calls import may_host_tools
 from agentbench.wire import Event, ModelError, Reply, Response, ToolCall, bedrock, gemini, ollama
 from agentbench.wire.encodings import AMAZON_EVENTS, JSON_LINES
 
@@ -169,3 +170,51 @@ def test_a_failed_tool_is_seen():
     failed = {"toolResult": {"toolUseId": "t", "status": "error", "content": [{"json": {"a": 1}}]}}
     [result] = results_of(bedrock, {"messages": [{"role": "user", "content": [failed]}]})
     assert (result.id, result.content, result.is_error) == ("t", '{"a":1}', True)
+
+
+def test_bedrocks_cost_is_unknown_at_another_tier_or_latency():
+    def is_unknown(**beside):
+        body = {"output": {"message": {"content": []}}, "stopReason": "end_turn", **beside}
+        return bedrock.read_reply(Response(200, body)).usage.has_unlisted_fees
+
+    assert not is_unknown(serviceTier={"type": "default"}, performanceConfig={"latency": "standard"})
+    assert is_unknown(serviceTier={"type": "priority"})
+    assert is_unknown(performanceConfig={"latency": "optimized"})
+
+
+def test_a_call_that_bedrock_cuts_off_before_its_arguments_does_not_read_as_having_none():
+    start = Event({"start": {"toolUse": {"toolUseId": "a", "name": "refund"}}}, "contentBlockStart")
+    reply = bedrock.read_reply(Response(events=[start, Event({"stopReason": "max_tokens"}, "messageStop")]))
+    assert (reply.stop, reply.calls[0].arguments) == ("length", "{")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_what_the_fake_writes_fits_the_sdks_types(shape, stream):
+    from botocore.validate import validate_parameters
+    from ollama import ChatResponse
+
+    reply = Reply("One moment.", [ToolCall("a", "refund", '{"order": 7}')])
+    written = bedrock.write_reply(reply, {}, "/model/m/converse" + "-stream" * stream)
+    for event in written.events or ():
+        validate_parameters({event.name: event.data}, shape("ConverseStreamOutput"))
+    if not stream:
+        validate_parameters(written.body, shape("ConverseResponse"))
+    written = ollama.write_reply(reply, {"stream": stream})
+    chunks = [event.data for event in written.events] if stream else [written.body]
+    messages = [ChatResponse.model_validate(chunk).message for chunk in chunks]
+    assert [call.function.arguments for said in messages for call in said.tool_calls or ()] == [{"order": 7}]
+
+
+def test_the_tools_that_google_and_amazon_run_count_as_hosted():
+    assert may_host_tools({"tools": [{"googleSearch": {}}]})
+    assert may_host_tools({"toolConfig": {"tools": [{"systemTool": {"name": "nova_grounding"}}]}})
+    assert not may_host_tools(
+        {"tools": [{"functionDeclarations": []}], "toolConfig": {"tools": [{"toolSpec": {}}]}}
+    )
+
+
+def test_a_malformed_call_in_a_request_is_read_without_raising():
+    body = {
+        "messages": [{"role": "assistant", "tool_calls": [{"id": "a"}]}, {"role": "tool", "content": "ok"}]
+    }
+    assert [result.content for result in results_of(ollama, body)] == ["ok"]

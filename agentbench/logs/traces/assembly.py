@@ -1,15 +1,18 @@
 """Makes one conversation of the spans of a session or a trace."""
 
+from textwrap import shorten
+
 from agentbench.errors import Position
 from agentbench.logs.history import History, note_omissions, step_of
 from agentbench.logs.messages import first
 from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
 from agentbench.logs.traces.duplicates import distinct_spans
-from agentbench.logs.traces.spans import Span, count_calls, is_hidden, mapping
+from agentbench.logs.traces.spans import Span, is_hidden, mapping
 from agentbench.transcript import as_text
 from agentbench.wire import arguments_of
 from agentbench.wire.parts import result_text
 
+_NO_CONTENT = "was traced without its content"
 _CALL_REASONS = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 
 
@@ -61,21 +64,18 @@ class _Agent:
             elif span.error and not span.response:  # It may be sent again.
                 failed = span
             else:
-                failed = span if span.error and not count_calls(span.response) else None
+                failed = span if span.error and not (span.response and span.response.calls) else None
                 self._take_request(span)
         if failed:
             if failed.request and not failed.response:
                 self._history.read(failed.request)
-            self._log.add_gap(
-                f"its last request failed: {failed.error}"[:300], "calls", "text", "stop", "usage"
-            )
+            reason = f"its last request failed: {failed.error}"
+            self._log.add_gap(shorten(reason, 300, placeholder=" …"), "calls", "text", "stop", "usage")
 
     def _take_request(self, span: Span) -> None:
         history, log = self._history, self._log
         if not (span.request and span.response):
-            why = (
-                f"cannot be read: {span.unreadable}" if span.unreadable else "was traced without its content"
-            )
+            why = f"cannot be read: {span.unreadable}" if span.unreadable else _NO_CONTENT
             log.add_gap(f"a request to a model {why}", "calls", "text", "stop")
         user = history.read(span.request) if span.request else None
         if user is not None and self._starts_turn(span, user):
@@ -105,9 +105,8 @@ class _Agent:
 
     def _take_tool(self, span: Span) -> None:
         if not (call := self._call_of(span)):
-            call = LoggedCall(
-                span.call_id, span.name, as_text({} if span.arguments is None else span.arguments)
-            )
+            arguments = as_text({} if span.arguments is None else span.arguments)
+            call = LoggedCall(span.call_id, span.name, arguments)
             self._history.add_step(Step(calls=[call], agent=span.agent, usage=None))
             if not isinstance(span.arguments, dict):
                 self._log.add_gap(f"a call of `{span.name}` was traced without its arguments", "calls")

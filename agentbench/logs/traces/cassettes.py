@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from agentbench.channels.cassettes.serializer import from_vcr
+from agentbench.channels.endpoints import may_hide_a_reply, path_of
+from agentbench.channels.routes import is_for_provider
 from agentbench.errors import CaseError
-from agentbench.logs.messages import Messages
+from agentbench.logs.messages import HOSTED_TOOL, Messages
 from agentbench.logs.records import Usage
 from agentbench.logs.traces.spans import Span
-from agentbench.wire import Reply, encode_body, format_of
+from agentbench.wire import Format, Response, encode_body, format_of
 from agentbench.wire.parts import Json, chat_call
 
 
@@ -18,17 +20,14 @@ def read_cassette(cassette: Json) -> Iterator[Span]:
     for number, entry in enumerate(cassette["interactions"]):
         interaction = from_vcr(entry["request"], _completed(entry["response"]))
         request = interaction.request
-        if not (wire := format_of(request)):
-            continue
         span = Span("", str(number), start=number, kind="model")
-        span.read_content([request.body], [])
-        try:
-            reply = wire.read_reply(interaction.response)
-        except CaseError as error:
-            span.error = error.message
-        else:
-            span.response, span.usage = _messages(reply), Usage(reply.input_tokens, reply.output_tokens)
-        yield span
+        if wire := format_of(request):
+            span.read_content([request.body], [])
+            _read_reply(span, wire, interaction.response)
+            yield span
+        elif is_for_provider(request) and may_hide_a_reply(request):
+            span.unreadable = f"{path_of(request)} is in no known format"
+            yield span
 
 
 def _completed(response: Json) -> Json:
@@ -37,14 +36,20 @@ def _completed(response: Json) -> Json:
             "body": {"string": response["content"]},
             "status": {"code": response["status_code"]},
         }
-    if not response.get("headers") and encode_body(response["body"]["string"]).startswith(
-        (b"data:", b"event:")
-    ):
+    is_stream = encode_body(response["body"]["string"]).startswith((b"data:", b"event:"))
+    if is_stream and not response.get("headers"):
         return response | {"headers": {"content-type": ["text/event-stream"]}}  # They were filtered out.
     return response
 
 
-def _messages(reply: Reply) -> Messages:
+def _read_reply(span: Span, wire: Format, response: Response) -> None:
+    try:
+        reply = wire.read_reply(response)
+    except CaseError as error:
+        span.error = error.message
+        return
     calls = [chat_call(call.id, call.name, call.arguments) for call in reply.calls]
     said = {"role": "assistant", "content": reply.text, "tool_calls": calls, "finish_reason": reply.finish}
-    return Messages([said], bool(reply.reasoning), reply.unread)
+    unread = reply.unread + ([HOSTED_TOOL] if reply.has_unlisted_calls else [])
+    span.response = Messages([said], bool(reply.reasoning), unread)
+    span.usage = Usage(reply.input_tokens, reply.output_tokens)

@@ -9,8 +9,8 @@ from agentbench.logs.messages import first
 from agentbench.logs.traces.flat_messages import event_message, flat_messages, listed, openinference_messages
 from agentbench.logs.traces.spans import (
     NO_MESSAGE,
-    Kind,
     Span,
+    SpanKind,
     is_hidden,
     mapping,
     parsed,
@@ -20,7 +20,7 @@ from agentbench.logs.traces.spans import (
 from agentbench.values import as_list
 from agentbench.wire.parts import Json, objects, text_of
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content"), "model"),
     **dict.fromkeys(("tool", "execute_tool", "ai.toolcall"), "tool"),
     **dict.fromkeys(("agent", "invoke_agent"), "agent"),
@@ -41,11 +41,8 @@ _SESSION_KEYS = (
     "langfuse.session.id",
     "gcp.vertex.agent.session_id",
     "ai.telemetry.metadata.sessionId",
-    *(
-        f"{owner}.{key}"
-        for owner in ("traceloop.association.properties", "langsmith.metadata")
-        for key in SESSION_KEYS
-    ),
+    *(f"traceloop.association.properties.{key}" for key in SESSION_KEYS),
+    *(f"langsmith.metadata.{key}" for key in SESSION_KEYS),
 )
 _MODEL_KEYS = ("gen_ai.request.model", "gen_ai.output.messages", "llm.output_messages.0.message.role")
 _EVENT_CONTENT = ("messages", "instructions", "gen_ai.prompt", "gen_ai.completion")
@@ -53,6 +50,9 @@ _ARGUMENTS_KEYS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.a
 _RESULT_KEYS = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
 _INPUT_KEYS = ("input.value", "traceloop.entity.input", "langfuse.observation.input")
 _OUTPUT_KEYS = ("output.value", "traceloop.entity.output", "langfuse.observation.output")
+_READ_KEYS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_WRITTEN_KEYS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+_COST_KEYS = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
 _NO_TOOLS = ("(merged)", "(merged tools)")  # ADK sums parallel calls up in one more span.
 
 
@@ -77,7 +77,7 @@ def read_attributes(span: Span, attributes: Json, events: list[Json]) -> None:
         _read_model(span, found, [*events, *objects(parsed(found.get("events")))])
 
 
-def _kind(found: Json) -> Kind | None:
+def _kind(found: Json) -> SpanKind | None:
     if found.get("gen_ai.tool.name") in _NO_TOOLS or found.get("tool.name") in _NO_TOOLS:
         return "other"
     named = [str(found[key]).lower() for key in _KIND_KEYS if key in found]
@@ -125,16 +125,7 @@ def _read_model(span: Span, found: Json, events: list[Json]) -> None:
     if span.response and reasons and not span.response.chat[-1].get("finish_reason"):
         span.response.chat[-1]["finish_reason"] = reasons[0]
     span.asks_for_call = "gen_ai.tool.name" in found  # OpenLIT names the call here, and not in the reply.
-    span.usage = usage_of(
-        first(found, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-        first(
-            found,
-            "gen_ai.usage.output_tokens",
-            "gen_ai.usage.completion_tokens",
-            "llm.token_count.completion",
-        ),
-        first(found, "llm.cost.total", "gen_ai.usage.cost", "operation.cost"),
-    )
+    span.usage = usage_of(first(found, *_READ_KEYS), first(found, *_WRITTEN_KEYS), first(found, *_COST_KEYS))
 
 
 def _requests(found: Json, events: list[Json]) -> Iterator[Any]:
@@ -152,11 +143,8 @@ def _responses(found: Json, events: list[Json]) -> Iterator[Any]:
     yield parsed(found.get("gen_ai.output.messages"))
     yield parsed(found.get("gcp.vertex.agent.llm_response"))
     raw = parsed(first(found, *_OUTPUT_KEYS))
-    yield (
-        raw
-        if isinstance(raw, dict) and not raw.keys().isdisjoint(("choices", "output", "candidates"))
-        else None
-    )
+    if isinstance(raw, dict) and not raw.keys().isdisjoint(("choices", "output", "candidates")):
+        yield raw
     yield openinference_messages(found, "llm.output_messages")
     yield flat_messages(found, "gen_ai.completion", "assistant")
     yield parsed(found.get("gen_ai.completion"))

@@ -6,7 +6,7 @@ Instrumentations stack: a framework and the SDK below it each write a span for t
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentbench.logs.traces.spans import Span, count_calls
+from agentbench.logs.traces.spans import Span, completeness
 
 
 def distinct_spans(spans: list[Span]) -> dict[Span | None, list[Span]]:
@@ -84,7 +84,7 @@ def _merge(kept: Span, other: Span) -> None:
     """Fill in what the kept span lacks. Of two replies, the one with more calls has lost none."""
     if kept.request and other.request:
         kept.request.tools += other.request.tools
-    if count_calls(other.response) > count_calls(kept.response):
+    if completeness(other.response) > completeness(kept.response):
         kept.response = other.response
     kept.request, kept.unreadable = kept.request or other.request, kept.unreadable or other.unreadable
     kept.usage = other.usage if kept.usage.input_tokens is None else kept.usage

@@ -9,8 +9,8 @@ from agentbench.logs.records import Usage
 from agentbench.logs.traces.conventions import read_attributes
 from agentbench.logs.traces.spans import (
     NO_MESSAGE,
-    Kind,
     Span,
+    SpanKind,
     answer_in,
     count,
     mapping,
@@ -21,7 +21,7 @@ from agentbench.logs.traces.spans import (
 )
 from agentbench.wire.parts import Json, objects
 
-_KINDS: dict[str, Kind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
+_KINDS: dict[str, SpanKind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function")
 _SPEAKER = re.compile(r"^(system|developer|user|assistant|tool): ", re.M)
 
@@ -71,9 +71,8 @@ def _request(given: Any) -> tuple[Any, list[Json]]:
         before, *rest = _SPEAKER.split(given)
         if before or not rest:
             return [{"role": "user", "content": given}], []
-        return [
-            {"role": role, "content": text.strip()} for role, text in zip(rest[::2], rest[1::2], strict=True)
-        ], []
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        return [{"role": role, "content": text.strip()} for role, text in pairs], []
     if not isinstance(given, list):
         return given, []
     messages, tools = [], []
@@ -81,9 +80,7 @@ def _request(given: Any) -> tuple[Any, list[Json]]:
         match said:
             case {"role": "tool", "content": {"function": _} | {"name": _, "description": _} as tool}:
                 tools.append(tool)
-            case {"role": name, "additional_kwargs": _} if (
-                name not in _ROLES
-            ):  # A result has its tool's name.
+            case {"role": name, "additional_kwargs": _} if name not in _ROLES:  # It is a tool's name.
                 messages.append(said | {"role": "tool", "name": name})
             case {"role": "tool", "id": id, "event.name": _}:
                 messages.append(said | {"tool_call_id": id})

@@ -3,19 +3,16 @@
 from collections.abc import Iterator
 
 from agentbench.logs.messages import first
-from agentbench.logs.traces.spans import Kind, Span, mapping, parsed_arguments, seconds, usage_of
+from agentbench.logs.traces.spans import Span, SpanKind, mapping, parsed_arguments, seconds, usage_of
 from agentbench.wire.parts import Json, objects
 
-_KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool"}
+_KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool"}
 
 
 def read_run(run: Json) -> Iterator[Span]:
     extra = mapping(run.get("extra"))
-    metadata, inputs, outputs = (
-        mapping(extra.get("metadata")),
-        mapping(run.get("inputs")),
-        mapping(run.get("outputs")),
-    )
+    metadata = mapping(extra.get("metadata"))
+    inputs, outputs = mapping(run.get("inputs")), mapping(run.get("outputs"))
     span = Span(
         trace=run.get("trace_id") or run["id"],
         id=run["id"],
@@ -31,9 +28,8 @@ def read_run(run: Json) -> Iterator[Span]:
     )
     if span.kind == "tool":
         span.call_id = extra.get("tool_call_id") or ""
-        span.arguments = (
-            parsed_arguments(inputs["input"]) if inputs.keys() == {"input"} else run.get("inputs")
-        )
+        is_wrapped = inputs.keys() == {"input"}
+        span.arguments = parsed_arguments(inputs["input"]) if is_wrapped else run.get("inputs")
         span.result = outputs["output"] if outputs.keys() == {"output"} else outputs or None
     elif span.kind == "model":
         prompts = [{"role": "user", "content": prompt} for prompt in inputs.get("prompts", ())]

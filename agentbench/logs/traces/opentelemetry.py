@@ -26,9 +26,8 @@ def _read_records(value: Json) -> Iterator[Span]:
         for group in objects(first(resource, "scopeLogs", "scope_logs")):
             for record in objects(first(group, "logRecords", "log_records")):
                 event = {"event.name": first(record, "eventName", "event_name")}
-                event |= _pairs(record.get("attributes")) | {
-                    "gen_ai.event.content": _plain(record.get("body"))
-                }
+                event |= _pairs(record.get("attributes"))
+                event["gen_ai.event.content"] = _plain(record.get("body"))
                 owner = first(record, "spanId", "span_id")
                 if owner and str(event["event.name"]).startswith("gen_ai."):
                     time = int(first(record, "timeUnixNano", "observedTimeUnixNano") or 0) / 1e9
@@ -66,9 +65,9 @@ def _events(record: Json) -> list[Json]:
 
 
 def _pairs(pairs: Any) -> Json:
-    return (
-        pairs if isinstance(pairs, dict) else {each["key"]: _plain(each.get("value")) for each in pairs or ()}
-    )
+    if isinstance(pairs, dict):
+        return pairs
+    return {each["key"]: _plain(each.get("value")) for each in pairs or ()}
 
 
 def _plain(value: Any) -> Any:

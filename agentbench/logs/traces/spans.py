@@ -18,7 +18,7 @@ from agentbench.wire import arguments_of
 from agentbench.wire.arguments import normalized
 from agentbench.wire.parts import Json, tokens
 
-Kind = Literal["model", "tool", "agent", "other"]
+SpanKind = Literal["model", "tool", "agent", "other"]
 T = TypeVar("T")
 NO_MESSAGE = "its span has the status of an error"
 # Instrumentations and platforms write these in place of content that they hide or find too long.
@@ -35,7 +35,7 @@ class Span:
     name: str = ""  # A tool's span has the tool's name.
     start: float = 0.0  # in seconds
     end: float = 0.0
-    kind: Kind = "other"
+    kind: SpanKind = "other"
     source: str = ""  # This instrumentation wrote it.
     session: str = ""
     agent: str | None = None
@@ -53,11 +53,11 @@ class Span:
     event: Json | None = None  # This is no span, but a log record with content of its parent.
 
     def read_content(self, requests: Iterable[Any], responses: Iterable[Any]) -> None:
-        """Take the first form of the request that can be read, and the response with the most calls."""
+        """Take the first form of the request that can be read, and the most complete response."""
         self.request = self.request or next(self._read(requests, read_request, lambda r: r.messages), None)
         known = [self.response] if self.response else []
         found = [*known, *self._read(responses, _read_whole_response, lambda each: each)]
-        self.response = max(found, key=count_calls, default=None)
+        self.response = max(found, key=completeness, default=None)
 
     def _read(
         self, forms: Iterable[Any], read: Callable[[Any], T], of: Callable[[T], Messages]
@@ -75,9 +75,8 @@ class Span:
     def reply_key(self) -> str:
         """Describe the reply so that two records of it are equal. They may give a call different ids."""
         step = step_of(self.response.chat if self.response else [])
-        return "".join(step.text.split()) + "".join(
-            f"\0{c.name}{normalized(c.arguments)}" for c in step.calls
-        )
+        calls = (f"\0{call.name}{normalized(call.arguments)}" for call in step.calls)
+        return "".join([*step.text.split(), *calls])
 
 
 def _read_whole_response(body: Any) -> Messages:
@@ -101,8 +100,9 @@ def is_hidden(value: Any) -> bool:
     return isinstance(value, str) and bool(_HIDDEN.fullmatch(value))
 
 
-def count_calls(response: Messages | None) -> int:
-    return sum(len(said.get("tool_calls") or ()) for said in response.chat) if response else -1
+def completeness(response: Messages | None) -> tuple[int, bool]:
+    """Rank the records of one reply. The best has the most calls, and then shows that it may hide one."""
+    return (len(response.calls), bool(response.unread)) if response else (-1, False)
 
 
 def parsed(value: Any) -> Any:

@@ -31,22 +31,13 @@ class SpanStore:
         if span.event:
             record = (trace + ascii(span.parent), span.start, pickle.dumps(span.event))
             self._db.execute("INSERT INTO records VALUES (?, ?, ?)", record)
-            span = Span(
-                span.trace, "a log record", start=span.start
-            )  # Its trace is reported even without spans.
+            # Its trace is reported even if that has no span.
+            span = Span(span.trace, "a log record", start=span.start)
         # The earliest span has the trace's session, since a sub-agent may have one of its own.
         if span.session and span.start < self._starts.get(trace, inf):
             self._starts[trace], self._joined[trace] = span.start, f"session {span.session!a}"
-        keys = _history_keys(span)
-        row = (
-            trace,
-            ascii(span.id),
-            span.start,
-            span.end,
-            ascii(span.source or span.name),
-            *keys,
-            *map(pickle.dumps, (place, span)),
-        )
+        about = trace, ascii(span.id), span.start, span.end, ascii(span.source or span.name)
+        row = (*about, *_history_keys(span), pickle.dumps(place), pickle.dumps(span))
         self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def conversations(self) -> Iterator[tuple[list[Span], Position]]:
@@ -71,9 +62,7 @@ class SpanStore:
                     changed = (*_history_keys(span), pickle.dumps(span), row)
                 except MALFORMED:  # The request stays without content, which is reported.
                     continue
-                self._db.execute(
-                    "UPDATE spans SET asked = ?, answered = ?, span = ? WHERE rowid = ?", changed
-                )
+                self._db.execute("UPDATE spans SET asked=?, answered=?, span=? WHERE rowid=?", changed)
 
     def _conversation_of(self, trace: str) -> str:
         while trace in self._joined:
