@@ -3,11 +3,10 @@
 from typing import Annotated, Any, get_args
 
 from agentbench.checks.calls_spec import CallsField
-from agentbench.checks.criteria import Criterion
 from agentbench.checks.keys.base import CheckKey
 from agentbench.checks.keys.calls import CallsKey
-from agentbench.checks.keys.judge import JudgeKey
-from agentbench.checks.keys.python import PythonCheck, PythonKey
+from agentbench.checks.keys.judge import Criteria, JudgeKey
+from agentbench.checks.keys.python import PythonChecks, PythonKey
 from agentbench.checks.keys.replies import RepliesKey, ReplyKey, SaidKey, SpeakersKey
 from agentbench.checks.keys.same_state import SameStateKey
 from agentbench.checks.keys.values import RaisesKey, RequestKey, StateKey, StopKey, UsageKey
@@ -42,9 +41,9 @@ class Expect(Spec):
     """Matches `TypeName: message` of what the agent has to raise."""
     usage: Annotated[_Entries, UsageKey()] = None
     """Matches the requests, calls, tokens, cost and time spent."""
-    judge: Annotated[list[Criterion] | None, JudgeKey()] = None
+    judge: Annotated[Criteria, JudgeKey()] = None
     """Criteria that `judge_model` has to find met."""
-    python: Annotated[list[PythonCheck] | None, PythonKey()] = None
+    python: Annotated[PythonChecks, PythonKey()] = None
     """Functions that get the transcript."""
 
     @property

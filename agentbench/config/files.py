@@ -24,14 +24,14 @@ def load_settings(root: Path) -> ProjectSettings:
     if not in_own and in_shared == {}:
         return ProjectSettings(root)
 
-    from agentbench.config.validation import Validator
+    from agentbench.config.validation import validate_settings
 
     if not in_own:
-        return Validator(shown(shared), shared_text).settings(root, in_shared, ("tool", "agentbench"))
+        return validate_settings(root, in_shared, shown(shared), shared_text, ("tool", "agentbench"))
     if in_shared != {}:
         message = "Both agentbench.toml and `[tool.agentbench]` in pyproject.toml have settings."
         raise _invalid(own, message, "Move them all into one of the two.")
-    return Validator(shown(own), own_text).settings(root, in_own, ())
+    return validate_settings(root, in_own, shown(own), own_text)
 
 
 def read_env(root: Path) -> dict[str, str]:

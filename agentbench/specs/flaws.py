@@ -52,7 +52,10 @@ def below(path: KeyPath, flaws: Iterable[Flaw]) -> list[Flaw]:
 
 def flaws_in(error: ValidationError, known_keys: Collection[str] = ()) -> Iterator[Flaw]:
     """Reword each of pydantic's errors. For an unknown key, suggest one of `known_keys`."""
-    for found in error.errors():
+    errors = error.errors()
+    if any(found["type"] == "extra_forbidden" for found in errors):  # A misspelt key is not also missing.
+        errors = [found for found in errors if found["type"] != "missing"]
+    for found in errors:
         if isinstance(cause := found.get("ctx", {}).get("error"), FlawsError):
             yield from below(found["loc"], cause.flaws)
         else:

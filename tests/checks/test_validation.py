@@ -64,7 +64,8 @@ stop: {$one_of: [done,max_rounds,max_iterations,length,filtered,paused,max_turns
 usage: {tokens: 1} => usage.tokens => unknown key
 usage: {cost: {$gte: 0}} => usage.cost => cannot fail
 usage: {cost: null} => usage.cost => takes a number
-judge: [] => judge => takes a criterion
+judge: [] => judge => is empty
+judge: [4] => judge => takes a criterion
 judge: " " => judge => takes a criterion
 python: => python => takes a `file.py:function`
 calls: => calls => `calls: []`

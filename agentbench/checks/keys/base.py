@@ -1,4 +1,4 @@
-"""Defines what a check key provides, and the three shapes that most keys have."""
+"""Defines what a check key provides, and the two shapes that most keys have."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,8 +9,7 @@ from agentbench.checks.matchers.trivial import asks_nothing_of_key
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, matcher_flaws, subject_flaws
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import KeyPath
-from agentbench.specs import FieldParser, Flaw, FlawsError, Spec, below, refuse, validate
-from agentbench.values import as_list
+from agentbench.specs import FieldParser, Flaw, refuse
 
 # A rule is one check: its path in the `expect`, the message if it holds, a test, and the test's arguments.
 # The test gets a Scope first, and raises `unobserved(…)` if what it reads was not seen. A message that
@@ -78,29 +77,6 @@ class MappingKey(CheckKey, FieldParser):
 
     def test(self, scope: Scope, name: str, matcher: Any) -> LazyFailure:
         raise NotImplementedError
-
-
-class ListKey(CheckKey, FieldParser):
-    """Is a key such as `judge`, which takes one item or a list. An item is a mapping or a text."""
-
-    takes: str  # This is the message for a value of the wrong shape.
-    spec: type[Spec]
-
-    def long_form(self, text: str) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def parse(self, written: Any) -> list[Spec]:
-        items = as_list(written)
-        if not items or not all(isinstance(it, dict) or (isinstance(it, str) and it.strip()) for it in items):
-            raise ValueError(self.takes)
-        parsed, flaws = [], []
-        for index, item in enumerate(items):
-            try:
-                parsed.append(validate(self.spec, self.long_form(item) if isinstance(item, str) else item))
-            except FlawsError as error:
-                flaws += below((index,) if isinstance(written, list) else (), error.flaws)
-        refuse(flaws)
-        return parsed
 
 
 def match_value(kind: str, subject: str, matcher: Any, value: Any, path: KeyPath = ()) -> LazyFailure:

@@ -4,22 +4,28 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 from agentbench.checks.criteria import Criterion, built_in
-from agentbench.checks.keys.base import ListKey, Rule
+from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
 from agentbench.results import FindingResult
-from agentbench.specs import NOT_EMPTY, Name
+from agentbench.specs import NOT_EMPTY, Before, Name
 from agentbench.transcript import Finding
+from agentbench.values import as_list
 
 
-class JudgeKey(ListKey):
-    takes = "`judge` takes a criterion in words or `{name, criterion, …}`, or a list of them"
-    spec = Criterion
-    written_as = Name | Criterion | Annotated[list[Name | Criterion], NOT_EMPTY]
+def _long_form(written: Any) -> Any:
+    if isinstance(written, str) and written.strip():
+        return {"name" if built_in(written) else "criterion": written}
+    if not isinstance(written, dict):
+        raise ValueError("`judge` takes a criterion in words or `{name, criterion, …}`, or a list of them")
+    return written
 
-    def long_form(self, text: str) -> dict[str, Any]:
-        return {"name" if built_in(text) else "criterion": text}
 
+_Item = Annotated[Criterion, Before(_long_form, Name | Criterion)]
+Criteria = Annotated[list[_Item] | None, NOT_EMPTY, Before(as_list, _Item | list[_Item])]
+
+
+class JudgeKey(CheckKey):
     def rules(self, value: list[Criterion]) -> Iterable[Rule]:
         return [(("judge", index), _message, _test, (each,)) for index, each in enumerate(value)]
 

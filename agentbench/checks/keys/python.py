@@ -11,15 +11,17 @@ from numbers import Real
 from typing import Annotated, Any, NoReturn
 
 from agentbench.checks.coverage import gap_error
-from agentbench.checks.keys.base import ListKey, Rule
+from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
 from agentbench.specs import (
     NOT_EMPTY,
+    Before,
     Name,
     Spec,
 )
 from agentbench.transcript import Call, Gap, Transcript
+from agentbench.values import as_list
 
 
 class PythonCheck(Spec):
@@ -39,14 +41,19 @@ class PythonCheck(Spec):
         return self.name or self.function.rpartition(":")[2]
 
 
-class PythonKey(ListKey):
-    takes = "`python` takes a `file.py:function` or `{function, args, …}`, or a list of them"
-    spec = PythonCheck
-    written_as = Name | PythonCheck | Annotated[list[Name | PythonCheck], NOT_EMPTY]
+def _long_form(written: Any) -> Any:
+    if isinstance(written, str) and written.strip():
+        return {"function": written}
+    if not isinstance(written, dict):
+        raise ValueError("`python` takes a `file.py:function` or `{function, args, …}`, or a list of them")
+    return written
 
-    def long_form(self, text: str) -> dict[str, Any]:
-        return {"function": text}
 
+_Item = Annotated[PythonCheck, Before(_long_form, Name | PythonCheck)]
+PythonChecks = Annotated[list[_Item] | None, NOT_EMPTY, Before(as_list, _Item | list[_Item])]
+
+
+class PythonKey(CheckKey):
     def rules(self, value: list[PythonCheck]) -> Iterable[Rule]:
         return [(("python", index), _summary(check), _test, (check,)) for index, check in enumerate(value)]
 
