@@ -18,7 +18,7 @@ UNOBSERVED: Final = Unobserved.UNOBSERVED
 
 Stop = Literal["done", "max_rounds", "max_iterations", "length", "filtered", "paused", "max_turns"]
 # These parts of a conversation may not have been seen in full.
-Part = Literal["calls", "usage", "text", "reply", "stop", "time"]
+TranscriptPart = Literal["calls", "usage", "text", "reply", "stop", "time"]
 
 
 @dataclass(slots=True)
@@ -162,7 +162,7 @@ class Transcript:
     tools: list[Tool] = field(default_factory=list)
     findings: dict[str, Finding] = field(default_factory=dict)  # on the whole conversation
     requests: list[SentRequest] = field(default_factory=list)  # without those that tools made
-    gaps: dict[Part, Gap] = field(default_factory=dict)  # no check on such a part can be judged
+    gaps: dict[TranscriptPart, Gap] = field(default_factory=dict)  # no check on such a part can be judged
     is_outside: bool = False  # the agent is known only through its model requests and its watched tools
     shows_calls: bool = False  # such an agent offered its model a tool, or all its tools are watched
     reports_calls: bool = False  # such an agent is a service that lists its calls

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, dataclass_transform
 
-from agentbench.transcript import Call, Finding, Part, Stop, Tool
+from agentbench.transcript import Call, Finding, Stop, Tool, TranscriptPart
 from agentbench.wire import Format, Reply, ToolCall, ToolResult
 
 
@@ -105,7 +105,7 @@ class StepReported(ConversationEvent):
 class NotSeen(ConversationEvent):
     """These parts of the conversation were not seen in full, so a check that reads one is an error."""
 
-    parts: Sequence[Part]
+    parts: Sequence[TranscriptPart]
     reason: str  # a clause, such as "a request to /v1/completions could not be read"
     hint: str = ""
 

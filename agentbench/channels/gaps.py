@@ -3,10 +3,10 @@
 from agentbench.channels import endpoints
 from agentbench.channels.events import NotSeen
 from agentbench.channels.hosted_calls import may_host_tools
-from agentbench.transcript import Part
+from agentbench.transcript import TranscriptPart
 from agentbench.wire import Request, Response
 
-_ALL: tuple[Part, ...] = ("calls", "usage", "text")
+_ALL: tuple[TranscriptPart, ...] = ("calls", "usage", "text")
 REJECTED = NotSeen(_ALL, "the server rejected a reply of the model, and did not pass it on")
 UNFETCHED = NotSeen(_ALL, "the agent did not fetch a response that ran in the background")
 UNLISTED = NotSeen(["calls"], "the model's reply cites a search that the provider does not list as a call")
@@ -29,5 +29,5 @@ def cancelled(request: Request, partial: Response) -> NotSeen:
 
 def timed_out(request: Request) -> NotSeen:
     """The provider may have answered all the same, and run its own tools."""
-    parts: tuple[Part, ...] = ("calls", "usage") if may_host_tools(request.body) else ("usage",)
+    parts: tuple[TranscriptPart, ...] = ("calls", "usage") if may_host_tools(request.body) else ("usage",)
     return NotSeen(parts, "a model request timed out")

@@ -1,7 +1,7 @@
 """Tells which parts of a conversation were not seen, so that no check takes silence for proof."""
 
 from agentbench.errors import CaseError
-from agentbench.transcript import UNOBSERVED, Gap, Part, Transcript
+from agentbench.transcript import UNOBSERVED, Gap, Transcript, TranscriptPart
 
 NO_REQUEST = Gap(
     "no model request of the agent was seen",
@@ -15,7 +15,7 @@ _NO_TOOLS = Gap(
 )
 
 
-def gap_in(transcript: Transcript, part: Part, *, expects_no_request: bool = False) -> Gap | None:
+def gap_in(transcript: Transcript, part: TranscriptPart, *, expects_no_request: bool = False) -> Gap | None:
     """Return why this part of the conversation was not seen in full, or None if it was."""
     if gap := transcript.gaps.get(part):
         return gap
@@ -28,5 +28,5 @@ def gap_in(transcript: Transcript, part: Part, *, expects_no_request: bool = Fal
     return _NO_TOOLS if part == "calls" and not transcript.shows_calls else None
 
 
-def gap_error(part: Part, gap: Gap) -> CaseError:
+def gap_error(part: TranscriptPart, gap: Gap) -> CaseError:
     return CaseError("unobserved", f"the agent's {part} cannot be checked, since {gap.reason}", hint=gap.hint)

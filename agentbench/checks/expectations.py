@@ -9,7 +9,7 @@ from agentbench.checks.criteria import Criterion
 from agentbench.checks.expect import Expect
 from agentbench.checks.scope import Functions
 from agentbench.errors import KeyPath
-from agentbench.transcript import Gap, Part, Transcript
+from agentbench.transcript import Gap, Transcript, TranscriptPart
 
 
 @dataclass(slots=True)
@@ -46,12 +46,15 @@ class Expectations:
     def expects_no_request(self) -> bool:
         return any(expect.expects_no_request for _, _, expect in self.parts())
 
-    def gaps(self, transcript: Transcript) -> dict[Part, Gap]:
+    def gaps(self, transcript: Transcript) -> dict[TranscriptPart, Gap]:
         """Return the parts of the conversation on which no check can be judged."""
         if not (transcript.gaps or transcript.is_outside):
             return {}
         expects_none = self.expects_no_request
-        found = {part: gap_in(transcript, part, expects_no_request=expects_none) for part in get_args(Part)}
+        found = {
+            part: gap_in(transcript, part, expects_no_request=expects_none)
+            for part in get_args(TranscriptPart)
+        }
         return {part: gap for part, gap in found.items() if gap}
 
     @property

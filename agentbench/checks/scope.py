@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from agentbench.checks.coverage import gap_error, gap_in
 from agentbench.errors import CaseError, KeyPath
 from agentbench.results import FindingResult, Result
-from agentbench.transcript import Call, Gap, Part, Transcript, Turn
+from agentbench.transcript import Call, Gap, Transcript, TranscriptPart, Turn
 
 Functions = Mapping[str, Callable[..., Any]]  # These are the `python` checks, by their reference.
 
@@ -55,10 +55,10 @@ class Scope:
         # A nested call may be listed between two calls of one reply.
         self.calls: list[Call] = sorted(calls, key=_ROUND) if len(calls) > 1 else calls
 
-    def gap(self, part: Part) -> Gap | None:
+    def gap(self, part: TranscriptPart) -> Gap | None:
         return gap_in(self.transcript, part, expects_no_request=self.expects_no_request)
 
-    def require_seen(self, part: Part) -> None:
+    def require_seen(self, part: TranscriptPart) -> None:
         """Raise unless all of this part of the conversation was seen."""
         if gap := self.gap(part):
             raise gap_error(part, gap)

@@ -7,7 +7,7 @@ from agentbench.channels.sent_results import is_failure, value_of
 from agentbench.checks.text_results import may_have_failed
 from agentbench.importers.suite_values import exact_call, fake_step, object_or_text
 from agentbench.kernel.validation import ArgumentsError, schema_validator
-from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.suite.literals import ANY_REPLY, literal, writable
 from agentbench.transcript import Call
 from agentbench.wire import ToolResult, arguments_of
@@ -61,12 +61,12 @@ def _turn(turn: LoggedTurn, log: Log, pins: bool) -> Json:
     return {"user": turn.user, "fake": steps} | ({"expect": expect} if pins else {})
 
 
-def _as_one_agent(steps: Sequence[Step]) -> list[Step]:
+def _as_one_agent(steps: Sequence[LoggedStep]) -> list[LoggedStep]:
     """Join each reply without calls to the next, since it would end a single agent's turn."""
-    joined: list[Step] = []
+    joined: list[LoggedStep] = []
     for step in steps:
         before = joined.pop().text if joined and not joined[-1].calls else ""
-        joined.append(Step("\n\n".join(filter(None, [before, step.text])), step.calls))
+        joined.append(LoggedStep("\n\n".join(filter(None, [before, step.text])), step.calls))
     return joined
 
 

@@ -10,7 +10,7 @@ from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.suite_values import guessed_tools
 from agentbench.logs.playback import tools_of
 from agentbench.logs.reading import EmptyLogError, read_logs
-from agentbench.logs.records import Log, Step
+from agentbench.logs.records import Log, LoggedStep
 from agentbench.redaction import Redactor
 from agentbench.redaction.shapes import without_keys
 from agentbench.runner.workspace import Workspace
@@ -82,7 +82,7 @@ def _drop_plugin_names(log: Log, rule_tools: Sequence[str]) -> None:
         call.name = names[call.name]
 
 
-def _with_inner_calls(steps: list[Step]) -> list[Step]:
+def _with_inner_calls(steps: list[LoggedStep]) -> list[LoggedStep]:
     """Let the agent itself make the calls of its sub-agents, since one of them may be what broke a rule."""
     flat = []
     for step in steps:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentbench.logs.bodies import LoggedRequest, declared_tools, stop_of
 from agentbench.logs.messages import Messages
-from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.wire.arguments import normalized
 from agentbench.wire.parts import Json, text_of
 
@@ -30,7 +30,7 @@ class History:
         self._known_texts: Counter[str] = Counter()
         self._waiting: list[_Waiting] = []
 
-    def add_step(self, step: Step) -> None:
+    def add_step(self, step: LoggedStep) -> None:
         if not self.turns:
             self.turns.append(LoggedTurn(""))
         step.prompt = self._prompt + step.prompt
@@ -50,7 +50,7 @@ class History:
         self._known_calls, self._known_texts = [*self.calls, *self._outer_calls], self._texts.copy()
         self._waiting = []
         users: list[str] = []
-        step: Step | None = None  # Messages of the assistant that follow each other are one reply.
+        step: LoggedStep | None = None  # Messages of the assistant that follow each other are one reply.
         for said in messages.chat:
             if said["role"] == "assistant":
                 step, users = self._read_reply(said, users, step), []
@@ -69,7 +69,7 @@ class History:
             self.log.note("user messages in a row were joined into one")
         return "\n\n".join(users)
 
-    def _read_reply(self, said: Json, users: list[str], open_step: Step | None) -> Step | None:
+    def _read_reply(self, said: Json, users: list[str], open_step: LoggedStep | None) -> LoggedStep | None:
         """Add what is new in a message of the model, and return the step that its next message would join."""
         step, new = step_of([said]), []
         for position, call in enumerate(step.calls):
@@ -128,9 +128,9 @@ class History:
         call.is_error |= bool(said.get("is_error"))
 
 
-def step_of(messages: list[Json]) -> Step:
+def step_of(messages: list[Json]) -> LoggedStep:
     """Join the messages of one reply."""
-    step = Step()
+    step = LoggedStep()
     for said in messages:
         step.text += text_of(said.get("content"))
         step.stop = stop_of(said.get("finish_reason")) or step.stop

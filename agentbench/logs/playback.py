@@ -7,7 +7,7 @@ from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.checks import Expect
-from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.transcript import Call, Tool
 from agentbench.wire import Reply, ToolCall, ToolResult, chat
 
@@ -60,7 +60,7 @@ def _tool(name: str, named: Container[str]) -> Tool:
 
 
 def _play_steps(
-    steps: list[Step], parent: Call | None, tools: dict[str, Tool], builder: TranscriptBuilder
+    steps: list[LoggedStep], parent: Call | None, tools: dict[str, Tool], builder: TranscriptBuilder
 ) -> None:
     for step in steps:
         asked = [ToolCall(call.id, call.name, call.arguments) for call in step.calls]

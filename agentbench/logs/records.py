@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agentbench.errors import Position
-from agentbench.transcript import Part, Stop
+from agentbench.transcript import Stop, TranscriptPart
 from agentbench.walking import texts_in
 from agentbench.wire.parts import Json
 
@@ -17,11 +17,11 @@ class LoggedCall:
     result: str | None = None  # It is None if the log does not hold it.
     is_error: bool = False
     ran: bool = False  # A span shows that the tool ran to its end.
-    steps: list["Step"] = field(default_factory=list)  # A sub-agent took these within the call.
+    steps: list["LoggedStep"] = field(default_factory=list)  # A sub-agent took these within the call.
 
 
 @dataclass(slots=True)
-class Usage:
+class LoggedUsage:
     """Holds what one request to a model took. `None` is unknown."""
 
     input_tokens: int | None = None
@@ -30,14 +30,14 @@ class Usage:
 
 
 @dataclass(slots=True, eq=False)
-class Step:
+class LoggedStep:
     """Holds one reply of a model. Without `usage`, it is a call that was seen only where it ran."""
 
     text: str = ""
     calls: list[LoggedCall] = field(default_factory=list)
     agent: str | None = None
     stop: Stop | None = None  # It is None if the log does not say why the model stopped.
-    usage: Usage | None = field(default_factory=Usage)
+    usage: LoggedUsage | None = field(default_factory=LoggedUsage)
     # The agent's own code gave the model these messages: its instructions, and perhaps documents.
     prompt: list[Json] = field(default_factory=list)
 
@@ -45,7 +45,7 @@ class Step:
 @dataclass(slots=True)
 class LoggedTurn:
     user: str
-    steps: list[Step] = field(default_factory=list)
+    steps: list[LoggedStep] = field(default_factory=list)
     seconds: float | None = None
 
 
@@ -58,7 +58,9 @@ class Log:
     instructions: str = ""
     tools: dict[str, Json] = field(default_factory=dict)  # Each has a name, a description and parameters.
     turns: list[LoggedTurn] = field(default_factory=list)
-    gaps: dict[Part, str] = field(default_factory=dict)  # Each says why a part was not seen in full.
+    gaps: dict[TranscriptPart, str] = field(
+        default_factory=dict
+    )  # Each says why a part was not seen in full.
     notes: list[str] = field(default_factory=list)  # Each says what was left out.
     keys: list[str] = field(default_factory=list)  # Other people's API keys in it, which are to be redacted.
 
@@ -82,7 +84,7 @@ class Log:
             *self.notes,
         ]
 
-    def add_gap(self, reason: str, *parts: Part) -> None:
+    def add_gap(self, reason: str, *parts: TranscriptPart) -> None:
         for part in parts:
             self.gaps.setdefault(part, reason)
 
@@ -91,7 +93,7 @@ class Log:
             self.notes.append(text)
 
 
-def _calls_in(steps: list[Step]) -> Iterator[LoggedCall]:
+def _calls_in(steps: list[LoggedStep]) -> Iterator[LoggedCall]:
     for step in steps:
         for call in step.calls:
             yield call

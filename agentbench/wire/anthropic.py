@@ -4,7 +4,7 @@ from typing import Any
 
 from agentbench.transcript import Tool
 from agentbench.wire import anthropic_reading, anthropic_writing, failures, parameters, parts
-from agentbench.wire.arguments import as_text
+from agentbench.wire.arguments import compact_text
 from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.histories import reply_message, tool_message
 from agentbench.wire.matching import CallNumbers
@@ -59,7 +59,7 @@ def with_tools_by_name(body: Json) -> Json:
 
 def _result(block: Json) -> ToolResult:
     content = parts.result_text(block.get("content"))
-    return ToolResult(as_text(block.get("tool_use_id")), content, bool(block.get("is_error")))
+    return ToolResult(compact_text(block.get("tool_use_id")), content, bool(block.get("is_error")))
 
 
 def canonical(body: Json) -> Any:
@@ -91,7 +91,7 @@ def to_chat(messages: Any) -> list[Json]:
             calls = [parts.chat_call(use.get("id"), use.get("name"), use.get("input")) for use in uses]
             converted.append(reply_message(parts.text_of(content), calls))
         elif not answers:
-            converted.append({"role": role, "content": parts.chat_content(content)})
+            converted.append({"role": role, "content": parts.plain_content(content)})
         elif rest := [block for block in objects(content) if block.get("type") != "tool_result"]:
-            converted.append({"role": role, "content": parts.chat_content(rest)})
+            converted.append({"role": role, "content": parts.plain_content(rest)})
     return converted

@@ -57,7 +57,7 @@ def is_object(text: str) -> bool:
         return False
 
 
-def as_text(arguments: Any) -> str:
+def compact_text(arguments: Any) -> str:
     """Return arguments as JSON text, since some servers send the object itself."""
     return arguments if isinstance(arguments, str) else "" if arguments is None else compact_json(arguments)
 

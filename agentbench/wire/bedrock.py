@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from agentbench.transcript import Tool
 from agentbench.wire import failures, histories, parts
-from agentbench.wire.arguments import arguments_of, as_text
+from agentbench.wire.arguments import arguments_of, compact_text
 from agentbench.wire.encodings import AMAZON_EVENTS
 from agentbench.wire.matching import numbered
 from agentbench.wire.parameters import with_settings
@@ -80,8 +80,8 @@ def _result(result: Json) -> ToolResult:
     if all("text" in item for item in items):
         content = _text(items)
     else:
-        content = as_text(values[0] if len(values) == 1 else values)
-    return ToolResult(as_text(result.get("toolUseId")), content, result.get("status") == "error")
+        content = compact_text(values[0] if len(values) == 1 else values)
+    return ToolResult(compact_text(result.get("toolUseId")), content, result.get("status") == "error")
 
 
 def read_reply(response: Response) -> Reply:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentbench.transcript import Tool
 from agentbench.wire import chat_stream, failures, parameters, parts
-from agentbench.wire.arguments import as_text, is_object, normalized
+from agentbench.wire.arguments import compact_text, is_object, normalized
 from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
@@ -107,7 +107,7 @@ def _name_and_arguments(call: Json) -> tuple[str, Any]:
     function = call.get("function") or call.get("custom")
     if not isinstance(function, dict):  # An agent's request need not be valid.
         return "", None
-    return as_text(function.get("name")), function.get("arguments", function.get("input"))
+    return compact_text(function.get("name")), function.get("arguments", function.get("input"))
 
 
 def _extra(fields: Json, known: frozenset[str]) -> Json:
@@ -216,14 +216,14 @@ def _canonical_call(call: Any, numbers: CallNumbers) -> Any:
         return call
     copy = _without_echoes(call, _CALL_FIELDS) | {"id": numbers.call(call.get("id"))}
     if isinstance(function := call.get("function"), dict):
-        copy["function"] = {**function, "arguments": normalized(as_text(function.get("arguments")))}
+        copy["function"] = {**function, "arguments": normalized(compact_text(function.get("arguments")))}
     return copy
 
 
 def to_chat(messages: Any) -> list[Json]:
     converted = []
     for said in objects(messages):
-        role, content = said.get("role"), parts.chat_content(said.get("content"))
+        role, content = said.get("role"), parts.plain_content(said.get("content"))
         if role in ("tool", "function"):
             converted.append(
                 {"role": "tool", "content": content, "tool_call_id": said.get("tool_call_id") or ""}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.wire import failures, parts
-from agentbench.wire.arguments import as_text, is_object
+from agentbench.wire.arguments import compact_text, is_object
 from agentbench.wire.parts import Json
 from agentbench.wire.records import Event
 
@@ -40,8 +40,8 @@ class _Calls:
 
     def add(self, delta: Json) -> None:
         function = delta.get("function") or delta.get("custom") or {}
-        name = as_text(function.get("name"))
-        arguments = as_text(function.get("arguments", function.get("input")))
+        name = compact_text(function.get("name"))
+        arguments = compact_text(function.get("arguments", function.get("input")))
         index, call_id = delta.get("index"), delta.get("id")
         call = self._by_id.get((index, call_id)) or self._by_index.get(index)
         if call is None and not (name or arguments or call_id):

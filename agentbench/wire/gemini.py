@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from agentbench.transcript import Tool
 from agentbench.wire import gemini_reply, histories, parts
-from agentbench.wire.arguments import arguments_of, as_text
+from agentbench.wire.arguments import arguments_of, compact_text
 from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.matching import numbered
 from agentbench.wire.parameters import with_settings
@@ -182,6 +182,8 @@ def _tool_message(result: Json) -> Json:
     key = next(iter(value)) if isinstance(value, dict) and len(value) == 1 else None
     if key in _WRAPPERS and isinstance(value, dict):
         value = value[key]
-    content = "null" if value is None else as_text(value)
+    content = "null" if value is None else compact_text(value)
     failed = key == "error" and bool(value)
-    return histories.tool_message(ToolResult(as_text(result.get("id")), content, failed), result.get("name"))
+    return histories.tool_message(
+        ToolResult(compact_text(result.get("id")), content, failed), result.get("name")
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentbench.wire import failures, parts
-from agentbench.wire.arguments import as_text
+from agentbench.wire.arguments import compact_text
 from agentbench.wire.parts import Json
 from agentbench.wire.records import Event, RawUsage, Reply, Response, ToolResult
 
@@ -33,7 +33,9 @@ def snake_case(name: str) -> str:
 
 
 def text_of(content: list[Json], *, thoughts: bool = False) -> str:
-    return "".join(as_text(part.get("text")) for part in content if bool(part.get("thought")) == thoughts)
+    return "".join(
+        compact_text(part.get("text")) for part in content if bool(part.get("thought")) == thoughts
+    )
 
 
 def read_reply(response: Response) -> Reply:
@@ -123,7 +125,7 @@ def _add_call(reply: Reply, call_id: Any, name: str, arguments: Any, *, hosted: 
 
 def _add_result(reply: Reply, part: Json, content: Any, is_error: bool) -> None:
     latest = next((call.id for call in reversed(reply.calls) if call.hosted), "")
-    reply.hosted_results.append(ToolResult(part.get("id") or latest, as_text(content), is_error))
+    reply.hosted_results.append(ToolResult(part.get("id") or latest, compact_text(content), is_error))
 
 
 def _read_grounding(reply: Reply, candidate: Json) -> None:

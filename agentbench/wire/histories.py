@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentbench.wire.arguments import as_text
+from agentbench.wire.arguments import compact_text
 from agentbench.wire.parts import Json, result_text
 from agentbench.wire.records import ToolResult
 
@@ -48,10 +48,10 @@ def results_in(messages: list[Json]) -> list[ToolResult]:
             waiting = list(said["tool_calls"])
         elif said["role"] == "tool":
             result = ToolResult(
-                as_text(said["tool_call_id"]), result_text(said["content"]), "is_error" in said
+                compact_text(said["tool_call_id"]), result_text(said["content"]), "is_error" in said
             )
             for position, call in enumerate(waiting):
-                if as_text(call["id"]) == result.id:
+                if compact_text(call["id"]) == result.id:
                     result.call = waiting.pop(position)["function"]
                     break
             results.append(result)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentbench.wire import chat, failures, histories, parts
-from agentbench.wire.arguments import arguments_of, as_text
+from agentbench.wire.arguments import arguments_of, compact_text
 from agentbench.wire.encodings import JSON_LINES
 from agentbench.wire.parameters import with_settings
 from agentbench.wire.parts import Json, objects
@@ -61,8 +61,8 @@ def _read_body(body: Json) -> Reply:
         for n, call in enumerate(message.get("tool_calls") or ())
     ]
     counts = parts.tokens(body.get("prompt_eval_count"), body.get("eval_count"))
-    reply = Reply(as_text(message.get("content")), calls, *counts, body.get("model"))
-    reply.reasoning = as_text(message.get("thinking"))
+    reply = Reply(compact_text(message.get("content")), calls, *counts, body.get("model"))
+    reply.reasoning = compact_text(message.get("thinking"))
     reply.usage = RawUsage({}, NAME, has_unlisted_fees=True)  # Other providers price models of these names.
     reply.unread = [f"the field `{key}`" for key in message if message[key] and key not in _MESSAGE_FIELDS]
     parts.set_finish(reply, reason, _FINISHES)

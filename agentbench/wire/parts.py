@@ -6,7 +6,7 @@ from typing import Any
 from zlib import crc32
 
 from agentbench.transcript import Tool
-from agentbench.wire.arguments import as_text
+from agentbench.wire.arguments import compact_text
 from agentbench.wire.records import Reply, Response, ToolCall
 
 Json = dict[str, Any]
@@ -32,10 +32,10 @@ def text_of(content: Any) -> str:
         content = content["parts"]
     if isinstance(content, list):
         return "".join(_text_in(part) or "" for part in content)
-    return as_text(content)
+    return compact_text(content)
 
 
-def chat_content(content: Any) -> Any:
+def plain_content(content: Any) -> Any:
     """Return content as plain text if it is nothing else, and otherwise as a list of parts."""
     if not isinstance(content, list) or all(_text_in(part) is not None for part in content):
         return text_of(content)
@@ -43,11 +43,15 @@ def chat_content(content: Any) -> Any:
 
 
 def result_text(content: Any) -> str:
-    return content if isinstance(content, str) else as_text(chat_content(content))
+    return content if isinstance(content, str) else compact_text(plain_content(content))
 
 
 def chat_call(call_id: Any, name: Any, arguments: Any) -> Json:
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": as_text(arguments)}}
+    return {
+        "id": call_id,
+        "type": "function",
+        "function": {"name": name, "arguments": compact_text(arguments)},
+    }
 
 
 def calls_in(message: Json) -> Any:
@@ -76,7 +80,7 @@ def keyed_by_name(body: Json, tools: list[Tool]) -> Json:
 
 
 def make_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall:
-    name, arguments = as_text(name), as_text(arguments)
+    name, arguments = compact_text(name), compact_text(arguments)
     if call_id is None or call_id == "":
         call_id = f"call_{position}_{_digest(name, arguments)}"
     return ToolCall(str(call_id), name, arguments)

@@ -4,7 +4,7 @@ from typing import Any
 
 from agentbench.transcript import Tool
 from agentbench.wire import failures, parameters, parts, responses_reading, responses_writing
-from agentbench.wire.arguments import as_text, normalized
+from agentbench.wire.arguments import compact_text, normalized
 from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.histories import tool_message
 from agentbench.wire.matching import CallNumbers, without_cache_key
@@ -81,7 +81,7 @@ def _canonical_item(item: Any, numbers: CallNumbers) -> Any:
     elif _is_call(item) and "call_id" in item:
         copy = {**item, "call_id": numbers.call(item["call_id"])}
         if "arguments" in item:
-            copy["arguments"] = normalized(as_text(item["arguments"]))
+            copy["arguments"] = normalized(compact_text(item["arguments"]))
     elif "role" in item:
         copy = item.copy()
     else:
@@ -104,5 +104,5 @@ def to_chat(messages: Any) -> list[Json]:
             sent = parts.chat_call(item["call_id"], call.name, call.arguments)
             converted[-1].setdefault("tool_calls", []).append(sent)
         elif "role" in item and "tools" not in item:
-            converted.append({"role": item["role"], "content": parts.chat_content(item.get("content"))})
+            converted.append({"role": item["role"], "content": parts.plain_content(item.get("content"))})
     return converted

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentbench.wire import failures, parts
-from agentbench.wire.arguments import as_text
+from agentbench.wire.arguments import compact_text
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import Event, RawUsage, Reply, ToolCall, ToolResult
 from agentbench.wire.responses_tools import name_of, tools_in
@@ -113,10 +113,10 @@ def _add_call(reply: Reply, item: Json) -> None:
     elif kind in _OUTCOME_KEYS:
         if (error := item.get("error")) or status in ("failed", "incomplete"):
             said = error.get("message", error) if isinstance(error, dict) else error
-            reply.hosted_results.append(ToolResult(call.id, as_text(said or status), is_error=True))
+            reply.hosted_results.append(ToolResult(call.id, compact_text(said or status), is_error=True))
         elif status in (None, "completed") or item.get("result"):
             outcome = item.get(_OUTCOME_KEYS[kind])
-            text = "completed" if outcome is None else as_text(outcome)
+            text = "completed" if outcome is None else compact_text(outcome)
             reply.hosted_results.append(ToolResult(call.id, text))
     elif kind not in (*_HOSTED_CALLS, *_OTHER_CALLS):
         reply.unread.append(f"an item of type `{kind}`")
@@ -135,4 +135,4 @@ def read_call(position: int, item: Json) -> ToolCall:
 def read_result(item: Json) -> ToolResult:
     output = next((item[key] for key in ("output", "result", "tools") if key in item), None)
     call_id = item.get("call_id") or item.get("id")
-    return ToolResult(as_text(call_id), parts.result_text(output), item.get("status") == "failed")
+    return ToolResult(compact_text(call_id), parts.result_text(output), item.get("status") == "failed")

@@ -5,7 +5,7 @@ from textwrap import shorten
 from agentbench.errors import Position
 from agentbench.logs.history import History, note_omissions, step_of
 from agentbench.logs.messages import first
-from agentbench.logs.records import Log, LoggedCall, LoggedTurn, Step
+from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.logs.traces.duplicates import distinct_spans
 from agentbench.logs.traces.spans import Span, is_hidden, mapping
 from agentbench.transcript import as_text
@@ -81,7 +81,7 @@ class _Agent:
         if user is not None and self._starts_turn(span, user):
             history.turns.append(LoggedTurn(user))
             self._turn_start = span.start
-        step = Step()
+        step = LoggedStep()
         if span.response:
             note_omissions(log, span.response)
             step = step_of([said for said in span.response.chat if said["role"] == "assistant"])
@@ -107,7 +107,7 @@ class _Agent:
         if not (call := self._call_of(span)):
             arguments = as_text({} if span.arguments is None else span.arguments)
             call = LoggedCall(span.call_id, span.name, arguments)
-            self._history.add_step(Step(calls=[call], agent=span.agent, usage=None))
+            self._history.add_step(LoggedStep(calls=[call], agent=span.agent, usage=None))
             if not isinstance(span.arguments, dict):
                 self._log.add_gap(f"a call of `{span.name}` was traced without its arguments", "calls")
         self._run.add(call)

@@ -7,7 +7,7 @@ from agentbench.channels.endpoints import may_hide_a_reply, path_of
 from agentbench.channels.routes import is_for_provider
 from agentbench.errors import CaseError
 from agentbench.logs.messages import HOSTED_TOOL, Messages
-from agentbench.logs.records import Usage
+from agentbench.logs.records import LoggedUsage
 from agentbench.logs.traces.spans import Span
 from agentbench.wire import Format, Response, encode_body, format_of
 from agentbench.wire.parts import Json, chat_call
@@ -52,4 +52,4 @@ def _read_reply(span: Span, wire: Format, response: Response) -> None:
     said = {"role": "assistant", "content": reply.text, "tool_calls": calls, "finish_reason": reply.finish}
     unread = reply.unread + ([HOSTED_TOOL] if reply.has_unlisted_calls else [])
     span.response = Messages([said], bool(reply.reasoning), unread)
-    span.usage = Usage(reply.input_tokens, reply.output_tokens)
+    span.usage = LoggedUsage(reply.input_tokens, reply.output_tokens)

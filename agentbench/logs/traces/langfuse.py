@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.logs.messages import first
-from agentbench.logs.records import Usage
+from agentbench.logs.records import LoggedUsage
 from agentbench.logs.traces.conventions import read_attributes
 from agentbench.logs.traces.spans import (
     NO_MESSAGE,
@@ -91,7 +91,7 @@ def _request(given: Any) -> tuple[Any, list[Json]]:
     return messages, tools
 
 
-def _usage(record: Json) -> Usage | None:
+def _usage(record: Json) -> LoggedUsage | None:
     """Cached and reasoning tokens are listed apart, under names that start with `input` or `output`."""
     details = mapping(first(record, "usageDetails", "usage_details"))
     given, made = (

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from agentbench.logs.bodies import LoggedRequest, read_request, read_response
 from agentbench.logs.history import step_of
 from agentbench.logs.messages import Messages, ShapeError
-from agentbench.logs.records import Usage
+from agentbench.logs.records import LoggedUsage
 from agentbench.transcript import to_json
 from agentbench.values import is_number
 from agentbench.wire import arguments_of
@@ -44,7 +44,7 @@ class Span:
     request: LoggedRequest | None = None
     response: Messages | None = None
     unreadable: str = ""  # This says why content that it holds could not be read.
-    usage: Usage = field(default_factory=Usage)
+    usage: LoggedUsage = field(default_factory=LoggedUsage)
     asks_for_call: bool = False  # Something other than its messages shows that the reply had a call.
     # A tool's span has these.
     call_id: str = ""
@@ -132,8 +132,8 @@ def mapping(value: Any) -> Json:
     return found if isinstance(found := parsed(value), dict) else {}
 
 
-def usage_of(input_tokens: Any, output_tokens: Any, cost: Any) -> Usage:
-    return Usage(*tokens(count(input_tokens), count(output_tokens)), cost if is_number(cost) else None)
+def usage_of(input_tokens: Any, output_tokens: Any, cost: Any) -> LoggedUsage:
+    return LoggedUsage(*tokens(count(input_tokens), count(output_tokens)), cost if is_number(cost) else None)
 
 
 def count(value: Any) -> int | None:
