@@ -67,6 +67,11 @@ def write_whole(
         draft.unlink(missing_ok=True)
 
 
+def relative_to(path: Path, folder: Path) -> str:
+    """Write the way from a folder to a path, with `..` where needed and with forward slashes."""
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
 def shown(path: Path | str) -> str:
     """Return the path relative to the working folder, if it lies within that."""
     return os.fspath(path).removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - five times as fast

@@ -11,8 +11,8 @@ from agentbench.errors import KeyPath, UsageError
 from agentbench.results import Result
 from agentbench.runner import Harness, Job, Outcome
 from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.recording.going_live import run_jobs
 from agentbench.runner.recording.lock import recording_lock
-from agentbench.runner.recording.ownership import require_own_cassettes
 from agentbench.runner.trials.trial import Trial
 from agentbench.transcript import Transcript
 from agentbench.values import plural
@@ -48,18 +48,16 @@ def observe(
         found[by_key[job.key]] = outcome.extra or f"it ended in an error: {outcome.result['error']}{hint}"
         return True
 
+    def announce(live: list[Job], cost: str) -> None:
+        lines = [f"{plural(len(live), 'case')} will go live.", cost, *(job.note for job in live)]
+        for line in dict.fromkeys(filter(None, lines)) if live else ():
+            say(line)
+
     with ExitStack() as locks:
         for root in sorted({job.entry.project.root for job in jobs if harness.options.mode == "record"}):
             locks.enter_context(recording_lock(root, say))
-        jobs = [replace(job, then=_observe) for job in jobs]
-        if pending := modes.replay_first(jobs, harness.options.mode, harness.run, take):
-            require_own_cassettes(pending)
-            modes.require_keys(pending)
-            say(f"{plural(len(pending), 'case')} will go live.")
-            modes.say_cost(pending, say)
-            for note in dict.fromkeys(job.note for job in pending if job.note):
-                say(note)
-            harness.run(pending, take)
+        for note in run_jobs(harness, [replace(job, then=_observe) for job in jobs], take, folder, announce):
+            say(note)
     return list(found.items())
 
 

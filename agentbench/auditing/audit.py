@@ -21,8 +21,8 @@ from agentbench.runner import Entry, Harness
 from agentbench.runner.jobs import Job, Mode, Outcome
 from agentbench.runner.journal.folder import Journal
 from agentbench.runner.journal.tool_lists import ToolLister
+from agentbench.runner.recording.going_live import require_models
 from agentbench.runner.recording.modes import stops_the_run
-from agentbench.runner.session import require_models
 from agentbench.runner.trials.results import empty_result
 from agentbench.signals import exit_code_of
 

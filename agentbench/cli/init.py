@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentbench.errors import InvalidInputError, UsageError
-from agentbench.files import missing, shown, write_whole
+from agentbench.files import missing, relative_to, shown, write_whole
 from agentbench.values import plural
 
 _STARTER = Path(__file__).parent / "starter"
@@ -90,6 +90,6 @@ def _suite_for(reference: str, folder: Path) -> tuple[Path, str]:
     if target.endswith(".py"):
         if not (source := next(filter(Path.is_file, (Path(target), folder / target)), None)):
             raise missing(Path(target))
-        reference = f"{Path(os.path.relpath(source, suites)).as_posix()}:{name}"
+        reference = f"{relative_to(source, suites)}:{name}"
     stem = re.findall(r"[^\W_][\w-]*", target.removesuffix(".py") if name == "agent" else name)
     return suites / f"{stem[-1] if stem else 'agent'}.yaml", reference

@@ -1,6 +1,5 @@
 """Writes findings as a suite whose cases fail until the code is mended."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from agentbench.exploring.rules import rule_id, rules_of
 from agentbench.exploring.shrinking import Finding
 from agentbench.exploring.starts import SET_UP_KEYS
 from agentbench.exploring.summary import title_of, written_rule
-from agentbench.files import shown, write_whole
+from agentbench.files import relative_to, shown, write_whole
 from agentbench.redaction import Redactor
 from agentbench.results import BASE
 from agentbench.suite import Case, Problems, Suite, cases_of
@@ -40,7 +39,7 @@ def save(found: Exploration, file: Path, redactor: Redactor) -> None:
         case.name: case for case, _ in cases_of(replace(suite, needs_checks=False), Reader(), Problems())
     }
     data = {
-        "<<": {"$file": _relative(suite.path, folder)},
+        "<<": {"$file": relative_to(suite.path, folder)},
         "name": f"{suite.name} findings" if file.stem == suite.name else file.stem,
         "model": "fake",
         "always": None,
@@ -96,9 +95,5 @@ def _moved(data: Any, source: Document, path: KeyPath, folder: Path) -> Any:
     )
     is_reference = found and (found[2] or path[0] in ("agent", "variants"))
     if found and is_reference and (file := Path(source.locate(path).file).parent / found[1]).is_file():
-        return _relative(file, folder) + (found[2] or "")
+        return relative_to(file, folder) + (found[2] or "")
     return data
-
-
-def _relative(file: Path, folder: Path) -> str:
-    return Path(os.path.relpath(file, folder)).as_posix()

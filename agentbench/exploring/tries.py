@@ -22,10 +22,9 @@ class Try:
 def run_plans(
     harness: Harness, plans: Sequence[tuple[Entry, Plan]], then: Callable[..., Any]
 ) -> list[Outcome]:
-    jobs = [Job(entry, "fake", then=then, make_trial=partial(ExploringTrial, plan)) for entry, plan in plans]
-    outcomes: dict[object, Outcome] = {}
-    harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job.make_trial, outcome)))
-    return [outcomes[job.make_trial] for job in jobs]
+    return harness.outcomes(
+        [Job(entry, "fake", then=then, make_trial=partial(ExploringTrial, plan)) for entry, plan in plans]
+    )
 
 
 def run_tries(harness: Harness, plans: Sequence[tuple[Entry, Plan]]) -> list[Try]:

@@ -12,7 +12,7 @@ from typing import Any
 from agentbench import documents
 from agentbench.errors import UsageError
 from agentbench.files import write_whole
-from agentbench.importers.trying import outcomes_of, quiet_harness
+from agentbench.importers.trying import quiet_harness
 from agentbench.results import Result
 from agentbench.runner.jobs import Job
 from agentbench.runner.options import Options
@@ -73,7 +73,7 @@ def _greet(file: Path, agent: Json, scripts: list[list[Json]]) -> list[Greeting]
     write_whole(file, documents.dump({"agent": agent, "cases": cases}))
     with quiet_harness(file, Options(timeout=_SECONDS)) as harness:
         jobs = [Job(entry, "fake", then=_what_was_offered) for entry in harness.load([file])]
-        outcomes = zip(scripts, outcomes_of(jobs, harness), strict=True)
+        outcomes = zip(scripts, harness.outcomes(jobs), strict=True)
     return [Greeting(steps, outcome.result, *(outcome.extra or ([], []))) for steps, outcome in outcomes]
 
 

@@ -11,7 +11,7 @@ from agentbench.documents.editing import with_case
 from agentbench.errors import UsageError
 from agentbench.files import read_text, shown, write_whole
 from agentbench.importers.chat_case import ChatCase
-from agentbench.importers.trying import outcomes_of, quiet_harness
+from agentbench.importers.trying import quiet_harness
 from agentbench.redaction import Redactor
 from agentbench.results import Result
 from agentbench.runner import Entry, Job, Options, Selection, jobs_for
@@ -65,9 +65,9 @@ def save(chat: ChatSession, name: str, redactor: Redactor) -> Saved:
             [entry] = [entry for entry in harness.load([file]) if entry.name == case["name"]]
             jobs = list(jobs_for([entry], Selection(["fake", *entry.suite.models])))
             _record(jobs, chat_case, saved, redactor)
-            [faked] = outcomes_of([replace(jobs[0], then=_transcript_of)], harness)
+            [faked] = harness.outcomes([replace(jobs[0], then=_transcript_of)])
             if not (tool := next(_changing_tools(chat_case, faked.extra, redactor), None)):
-                saved.results = [outcome.result for outcome in (faked, *outcomes_of(jobs[1:], harness))]
+                saved.results = [outcome.result for outcome in (faked, *harness.outcomes(jobs[1:]))]
                 return saved
         saved.pinned[tool] = "it gave another result when the case ran"
 

@@ -11,7 +11,7 @@ from agentbench.mutation.rows import fold
 from agentbench.mutation.summary import summarise
 from agentbench.redaction import Redactor
 from agentbench.results import Result, side_of
-from agentbench.runner import Entry, Harness, Job, Outcome
+from agentbench.runner import Entry, Harness, Job
 from agentbench.runner.journal.tool_lists import ToolLister
 from agentbench.runner.trials.trial import Trial
 from agentbench.suite.editing import CaseEdit
@@ -40,14 +40,12 @@ _Sides = dict[tuple[str, str], list[_Mutated]]  # one case's rows, by suite and 
 
 def mutate_jobs(harness: Harness, jobs: Sequence[Job], entries: Sequence[Entry]) -> MutationRun:
     """Run and mutate the jobs. `entries` are all the cases that they were chosen from."""
-    outcomes: dict[Job, Outcome] = {}
-    jobs = [replace(job, then=_mutate) for job in jobs]
-    harness.run(jobs, lambda job, outcome: bool(outcomes.setdefault(job, outcome)))
+    outcomes = harness.outcomes([replace(job, then=_mutate) for job in jobs])
     tools, left_out = ToolLister(), {entry.position for entry in {*entries} - {job.entry for job in jobs}}
     done: list[tuple[Result, CaseMutations]] = []
     cases: dict[Position, _Sides] = defaultdict(lambda: defaultdict(list))
-    for job in jobs:
-        tools.add_to(outcome := outcomes.pop(job))
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        tools.add_to(outcome)
         found = outcome.extra or _Mutated(CaseMutations(not_mutated=_why_not_mutated(job, outcome.result)))
         done.append((outcome.result, found.mutations))
         cases[job.entry.position][job.key.suite, job.key.side].append(found)

@@ -1,6 +1,5 @@
 """The conversation of a Python test. Each `with` block of the fixture is one of its turns."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,12 +8,14 @@ from typing import Annotated, Any, Literal
 from agentbench.agents.watching import Watcher, listed_tools
 from agentbench.channels import Regex, Script, Step, events
 from agentbench.errors import CaseError, Position
+from agentbench.files import relative_to
 from agentbench.intercept import learn_module_secrets, routing
 from agentbench.runner.conversation import CassetteUse, Conversation
 from agentbench.runner.jobs import TrialKey
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.live.meter import Meter
 from agentbench.runner.recording.case_cassettes import CaseCassette
+from agentbench.runner.recording.estimate import Planned, estimate_cassettes
 from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.workspace import Workspace
 from agentbench.specs import Before, Bounds, Spec
@@ -53,7 +54,7 @@ class FixtureConversation(Conversation):
         settings: MarkSettings,
     ) -> None:
         project = workspace.projects[workspace.root]
-        suite = Path(os.path.relpath(file.resolve(), project.root)).as_posix()
+        suite = relative_to(file.resolve(), project.root)
         self.key, self.model = TrialKey(suite, test, model, 1), model
         self.position = Position(str(file))  # of the latest block
         self.ambiguous_turns: set[int] = set()  # those whose requests answer several messages of the user
@@ -78,6 +79,13 @@ class FixtureConversation(Conversation):
         self.channel.listeners.append(self._find_user_message)
         tools = [tool for reference in settings.watch or () for tool in listed_tools(reference, file.parent)]
         self._watcher = Watcher(self.channel, None if settings.watch is None else tools, settings.known_tools)
+
+    def estimate(self) -> str:
+        """Say about how much it will cost to record, or nothing if no model will be recorded."""
+        if self.use != "record" or self.model == "fake":
+            return ""
+        path, price = self._cassette.path, getattr(self.channel.routes.model, "price", None)
+        return estimate_cassettes([[Planned(path, path, price)]])
 
     @contextmanager
     def block(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""One project's suites in a pytest run: one harness loads and runs them all."""
+"""Loads and runs a project's suites under pytest, all through one harness."""
 
 import sys
 from functools import cache, partial
@@ -11,20 +11,19 @@ from agentbench.documents import Reader
 from agentbench.pytest_plugin.failing import add_hooks
 from agentbench.pytest_plugin.marks import mark_for
 from agentbench.pytest_plugin.options import mode_of
-from agentbench.pytest_plugin.recording import case_lock, say
+from agentbench.pytest_plugin.recording import case_lock, say_cost
 from agentbench.reporting.text import safe
 from agentbench.results import Result
 from agentbench.runner import Harness, Job, Options, Outcome
 from agentbench.runner.recording import case_cassettes, modes
-from agentbench.runner.recording.ownership import require_own_cassettes
-from agentbench.runner.recording.takeover import take_over
+from agentbench.runner.recording.going_live import run_jobs
 from agentbench.runner.service_ports import service_ports
 
 _RUNNERS = pytest.StashKey[dict[tuple[Path, frozenset[int]], "SuiteRunner"]]()
 
 
 def runner_of(file: Path, session: pytest.Session) -> "SuiteRunner":
-    """Suites with other ports get another runner, since its process is confined to those of its first."""
+    """Return the runner of this suite. Each is confined to its services' ports, so those must be the same."""
     runners = session.stash.setdefault(_RUNNERS, {})
     key = find_root(file.parent), service_ports([file], Reader())
     if key not in runners:
@@ -57,24 +56,15 @@ class SuiteRunner:
 
     def _run(self, jobs: list[Job]) -> tuple[list[Result], list[str]]:
         results: list[Result] = []
-        redacted: list[tuple[Job, Result]] = []
-        folder = partial(case_cassettes.side_folder, self.harness.root, "pytest")
+        folder = case_cassettes.side_folder(self.harness.root, "pytest")
 
-        def take(job: Job, outcome: Outcome) -> bool:
-            if outcome.recordings:
-                case_cassettes.store(outcome, self.harness.root, folder())
-            if modes.announce_check(outcome):
-                redacted.append((job, outcome.result))
+        def take(_: Job, outcome: Outcome) -> bool:
+            case_cassettes.store(outcome, self.harness.root, folder)
             results.append(outcome.result)
             return not modes.stops_the_run(outcome.result)
 
-        pending = modes.replay_first(jobs, self.harness.options.mode, self.harness.run, take)
-        if self.harness.options.mode == "record":
-            pending = take_over(pending, self.harness, take, folder)
-        if pending:
-            require_own_cassettes(pending)
-            modes.require_keys(pending)
-            title = safe(pending[0].entry.title)
-            modes.say_cost(pending, lambda cost: say(self._config, f"Recording {title}. {cost}"))
-            self.harness.run(pending, take)
-        return results, modes.check_redacted(redacted, self.harness.run)
+        def announce(live: list[Job], cost: str) -> None:
+            if cost:
+                say_cost(self._config, live[0].entry.title, cost)
+
+        return results, run_jobs(self.harness, jobs, take, folder, announce)

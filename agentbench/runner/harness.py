@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Self
 
-from agentbench.runner.jobs import Entry, Job, Sink
+from agentbench.runner.jobs import Entry, Job, Outcome, Sink
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.options import Options
 from agentbench.runner.references import References
@@ -81,6 +81,13 @@ class Harness:
     def run(self, jobs: Sequence[Job], sink: Sink) -> None:
         """Run jobs that are all offline or all live."""
         self._run(self._references.added_to(jobs, self._run), sink)
+
+    def outcomes(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """Run jobs that all differ, and return their outcomes in the same order."""
+        found: dict[Job, Outcome] = {}
+        if jobs:
+            self.run(jobs, lambda job, outcome: bool(found.setdefault(job, outcome)))
+        return [found[job] for job in jobs]
 
     def _run(self, jobs: Sequence[Job], sink: Sink) -> None:
         is_live, options, site = any(job.mode != "replay" for job in jobs), self.options, self._pool.site

@@ -18,12 +18,11 @@ from agentbench.runner.journal.folder import Journal, default_journal
 from agentbench.runner.journal.gate import Gate
 from agentbench.runner.journal.git_state import asking_git
 from agentbench.runner.journal.tool_lists import ToolLister
-from agentbench.runner.options import Options, Progress
+from agentbench.runner.options import Progress
 from agentbench.runner.planning.plan import planned_run
 from agentbench.runner.planning.selection import Selection, jobs_for
-from agentbench.runner.recording import case_cassettes, modes, takeover
+from agentbench.runner.recording import case_cassettes, modes
 from agentbench.runner.recording.lock import recording_lock
-from agentbench.runner.recording.ownership import require_own_cassettes
 from agentbench.signals import exit_code_of
 
 if TYPE_CHECKING:
@@ -92,18 +91,15 @@ class _Session:
 
             self._decision = deciding.Decision(jobs, trials, options, progress.note)
             jobs = self._decision.jobs
-        if not options.resume:
-            sure = modes.sure_to_go_live(jobs, options.mode)
-            may_take_over = {
-                job for job, _ in takeover.other_recordings(sure if options.mode == "record" else [])
-            }
-            require_models([job for job in sure if job not in may_take_over], options)
+        if options.mode != "replay" and not options.resume:
+            from agentbench.runner.recording.going_live import require_models_early
+
+            require_models_early(jobs, options)
         self.run = planned_run(entries, jobs, selection, live=options.mode != "replay")
         self.run["command"] = harness.redactor.data(self.run["command"])
         if self._decision and (evidence := self._decision.evidence):
             self.run["format"], self.run["sequential"] = VARIANTS_FORMAT, evidence.test
         self._jobs, self._tools = jobs, ToolLister()
-        self._redacted: list[tuple[Job, Result]] = []
 
     @property
     def _is_decided(self) -> bool:
@@ -146,21 +142,18 @@ class _Session:
         self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
 
     def _run_phases(self, jobs: list[Job]) -> None:
-        run_jobs = self.harness.run
-        pending = modes.replay_first(jobs, self.options.mode, run_jobs, self._take)
-        if self.options.mode == "record" and self._goes_on:
-            pending = takeover.take_over(pending, self.harness, self._take, lambda: self.journal.folder)
-        if self.options.mode == "replay" or not self._goes_on:
-            return
-        require_own_cassettes(pending)
-        require_models(pending, self.options)
-        self.progress.going_live(
-            Counter(job.key.side for job in pending if job.has_cassette and not job.entry.skip)
-        )
-        modes.say_cost(pending, self.progress.note)
-        run_jobs(pending, self._take)
-        if notes := modes.check_redacted(self._redacted, run_jobs):
-            self.run.setdefault("notes", []).extend(notes)
+        if self.options.mode == "replay":
+            self.harness.run(jobs, self._take)
+        elif not self._is_decided:
+            from agentbench.runner.recording.going_live import run_jobs
+
+            if notes := run_jobs(self.harness, jobs, self._take, self.journal.folder, self._announce):
+                self.run.setdefault("notes", []).extend(notes)
+
+    def _announce(self, live: list[Job], cost: str) -> None:
+        self.progress.going_live(Counter(j.key.side for j in live if j.has_cassette and not j.entry.skip))
+        if cost:
+            self.progress.note(cost)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:
         """Keep an outcome, and return whether the run goes on."""
@@ -182,8 +175,6 @@ class _Session:
         case_cassettes.store(outcome, job.entry.project.root, self.journal.folder)
         if no_room := self.harness.limits.close(job.key):
             return no_room  # it has no verdict, and runs when the run is resumed
-        if modes.announce_check(outcome):
-            self._redacted.append((job, {**result, "turns": [], "checks": []}))
         self._tools.add_to(outcome)
         try:
             self.journal.add(result)
@@ -209,13 +200,3 @@ class _Session:
             run["git"] = git
         run["seconds"] = round(monotonic() - self._start, 3)
         self.journal.write_run(run)
-
-
-def require_models(jobs: list[Job], options: Options) -> None:
-    if not options.dask:  # whose workers have keys of their own
-        modes.require_keys(jobs)
-    if options.max_cost:
-        from agentbench.runner.live.budget import require_price
-
-        for model in modes.live_models(jobs):
-            require_price(model)

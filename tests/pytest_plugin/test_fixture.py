@@ -11,6 +11,8 @@ import openai
 import pytest
 from support.loopback import ModelServer
 
+from agentbench.wire import Reply
+
 Failed = pytest.fail.Exception
 CALL = {"call": "temperature", "args": {"city": "Oslo"}}
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
@@ -317,14 +319,15 @@ def test_a_cassette_is_recorded_replayed_and_kept(project, run_pytest):
                 agentbench.expect(reply="Hello.", usage={"model_calls": 2})
         """,
     )
-    with ModelServer() as server:
+    with ModelServer(lambda _: Reply("Hello.", [], 90, 10)) as server:
         project.use(server)
 
         def run(*words, **env):
             before, tested = len(server.requests), run_pytest("tests", *words, **env)
             return tested, (tested.code, len(server.requests) - before)
 
-        assert run("--agentbench-record")[1] == (0, 2)
+        tested, outcome = run("--agentbench-record")
+        assert outcome == (0, 2) and "Recording TestIt::test_talk. There is no earlier" in tested.out
         [(path, content)] = project.cassettes().items()
         about = json.loads(content)["metadata"]
         assert (about["suite"], about["case"]) == ("tests/test_it.py", "TestIt::test_talk")
@@ -341,4 +344,5 @@ def test_a_cassette_is_recorded_replayed_and_kept(project, run_pytest):
 
         tested, outcome = run("--agentbench-record", SECOND="Other.")
         assert outcome == (0, 2) and "1 passed" in tested.out, "a stale test is recorded from its start"
+        assert "Recording TestIt::test_talk. That will take about 200 tokens" in tested.out
         assert run(SECOND="Other.")[1] == (0, 0)

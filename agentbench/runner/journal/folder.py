@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -15,6 +14,7 @@ from agentbench.errors import UsageError
 from agentbench.files import shown, write_whole
 from agentbench.results import JOURNAL, REPORT, RUN, Result, Run, encode, read_lines, read_run
 from agentbench.runner.journal.shared_values import SharedValues, with_values_of
+from agentbench.runner.recording.lock import try_lock
 
 SUPERSEDED, LOCK = "superseded.jsonl", ".lock"
 
@@ -31,7 +31,7 @@ class Journal:
             self._lock = (folder / LOCK).open("ab")
         except OSError as error:
             raise UsageError(f"cannot write to {shown(folder)}: {error.strerror}") from None
-        if not _take(self._lock):
+        if not try_lock(self._lock):
             self._lock.close()
             raise BusyError(f"another run is writing to {shown(folder)}", hint="Choose another with `-o`.")
         self._file: IO[bytes] | None = None
@@ -133,19 +133,3 @@ def _new_folders(reports: Path) -> Iterator[Path]:
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
             yield folder
-
-
-def _take(file: IO[bytes]) -> bool:
-    """The system drops such a lock when its process dies."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

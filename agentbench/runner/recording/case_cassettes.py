@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from agentbench.channels import Interaction, cassettes
 from agentbench.errors import AGENTS_OWN, CaseError
-from agentbench.files import shown, write_whole
+from agentbench.files import relative_to, shown, write_whole
 from agentbench.redaction import Redactor
 from agentbench.results import BASE, Result
 from agentbench.runner.jobs import Job, Outcome, Recording, TrialKey
@@ -59,7 +59,7 @@ class CaseCassette:
             metadata |= {"part": self.part, "format": 2}  # In format 1 the judge was asked differently.
         if self.suite_file:
             with suppress(ValueError):  # on Windows, the suite may lie on another drive
-                metadata["file"] = Path(os.path.relpath(self.suite_file.resolve(), self.root)).as_posix()
+                metadata["file"] = relative_to(self.suite_file.resolve(), self.root)
         media: dict[str, bytes] = {}
         text = text_for(self.path, cassettes.Cassette(interactions, metadata), self.redactor, media)
         fills_a_gap = error is not None and error.kind in AGENTS_OWN

@@ -24,19 +24,32 @@ class _Amount(NamedTuple):
     dollars: float | None
 
 
+class Planned(NamedTuple):
+    """A cassette that is about to be recorded."""
+
+    path: Path
+    usual: Path  # that of the same case's first trial, in the base variant
+    price: Price | None
+    part: str = ""
+    reused: Sequence[int] = ()
+
+
 def estimate(jobs: Sequence[Job]) -> str:
     """Return a sentence on the jobs that will be recorded, or nothing if there are none."""
     recorded = [job for job in jobs if job.mode != "live" and job.has_cassette and not job.entry.skip]
+    return estimate_cassettes([list(_planned(job)) for job in recorded])
+
+
+def estimate_cassettes(cases: list[list[Planned]]) -> str:
+    """Return a sentence on the cassettes of each case."""
     typical = cache(_typical)
     known: list[_Amount] = []
     unknown = 0
-    for job in recorded:
-        own = []
-        for part, model in _parts(job):
-            price = getattr(job.entry.project.model(model), "price", None)
-            path, usual = path_of(job, part), path_of(replace(job, trial=1, cassettes_of=BASE), part)
-            found = _amount(path, price, () if part else job.reuses) or _amount(usual, price)
-            own.append(found or typical(usual.parent, part, price))
+    for cassettes_of_case in cases:
+        own = [
+            _amount(path, price, reused) or _amount(usual, price) or typical(usual.parent, part, price)
+            for path, usual, price, part, reused in cassettes_of_case
+        ]
         known += filter(None, own)
         unknown += bool(own) and own[0] is None
     if not known:
@@ -47,12 +60,16 @@ def estimate(jobs: Sequence[Job]) -> str:
     return f"That will take about {_about(tokens)} tokens{cost}.{rest}"
 
 
-def _parts(job: Job) -> Iterator[tuple[str, str]]:
-    """Yield each cassette that will be paid for, with its model."""
+def _planned(job: Job) -> Iterator[Planned]:
+    def cassette(part: str, model: str) -> Planned:
+        usual = path_of(replace(job, trial=1, cassettes_of=BASE), part)
+        price = getattr(job.entry.project.model(model), "price", None)
+        return Planned(path_of(job, part), usual, price, part, () if part else job.reuses)
+
     if job.mode == "record" and any(model != "fake" for model in job.models):
-        yield "", job.models[0]
+        yield cassette("", job.models[0])
     if job.entry.helpers:
-        yield "judge", job.entry.helpers[0]
+        yield cassette("judge", job.entry.helpers[0])
 
 
 def _amount(path: Path, price: Price | None, reused: Sequence[int] = ()) -> _Amount | None:

@@ -28,14 +28,14 @@ def recording_lock(
         yield
         return
     with file:
-        if not _try_lock(file, start, length):
+        if not try_lock(file, start, length):
             say("Waiting for another process that is recording in this project.")
-            while not _try_lock(file, start, length):
+            while not try_lock(file, start, length):
                 time.sleep(_SECONDS_BETWEEN_TRIES)
         yield
 
 
-def _try_lock(file: IO[bytes], start: int, length: int) -> bool:
+def try_lock(file: IO[bytes], start: int = 0, length: int = 1) -> bool:
     """Lock these bytes. Return False if another process holds them."""
     with suppress(OSError):  # some file systems have no locks
         try:

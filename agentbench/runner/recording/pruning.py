@@ -26,7 +26,7 @@ Metadata = dict[str, Any]
 
 
 def unused_cassettes(root: Path, named: Sequence[Path] = ()) -> list[Path]:
-    """Raise UsageError while a named suite, or one in the suites' folders, is invalid."""
+    """List them. Raises UsageError while a named suite, or one in the suites' folders, is invalid."""
     folders = [root / folder for folder in load_settings(root).suites if (root / folder).exists()]
     usual = find_suites([*folders, *(path for path in named if path.resolve() != root.resolve())])
     problems = Problems()
@@ -66,7 +66,7 @@ def _digests_of(path: Path) -> list[str]:
 
 
 def still_needed(root: Path, unused: Sequence[Path]) -> set[Path]:
-    """Return those of a variant that is gone which `record` would take over. It replays their cases."""
+    """Find the cassettes of removed variants that `record` would take over, by replaying their cases."""
     found = {path: each.metadata for path in unused if "+" in path.parents[1].name and (each := load(path))}
     files = sorted(
         {file for about in found.values() if (file := root / str(about.get("file", ""))).is_file()}
@@ -83,7 +83,7 @@ def still_needed(root: Path, unused: Sequence[Path]) -> set[Path]:
             if (entry.suite.name, entry.name, model, trial) in trials
         ]
         stale = replay_first(jobs, "record", harness.run, lambda *_: True)
-        fitting = find_fitting([job for job in stale if job.mode == "record"], harness.run)
+        fitting = find_fitting([job for job in stale if job.mode == "record"], harness)
     return found.keys() & {path_of(job, part) for job, _ in fitting.values() for part in ("", "judge")}
 
 

@@ -1,6 +1,6 @@
-"""Takes over another variant's recordings where they fit, as they do once it has become the base."""
+"""Reuses another variant's recordings where they fit, as when that variant has become the base."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -14,7 +14,7 @@ from agentbench.runner.harness import Harness
 from agentbench.runner.jobs import Job, Outcome, Recording, Sink
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.case_cassettes import path_of
-from agentbench.runner.recording.modes import RunJobs, replay_first
+from agentbench.runner.recording.modes import replay_first
 from agentbench.runner.recording.ownership import require_own_cassettes
 
 _TAKEN_OVER = "Its recording was taken over from the variant `{}`."
@@ -22,15 +22,15 @@ _TAKEN_OVER = "Its recording was taken over from the variant `{}`."
 _Fitting = dict[Job, tuple[Job, Outcome]]
 
 
-def take_over(stale: list[Job], harness: Harness, take: Sink, run_folder: Callable[[], Path]) -> list[Job]:
+def take_over(stale: list[Job], harness: Harness, take: Sink, run_folder: Path) -> list[Job]:
     """Copy the cassettes that fit these jobs into their places and replay them. Return what must go live."""
-    if not (fitting := find_fitting([job for job in stale if job.mode == "record"], harness.run)):
+    if not (fitting := find_fitting([job for job in stale if job.mode == "record"], harness)):
         return stale
     require_own_cassettes(fitting)
     for job, (borrower, outcome) in fitting.items():  # all are read first, since two variants may swap
         outcome.recordings = list(_copies(borrower, job, harness.redactor))
     for job, (_, outcome) in fitting.items():
-        case_cassettes.store(outcome, job.entry.project.root, run_folder())
+        case_cassettes.store(outcome, job.entry.project.root, run_folder)
     again = [
         replace(job, mode="replay", note=_TAKEN_OVER.format(borrower.cassettes_of))
         for job, (borrower, _) in fitting.items()
@@ -40,19 +40,13 @@ def take_over(stale: list[Job], harness: Harness, take: Sink, run_folder: Callab
     return [left[job.key] for job in stale if job.key in left]
 
 
-def find_fitting(jobs: list[Job], run: RunJobs) -> _Fitting:
+def find_fitting(jobs: list[Job], harness: Harness) -> _Fitting:
     """Replay each job on the cassettes of its other variants, and return a replay that used one whole."""
     owners = {replace(job, mode="replay", cassettes_of=name): job for job, name in other_recordings(jobs)}
     fitting: _Fitting = {}
-
-    def keep(borrower: Job, outcome: Outcome) -> bool:
-        is_judged = outcome.result["verdict"] in ("passed", "failed")
-        if is_judged or outcome.rerecord_mode == "record_judge":
+    for borrower, outcome in zip(owners, harness.outcomes(list(owners)), strict=True):
+        if outcome.result["verdict"] in ("passed", "failed") or outcome.rerecord_mode == "record_judge":
             fitting.setdefault(owners[borrower], (borrower, outcome))
-        return True
-
-    if owners:
-        run(list(owners), keep)
     return fitting
 
 
