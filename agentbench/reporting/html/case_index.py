@@ -1,10 +1,11 @@
 """Gathers a stream of results into cases, in the order in which the report lists them."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from operator import attrgetter
 from sys import intern
 from typing import Any
 
@@ -21,35 +22,41 @@ _STANDINGS = ("new", "more_frequent", None, "known")  # Failures are listed in t
 _UNREAD = ("fingerprints", "tools", "images", "shared")  # The page needs none of these in a trial.
 
 
+@dataclass(slots=True, repr=False, eq=False)
 class _ListedCase:
-    """Holds the trials of one case on one side."""
+    """Holds the trials of one case on one side. It is small, since a run may keep 100,000 of these."""
 
-    def __init__(self, key: tuple[str, str, str], first: Result) -> None:
-        self.suite, self.name, self.side = self.key = key
-        self.variant = intern(first.get("variant", BASE))
-        self.tags = _interned(tuple(first["tags"]))
-        self.min_pass_rate = first.get("min_pass_rate", 1)
-        self.place = intern(first["file"]), first["line"], _DIGITS.sub(_padded, self.name), self.side
-        self.trials: list[tuple[int, int, int]] = []  # Each is a number, and then a span in the spool.
-        self.size = 0  # The trials take so many bytes.
-        self.tools: tuple[str, ...] = ()
-        self.rules: tuple[str, ...] = ()  # These are the ids of its failed checks under `always`.
-        self.passed = 0
-        self.failed = 0  # A check failed in these, or the agent itself did.
-        self.unjudged = 0
-        self.has_failed_check = self.breaks_a_rule = False
-        self.first_wrong: tuple[int, Cause] | None = None  # This is the earliest trial that went wrong.
-        self.verdict: Verdict = "skipped"
-        self.rank = 0  # This is its position when cases are sorted by `place`.
-        self.group: int | None = None  # This is the index of its group, if it went wrong.
+    key: tuple[str, str, str]  # These are the suite, the name and the side.
+    variant: str
+    file: str
+    line: int
+    tags: tuple[str, ...]
+    min_pass_rate: float
+    trials: "array[int]"  # Each trial has three items: its number, and its span in the spool.
+    tools: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # These are the ids of its failed checks under `always`.
+    passed: int = 0
+    failed: int = 0  # A check failed in these, or the agent itself did.
+    unjudged: int = 0
+    has_failed_check: bool = False
+    breaks_a_rule: bool = False
+    first_wrong: tuple[int, Cause] | None = None  # This is the earliest trial that went wrong.
+    verdict: Verdict = "skipped"
+    rank: int = 0  # This is its position when cases are sorted by `place`.
+    group: int | None = None  # This is the index of its group, if it went wrong.
+
+    @classmethod
+    def of(cls, key: tuple[str, str, str], result: Result) -> "_ListedCase":
+        variant, file = intern(result.get("variant", BASE)), intern(result["file"])
+        tags = _interned(tuple(result["tags"]))
+        return cls(key, variant, file, result["line"], tags, result.get("min_pass_rate", 1), array("q"))
 
     @property
     def flaky(self) -> bool:
         return self.passed > 0 and self.failed > 0
 
     def add(self, result: Result, span: Span, causes: Causes) -> None:
-        self.trials.append((result["trial"], *span))
-        self.size += span[1]
+        self.trials += array("q", (result["trial"], *span))
         called = {call["name"] for turn in result["turns"] for call in turn["calls"]}
         self.tools = _interned(tuple(sorted(called.union(self.tools))))
         if result["verdict"] == "passed":
@@ -78,9 +85,21 @@ class _ListedCase:
             return "failed" if self.has_failed_check else "error"
         return "error" if self.unjudged else "passed"
 
+    def place(self) -> tuple[object, ...]:
+        _, name, side = self.key
+        return self.file, self.line, _DIGITS.sub(_padded, name), side
+
+    def size(self) -> int:
+        return sum(self.trials[2::3])
+
+    def spans(self) -> list[Span]:
+        """List the spans of its trials, by their numbers."""
+        items = iter(self.trials)
+        return [(offset, size) for _, offset, size in sorted(zip(items, items, items, strict=True))]
+
     def row(self) -> tuple[object, ...]:
         """Return its row in the page's index, which `data.js` reads."""
-        outcome = self.verdict, self.group, self.passed, self.failed, len(self.trials), self.flaky
+        outcome = self.verdict, self.group, self.passed, self.failed, len(self.trials) // 3, self.flaky
         return self.rank, *self.key, self.variant, *outcome, self.tags, self.tools, self.rules
 
 
@@ -113,7 +132,7 @@ class CaseIndex:
         side = intern(result.get("label") or side_of(result))
         key = intern(result["suite"]), result["case"], side
         if key not in self._cases:
-            self._cases[key] = _ListedCase(key, result)
+            self._cases[key] = _ListedCase.of(key, result)
         more = {"own_model": result["model"], "model": side, **self._causes.next_step(result)}
         self._cases[key].add(result, self._spool.write(shown | more), self._causes)
         self._trials[result["verdict"]] += 1
@@ -125,7 +144,7 @@ class CaseIndex:
         standings = {case: name for name, cases in against_baseline(run).items() for case in cases}
         groups: dict[tuple[str | None, Cause], list[_ListedCase]] = {}
         others = []
-        for rank, case in enumerate(sorted(self._cases.values(), key=attrgetter("place"))):
+        for rank, case in enumerate(sorted(self._cases.values(), key=_ListedCase.place)):
             case.rank = rank
             if case.verdict in ("failed", "error") and case.first_wrong:
                 groups.setdefault((standings.get(case.key), case.first_wrong[1]), []).append(case)
@@ -137,13 +156,13 @@ class CaseIndex:
                 case.group = number
             self._groups.append({"standing": standing, "cases": len(cases), **self._causes.describe(cause)})
         listed = [case for key in order for case in groups[key]] + others
-        self._chunks = [listed[part] for part in chunked([case.size for case in listed])]
+        self._chunks = [listed[part] for part in chunked([case.size() for case in listed])]
 
     def summary(self) -> dict[str, Any]:
         cases = self._cases.values()
         choices = {
-            "suite": Counter(case.suite for case in cases),
-            "model": Counter(case.side for case in cases),
+            "suite": Counter(case.key[0] for case in cases),
+            "model": Counter(case.key[2] for case in cases),
             "variant": Counter(case.variant for case in cases),
             "tag": Counter(tag for case in cases for tag in case.tags),
             "tool": Counter(tool for case in cases for tool in case.tools),
@@ -167,4 +186,4 @@ class CaseIndex:
             yield block(f"cases-{number}", b"\n".join(map(self._line, cases)), packed=packed)
 
     def _line(self, case: _ListedCase) -> bytes:
-        return b"[%b]" % b",".join([self._spool.read(trial[1:]) for trial in sorted(case.trials)])
+        return b"[%b]" % b",".join(map(self._spool.read, case.spans()))

@@ -85,7 +85,7 @@ class Journal:
             raise
 
     def write_run(self, run: Run) -> None:
-        write_whole(self.folder / RUN, json.dumps(run, indent=2) + "\n")
+        write_whole(self.folder / RUN, json.dumps(run, indent=2) + "\n", durable=run["live"])
 
     def _open(self, run: Run) -> None:
         (self.folder / REPORT).unlink(missing_ok=True)
