@@ -4,9 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ValidationError
 
 from agentbench import documents
 from agentbench.errors import InvalidInputError, KeyPath, Position, UsageError
@@ -14,19 +14,14 @@ from agentbench.files import read_text
 from agentbench.specs import flaws_in
 from agentbench.wire.arguments import finite
 
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(parse_float=finite, parse_constant=finite)
 
-Name = Annotated[str, Field(min_length=1)]
 
-
-class ForeignRecord(BaseModel):
-    """Is the base of other tools' records. It allows unknown keys, since their formats may grow."""
-
-    model_config = ConfigDict(extra="allow", strict=True, defer_build=True)
-
-
-F = TypeVar("F", bound=ForeignRecord)
+F = TypeVar("F", bound="BaseModel")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from typing import Any, Final, Literal
 
 
 class Unobserved(Enum):
-    """Tells "nobody saw it" from `null`."""
+    """Marks a value that was not seen, which is not the same as `null`."""
 
     UNOBSERVED = "not observed"
 
@@ -35,7 +35,7 @@ class Tool:
     description: str = field(default="", compare=False, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy is plain data, which can leave the process."""
+        """Pickle it without `validate`, so that it can be sent to another process."""
         return Tool, (self.name, self.plugin, self.parameters, None, self.description)
 
 
@@ -183,7 +183,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def to_json(value: object, _depth: int = 0) -> Any:
-    """Makes a JSON copy, also of models, dataclasses, dates and enums. Raises ValueError if there is none."""
+    """Make a JSON copy, also of models, dataclasses, dates and enums. Raise ValueError if there is none."""
     if value is None or type(value) in (str, bool):
         return value
     if type(value) is int and value.bit_length() < 14_000:  # Python refuses to print longer ones
@@ -202,7 +202,7 @@ def to_json(value: object, _depth: int = 0) -> Any:
 
 
 def as_text(value: object) -> str:
-    """Writes a JSON value for a model or a reader: text as it is, and anything else as JSON."""
+    """Write a JSON value for a model or a reader: text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else _encode(value)
 
 

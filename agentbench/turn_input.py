@@ -1,6 +1,5 @@
 """What a turn puts to an agent: a message, which may have images and files, or the answer to a pause."""
 
-import mimetypes
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,6 +28,8 @@ class Media:
 
     @property
     def media_type(self) -> str:
+        import mimetypes
+
         return mimetypes.guess_type(self.url)[0] or "application/octet-stream"
 
     @property
@@ -71,20 +72,20 @@ TurnInput = str | list[Part] | Approval | Resume
 
 
 def needs(given: TurnInput) -> set[str]:
-    """Gives what an agent must take, beyond text, to be given this: image, file, approve or resume."""
+    """Return what an agent must take, beyond text, to be given this: image, file, approve or resume."""
     if isinstance(given, list):
         return {part.kind for part in given if isinstance(part, Media)}
     return set() if isinstance(given, str) else {"approve" if isinstance(given, Approval) else "resume"}
 
 
 def media_in(content: object) -> set[str]:
-    """Gives the kinds of media in the `content` of a message in Chat Completions."""
+    """Return the kinds of media in the `content` of a message in Chat Completions."""
     types = [part.get("type") for part in as_list(content) if isinstance(part, dict)]
     return {kind for name, kind in (("image_url", "image"), ("file", "file")) if name in types}
 
 
 def input_text(given: TurnInput) -> str:
-    """Gives the text that stands for the input in a transcript."""
+    """Return the text that stands for the input in a transcript."""
     match given:
         case str():
             return given
@@ -100,12 +101,12 @@ def _label(media: Media) -> str:
 
 
 def without_media(content: Any) -> Any:
-    """Gives a message's `content` with labels for its images and files, for a model that reads it as text."""
+    """Return a message's `content` with labels in place of its media, for a model that reads only text."""
     return input_text(parts_of(content)) if media_in(content) else content
 
 
 def chat_content(message: str | list[Part]) -> str | list[dict[str, Any]]:
-    """Writes a message as the `content` of Chat Completions."""
+    """Write a message as the `content` of Chat Completions."""
     return message if isinstance(message, str) else [_chat_part(part) for part in message]
 
 
@@ -118,7 +119,7 @@ def _chat_part(part: Part) -> dict[str, Any]:
 
 
 def parts_of(content: object) -> list[Part]:
-    """Reads the `content` of a message in Chat Completions, such as one of a case's `history`."""
+    """Read the `content` of a message in Chat Completions, such as one of a case's `history`."""
     if isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content):
         return [_read_part(part) for part in content]
     return [] if content in (None, "") else [as_text(content)]

@@ -26,8 +26,8 @@ from agentbench.runner.recording.modes import stops_the_run
 from agentbench.runner.trials.results import empty_result
 from agentbench.signals import exit_code_of
 
-_AT_ONCE = 250  # So many conversations are in memory.
-_LOG = "log"  # It stands in place of a model's name.
+_AT_ONCE = 250  # At most this many conversations are in memory.
+_LOG = "log"  # A result has this in place of a model's name.
 
 
 class _Named(NamedTuple):
@@ -36,7 +36,7 @@ class _Named(NamedTuple):
 
 
 class Audit:
-    """`listener` hears of each result, with its log if that could be read."""
+    """Judges logs into a journal. `listener` gets each result, with its log if that could be read."""
 
     def __init__(
         self, harness: Harness, entry: Entry, rates: Rates, listener: Callable[[Result, Log | None], None]
@@ -99,7 +99,7 @@ class Audit:
             self._harness.run(jobs, self._take)
 
     def _unreadable(self, error: UsageError) -> Result:
-        """The error has no position, since quoting the line would load the whole file."""
+        """Make the result for a log that cannot be read. It quotes no line, to spare loading the file."""
         message = f"{error.message} ({shown(_place_of(error).file)}:{_place_of(error).line})"
         result = empty_result(Job(self._entry, "fake"), CaseError("unreadable", message, hint=error.hint))
         return self._harness.redactor.data(result)  # type: ignore[no-any-return]

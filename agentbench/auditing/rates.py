@@ -19,6 +19,8 @@ _IMPLICIT = {"tool_errors": "no tool fails", "stop": "no reply is cut off or fil
 
 
 class Rates:
+    """Counts, for each rule under `always`, the conversations that were judged and those that broke it."""
+
     def __init__(self, suite: Suite, always: Expect) -> None:
         self._suite, self._always = suite, always
         self._paths = {".".join(map(str, ("always", *path))): path for path in _rule_paths(always)}
@@ -38,7 +40,7 @@ class Rates:
         self._broken.update({rule for rule, passed in checks if not passed})
 
     def _rule_of(self, id: str) -> str:
-        """The check of a rule for each turn has the turn's index in its id."""
+        """Return the id of a check's rule. A check for one turn has that turn's index in its id."""
         start, _, end = id.rpartition(".")
         return id if id in self._paths else end if id.startswith("turns.") else start
 

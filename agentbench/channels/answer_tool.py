@@ -9,19 +9,20 @@ from agentbench.wire import Reply, ToolCall, arguments_of
 
 
 class AnswerTool(NamedTuple):
+    """Names the tool, and its parameter that holds the answer."""
+
     name: str
     parameter: str
 
     def as_call(self, reply: Reply, offered: Container[str]) -> Reply:
-        """Writes the fake model's `say` as the framework expects it."""
+        """Write the fake model's `say` as the framework expects it."""
         if reply.calls or self.name not in offered:
             return reply
-        return replace(
-            reply, text="", calls=[ToolCall("answer", self.name, as_text({self.parameter: reply.text}))]
-        )
+        call = ToolCall("answer", self.name, as_text({self.parameter: reply.text}))
+        return replace(reply, text="", calls=[call])
 
     def as_said(self, reply: Reply) -> Reply:
-        """Reads a reply that calls only this tool as one that says the answer."""
+        """Read a reply that calls only this tool as one that says the answer."""
         if [call.name for call in reply.calls] != [self.name]:
             return reply
         arguments = arguments_of(reply.calls[0].arguments)

@@ -14,7 +14,7 @@ from agentbench.wire import Format, ModelError, Request
 def ask(
     channel: ChannelState, outgoing: Request, model: Target, request: ModelRequest, wire: Format
 ) -> Exchange:
-    """Takes a model request. The exchange has a `reply`, or has to be forwarded."""
+    """Take a model request. The exchange has a `reply`, or has to be forwarded."""
     exchange = Exchange(outgoing, "model", model=model, wire=wire, request=request)
     with channel.lock:
         try:
@@ -41,7 +41,7 @@ def _admit(channel: ChannelState) -> None:
 
 
 def from_cassette(channel: ChannelState, exchange: Exchange) -> Exchange:
-    """Answers a request from the cassette, or notes that it goes live. The caller holds the lock."""
+    """Answer a request from the cassette, or note that it goes live. The caller holds the lock."""
     if channel.ended:
         raise channel.fail(CaseError("refused", "a request was made after its case had ended"))
     if channel.goes_live:

@@ -13,7 +13,7 @@ from agentbench.transcript import Call, Tool
 
 @dataclass(slots=True, eq=False)
 class CallFrame:
-    """A running tool call, or a conversation's top level. Requests inside `with frame:` are booked to it."""
+    """A running tool call, or a conversation's top level. Requests inside `with frame:` belong to it."""
 
     running: "list[CallFrame]"  # the conversation's open frames, which also tells conversations apart
     agent: str | None = None
@@ -30,11 +30,11 @@ class CallFrame:
         try:
             _frame.reset(self._tokens[0])
             _speaker.reset(self._tokens[1])
-        except ValueError:  # an abandoned coroutine is closed in whatever context collects it
+        except ValueError:  # An abandoned coroutine is closed in whatever context collects it.
             pass
 
 
-_Speaker = tuple[CallFrame, str | None]  # it holds only in the frame in which it was set
+_Speaker = tuple[CallFrame, str | None]  # an agent's name, and the one frame in which it speaks
 
 _frame: ContextVar[CallFrame | None] = ContextVar("call_frame", default=None)
 _speaker: ContextVar[_Speaker | None] = ContextVar("speaker", default=None)
@@ -44,13 +44,13 @@ class Attribution:
     """One conversation's running calls and speakers."""
 
     def __init__(self) -> None:
-        self.is_active = False  # until a driver starts it, only the wire is read
+        self.is_active = False  # Until a driver starts it, only the wire is read.
         self.tool_names: dict[str, tuple[str, str | None]] = {}  # wire name → name and plugin
         self._running: list[CallFrame] = []
         self._top = CallFrame(self._running)
 
     def start(self, agent: str | None) -> None:
-        """Marks this context as the top level. `agent` speaks wherever no other is named."""
+        """Mark this context as the top level. `agent` speaks wherever no other is named."""
         self.is_active, self._top.agent = True, agent
         _frame.set(self._top)
 
@@ -61,7 +61,7 @@ class Attribution:
 
     @property
     def inherited_call(self) -> Call | None:
-        """Like `call`, but without a guess for a thread that has no context, which may be a sibling's."""
+        """The call that the current code is sure to run in. Unlike `call`, it makes no guess for a thread."""
         frame = _frame.get()
         return frame.call if frame and frame.running is self._running else None
 
@@ -70,21 +70,21 @@ class Attribution:
         return self._speaker_in(self._current_frame())
 
     def set_speaker(self, agent: str | None) -> None:
-        """Names the agent whose requests this task or thread makes from here on."""
+        """Name the agent whose requests this task or thread makes from here on."""
         _speaker.set((self._current_frame(), agent or self._top.agent))
 
     def frame(self, agent: str | None = None, call: Call | None = None) -> CallFrame:
-        """Makes a frame in which this agent speaks. Without a `call`, it stays in the current one."""
+        """Make a frame in which this agent speaks. Without a `call`, it stays in the current one."""
         outer = self._current_frame()
         return CallFrame(self._running, agent or self._top.agent, call or outer.call, outer)
 
     def request(self, tools: Mapping[str, Tool]) -> ModelRequest:
-        """Describes a request that the current code makes, which offers these tools."""
+        """Describe a request that the current code makes, which offers these tools."""
         frame = self._current_frame()
         return ModelRequest(tools, self._speaker_in(frame), frame.call)
 
     def named(self, tool: Tool) -> Tool:
-        """Gives a tool from the wire the name and plugin that its framework knows it by."""
+        """Give a tool from the wire the name and plugin that its framework knows it by."""
         if names := self.tool_names.get(tool.name):
             return replace(tool, name=names[0], plugin=names[1])
         return tool

@@ -16,7 +16,7 @@ def find_call(
     name: str,
     arguments: object,
 ) -> Call | None:
-    """The id alone is not enough, since servers repeat ids and frameworks invent their own."""
+    """Find the call that fits best. An id is not enough: servers repeat ids, and frameworks invent some."""
     best: tuple[tuple[Any, ...], Call] | None = None
     for asked, call in list(calls.items()):
         if asked.name != name:
@@ -30,7 +30,7 @@ def find_call(
 
 
 def has_arguments(call: Call, arguments: Mapping[str, Any]) -> bool:
-    """Whether a function that got these may be running this call. Frameworks add some, and convert others."""
+    """Say whether a function with these arguments may be running this call. Frameworks convert some."""
     return isinstance(call.args, dict) and all(
         arguments[name] == value
         for name, value in call.args.items()

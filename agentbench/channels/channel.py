@@ -30,32 +30,32 @@ class Channel(ChannelState):
         self.report(events.TurnStarted(user))
 
     def start_call(self, call: Call | None) -> CallFrame:
-        """Reports that a tool starts, and gives the frame to run it in. `call` is None if no model asked."""
+        """Report that a tool starts, and return the frame to run it in. `call` is None if no model asked."""
         if call is None:
             return self.attribution.frame(self.attribution.speaker)
         self.report(events.CallStarted(call))
         return self.attribution.frame(call.agent, call)
 
     def begin(self, request: Request) -> Exchange:
-        """Takes an HTTP request. Raises Refused for a tool's request that may not go anywhere."""
+        """Take an HTTP request. Raise Refused for a tool's request that may not go anywhere."""
         return http_requests.begin(self, request)
 
     def ask(self, outgoing: Request, model: Target, request: ModelRequest, wire: Format = chat) -> Exchange:
-        """Takes a model request. The exchange has a `reply`, or has to be forwarded."""
+        """Take a model request. The exchange has a `reply`, or has to be forwarded."""
         return answering.ask(self, outgoing, model, request, wire)
 
     def play_stub(self, request: Request) -> Exchange:
-        """Takes a call of a `recorded` stub."""
+        """Take a call of a `recorded` stub."""
         with self.lock:
             return answering.from_cassette(self, Exchange(request, "stub"))
 
     def ask_service(self, request: Request) -> Exchange:
-        """Takes a request to a remote agent, which is recorded whatever its host."""
+        """Take a request to a remote agent, which is recorded whatever its host."""
         with self.lock:
             return answering.from_cassette(self, Exchange(request))
 
     def wait(self, exchange: Exchange) -> None:
-        """Waits until the exchange may be forwarded. Raises ModelError if it never may."""
+        """Wait until the exchange may be forwarded. Raise ModelError if it never may."""
         if exchange.cancelled:
             raise self._not_cancelled()
         if self.routes.meter and exchange.is_metered:
@@ -77,14 +77,14 @@ class Channel(ChannelState):
             settling.settle(self, exchange, response)
 
     def cancel(self, exchange: Exchange, partial: Response) -> None:
-        """Notes that the agent gave up a model request, of whose answer it had got this much."""
+        """Note that the agent gave up a model request, of whose answer it had got this much."""
         if not exchange.cancelled:
             with self.lock:
                 exchange.response = replace(partial, status=CANCELLED)
                 self.report(gaps.cancelled(exchange.outgoing, partial))
 
     def abandon(self, exchange: Exchange, error: BaseException, *, has_begun: bool = True) -> None:
-        """Notes that no whole answer came back. If none had begun, the agent may still ask another model."""
+        """Note that no whole answer came back. If none had begun, the agent may still ask another model."""
         host = "{}:{}".format(*address(exchange.outgoing.url))
         outage = CaseError("outage", f"no whole answer came from {host}: {describe(error)}")
         with self.lock:
@@ -93,19 +93,19 @@ class Channel(ChannelState):
             self.attempts.fail(exchange, error if isinstance(error, CaseError) else outage)
 
     def clear_faults(self) -> None:
-        """Lets a chat go on after a turn that failed."""
+        """Let a chat go on after a turn that failed."""
         with self.lock:
             self.fault, self.attempts = None, Attempts()
 
     def check(self) -> None:
-        """Raises what keeps the case from being judged, even if the agent swallowed it."""
+        """Raise what keeps the case from being judged, even if the agent swallowed it."""
         if error := self.fault or self.attempts.error:
             raise error
         if self.in_background:
             self.report(gaps.UNFETCHED)
 
     def cause_of(self, error: CaseError) -> CaseError:
-        """Gives the first fault in place of `error`, since an agent may crash because a request failed."""
+        """Return the first fault in place of `error`, since an agent may crash because a request failed."""
         return self.fault or self.attempts.error or error
 
     def check_finished(self) -> None:

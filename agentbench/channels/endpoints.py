@@ -1,15 +1,24 @@
-"""A provider's endpoints other than those of the formats that are read."""
+"""Recognises the requests to a model's provider that are in none of the formats, and tells their kinds."""
 
 import re
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from agentbench.channels.routes import Target
+from agentbench.channels.routes import DUMMY_KEY, PROVIDER_HOSTS, Target, address
 from agentbench.redaction import Redactor
 from agentbench.redaction.names import is_opaque
 from agentbench.wire import Request
 from agentbench.wire.formats import format_named
 from agentbench.wire.parts import objects
 
+_MODEL_SDKS = ("OpenAI/", "Anthropic/")
+# Endpoints that no format reads: Google's, Amazon's, and some that have `model` in the body.
+_CLOUD_PATHS = (
+    r"/models/[^/]+:(\w*[gG]enerate\w+|embedContent|batchEmbedContents|countTokens)$"
+    r"|/publishers/[^/]+/models/[^/]+:\w+$"
+    r"|/model/.+/(invoke[\w-]*|converse[\w-]*|count-tokens)$|^/agents/[^/]+/agentAliases/|^/retrieveAndGenerate"
+)
+_WITH_A_MODEL = ("/embeddings", "/completions", "/api/chat", "/api/generate", "/api/embed")
 # These hold state for the model that is asked, or ask that model, so they have to be at its provider.
 _WITH_THE_MODEL = (
     r"/(conversations|responses|files|uploads|vector_stores|containers|skills|messages/count_tokens)(/.*)?$"
@@ -29,8 +38,45 @@ def path_of(request: Request) -> str:
     return urlsplit(request.url).path
 
 
+def is_for_provider(request: Request) -> bool:
+    """Say whether a request goes to a model's provider, as one to /embeddings does."""
+    path, body = path_of(request), request.body
+    return (
+        any(sdk in request.headers.get("user-agent", "") for sdk in _MODEL_SDKS)
+        or _is_hosted(request)
+        or (path.endswith(_WITH_A_MODEL) and isinstance(body, dict) and "model" in body)
+        or _asks_a_model(path, body)
+        or bool(re.search(_CLOUD_PATHS, path))
+    )
+
+
+def lacks_key(request: Request) -> bool:
+    """Say whether a request goes to a hosted provider for which the user has set no key."""
+    return _is_hosted(request) and any(DUMMY_KEY in value for value in request.headers.values())
+
+
+def _asks_a_model(path: str, body: object) -> bool:
+    """Recognise a request to a model by its shape, whatever its API."""
+    match body:
+        case {"model": str(), "messages": [{"role": _}, *_]} | {"anthropic_version": str()}:
+            return True
+        case {"model": str()}:
+            return path.endswith(("/v1/chat", "/v1/generate", "/v1/complete", "/interactions"))
+        case {"inputs": str(), "parameters": {"max_new_tokens": _}} | {"prompt": str(), "n_predict": _}:
+            return True
+    return bool(re.search(r":(streamR|r)awPredict$", path))
+
+
+def is_for_embeddings(request: Request) -> bool:
+    return request.method == "POST" and path_of(request).endswith("/embeddings")
+
+
+def _is_hosted(request: Request) -> bool:
+    return any(fnmatchcase(address(request.url)[0], host) for host in PROVIDER_HOSTS)
+
+
 def may_hide_a_reply(request: Request) -> bool:
-    """Whether a model may have answered this request, which no format reads."""
+    """Say whether a model may answer this request, which is in no known format."""
     return request.method == "POST" and not re.search(_WITHOUT_A_REPLY, path_of(request))
 
 

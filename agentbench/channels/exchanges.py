@@ -130,18 +130,19 @@ class Attempts:
 
 
 def _is_final(error: CaseError | None) -> bool:
-    """Whether the server turned the request down for what it holds, as it would again."""
+    """Say whether the server refused a request for what it holds, and so would refuse it again."""
     return isinstance(error, ModelError) and not error.is_temporary and error.kind != "auth"
 
 
 def _mends(failed: Exchange, later: Exchange) -> bool:
+    """Say whether a reply to the later request shows that the agent got over the failure."""
     if _is_final(failed.error):
         return failed.request.parent is later.request.parent
     return _falls_back(failed, later)
 
 
 def _falls_back(failed: Exchange, later: Exchange) -> bool:
-    """Whether the later request replaces one that met an outage, by asking about the same message."""
+    """Say whether the later request replaces one that met an outage, by asking about the same message."""
     is_outage = failed.response is not None and failed.error is not None and failed.error.kind == "outage"
     return is_outage and bool(asked := _last_message(failed)) and asked == _last_message(later)
 

@@ -4,7 +4,6 @@ from itertools import dropwhile
 from typing import Any
 
 from agentbench.channels import endpoints
-from agentbench.channels.routes import is_for_embeddings
 from agentbench.errors import CaseError
 from agentbench.wire import Format, ModelError, Request, Response, chat, encode_body, history_of
 from agentbench.wire.histories import has_stored_history
@@ -72,7 +71,7 @@ def store(response: Response, stored: dict[str, Json]) -> None:
 
 def answer_other_endpoint(request: Request, stored: dict[str, Json]) -> Response:
     """Answer a request that takes no step. `stored` has the earlier responses, by their ids."""
-    if is_for_embeddings(request):
+    if endpoints.is_for_embeddings(request):
         from agentbench.wire import embeddings
 
         return embeddings.write(request.body)

@@ -22,12 +22,12 @@ def unread_part(part: str) -> NotSeen:
 
 
 def cancelled(request: Request, partial: Response) -> NotSeen:
-    """The tokens are unknown. So is the rest, if the agent got a part or the provider runs tools."""
+    """Mark the usage as unknown, and the rest too if the agent got a part or the provider runs tools."""
     may_have_acted = partial.events or may_host_tools(request.body)
     return NotSeen(_ALL if may_have_acted else ["usage"], "the agent cancelled a model request")
 
 
 def timed_out(request: Request) -> NotSeen:
-    """The provider may have answered all the same, and run its own tools."""
+    """Mark the usage as unknown, and the calls too if the provider may have run tools all the same."""
     parts: tuple[TranscriptPart, ...] = ("calls", "usage") if may_host_tools(request.body) else ("usage",)
     return NotSeen(parts, "a model request timed out")

@@ -6,18 +6,18 @@ from typing import Any
 from agentbench.channels import answering, endpoints, events, fake_server, gaps, hosted_calls
 from agentbench.channels.events import ModelRequest
 from agentbench.channels.exchanges import Exchange, Forwarded, Refused
-from agentbench.channels.routes import Target, address, is_for_provider, lacks_key, redirected
+from agentbench.channels.routes import Target, address
 from agentbench.channels.state import ChannelState
-from agentbench.errors import CaseError
+from agentbench.errors import CaseError, UsageError
 from agentbench.wire import Format, ModelError, Request, chat, format_of, history_of
 from agentbench.wire.histories import results_in
 
 
 def begin(channel: ChannelState, request: Request) -> Exchange:
-    """Takes an HTTP request. Raises Refused for a tool's request that may not go anywhere."""
+    """Take an HTTP request. Raise Refused for a tool's request that may not go anywhere."""
     channel.saw_http = True
     wire = format_of(request)
-    if not wire and not is_for_provider(request):
+    if not wire and not endpoints.is_for_provider(request):
         return _begin_tool_request(channel, request)
     if channel.routes.redactor:
         endpoints.learn_credentials(request, channel.routes.redactor)
@@ -36,9 +36,9 @@ def _begin_model_request(channel: ChannelState, request: Request, wire: Format |
         return _begin_other_endpoint(channel, request, model)
     model_request = _read(channel, wire, request.body)
     try:
-        outgoing = request if isinstance(model, str) else redirected(request, wire, model)
-    except CaseError as error:
-        raise channel.fail(error) from None
+        outgoing = request if isinstance(model, str) else model.redirect(request, wire)
+    except UsageError as error:
+        raise channel.fail(CaseError("setup", error.message, hint=error.hint)) from None
     exchange = answering.ask(channel, outgoing, model, model_request, wire)
     if exchange.reply and not exchange.response:
         exchange.response = wire.write_reply(exchange.reply, request.body, request.url)
@@ -48,7 +48,7 @@ def _begin_model_request(channel: ChannelState, request: Request, wire: Format |
 
 
 def _read(channel: ChannelState, wire: Format, body: dict[str, Any]) -> ModelRequest:
-    """Reports the tools and results in a request that came as HTTP."""
+    """Report the tools and results in a request that came as HTTP."""
     request = channel.attribution.request({t.name: channel.attribution.named(t) for t in wire.tools(body)})
     request.results = results_in(history_of(wire, body))
     channel.report(events.ToolsFound(list(request.tools.values())))
@@ -67,12 +67,13 @@ def _begin_other_endpoint(channel: ChannelState, request: Request, model: Target
     if endpoints.may_hide_a_reply(request):
         channel.report(gaps.unread_request(request))
     outgoing = endpoints.at_provider_of(model, request)
-    if outgoing is request and not isinstance(model, str) and channel.goes_live and lacks_key(request):
+    stays = outgoing is request
+    if stays and not isinstance(model, str) and channel.goes_live and endpoints.lacks_key(request):
         place = address(request.url)[0] + endpoints.path_of(request)
         message = f"the agent asks {place}, which does not follow the model `{model.name}` and has no key"
         hint = "Nothing was sent. Set that provider's key, or give the agent's client another base URL."
         raise channel.fail(CaseError("setup", message, hint=hint))
-    exchange = Exchange(outgoing, "model", model="own" if outgoing is request else model)
+    exchange = Exchange(outgoing, "model", model="own" if stays else model)
     exchange.request = channel.attribution.request({})
     return answering.from_cassette(channel, exchange)
 
@@ -97,7 +98,7 @@ def _begin_tool_request(channel: ChannelState, request: Request) -> Exchange:
 
 
 def _learn_secrets(channel: ChannelState, request: Request) -> str:
-    """Tells the redactor of the keys that a tool sends, and gives the URL without them."""
+    """Tell the redactor of the keys that a tool sends, and return the URL without them."""
     if not (redactor := channel.routes.redactor):
         return request.url.partition("?")[0]
     for call in islice(channel.builder.calls.values(), channel.spared_calls, None):

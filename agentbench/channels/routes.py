@@ -1,6 +1,5 @@
 """Where a case's requests may go."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -8,9 +7,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias
 from urllib.parse import urlsplit
 
-from agentbench.errors import CaseError, UsageError
 from agentbench.redaction import Redactor
-from agentbench.wire import Format, Reply, Request, Response
+from agentbench.wire import Reply, Request, Response
 
 if TYPE_CHECKING:
     from agentbench.providers import Model
@@ -19,24 +17,16 @@ Target: TypeAlias = "Model | Literal['fake', 'own']"
 
 DUMMY_KEY = "agentbench-dummy-key"  # what an SDK gets in place of a key that the user has not set
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_MODEL_SDKS = ("OpenAI/", "Anthropic/")
-_PROVIDERS = (
+PROVIDER_HOSTS = (
     *("api.openai.com", "api.anthropic.com", "router.huggingface.co", "*.openai.azure.com"),
     *("generativelanguage.googleapis.com", "bedrock-runtime*.amazonaws.com"),
 )
 # Vertex serves more than models, so its requests are told apart by their path.
-MODEL_HOSTS = (*_PROVIDERS, "*aiplatform.googleapis.com", "aiplatform.*.googleapis.com")
-# Endpoints that no format reads: Google's, Amazon's, and some that have `model` in the body.
-_CLOUD_PATHS = (
-    r"/models/[^/]+:(\w*[gG]enerate\w+|embedContent|batchEmbedContents|countTokens)$"
-    r"|/publishers/[^/]+/models/[^/]+:\w+$"
-    r"|/model/.+/(invoke[\w-]*|converse[\w-]*|count-tokens)$|^/agents/[^/]+/agentAliases/|^/retrieveAndGenerate"
-)
-_WITH_A_MODEL = ("/embeddings", "/completions", "/api/chat", "/api/generate", "/api/embed")
+MODEL_HOSTS = (*PROVIDER_HOSTS, "*aiplatform.googleapis.com", "aiplatform.*.googleapis.com")
 
 
 class Hosts(NamedTuple):
-    """Entries are `host` or `host:port`, and a host may start with `*.`."""
+    """The hosts that tools may reach. An entry is `host` or `host:port`, and may start with `*.`."""
 
     record: Sequence[str] = ()
     allow: Sequence[str] = ()
@@ -45,7 +35,7 @@ class Hosts(NamedTuple):
         return any(_covers(entry, host, port) for entry in self.record)
 
     def allows(self, host: str, port: int | None) -> bool:
-        """A provider's host is never allowed, since a connection to it may carry model requests unseen."""
+        """Say whether a host is allowed. A provider's never is, since model requests would pass unseen."""
         if not any(_covers(entry, host, port) for entry in self.allow):
             return False
         return not any(_covers(provider, host, port) for provider in MODEL_HOSTS)
@@ -74,6 +64,8 @@ class Meter(Protocol):
 
 @dataclass(slots=True)
 class Routes:
+    """Says who answers each kind of request of a case."""
+
     model: Target = "fake"  # who answers the model requests that come as HTTP
     hosts: Hosts = field(default_factory=Hosts)
     rules: Sequence[HttpRule] = ()
@@ -85,48 +77,6 @@ class Routes:
 def address(url: str) -> tuple[str, int]:
     parts = urlsplit(url)
     return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
-
-
-def is_for_provider(request: Request) -> bool:
-    """Whether it goes to one of a model provider's endpoints, such as /embeddings."""
-    path, body = urlsplit(request.url).path, request.body
-    return (
-        any(sdk in request.headers.get("user-agent", "") for sdk in _MODEL_SDKS)
-        or any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
-        or (path.endswith(_WITH_A_MODEL) and isinstance(body, dict) and "model" in body)
-        or _asks_a_model(path, body)
-        or bool(re.search(_CLOUD_PATHS, path))
-    )
-
-
-def lacks_key(request: Request) -> bool:
-    """Whether it goes to a hosted provider that the user has not set up."""
-    is_hosted = any(fnmatchcase(address(request.url)[0], host) for host in _PROVIDERS)
-    return is_hosted and any(DUMMY_KEY in value for value in request.headers.values())
-
-
-def _asks_a_model(path: str, body: object) -> bool:
-    """Recognise a request to a model by its shape, whatever its API."""
-    match body:
-        case {"model": str(), "messages": [{"role": _}, *_]} | {"anthropic_version": str()}:
-            return True
-        case {"model": str()}:
-            return path.endswith(("/v1/chat", "/v1/generate", "/v1/complete", "/interactions"))
-        case {"inputs": str(), "parameters": {"max_new_tokens": _}} | {"prompt": str(), "n_predict": _}:
-            return True
-    return bool(re.search(r":(streamR|r)awPredict$", path))
-
-
-def is_for_embeddings(request: Request) -> bool:
-    return request.method == "POST" and urlsplit(request.url).path.endswith("/embeddings")
-
-
-def redirected(request: Request, wire: Format, model: "Model") -> Request:
-    """Address the request to the model that the user chose."""
-    try:
-        return model.redirect(request, wire)
-    except UsageError as error:
-        raise CaseError("setup", error.message, hint=error.hint) from None
 
 
 @cache

@@ -45,7 +45,7 @@ class Script:
     def play(
         self, request: FakeRequest, calls: Mapping[ToolCall, Call], tools: Mapping[str, Tool]
     ) -> Reply | int:
-        """Gives the request's step as a reply, or as an HTTP status. `calls` are those of the case so far."""
+        """Return the request's step as a reply or an HTTP status. `calls` are those of the case so far."""
         index, groups = self._choose(request)
         step = self._left.pop(index)
         moment = Moment()
@@ -64,7 +64,7 @@ class Script:
         return answer
 
     def _choose(self, request: FakeRequest) -> tuple[int, dict[str, Any]]:
-        """Finds the first marked step that fits, with its named groups, or else the first unmarked one."""
+        """Find the first marked step that fits, with its named groups, or else the first unmarked one."""
         for index, step in self._left.items():
             if step.is_marked and (groups := request.match(step.when, step.agent)) is not None:
                 return index, groups
@@ -109,7 +109,7 @@ class Script:
         return bool(self._left)
 
     def check_finished(self, calls: Collection[Call] = ()) -> None:
-        """Raises if steps are left, and shows a call that raised before its tool could take one."""
+        """Raise CaseError if steps are left. It shows a call that raised before its tool could take one."""
         if left := len(self._left):
             first = min(self._left)
             raised = [f"{call.name} raised {call.error}\n{call.trace}" for call in calls if call.trace]

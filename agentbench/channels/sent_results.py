@@ -36,7 +36,7 @@ class SentResults:
         self._ids: set[str] = set()  # all that the model has used
 
     def expect(self, calls: list[ToolCall], older: list[ToolResult]) -> None:
-        """Waits for the results of a reply's calls. The next request may repeat the `older` results."""
+        """Wait for the results of a reply's calls. The next request may repeat the `older` results."""
         self._rounds.append((list(calls), older))
         self._ids.update(call.id for call in calls)
 
@@ -69,7 +69,7 @@ def is_failure(result: ToolResult) -> bool:
 
 
 def value_of(text: str) -> Any:
-    """Gives what a tool most likely returned, if this text is its JSON or its `str()`."""
+    """Return what a tool most likely returned, if this text is its JSON or its `str()`."""
     if re.match(_JSON_START, text):
         with suppress(ValueError):
             value = parse_arguments(text)

@@ -151,9 +151,8 @@ class TranscriptBuilder:
 
     def _add_found_call(self, event: events.CallFound) -> None:
         self._round += not event.is_parallel
-        self._add_call(
-            event.asked, Tool(event.asked.name), event.agent, event.parent.id if event.parent else None
-        )
+        parent = event.parent.id if event.parent else None
+        self._add_call(event.asked, Tool(event.asked.name), event.agent, parent)
 
     def _add_call(self, asked: ToolCall, tool: Tool, agent: str | None, parent: str | None) -> None:
         id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)
@@ -239,7 +238,7 @@ class TranscriptBuilder:
             self._set_outcome(CallReturned(call, known, value, text))
 
     def _explains(self, raised: StubRaised, sent: events.ResultSent, failed: bool) -> bool:
-        """Whether the stub stood for this call's tool, or for a function that the tool uses."""
+        """Say whether a stub's exception came from this call's tool, or from a function that it uses."""
         if raised.function == sent.call.name and has_arguments(sent.call, raised.arguments):
             return True
         is_a_tool = any(call.name == raised.function for call in self.turn.calls)
@@ -249,7 +248,7 @@ class TranscriptBuilder:
         self._stub_errors.append(event)
 
     def _mark_answers(self, event: events.AnswersGiven) -> None:
-        """Marks each answer's message as final, and inserts one where no model wrote it."""
+        """Mark each answer's message as final, and insert one where no model wrote it."""
         messages, rounds_with_calls = self.turn.messages, {call.round for call in self.turn.calls}
         place = 0
         for number, (agent, text) in enumerate(event.answers, 1):
@@ -258,9 +257,8 @@ class TranscriptBuilder:
                 place = next((i for i in same if messages[i].round not in rounds_with_calls), same[-1])
             else:
                 if number == len(event.answers):  # The last one follows all that its agent's model wrote.
-                    rest = range(
-                        max((i for i in rest if messages[i].agent == agent), default=place), rest.stop
-                    )
+                    own = [i for i in rest if messages[i].agent == agent]
+                    rest = range(max(own, default=place), rest.stop)
                 place = next((i for i in rest if _is_by_another(messages[i], agent)), len(messages))
                 later = messages[place].round if place < len(messages) else self._round + 1
                 messages.insert(place, Message(text, later, agent))
@@ -298,7 +296,7 @@ class TranscriptBuilder:
             self.transcript.gaps.setdefault("stop", Gap(reason))
 
     def _stop_of_answers(self) -> Stop:
-        """Tells what stopped the model's last reply, or one that an agent gave as its answer.
+        """Say what stopped the model's last reply, or one that an agent gave as its answer.
 
         An answer that goes on after a reply that was cut off has been continued, and is complete.
         """

@@ -11,12 +11,16 @@ _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=repr).
 
 
 class Action(NamedTuple):
+    """A call that the model asked for."""
+
     turn: int  # It counts from 1. Each reply without a call ends a turn.
     name: str
     args: str  # This is JSON with sorted keys.
 
 
 class Behaviour(NamedTuple):
+    """What the model called and said in one trial."""
+
     calls: tuple[Action, ...]
     texts: tuple[str, ...]
 

@@ -25,6 +25,8 @@ class CaseName(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """A case whose agent behaves differently now."""
+
     name: CaseName
     before: Behaviour  # Of several trials, these are one that is gone and one that is new.
     after: Behaviour
@@ -38,6 +40,8 @@ class Change:
 
 @dataclass(slots=True)
 class Changes:
+    """How each case with a cassette compares with the commit."""
+
     changed: list[Change] = field(default_factory=list)  # Those whose calls changed come first.
     added: list[CaseName] = field(default_factory=list)
     removed: list[CaseName] = field(default_factory=list)

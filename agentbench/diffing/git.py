@@ -10,7 +10,7 @@ from agentbench.errors import UsageError
 
 
 def files_at(ref: str, root: Path) -> dict[str, str]:
-    """Map each path below `cassettes/` at this commit to the id of its content. Raises UsageError."""
+    """Map each path below `cassettes/` at this commit to the id of its content."""
     found = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     if found.returncode == 1:
         hint = "Name a commit, a branch or a tag. In a shallow clone, fetch it first."
@@ -35,7 +35,7 @@ def contents_of(ids: list[str], root: Path) -> dict[str, bytes]:
 
 
 def has_id(content: bytes, id: str) -> bool:
-    """Tell whether git would give this content that id."""
+    """Say whether git would give this content that id."""
     name = "sha1" if len(id) == 40 else "sha256"
     return (
         hashlib.new(name, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() == id

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from agentbench.json_source import ForeignRecord, JsonSource, Name
+from agentbench.importers.foreign_records import ForeignRecord, Name
+from agentbench.json_source import JsonSource
 
 
 class _AdkRecord(ForeignRecord):

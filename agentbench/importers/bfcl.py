@@ -9,8 +9,9 @@ from pydantic import Field
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.importers import bfcl_answers, bfcl_rules
+from agentbench.importers.foreign_records import ForeignRecord, Name
 from agentbench.importers.suite_draft import SuiteDraft
-from agentbench.json_source import ForeignRecord, JsonSource, Name, read_values
+from agentbench.json_source import JsonSource, read_values
 from agentbench.suite import AgentSpec
 from agentbench.suite.literals import call_pattern
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agentbench.channels.channel import Channel
+from agentbench.channels.endpoints import is_for_provider
 from agentbench.channels.exchanges import Exchange
-from agentbench.channels.routes import address, is_for_provider
+from agentbench.channels.routes import address
 from agentbench.intercept import upstream
 from agentbench.intercept.messages import (
     AsyncHttpResponse,

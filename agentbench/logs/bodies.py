@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.logs.messages import HOSTED_TOOL, Messages, ShapeError, first, read_messages
+from agentbench.logs.messages import HOSTED_TOOL, Messages, ShapeError, read_messages
 from agentbench.transcript import Stop
 from agentbench.values import as_list
 from agentbench.wire.formats import format_named
-from agentbench.wire.parts import Json, objects, text_of
+from agentbench.wire.parts import Json, first, objects, text_of
 from agentbench.wire.urls import FORMATS
 
 _WIRES = [format_named(name) for name in FORMATS]

@@ -7,10 +7,10 @@ from agentbench.errors import Position
 from agentbench.logs import sharegpt
 from agentbench.logs.bodies import HISTORY_KEYS, read_request, read_response
 from agentbench.logs.history import History
-from agentbench.logs.messages import ShapeError, first
+from agentbench.logs.messages import ShapeError
 from agentbench.logs.records import Log
 from agentbench.wire.histories import has_stored_history
-from agentbench.wire.parts import Json
+from agentbench.wire.parts import Json, first
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id")
 _RESPONSE_KEYS = ("response", "output", "completion")
@@ -36,7 +36,7 @@ def is_message(value: Any) -> bool:
 
 
 def read_conversation(value: Any, start: Position) -> Log:
-    """Raises ShapeError if the value is not a conversation."""
+    """Read a conversation, or raise ShapeError if the value is none."""
     log, body = Log(start), value
     if isinstance(value, dict):
         log.id = str(first(value, *SESSION_KEYS, "id") or "")
@@ -63,7 +63,7 @@ def read_conversation(value: Any, start: Position) -> Log:
 
 
 def _note_other_keys(log: Log, record: Json, is_unanswered: bool) -> None:
-    """An application's own log may keep calls, the last reply or its failure beside the messages."""
+    """Leave a gap if an application keeps calls, the last reply or its failure beside the messages."""
     for key, value in record.items():
         if value and isinstance(value, list | dict) and _NAMES_CALLS.search(key) and not log.calls:
             log.add_gap(f"`{key}` may hold calls, which are read only from the messages", "calls")

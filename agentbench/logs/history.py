@@ -12,6 +12,8 @@ from agentbench.wire.parts import Json, text_of
 
 @dataclass(slots=True)
 class _Waiting:
+    """Holds a call that has no result yet."""
+
     id: str  # The messages at hand use this id, which may differ from the call's own.
     call: LoggedCall
 

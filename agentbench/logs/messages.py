@@ -10,7 +10,16 @@ from typing import Any
 from agentbench.errors import KeyPath
 from agentbench.values import as_list
 from agentbench.wire import Format, anthropic, bedrock, chat, gemini, responses
-from agentbench.wire.parts import Json, calls_in, chat_call, cites_a_search, objects, result_text, text_of
+from agentbench.wire.parts import (
+    Json,
+    calls_in,
+    chat_call,
+    cites_a_search,
+    first,
+    objects,
+    result_text,
+    text_of,
+)
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function", "model")}
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
@@ -43,6 +52,8 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError,
 
 
 class ShapeError(ValueError):
+    """A logged value has no known shape. `path` leads to the place."""
+
     def __init__(self, message: str, path: KeyPath = ()) -> None:
         super().__init__(message)
         self.path = path
@@ -50,6 +61,8 @@ class ShapeError(ValueError):
 
 @dataclass(slots=True)
 class Messages:
+    """Holds messages in the form of Chat Completions, and says what was left out of them."""
+
     chat: list[Json] = field(default_factory=list)
     has_thinking: bool = False
     unread: list[str] = field(default_factory=list)  # Each names a part that may hide a call.
@@ -77,11 +90,6 @@ def read_messages(items: list[Any]) -> Messages:
         if is_text and (tag := _CALL_TAG.search(text_of(said.get("content")))):
             found.unread.append(f"`{tag[0]}` in the model's text")
     return found
-
-
-def first(record: Json, *keys: str) -> Any:
-    """Return the value of the first of these keys that is not null."""
-    return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
 def _wire_of(said: Json) -> Format:
@@ -195,7 +203,7 @@ def _kind_of_block(block: Json) -> str:
 
 
 def _with_kept_calls(item: Json) -> Json:
-    """LangChain and LlamaIndex may keep a message's calls under `additional_kwargs`."""
+    """Take a message's calls out of `additional_kwargs`, where LangChain and LlamaIndex may keep them."""
     extra = next(iter(objects([item.get("additional_kwargs")])), {})
     return item | {
         key: item.get(key) or extra.get(key) for key in ("tool_calls", "function_call") if key in extra

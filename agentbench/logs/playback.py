@@ -36,6 +36,7 @@ def _shows_stop(turn: LoggedTurn) -> bool:
 
 
 def _ends_early(turn: LoggedTurn) -> bool:
+    """Say whether a turn ends with a call, and so without the agent's reply."""
     calls = turn.steps[-1].calls
     return bool(calls) and calls[-1].name not in _ANSWER_TOOLS
 

@@ -9,13 +9,13 @@ from agentbench.errors import Position, UsageError
 from agentbench.json_source import JsonSource
 from agentbench.logs.conversations import SESSION_KEYS, is_conversation, is_message, read_conversation
 from agentbench.logs.files import values_in
-from agentbench.logs.messages import MALFORMED, ShapeError, first
+from agentbench.logs.messages import MALFORMED, ShapeError
 from agentbench.logs.records import Log
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
 from agentbench.logs.traces.assembly import assemble, lacks_a_parent
 from agentbench.logs.traces.spans import Span
 from agentbench.redaction.shapes import keys_in
-from agentbench.wire.parts import Json
+from agentbench.wire.parts import Json, first
 
 if TYPE_CHECKING:
     from agentbench.logs.traces.store import SpanStore
@@ -51,6 +51,8 @@ def read_logs(files: Iterable[Path]) -> Iterator[Log | UsageError]:
 
 
 class _Reader:
+    """Yields conversations as it reads files, and those of traces at the end, when it has all spans."""
+
     def __init__(self, exits: ExitStack) -> None:
         self._exits = exits
         self._store: SpanStore | None = None

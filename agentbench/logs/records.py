@@ -11,6 +11,8 @@ from agentbench.wire.parts import Json
 
 @dataclass(slots=True, eq=False)
 class LoggedCall:
+    """Holds a call, with what the log shows of its outcome."""
+
     id: str
     name: str
     arguments: str  # They are JSON, unless the model sent something else.
@@ -44,6 +46,8 @@ class LoggedStep:
 
 @dataclass(slots=True)
 class LoggedTurn:
+    """Holds a user's message and the steps that followed it."""
+
     user: str
     steps: list[LoggedStep] = field(default_factory=list)
     seconds: float | None = None

@@ -33,11 +33,11 @@ class Redactor(Secrets):
     """Also redacts by name, and from then on knows by its value what it has found."""
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        """Redacts credential-named headers. Like `url` and `fields`, it learns what it finds."""
+        """Redact credential-named headers. Like `url` and `fields`, it learns what it finds."""
         return {name: self._header(name, value) for name, value in headers.items()}
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
-        """Learns the credentials in a request's headers. It reads each only once, since most never change."""
+        """Learn the credentials in a request's headers. It reads each only once, since most never change."""
         if len(self._read_headers) > _MAX_READ_HEADERS:
             self._read_headers.clear()
         for header in headers.items():
@@ -50,13 +50,13 @@ class Redactor(Secrets):
         return set()
 
     def url(self, url: str) -> str:
-        """Redacts a URL's user and password, and its credential-named parameters."""
+        """Redact a URL's user and password, and its credential-named parameters."""
         if "@" in url:
             url = re.sub(USERINFO, lambda found: self._hide(password_in(found)) + "@", url)
         return self.text(re.sub(_PAIR, self._pair, url) if "=" in url else url)
 
     def fields(self, body: Any) -> Any:
-        """Redacts credential-named fields in a tool's HTTP body: JSON, a form, multipart or XML."""
+        """Redact credential-named fields in a tool's HTTP body: JSON, a form, multipart or XML."""
         if isinstance(body, bytes):
             return self.fields(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         for credential in published_credentials(body):
@@ -107,7 +107,7 @@ class Redactor(Secrets):
         return self._link(value)
 
     def _link(self, value: Any) -> Any:
-        """Redacts a value or a key that is a URL, whole or relative."""
+        """Redact a value or a key that is a URL, whole or relative."""
         if not isinstance(value, str):
             return value
         self._learn_signatures(value)

@@ -61,6 +61,7 @@ def snake(name: str) -> str:
 
 
 def secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
+    """Yield the secrets in a variable's value. `is_named` says that the settings name it as a key."""
     if "://" in value:
         yield from map(password_in, re.finditer(USERINFO, value))
         if "HOOK" in name.upper():

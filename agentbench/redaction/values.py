@@ -84,7 +84,7 @@ class Secrets:
         return self.pieces([text])[0] if self._suspects(text) else text
 
     def pieces(self, pieces: list[str]) -> list[str]:
-        """Redacts a text that came in pieces. A placeholder goes where its secret began."""
+        """Redact a text that came in pieces. A placeholder goes where its secret began."""
         whole = "".join(pieces)
         spans = sorted(self._spans(whole), key=lambda span: (span[0], -span[1]), reverse=True)
         redacted, done, end = [], 0, 0
@@ -112,7 +112,7 @@ class Secrets:
         return end
 
     def data(self, value: Any) -> Any:
-        """Redacts every text, key and byte string in a JSON value."""
+        """Redact every text, key and byte string in a JSON value."""
         if not self._placeholders:
             return value
         try:  # by far the fastest way to lay all of a value's strings side by side
@@ -193,6 +193,7 @@ def _cut_off(secret: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _may_become(secret: str, tail: str) -> bool:
+    """Say whether the end of a growing text may turn out to be this secret, whole or cut off."""
     if tail.startswith(("…", "...")):
         return tail.lstrip("….") in secret
     return secret.startswith(tail.rstrip("."))

@@ -11,17 +11,12 @@ from agentbench.wire.records import Event, Reply, Response, ToolCall
 
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _NO_DOCUMENT = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": ""}}
+_NO_OUTPUT = {"stdout": "", "stderr": "", "return_code": 0, "content": []}
 # The tools that Anthropic runs, by the start of their type, and what each gives when it finds nothing.
 _EMPTY_RESULTS: dict[str, Any] = {
     "web_search": [],
     "web_fetch": {"type": "web_fetch_result", "url": "", "content": _NO_DOCUMENT},
-    "code_execution": {
-        "type": "code_execution_result",
-        "stdout": "",
-        "stderr": "",
-        "return_code": 0,
-        "content": [],
-    },
+    "code_execution": {"type": "code_execution_result", **_NO_OUTPUT},
     "tool_search": {"type": "tool_search_tool_search_result", "tool_references": []},
     "advisor": {"type": "advisor_result", "text": ""},
 }

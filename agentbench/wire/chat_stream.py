@@ -19,6 +19,7 @@ class _Call:
     arguments: list[str] = field(default_factory=list)
 
     def is_continued_by(self, delta: Json, name: str, arguments: str) -> bool:
+        """Say whether a fragment belongs to this call, and does not start the next one."""
         own_id, new_id, indexed = self.fields.get("id"), delta.get("id"), delta.get("index") is not None
         if new_id and own_id and new_id != own_id:
             return bool(arguments) and not name  # some servers draw an id for every fragment
@@ -33,6 +34,8 @@ class _Call:
 
 
 class _Calls:
+    """Joins the fragments of a stream's calls."""
+
     def __init__(self) -> None:
         self.all: list[_Call] = []
         self._by_index: dict[Any, _Call] = {}

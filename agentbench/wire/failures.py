@@ -62,7 +62,7 @@ def _kind(status: int | None, words: str) -> ErrorKind:
 
 
 def check_size(size: int) -> None:
-    """Refuses a response that has grown past the limit."""
+    """Refuse a response that has grown past the limit."""
     if size > MAX_BODY_BYTES:
         raise ModelError(f"The response is larger than the limit of {MAX_BODY_BYTES >> 20} MB.")
 
@@ -100,12 +100,9 @@ def read(response: Response, whole: Callable[[Any], Reply], assemble: Callable[[
         reply = whole(body)
     except (AttributeError, LookupError, RecursionError, TypeError) as error:
         # A server may send any shape at all: catching that here saves the readers a test at every step.
-        shown = (
-            "a stream of another kind" if body is None and response.events else _excerpt(body or "nothing")
-        )
-        raise ModelError(
-            f"The model's answer is not a reply: {shown}", hint="Check the model's base URL."
-        ) from error
+        shown = _excerpt(body or ("a stream of another kind" if response.events else "nothing"))
+        hint = "Check the model's base URL."
+        raise ModelError(f"The model's answer is not a reply: {shown}", hint=hint) from error
     if reply.finish == "length" and reply.calls and not (reply.calls[-1].arguments or reply.calls[-1].hosted):
         reply.calls[-1].arguments = "{"  # It was cut off, which must not read as having no arguments.
     return reply
@@ -126,7 +123,7 @@ def payloads(events: list[Event]) -> Iterator[dict[str, Any]]:
 
 
 def _excerpt(value: Any) -> str:
-    # Whole words only: the redactor would not know half a key.
+    """Shorten a value to whole words, since the redactor would not know half a key."""
     import reprlib
 
     shorten = reprlib.Repr()

@@ -21,6 +21,7 @@ STREAM = SERVER_SENT_EVENTS
 HISTORY_KEY = "contents"
 INSTRUCTIONS_KEY: str | None = "systemInstruction"
 
+# The API takes each field in camel case and in snake case.
 _CALLS = ("functionCall", "function_call")
 _RESULTS = ("functionResponse", "function_response")
 _WRAPPERS = ("result", "output", "return_value", "error")  # A result has to be an object, so SDKs wrap it.
@@ -94,11 +95,6 @@ def write_error(status: int, message: str) -> Response:
     return Response(status, body, {"content-type": "application/json"})
 
 
-def _get(holder: Json, *spellings: str) -> Any:
-    """Return a field, which the API takes in camel case and in snake case."""
-    return next((holder[key] for key in spellings if holder.get(key) is not None), None)
-
-
 def _listed(value: Any) -> list[Json]:
     """Return the objects of a list. The API also takes a single one in its place."""
     return [value] if isinstance(value, dict) else objects(value)
@@ -116,14 +112,14 @@ def _declarations(body: Json) -> list[Json]:
 
 def tools(body: Json) -> list[Tool]:
     return [
-        parts.make_tool(
-            declared.get("name"),
-            _get(declared, "parametersJsonSchema", "parameters_json_schema")
-            or _json_schema(declared.get("parameters")),
-            declared.get("description"),
-        )
-        for declared in _declarations(body)
+        parts.make_tool(each.get("name"), _schema(each), each.get("description"))
+        for each in _declarations(body)
     ]
+
+
+def _schema(declared: Json) -> Any:
+    given = parts.first(declared, "parametersJsonSchema", "parameters_json_schema")
+    return given or _json_schema(declared.get("parameters"))
 
 
 def _json_schema(schema: Any) -> Any:
@@ -166,13 +162,15 @@ def to_chat(messages: Any) -> list[Json]:
 
 
 def _assistant_message(content: list[Json]) -> Json:
-    text, asked = gemini_reply.text_of(content), objects([_get(part, *_CALLS) for part in content])
+    text, asked = gemini_reply.text_of(content), objects([parts.first(part, *_CALLS) for part in content])
     calls = [parts.chat_call(call.get("id"), call.get("name"), call.get("args") or {}) for call in asked]
     return histories.reply_message(text, calls)
 
 
 def _user_messages(content: list[Json]) -> list[Json]:
-    answers = [_tool_message(result) for result in objects([_get(part, *_RESULTS) for part in content])]
+    answers = [
+        _tool_message(result) for result in objects([parts.first(part, *_RESULTS) for part in content])
+    ]
     text = gemini_reply.text_of(content)
     return [*answers, {"role": "user", "content": text}] if text or not answers else answers
 

@@ -76,9 +76,8 @@ def _read_body(body: Json) -> Reply:
         usage.get("promptTokenCount", 0) + usage.get("toolUsePromptTokenCount", 0),
         usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),  # Zeros are left out.
     )
-    reply = Reply(
-        "", [], *counts, body.get("modelVersion"), usage=RawUsage({"usageMetadata": usage}, "google")
-    )
+    reply = Reply("", [], *counts, body.get("modelVersion"))
+    reply.usage = RawUsage({"usageMetadata": usage}, "google")
     if _is_blocked(body):
         return replace(reply, finish="content_filter")
     candidate, *others = body["candidates"] or [None]

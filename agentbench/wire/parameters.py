@@ -20,7 +20,7 @@ _CLAUDE_WITHOUT_THINKING = r"claude-3-(?!7)"
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _ONLY_IN_CHAT = ("seed", "frequency_penalty", "presence_penalty", "logit_bias")
 # A reasoning model takes these only with their default values.
-_SAMPLING_DEFAULTS = {
+_SAMPLING = {
     "temperature": 1,
     "top_p": 1,
     "frequency_penalty": 0,
@@ -104,14 +104,10 @@ def _without_refused(body: Json, model: ChosenModel) -> Json:
         effort = asked.get("reasoning_effort") or (asked.get("reasoning") or {}).get("effort") or "none"
         refused = ["stop"] if body.get("stop") and _is_named(model.id, _NO_STOP) else []
         if effort != "none" or not _is_named(model.id, _MAY_SKIP_REASONING):
-            refused += [
-                key for key, usual in _SAMPLING_DEFAULTS.items() if body.get(key) not in (usual, None)
-            ]
+            refused += [key for key, usual in _SAMPLING.items() if body.get(key) not in (usual, None)]
         return _without(body, *refused)
     if _is_openai(model, _DOES_NOT_REASON):
-        body = _without(
-            body, *(key for key in ("reasoning_effort", "reasoning", "verbosity") if body.get(key))
-        )
+        body = _without(body, *filter(body.get, ("reasoning_effort", "reasoning", "verbosity")))
         if isinstance(text := body.get("text"), dict) and text.get("verbosity") != "medium":
             body["text"] = _without(text, "verbosity")
         if isinstance(included := body.get("include"), list):

@@ -19,6 +19,11 @@ def objects(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
+def first(record: Json, *keys: str) -> Any:
+    """Return the value of the first of these keys that is not null."""
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
 def _text_in(part: Any) -> str | None:
     text = part.get(_TEXT_KEYS.get(str(part.get("type", "text")))) if isinstance(part, dict) else part
     return text if isinstance(text, str) else None
@@ -80,6 +85,7 @@ def keyed_by_name(body: Json, tools: list[Tool]) -> Json:
 
 
 def make_call(position: int, call_id: Any, name: Any, arguments: Any) -> ToolCall:
+    """Make a call of a reply. One without an id gets one that is the same on every run."""
     name, arguments = compact_text(name), compact_text(arguments)
     if call_id is None or call_id == "":
         call_id = f"call_{position}_{_digest(name, arguments)}"

@@ -47,7 +47,7 @@ class Response:
 
     @property
     def loss(self) -> str | None:
-        """Why no answer came, if this only stands for one: `timeout` or `connection`."""
+        """Why no answer came, `timeout` or `connection`, if this is a record of a request without one."""
         return self.body.get("lost") if self.status == _LOST and isinstance(self.body, dict) else None
 
 

@@ -11,14 +11,14 @@ from agentbench.wire.responses_tools import name_of, tools_in
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 # These calls hold their own outcome, under this key.
-_OUTCOME_KEYS = {
+OUTCOME_KEYS = {
     "web_search_call": "results",
     "file_search_call": "results",
     "code_interpreter_call": "outputs",
     "image_generation_call": "revised_prompt",  # its `result` is the image itself
     "mcp_call": "output",
 }
-_HOSTED_CALLS = (*_OUTCOME_KEYS, "mcp_approval_request", "clock_call", "program")
+_HOSTED_CALLS = (*OUTCOME_KEYS, "mcp_approval_request", "clock_call", "program")
 _OTHER_CALLS = (
     *("function_call", "custom_tool_call", "computer_call", "local_shell_call", "shell_call"),
     *("apply_patch_call", "tool_search_call", "video_metadata_call", "video_read_call"),
@@ -97,9 +97,8 @@ def _add_item(reply: Reply, item: Json) -> None:
             result.id = reply.calls[-1].id
         reply.hosted_results.append(result)
     elif kind == "mcp_list_tools" and item.get("error"):
-        reply.unread.append(
-            f"an error in place of the tools of `{item.get('server_label')}` ({item['error']})"
-        )
+        server = item.get("server_label")
+        reply.unread.append(f"an error in place of the tools of `{server}` ({item['error']})")
     elif kind not in (*_WITHOUT_WORDS_OR_CALLS, "mcp_list_tools", "additional_tools"):
         reply.unread.append(f"an item of type `{kind}`")
 
@@ -110,12 +109,12 @@ def _add_call(reply: Reply, item: Json) -> None:
     call.hosted = kind in _HOSTED_CALLS or item.get("execution") == "server"
     if kind == "mcp_approval_request":
         call.needs_approval, reply.finish = True, "paused"
-    elif kind in _OUTCOME_KEYS:
+    elif kind in OUTCOME_KEYS:
         if (error := item.get("error")) or status in ("failed", "incomplete"):
             said = error.get("message", error) if isinstance(error, dict) else error
             reply.hosted_results.append(ToolResult(call.id, compact_text(said or status), is_error=True))
         elif status in (None, "completed") or item.get("result"):
-            outcome = item.get(_OUTCOME_KEYS[kind])
+            outcome = item.get(OUTCOME_KEYS[kind])
             text = "completed" if outcome is None else compact_text(outcome)
             reply.hosted_results.append(ToolResult(call.id, text))
     elif kind not in (*_HOSTED_CALLS, *_OTHER_CALLS):

@@ -8,16 +8,10 @@ from agentbench.wire.arguments import arguments_of
 from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.parts import Json, objects
 from agentbench.wire.records import Event, Reply, Response, ToolCall
+from agentbench.wire.responses_reading import OUTCOME_KEYS
 from agentbench.wire.responses_tools import name_of, offered
 
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
-_BEFORE_THE_TEXT = (
-    "web_search_call",
-    "file_search_call",
-    "code_interpreter_call",
-    "image_generation_call",
-    "mcp_call",
-)
 # The calls whose arguments are streamed, by the key that holds them and the name of their events.
 _STREAMED = {
     "function_call": ("arguments", "function_call_arguments"),
@@ -44,12 +38,11 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     }
     if not request_body.get("stream"):
         return parts.whole_response(body)
-    return SERVER_SENT_EVENTS.response(
-        [
-            Event({"type": f"response.{name}", "sequence_number": number, **fields}, f"response.{name}")
-            for number, (name, fields) in enumerate(_disassemble(body))
-        ]
-    )
+    events = [
+        Event({"type": f"response.{name}", "sequence_number": number, **fields}, f"response.{name}")
+        for number, (name, fields) in enumerate(_disassemble(body))
+    ]
+    return SERVER_SENT_EVENTS.response(events)
 
 
 def _items(reply: Reply, key: str, request_body: Json) -> list[Json]:
@@ -61,7 +54,8 @@ def _items(reply: Reply, key: str, request_body: Json) -> list[Json]:
     tools = offered(request_body) if reply.calls else []
     for position, (call, call_id) in enumerate(zip(reply.calls, parts.call_ids(reply, key), strict=True)):
         items.append({"id": f"fc_{key}_{position}", "status": "completed", **_call(call, call_id, tools)})
-    return sorted(items, key=lambda item: item["type"] not in _BEFORE_THE_TEXT)
+    # The calls that the provider has run come before the text.
+    return sorted(items, key=lambda item: item["type"] not in OUTCOME_KEYS)
 
 
 def _call(call: ToolCall, call_id: str, tools: list[Json]) -> Json:
@@ -118,20 +112,14 @@ def _built_in_fields(call: ToolCall, call_id: str) -> Json:
 
 def _approved_calls(history: list[Json]) -> Iterator[Json]:
     """Write the hosted calls that the request has just approved, as the server would once they had run."""
-    for answer in takewhile(
-        lambda item: "role" not in item and item.get("type") != "mcp_call", history[::-1]
-    ):
+    latest = takewhile(lambda item: "role" not in item and item.get("type") != "mcp_call", reversed(history))
+    for answer in latest:
         if answer.get("type") == "mcp_approval_response" and answer.get("approve"):
             asked_id = answer.get("approval_request_id")
             asked = next((item for item in history if item.get("id") == asked_id), {})
             named = {key: asked.get(key, "") for key in ("name", "arguments", "server_label")}
-            yield {
-                "type": "mcp_call",
-                "id": f"mcp_{asked_id}",
-                "approval_request_id": asked_id,
-                "output": "",
-                **named,
-            }
+            ids = {"id": f"mcp_{asked_id}", "approval_request_id": asked_id}
+            yield {"type": "mcp_call", **ids, "output": "", **named}
 
 
 def _usage(reply: Reply) -> Json:

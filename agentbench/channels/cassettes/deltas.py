@@ -56,6 +56,7 @@ def _edit(old: Any, new: Any) -> Edit:
 
 
 def _runs(old: list[Any], new: list[Any]) -> list[Edit]:
+    """Describe the new list as runs of items that are copied from the old one, edited or added."""
     known = [repr(item) for item in old]
     places = {text: place for place, text in reversed(list(enumerate(known)))}
     runs: list[Edit] = []

@@ -19,7 +19,7 @@ _CACHING_LIBRARIES = ("tiktoken", "huggingface_hub", "nltk", "pooch", "torch")
 
 
 def is_download(request: Request) -> bool:
-    """Tell whether this asks for a file by name, without a query."""
+    """Say whether this asks for a file by name, without a query."""
     return request.method.upper() in ("GET", "HEAD") and bool(re.fullmatch(_FILE_URL, request.url))
 
 
@@ -35,7 +35,7 @@ def downloads_among(interactions: dict[int, Interaction]) -> list[int]:
 
 
 def may_be_borrowed(request: Request, *, has_cassette: bool) -> bool:
-    """Tell whether another case's recording may answer this download. One of a tool's data may not."""
+    """Say whether another case's recording may answer this download. One of a tool's data may not."""
     return (has_cassette and not re.fullmatch(_DATA_URL, request.url)) or _is_from_caching_library()
 
 

@@ -24,7 +24,7 @@ def digests_in(text: str) -> set[str]:
 
 
 def detached(body: Any, files: dict[str, bytes], only: Container[str] | None = None) -> Any:
-    """Returns the body with marks for its large base64, or `only` some. Their content is put in `files`."""
+    """Return the body with marks for its large base64, or `only` some. Their content is put in `files`."""
 
     def detach(text: str) -> str:
         if len(text) < _SMALLEST:
@@ -46,7 +46,7 @@ def detached(body: Any, files: dict[str, bytes], only: Container[str] | None = N
 
 
 def attached(body: Any, folder: Path) -> Any:
-    """Reverses `detached`, for the files that are in this folder."""
+    """Reverse `detached`, for the files that are in this folder."""
 
     def content(mark: re.Match[str]) -> str:
         file, alphabet = folder / mark[1], _URL_ALPHABET if mark[2] else None

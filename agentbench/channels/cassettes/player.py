@@ -23,7 +23,7 @@ _NOUNS = {"model": "request to the model", "http": "HTTP request", "stub": "call
 
 
 class Player:
-    """Plays each recording once. The case's channel holds the lock."""
+    """Answers each request with a recording that it has not played yet. The case's channel holds the lock."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Player:
         redactor: Redactor,
         folder: Path | None = None,
     ) -> None:
-        """`folder` holds the project's other cassettes."""
+        """Take a cassette, or None if there is none. `folder` holds the project's other cassettes."""
         self._is_missing, cassette = cassette is None, cassette or Cassette()
         self.format: int | None = cassette.metadata.get("format")
         self.digest, self._recorded = cassette.digest, cassette.interactions
@@ -112,6 +112,7 @@ class Player:
         return [self._unplayed.pop(index) for index in cancelled]
 
     def check_finished(self) -> None:
+        """Raise CaseError if a recorded request never came."""
         if not self._unplayed:
             return
         for index in downloads.downloads_among(self._unplayed):  # A cache may have had them.

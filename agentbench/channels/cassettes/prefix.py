@@ -16,7 +16,7 @@ from agentbench.wire import Request, Response
 
 
 def can_continue(played: Sequence[Interaction], changed: Request | None) -> bool:
-    """Tell whether a live request may follow these recordings, without a value that is dead by now."""
+    """Say whether a live request may follow these recordings, without a value that is dead by now."""
     return not (changed and asks_for_state(changed)) and all(
         each.kind == "model"
         and each.response.status < 300
@@ -56,7 +56,7 @@ class Prefix:
 
 
 def _may_quote(old: Interaction, recorded: Any, sent: Any) -> bool:
-    """Tell whether the answer has a word that only the recorded request had, such as an old id."""
+    """Say whether the answer has a word that only the recorded request had, such as an old id."""
     changes = Matcher((), Redactor({})).differences(recorded, sent)
     gone = {word for _, then, now in changes for word in _words(then) - _words(now)}
     if not (reply := old.reply()):

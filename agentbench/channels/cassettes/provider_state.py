@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from agentbench.channels.endpoints import is_for_embeddings
 from agentbench.channels.exchanges import Interaction
-from agentbench.channels.routes import is_for_embeddings
 from agentbench.walking import mappings_in
 from agentbench.wire import Request, format_of
 from agentbench.wire.histories import has_stored_history
@@ -18,6 +18,7 @@ def has_provider_state(interaction: Interaction) -> bool:
 
 
 def asks_for_state(request: Request) -> bool:
+    """Say whether a request makes or names something that the provider holds."""
     if not (wire := format_of(request)):  # It may make or read a file, a thread or a conversation.
         return not is_for_embeddings(request)
     body = request.body

@@ -35,6 +35,7 @@ _POSITIONS = ("index", "output_index", "content_index")
 
 
 def scrub(interactions: list[Interaction], redactor: Redactor) -> list[Interaction]:
+    """Return copies without secrets, and without the headers that a cassette does not keep."""
     # Fields go first, in all interactions: a secret may be seen before the field that gives it away.
     named, has_http = [], any(interaction.kind == "http" for interaction in interactions)
     for interaction in interactions:
@@ -81,7 +82,7 @@ def _digest(value: str) -> str:
 
 
 def without_boundary(request: Request) -> Request:
-    """Gives a multipart body a fixed boundary in place of its random one."""
+    """Give a multipart body a fixed boundary in place of its random one."""
     content_type, body = request.headers.get("content-type", ""), request.body
     found = re.match(r'(?i)(multipart/.*boundary=)"?([^";]+)"?', content_type)
     if not found or not isinstance(body, str | bytes):
@@ -100,9 +101,7 @@ def _scrub_fields(response: Response, kind: Kind, redactor: Redactor) -> Respons
         return replace(response, headers=redactor.headers(_listed(response.headers, _MODEL_HEADERS)))
     headers = _listed(redactor.headers(response.headers), _RESPONSE_HEADERS)
     events = response.events and [Event(redactor.fields(event.data), event.name) for event in response.events]
-    return Response(
-        response.status, redactor.fields(response.body), headers, events, response.seconds, response.cost
-    )
+    return replace(response, body=redactor.fields(response.body), headers=headers, events=events)
 
 
 def _redact_request(request: Request, redactor: Redactor) -> Request:
@@ -131,7 +130,7 @@ def _redact_lines(body: str, redactor: Redactor) -> str:
 
 
 def _redact_chunks(chunks: list[Any], redactor: Redactor) -> list[Any]:
-    """Texts at the same place in successive chunks are redacted as one, since a secret may span them."""
+    """Redact a stream's chunks. Their texts at one place count as one, since a secret may span them."""
     redacted = deepcopy(chunks)
     places: defaultdict[Any, list[tuple[Any, Any]]] = defaultdict(list)
     for path, positions, holder, key in _texts(redacted, (), ()):

@@ -63,6 +63,7 @@ def _json_type(body: Any) -> dict[str, str]:
 
 
 def from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
+    """Convert one of vcrpy's requests, with its response, to an interaction."""
     from vcr.filters import decode_response  # type: ignore[import-untyped]
 
     received = decode_response(received | {"body": {"string": encode_body(received["body"]["string"])}})
@@ -71,9 +72,8 @@ def from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
     content = encode_body(received["body"]["string"])
     wire = format_of(request)
     if encoding := stream_encoding(response.headers.get("content-type", ""), wire):
-        response.events = encoding.parser().feed(
-            content + (b"\n\n" if encoding is SERVER_SENT_EVENTS else b"")
-        )
+        ending = b"\n\n" if encoding is SERVER_SENT_EVENTS else b""  # The last event may lack it.
+        response.events = encoding.parser().feed(content + ending)
     else:
         response.body = decode_body(content)
     kind: Kind = "stub" if request.method == "CALL" else "model" if wire else "http"
@@ -81,7 +81,7 @@ def from_vcr(sent: dict[str, Any], received: dict[str, Any]) -> Interaction:
 
 
 def _bytes(body: Any) -> bytes:
-    """vcrpy hands a streamed upload over as a file or an iterator."""
+    """Read a request's body. vcrpy hands a streamed upload over as a file or an iterator."""
     return encode_body(body) if body is None or isinstance(body, str | bytes) else b"".join(body)
 
 

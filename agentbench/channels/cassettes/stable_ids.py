@@ -20,7 +20,7 @@ _USERS_OWN = ("input", "args", "arguments", "response", "parameters")  # A mappi
 
 
 def with_old_ids(new: list[Interaction], old: list[Interaction]) -> list[Interaction]:
-    """Return the new interactions as they are if their requests cannot follow the old ids."""
+    """Give the new interactions the ids of the old ones, unless that would break their later requests."""
     if any(map(has_provider_state, new)):
         return new
     answers: dict[str, list[Interaction]] = {}
@@ -33,11 +33,9 @@ def with_old_ids(new: list[Interaction], old: list[Interaction]) -> list[Interac
         twin = twins.pop(0) if twins else interaction
         request, body = interaction.request, interaction.request.body
         if twin is not interaction and "prompt_cache_key" in body.keys() & twin.request.body.keys():
-            request = replace(
-                request, body=body | {"prompt_cache_key": twin.request.body["prompt_cache_key"]}
-            )
+            body = body | {"prompt_cache_key": twin.request.body["prompt_cache_key"]}
         if interaction.wire:
-            request = replace(request, body=ids.renamed(request.body))
+            request = replace(request, body=ids.renamed(body))
             kept.append(Interaction(request, ids.merged(interaction.response, twin.response)))
         else:
             kept.append(interaction)
@@ -82,7 +80,7 @@ class _Ids:
         return value if key in _USERS_OWN and isinstance(value, dict) else self.renamed(value)
 
     def are_gone_from(self, interactions: list[Interaction]) -> bool:
-        """Tell whether no replaced id is left in a request, as in a result that quotes its call's id."""
+        """Say whether no replaced id is left in a request, as in a result that quotes its call's id."""
         replaced = {id for id, was in self._old.items() if id != was}
         texts = {text for each in interactions for _, text in _leaves([each.request.url, each.request.body])}
         words = {word for text in texts for word in (text, *re.findall(r"[\w-]+", str(text)))}

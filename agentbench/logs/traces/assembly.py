@@ -4,20 +4,19 @@ from textwrap import shorten
 
 from agentbench.errors import Position
 from agentbench.logs.history import History, note_omissions, step_of
-from agentbench.logs.messages import first
 from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.logs.traces.duplicates import distinct_spans
 from agentbench.logs.traces.spans import Span, is_hidden, mapping
 from agentbench.transcript import as_text
 from agentbench.wire import arguments_of
-from agentbench.wire.parts import result_text
+from agentbench.wire.parts import first, result_text
 
 _NO_CONTENT = "was traced without its content"
 _CALL_REASONS = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 
 
 def assemble(spans: list[Span], start: Position) -> Log:
-    """The log has no turn unless some request and its reply could be read."""
+    """Make a log of the spans. It has no turn unless some request and its reply could be read."""
     earliest = min(spans, key=lambda span: (not span.session, span.start))
     log, groups = Log(start, str(earliest.session or earliest.trace)), distinct_spans(spans)
     _Agent(History(log, log.turns), groups).take(groups[None])
@@ -42,7 +41,7 @@ def _note_unseen_calls(log: Log, spans: list[Span]) -> None:
 
 
 def lacks_a_parent(spans: list[Span]) -> bool:
-    """A span is exported after those within it, so this shows a trace that has lost its end."""
+    """Say whether a span's parent is missing. A parent is exported last, so the trace has lost its end."""
     ids = {(span.trace, span.id) for span in spans}
     return any(span.parent and (span.trace, span.parent) not in ids for span in spans)
 
@@ -95,7 +94,7 @@ class _Agent:
         self._last = span
 
     def _starts_turn(self, span: Span, user: str) -> bool:
-        """Within a trace, an agent's own code also writes messages as the user, to hand work on."""
+        """Say whether a user's message starts a turn. An agent also writes such messages, to hand work on."""
         last, turns = self._last, self._history.turns
         if last is None or last.trace != span.trace:
             return True

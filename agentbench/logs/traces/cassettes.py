@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from agentbench.channels.cassettes.serializer import from_vcr
-from agentbench.channels.endpoints import may_hide_a_reply, path_of
-from agentbench.channels.routes import is_for_provider
+from agentbench.channels.endpoints import is_for_provider, may_hide_a_reply, path_of
 from agentbench.errors import CaseError
 from agentbench.logs.messages import HOSTED_TOOL, Messages
 from agentbench.logs.records import LoggedUsage

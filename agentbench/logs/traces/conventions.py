@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.logs.conversations import SESSION_KEYS
-from agentbench.logs.messages import first
 from agentbench.logs.traces.flat_messages import event_message, flat_messages, listed, openinference_messages
 from agentbench.logs.traces.spans import (
     NO_MESSAGE,
@@ -18,7 +17,7 @@ from agentbench.logs.traces.spans import (
     usage_of,
 )
 from agentbench.values import as_list
-from agentbench.wire.parts import Json, objects, text_of
+from agentbench.wire.parts import Json, first, objects, text_of
 
 _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content"), "model"),

@@ -38,7 +38,7 @@ def distinct_spans(spans: list[Span]) -> dict[Span | None, list[Span]]:
 
 
 def _order(span: Span) -> tuple[float, bool, float]:
-    """Some exports keep only milliseconds. Within one, a tool follows the request that asked for it."""
+    """Sort by time. Some exports keep only milliseconds, so on a tie a request comes before a tool."""
     return span.start, span.kind == "tool", span.end
 
 
@@ -70,7 +70,7 @@ def _is_same_tool(one: Span, other: Span) -> bool:
 
 
 def _are_twins(one: Span, other: Span) -> bool:
-    """Tell whether two instrumentations wrote these spans side by side, for the same request or run."""
+    """Say whether two instrumentations wrote these spans side by side, for the same request or run."""
     if one.kind != other.kind or other.start > one.end:
         return False
     if one.kind == "tool":

@@ -56,7 +56,7 @@ def flat_messages(found: Json, prefix: str, role: str) -> list[Json]:
 
 
 def _content(said: Json) -> Any:
-    """Anthropic's blocks stand in the text, as JSON."""
+    """Return a message's content, parsed if it holds Anthropic's blocks as JSON."""
     blocks = objects(parsed(said.get("content")))
     return blocks if any(block.get("type") in _BLOCK_TYPES for block in blocks) else said.get("content")
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from agentbench.logs.messages import first
 from agentbench.logs.records import LoggedUsage
 from agentbench.logs.traces.conventions import read_attributes
 from agentbench.logs.traces.spans import (
@@ -19,7 +18,7 @@ from agentbench.logs.traces.spans import (
     seconds,
     usage_of,
 )
-from agentbench.wire.parts import Json, objects
+from agentbench.wire.parts import Json, first, objects
 
 _KINDS: dict[str, SpanKind] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function")
@@ -92,7 +91,7 @@ def _request(given: Any) -> tuple[Any, list[Json]]:
 
 
 def _usage(record: Json) -> LoggedUsage | None:
-    """Cached and reasoning tokens are listed apart, under names that start with `input` or `output`."""
+    """Sum up the usage. Cached and reasoning tokens have keys of their own, such as `input_cached`."""
     details = mapping(first(record, "usageDetails", "usage_details"))
     given, made = (
         sum(count(n) or 0 for key, n in details.items() if key.startswith(s)) for s in ("input", "output")

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from agentbench.logs.messages import first
 from agentbench.logs.traces.spans import Span, SpanKind, mapping, parsed_arguments, seconds, usage_of
-from agentbench.wire.parts import Json, objects
+from agentbench.wire.parts import Json, first, objects
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool"}
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agentbench.logs.messages import first
 from agentbench.logs.traces.conventions import read_attributes
 from agentbench.logs.traces.spans import NO_MESSAGE, Span, seconds
-from agentbench.wire.parts import Json, objects
+from agentbench.wire.parts import Json, first, objects
 
 _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 
@@ -55,7 +54,7 @@ def _otlp_span(record: Json, source: str, session: Any) -> Span:
 
 
 def _may_cut_reply(keys: list[str]) -> bool:
-    """An SDK drops a span's first attributes, or its last."""
+    """Say whether dropped attributes may have held part of the reply. An SDK drops the first or the last."""
     return any(key.startswith(("llm.output_messages.", "gen_ai.completion.")) for key in keys[:1] + keys[-1:])
 
 

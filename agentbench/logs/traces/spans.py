@@ -29,6 +29,8 @@ _UNPARSED = re.compile(r"""[\s\[]*(\{\s*["']|\w+\(\w+=)|content=["']""")
 
 @dataclass(slots=True, eq=False)
 class Span:
+    """Holds a request to a model, a run of a tool or an agent, or any other step of a trace."""
+
     trace: str
     id: str
     parent: str = ""
@@ -90,7 +92,7 @@ def _has_content(said: Json) -> bool:
 
 
 def answer_in(output: Any) -> Json | None:
-    """Output that is JSON but no response is the model's own text, unless it may hold a call."""
+    """Take JSON output that is no response for the model's own text, unless it may hold a call."""
     is_text = isinstance(output, str) and not re.search("tool|function|call", output, re.I)
     is_json = is_text and not isinstance(parsed(output), str)
     return {"role": "assistant", "content": output} if is_json else None

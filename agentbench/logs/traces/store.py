@@ -16,6 +16,8 @@ from agentbench.wire.parts import Json
 
 
 class SpanStore:
+    """Takes spans in any order, and gives them back grouped into conversations."""
+
     def __init__(self) -> None:
         self._db = sqlite3.connect("")  # SQLite removes this file itself, even after a crash.
         self._db.execute("CREATE TABLE spans (trace, id, start, end, source, asked, answered, place, span)")
