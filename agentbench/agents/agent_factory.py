@@ -13,6 +13,6 @@ def agent_factory_of(case: Case) -> AgentFactory:
         from agentbench.agents.outside.services.driver import service_factory
 
         return service_factory(case)
-    from agentbench.agents.outside.agent_factory import outside_factory
+    from agentbench.agents.outside.python_agents import python_factory
 
-    return outside_factory(case)
+    return python_factory(case)

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agentbench.agents.case_context import AgentFactory, CaseContext
+from agentbench.agents.channel_service import ChannelService
 from agentbench.agents.event_loop import drive
 from agentbench.agents.kernel_monitor import monitor_kernels
 from agentbench.agents.members import Member, member_of
-from agentbench.agents.service import ChannelService
 from agentbench.agents.stubs import StubPlayer, names_of
 from agentbench.channels import events
 from agentbench.checks import matches

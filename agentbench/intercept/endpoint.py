@@ -11,7 +11,7 @@ from agentbench.intercept.scope import state
 SHARED_PORT_VARIABLE = "AGENTBENCH_LOOPBACK_PORT"
 
 
-class Endpoint(NamedTuple):
+class LoopbackEndpoint(NamedTuple):
     socket: socket.socket  # bound, and listening only once the server has started
     host: str
     port: int
@@ -31,24 +31,24 @@ class Endpoint(NamedTuple):
         return "Basic " + b64encode(f"agentbench:{self.token}".encode()).decode()
 
 
-_endpoints: dict[int, Endpoint] = {}  # by process id, since a forked child needs its own
+_endpoints: dict[int, LoopbackEndpoint] = {}  # by process id, since a forked child needs its own
 _with_children: set[int] = set()  # the processes that have given their endpoint to a child
 _lock = RLock()
 _shared_port = int(os.environ.get(SHARED_PORT_VARIABLE) or 0)
 
 
-def own_endpoint() -> Endpoint:
+def own_endpoint() -> LoopbackEndpoint:
     pid = os.getpid()
     with _lock:
         if pid not in _endpoints:
             host = f"127.{1 + (pid >> 16)}.{pid >> 8 & 255}.{pid & 255}" if _shared_port else "127.0.0.1"
             bound = socket.socket()
             bound.bind((host, _shared_port))
-            _endpoints[pid] = Endpoint(bound, host, bound.getsockname()[1], os.urandom(16).hex())
+            _endpoints[pid] = LoopbackEndpoint(bound, host, bound.getsockname()[1], os.urandom(16).hex())
         return _endpoints[pid]
 
 
-def endpoint_for_child() -> Endpoint:
+def endpoint_for_child() -> LoopbackEndpoint:
     """Return the endpoint for a child. Its server starts now if a case is running, or with the next one."""
     if state.parent:
         return state.parent

@@ -41,8 +41,11 @@ def patch_missed_modules() -> None:
 
 
 def _put_finder_first() -> None:
-    if sys.meta_path[0] is not _Finder:
-        sys.meta_path[:] = [_Finder, *(finder for finder in sys.meta_path if finder is not _Finder)]
+    if sys.meta_path[0] is not _PatchingFinder:
+        sys.meta_path[:] = [
+            _PatchingFinder,
+            *(finder for finder in sys.meta_path if finder is not _PatchingFinder),
+        ]
 
 
 def _install(name: str) -> None:
@@ -56,14 +59,14 @@ def _is_listened_for(spec: ModuleSpec) -> bool:
     return bool(_project_listeners) and spec.has_location and is_users(spec.origin or "")
 
 
-class _Finder:
+class _PatchingFinder:
     """Lets the other finders find a module, and wraps its loader if the module is to be patched."""
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
         if name not in _installers and not _project_listeners:
             return None
-        for finder in sys.meta_path[sys.meta_path.index(_Finder) + 1 :]:
+        for finder in sys.meta_path[sys.meta_path.index(_PatchingFinder) + 1 :]:
             if spec := finder.find_spec(name, path, target):
                 if spec.loader and (name in _installers or _is_listened_for(spec)):
                     spec.loader = _PatchingLoader(spec)  # type: ignore[assignment]

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from agentbench.channels import Hosts
 from agentbench.channels.routes import LOOPBACK, MODEL_HOSTS, parse_entry
-from agentbench.intercept.endpoint import Endpoint
+from agentbench.intercept.endpoint import LoopbackEndpoint
 from agentbench.intercept.scope import current_channel
 
 _PRELOAD = f"--require {json.dumps(str(Path(__file__).with_name('node_guard.cjs')), ensure_ascii=False)}"
 
 
-def node_variables(base: Mapping[str, str], hosts: Hosts, endpoint: Endpoint) -> dict[str, str]:
+def node_variables(base: Mapping[str, str], hosts: Hosts, endpoint: LoopbackEndpoint) -> dict[str, str]:
     settings = {
         "server": {"host": endpoint.host, "port": endpoint.port},
         "authorization": endpoint.authorization,

@@ -4,13 +4,13 @@ from contextlib import closing, suppress
 from urllib.parse import quote
 
 from agentbench.channels import Refused
-from agentbench.intercept.endpoint import Endpoint
+from agentbench.intercept.endpoint import LoopbackEndpoint
 from agentbench.intercept.messages import REFUSED_HEADER, HttpResponse, end_to_end
 from agentbench.intercept.scope import own_traffic
 from agentbench.wire import Request, encode_body
 
 
-def report_refusal(parent: Endpoint, what: str) -> None:
+def report_refusal(parent: LoopbackEndpoint, what: str) -> None:
     """Tell the parent, and wait until it has taken note. A parent with no case may not be listening."""
     from http.client import HTTPConnection, HTTPException
 
@@ -19,7 +19,7 @@ def report_refusal(parent: Endpoint, what: str) -> None:
         link.getresponse().close()
 
 
-def send_to_parent(parent: Endpoint, request: Request) -> HttpResponse:
+def send_to_parent(parent: LoopbackEndpoint, request: Request) -> HttpResponse:
     """Have the parent answer the request, as a proxy would. Raises Refused."""
     from http.client import HTTPConnection, HTTPException
 

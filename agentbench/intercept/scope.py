@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, ClassVar
 from agentbench.channels import Channel, Hosts
 
 if TYPE_CHECKING:
-    from agentbench.intercept.endpoint import Endpoint
+    from agentbench.intercept.endpoint import LoopbackEndpoint
 
 
 class _ProcessState:
     channel: Channel | None = None
     hosts: Hosts | None = None  # what may be reached with no channel; None leaves that traffic alone
-    parent: "Endpoint | None" = None  # in a forked child, where its case runs
+    parent: "LoopbackEndpoint | None" = None  # in a forked child, where its case runs
     is_live: bool = False  # whether SDKs may fetch their cloud credentials
     # For each open `own_traffic(threads=True)`, the background threads that it does not cover.
     open_to_threads: ClassVar[list[set[threading.Thread]]] = []

@@ -10,7 +10,7 @@ from socketserver import BaseRequestHandler, BaseServer, ThreadingTCPServer
 from typing import TYPE_CHECKING, Any
 
 from agentbench.channels.channel import Channel
-from agentbench.intercept.endpoint import Endpoint, own_endpoint
+from agentbench.intercept.endpoint import LoopbackEndpoint, own_endpoint
 
 if TYPE_CHECKING:
     from agentbench.intercept.gateway import Route
@@ -24,7 +24,7 @@ def _handler(*connection: Any) -> BaseRequestHandler:
 
 
 class LoopbackServer(ThreadingTCPServer):
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: LoopbackEndpoint) -> None:
         BaseServer.__init__(self, (endpoint.host, endpoint.port), _handler)  # The socket is bound already.
         self.endpoint, self.socket = endpoint, endpoint.socket
         self.routes: dict[str, Route] = {}  # by token

@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from agentbench.agents.event_loop import drive
-from agentbench.agents.import_stubs.targets import Target
+from agentbench.agents.import_stubs.layers import Layer
 from agentbench.agents.stubs import StubError, StubPlayer
 from agentbench.channels import Channel
 from agentbench.channels.events import StubRaised
@@ -21,7 +21,7 @@ _INJECTED = ("Context", "ContextWrapper", "Runtime", "Kernel")
 
 class ImportStub(NamedTuple):
     name: str
-    target: Target
+    layer: Layer
     player: StubPlayer
     channel: Channel
 
@@ -42,7 +42,7 @@ def patch(function: FunctionType) -> None:
 def _call(
     function: FunctionType, original: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    stub = next((stub for stub in reversed(active) if stub.target.covers(function, args)), None)
+    stub = next((stub for stub in reversed(active) if stub.layer.covers(function, args)), None)
     outer = _let_through.get()
     if stub is None or (outer and outer[0] is stub.player and outer[1] is not function):  # an inner layer
         return original(*args, **kwargs)
@@ -86,4 +86,4 @@ def is_injected(name: str, value: object) -> bool:
 
 
 def is_stubbed(function: FunctionType, args: tuple[Any, ...]) -> bool:
-    return any(stub.target.covers(function, args) for stub in active)
+    return any(stub.layer.covers(function, args) for stub in active)

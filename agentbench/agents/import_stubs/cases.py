@@ -9,7 +9,7 @@ from types import ModuleType
 from agentbench import refs
 from agentbench.agents.case_context import CaseContext
 from agentbench.agents.import_stubs import calls
-from agentbench.agents.import_stubs.targets import Target, targets_of, twins_of
+from agentbench.agents.import_stubs.layers import Layer, stubbable_layers, twins_of
 from agentbench.agents.stubs import StubPlayer
 from agentbench.errors import CaseError, UsageError
 from agentbench.specs import Flaw
@@ -17,27 +17,27 @@ from agentbench.suite import Case
 
 
 @dataclass(slots=True)
-class _Reference:
+class _StubbedName:
     """What one reference names, in each module that its file was imported as."""
 
     module: ModuleType
     names: str
-    targets: list[Target]
+    layers: list[Layer]
     modules_seen: int = 0
 
-    def patched(self) -> list[Target]:
+    def patched(self) -> list[Layer]:
         """Patch any function that is not yet, and return them all."""
         if self.modules_seen != (count := len(sys.modules)):
-            known = {target.function for target in self.targets}
-            twins = [target for twin in twins_of(self.module, self.names) for target in targets_of(twin)]
-            self.targets = self.targets + [target for target in twins if target.function not in known]
-            for target in self.targets:
-                calls.patch(target.function)
+            known = {layer.function for layer in self.layers}
+            twins = [layer for twin in twins_of(self.module, self.names) for layer in stubbable_layers(twin)]
+            self.layers = self.layers + [layer for layer in twins if layer.function not in known]
+            for layer in self.layers:
+                calls.patch(layer.function)
             self.modules_seen = count
-        return self.targets
+        return self.layers
 
 
-_references: dict[tuple[str, Path], _Reference] = {}
+_references: dict[tuple[str, Path], _StubbedName] = {}
 
 
 def import_stub_flaws(case: Case) -> Iterator[Flaw]:
@@ -61,17 +61,19 @@ def enter_import_stubs(context: CaseContext) -> None:
     for name, stubs in context.case.stubs.items():
         if ":" in name:
             reference = _find(name, context.case)
-            player, targets = StubPlayer(name.replace(":", "/"), stubs, context.channel), reference.patched()
-            calls.active += [calls.ImportStub(name, target, player, context.channel) for target in targets]
-            context.exits.callback(_check_still_patched, name, reference, targets, context)
+            player, layers = StubPlayer(name.replace(":", "/"), stubs, context.channel), reference.patched()
+            calls.active += [calls.ImportStub(name, layer, player, context.channel) for layer in layers]
+            context.exits.callback(_check_still_patched, name, reference, layers, context)
 
 
-def _find(name: str, case: Case) -> _Reference:
+def _find(name: str, case: Case) -> _StubbedName:
     path = ("stubs", name)
     if (key := (name, case.folder(path))) not in _references:
         found, (module, _, names) = case.resolve(name, path), name.partition(":")
         try:
-            _references[key] = _Reference(refs.import_target(module, key[1]), names, targets_of(found))
+            _references[key] = _StubbedName(
+                refs.import_target(module, key[1]), names, stubbable_layers(found)
+            )
         except UsageError as error:
             message = f"`{name}` cannot be stubbed: {error.message}"
             raise UsageError(message, position=case.locate(path), hint=error.hint) from None
@@ -79,9 +81,9 @@ def _find(name: str, case: Case) -> _Reference:
 
 
 def _check_still_patched(
-    name: str, reference: _Reference, targets: list[Target], context: CaseContext
+    name: str, reference: _StubbedName, layers: list[Layer], context: CaseContext
 ) -> None:
-    if len(reference.patched()) > len(targets):
+    if len(reference.patched()) > len(layers):
         message = f"the stub `{name}` did not take hold: the case imported its file again, under another name"
         hint = "Name the module as the agent imports it."
         context.channel.fail(

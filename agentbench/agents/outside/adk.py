@@ -26,10 +26,10 @@ async def _start(agent: Any, history: list[Message], context: Any = None) -> Asy
 
     app = _app(agent)
     async with InMemoryRunner(app=app) if app else InMemoryRunner(agent=agent) as runner:
-        yield _Session(runner, history, {} if context is None else context)
+        yield _AdkSession(runner, history, {} if context is None else context)
 
 
-class _Session:
+class _AdkSession:
     """One ADK session. `state` is the case's context, which is kept equal to the session's state."""
 
     def __init__(self, runner: Any, history: list[Message], state: dict[str, Any]) -> None:

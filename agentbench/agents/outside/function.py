@@ -58,10 +58,12 @@ def _has_state(function: Any) -> bool:
 
 
 def _fits(agent: Any) -> bool:
-    return callable(agent) and not inspect.isclass(agent) and takes(agent, 1) and not _is_a_librarys(agent)
+    return (
+        callable(agent) and not inspect.isclass(agent) and takes(agent, 1) and not _belongs_to_library(agent)
+    )
 
 
-def _is_a_librarys(agent: Any) -> bool:
+def _belongs_to_library(agent: Any) -> bool:
     """A library's callable object, unless it wraps a function, most likely takes a prompt and no messages."""
     code = getattr(inspect.unwrap(type(agent).__call__), "__code__", None)
     return bool(code) and not is_users(code.co_filename) and not hasattr(agent, "__wrapped__")  # type: ignore[union-attr]

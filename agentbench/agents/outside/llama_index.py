@@ -17,11 +17,11 @@ _WORKFLOW = "llama_index.core.agent.workflow.multi_agent_workflow"
 
 
 async def _start(agent: Any, history: list[Message], context: Any = None) -> AsyncIterator[Respond]:
-    async with aclosing(_Session(agent, history, context)) as session:
+    async with aclosing(_WorkflowSession(agent, history, context)) as session:
         yield session
 
 
-class _Session:
+class _WorkflowSession:
     """One conversation. `state` is the case's context, which is kept equal to the workflow's state."""
 
     def __init__(self, agent: Any, history: list[Message], state: dict[str, Any] | None) -> None:

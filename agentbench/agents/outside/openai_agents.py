@@ -12,7 +12,7 @@ from agentbench.refs import user_trace
 from agentbench.turn_input import Approval, Part
 
 
-class _Session:
+class _RunnerSession:
     def __init__(self, agent: Any, history: list[Message], context: Any = None) -> None:
         self._agent, self._context = agent, context
         self._items = [item for message in read_history(history) for item in _items(message)]
@@ -135,7 +135,7 @@ async def _guard(original: Function, **kwargs: Any) -> Any:
 ADAPTER = Adapter(
     "the OpenAI Agents SDK's Agent",
     fits=lambda agent: is_a(agent, "agents.agent.AgentBase") and hasattr(agent, "handoffs"),
-    start=_Session,
+    start=_RunnerSession,
     takes=("context", "image", "file", "approve"),
     context_type=_context_type,
     names=_names,

@@ -11,7 +11,7 @@ from agentbench.intercept.patching import Function
 from agentbench.turn_input import Approval, Part, Resume, TurnInput
 
 
-class _Session:
+class _PydanticAiSession:
     def __init__(self, agent: Any, history: list[Message], context: Any = None) -> None:
         self._agent, self._deps, self._has_history = agent, context, bool(history)
         self._messages = [_message(message) for message in read_history(history)]
@@ -131,7 +131,7 @@ def _observer_class() -> type:
 ADAPTER = Adapter(
     "Pydantic AI's Agent",
     fits=lambda agent: is_a(agent, "pydantic_ai.agent.abstract.AbstractAgent"),
-    start=_Session,
+    start=_PydanticAiSession,
     takes=("context", "image", "file", "approve", "resume"),
     context_type=lambda agent: agent.deps_type,
     names=lambda agent: [agent.name],

@@ -25,7 +25,7 @@ def _start(agent: Any, history: list[Message], context: Any = None) -> Iterator[
             _detach(agent, manager)
         agent.event_loop_metrics = EventLoopMetrics()
         agent.messages += [_message(message) for message in read_history(history)]
-        yield _Session(agent, {} if context is None else context)
+        yield _StrandsSession(agent, {} if context is None else context)
 
 
 def _detach(agent: Any, manager: Any) -> None:
@@ -41,7 +41,7 @@ def _detach(agent: Any, manager: Any) -> None:
     agent._session_manager, agent.messages = None, []
 
 
-class _Session:
+class _StrandsSession:
     def __init__(self, agent: Any, context: dict[str, Any]) -> None:
         self._agent, self._context = agent, context
         self._interrupts: list[Any] = []

@@ -12,7 +12,7 @@ from agentbench.channels.call_lookup import has_arguments
 from agentbench.transcript import Call
 
 
-class Arguments(NamedTuple):
+class RunArguments(NamedTuple):
     """A function's arguments by name, as JSON."""
 
     given: dict[str, Any]
@@ -34,7 +34,7 @@ class Arguments(NamedTuple):
         return sum(str(value) in values for value in [call.args, *sent])
 
 
-def arguments_for(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+def arguments_for(function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> RunArguments:
     """Name the arguments of one run. An argument that is the parameter's own default counts as left out."""
     given, received, values = {}, {}, (*args, *kwargs.values())
     for name, place, default in _layout(function, len(args), tuple(kwargs)):
@@ -42,7 +42,7 @@ def arguments_for(function: FunctionType, args: tuple[Any, ...], kwargs: dict[st
             received[name] = json_or(value, f"<{type(value).__name__}>")
             if value is not default:
                 given[name] = received[name]
-    return Arguments(given, received)
+    return RunArguments(given, received)
 
 
 def can_take(function: FunctionType, call: Call) -> bool:

@@ -11,7 +11,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from agentbench import refs
-from agentbench.agents.import_stubs.targets import Target, layers_of, twins_of
+from agentbench.agents.import_stubs.layers import Layer, layers_of, twins_of
 from agentbench.errors import UsageError
 from agentbench.suite import Case
 from agentbench.transcript import Tool
@@ -20,7 +20,7 @@ from agentbench.transcript import Tool
 @dataclass(frozen=True, slots=True, eq=False)
 class ListedTool:
     name: str
-    layers: list[Target]  # its decorators and the function itself, since the agent may hold any of them
+    layers: list[Layer]  # its decorators and the function itself, since the agent may hold any of them
 
     def covers(self, function: FunctionType, args: tuple[Any, ...]) -> bool:
         return any(layer.covers(function, args) for layer in self.layers)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from agentbench.agents.observation import ToolRun
-from agentbench.agents.watching.arguments import Arguments
+from agentbench.agents.watching.arguments import RunArguments
 from agentbench.agents.watching.open_calls import OpenCalls
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
@@ -38,7 +38,7 @@ def _run_of(channel: Channel, calls: OpenCalls, name: str, arguments: dict[str, 
         return ToolRun(outer if _is_name_for(outer.name, name) else None, channel), False
     names = [call.name for call in channel.builder.calls.values() if _is_name_for(call.name, name)]
     for each in sorted(set(names), key=len):
-        if call := calls.find(each, Arguments(arguments, arguments)):
+        if call := calls.find(each, RunArguments(arguments, arguments)):
             calls.taken_by[call.id] = None
             channel.report(events.CallStarted(call))
             return ToolRun(call, channel, Evidence.FUNCTION), True

@@ -5,12 +5,12 @@ from functools import partial
 from types import FunctionType
 
 from agentbench.agents.observation import ToolRun
-from agentbench.agents.watching.arguments import Arguments, can_take
+from agentbench.agents.watching.arguments import RunArguments, can_take
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
-from agentbench.intercept.watching import WatchHook, see_bad_calls, watch
+from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch
 from agentbench.transcript import Call
 
 
@@ -40,7 +40,7 @@ class OpenCalls:
         while self._undo:
             self._undo.pop()()
 
-    def find(self, name: str, arguments: Arguments, *, any_arguments: bool = False) -> Call | None:
+    def find(self, name: str, arguments: RunArguments, *, any_arguments: bool = False) -> Call | None:
         """Find the call that code of this name most likely serves."""
         outer, turn = self._channel.attribution.inherited_call, self._channel.builder.turn
         calls = [

@@ -10,18 +10,18 @@ from agentbench.agents.event_loop import CaseLoop
 from agentbench.agents.import_stubs.calls import is_stubbed
 from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.hooks import install_hook
-from agentbench.agents.watching.arguments import Arguments, arguments_for
+from agentbench.agents.watching.arguments import RunArguments, arguments_for
 from agentbench.agents.watching.late_calls import await_late_calls
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.mcp_calls import call_tool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.open_calls import OpenCalls
-from agentbench.agents.watching.unseen_calls import UnseenCalls
+from agentbench.agents.watching.text_calls import TextCalls
 from agentbench.agents.watching.watched_run import WatchedRun, innermost_run
 from agentbench.channels import Channel, events
 from agentbench.intercept.imports import on_project_import
 from agentbench.intercept.patching import Function
-from agentbench.intercept.watching import watch
+from agentbench.intercept.watched_functions import watch
 from agentbench.transcript import Call, Tool, as_text
 from agentbench.wire import ToolCall
 
@@ -45,7 +45,7 @@ class Watcher:
         self._runs: list[WatchedRun] = []  # These have started calls, and may still be running.
         self.open_calls = OpenCalls(channel, self._listed, _on_call)
         names = [tool.name for tool in self._listed]
-        self._unseen_calls = UnseenCalls(channel, names, [known_tool(name).name for name in known], _on_call)
+        self._text_calls = TextCalls(channel, names, [known_tool(name).name for name in known], _on_call)
         tools = [known_tool(name) for name in dict.fromkeys([*known, *names])]
         covers_all = listed is not None and (not names or all(tool.name in names for tool in tools))
         self._report(events.OutsideAgentStarted(is_watched=covers_all))
@@ -78,7 +78,7 @@ class Watcher:
     def _follow(self, event: events.ConversationEvent) -> None:
         if type(event) in _FOLLOWED:
             self.open_calls.follow(event)
-            self._unseen_calls.follow(event)
+            self._text_calls.follow(event)
 
     def see_import(self, module: ModuleType) -> None:
         self.open_calls.patch_again()
@@ -105,7 +105,7 @@ class Watcher:
             if not (call and self._is_due(call, function) and not self._is_running(call)):
                 call = self._add_call(name, arguments)
         elif not call:
-            self._unseen_calls.see_run(name)
+            self._text_calls.see_run(name)
             return None
         elif not (self._is_due(call, function) and arguments.agree_with(call)):
             # This may be another step of that call, or no part of it.
@@ -129,7 +129,7 @@ class Watcher:
     def _is_running(self, call: Call) -> bool:
         return any(run.call is call and not run.has_returned for run in self._runs)
 
-    def _start_call(self, call: Call, function: FunctionType, arguments: Arguments) -> WatchedRun:
+    def _start_call(self, call: Call, function: FunctionType, arguments: RunArguments) -> WatchedRun:
         self.open_calls.taken_by[call.id] = function
         if isinstance(call.args, dict) and call.args.keys() <= arguments.received.keys():
             schema = self.channel.builder.schema_of(call)
@@ -139,7 +139,7 @@ class Watcher:
         self._runs = [*(other for other in self._runs if not other.has_returned), run]
         return run
 
-    def _add_call(self, name: str, arguments: Arguments) -> Call:
+    def _add_call(self, name: str, arguments: RunArguments) -> Call:
         attribution, asked = self.channel.attribution, ToolCall("", name, as_text(arguments.given))
         parent = attribution.inherited_call
         running = [run.call for run in self._runs if not run.has_returned]

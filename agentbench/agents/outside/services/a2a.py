@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentbench.agents.outside.messages import as_parts
-from agentbench.agents.outside.services.protocol import Protocol, ServiceAnswer, unexpected
+from agentbench.agents.outside.services.protocol import ServiceAnswer, ServiceProtocol, unexpected
 from agentbench.errors import CaseError
 from agentbench.transcript import as_text
 from agentbench.turn_input import Part
@@ -11,7 +11,7 @@ from agentbench.turn_input import Part
 _UNKNOWN_METHOD, _UNKNOWN_VERSION = -32601, -32009
 
 
-class A2A(Protocol):
+class A2A(ServiceProtocol):
     _is_old = False  # the service speaks 0.3
     _sent = 0
     _ids: dict[str, str] = {}  # of the context, and of a task that waits for the user

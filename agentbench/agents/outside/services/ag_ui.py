@@ -4,14 +4,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.agents.outside.messages import Message
-from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
+from agentbench.agents.outside.services.protocol import (
+    ReportedCall,
+    ServiceAnswer,
+    ServiceProtocol,
+    unexpected,
+)
 from agentbench.channels.sent_results import value_of
 from agentbench.transcript import UNOBSERVED, as_text
 from agentbench.turn_input import Approval, Part, Resume, TurnInput, chat_content, parts_of
 from agentbench.wire import Response, arguments_of
 
 
-class AgUi(Protocol):
+class AgUi(ServiceProtocol):
     takes = ("image", "file", "approve", "resume")
 
     def __init__(self, *arguments: Any) -> None:
@@ -35,7 +40,7 @@ class AgUi(Protocol):
         else:
             messages.append(self._written(len(messages), {"role": "user", "content": chat_content(given)}))
         response = self.post({**body, "messages": messages, "tools": [], "context": [], "forwardedProps": {}})
-        run = _Run(self._state)
+        run = _RunEvents(self._state)
         run.read(response)
         self._messages = [*messages, *run.messages] if run.snapshot is None else run.snapshot
         self._state, self._interrupts = run.state, run.interrupts
@@ -63,7 +68,7 @@ class AgUi(Protocol):
             entries.append({"interruptId": interrupt["id"], "status": "resolved", "payload": payload})
         return entries
 
-    def _answer(self, run: "_Run", known: set[str]) -> ServiceAnswer:
+    def _answer(self, run: "_RunEvents", known: set[str]) -> ServiceAnswer:
         """Reads the streamed messages, and what only the snapshot has since the user's last message."""
         snapshot = run.snapshot or []
         start = max((index for index, said in enumerate(snapshot) if said["role"] == "user"), default=0)
@@ -91,7 +96,7 @@ class AgUi(Protocol):
 
 
 @dataclass(slots=True)
-class _Run:
+class _RunEvents:
     """Assembles the events of one run."""
 
     state: Any

@@ -26,7 +26,7 @@ from agentbench.wire import EventParser, ModelError, Request, Response, check_si
 Fill = Callable[[Variables], Request]  # builds a request, given the variables that depend on the client
 
 
-class Client:
+class ServiceClient:
     """One conversation's requests. It keeps their cookies, as a browser would."""
 
     session: str
@@ -80,7 +80,7 @@ class Client:
         return response
 
 
-class StartedClient(Client):
+class StartedClient(ServiceClient):
     """Its service is the code under test, so it always runs. What that service asks for is recorded."""
 
     def __init__(self, context: CaseContext, program: str) -> None:
@@ -109,7 +109,7 @@ class StartedClient(Client):
             return HttpResponse(real.status, real.getheaders(), body_chunks(real), exits.pop_all().close)
 
 
-class RemoteClient(Client):
+class RemoteClient(ServiceClient):
     """Its answers are recorded. A cassette has variables' names for their values, and always one session."""
 
     session = "a6e47be0-0000-4000-8000-000000000000"

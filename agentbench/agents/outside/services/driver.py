@@ -9,11 +9,11 @@ from agentbench.agents.outside.pauses import fit_to_pause
 from agentbench.agents.outside.process import find_program
 from agentbench.agents.outside.services.a2a import A2A
 from agentbench.agents.outside.services.ag_ui import AgUi
-from agentbench.agents.outside.services.clients import Client, RemoteClient, StartedClient
+from agentbench.agents.outside.services.clients import RemoteClient, ServiceClient, StartedClient
 from agentbench.agents.outside.services.openai import OpenAI
 from agentbench.agents.outside.services.plain_json import PlainJson
 from agentbench.agents.outside.services.ports import fixed_port
-from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceError
+from agentbench.agents.outside.services.protocol import ReportedCall, ServiceError, ServiceProtocol
 from agentbench.agents.watching.watcher import known_tool
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
@@ -22,7 +22,12 @@ from agentbench.suite import Case
 from agentbench.transcript import UNOBSERVED, Call, Stop, Tool, to_json
 from agentbench.turn_input import TurnInput
 
-_PROTOCOLS: dict[str, type[Protocol]] = {"json": PlainJson, "openai": OpenAI, "a2a": A2A, "ag-ui": AgUi}
+_PROTOCOLS: dict[str, type[ServiceProtocol]] = {
+    "json": PlainJson,
+    "openai": OpenAI,
+    "a2a": A2A,
+    "ag-ui": AgUi,
+}
 
 
 def service_factory(case: Case) -> AgentFactory:
@@ -70,7 +75,7 @@ class _RemoteDriver:
 class _ServiceTurns:
     """Takes a case's turns through a protocol, and adds what the service reports to what the wire showed."""
 
-    def __init__(self, context: CaseContext, client: Client) -> None:
+    def __init__(self, context: CaseContext, client: ServiceClient) -> None:
         spec, history = context.case.agent, to_json(context.case.option("history", []))
         self.protocol = _PROTOCOLS[spec.protocol](spec, history, client.session, client.post)
         self.protocol.check()

@@ -1,6 +1,11 @@
 """A service that offers its agent as a model of OpenAI's Chat Completions."""
 
-from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
+from agentbench.agents.outside.services.protocol import (
+    ReportedCall,
+    ServiceAnswer,
+    ServiceProtocol,
+    unexpected,
+)
 from agentbench.transcript import Stop
 from agentbench.turn_input import Part, chat_content
 from agentbench.wire import ModelError, arguments_of, chat
@@ -8,7 +13,7 @@ from agentbench.wire import ModelError, arguments_of, chat
 _STOPS: dict[str | None, Stop] = {"length": "length", "content_filter": "filtered"}
 
 
-class OpenAI(Protocol):
+class OpenAI(ServiceProtocol):
     """Its `tool_calls` are for the client to run, so they say nothing of the tools that it runs itself."""
 
     def ask(self, given: str | list[Part]) -> ServiceAnswer:

@@ -4,7 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agentbench.agents.outside.services.protocol import Protocol, ReportedCall, ServiceAnswer, unexpected
+from agentbench.agents.outside.services.protocol import (
+    ReportedCall,
+    ServiceAnswer,
+    ServiceProtocol,
+    unexpected,
+)
 from agentbench.errors import CaseError
 from agentbench.templates import words_in
 from agentbench.transcript import UNOBSERVED, as_text
@@ -13,7 +18,7 @@ from agentbench.values import ABSENT, as_list, type_word
 from agentbench.wire import Response, arguments_of
 
 
-class PlainJson(Protocol):
+class PlainJson(ServiceProtocol):
     @property
     def reports_calls(self) -> bool:
         return self.spec.calls is not None

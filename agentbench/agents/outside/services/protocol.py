@@ -36,7 +36,7 @@ class ServiceAnswer:
     stop: Stop = "done"
 
 
-class Protocol:
+class ServiceProtocol:
     """One conversation with a service. A subclass speaks one protocol."""
 
     takes: ClassVar[Sequence[str]] = ("image", "file")
@@ -45,7 +45,7 @@ class Protocol:
         self, spec: AgentSpec, history: list[Message], session: str, post: Callable[..., Response]
     ) -> None:
         self.spec, self.history, self.session = spec, history, session
-        self.post = post  # `Client.post`
+        self.post = post  # `ServiceClient.post`
 
     @property
     def reports_calls(self) -> bool:

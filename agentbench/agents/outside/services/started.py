@@ -22,12 +22,12 @@ from agentbench.templates import render_text
 _SECONDS_TO_START = 60
 _SECONDS_FOR_LAST_WORDS = 0.3  # A server writes its traceback, or exits, just after it has hung up.
 
-_running: list["Service"] = []  # A process has at most one.
+_running: list["StartedService"] = []  # A process has at most one.
 _refusals: set[str] = set()  # These are said again when the process ends, since only failures show notes.
 
 
 @contextmanager
-def service_for(context: CaseContext, program: str) -> Iterator["Service"]:
+def service_for(context: CaseContext, program: str) -> Iterator["StartedService"]:
     """Lends a case the worker's service. One that has died, or that is another agent's, is replaced."""
     spec, folder = context.case.agent, context.case.folder(("agent", "start")).resolve()
     variables = {**each.variables(context.case.row), "env": context.env, "port": "{{ port }}"}
@@ -39,7 +39,7 @@ def service_for(context: CaseContext, program: str) -> Iterator["Service"]:
         if not _running:
             atexit.unregister(_finish)
             atexit.register(_finish)
-            _running.append(Service(command, folder, context))
+            _running.append(StartedService(command, folder, context))
         with _running[0].serving(context):
             yield _running[0]
     finally:
@@ -58,7 +58,7 @@ def _finish() -> None:
         print(refusal)
 
 
-class Service:
+class StartedService:
     """A started service. Outside of a case its model requests go to a channel that refuses them."""
 
     def __init__(self, command: list[str], folder: Path, context: CaseContext) -> None:

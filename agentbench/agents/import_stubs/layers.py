@@ -18,7 +18,7 @@ _HINT = "Stub a plain Python function that calls it."
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Target:
+class Layer:
     function: FunctionType
     instance: object = None  # if the stub is for one object's method
 
@@ -28,24 +28,22 @@ class Target:
         )
 
 
-def layers_of(named: Any) -> list[Target]:
+def layers_of(named: Any) -> list[Layer]:
     """Return each layer of a decorated function, since the agent may hold any. Raises UsageError."""
-    targets = list(_layers(named, None))
-    if not targets:
+    layers = list(_layers(named, None))
+    if not layers:
         raise UsageError(
             f"it is of type {type(named).__name__}, not a function written in Python", hint=_HINT
         )
-    return targets
+    return layers
 
 
-def targets_of(named: Any) -> list[Target]:
+def stubbable_layers(named: Any) -> list[Layer]:
     """Return the layers that a stub has to answer for. Raises UsageError."""
-    targets = layers_of(named)
-    if any(
-        inspect.isgeneratorfunction(t.function) or inspect.isasyncgenfunction(t.function) for t in targets
-    ):
+    layers = layers_of(named)
+    if any(inspect.isgeneratorfunction(t.function) or inspect.isasyncgenfunction(t.function) for t in layers):
         raise UsageError("it is a generator", hint=_HINT)
-    return targets
+    return layers
 
 
 def twins_of(module: ModuleType, names: str) -> Iterator[Any]:
@@ -61,7 +59,7 @@ def twins_of(module: ModuleType, names: str) -> Iterator[Any]:
                     yield reduce(getattr, names.split("."), other)
 
 
-def _layers(value: Any, instance: object, is_covered: bool = False) -> Iterator[Target]:
+def _layers(value: Any, instance: object, is_covered: bool = False) -> Iterator[Layer]:
     if inspect.ismethod(value):
         yield from _layers(
             value.__func__, None if inspect.isclass(value.__self__) else value.__self__, is_covered
@@ -78,7 +76,7 @@ def _layers(value: Any, instance: object, is_covered: bool = False) -> Iterator[
             yield from _layers(inner, instance, is_covered)
 
 
-def _function_layers(function: FunctionType, instance: object, is_covered: bool) -> Iterator[Target]:
+def _function_layers(function: FunctionType, instance: object, is_covered: bool) -> Iterator[Layer]:
     if is_covered and function.__globals__.get(function.__name__) is function:
         return  # it has a name of its own, as after `safe = retry(deliver)`
     inner = getattr(function, "__wrapped__", None)
@@ -87,7 +85,7 @@ def _function_layers(function: FunctionType, instance: object, is_covered: bool)
         function
     )
     if not passes:
-        yield Target(function, instance)
+        yield Layer(function, instance)
     if inner is not None:
         yield from _layers(inner, instance, is_covered or not passes)
 

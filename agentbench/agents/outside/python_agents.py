@@ -35,7 +35,7 @@ _EXTRAS = {
 }
 
 
-def outside_factory(case: Case) -> AgentFactory:
+def python_factory(case: Case) -> AgentFactory:
     spec = case.agent
     if spec.command:
         from agentbench.agents.outside.command import command_factory

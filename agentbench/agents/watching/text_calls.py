@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
-from agentbench.intercept.watching import WatchHook, watch
+from agentbench.intercept.watched_functions import WatchHook, watch
 
 
-class UnseenCalls:
+class TextCalls:
     """`follow` listens to the channel. `known` names the tools that the agent may not have offered."""
 
     def __init__(
