@@ -1,4 +1,4 @@
-"""One small adapter for each kind of agent, and what surrounds an agent in a case."""
+"""Drives each kind of agent through a case, with the case's fixture, stubs and state."""
 
 from agentbench.agents.agent_factory import agent_factory_of
 from agentbench.agents.case_context import AgentFactory, CaseContext, Driver, Listener, LiveSender

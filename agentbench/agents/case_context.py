@@ -1,4 +1,4 @@
-"""What the runner and an adapter know of each other."""
+"""The records and protocols through which the runner and the drivers of agents talk."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
@@ -62,11 +62,11 @@ class Driver(Protocol):
         """What it can be given besides text: `image`, `file`, `approve` and `resume`."""
 
     def respond(self, given: Any, /) -> tuple[str, Stop]:
-        """Takes a turn. `given` is a `TurnInput` of a kind that it takes."""
+        """Take a turn. `given` is a `TurnInput` of a kind that it takes."""
 
 
 class AgentFactory(NamedTuple):
-    """An agent as far as it is known before any case runs."""
+    """Starts an agent for each case, and holds what is known of it before any case runs."""
 
     start: Callable[[CaseContext], Driver]
     tools: list[Tool] | None = None  # None if only a running case can tell

@@ -1,4 +1,4 @@
-"""The kernel's entrance to a case's channel: no HTTP, unless the request goes live."""
+"""The kernel's model service in a case. It asks the channel directly, and uses HTTP only to go live."""
 
 import time
 from collections.abc import Callable, Mapping

@@ -23,6 +23,8 @@ _ROUNDS_TO_SETTLE = 100  # each of a chain of dropped generators takes a few to 
 
 
 class CaseLoop:
+    """A worker's event loop, which is made when a case first needs it."""
+
     def __init__(self) -> None:
         self.task: Task[Any] | None = None  # the one that the case waits for
         self._loop: AbstractEventLoop | None = None
@@ -90,19 +92,22 @@ class CaseLoop:
 
     def pause(self, seconds: float) -> None:
         """Let other threads and this loop's tasks work."""
-        self.run(sleep(seconds)) if self.started else time.sleep(seconds)
+        if self.started:
+            self.run(sleep(seconds))
+        else:
+            time.sleep(seconds)
 
     def has_work_left(self) -> bool:
-        """Whether the case left a task or a timer, which would run during the next case."""
-        if self._loop is None or self._loop.is_closed():
+        """Tell whether the case left a task or a timer, which would run during the next case."""
+        if not (loop := self.started):
             return False
         import asyncio
 
         for _ in range(_ROUNDS_TO_SETTLE):
-            if not (asyncio.all_tasks(self._loop) or getattr(self._loop, "_ready", None)):
-                return any(not timer.cancelled() for timer in getattr(self._loop, "_scheduled", ()))
-            self._loop.call_soon(self._loop.stop)
-            self._loop.run_forever()
+            if not (asyncio.all_tasks(loop) or getattr(loop, "_ready", None)):
+                return any(not timer.cancelled() for timer in getattr(loop, "_scheduled", ()))
+            loop.call_soon(loop.stop)
+            loop.run_forever()
         return True
 
     def _run_until_done(self, task: "Task[Any]") -> None:

@@ -23,7 +23,7 @@ from agentbench.wire import ModelError
 
 
 class _Team(NamedTuple):
-    """The agents of a case, resolved as far as they can be before it starts."""
+    """The agents of a case, with the user's code imported."""
 
     members: list[Member]
     group: GroupSpec | None
@@ -83,7 +83,7 @@ def _group_rules(group: GroupSpec | None, case: Case) -> tuple[Any, Any]:
 
 
 def _check_plugin_names(members: list[Member], case: Case, problems: Problems) -> None:
-    """Agents that name the same plugin share its instance, and `state` finds it by that name."""
+    """Refuse different plugins of one name, since agents share a plugin, and `state` finds it, by name."""
     first: dict[str, object] = {}
     for member in members:
         for name, plugin in member.plugins.items():

@@ -1,9 +1,8 @@
-"""An agent on the built-in kernel, resolved as far as it can be before a case starts."""
+"""Imports the plugins, helpers and filters of an agent on the built-in kernel, before its cases start."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.agents.plugins import Plugin, plugin_of
 from agentbench.errors import KeyPath, UsageError
@@ -15,26 +14,25 @@ from agentbench.transcript import to_json
 _FILTER_KINDS: tuple[FilterKind, ...] = ("function", "prompt", "auto_invocation")
 
 
-@dataclass(slots=True)
-class Member:
+class Member(NamedTuple):
     """One agent, with its plugins, helpers and filters imported."""
 
     name: str
     spec: AgentSpec
     settings: Settings
-    plugins: dict[str, Plugin] = field(default_factory=dict)
-    helpers: dict[str, "Member"] = field(default_factory=dict)  # agents that serve it as tools
-    declared: list[Function] = field(default_factory=list)
-    filters: list[tuple[FilterKind, Any]] = field(default_factory=list)
+    plugins: dict[str, Plugin]
+    helpers: dict[str, "Member"]  # agents that serve it as tools
+    declared: list[Function]
+    filters: list[tuple[FilterKind, Any]]
 
     def family(self) -> Iterator["Member"]:
-        """Yields this agent, and all that serve it as tools at any depth."""
+        """Yield this agent, and all that serve it as tools at any depth."""
         yield self
         for helper in self.helpers.values():
             yield from helper.family()
 
     def functions(self) -> list[Function] | None:
-        """Gives its functions, or None if a plugin knows its own only once it runs."""
+        """Return its functions, or None if a plugin knows its own only once it runs."""
         functions = []
         for plugin in self.plugins.values():
             if plugin.functions is None:
@@ -56,7 +54,8 @@ def member_of(
         invoke=given.invoke,
         parameters=given.parameters,
     )
-    member = Member(spec.name if "name" in spec.written_keys else name or spec.name, spec, settings)
+    name = spec.name if "name" in spec.written_keys else name or spec.name
+    member = Member(name, spec, settings, plugins={}, helpers={}, declared=[], filters=[])
     for key, plugin in spec.plugins.items():
         at = (*path, "plugins", key)
         with problems.collecting(partial(case.locate, at)):
@@ -76,9 +75,8 @@ def member_of(
                 Kernel().add_filter(*member.filters[-1])  # refuses what is no filter
     if given.function_choice == "required" and not (spec.plugins or spec.tools):
         position = case.locate((*path, "settings", "function_choice"))
-        problems.add(
-            UsageError("`function_choice` is `required`, but the agent has no tool", position=position)
-        )
+        message = "`function_choice` is `required`, but the agent has no tool"
+        problems.add(UsageError(message, position=position))
     return member
 
 

@@ -1,4 +1,4 @@
-"""The plugins that a suite names: Python, OpenAPI and MCP."""
+"""Loads the plugins that a suite names: Python, OpenAPI and MCP."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -21,13 +21,9 @@ class Plugin(NamedTuple):
 
 
 def plugin_of(name: str, spec: PluginSpec, case: Case, path: KeyPath) -> Plugin:
-    try:
-        if spec.python:
-            return _python(name, case.resolve(spec.python, path))
-        return _openapi(name, spec, case.folder(path)) if spec.openapi else _mcp(spec, case.folder(path))
-    except UsageError as error:
-        error.position = error.position or case.locate(path)
-        raise
+    if spec.python:
+        return _python(name, case.resolve(spec.python, path))
+    return _openapi(name, spec, case.folder(path)) if spec.openapi else _mcp(spec, case.folder(path))
 
 
 def _python(name: str, target: Any) -> Plugin:
@@ -50,7 +46,7 @@ def _python(name: str, target: Any) -> Plugin:
 
 
 def _has_class_state(plugin: type) -> bool:
-    """Whether its instances share something like `orders = []` in its body. CONSTANTS do not count."""
+    """Tell whether its instances share something like `orders = []` in its body. CONSTANTS do not count."""
     return any(
         isinstance(value, list | dict | set)
         and not (name.isupper() or name.startswith("__") or name == "model_config")

@@ -1,4 +1,4 @@
-"""A case's fixture, and the dotted paths of `given` and `state`."""
+"""Sets up a case's fixture, and follows the dotted paths of `given` and `state`."""
 
 import inspect
 import re
@@ -53,12 +53,9 @@ def set_given(root: Any, context: CaseContext) -> None:
         old = _step(owner, last)
         may_add = isinstance(owner, MutableMapping) and (steps or root is context.fixture)
         if old is _ABSENT and not may_add:
-            raise CaseError(
-                "setup",
-                f"`given` names `{path}`, which does not exist",
-                position=context.case.locate(("given", path)),
-                hint=_nearest(root, path),
-            )
+            message = f"`given` names `{path}`, which does not exist"
+            position = context.case.locate(("given", path))
+            raise CaseError("setup", message, position=position, hint=_nearest(root, path))
         key = _key(owner, last)
         try:
             _put(owner, key, _converted(old, _annotation(owner.__class__, last), to_json(value)))
@@ -102,9 +99,8 @@ def _copy(value: Any) -> Any:
         return to_json(value)
     except ValueError:
         try:  # a plain object counts as its public attributes
-            return to_json(
-                {name: item for name, item in vars(value).items() if not name.startswith("_")} or value
-            )
+            public = {name: item for name, item in vars(value).items() if not name.startswith("_")}
+            return to_json(public) if public else UNOBSERVED
         except (TypeError, ValueError):
             return UNOBSERVED
 

@@ -104,9 +104,8 @@ class StubPlayer:
         try:
             return to_json(value)
         except ValueError as error:
-            raise self._channel.fail(
-                CaseError("setup", f"`{self._name}` cannot be recorded: {error}")
-            ) from None
+            message = f"`{self._name}` cannot be recorded: {error}"
+            raise self._channel.fail(CaseError("setup", message)) from None
 
 
 def _queue(stubs: Sequence[Stub], when: object) -> Iterator[Stub]:

@@ -57,6 +57,11 @@ class Moment:
         self._known_since: dict[Branch, int] = {}
         self.reach(self._branch)
 
+    @staticmethod
+    def now() -> "Moment | None":
+        """Return None while no thread or task has been started, since nothing can then run in parallel."""
+        return Moment() if branches else None
+
     def reach(self, start: Branch) -> None:
         """Put this moment in the past of a branch and its ancestors. A thread's parent has to wait first."""
         branch: Branch | None = start

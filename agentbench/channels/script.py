@@ -48,9 +48,9 @@ class Script:
         """Return the request's step as a reply or an HTTP status. `calls` are those of the case so far."""
         index, groups = self._choose(request)
         step = self._left.pop(index)
-        moment = Moment()
+        moment = Moment.now()
         for earlier in self._latest.values():
-            if earlier.moment.is_concurrent_with(moment):
+            if moment and earlier.moment and earlier.moment.is_concurrent_with(moment):
                 self._check_race(earlier, index, request)
         variables = self._variables | _results(calls.values())
         if step.is_marked:  # Other threads or tasks may have had results since the request's own.

@@ -45,7 +45,7 @@ class Answered:
     index: int
     request: FakeRequest
     answer: Reply | int
-    moment: Moment
+    moment: Moment | None
 
     def is_quoted_by(self, later: FakeRequest) -> bool:
         """Say whether a request holds this one's answer, and so had to come after it."""

@@ -97,9 +97,8 @@ class Route:
             n: value.replace(DUMMY_KEY, keys.get(n) or DUMMY_KEY) for n, value in request.headers.items()
         }
         in_query = quote(keys.get(google.KEY_HEADER) or DUMMY_KEY, safe="")
-        request = replace(
-            request, url=request.url.replace(f"key={DUMMY_KEY}", f"key={in_query}"), headers=headers
-        )
+        url = request.url.replace(f"key={DUMMY_KEY}", f"key={in_query}")
+        request = replace(request, url=url, headers=headers)
         return self._provider.authorize(request, content, self._env) if self._provider.authorize else request
 
 

@@ -64,13 +64,12 @@ def _allows(hosts: Hosts, host: str, port: int) -> bool:
 
 
 def _checked(check: Callable[..., None], function: Function, /, *args: Any) -> Any:
-    if watched():
-        check(*args)
+    check(*args)
     return function(*args)
 
 
 def check_address(sock: Any, address: Any = None) -> None:
-    if address is None or _is_python_itself():  # None: a connected socket
+    if address is None or not watched() or _is_python_itself():  # A connected socket has no address.
         return
     if sock.family in (socket.AF_INET, socket.AF_INET6):
         check_connection(*address[:2])
@@ -80,20 +79,20 @@ def check_address(sock: Any, address: Any = None) -> None:
 
 def check_unix_socket(address: Any) -> None:
     path = os.fsdecode(bytes(address)) if isinstance(address, bytes | bytearray) else str(address)
-    if path not in current_hosts().allow:
+    if watched() and path not in current_hosts().allow:
         raise refusal(f"a connection to the socket {path}")
 
 
-def check_look_up(host: Any, port: Any = None, *_: Any) -> None:
+def check_look_up(host: Any, port: Any = None) -> None:
     """Raise Refused for a look-up that would tell a name server of a host that is not allowed."""
     name = _text(host or "")
-    if not _address(name) and not _is_this_machine(name):
+    if watched() and not _address(name) and not _is_this_machine(name):
         _check_name(name, port)
 
 
 def _check_reverse_look_up(host: Any) -> None:
     name = _text(host[0] if isinstance(host, tuple) else host)
-    if not _is_this_machine(name):
+    if watched() and not _is_this_machine(name):
         _check_name(name, None)
 
 
@@ -104,15 +103,13 @@ def _check_name(name: str, port: Any) -> None:
 
 
 def _getaddrinfo(getaddrinfo: Function, host: Any, port: Any, *args: Any, **kwargs: Any) -> Any:
-    if not watched():
-        return getaddrinfo(host, port, *args, **kwargs)
     check_look_up(host, port)
     return remember_addresses(host, getaddrinfo(host, port, *args, **kwargs))
 
 
 def remember_addresses(host: Any, found: Any) -> Any:
     """Note what `getaddrinfo` found for a name, so that allowing the name allows its addresses."""
-    for *_, address in found:
+    for *_, address in found if watched() else ():
         _names_at.setdefault(address[0], set()).add(_text(host))
     return found
 

@@ -31,7 +31,7 @@ def install(aiohttp: ModuleType) -> None:
 
 
 async def _connect(connect: Function, connector: Any, req: Any, *args: Any, **kwargs: Any) -> Any:
-    """Check a request that went round the middleware, since it could reuse an open connection."""
+    """Check a request that bypassed the middleware, since it could reuse an open connection."""
     check_connection(req.url.raw_host, req.url.port)
     return await connect(connector, req, *args, **kwargs)
 
@@ -56,9 +56,8 @@ async def _middleware(aiohttp: ModuleType, decompresses: bool, request: Any, han
         async def close() -> None:
             real.close()
 
-        return AsyncHttpResponse(
-            real.status, headers, chunks if decompresses else decompressed_async(headers, chunks), close
-        )
+        chunks = chunks if decompresses else decompressed_async(headers, chunks)
+        return AsyncHttpResponse(real.status, headers, chunks, close)
 
     url = url_of(request.url.scheme, request.url.raw_host, request.url.port, request.url.raw_path_qs)
     try:

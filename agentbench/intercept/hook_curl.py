@@ -38,11 +38,9 @@ def _add_handle(add: Function, multi: Any, curl: Any, /, *args: Any, **kwargs: A
 def _set_proxy(curl: Any) -> None:
     if watched():
         # With no case the proxy may not be running, so allowed hosts are reached directly.
-        direct = (
-            [] if state.channel else [parse_entry(entry)[0].lstrip("*") for entry in current_hosts().allow]
-        )
+        direct = [] if state.channel else current_hosts().allow
         curl.setopt(_CURLOPT_PROXY, endpoint_for_child().proxy_url)
-        curl.setopt(_CURLOPT_NOPROXY, ",".join(direct))
+        curl.setopt(_CURLOPT_NOPROXY, ",".join(parse_entry(entry)[0].lstrip("*") for entry in direct))
         curl._agentbench_is_proxied = True
     elif vars(curl).pop("_agentbench_is_proxied", False):  # The handle has outlived its case.
         curl.setopt(_CURLOPT_PROXY, "")

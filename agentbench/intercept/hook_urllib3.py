@@ -51,9 +51,8 @@ def _make_request(
                 connection.close()
             real.close()
 
-        return HttpResponse(
-            real.status, list(real.headers.items()), iter(lambda: real.read1(1 << 16), b""), close
-        )
+        chunks = iter(lambda: real.read1(1 << 16), b"")
+        return HttpResponse(real.status, list(real.headers.items()), chunks, close)
 
     address = url_of(pool.scheme, pool.host, pool.port, url) if url.startswith("/") else url
     headers = (options.get("headers") or {}).items()

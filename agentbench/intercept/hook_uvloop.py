@@ -31,7 +31,7 @@ async def _create_connection(
 async def _create_unix_connection(
     create: Function, loop: Any, protocol_factory: Any, path: Any = None, **options: Any
 ) -> Any:
-    if path is not None and watched():
+    if path is not None:
         guard.check_unix_socket(path)
     return await create(loop, protocol_factory, path, **options)
 
@@ -50,14 +50,12 @@ async def _create_datagram_endpoint(
 
 
 async def _sock_connect(connect: Function, loop: Any, sock: Any, address: Any) -> Any:
-    if watched():
-        guard.check_address(sock, address)
+    guard.check_address(sock, address)
     return await connect(loop, sock, address)
 
 
 async def _getaddrinfo(getaddrinfo: Function, loop: Any, host: Any, port: Any, **options: Any) -> Any:
-    if watched():
-        guard.check_look_up(host, port)
+    guard.check_look_up(host, port)
     return guard.remember_addresses(host, await getaddrinfo(loop, host, port, **options))
 
 

@@ -56,9 +56,8 @@ def _restrict(ports: set[int]) -> None:
     libc = ctypes.CDLL(None)
 
     def call(function: str, *arguments: int | bytes | None) -> int:
-        return int(
-            getattr(libc, function)(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
-        )
+        words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
+        return int(getattr(libc, function)(*words))
 
     version = call("syscall", _CREATE_RULESET, None, 0, _ASK_VERSION)
     handled = struct.pack("QQ", 0, _CONNECT_TCP)

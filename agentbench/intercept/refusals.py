@@ -18,6 +18,6 @@ def refusal(what: str) -> Refused:
 
 
 def connection_refusal(host: str, port: int, whose: str = "a") -> Refused:
-    """Like `refusal`, except that a connection to a telemetry service fails no case."""
+    """Return the error for a refused connection. One to a telemetry service fails no case."""
     what = f"{whose} connection to {f'[{host}]' if ':' in host else host}:{port}"
     return Refused(f"the offline guard dropped {what}") if is_telemetry_address(host, port) else refusal(what)

@@ -46,9 +46,9 @@ class LoopbackServer(ThreadingTCPServer):
 
     def reroute(self, old: Channel, new: Channel) -> None:
         """Point one channel's base URLs at another, for a process that outlives its case."""
-        self.routes |= {
-            t: replace(route, channel=new) for t, route in self.routes.items() if route.channel is old
-        }
+        for token, route in list(self.routes.items()):
+            if route.channel is old:
+                self.routes[token] = replace(route, channel=new)
 
 
 _servers: dict[int, LoopbackServer] = {}  # by process id, since a forked child lacks the serving thread

@@ -95,9 +95,8 @@ def _source(code: CodeType, any_keywords: bool) -> str:
     arguments = [*positional, *rest, *(f"{name}={name}" for name in keywords), *others]
     define, body = _KINDS[code.co_flags & sum(_KINDS)]
     free = ", ".join(code.co_freevars)
-    body = f"nonlocal {free}; " * bool(free) + body.format(
-        call=f"{_PLACEHOLDER!r}.__call__({', '.join(arguments)})"
-    )
+    call = f"{_PLACEHOLDER!r}.__call__({', '.join(arguments)})"
+    body = (f"nonlocal {free}; " if free else "") + body.format(call=call)
     return f"def outer({free}):\n {define} trampoline({', '.join(parameters)}):\n  {body}"
 
 

@@ -147,7 +147,7 @@ def test_a_stub_holds_in_any_thread_and_after_its_case(project):
 def test_a_stub_that_its_case_got_round_is_an_error(project):
     code = "__import__('sys').path.append('suites/shop') or importlib.import_module('mail').deliver('a')"
     write(project, case("again", code, DELIVER, "real"))
-    assert "did not take hold" in project.run()["again"]["error"]
+    assert "had no effect" in project.run()["again"]["error"]
 
 
 def test_a_recorded_stub_runs_once(project):

@@ -1,4 +1,4 @@
-"""Stubs by import path: `app.mail:deliver`, wherever the function has been handed since."""
+"""Stubs a function by its import path, such as `app.mail:deliver`, whoever holds a reference to it."""
 
 from agentbench.agents.import_stubs.cases import enter_import_stubs, import_stub_flaws
 

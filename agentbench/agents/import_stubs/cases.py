@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
@@ -16,17 +15,15 @@ from agentbench.specs import Flaw
 from agentbench.suite import Case
 
 
-@dataclass(slots=True)
 class _StubbedName:
-    """What one reference names, in each module that its file was imported as."""
+    """The functions that one stub names, in each module that their file was imported as."""
 
-    module: ModuleType
-    names: str
-    layers: list[Layer]
-    modules_seen: int = 0
+    def __init__(self, module: ModuleType, names: str, layers: list[Layer]) -> None:
+        self.module, self.names, self.layers = module, names, layers
+        self.modules_seen = 0
 
     def patched(self) -> list[Layer]:
-        """Patch any function that is not yet, and return them all."""
+        """Patch the functions, also in any module that is new, and return them all."""
         if self.modules_seen != (count := len(sys.modules)):
             known = {layer.function for layer in self.layers}
             twins = [layer for twin in twins_of(self.module, self.names) for layer in stubbable_layers(twin)]
@@ -51,9 +48,8 @@ def import_stub_flaws(case: Case) -> Iterator[Flaw]:
             _find(name, case).patched()
         elif case.agent.kind in ("python", "factory"):
             hint = f"Name the Python function by its import path, such as `app.tools:{name}`."
-            yield Flaw(
-                path, "an outside agent runs its own tools, so a stub cannot replace one by name", hint
-            )
+            message = "an outside agent runs its own tools, so a stub cannot replace one by name"
+            yield Flaw(path, message, hint)
 
 
 def enter_import_stubs(context: CaseContext) -> None:
@@ -84,8 +80,7 @@ def _check_still_patched(
     name: str, reference: _StubbedName, layers: list[Layer], context: CaseContext
 ) -> None:
     if len(reference.patched()) > len(layers):
-        message = f"the stub `{name}` did not take hold: the case imported its file again, under another name"
+        message = f"the stub `{name}` had no effect: the case imported its file again, under another name"
         hint = "Name the module as the agent imports it."
-        context.channel.fail(
-            CaseError("setup", message, position=context.case.locate(("stubs", name)), hint=hint)
-        )
+        position = context.case.locate(("stubs", name))
+        context.channel.fail(CaseError("setup", message, position=position, hint=hint))

@@ -20,7 +20,7 @@ _HINT = "If the agent needs `deps` or a `context`, give it under `agent`: `conte
 
 
 def context_function(case: Case) -> Callable[[], Any] | None:
-    """Imports the function that makes the context, if the case names one."""
+    """Import the function that makes the context, if the case names one."""
     if not isinstance(reference := case.agent.context, str):
         return None
     function = case.resolve(reference, _PATH)
@@ -32,7 +32,7 @@ def context_function(case: Case) -> Callable[[], Any] | None:
 
 
 def new_context(context: CaseContext, kind: Any) -> Any:
-    """Makes the context. A mapping becomes an instance of `kind`, if the agent declares such a class."""
+    """Make the context. A mapping becomes an instance of `kind`, if the agent declares such a class."""
     function = context_function(context.case)
     value = function() if function else to_json(context.case.agent.context)
     value = context.loop.run(value) if inspect.iscoroutine(value) else value
@@ -57,7 +57,7 @@ def _instance(kind: type, values: dict[str, Any]) -> Any:
 
 
 def annotated_type(functions: Iterable[Any], wrapper: type) -> Any:
-    """Gives the `T` of the first parameter of these functions that is annotated as `wrapper[T]`."""
+    """Return the `T` of the first parameter of these functions that is annotated as `wrapper[T]`."""
     for function in filter(callable, functions):
         with suppress(NameError, TypeError):
             for annotation in get_type_hints(function).values():
@@ -67,7 +67,7 @@ def annotated_type(functions: Iterable[Any], wrapper: type) -> Any:
 
 
 def hint_at_context(context: CaseContext, _type: object, error: BaseException | None, _trace: object) -> None:
-    """Runs when a case without a context ends, and says so if an error looks like the lack of one."""
+    """Add a note when a case without a context ends, if one of its errors looks like the lack of one."""
     errors = [call.error or "" for call in context.channel.builder.transcript.calls]
     errors += [error.message] if isinstance(error, CaseError) else []
     if any(map(_SIGNS_OF_NONE.search, errors)):

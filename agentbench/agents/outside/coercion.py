@@ -18,7 +18,7 @@ _MAX_DEPTH = 20
 
 
 def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> Any:
-    """Adds the schema's defaults, and converts scalars as pydantic does for all the frameworks."""
+    """Add the schema's defaults, and convert scalars as pydantic does for all the frameworks."""
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return value
     if (type(value), schema.get("type")) in _AS_IT_IS:

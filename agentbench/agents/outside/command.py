@@ -102,10 +102,8 @@ class _AgentProcess(ChildProcess):
     def _on_exit(self) -> None:
         hint = 'It must answer each line that it reads with a line {"reply": "…"}.'
         message = f"the agent's process {self.ending} before it replied"
-        error = CaseError(
-            "crash", message, detail=self.last_lines(), hint="" if self._child.returncode else hint
-        )
-        self._heard.put(error)
+        hint = "" if self._child.returncode else hint
+        self._heard.put(CaseError("crash", message, detail=self.last_lines(), hint=hint))
 
 
 def _message_in(line: str) -> dict[str, Any] | None:

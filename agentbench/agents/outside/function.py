@@ -13,7 +13,7 @@ from agentbench.turn_input import Part, chat_content
 
 
 def takes(function: Any, count: int) -> bool:
-    """Says whether the function can be called with this many arguments."""
+    """Return whether the function can be called with this many arguments."""
     is_plain = inspect.isfunction(function) and not vars(function)  # so its code tells, which is far quicker
     if is_plain and function.__code__.co_argcount == count and not function.__code__.co_kwonlyargcount:
         return True
@@ -27,7 +27,7 @@ def takes(function: Any, count: int) -> bool:
 
 
 def checked_reply(reply: object) -> str:
-    """Raises unless the reply is text, since another value's text might hold the words that a check wants."""
+    """Raise unless the reply is text, since another value's text might hold the words that a check wants."""
     if isinstance(reply, str):
         return reply
     kind = "nothing" if reply is None else f"a value of type {type(reply).__name__}"
@@ -37,7 +37,7 @@ def checked_reply(reply: object) -> str:
 
 def _start(function: Any, messages: list[Message]) -> Respond:
     def remember(question: Message, reply: object) -> str:
-        """Adds the turn to the history only once it has a reply, so that a failed one leaves no trace."""
+        """Add the turn to the history only once it has a reply, so that a failed one leaves no trace."""
         messages.extend([question, {"role": "assistant", "content": (text := checked_reply(reply))}])
         return text
 
@@ -64,9 +64,9 @@ def _fits(agent: Any) -> bool:
 
 
 def _belongs_to_library(agent: Any) -> bool:
-    """A library's callable object, unless it wraps a function, most likely takes a prompt and no messages."""
+    """Tell whether it is a library's callable object. Those mostly take a prompt, and no messages."""
     code = getattr(inspect.unwrap(type(agent).__call__), "__code__", None)
-    return bool(code) and not is_users(code.co_filename) and not hasattr(agent, "__wrapped__")  # type: ignore[union-attr]
+    return code is not None and not is_users(code.co_filename) and not hasattr(agent, "__wrapped__")
 
 
 ADAPTER = Adapter(

@@ -28,7 +28,7 @@ def _copy_agent(original: Agent) -> Agent:
 
 
 def _copy_group(original: GroupChat) -> GroupChat:
-    """The user's functions are shown the user's own agents, which they may know by identity."""
+    """Copy a group. The user's functions still get the original agents, which they may know by identity."""
     originals = {agent.name: agent for agent in original.agents}
     select: Any = original.selection
     ends: Any = original.termination

@@ -36,7 +36,7 @@ kill -s KILL -- -$1 $pids
 
 
 def find_program(program: str, case: Case, path: KeyPath) -> str:
-    """Returns the absolute path of the program that the command at this path starts with."""
+    """Return the absolute path of the program that the command at this path starts with."""
     is_path = Path(program).name != program
     found = shutil.which(case.folder(path).resolve() / program if is_path else program)
     # Our own environment has programs such as `uvicorn`, also if it was not activated.
@@ -66,7 +66,7 @@ class ChildProcess:
 
     @property
     def ending(self) -> str:
-        """Says how it has ended."""
+        """A clause that says how the process has ended."""
         code = self._child.returncode
         return f"exited with code {code}" if code >= 0 else f"was ended by signal {-code}"
 
@@ -74,7 +74,7 @@ class ChildProcess:
         return "\n".join(list(self._lines))
 
     def terminate(self) -> None:
-        """Asks its group to end, and kills it after a second. Its farewell is not printed."""
+        """Ask its group to end, and kill it after a second. What it writes meanwhile is not printed."""
         self._is_quiet = True
         try:
             self._tell_watchdog("TERM")
@@ -98,7 +98,7 @@ class ChildProcess:
         self._print_lines(stream)
 
     def _on_exit(self) -> None:
-        """Lets a subclass act once the process has ended."""
+        """Let a subclass act once the process has ended."""
 
     def _print_lines(self, stream: IO[bytes]) -> None:
         with stream:
@@ -116,7 +116,10 @@ class ChildProcess:
         self._kill_group()  # Its children would keep the pipes open.
         if self._watchdog:
             with self._watchdog:
-                self._tell_watchdog("KILL") if self._is_being_ended else self._watchdog.kill()
+                if self._is_being_ended:
+                    self._tell_watchdog("KILL")
+                else:
+                    self._watchdog.kill()
         for reader in self._readers:
             reader.join(SECONDS_TO_EXIT)
         self._on_exit()

@@ -1,4 +1,4 @@
-"""Turns `python:`, `factory:` or `command:` into an AgentFactory."""
+"""Turns `python:` or `factory:` into an AgentFactory."""
 
 import inspect
 import re
@@ -37,10 +37,6 @@ _EXTRAS = {
 
 def python_factory(case: Case) -> AgentFactory:
     spec = case.agent
-    if spec.command:
-        from agentbench.agents.outside.command import command_factory
-
-        return command_factory(case)
     watch_frameworks()
     reference, path = spec.python or spec.factory or "", ("agent", spec.kind)
     try:

@@ -1,4 +1,4 @@
-"""The adapters, and finding the one for an object."""
+"""Lists the adapters, and finds the one for an object."""
 
 import inspect
 import sys
@@ -46,7 +46,7 @@ _FACTORY_HINT = """Drive it with a few lines, and name them in the suite as `fac
 
 
 def adapter_for(agent: object, subject: str) -> Adapter:
-    """Finds the adapter for an object. If there is none, it raises a UsageError that names `subject`."""
+    """Find the adapter for an object. If there is none, raise a UsageError that names `subject`."""
     if inspect.isfunction(agent) and function.ADAPTER.fits(agent):
         return function.ADAPTER
     _load_plugins()
@@ -54,9 +54,8 @@ def adapter_for(agent: object, subject: str) -> Adapter:
     if adapter := next((adapter for adapter in adapters if adapter.fits(agent)), None):
         return adapter
     known = "\n".join(f"- {adapter.what}" for adapter in adapters)
-    if inspect.isclass(agent) or (
-        callable(agent) and function.takes(agent, 0) and not function.takes(agent, 1)
-    ):
+    takes_nothing = callable(agent) and function.takes(agent, 0) and not function.takes(agent, 1)
+    if inspect.isclass(agent) or takes_nothing:
         kind = "a class" if inspect.isclass(agent) else "a function without parameters"
         hint = "If calling it builds the agent, name it under `factory:`."
     else:
@@ -66,14 +65,14 @@ def adapter_for(agent: object, subject: str) -> Adapter:
 
 
 def watch_frameworks() -> None:
-    """Hooks each framework once the user's code imports it, so that it is seen inside a function too."""
+    """Hook each framework once the user's code imports it, so that it is seen inside a function too."""
     for adapter in ADAPTERS.values():
         for target, hook in adapter.hooks.items():
             install_hook(target, hook)
 
 
 def missing_hook_notes() -> list[str]:
-    """Says which hooks found nothing to wrap, as with a version of a framework that has changed."""
+    """Say which hooks found nothing to wrap, as with a version of a framework that has changed."""
     return [
         f"This version of `{name}` has no `{target}`. What that hook reports, such as a tool's own result "
         "or error, is read from the model's requests instead. A newer agentbench may support it."
@@ -83,7 +82,7 @@ def missing_hook_notes() -> list[str]:
 
 
 def _load_plugins() -> None:
-    """Loads the installed adapters whose packages have been imported, since no other can fit."""
+    """Load the installed adapters whose packages have been imported, since no other can fit."""
     for name in extensions.installed("adapter"):
         if name in sys.modules and name not in ADAPTERS:
             ADAPTERS[name] = extensions.load("adapter", name, Adapter)

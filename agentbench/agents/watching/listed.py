@@ -4,11 +4,10 @@ import inspect
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench import refs
 from agentbench.agents.import_stubs.layers import Layer, layers_of, twins_of
@@ -17,8 +16,7 @@ from agentbench.suite import Case
 from agentbench.transcript import Tool
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class ListedTool:
+class ListedTool(NamedTuple):
     name: str
     layers: list[Layer]  # its decorators and the function itself, since the agent may hold any of them
 

@@ -40,22 +40,18 @@ class A2A(ServiceProtocol):
 
     def _send(self, parts: list[Part]) -> Any:
         self._sent += 1
-        message = {"messageId": f"{self.session}-{self._sent}", **self._ids}
-        params: dict[str, Any]
+        message: dict[str, Any] = {"messageId": f"{self.session}-{self._sent}", **self._ids}
         if self._is_old:
-            message |= {"kind": "message", "role": "user"}
-            params = {
-                "message": {**message, "parts": list(map(_old_part, parts))},
-                "configuration": {"blocking": True},
-            }
+            message |= {"kind": "message", "role": "user", "parts": list(map(_old_part, parts))}
         else:
-            params = {"message": {**message, "role": "ROLE_USER", "parts": list(map(_part, parts))}}
+            message |= {"role": "ROLE_USER", "parts": list(map(_part, parts))}
+        params = {"message": message} | ({"configuration": {"blocking": True}} if self._is_old else {})
         method, version = ("message/send", "0.3") if self._is_old else ("SendMessage", "1.0")
         body = {"jsonrpc": "2.0", "id": self._sent, "method": method, "params": params}
         return self.post(body, {"a2a-version": version}).body
 
     def _answer_of(self, task: dict[str, Any]) -> ServiceAnswer:
-        """The reply is the task's new artifacts and the message of its status."""
+        """Read a task. Its new artifacts and the message of its status make the reply."""
         status = task["status"]
         state = status["state"].removeprefix("TASK_STATE_").lower().replace("_", "-")
         if state not in ("completed", "input-required", "rejected"):
@@ -69,7 +65,7 @@ class A2A(ServiceProtocol):
 
 
 def _text(holder: dict[str, Any] | None) -> str:
-    """Joins the parts of a message or an artifact, which may be a stream's pieces. Data becomes JSON."""
+    """Join the parts of a message or an artifact, which may be a stream's pieces. Data becomes JSON."""
     parts = holder["parts"] if holder else []
     return "".join(as_text(part.get("text", part.get("data", ""))) for part in parts)
 

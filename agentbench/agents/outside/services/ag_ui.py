@@ -22,14 +22,11 @@ class AgUi(ServiceProtocol):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._messages = [self._written(number, said) for number, said in enumerate(self.history)]
+        self.reports_calls = True
         self._state: Any = {}
         self._runs = 0
         self._calls: dict[str, ReportedCall] = {}  # those that wait, by their ids
         self._interrupts: list[dict[str, Any]] = []
-
-    @property
-    def reports_calls(self) -> bool:
-        return True
 
     def ask(self, given: TurnInput) -> ServiceAnswer:
         self._runs += 1
@@ -47,7 +44,7 @@ class AgUi(ServiceProtocol):
         return self._answer(run, known={said["id"] for said in messages})
 
     def _written(self, number: int, said: Message) -> Message:
-        """Converts a message of Chat Completions."""
+        """Convert a message of Chat Completions."""
         parts = parts_of(said.get("content"))
         texts = [part for part in parts if isinstance(part, str)]
         content = "\n".join(texts) if texts == parts else list(map(_part, parts))
@@ -69,7 +66,7 @@ class AgUi(ServiceProtocol):
         return entries
 
     def _answer(self, run: "_RunEvents", known: set[str]) -> ServiceAnswer:
-        """Reads the streamed messages, and what only the snapshot has since the user's last message."""
+        """Read the streamed messages, and what only the snapshot has since the user's last message."""
         snapshot = run.snapshot or []
         start = max((index for index, said in enumerate(snapshot) if said["role"] == "user"), default=0)
         later = [said for said in snapshot[start:] if said["id"] not in known]

@@ -36,7 +36,7 @@ class ServiceClient:
         self._cookies: dict[str, str] = {}
 
     def post(self, body: Any = None, headers: Mapping[str, str] = {}, **variables: Any) -> Response:
-        """Posts the body, or else the suite's `request` with these variables. Raises ServiceError."""
+        """Post the body, or else the suite's `request` with these variables. Raises ServiceError."""
         row = each.variables(self._context.case.row)
 
         def fill(more: Variables) -> Request:
@@ -81,7 +81,7 @@ class ServiceClient:
 
 
 class StartedClient(ServiceClient):
-    """Its service is the code under test, so it always runs. What that service asks for is recorded."""
+    """Talks to a started service. That is the code under test, so only its own requests are recorded."""
 
     def __init__(self, context: CaseContext, program: str) -> None:
         super().__init__(context)
@@ -99,7 +99,7 @@ class StartedClient(ServiceClient):
         return response
 
     def _open(self, request: Request) -> HttpResponse:
-        """Uses no proxy, and a new connection, since the service may have closed an idle one."""
+        """Use no proxy, and a new connection, since the service may have closed an idle one."""
         url = urlsplit(request.url)
         with ExitStack() as exits:
             connection = exits.enter_context(closing(HTTPConnection(url.netloc)))
@@ -110,7 +110,7 @@ class StartedClient(ServiceClient):
 
 
 class RemoteClient(ServiceClient):
-    """Its answers are recorded. A cassette has variables' names for their values, and always one session."""
+    """Talks to a remote service and records it, with variables' names as values and a fixed session."""
 
     session = "a6e47be0-0000-4000-8000-000000000000"
 
@@ -153,7 +153,7 @@ def _replaced(value: Any, old: str, new: str) -> Any:
 
 
 def _read(real: HttpResponse) -> Response:
-    """Reads an answer to its end, or a stream to its last event, since a service may leave it open."""
+    """Read an answer to its end, or a stream to its last event, since a service may leave it open."""
     response = Response(real.status, None, {"content-type": header(real.headers, "content-type").lower()})
     if not response.headers["content-type"].startswith("text/event-stream"):
         content = bytearray()

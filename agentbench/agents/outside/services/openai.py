@@ -14,7 +14,7 @@ _STOPS: dict[str | None, Stop] = {"length": "length", "content_filter": "filtere
 
 
 class OpenAI(ServiceProtocol):
-    """Its `tool_calls` are for the client to run, so they say nothing of the tools that it runs itself."""
+    """A reply's `tool_calls` are for the client to run, so they do not show the service's own tools."""
 
     def ask(self, given: str | list[Part]) -> ServiceAnswer:
         messages = [*self.history, {"role": "user", "content": chat_content(given)}]

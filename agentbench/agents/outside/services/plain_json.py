@@ -19,10 +19,6 @@ from agentbench.wire import Response, arguments_of
 
 
 class PlainJson(ServiceProtocol):
-    @property
-    def reports_calls(self) -> bool:
-        return self.spec.calls is not None
-
     def ask(self, given: str | list[Part]) -> ServiceAnswer:
         if needs(given):
             self._require("an image or a file", "content", "messages")
@@ -44,7 +40,7 @@ class PlainJson(ServiceProtocol):
             raise CaseError("setup", f"the agent's `request` has no place for {what}", hint=hint)
 
     def _pieces_of_reply(self, response: Response) -> Iterator[str]:
-        """A structured reply becomes its JSON text. Several mappings in a stream would make no JSON."""
+        """Yield the reply's texts. A mapping becomes JSON text, unless it is one of several in a stream."""
         pieces = _values_at("reply", self.spec.reply, response)
         for piece in pieces:
             is_structured = isinstance(piece, dict) and self.spec.reply and len(pieces) == 1
@@ -65,7 +61,7 @@ class PlainJson(ServiceProtocol):
 
 
 def _values_at(key: str, path: str | None, response: Response) -> list[Any]:
-    """Returns the value at the path in the body, or in each event of a stream that has one."""
+    """Return the value at the path in the body, or in each event of a stream that has one."""
     values = [_follow(each, path.split(".") if path else []) for each in _documents(response)]
     if found := [value for value in values if value is not ABSENT and value is not None]:
         return found
@@ -74,7 +70,7 @@ def _values_at(key: str, path: str | None, response: Response) -> list[Any]:
 
 
 def _documents(response: Response) -> list[Any]:
-    """Returns the body, or a stream's events. An error among them raises, even beside a reply."""
+    """Return the body, or a stream's events. An error among them raises, even beside a reply."""
     if response.events is not None:
         events = [(event.name, event.data) for event in response.events if event.data != "[DONE]"]
     elif any(kind in response.headers.get("content-type", "") for kind in ("ndjson", "jsonl")):

@@ -1,4 +1,4 @@
-"""Reserves a started service's port. Its UDP twin is held, which keeps other workers and runs from it."""
+"""Reserves a started service's port. Holding the UDP port of that number locks out other workers."""
 
 import errno
 import socket
@@ -21,7 +21,7 @@ def fixed_port(spec: AgentSpec) -> int | None:
 def reserve_port(spec: AgentSpec, exits: ExitStack) -> int:
     if not (port := fixed_port(spec)):
         return _reserve_any(exits)
-    _wait_for_twin(port, exits)
+    _lock(port, exits)
     if is_listening(urlsplit(spec.url or "").hostname, port):  # The case would test that program instead.
         hint = "Stop it, or write `{{ port }}` for the number in `url` and `start`."
         raise CaseError("setup", f"another program is listening on port {port}", hint=hint)
@@ -45,12 +45,12 @@ def _reserve_any(exits: ExitStack) -> int:
     raise CaseError("setup", f"no port from {first} to {last} is free for the service")
 
 
-def _wait_for_twin(port: int, exits: ExitStack) -> None:
-    """Waits while another case has the port. The case's time-out ends the wait."""
-    twin = exits.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+def _lock(port: int, exits: ExitStack) -> None:
+    """Wait while another case has the port. The case's time-out ends the wait."""
+    lock = exits.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     while True:
         try:
-            return twin.bind(("127.0.0.1", port))
+            return lock.bind(("127.0.0.1", port))
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise CaseError("setup", f"port {port} cannot be used: {error.strerror}") from None

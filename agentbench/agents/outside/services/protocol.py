@@ -46,21 +46,18 @@ class ServiceProtocol:
     ) -> None:
         self.spec, self.history, self.session = spec, history, session
         self.post = post  # `ServiceClient.post`
-
-    @property
-    def reports_calls(self) -> bool:
-        return False
+        self.reports_calls = spec.calls is not None
 
     def check(self) -> None:
-        """Raises CaseError if the conversation cannot start, as when its history cannot be sent."""
+        """Raise CaseError if the conversation cannot start, as when its history cannot be sent."""
 
     def ask(self, given: Any) -> ServiceAnswer:
-        """Takes a turn. Raises ServiceError."""
+        """Take a turn. Raises ServiceError."""
         raise NotImplementedError
 
 
 def unexpected(problem: str, answer: object, hint: str = "") -> ServiceError:
-    """Returns the error for an answer of another shape, which quotes the answer's start."""
+    """Return the error for an answer of another shape, which quotes the answer's start."""
     if isinstance(answer, Response):
         events = answer.events
         answer = answer.body if events is None else "\n".join(as_text(event.data) for event in events)

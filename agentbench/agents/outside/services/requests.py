@@ -13,7 +13,7 @@ _USUAL_HEADERS = {"content-type": "application/json", "accept": "application/jso
 
 
 def fill_request(spec: AgentSpec, variables: Variables, body: Any, headers: Mapping[str, str]) -> Request:
-    """Builds a request with this body, or else with the suite's `request`. Raises TemplateError."""
+    """Build a request with this body, or else with the suite's `request`. Raises TemplateError."""
     url = render_text(spec.url or "", variables, _in_url)
     own = {name.lower(): _header(render_text(value, variables)) for name, value in spec.headers.items()}
     body = render(spec.request, variables) if body is None else body
@@ -21,7 +21,7 @@ def fill_request(spec: AgentSpec, variables: Variables, body: Any, headers: Mapp
 
 
 def _in_url(value: str, before: str) -> str:
-    """Escapes a value, unless it is the start of the address or its host."""
+    """Escape a value, unless it is the start of the address or its host."""
     if not before:
         return value.strip()
     if value in (".", ".."):  # As a part of the path, it would lead elsewhere.
@@ -30,5 +30,5 @@ def _in_url(value: str, before: str) -> str:
 
 
 def _header(value: str) -> str:
-    """Percent-encodes what a header cannot hold: line breaks, other control characters, and all but ASCII."""
+    """Percent-encode what a header cannot hold: line breaks, other control characters, and all but ASCII."""
     return quote(value.strip(), safe=string.punctuation + " ", errors="replace")

@@ -1,4 +1,4 @@
-"""The service that a worker starts, and that takes case after case."""
+"""Runs the service that a worker starts, which takes case after case."""
 
 import atexit
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from agentbench.suite import each
 from agentbench.templates import render_text
 
 _SECONDS_TO_START = 60
-_SECONDS_FOR_LAST_WORDS = 0.3  # A server writes its traceback, or exits, just after it has hung up.
+_SECONDS_FOR_OUTPUT = 0.3  # A server writes its traceback, or exits, just after it has hung up.
 
 _running: list["StartedService"] = []  # A process has at most one.
 _refusals: set[str] = set()  # These are said again when the process ends, since only failures show notes.
@@ -28,7 +28,7 @@ _refusals: set[str] = set()  # These are said again when the process ends, since
 
 @contextmanager
 def service_for(context: CaseContext, program: str) -> Iterator["StartedService"]:
-    """Lends a case the worker's service. One that has died, or that is another agent's, is replaced."""
+    """Give a case the worker's service. One that has died, or that is another agent's, is replaced."""
     spec, folder = context.case.agent, context.case.folder(("agent", "start")).resolve()
     variables = {**each.variables(context.case.row), "env": context.env, "port": "{{ port }}"}
     command = [program, *(render_text(word, variables) for word in (spec.start or [])[1:])]
@@ -80,7 +80,7 @@ class StartedService:
 
     @contextmanager
     def serving(self, context: CaseContext) -> Iterator[None]:
-        """Gives the service's requests to this case for the block."""
+        """Route the service's requests to this case during the block."""
         context.child_output.append(self._process.last_lines)
         if self.is_busy:
             self._wait_until_listening(context)
@@ -92,16 +92,16 @@ class StartedService:
             loopback_server().reroute(context.channel, self._idle)
 
     def explained(self, error: ServiceError) -> CaseError:
-        """Returns the case's error, with the service's last output."""
+        """Return the case's error, with the service's last output."""
         message = error.message
-        if self._process.exited.wait(_SECONDS_FOR_LAST_WORDS) and self.is_busy:
+        if self._process.exited.wait(_SECONDS_FOR_OUTPUT) and self.is_busy:
             message = f"the service {self._process.ending} before it answered"
         detail = "\n".join(filter(None, [error.detail, self._process.last_lines()]))
         return CaseError("crash", message, hint=error.hint, detail=detail)
 
     def stop(self) -> None:
         with self._exits:
-            self._process.kill() if self.is_busy else self._process.terminate()
+            (self._process.kill if self.is_busy else self._process.terminate)()
         self._take_refusals()
 
     def _wait_until_listening(self, context: CaseContext) -> None:
@@ -120,9 +120,8 @@ class StartedService:
                     problem = f"did not open port {self.port} within {_SECONDS_TO_START} s"
                 else:
                     continue
-                raise CaseError(
-                    "crash", f"the service {problem}", hint=hint, detail=self._process.last_lines()
-                )
+                output = self._process.last_lines()
+                raise CaseError("crash", f"the service {problem}", hint=hint, detail=output)
         self.is_busy = False
         context.child_output.remove(still_waiting)
 
