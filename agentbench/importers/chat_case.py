@@ -1,6 +1,5 @@
 """Writes a chat as a case that plays it again, and as the recording that the case needs."""
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from agentbench.channels import Exchange, Interaction
 from agentbench.channels.events import ModelRequest
 from agentbench.checks.coverage import gap_in
-from agentbench.importers.suite_values import exact_call, fake_step, object_or_text, stubs_for
+from agentbench.importers.suite_values import encodable, exact_call, fake_step, object_or_text, stubs_for
 from agentbench.runner.chat.recorder import RecordedTurn
 from agentbench.runner.chat.session import ChatSession
 from agentbench.suite.literals import ANY_REPLY, name_of
@@ -41,9 +40,7 @@ class ChatCase:
         if answered := [call for call in calls if call.resumed_in is not None or call.approval == "declined"]:
             patterns = [exact_call(self.name_of(call), call.args, ran=call.ran) for call in answered]
             case["expect"] = {"calls": {"includes": patterns}}
-        # No file can hold half a surrogate pair.
-        text = json.dumps({k: v for k, v in case.items() if v not in (None, {})}, ensure_ascii=False)
-        return json.loads(text.encode(errors="replace"))  # type: ignore[no-any-return]
+        return encodable({key: value for key, value in case.items() if value not in (None, {})})
 
     def interactions(self, model: str) -> list[Interaction]:
         """List what went live in the chat, as far as a run on this model asks for it again."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from agentbench.errors import CaseError, UsageError
 from agentbench.importers.conversation import conversation_case
 from agentbench.importers.suite_draft import SuiteDraft
-from agentbench.importers.suite_values import guessed_tools
+from agentbench.importers.suite_values import encodable, guessed_tools
 from agentbench.logs.playback import tools_of
 from agentbench.logs.reading import EmptyLogError, read_logs
 from agentbench.logs.records import Log, LoggedStep
@@ -50,7 +50,7 @@ def add_case(
         return
     if (redacted := without_keys(redactor.data(case), log.keys)) != case:
         log.note("secrets were redacted")
-    draft.add(redacted)
+    draft.add(encodable(redacted))
     for note in dict.fromkeys([*log.notes, *log.gaps.values()]):
         draft.note(name, without_keys(redactor.text(note), log.keys))
 

@@ -19,6 +19,11 @@ def _untemplated(value: Any) -> Any:
     return [_untemplated(item) for item in value] if isinstance(value, list) else value
 
 
+def encodable(case: dict[str, Any]) -> dict[str, Any]:
+    """Put `?` for half a surrogate pair, which is what is left of a cut emoji. No YAML file can hold one."""
+    return dict(json.loads(json.dumps(case, ensure_ascii=False).encode(errors="replace")))
+
+
 def object_or_text(arguments: str) -> Any:
     """Parse a call's arguments if they are a JSON object. A fake step takes any others as text."""
     return parsed if isinstance(parsed := arguments_of(arguments), dict) else arguments

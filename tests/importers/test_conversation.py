@@ -225,7 +225,6 @@ def test_secrets_are_not_written(project, monkeypatch):
         ([user("a"), "b"], "must be a mapping", 6),
         ([user("a"), says(None) | {"tool_calls": [{"id": "1"}]}], "`function` is missing", 10),
         ([user("a")], "nothing here could be imported", 1),
-        ([user("\ud800"), says("b")], "no suite can hold this", 1),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -273,3 +272,8 @@ def test_arrays_of_conversations_and_sharegpt_give_a_case_each(project):
     for name in "shared 1", "shared 2":
         [made] = results[name]["turns"][0]["calls"]
         assert (made["args"], made["result"]) == ({"level": 2}, "ok")
+
+
+def test_an_emoji_that_was_cut_in_half_does_not_stop_the_import(project):
+    project.imports("conversation", project.write("cut.json", [user("Thanks \ud83d"), says("Gladly.")]))
+    assert project.suite("cut")["cases"][0]["turns"][0]["user"] == "Thanks ?"

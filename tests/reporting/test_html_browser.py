@@ -1,9 +1,12 @@
 """The list of results and the page of a case, in Chromium."""
 
+import json
+
 import pytest
 from reporting.html_samples import MIXED, call, check, result, turn
 
 from agentbench.reporting.html import spool
+from agentbench.results import read_results
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
 
@@ -167,12 +170,13 @@ def test_light_and_dark(show):
     expect(page.locator("html")).to_have_css("background-color", light)
 
 
-def test_a_line_with_only_the_promised_keys_is_shown(show):
+def test_a_line_with_only_the_promised_keys_is_shown(show, tmp_path):
     calls = [{"name": name, "args": {}, "result": None, "error": None} for name in ("look", "book")]
     promised = ("suite", "case", "model", "trial", "source", "verdict", "error")
     bare = {key: result(verdict="failed")[key] for key in promised}
     bare |= {"checks": [{"passed": False, "message": "no table"}], "turns": [turn(calls=calls)]}
-    page = show([bare], run={"notes": ["One shard is missing."]})
+    (tmp_path / "results.jsonl").write_text(json.dumps(bare))
+    page = show(list(read_results(tmp_path)), run={"notes": ["One shard is missing."]})
     expect(page.locator(".note, .why .reasons")).to_have_text(["One shard is missing.", "“Hello”no table"])
     names(page).click()
     expect(page.locator(".said > .call .tool")).to_have_text(["look", "book"])
