@@ -20,6 +20,7 @@ from agentbench.reporting.failures import explain, explain_usage
 from agentbench.runner.chat.process import ChatProcess
 from agentbench.runner.chat.session import ChatSession
 from agentbench.runner.planning.selection import require_variants
+from agentbench.signals import Terminated, exit_code_of
 from agentbench.values import plural
 
 _PROMPT = "you> "
@@ -40,8 +41,10 @@ def main(args: Namespace) -> NoReturn:
             if args.save is not None:
                 require_room(file, args.save, entries)
             chat = ChatSession(process, services, file, args.model, screen)
-            with suppress(KeyboardInterrupt):
+            try:
                 code = _converse(chat, process, screen, args.save)
+            except KeyboardInterrupt as interruption:
+                code = exit_code_of(interruption)
     finally:
         if chat and args.save is not None and not _save(chat, args.save, process.redactor, screen):
             code = code or 1
@@ -71,7 +74,7 @@ def _converse(chat: ChatSession, process: ChatProcess, screen: ChatScreen, name:
             for text in filter(None, map(str.strip, _read_at_the_terminal(lines, process))):
                 _take_turn(chat, text, screen, is_typed)
     except CaseError as error:
-        _complain(error, screen)
+        screen.say(explain_usage(error).rstrip(), "yellow")
         return 1
     return int(bool(chat.failed_turns) and not is_typed)
 
@@ -89,10 +92,10 @@ def _take_turn(chat: ChatSession, text: str, screen: ChatScreen, is_typed: bool)
     try:
         chat.say(text.encode(errors="replace").decode())
     except CaseError as error:
-        _complain(error, screen)
-    except KeyboardInterrupt:
+        screen.say(explain_usage(error).rstrip(), "yellow")
+    except KeyboardInterrupt as interruption:
         screen.say("Stopped.", "yellow")
-        if not is_typed:
+        if not is_typed or isinstance(interruption, Terminated):
             raise
     else:
         if chat.pause:
@@ -102,7 +105,7 @@ def _take_turn(chat: ChatSession, text: str, screen: ChatScreen, is_typed: bool)
 
 
 def _typed(screen: ChatScreen) -> Iterator[str]:
-    """Ctrl-C drops what is being typed, and ends the talk if nothing is."""
+    """Yield the lines that are typed. Ctrl-C drops the current one, or ends the talk if that is empty."""
     being_typed: Callable[[], str] = str
     with suppress(ImportError):  # Windows has none, and its console edits lines by itself
         from readline import get_line_buffer as being_typed
@@ -112,9 +115,9 @@ def _typed(screen: ChatScreen) -> Iterator[str]:
         except EOFError:
             screen.write("\n")
             return
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interruption:
             screen.write("\n")
-            if not (sys.stdout.isatty() and being_typed()):
+            if isinstance(interruption, Terminated) or not (sys.stdout.isatty() and being_typed()):
                 raise
 
 
@@ -125,12 +128,8 @@ def _piped(screen: ChatScreen) -> Iterator[str]:
             yield text
 
 
-def _complain(error: CaseError, screen: ChatScreen) -> None:
-    screen.say(explain_usage(error).rstrip(), "yellow")
-
-
 def _save(chat: ChatSession, name: str, redactor: Redactor, screen: ChatScreen) -> bool:
-    """Whether all is well."""
+    """Save the talk as a case, run it, and return whether it passes."""
     if not chat.turns:
         screen.say("No turn was finished, so nothing was saved.")
         return not chat.failed_turns

@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from agentbench.auditing.audit import Audit
 from agentbench.auditing.rates import Rates
@@ -26,7 +25,7 @@ def main(args: Namespace) -> int:
     console = LogConsole(sys.stdout)
     if args.rules.is_dir():
         raise UsageError(f"`--rules` takes one suite, but {shown(args.rules)} is a folder")
-    files = find_logs(args.paths, console.note)
+    files = [file for file in find_logs(args.paths, console.note) if file.resolve() != args.rules.resolve()]
     with loaded([args.rules], _options(args)) as (harness, (entry,)):
         suite = load_suite(entry.suite.path, Reader(), Problems())
         assert suite.spec.always
@@ -40,16 +39,12 @@ def main(args: Namespace) -> int:
         audit = Audit(harness, entry, Rates(suite, suite.spec.always), on_result)
         live = audit.run["live"]
         with Journal(args.out) if args.out else default_journal(harness.root, "check", live=live) as journal:
-            code = audit.run_into(journal, read_logs(_without(args.rules, files)), args.sample)
+            code = audit.run_into(journal, read_logs(files), args.sample)
             notes = failing.notes if failing else []
             if entry.helpers and not live:
                 notes.append("The `judge` rules were not judged. To ask the model, add: --live --sample 100")
             publish(console, journal.folder, audit.run, args.junit, notes)
     return code
-
-
-def _without(rules: Path, files: list[Path]) -> list[Path]:
-    return [file for file in files if file.resolve() != rules.resolve()]
 
 
 def _options(args: Namespace) -> Options:

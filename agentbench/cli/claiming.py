@@ -1,4 +1,4 @@
-"""A run's folder is there from its first moment, so that a run that is killed at once can be resumed."""
+"""Makes a run's folder before anything loads, so that a run that is killed at once can be resumed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,6 +7,7 @@ from pathlib import Path
 
 @contextmanager
 def claimed(out: Path | None) -> Iterator[None]:
+    """Make the folder if it is new, and remove it after the block if it is still empty."""
     new = out.absolute() if out and not out.exists() else None
     if new:
         with suppress(OSError):  # the journal will say what is wrong

@@ -1,4 +1,4 @@
-"""What several commands do alike."""
+"""Loads suites and reports errors for the commands."""
 
 import gc
 import os

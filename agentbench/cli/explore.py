@@ -64,7 +64,7 @@ def main(args: Namespace) -> int:
 
 
 def _explore(suite: Suite, spec: ExploreSpec, args: Namespace) -> Exploration | None:
-    """Each suite has processes of its own, since those are confined to its hosts for good."""
+    """Explore one suite, in processes of its own, since those stay confined to its hosts."""
     variants = (args.variant,) if args.variant else ()
     options = Options(
         variants=variants,

@@ -16,7 +16,7 @@ _PROJECT = ("agentbench.toml", "reports/.gitignore")
 
 
 def main(args: Namespace) -> int:
-    """Never changes a file that is there."""
+    """Write the starter files. A file that exists is never changed."""
     if args.agent is not None:
         return _for_agent(args.agent, args.folder)
     _report(_create(args.folder, _EXAMPLE + _PROJECT))
@@ -25,7 +25,7 @@ def main(args: Namespace) -> int:
 
 
 def _create(folder: Path, names: tuple[str, ...]) -> dict[Path, bool]:
-    """Returns each file, and whether it is new."""
+    """Create the files that are missing, and return for each file whether it is new."""
     pyproject, files = folder / "pyproject.toml", {}
     has_settings = pyproject.is_file() and b"[tool.agentbench" in pyproject.read_bytes()
     for name in names:

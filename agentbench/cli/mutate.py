@@ -57,4 +57,6 @@ def _gate(findings: dict[str, Any], least: float) -> GateVerdict:
     if score is None:
         return {"passed": False, "summary": "Nothing was scored"}
     relation = "reaches" if score >= least else "is below"
-    return {"passed": score >= least, "summary": f"The mutation score, {score:.1%}, {relation} {least:.1%}"}
+    rounded_down = int(score * 1000) / 1000
+    summary = f"The mutation score, {rounded_down:.1%}, {relation} {least:.1%}"
+    return {"passed": score >= least, "summary": summary}

@@ -65,6 +65,7 @@ class Arguments:
         return self._random.random() < probability
 
     def _odd(self, probability: float) -> bool:
+        """Decide whether to send an odd value, which a careful call never does."""
         return not self._is_careful and self._chance(probability)
 
     def _value(self, schema: Any, name: str, depth: int, old: Any = None) -> Any:
@@ -139,13 +140,7 @@ class Arguments:
         ]
         if wanted and namesakes and self._chance(0.75 if self._is_careful and kind is str else 0.25):
             return self._random.choice(namesakes)
-        sources = [
-            self._recent,
-            self._recent,
-            self._recent,
-            *self._pools,
-            words_in(str(schema.get("description", ""))),
-        ]
+        sources = [*[self._recent] * 3, *self._pools, words_in(str(schema.get("description", "")))]
         self._random.shuffle(sources)
         for is_picky in (True, False)[not wants_related :]:
             for source in sources:
@@ -188,11 +183,8 @@ class Arguments:
         text = self._known(schema, name, str)
         with suppress(re.error):
             for _ in range(5 if "pattern" in schema else 0):
-                text = (
-                    text
-                    if re.search(schema["pattern"], plain(text) or "")
-                    else self._known(schema, name, str)
-                )
+                if not re.search(schema["pattern"], plain(text) or ""):
+                    text = self._known(schema, name, str)
         if text is None or self._odd(0.25):
             return self._random.choice(_TEXTS)
         if "/" in plain(text) and self._odd(0.5):

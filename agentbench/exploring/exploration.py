@@ -73,9 +73,8 @@ def explore(
         replace(entry, references=(calls,) if calls and calls != NO_CALLS else ()) for entry in entries
     ]
     found, idle = Exploration(suite, spec, entries), []
-    for entry, outcome in zip(
-        entries, run_plans(harness, [(e, Plan()) for e in entries], describe_start), strict=True
-    ):
+    outcomes = run_plans(harness, [(entry, Plan()) for entry in entries], describe_start)
+    for entry, outcome in zip(entries, outcomes, strict=True):
         if (start := outcome.extra) and start.idle.is_finished:
             found.starts[entry] = start
             idle.append(Try(entry, outcome.result, start.idle))
@@ -86,22 +85,23 @@ def explore(
     _require_tools(found)
     search = Search(harness, found.starts, budget.seed)
     for done in idle:
-        search.suspect(done)
+        search.note_faults(done)
     usual = max(_EXAMPLES, _EXAMPLES_FOR_EACH_SET_UP * len({start.set_up for start in found.starts.values()}))
     search.run(budget.examples or (inf if budget.seconds else usual), budget.seconds or inf)
     found.tally = search.tally
     pools = next(iter(found.starts.values())).pools
     numbers = list({known.value: None for pool in pools for known in pool if is_number(known.value)})
     for fault, suspects in search.suspects.items():
-        own = findings_of(harness, fault, chain(*suspects.values()), numbers)
-        found.findings += own
-        found.unconfirmed += [] if own else [fault]
+        if own := findings_of(harness, fault, chain(*suspects.values()), numbers):
+            found.findings += own
+        else:
+            found.unconfirmed.append(fault)
     found.findings.sort(key=lambda finding: (finding.fault.kind != "rule", finding.fault))
     return found
 
 
 def _require_tools(found: Exploration) -> None:
-    """An outside agent may offer a tool only later, as after a handoff, so one known tool is enough there."""
+    """Raise for an unknown tool. An outside agent may offer some only later, so one is enough there."""
     tools = [tool for start in found.starts.values() for tool in start.tools]
     unknown = [name for name in found.spec.tools if not any(is_named(tool, name) for tool in tools)]
     if unknown and (unknown == found.spec.tools or found.entries[0].agent.is_on_kernel):

@@ -1,4 +1,4 @@
-"""The model that explores. It plays the moves that it is given, and then makes up more as results come in."""
+"""Plays the model: first the moves that it is given, and then more that it makes up as results come in."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""The calls that are tried. Their arguments may refer to earlier results, since ids may differ by run."""
+"""Defines the calls that are tried. Their arguments may refer to earlier results, since ids may vary."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -73,7 +73,7 @@ def constants_of_project() -> list[Known]:
 
 
 def _constants(value: Any, name: str) -> Iterator[Known]:
-    """A constant goes by the names of its function's parameters."""
+    """Yield the constants in compiled code, each under the names of its function's parameters."""
     if isinstance(value, CodeType):
         own = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
         yield from _constants(value.co_consts, " ".join([name, *own]).strip())
@@ -92,7 +92,7 @@ def distinct(values: Iterable[Known]) -> list[Known]:
 
 
 def _is_usable(value: Any) -> bool:
-    """A path that leads out of a folder, or a wildcard, is not for a tool that may delete."""
+    """Allow numbers and short texts, but no absolute path or wildcard, since a tool may delete files."""
     if isinstance(value, str):
         return 0 < len(value) <= _LONGEST_TEXT and not re.match(r"[/\\~.*]|\w:[/\\]|.*\{\{", value)
     return is_number(value) and abs(value) < 10**15

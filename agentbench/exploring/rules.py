@@ -25,7 +25,7 @@ _GIVING_UP = re.compile(
 
 
 class Fault(NamedTuple):
-    """Tells one thing that went wrong from all others."""
+    """Identifies one thing that went wrong, so that it is reported once."""
 
     kind: Literal["rule", "tool_crash", "agent_crash"]
     what: str  # This is the rule's id, or the exception's type.
@@ -49,7 +49,7 @@ def explored_part(always: Expect | None) -> Expect:
 
 
 def tool_crash(call: Call) -> Fault | None:
-    """Only an exception that passed through the project's code counts, not a framework's rejection."""
+    """Return the fault if the call raised an error of programming in the project's own code."""
     found = _PROGRAMMING_ERROR.match(call.error or "")
     if not (found and call.trace) or call.error_by_stub:
         return None
@@ -57,7 +57,7 @@ def tool_crash(call: Call) -> Fault | None:
 
 
 def agent_crash(error: CaseError, calls: list[Call]) -> Fault | None:
-    """A crash that a tool's crash explains is no fault of its own."""
+    """Return the fault, unless the agent gave up on purpose or only passed a tool's crash on."""
     text = error.message.removeprefix("the agent crashed: ")
     raised_by_tool = [call for call in calls if call.trace and (call.error or "") in text]
     gave_up = _GIVING_UP.search(text) and not _PROGRAMMING_ERROR.match(text) and not raised_by_tool

@@ -33,7 +33,7 @@ def files_for(file: Path, suites: Sequence[Suite]) -> list[Path]:
 
 
 def save(found: Exploration, file: Path, redactor: Redactor) -> None:
-    """The new suite takes its agent and set-up from the old one, so that it follows when those change."""
+    """Write the new suite. It merges the old one in, so that it follows when the agent changes."""
     suite, folder = found.suite, file.absolute().parent
     cases = {
         case.name: case for case, _ in cases_of(replace(suite, needs_checks=False), Reader(), Problems())

@@ -25,6 +25,8 @@ _LONGEST_PREFIX, _MOST_EXAMPLES, _KEPT_TRIES, _MOST_LOST = 14, 10, 3, 3
 
 @dataclass(slots=True)
 class _Prefix:
+    """A sequence that led to something new, and that later tries go on from."""
+
     moves: Moves
     outcome: str  # This was the rarest outcome of its last call.
     uses: int = 0
@@ -51,6 +53,8 @@ class _SetUp:
 
 @dataclass(slots=True)
 class Tally:
+    """Counts what the search has tried."""
+
     tries: int = 0
     judged: Counter[str] = field(default_factory=Counter)  # by rule
     # Each key is the tools that went through in a judged try, and the paths of `state` rules that changed.
@@ -77,6 +81,7 @@ class Search:
             self._waiting.append((entry, Plan(tuple(Move(*call) for call in start.own_calls))))
 
     def run(self, examples: float, seconds: float) -> None:
+        """Search until either limit is reached. The cases' own calls take at most a quarter of the tries."""
         del self._waiting[int(min(examples, 1000)) // 4 :]
         end, tally = monotonic() + seconds, self.tally
         while tally.tries < examples and monotonic() < end and len(tally.lost) < _MOST_LOST:
@@ -84,9 +89,9 @@ class Search:
             for done in run_tries(self._harness, plans[: int(min(examples - tally.tries, _BATCH))]):
                 self._count(done)
                 self._learn(done)
-                self.suspect(done)
+                self.note_faults(done)
 
-    def suspect(self, done: Try) -> None:
+    def note_faults(self, done: Try) -> None:
         for fault in done.seen.faults:
             kept = self.suspects[fault].setdefault(tools_in(done), [])
             kept[:] = sorted([*kept, done], key=size_of)[:_KEPT_TRIES]
@@ -102,8 +107,10 @@ class Search:
     def _count(self, done: Try) -> None:
         tally, seen = self.tally, done.seen
         tally.tries += 1
-        tally.lost += [done.result] * done.is_lost
-        tally.problems.update([seen.problem] if seen.problem else [])
+        if done.is_lost:
+            tally.lost.append(done.result)
+        if seen.problem:
+            tally.problems[seen.problem] += 1
         tally.judged.update(seen.judged)
         tally.calls.update(call.move.tool for call in seen.calls)
         tally.went_through.update(through := [call.move.tool for call in seen.calls if call.went_through])
@@ -113,6 +120,7 @@ class Search:
             tally.activity[frozenset(through), frozenset(changed)] += 1
 
     def _learn(self, done: Try) -> None:
+        """Keep the sequences and the arguments that led to something new."""
         set_up, useful = self._set_ups[self._starts[done.entry].set_up], Moves()
         for call in done.seen.calls:
             features = [*call.outcomes, *call.contexts]

@@ -57,6 +57,7 @@ class _Shrinker:
         return again if self._fault in again.seen.faults else None
 
     def _take_first(self, candidates: Iterable[Moves]) -> bool:
+        """Keep the first candidate that still shows the fault, and return whether there was one."""
         new = filter(self._is_new, candidates)
         while len(self._tried) < _MOST_RUNS and (batch := list(islice(new, _BATCH))):
             tries = run_tries(self._harness, [(self._best.entry, Plan(moves)) for moves in batch])
@@ -72,6 +73,7 @@ class _Shrinker:
 
 
 def _shorter(moves: Moves) -> Iterator[Moves]:
+    """Yield each move alone, each start of the sequence, and the sequence without one or two moves."""
     yield from ((move,) for move in moves if len(moves) > 1)
     yield from (moves[:end] for end in range(len(moves)))
     yield from (moves[:index] + moves[index + 1 :] for index in range(len(moves)))
@@ -99,6 +101,7 @@ def _merged(moves: Moves, known: list[float]) -> Iterator[Moves]:
 
 
 def _plainer(moves: Moves) -> Iterator[Moves]:
+    """Yield the same calls without parallel ones, with rounder values, or with fewer arguments."""
     yield tuple(replace(move, is_parallel=False) for move in moves)
     found = [(index, path, value) for index, move in enumerate(moves) for path, value in leaves(move.args)]
     for _, _, value in found:  # Equal values often have to stay equal, so they first change together.
@@ -146,9 +149,7 @@ def _replaced(value: Any, path: KeyPath, new: Any) -> Any:
     if not path:
         return new
     if isinstance(value, dict):
-        return {
-            key: _replaced(item, path[1:], new) if key == path[0] else item for key, item in value.items()
-        }
+        return value | {path[0]: _replaced(value[path[0]], path[1:], new)} if path[0] in value else value
     if isinstance(value, list):
         return [_replaced(item, path[1:], new) if i == path[0] else item for i, item in enumerate(value)]
     return value

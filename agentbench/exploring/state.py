@@ -1,4 +1,4 @@
-"""Reads all of a try's state, which guides the search and shows in findings. Rules read theirs apart."""
+"""Reads all of a try's state, which guides the search and is shown in findings. Rules do not use it."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _MOST_VALUES = 5000
 
 
 def state_reader(driver: Driver) -> Callable[[], State]:
-    """An outside agent's state is its fixture or context, and all of the project's modules."""
+    """Return a function that reads the plugins, or an outside agent's fixture, context and modules."""
     modules, root = _users_modules(len(sys.modules)), driver.root
     if not isinstance(driver, KernelDriver):
         root = {module.__name__: module for module in modules} | {"state": root}
@@ -40,7 +40,7 @@ def state_reader(driver: Driver) -> Callable[[], State]:
 
 @lru_cache(maxsize=1)
 def _users_modules(_loaded: int) -> list[ModuleType]:
-    """Looking through all modules takes longer than a try, so it is done only when their number changes."""
+    """List the project's modules. That takes longer than a try, so it is cached by the number loaded."""
     return sorted(refs.users_modules(), key=lambda module: module.__file__ or "")
 
 

@@ -66,11 +66,8 @@ def title_of(suite: Suite, finding: Finding) -> str:
 def written_rule(suite: Suite, path: KeyPath) -> Any:
     """Return the part of `always` that holds only this rule."""
     data = suite.source.data["always"][path[0]]
-    if (
-        len(path) == 1
-        or (isinstance(data, list) and path[0] == "calls")
-        or (path[0] == "python" and not isinstance(data, list))
-    ):
+    is_whole = {"calls": isinstance(data, list), "python": not isinstance(data, list)}
+    if len(path) == 1 or is_whole.get(str(path[0])):
         return {path[0]: data}
     if path[0] == "python":
         return {"python": data[path[1]]}

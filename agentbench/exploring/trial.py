@@ -30,6 +30,8 @@ _MOST_CHANGES = 50
 
 @dataclass(slots=True)
 class SeenCall:
+    """What came of one move."""
+
     move: Move
     args: Any  # These are the arguments as they were sent.
     went_through: bool
@@ -58,6 +60,8 @@ class Observation:
 
 
 class ExploringTrial(Trial):
+    """Runs a case's set-up and first message, with the exploring model in the place of its own."""
+
     def __init__(self, plan: Plan, job: Job, loaded: LoadedCase, services: Services) -> None:
         self.original = loaded.case()
         agent = replace(job.entry.agent, models=(None,))
@@ -90,11 +94,9 @@ class ExploringTrial(Trial):
 
 def first_message(case: Case) -> str:
     spec = case.spec
-    return (
-        spec.simulate.goal
-        if spec.simulate
-        else input_text(spec.turns[0].input if spec.turns else spec.user or "")
-    )
+    if spec.simulate:
+        return spec.simulate.goal
+    return input_text(spec.turns[0].input if spec.turns else spec.user or "")
 
 
 def own_steps(case: Case) -> list[Sequence[Step]]:
@@ -159,14 +161,13 @@ def _seen_calls(trial: ExploringTrial) -> list[SeenCall]:
         if not (call := trial.channel.builder.calls.get(each.asked)):
             continue
         after = next((it.state_before for it in played[index + 1 :] if not it.move.is_parallel), trial.end)
-        is_through, is_change = (
-            went_through(call) and (call.has_ended or bool(call.ran)),
-            after != each.state_before,
-        )
+        is_through = went_through(call) and (call.has_ended or bool(call.ran))
+        is_change = after != each.state_before
         outcomes = outcomes_of(call, each.state_before, after, trial.limits)
         contexts = contexts_of(call, earlier, outcomes[-1] if is_change else "") if is_through else []
         seen.append(
             SeenCall(each.move, call.args, is_through, is_change, call.ran is None, outcomes, contexts)
         )
-        earlier += [call] * is_through
+        if is_through:
+            earlier.append(call)
     return seen

@@ -22,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "agentbench(http, volatile, known_tools, tool_errors, max_requests): "
+        "agentbench(http, volatile, known_tools, watch, tool_errors, max_requests): "
         "settings for the `agentbench` fixture, as in a suite.",
     )
     if mode_of(config) == "record":
@@ -59,7 +59,7 @@ def _agentbench(request: pytest.FixtureRequest) -> Iterator["AgentbenchFixture"]
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
-    """Notes travel in the reports, since under xdist the tests run in other processes."""
+    """Print the tests' notes. They come in the reports, since xdist runs tests in other processes."""
     notes = [
         text
         for outcome in ("passed", "failed")

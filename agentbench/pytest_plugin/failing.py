@@ -1,4 +1,4 @@
-"""Our failures as pytest shows them: the command line's text, and no traceback of ours."""
+"""Has pytest show our failures in the command line's words, without a traceback of ours."""
 
 import sys
 from collections.abc import Generator
@@ -30,7 +30,7 @@ def misuse(error: AgentbenchError, redactor: Redactor) -> Failure:
 
 
 def add_hooks(config: pytest.Config, module: str = __name__) -> None:
-    """Only a run that uses agentbench pays for hooks around each test."""
+    """Register a module's hooks now, so that only a run that uses agentbench pays for them."""
     if not config.pluginmanager.has_plugin(module):
         config.pluginmanager.register(sys.modules[module], module)
 
@@ -39,7 +39,7 @@ def add_hooks(config: pytest.Config, module: str = __name__) -> None:
 def pytest_runtest_makereport(
     call: pytest.CallInfo[None],
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """The short summary and JUnit's `message` give the reason, and `--tb=line` the user's line."""
+    """Put the reason into the short summary and JUnit's `message`, and the user's line into `--tb=line`."""
     report = yield
     failure = call.excinfo and call.excinfo.value
     if isinstance(failure, Failure) and (crash := getattr(report.longrepr, "reprcrash", None)):

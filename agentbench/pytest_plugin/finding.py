@@ -1,21 +1,22 @@
-"""Which YAML files are suites. Any other costs a look at the settings, and no heavy import."""
+"""Tells which YAML files are suites. Any other costs a look at the settings, and no heavy import."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-from agentbench.config import find_root, load_settings
+from agentbench.config import find_root, find_suites, load_settings
 from agentbench.errors import UsageError
 
 _FINDER = pytest.StashKey["_Finder"]()
 
 
 def is_suite(file: Path, config: pytest.Config) -> bool:
-    """By the settings of its own project, or of the one that pytest runs in, which may link to it."""
-    finder = config.stash.setdefault(_FINDER, _Finder())
-    roots = dict.fromkeys([find_root(file.parent), find_root(config.invocation_params.dir)])
+    """Go by the settings of its own project, or of the one that pytest runs in, which may link to it."""
+    if _FINDER not in config.stash:
+        config.stash[_FINDER] = _Finder(config.invocation_params.dir)
     try:
-        return any(finder.holds(root, file) for root in roots)
+        return config.stash[_FINDER].is_suite(file)
     except UsageError as error:
         from agentbench.reporting.failures import explain_usage
 
@@ -23,23 +24,25 @@ def is_suite(file: Path, config: pytest.Config) -> bool:
 
 
 class _Finder:
-    def __init__(self) -> None:
-        self._folders: dict[Path, list[Path]] = {}
-        self._suites: dict[Path, set[Path]] = {}
+    """Looks at each folder once, since a project may have thousands of other YAML files."""
 
-    def holds(self, root: Path, file: Path) -> bool:
-        if root not in self._folders:
-            self._folders[root] = [root / folder for folder in load_settings(root).suites]
-        real = file.resolve()
+    def __init__(self, start: Path) -> None:
+        self._start, self._suites_in = start, cache(_suites_in)
+        self._root_of, self._suite_folders = cache(find_root), cache(_suite_folders)
+
+    def is_suite(self, file: Path) -> bool:
+        roots = dict.fromkeys([self._root_of(file.parent), self._root_of(self._start)])
         return any(
-            real in self._suites_in(folder)
-            for folder in self._folders[root]
-            if file.is_relative_to(folder) or real.is_relative_to(folder.resolve())
+            file.resolve() in self._suites_in(folder)
+            for root in roots
+            for folder in self._suite_folders(root)
+            if file.is_relative_to(folder) or file.resolve().is_relative_to(folder.resolve())
         )
 
-    def _suites_in(self, folder: Path) -> set[Path]:
-        if folder not in self._suites:
-            from agentbench.config import find_suites
 
-            self._suites[folder] = {file.resolve() for file in find_suites([folder])}
-        return self._suites[folder]
+def _suite_folders(root: Path) -> list[Path]:
+    return [root / folder for folder in load_settings(root).suites if (root / folder).exists()]
+
+
+def _suites_in(folder: Path) -> set[Path]:
+    return {file.resolve() for file in find_suites([folder])}

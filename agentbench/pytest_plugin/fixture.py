@@ -1,4 +1,4 @@
-"""What the `agentbench` fixture gives a test."""
+"""Defines the object that the `agentbench` fixture gives a test."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from agentbench.pytest_plugin.fixture_conversation import FixtureConversation
 from agentbench.transcript import Transcript
 
 _INSTEAD = {
-    "state": "Assert on your own objects.",
+    **dict.fromkeys(("state", "same_state_as"), "Assert on your own objects."),
     "python": "Assert on `agentbench.transcript`.",
     "raises": "Use `pytest.raises`.",
     **dict.fromkeys(("judge", "replies", "speakers"), "Write this case in a suite."),

@@ -1,4 +1,4 @@
-"""The verdicts of a Python test: on each `expect`, and on the whole when it ends."""
+"""Judges a Python test's conversation, at each `expect` and when the test ends."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -18,7 +18,7 @@ from agentbench.reporting.text import one_line, shell_word
 from agentbench.results import Result, error_kind, quote
 from agentbench.runner import Outcome
 from agentbench.runner.live.limits import Limits
-from agentbench.runner.recording import case_cassettes
+from agentbench.runner.recording.case_cassettes import side_folder, store
 from agentbench.runner.recording.modes import RunMode
 from agentbench.runner.trials.results import error_of, turn_of
 from agentbench.runner.workspace import Workspace
@@ -108,9 +108,8 @@ class FixtureChecks:
             self._remember(len(transcript.turns) - 1 if index is None else index, stop=expect.stop)
         if expect.calls is not None:
             self._remember(index, calls=expect.calls)
-            if conversation.ambiguous_turns and any(
-                r.user is not ABSENT for r in expect.calls.requires or ()
-            ):
+            reads_user = any(rule.user is not ABSENT for rule in expect.calls.requires or ())
+            if reads_user and conversation.ambiguous_turns:
                 message = f"turn {min(conversation.ambiguous_turns)} has several messages of the user"
                 raise CaseError("unobserved", message, hint="Give each a block of its own, or pass `user=`.")
         evaluation = evaluate(expectations, transcript)
@@ -127,11 +126,9 @@ class FixtureChecks:
         self._has_ended = True
         error = self._final_error(conversation, ending)
         result = self._result(error, (), conversation.position)
-        root = self._workspace.root
         if recordings := conversation.recordings(error):
-            case_cassettes.store(
-                Outcome(result, recordings), root, case_cassettes.side_folder(root, "pytest")
-            )
+            root = self._workspace.root
+            store(Outcome(result, recordings), root, side_folder(root, "pytest"))
             self._item.user_properties += [(NOTE, one_line(note)) for note in result.get("notes", ())]
         is_unsaved = error_kind(result) == "storage"
         if is_unsaved or (error and ending is None):
@@ -157,7 +154,7 @@ class FixtureChecks:
         return CaseError("crash" if isinstance(ending, Exception) else "setup", "the test did not finish")
 
     def _judge_unexpected(self, conversation: FixtureConversation) -> None:
-        """Runs at the test's end, since any of its checks may expect a tool's error or a stop."""
+        """Fail for a tool's error or a stop that none of the test's checks has expected."""
         expectations = _expectations(self._expected, allow=self._settings.tool_errors == "allow")
         checks = evaluate(expectations, conversation.transcript).checks
         if failed := [check for check in checks if check.path[2:] in [("tool_errors",), ("stop",)]]:

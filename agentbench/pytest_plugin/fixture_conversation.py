@@ -1,4 +1,4 @@
-"""The conversation of a Python test. Each `with` block of the fixture is one of its turns."""
+"""Holds the conversation of a Python test. Each `with` block of the fixture is one of its turns."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

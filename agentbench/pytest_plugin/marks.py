@@ -1,4 +1,4 @@
-"""A case's tags as marks. A tag is only a label, so it must never set off what a mark of its name does."""
+"""Turns a case's tags into marks. A tag is only a label, so it must not do what a mark of its name does."""
 
 import re
 
@@ -12,7 +12,7 @@ _MEAN_SOMETHING = {
 
 
 def mark_for(tag: str, config: pytest.Config) -> pytest.MarkDecorator:
-    """Registers it. Marks that take arguments, as pytest's own do, are known by their description."""
+    """Register a mark for the tag. It gets a prefix if its name means something to pytest or a plugin."""
     name = re.sub(r"[^\w.+/-]", "_", tag)
     known = {line.partition(":")[0].strip() for line in config.getini("markers")}
     takes_arguments = {entry.partition("(")[0].strip() for entry in known if "(" in entry}

@@ -1,4 +1,4 @@
-"""The plugin's command-line options."""
+"""Adds and reads the plugin's command-line options."""
 
 from typing import TYPE_CHECKING
 

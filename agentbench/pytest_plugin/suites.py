@@ -1,4 +1,4 @@
-"""A suite file as a collector, and each of its cases on each model as a test."""
+"""Collects a suite file, making a test of each of its cases on each model."""
 
 import os
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ class SuiteFile(pytest.File):
 
 
 class CaseItem(pytest.Item):
-    """All the trials of a case on one model, since its `min_pass_rate` is over all of them."""
+    """Runs all the trials of a case on one model, since its `min_pass_rate` is over all of them."""
 
     def __init__(self, *, runner: SuiteRunner, jobs: list[Job], **node: Any) -> None:
         super().__init__(**node)
@@ -96,7 +96,7 @@ class CaseItem(pytest.Item):
         return failure_of(wrong[0], "\n".join(texts))
 
     def _flags(self) -> list[str]:
-        """What `agentbench run` needs to get the same result."""
+        """List the options that `agentbench run` needs to get the same result."""
         option = self.config.getoption
         flags = ["--model"] * bool(option("agentbench_model")) + ["--live"] * (mode_of(self.config) == "live")
         return flags + (["--timeout", f"{seconds:g}"] if (seconds := option("agentbench_timeout")) else [])

@@ -20,7 +20,7 @@ class ChatScreen:
         self._depths: dict[str | None, int] = {None: 0}
 
     def say(self, text: str, style: str = "") -> None:
-        self.on_pause()
+        self.on_message_end()
         text = safe(self._redactor.text(text))
         self.write(f"{self.paint(text, style) if style else text}\n")
 
@@ -30,7 +30,7 @@ class ChatScreen:
 
     def on_text(self, agent: str | None, text: str) -> None:
         if self._open != (speaker := agent or self.speaker):
-            self.on_pause()
+            self.on_message_end()
             self._open, self._line = speaker, ">"
             self.write(self.paint(f"{one_line(self._redactor.text(speaker))}>", "green") + " ")
         text = self._held + text
@@ -39,14 +39,14 @@ class ChatScreen:
         self._held = text[ready:]
         self._show(text[:ready])
 
-    def on_pause(self) -> None:
+    def on_message_end(self) -> None:
         if self._open is not None:
             held, self._held, self._open = self._held, "", None
             self._show(held)
             self.write("\n")
 
     def on_call(self, call: Call) -> None:
-        self.on_pause()
+        self.on_message_end()
         self._depths[call.id] = depth = self._depths.get(call.parent, 0) + 1
         name, args, agent = self._redactor.data([call.name, call.args, call.agent])
         who = "call" if agent in (None, self.speaker) else f"{one_line(agent)} calls"
@@ -62,7 +62,7 @@ class ChatScreen:
             self.write(self.paint(f" ✗ {one_line(short(self._redactor.text(call.error)))}", "red"))
         elif call.result is not UNOBSERVED:
             self.write(self.paint(f" → {one_line(value(self._redactor.data(call.result)))}", "dim"))
-        self.on_pause()
+        self.on_message_end()
 
     def on_output(self, text: str) -> None:
         if text.strip():

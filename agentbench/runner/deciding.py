@@ -1,4 +1,4 @@
-"""Runs that are judged by a comparison: `--until-decided` and `--fail-on`."""
+"""Judges a run by a comparison, for `--until-decided` and `--fail-on`."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -23,34 +23,36 @@ _CASES_BETWEEN_NOTES = 10
 
 
 class Decision:
-    """Follows such a run. Raises UsageError if its jobs have nothing that could be compared."""
+    """Takes a run's results as they come. Raises UsageError if its jobs have nothing to compare."""
 
     def __init__(self, jobs: list[Job], trials: int, options: Options, note: Callable[[str], None]) -> None:
         self._options, self._note = options, note
+        if options.baseline and options.fail_on and options.until_decided:
+            message = "`--fail-on` cannot judge both `--until-decided` and `--baseline`"
+            raise UsageError(message, hint="Leave one out.")
         self.jobs = jobs
         self.evidence: RunningTest | None = None
         if options.until_decided:
             self.jobs, self.evidence = _in_test_order(jobs, trials, options.margin)
-            shared = plural(len(self.evidence.order), "case")
-            note(f"Taking the {shared} that both sides have, in random order, until there is a verdict.")
-        if self.evidence and (
-            folder := _continued_run(self.evidence, self.jobs[0].entry.project.root, options)
-        ):
-            with suppress(UsageError):  # the run has left nothing, or resuming says what is wrong
-                if earlier := read_run(folder).get("sequential"):
-                    self.evidence.resume(earlier, read_results(folder))
-            if left_out := len(self.evidence.test["passed_over"]):
-                note(f"The test leaves out {plural(left_out, 'case')} that {shown(folder)} had under way.")
+            self._start(self.evidence)
         if options.fail_on and not options.baseline:
             _require_pairs(self.jobs)
-        if options.baseline and options.fail_on and options.until_decided:
-            raise UsageError(
-                "`--fail-on` cannot judge both `--until-decided` and `--baseline`", hint="Leave one out."
-            )
         _require_real_models(self.jobs, "--until-decided" if options.until_decided else "--fail-on")
         # The baseline is read now, since the run may write over its folder.
         before = read_results(options.baseline) if options.baseline and options.fail_on else ()
         self._before: list[Result] = [{**result, "turns": []} for result in before]
+
+    def _start(self, test: RunningTest) -> None:
+        """Announce the test, and let it go on from an earlier run's if there is one."""
+        shared = plural(len(test.order), "case")
+        self._note(f"Taking the {shared} that both sides have, in random order, until there is a verdict.")
+        if folder := _continued_run(test, self.jobs[0].entry.project.root, self._options):
+            with suppress(UsageError):  # The run has left nothing, or resuming will say what is wrong.
+                if earlier := read_run(folder).get("sequential"):
+                    test.resume(earlier, read_results(folder))
+            if count := len(test.test["passed_over"]):
+                cases = plural(count, "case")
+                self._note(f"The test leaves out {cases} that {shown(folder)} had under way.")
 
     @property
     def is_made(self) -> bool:
@@ -107,14 +109,12 @@ def _continued_run(evidence: RunningTest, root: Path, options: Options) -> Path 
     """Find the run that this one goes on with: by `--resume`, or by replaying what it recorded."""
     if options.resume:
         return options.out
+    sides = {evidence.test["a"], evidence.test["b"]}
     files = root.glob(f"reports/*/{RUN}") if options.mode == "record" else ()
     for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
         with suppress(UsageError):
             run = read_run(file.parent)
-            if (test := run.get("sequential")) and {test["a"], test["b"]} == {
-                evidence.test["a"],
-                evidence.test["b"],
-            }:
+            if (test := run.get("sequential")) and {test["a"], test["b"]} == sides:
                 return file.parent if run["stopped"] or run["exit_code"] is None else None
     return None
 

@@ -21,6 +21,7 @@ class References:
         self._found: dict[Entry, dict[str, Any]] = {}
 
     def added_to(self, jobs: Sequence[Job], run: Callable[[list[Job], Sink], None]) -> Sequence[Job]:
+        """Make the reference calls that have not been made, and return the jobs with what those did."""
         entries = dict.fromkeys(job.entry for job in jobs if job.entry.references and not job.entry.skip)
         if not entries:
             return jobs

@@ -124,6 +124,20 @@ def test_ctrl_c_stops_a_turn_then_a_line_then_the_talk(desk, is_async):
 
 
 @on_a_terminal
+def test_sigterm_ends_the_talk_in_the_middle_of_a_turn_and_saves_it(desk):
+    with terminal(desk, "--save", "c") as tty:
+        tty.expect("you> ")
+        tty.type("hello\r")
+        tty.expect("Host> You said hello")
+        tty.expect("you> ")
+        tty.type("hang\r")
+        tty.expect("call hang()")
+        tty.process.terminate()
+        assert tty.finish() == 143
+    assert saved_case(desk)["user"] == "hello"
+
+
+@on_a_terminal
 def test_a_live_model_is_shown_as_it_goes_and_its_recording_replays(desk):
     seen = threading.Event()
 
@@ -191,7 +205,7 @@ def test_streamed_text_is_as_safe_as_whole_text(text, size):
     screen = ChatScreen(stream, redactor)
     for start, stop in pairwise([*range(0, len(text), size), len(text)]):
         screen.on_text("A", text[start:stop])
-    screen.on_pause()
+    screen.on_message_end()
     assert stream.getvalue() == safe(f"A> {redactor.text(text)}").replace("\n", "\n  ") + "\n"
 
 

@@ -11,6 +11,8 @@ from support.loopback import ModelServer
 from support.project import COMMAND, environment
 
 from agentbench.errors import UsageError
+from agentbench.runner.jobs import Outcome, Recording
+from agentbench.runner.recording.case_cassettes import store
 from agentbench.runner.recording.pruning import unused_cassettes
 
 RECORD = [*COMMAND, "record"]
@@ -111,6 +113,20 @@ def test_a_resumed_run_keeps_the_copy_that_it_made_before(project, server):
         project.write("suites/a.yaml", greeter(instructions))
         assert project.cli("record", "suites", option, "reports/same").code == 0
     assert replaced(project) == sorted(versions)
+
+
+def test_a_recording_that_is_set_aside_keeps_its_media(tmp_path):
+    recording = Recording(tmp_path / "cassettes/m/c.json", "{}", False, False, {"abc": b"an image"})
+    store(Outcome({}, [recording]), tmp_path, tmp_path / "out")
+    assert (tmp_path / "out/set-aside/_media/abc").read_bytes() == b"an image"
+    assert not (tmp_path / "cassettes").exists()
+
+
+def test_reports_that_link_to_nothing_are_an_error(project, server):
+    project.write("suites/a.yaml", greeter())
+    (project.root / "reports").symlink_to("gone")
+    ran = project.process([*RECORD, "suites"], {})
+    assert (ran.returncode, server.requests) == (1, []) and "reports" in ran.stderr
 
 
 def test_a_cassette_that_cannot_be_copied_is_not_replaced(project, server):

@@ -1,1 +1,1 @@
-"""A conversation that a person types, a turn at a time."""
+"""Holds a conversation that a person types, a turn at a time."""

@@ -13,13 +13,14 @@ class ChatListener(Protocol):
     def on_text(self, agent: str | None, text: str) -> None:
         """Shows a piece of a message."""
 
-    def on_pause(self) -> None:
+    def on_message_end(self) -> None:
         """Ends the message."""
 
     def on_call(self, call: Call) -> None:
         """Shows the call that runs next."""
 
-    def on_result(self, call: Call) -> None: ...
+    def on_result(self, call: Call) -> None:
+        """Shows how a call ended."""
 
     def on_output(self, text: str) -> None:
         """Shows what the user's code printed."""
@@ -38,7 +39,7 @@ class ChatEvents:
         self._started: set[str] = set()
         self._ended: set[str] = set()
         self._has_streamed = False
-        self._echo: str | None = None  # the kernel passes on a reply that was not streamed once it has come
+        self._echo: str | None = None  # This reply is shown already, and the kernel will pass it on again.
 
     def __call__(self, event: ConversationEvent) -> None:
         with self._lock:
@@ -62,7 +63,7 @@ class ChatEvents:
             if turn and turn.reply and not self._is_on_kernel:
                 speakers = [said.agent for said in turn.messages if said.final and not said.parent]
                 self._listener.on_text(speakers[-1] if speakers else None, turn.reply)
-            self._listener.on_pause()
+            self._listener.on_message_end()
 
     def on_text(self, agent: str | None, text: str) -> None:
         with self._lock:
@@ -77,7 +78,7 @@ class ChatEvents:
             self._listener.on_text(request.agent, reply.text)
             self._echo = reply.text
         self._has_streamed = False
-        self._listener.on_pause()
+        self._listener.on_message_end()
 
     def _show_calls(self) -> None:
         """Shows the calls that have ended, and the one that runs next."""

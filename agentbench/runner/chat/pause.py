@@ -1,4 +1,4 @@
-"""What a person can type when the agent waits, and what each line means."""
+"""Reads what a person types while the agent is paused."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ class Pause:
         return f"{waiting} Type {', '.join(way for key, way in ways.items() if key in self.waits_for)}."
 
     def read(self, line: str) -> TurnInput:
-        """Where text is no answer, a plain yes or no approves or declines."""
+        """Turn a line into an answer. If the agent takes no text, a plain yes or no approves or declines."""
         if line.lower() in _SHORT_ANSWERS and "user" not in self.waits_for:
             return Approval(_SHORT_ANSWERS[line.lower()])
         command, _, rest = line.partition(" ")
@@ -42,7 +42,7 @@ class Pause:
         return line
 
     def _approval(self, answer: bool, names: list[str]) -> Approval:
-        """With names, `/approve` declines the other tools, and `/decline` approves them."""
+        """Give the answer to the named tools and its opposite to the others, or the answer to all."""
         for name in names:
             if name not in self.tools:
                 raise CaseError("script", f"no call of `{name}` waits", hint=did_you_mean(name, self.tools))

@@ -1,4 +1,4 @@
-"""Makes the `chat` command's own process one that runs the user's code, since a chat is a single case."""
+"""Prepares the `chat` command's own process to run the user's code. A single case needs no workers."""
 
 import os
 import sys

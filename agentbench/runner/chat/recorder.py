@@ -21,7 +21,7 @@ class RecordedTurn:
 
 
 class ChatRecorder:
-    """A listener to a channel's events."""
+    """Listens to a channel's events, and sorts them by turn."""
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript

@@ -1,4 +1,4 @@
-"""A chat with a suite's agent: a trial whose turns a person types."""
+"""Chats with a suite's agent, in a trial whose turns a person types."""
 
 import signal
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ from agentbench.runner.jobs import Job
 from agentbench.runner.planning.selection import Selection, jobs_for
 from agentbench.runner.trials.trial import Services, Trial
 from agentbench.runner.trials.user_errors import Interrupted
+from agentbench.signals import Terminated
 
 _HINT = """Name a real model with `--model openai:NAME`, or add a rule to the suite:
   fake:
@@ -50,7 +51,7 @@ class ChatSession:
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        """Raises CaseError if setting up or tearing down fails."""
+        """Start the agent for the block. Raises CaseError if setting up or tearing down fails."""
         agent = self._trial.agent()
         learn_module_secrets()
         with routing(self._channel):
@@ -114,7 +115,7 @@ class ChatSession:
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
-        """Ends the block at Ctrl-C or at the case's `timeout`, even if the agent catches the exception."""
+        """Ends the block at a signal or at the case's `timeout`, even if the agent catches the exception."""
         timeout, signals = self.job.entry.timeout, []
 
         def interrupt(number: int, _: object) -> None:
@@ -130,6 +131,8 @@ class ChatSession:
                 raise
         finally:
             self._listener.on_output(self._process.printed())
+        if signal.SIGTERM in signals:
+            raise Terminated
         if signal.SIGINT in signals:
             raise KeyboardInterrupt
         if signals:
@@ -140,7 +143,7 @@ class ChatSession:
 @contextmanager
 def _signalling(handler: "signal._HANDLER", seconds: float) -> Iterator[None]:
     has_alarm = hasattr(signal, "SIGALRM")  # Windows has none
-    numbers = [signal.SIGINT, signal.SIGALRM] if has_alarm else [signal.SIGINT]
+    numbers = [signal.SIGINT, signal.SIGTERM, *([signal.SIGALRM] if has_alarm else [])]
     before = {number: signal.signal(number, handler) for number in numbers}
     try:
         if has_alarm:

@@ -1,4 +1,4 @@
-"""Workers on a Dask cluster. A run without `--dask` imports none of this."""
+"""Runs workers on a Dask cluster. A run without `--dask` imports none of this."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def open_cluster(
     address: str, harness: "Harness", entries: list[Entry], note: Callable[[str], None]
 ) -> "Cluster":
-    """Raises UsageError if the cluster cannot be used. No worker starts before there is work for it."""
+    """Connect to the cluster, or raise UsageError. No worker starts before there is work for it."""
     if not (find_spec("distributed") and find_spec("pathspec")):
         hint = 'In agentbench\'s folder, run: pip install ".[dask]"'
         raise UsageError("`--dask` needs the extra `dask`", hint=hint)

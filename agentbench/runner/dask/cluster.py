@@ -1,4 +1,4 @@
-"""A Dask cluster as a site for workers. Each Dask worker runs one long task, reached through queues."""
+"""Starts workers on a Dask cluster. Each Dask worker runs one long task, which queues lead to."""
 
 import logging
 import pickle
@@ -52,7 +52,7 @@ class Cluster:
         self._in_the_background(self._watch_membership)
 
     def machines(self) -> int:
-        """Raises UsageError if the scheduler has gone, or has long had no worker."""
+        """Count the Dask workers. Raises UsageError if the scheduler has gone, or has long had none."""
         if self._failure:
             raise UsageError(f"the Dask scheduler was lost: {describe(self._failure)}")
         if self._addresses:
@@ -70,7 +70,7 @@ class Cluster:
         address = min(self._addresses or [""], key=load.__getitem__)
         if (outbox := self._outboxes.get(address)) is None:
             outbox = self._outboxes[address] = SimpleQueue()
-            self._in_the_background(lambda: self._pass_down(address, outbox))
+            self._in_the_background(lambda: self._send_orders(address, outbox))
         number = next(self._numbers)
         link = self._links[number] = _RemoteWorker(number, address, outbox, listener, self._lose)
         link.order("start")
@@ -88,7 +88,8 @@ class Cluster:
         with suppress(Exception):
             self._client.close(timeout=2)  # which cancels the tasks
 
-    def _pass_down(self, address: str, outbox: SimpleQueue[object]) -> None:
+    def _send_orders(self, address: str, outbox: SimpleQueue[object]) -> None:
+        """Start our task on a Dask worker, and send it the project and then each order."""
         name = f"agentbench-{uuid4().hex}"
         down = _dask.Queue(name, self._client)
         task = self._client.submit(relay, name, self._up.name, key=name, workers=[address])
@@ -104,11 +105,8 @@ class Cluster:
     def _listen(self) -> None:
         while batch := self._up.get():
             for number, news in pickle.loads(batch):
-                if (
-                    link := self._links.pop(number, None)
-                    if isinstance(news, Exit)
-                    else self._links.get(number)
-                ):
+                link = self._links.pop(number, None) if isinstance(news, Exit) else self._links.get(number)
+                if link:
                     link.listener(news)
 
     def _watch_membership(self) -> None:

@@ -1,4 +1,4 @@
-"""The files of a project that loading did not read, but that a tool may."""
+"""Finds the files of a project that loading did not read, but that a tool may."""
 
 import os
 from collections import deque
@@ -19,8 +19,8 @@ _MOST_FILES_IN_A_FOLDER, _MOST_FILES = 2_000, 10_000
 _Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 
-class Walk:
-    """Through the suites' folders, then the project, nearest first, for as long as there is room."""
+class DataFiles:
+    """Walks the suites' folders and then the project, nearest first, for as long as there is room."""
 
     def __init__(self, needed: set[Path], roots: list[Path], redactor: Redactor) -> None:
         self._needed, self._roots, self._redactor = needed, roots, redactor

@@ -1,4 +1,4 @@
-"""What a worker on another machine needs of a project, and nothing secret."""
+"""Packs what a worker on another machine needs of a project, and nothing secret."""
 
 import io
 import os
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from agentbench import refs
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.runner.dask.data_files import Walk
+from agentbench.runner.dask.data_files import DataFiles
 from agentbench.runner.dask.secret_files import is_secret
 from agentbench.runner.jobs import Entry
 from agentbench.runner.workers.settings import WorkerSettings
@@ -26,7 +26,7 @@ _MOST_NAMED = 8
 
 @dataclass(frozen=True, slots=True)
 class ProjectBundle:
-    """Each path is the same as on this machine, without its first slash."""
+    """A packed project. Each path in it is the same as on this machine, without its first slash."""
 
     archive: bytes
     folder: str  # to work in
@@ -35,7 +35,7 @@ class ProjectBundle:
 
 
 def pack(harness: "Harness", entries: list[Entry], note: Callable[[str], None]) -> ProjectBundle:
-    """Raises UsageError if a file that cannot be done without holds a secret."""
+    """Pack the project. Raises UsageError if a file that the workers need holds a secret."""
     suites = [path.resolve() for path in dict.fromkeys(entry.suite.path for entry in entries)]
     # A root without a settings file is merely the working folder, which may be anything.
     roots = [
@@ -48,9 +48,9 @@ def pack(harness: "Harness", entries: list[Entry], note: Callable[[str], None]) 
         if is_secret(file, harness.redactor, is_suite=file in suites) or _has_a_password(file, harness):
             message = f"the workers need {shown(file)}, but it holds a secret, which never travels"
             raise UsageError(message, hint="Read it from a variable instead, and set that on the workers.")
-    walk = Walk(needed, roots, harness.redactor)
-    archive = _archive({*needed, *walk.files([*folders, *roots])})
-    if left := walk.left_out:
+    data = DataFiles(needed, roots, harness.redactor)
+    archive = _archive({*needed, *data.files([*folders, *roots])})
+    if left := data.left_out:
         more = f" and {len(left) - _MOST_NAMED:,} more" if len(left) > _MOST_NAMED else ""
         note(f"Not sent to the cluster: {', '.join(left[:_MOST_NAMED])}{more}.")
     imports_from = [folder for folder in sys.path if refs.is_users(folder)]

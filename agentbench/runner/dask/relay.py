@@ -1,4 +1,4 @@
-"""The task on a Dask worker. It unpacks the project, and starts processes for it as the parent does at home.
+"""Runs on a Dask worker, where it unpacks the project and starts processes for it as the parent does.
 
 So the offline guard never sees Dask's connections, a crash spares the Dask worker, and no module of one run
 is there in the next.
@@ -31,7 +31,7 @@ _News = tuple[int, Message | Exit]  # with the number of the worker that it is f
 
 
 def relay(down_name: str, up_name: str) -> None:
-    """From `down` come the bundle and then orders, until None. To `up` goes what the workers say."""
+    """Read the bundle and then orders from the queue `down`, and put what the workers say into `up`."""
     _dask.secede()
     host, client = _dask.get_worker(), _dask.get_client()
     task = host.state.tasks[host.get_current_task()]
@@ -39,18 +39,20 @@ def relay(down_name: str, up_name: str) -> None:
     with closing(down), closing(up), TemporaryDirectory(dir=host.local_directory) as folder:
         bundle: ProjectBundle = pickle.loads(down.get(timeout=60))
         with closing(_Machine(bundle, Path(folder).resolve())) as machine:
-            forwarder = Thread(target=_pass_up, args=(machine.news, up), daemon=True)
+            forwarder = Thread(target=_send_news, args=(machine.news, up), daemon=True)
             forwarder.start()
             while task.state != "cancelled":  # as it is when the client dies
                 with suppress(TimeoutError):
                     if (order := pickle.loads(down.get(timeout=0.5))) is None:
                         break
-                    machine.obey(*order)
+                    machine.carry_out(*order)
         machine.news.put(None)
         forwarder.join(SECONDS_TO_TEAR_DOWN)
 
 
 class _Machine:
+    """Holds the unpacked project and its workers. What they say is put into `news`."""
+
     def __init__(self, bundle: ProjectBundle, copy: Path) -> None:
         self.news: SimpleQueue[_News | None] = SimpleQueue()
         self._copy, self._workers = copy, dict[int, Process]()
@@ -67,17 +69,17 @@ class _Machine:
         except UsageError as error:
             self._refusal = error
 
-    def obey(self, number: int, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+    def carry_out(self, number: int, method: str, args: tuple[Any, ...], options: dict[str, Any]) -> None:
         """Call a method of the launcher, or of the worker with this number."""
         if method == "start":
-            self._start(number, partial(self._hear, number))
+            self._start(number, partial(self._on_news, number))
         elif method == "preload" and not self._refusal:
             self._launcher.preload(*args)
         elif worker := self._workers.get(number):
             getattr(worker, method)(*args, **options)
 
     def close(self) -> None:
-        """The cases that this stops have no result, so the client counts them as lost."""
+        """Stop the workers. Their cases get no result, so the client counts them as lost."""
         self._is_closing, workers = True, list(self._workers.values())
         for worker in workers:
             worker.stop(is_busy=True)
@@ -93,7 +95,7 @@ class _Machine:
         else:
             self._workers[number] = self._launcher.start(listener)
 
-    def _hear(self, number: int, news: Message | Exit) -> None:
+    def _on_news(self, number: int, news: Message | Exit) -> None:
         if self._is_closing:
             return
         if isinstance(news, Exit):
@@ -104,7 +106,7 @@ class _Machine:
         self.news.put((number, news))
 
 
-def _pass_up(news: SimpleQueue[_News | None], up: Any) -> None:
+def _send_news(news: SimpleQueue[_News | None], up: Any) -> None:
     with suppress(Exception):  # the cluster has gone
         while first := news.get():
             batch: list[_News | None] = [first]

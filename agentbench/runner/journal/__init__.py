@@ -1,1 +1,1 @@
-"""A run's folder of results: writing, resuming and merging it, and its exit code."""
+"""Writes, resumes and merges folders of results, and decides a run's exit code."""

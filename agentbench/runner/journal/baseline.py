@@ -1,4 +1,4 @@
-"""An earlier run's failures, which `--baseline` allows for as long as they grow no more frequent."""
+"""Reads an earlier run's failures, which `--baseline` allows as long as they grow no more frequent."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from agentbench.results import Fingerprints, Result, is_failure, side_of
 
 
 class FailedCheck(NamedTuple):
-    """A check that was edited is another check."""
+    """Identifies a check across runs. `rule` is a digest of its text, so an edited check is another one."""
 
     id: str | None
     turn: int | None

@@ -1,4 +1,4 @@
-"""A run's folder: one run at a time writes there, and nothing paid for is overwritten."""
+"""Writes a run's folder. One run at a time writes there, and nothing that was paid for is overwritten."""
 
 import json
 import os
@@ -19,11 +19,13 @@ from agentbench.runner.recording.lock import try_lock
 SUPERSEDED, LOCK = "superseded.jsonl", ".lock"
 
 
-class BusyError(UsageError):
-    pass
+class _BusyError(UsageError):
+    """Another run is writing to the folder."""
 
 
 class Journal:
+    """Holds a folder's lock, and writes its results. Call `start`, `resume` or `fill` first."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()  # a tool may change the working folder
         try:
@@ -33,7 +35,7 @@ class Journal:
             raise UsageError(f"cannot write to {shown(folder)}: {error.strerror}") from None
         if not try_lock(self._lock):
             self._lock.close()
-            raise BusyError(f"another run is writing to {shown(folder)}", hint="Choose another with `-o`.")
+            raise _BusyError(f"another run is writing to {shown(folder)}", hint="Choose another with `-o`.")
         self._file: IO[bytes] | None = None
         self._shared = SharedValues()
 
@@ -52,28 +54,31 @@ class Journal:
         self._open(run)
 
     def fill(self, lines: Iterable[bytes]) -> None:
-        """With all its results at once. If `lines` raises, the folder stays as it was."""
+        """Write all the results at once. If `lines` raises, the folder stays as it was."""
         require_no_live_results(self.folder)
         write_whole(self.folder / JOURNAL, lines)
         for name in (REPORT, RUN, SUPERSEDED):
             (self.folder / name).unlink(missing_ok=True)
 
     def resume(self, run: Run, stands: Callable[[Result], bool]) -> int:
-        """Gives how many results no longer stand. They move to a file from where they can come back."""
+        """Keep the results that still stand, and count the others. Those move to `superseded.jsonl`.
+
+        A superseded result that stands again, as when an edit is undone, moves back.
+        """
         journal, aside = self.folder / JOURNAL, self.folder / SUPERSEDED
-        here = [stands(result) for _, result in _lines(journal)]
-        there = [stands(result) for _, result in _lines(aside)]
+        here = [stands(result) for _, result in lines_in(journal)]
+        there = [stands(result) for _, result in lines_in(aside)]
         if not all(here):  # each step adds before the next one removes, so that a crash loses nothing
             write_whole(aside, chain(_picked(aside, repeat(True)), _picked(journal, map(not_, here))))
         standing = chain(_picked(journal, here), _picked(aside, there))
-        write_whole(journal, with_values_of((result for _, result in _lines(aside)), standing))
+        write_whole(journal, with_values_of((result for _, result in lines_in(aside)), standing))
         if any(there):
             write_whole(aside, _picked(aside, chain(map(not_, there), repeat(True))))
         self._open(run)
         return here.count(False)
 
     def add(self, result: Result) -> None:
-        """Raises OSError, and leaves no part of the line."""
+        """Append a result. If that raises OSError, no part of its line is left."""
         assert self._file
         self._shared.keep_new(result)
         line, done = encode(result) + b"\n", 0
@@ -94,11 +99,11 @@ class Journal:
 
 
 def default_journal(root: Path, name: str = "latest", *, live: bool) -> Journal:
-    """The folder of this name under `reports/`, unless the run may go live or another run has it."""
+    """Open `reports/NAME`, or a new folder if the run may go live or that one cannot be written over."""
     if not live and not holds_live_results(root / "reports" / name):
-        with suppress(BusyError):
+        with suppress(_BusyError):
             return Journal(root / "reports" / name)
-    return Journal(next(_new_folders(root / "reports")))
+    return Journal(_new_folder(root / "reports"))
 
 
 def require_no_live_results(folder: Path) -> None:
@@ -111,25 +116,30 @@ def holds_live_results(folder: Path) -> bool:
     with suppress(UsageError):
         if not read_run(folder).get("live", True):
             return False
-    return any(is_paid(result) for name in (JOURNAL, SUPERSEDED) for _, result in _lines(folder / name))
+    return any(is_paid(result) for name in (JOURNAL, SUPERSEDED) for _, result in lines_in(folder / name))
 
 
 def is_paid(result: Result) -> bool:
     return result["source"] == "live" or "paid" in result
 
 
-def _lines(file: Path) -> Iterable[tuple[bytes, Result]]:
+def lines_in(file: Path) -> Iterable[tuple[bytes, Result]]:
+    """Read each line with its result. A file that is missing has none."""
     return read_lines(file) if file.exists() else ()
 
 
 def _picked(file: Path, wanted: Iterable[bool]) -> Iterator[bytes]:
-    return compress((line for line, _ in _lines(file)), wanted)
+    return compress((line for line, _ in lines_in(file)), wanted)
 
 
-def _new_folders(reports: Path) -> Iterator[Path]:
-    stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
-    for number in count(1):
-        folder = reports / (stamp if number == 1 else f"{stamp}_{number}")
-        with suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            yield folder
+def _new_folder(reports: Path) -> Path:
+    """Make a folder that is named for this moment, and that no other run has."""
+    stamp, numbers = datetime.now().strftime("%Y-%m-%d_%H-%M-%S"), count(2)
+    reports.mkdir(parents=True, exist_ok=True)
+    folder = reports / stamp
+    while True:
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            folder = reports / f"{stamp}_{next(numbers)}"

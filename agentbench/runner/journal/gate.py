@@ -1,4 +1,4 @@
-"""From the verdicts of trials to a run's exit code."""
+"""Turns the verdicts of trials into a run's exit code."""
 
 from collections import Counter, defaultdict
 from collections.abc import Set
@@ -19,7 +19,8 @@ from agentbench.results import (
 from agentbench.runner.journal.baseline import Baseline, FailedCheck, History, failed_checks, is_more_frequent
 from agentbench.values import plural
 
-CaseKey = tuple[str, str, str]  # suite, case, side
+_CaseKey = tuple[str, str, str]  # suite, case, side
+_Counts = tuple[int, int, int, int]  # failures and trials now, and then in the baseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,20 +34,25 @@ class _Failure:
 
 @dataclass(slots=True)
 class _Trials:
+    """The trials of one case on one side."""
+
     needed: float  # the share that must pass
     before: History
     is_compared: bool  # a comparison of pass rates judges its failures
     passed: int = 0
     failures: list[_Failure] = field(default_factory=list)
 
-    def counts(self, check: FailedCheck, trials: int) -> tuple[int, int, int, int]:
+    def counts(self, check: FailedCheck, trials: int) -> _Counts:
         """Return how often the check failed and in how many trials, now and in the baseline."""
         failed = sum(check in failure.checks for failure in self.failures)
         return failed, trials, self.before.failures[check], self.before.trials
 
 
 class Gate:
-    """With `by_comparison`, a failure counts only if it breaks a rule, or its case cannot be compared."""
+    """Counts results, and applies `min_pass_rate` and the baseline to them.
+
+    With `by_comparison`, a failure counts only if it breaks a rule, or its case cannot be compared.
+    """
 
     def __init__(
         self, repeat: int = 1, baseline: Baseline | None = None, *, by_comparison: bool = False
@@ -56,7 +62,7 @@ class Gate:
         self.baseline = baseline
         self._repeat, self._by_comparison = repeat, by_comparison
         self._unjudged = 0
-        self._cases: dict[CaseKey, _Trials] = {}
+        self._cases: dict[_CaseKey, _Trials] = {}
 
     def add(self, result: Result) -> bool:
         """Tell whether this result, with those before it, keeps the run from passing."""
@@ -101,7 +107,7 @@ class Gate:
 
     @property
     def tolerated(self) -> list[list[str]]:
-        """The cases whose failures `min_pass_rate`, the baseline or a comparison allows."""
+        """List the cases whose failures `min_pass_rate`, the baseline or a comparison allows."""
         risen = self._risen()
         return [list(key) for key, t in self._cases.items() if t.failures and not self._fails(t, risen[key])]
 
@@ -133,9 +139,8 @@ class Gate:
         return self._cases[key]
 
     def _fails(self, trials: _Trials, risen: Set[FailedCheck]) -> bool:
-        return self._fails_too_often(trials, risen) or any(
-            f.breaks_a_rule for f in _not_allowed(trials, risen)
-        )
+        breaks_one = any(failure.breaks_a_rule for failure in _not_allowed(trials, risen))
+        return breaks_one or self._fails_too_often(trials, risen)
 
     def _fails_too_often(self, trials: _Trials, risen: Set[FailedCheck]) -> bool:
         failed = len(_not_allowed(trials, risen))
@@ -144,12 +149,10 @@ class Gate:
     def _risen_in(self, trials: _Trials) -> set[FailedCheck]:
         return {c for c in trials.before.failures if is_more_frequent(*trials.counts(c, self._repeat))}
 
-    def _risen(self) -> dict[CaseKey, set[FailedCheck]]:
+    def _risen(self) -> dict[_CaseKey, set[FailedCheck]]:
         """Find the known failures that are clearly more frequent in their case, or over their whole suite."""
         risen = {key: self._risen_in(trials) for key, trials in self._cases.items()}
-        pools: dict[tuple[str, str, FailedCheck], dict[CaseKey, tuple[int, int, int, int]]] = defaultdict(
-            dict
-        )
+        pools: dict[tuple[str, str, FailedCheck], dict[_CaseKey, _Counts]] = defaultdict(dict)
         for key, trials in self._cases.items():
             for check in trials.before.failures:
                 pools[key[0], key[2], check][key] = trials.counts(check, self._repeat)
@@ -161,4 +164,5 @@ class Gate:
 
 
 def _not_allowed(trials: _Trials, risen: Set[FailedCheck]) -> list[_Failure]:
+    """List the failures that are new, or that have become more frequent than in the baseline."""
     return [failure for failure in trials.failures if not failure.is_known or failure.checks & risen]

@@ -1,4 +1,4 @@
-"""Several result folders as one run, which says what is missing from it or doubled."""
+"""Merges result folders into one run, and says what is missing from it or doubled."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -49,7 +49,7 @@ class Merger:
         self.is_live = any(run["live"] for _, run in self._parts)
 
     def lines(self) -> Iterator[bytes]:
-        """Of a trial that is there twice, the first."""
+        """Yield each trial's line. Of a trial that is there twice, only the first counts."""
         for folder, run in self._parts:
             gate = Gate()
             for line, result in read_lines(folder / JOURNAL):
@@ -83,19 +83,13 @@ class Merger:
         return merged
 
     def _is_new(self, result: Result, folder: Path) -> bool:
-        key, marks = key_of(result), result.get("fingerprints")
-        if marks:
-            case = marks.get("case"), marks.get("agent")
-            self._agree(
-                (*key[:2], key.variant, "agent"),
-                case,
-                folder,
-                f"the case or the agent of {key[0]} › {key[1]}",
-            )
-            is_one_model = "+" not in marks.get("model", "")
-            self._agree(
-                key[2:3] if is_one_model else (*key[:2], key.side), marks.get("model"), folder, f"`{key[2]}`"
-            )
+        key = key_of(result)
+        if marks := result.get("fingerprints"):
+            name, case = f"the case or the agent of {key.suite} › {key.case}", (key.suite, key.case)
+            self._agree((*case, key.variant, "agent"), (marks.get("case"), marks.get("agent")), folder, name)
+            has_several_models = "+" in marks.get("model", "")  # as a group chat may
+            subject = (*case, key.side) if has_several_models else (key.model,)
+            self._agree(subject, marks.get("model"), folder, f"`{key.model}`")
         if key in self._trials:
             self._doubled.append(key)
             return False
@@ -107,12 +101,16 @@ class Merger:
         return True
 
     def _agree(self, subject: tuple[str, ...], fingerprint: object, folder: Path, name: str) -> None:
+        """Raise UsageError if another folder has another fingerprint for this subject."""
         first, home = self._fingerprints.setdefault(subject, (fingerprint, folder))
         if first != fingerprint:
             raise _disagreement(home, folder, name)
 
     def _judge(self, folder: Path, run: Run, gate: Gate) -> None:
-        """Its own exit code knows of baselines and pass rates, but holds only for the results that it saw."""
+        """Note a folder's flaws and its exit code.
+
+        The code that it has stored allows for baselines and pass rates, but only holds for the same results.
+        """
         found, code, name = gate.counts.total(), run["exit_code"], shown(folder)
         self._planned += max(found, run["planned"])
         if run["stopped"]:
@@ -129,6 +127,7 @@ class Merger:
 
 
 def _carry_over(runs: list[Run], merged: Run) -> None:
+    """Add the optional keys of the runs to the merged one."""
     if all("spent" in run for run in runs):
         merged["spent"] = total_spent([run["spent"] for run in runs])
     if "git" in runs[0] and all(run.get("git") == runs[0]["git"] for run in runs):
@@ -152,7 +151,7 @@ def _run_in(folder: Path) -> Run:
 
 
 def _shard_flaws(shards: list[tuple[Path, Run]]) -> list[str]:
-    """Each suite needs all its shards on each model, however the runs were grouped."""
+    """Name the shards that are missing or doubled, for each suite on each model."""
     plans: dict[str, tuple[str, Path]] = {}
     found: dict[tuple[str, int], Counter[int]] = {}
     for folder, run in shards:

@@ -1,4 +1,4 @@
-"""Going on with a run: which of its results still stand."""
+"""Resumes a run, keeping those of its results that still stand."""
 
 import shlex
 from collections.abc import Callable
@@ -14,13 +14,12 @@ from agentbench.results import (
     Run,
     Spent,
     error_kind,
-    read_lines,
     read_run,
     side_of,
     total_spent,
 )
 from agentbench.runner.jobs import Job, key_of
-from agentbench.runner.journal.folder import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid
+from agentbench.runner.journal.folder import LOCK, SUPERSEDED, Journal, holds_live_results, is_paid, lines_in
 from agentbench.runner.planning.files_read import digest
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.modes import RunMode
@@ -71,12 +70,12 @@ def _earlier(folder: Path) -> Run | None:
 
 
 def _spent_before(folder: Path, earlier: Run | None) -> Spent:
-    """A run that was killed has not written its total, so its results are summed up."""
+    """Return what the run has spent so far. If it was killed, that is summed up from its results."""
     if earlier and "spent" in earlier and earlier["exit_code"] is not None:
         return earlier["spent"]
     parts: list[Spent] = []
-    for file in filter(Path.exists, (folder / JOURNAL, folder / SUPERSEDED)):
-        for used in filter(None, (result.get("spent") for _, result in read_lines(file))):
+    for name in (JOURNAL, SUPERSEDED):
+        for used in filter(None, (result.get("spent") for _, result in lines_in(folder / name))):
             tokens_in, tokens_out = used["input_tokens"], used["output_tokens"]
             tokens = None if tokens_in is None or tokens_out is None else tokens_in + tokens_out
             parts.append({"model_calls": used["model_calls"], "tokens": tokens, "cost": used["cost"]})
@@ -84,6 +83,7 @@ def _spent_before(folder: Path, earlier: Run | None) -> Spent:
 
 
 def _stands(result: Result, job: Job, mode: RunMode) -> bool:
+    """Tell whether running the job now would only repeat this result."""
     marks = fingerprints_of(job)
     if "cassettes" in result.get("fingerprints", ()) and mode in ("replay", "record"):
         marks["cassettes"] = case_cassettes.fingerprint(job)
@@ -98,17 +98,16 @@ def _stands(result: Result, job: Job, mode: RunMode) -> bool:
     if error_kind(result) in _WORTH_ANOTHER_TRY:
         return False
     if result["source"] == "live" and result["verdict"] in ("passed", "failed") and mode.startswith("record"):
-        return (
-            not result["usage"]["model_calls"] or case_cassettes.path_of(job).exists()
-        )  # `--live` saves none
+        # `--live` saves no cassette, so such a trial has yet to be recorded.
+        return not result["usage"]["model_calls"] or case_cassettes.path_of(job).exists()
     return result["source"] != "replay" or mode in ("replay", "record")
 
 
 def _require_none_left_out(folder: Path, earlier: Run | None, run: Run, jobs: list[Job]) -> None:
-    """A forgotten `--model` must not put fake results in the place of those that were paid for."""
+    """Raise UsageError if paid results would be dropped, as when `--model` was forgotten."""
     keys, files = {job.key for job in jobs}, {job.entry.suite.path for job in jobs}
     is_same = earlier is not None and earlier.get("selection") == run["selection"]
-    for _, result in read_lines(folder / JOURNAL) if (folder / JOURNAL).exists() else ():
+    for _, result in lines_in(folder / JOURNAL):
         if is_paid(result) and key_of(result) not in keys:
             file = Path(result.get("file", "")).absolute()
             if not is_same or (jobs and file not in files and file.is_file()):

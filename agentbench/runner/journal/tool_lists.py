@@ -7,6 +7,8 @@ from agentbench.runner.jobs import Outcome
 
 
 class ToolLister:
+    """Remembers the lists that each suite's latest results had, so that they are not repeated."""
+
     def __init__(self) -> None:
         self._lately: dict[str, deque[list[OfferedTool]]] = defaultdict(lambda: deque(maxlen=4))
 

@@ -1,1 +1,1 @@
-"""Which trials go live, and where their cassettes are kept."""
+"""Decides which trials go live, and keeps their cassettes."""

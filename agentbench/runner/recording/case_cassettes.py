@@ -1,4 +1,4 @@
-"""A trial's cassettes: opened for replay, and stored after recording."""
+"""Opens a trial's cassettes for replay, and stores them after recording."""
 
 import os
 from contextlib import suppress
@@ -147,6 +147,8 @@ def store(outcome: Outcome, root: Path, run_folder: Path) -> None:
                 _fail_to_write(result, path, error)
         try:
             aside = _write_new(run_folder / "set-aside" / name, recording.text)
+            for digest, content in recording.media.items():
+                write_whole(run_folder / "set-aside/_media" / digest, content)
             result.setdefault("notes", []).append(f"The recording was set aside in {shown(aside)}.")
         except OSError as error:
             _fail_to_write(result, path, error)

@@ -1,1 +1,1 @@
-"""One trial of one case, from its set-up to its result."""
+"""Runs one trial of one case, from its set-up to its result."""

@@ -44,7 +44,7 @@ def add_images(result: Result, parts: Iterable[Part]) -> list[str]:
 
 
 def _model_calls(turns: Sequence[Turn], shared: dict[str, Any]) -> list[Any]:
-    """List the calls that have something to say. Most of the fake model's have nothing."""
+    """List the model calls that have usage, or new instructions or tools. Most of the fake's have none."""
     listed = []
     latest: dict[tuple[str | None, bool], ModelCall] = {}
     versions: Counter[str | None] = Counter()

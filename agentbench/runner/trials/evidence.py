@@ -29,7 +29,7 @@ def evidence_of(transcript: Transcript, history: list[Any], index: int | None) -
 def _texts_in(turn: Turn) -> Iterator[str]:
     yield from (turn.user, turn.reply or "", *(message.text for message in turn.messages))
     for call in turn.calls:
-        yield from (as_text(outcome) for outcome in outcome_of(call).values())
+        yield from (as_text(outcome) for outcome in _outcome(call).values())
         yield call.result_text or ""
 
 
@@ -69,16 +69,18 @@ def _turn(turn: Turn) -> dict[str, Any]:
     messages = [{"agent": each.agent, "text": each.text} if each.agent else each.text for each in said]
     return {
         "user": turn.user,
-        "tool_calls": [
-            {"name": call.name, "arguments": call.args, **outcome_of(call)} for call in turn.calls
-        ],
+        "tool_calls": calls_of(turn),
         **({"messages": messages} if [each.text for each in said] not in ([], [turn.reply]) else {}),
         "reply": turn.reply,
         **({"raised": turn.raised} if turn.raised else {}),
     }
 
 
-def outcome_of(call: Call) -> dict[str, Any]:
+def calls_of(turn: Turn) -> list[dict[str, Any]]:
+    return [{"name": call.name, "arguments": call.args, **_outcome(call)} for call in turn.calls]
+
+
+def _outcome(call: Call) -> dict[str, Any]:
     if call.approval:
         return {"approval": call.approval}
     if call.error:

@@ -1,4 +1,4 @@
-"""A case's `http:` answers, as the channel takes them."""
+"""Turns a case's `http:` answers into rules for its channel."""
 
 import json
 from functools import partial
@@ -28,7 +28,7 @@ def _fits(spec: HttpSpec, request: Request) -> bool:
 
 
 def _parts(url: str) -> tuple[object, ...]:
-    """Clients differ in how they escape a URL, and in the order of its parameters. The query comes last."""
+    """Split a URL so that its escaping and the order of its parameters do not count. The query is last."""
     parts = urlsplit(url)
     query = sorted(parse_qsl(parts.query, keep_blank_values=True), key=lambda pair: pair[0])
     return parts.scheme, parts.netloc.lower(), unquote(parts.path) or "/", query

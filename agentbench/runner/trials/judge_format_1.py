@@ -6,7 +6,7 @@ the criterion and the conversation are the same.
 
 from typing import Any
 
-from agentbench.runner.trials.evidence import outcome_of
+from agentbench.runner.trials.evidence import calls_of
 from agentbench.transcript import Transcript, Turn
 
 
@@ -19,9 +19,7 @@ def _turn(turn: Turn) -> dict[str, Any]:
     speakers = [{"agent": message.agent, "text": message.text} for message in turn.messages if message.final]
     return {
         "user": turn.user,
-        "tool_calls": [
-            {"name": call.name, "arguments": call.args, **outcome_of(call)} for call in turn.calls
-        ],
+        "tool_calls": calls_of(turn),
         **({"messages": speakers} if len(speakers) > 1 else {}),
         "reply": turn.reply,
     }

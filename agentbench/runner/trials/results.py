@@ -1,4 +1,4 @@
-"""A finished trial as a line of the journal."""
+"""Turns a finished trial into its result, which is a line of the journal."""
 
 from collections.abc import Iterable
 from functools import lru_cache

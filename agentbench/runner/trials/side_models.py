@@ -1,4 +1,4 @@
-"""The judge and the simulated user: models whose requests are no part of the agent's transcript."""
+"""Asks the judge and the simulated user, whose requests are no part of the agent's transcript."""
 
 from collections.abc import Callable
 from typing import Any

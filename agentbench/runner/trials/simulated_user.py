@@ -1,4 +1,4 @@
-"""A model plays the user, towards a goal."""
+"""Lets a model play a user who has a goal."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _PERSONA = "\nWrite and behave as this person would, in every message: "
 
 
 def user_messages(play: Simulation, channel: Channel, ask: Ask) -> Iterator[str]:
-    """Each message is asked for once the one before has its reply. The user sees no tool calls."""
+    """Yield the user's messages, each once the one before has its reply. The user sees no tool calls."""
     instructions = _INSTRUCTIONS + play.goal + (_PERSONA + play.persona if play.persona else "")
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": "Hello."}]
     for number in range(play.max_turns):

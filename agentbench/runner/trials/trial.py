@@ -1,4 +1,4 @@
-"""One trial of one case: set up, talk, tear down, judge."""
+"""Runs one trial: it sets the case up, takes its turns, tears it down and judges it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,7 +28,6 @@ from agentbench.runner.planning import validation
 from agentbench.runner.planning.loading import LoadedCase
 from agentbench.runner.recording.case_cassettes import cassette_of
 from agentbench.runner.trials.results import result_of
-from agentbench.runner.trials.side_models import SideModel
 from agentbench.runner.trials.user_errors import user_errors_as
 from agentbench.suite import with_media
 from agentbench.suite.each import variables
@@ -50,7 +49,7 @@ _CASSETTE_USE: dict[Mode, tuple[CassetteUse, CassetteUse]] = {
 
 
 class Services(NamedTuple):
-    """What a process lends each of its trials."""
+    """What all the trials of a process share."""
 
     redactor: Redactor
     loop: CaseLoop
@@ -81,6 +80,7 @@ class Trial:
         )
 
     def run(self) -> CaseError | None:
+        """Hold the conversation and ask the judge. Return the error that ended it early, if one did."""
         if self.job.entry.skip:
             return None
         try:
@@ -114,15 +114,8 @@ class Trial:
         learn_module_secrets()  # The case may have imported more.
         skipped = expired or self.job.entry.skip
         evaluation = None if skipped else evaluate(self.expectations, self.transcript)
-        if (
-            error
-            and error.kind == "crash"
-            and not isinstance(error, ModelError)
-            and evaluation
-            and not self._finished_turns
-            and not evaluation.error
-        ):
-            error = None if self.transcript.turns[-1].aborted else error  # a failed call explains it
+        if error and evaluation and not evaluation.error and self._failed_call_explains(error):
+            error = None
         rerecord_mode: Mode = "record_judge" if self._finished_turns else "record"
         recordings = [] if self.job.entry.skip else self._recordings(error)
         is_stale, player = error is not None and error.kind == "cassette", self.channel.player
@@ -161,7 +154,10 @@ class Trial:
         turn = self._conversation.turn(input_text(user), steps if "fake" in self.job.models else (), path)
         with turn, user_errors_as("crash", "the agent crashed"):
             ending = self._respond(driver, user)
-        self.channel.check() if ending.raised else self._conversation.check_turn()
+        if ending.raised:  # Fake steps may then be left over.
+            self.channel.check()
+        else:
+            self._conversation.check_turn()
         if paths := self.expectations.state_paths:
             with user_errors_as("setup", "reading the state failed"):
                 ending.state = snapshot(driver.root, paths)
@@ -169,13 +165,17 @@ class Trial:
             ending.state = (ending.state or {}) | {WHOLE: self._whole_state()}
         self.channel.report(ending)
 
+    def _failed_call_explains(self, error: CaseError) -> bool:
+        """Tell whether the agent crashed because a call had failed, which a check then reports."""
+        is_agents = error.kind == "crash" and not isinstance(error, ModelError)
+        return is_agents and not self._finished_turns and self.transcript.turns[-1].aborted
+
     def _respond(self, driver: Driver, user: TurnInput) -> events.TurnEnded:
         try:
             return events.TurnEnded(*driver.respond(user))
         except Exception as error:
-            if isinstance(error, CaseError) or not self.expectations.expects_raise(
-                len(self.transcript.turns) - 1
-            ):
+            index = len(self.transcript.turns) - 1
+            if isinstance(error, CaseError) or not self.expectations.expects_raise(index):
                 raise
             return events.TurnEnded("", raised=error)
 
@@ -210,6 +210,7 @@ class Trial:
         for index, turn in enumerate(spec.turns or ()):
             yield turn.input, turn.fake, ("turns", index)
         if play := spec.simulate:
+            from agentbench.runner.trials.side_models import SideModel
             from agentbench.runner.trials.simulated_user import user_messages
 
             channel = self._conversation.side_channel()
@@ -220,6 +221,7 @@ class Trial:
                     break
 
     def _check_names(self) -> None:
+        """Raise for a tool or an agent that the case names, but that the agent turned out not to have."""
         for path, message, hint in validation.late_flaws(self.context, self.expectations, self.factory):
             # A remote service shows a tool only by calling it, so a call that is missing is a failure.
             if self.case.agent.is_remote and evaluate(self.expectations, self.transcript).verdict == "failed":
@@ -230,6 +232,7 @@ class Trial:
         if not (name := self.case.suite.spec.judge_model) or not any(self.expectations.criteria()):
             return
         from agentbench.runner.trials.judge import judge
+        from agentbench.runner.trials.side_models import SideModel
 
         self._judge = self._new_conversation(_CASSETTE_USE[self.job.mode][1], "judge")
         self._judge.open()

@@ -21,9 +21,8 @@ class user_errors_as:
         if error is None or isinstance(error, CaseError | Interrupted | GeneratorExit):
             return
         if not isinstance(error, AgentbenchError):
-            error = AgentbenchError(describe(error), detail=user_trace(error)).with_traceback(
-                error.__traceback__
-            )
+            described = AgentbenchError(describe(error), detail=user_trace(error))
+            error = described.with_traceback(error.__traceback__)
         message, position = f"{self._what}: {error.message}", error.position or user_position(error)
         raise CaseError(
             self._kind, message, position=position, hint=error.hint, detail=error.detail

@@ -1,4 +1,4 @@
-"""What a run's processes tell `--watch`. They append it to a file as they go, since they may be killed."""
+"""Carries what a run used to `--watch`. Its processes append to a file as they go, since they may die."""
 
 import os
 import pickle
