@@ -217,7 +217,7 @@ class SequentialTest(TypedDict):
     b: str
     margin: float | None
     cases: int  # It counted the first so many, in its own order.
-    passed_over: list[list[str]]  # Each is the suite and name of a case that an interruption cut across.
+    passed_over: list[list[str]]  # Each is the suite and name of a case that was interrupted.
     verdict: Literal["better", "worse", "no_worse", "inconclusive"]
 
 

@@ -13,6 +13,7 @@ Trials = list[list[Call]]  # These are the calls that one check sees, in each tr
 
 
 def candidates(trials: Trials, tools: list[Tool], read_only: Sequence[str]) -> Iterator[Any]:
+    """Yield values for `calls`. They allow any call of a tool that is `read_only`."""
     free = [name for name in read_only if any(is_named(tool, name) for tool in tools)]
     trials = [[call for call in calls if not any(is_named(call, name) for name in free)] for calls in trials]
     names = [[name_of(call, tools) for call in calls] for calls in trials]

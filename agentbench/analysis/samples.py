@@ -12,6 +12,8 @@ Test = Callable[[Sample], float]
 
 
 class Samples:
+    """Counts cases by b's pass rate minus a's: as judged, and as the unjudged trials might have gone."""
+
     def __init__(self) -> None:
         self.differences: Counter[float] = Counter()
         self.at_worst: Counter[float] = Counter()  # This assumes that every unjudged trial went against b.

@@ -61,7 +61,7 @@ class RunningTest:
         return self.test["verdict"] != "inconclusive"
 
     def resume(self, earlier: SequentialTest, results: Iterable[Result]) -> None:
-        """Pass over the cases that were under way when the run was interrupted. Call it before `add`.
+        """Leave out the cases that were under way when the run was interrupted. Call it before `add`.
 
         Their quick trials were kept and their slow ones run anew, which would favour the quicker outcome.
         """

@@ -51,5 +51,5 @@ def _finish(console: _ReportingConsole, args: Namespace, summary: FinishedRun) -
         notes.append("Live answers vary. To fail only if the pass rate has dropped, add: --fail-on worse")
     if sum(run["counts"].values()) < run["planned"]:
         notes.append(f"To run the rest, add: --resume {shell_word(shown(folder))}")
-    report = None if run["stopped"] else console.report  # Ctrl-C may have cut across a result.
+    report = None if run["stopped"] else console.report  # Ctrl-C may have left a result half added.
     publish(console, folder, run, args.junit, notes, args.margin, report)

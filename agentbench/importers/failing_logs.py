@@ -5,9 +5,9 @@ from pathlib import Path
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.importers.importing import agent_of, suite_text, write_suites
 from agentbench.importers.log_cases import add_case
 from agentbench.importers.suite_draft import SuiteDraft
+from agentbench.importers.writing import agent_of, suite_text, write_suites
 from agentbench.logs.records import Log
 from agentbench.redaction import Redactor
 from agentbench.results import Result
@@ -18,6 +18,8 @@ MOST_SAVED = 1000
 
 
 class FailingLogs:
+    """Writes a suite into `folder` for each log that is added with a failed check."""
+
     def __init__(self, folder: Path, rules: Suite, redactor: Redactor) -> None:
         self._folder, self._redactor = folder, redactor
         self._agent, self._include = agent_of(rules.path, folder, as_rules=True)

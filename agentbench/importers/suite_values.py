@@ -10,6 +10,11 @@ from agentbench.values import json_type
 from agentbench.wire import arguments_of
 
 
+def _storable(value: Any) -> Any:
+    """Return the value, or its JSON text if a suite cannot hold it."""
+    return value if writable(value) else json.dumps(value, ensure_ascii=False)
+
+
 def _untemplated(value: Any) -> Any:
     """Escape `{{`, which would start an expression in a `fake` step."""
     if isinstance(value, str):
@@ -31,7 +36,7 @@ def object_or_text(arguments: str) -> Any:
 
 def fake_step(text: str, calls: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     """Write the step that gives this reply again. Each call is a name with its arguments or their text."""
-    asked = [{"call": name, "args": args if writable(args) else json.dumps(args)} for name, args in calls]
+    asked = [{"call": name, "args": _storable(args)} for name, args in calls]
     said: dict[str, Any] = {"say": text} if text or not asked else {}
     if asked:
         said |= asked[0] if len(asked) == 1 else {"calls": asked}
@@ -50,9 +55,8 @@ def stubs_for(outcomes: Iterable[tuple[str, Any, str | None]]) -> dict[str, Any]
     """Write stubs from the tool, result and error of each call, in the order in which they ran."""
     stubs: dict[str, list[dict[str, Any]]] = {}
     for name, result, error in outcomes:
-        returned = result if writable(result) else json.dumps(result, ensure_ascii=False)
         stubs.setdefault(name, []).append(
-            {"returns": returned} if error is None else {"raises": error or "failed"}
+            {"returns": _storable(result)} if error is None else {"raises": error or "failed"}
         )
     return {name: each[0] if len(each) == 1 else each for name, each in stubs.items()}
 

@@ -28,7 +28,7 @@ def _blocks(name: str, calibration: Calibration, page: TextFormatter) -> Iterato
     yield page.table(f"{name}: {plural(calibration['labels'], 'label')}", _figures(calibration))
     yield page.table(f"{name}: pass rate of the whole run", list(map(_rate, calibration["pass_rates"])))
     if rows := _disagreements(calibration):
-        yield page.some(f"{name}: where the judge is wrong", rows[:MOST_ROWS], len(rows), names=3)
+        yield page.cut_table(f"{name}: where the judge is wrong", rows[:MOST_ROWS], len(rows), names=3)
 
 
 def _figures(found: Calibration) -> list[dict[str, str]]:

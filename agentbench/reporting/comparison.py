@@ -128,7 +128,7 @@ def _flipped(pair: Pair, page: TextFormatter) -> str:
     title = (
         f"Cases that flipped from {pair['a']} to {pair['b']}: {len(worse):,} worse, {len(better):,} better"
     )
-    return page.some(title, rows, len(worse) + len(better))
+    return page.cut_table(title, rows, len(worse) + len(better))
 
 
 def _flaky(model: ModelSummary, page: TextFormatter) -> str:
@@ -136,7 +136,7 @@ def _flaky(model: ModelSummary, page: TextFormatter) -> str:
         {"Case": case_title(case), "Passed": str(case["passed"]), "Trials": str(case["trials"])}
         for case in model["flaky"][:MOST_ROWS]
     ]
-    return page.some(f"Flaky cases of {model['model']}", rows, len(model["flaky"]))
+    return page.cut_table(f"Flaky cases of {model['model']}", rows, len(model["flaky"]))
 
 
 def _timeline(timeline: Timeline, page: TextFormatter) -> Iterator[str]:
@@ -160,9 +160,9 @@ def _timeline(timeline: Timeline, page: TextFormatter) -> Iterator[str]:
             _history(case) | {"Since": since[case["since"]] if case["ever_passed"] else "its first run"}
             for case in failing[:MOST_ROWS]
         ]
-        yield page.some("Cases that began to fail", rows, len(failing), names=3)
+        yield page.cut_table("Cases that began to fail", rows, len(failing), names=3)
     if flaky:
-        yield page.some("Flaky cases", list(map(_history, flaky[:MOST_ROWS])), len(flaky), names=2)
+        yield page.cut_table("Flaky cases", list(map(_history, flaky[:MOST_ROWS])), len(flaky), names=2)
     if failing or flaky:
         yield page.lines(["In each run, the oldest first: ✓ passed, ✗ failed, ± did both, · was not judged."])
 

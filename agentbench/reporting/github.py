@@ -42,10 +42,9 @@ class _ReportedFailure:
 
 @dataclass(slots=True)
 class _RunTotals:
-    verdicts: Counter[str] = field(default_factory=Counter)
     sources: Counter[str] = field(default_factory=Counter)
     failures: list[_ReportedFailure] = field(default_factory=list)  # Only the first failures are kept.
-    more: int = 0
+    more: int = 0  # So many further failures were not kept.
     tolerated: int = 0
 
 
@@ -53,15 +52,15 @@ def report_to_github(
     results: Iterable[Result], run: Run, headline: Headline, comparison: "Comparison | None"
 ) -> None:
     totals = _totals(results, run)
-    said = _annotations(totals.failures, totals.more)
+    commands = _annotations(totals.failures, totals.more)
     if file := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(file).open("ab") as summary:
                 blocks = _blocks(totals, run, headline, comparison)
                 summary.write(_within(MAX_SUMMARY_BYTES - summary.tell(), blocks))
         except OSError as error:  # This must not change the run's verdict.
-            said += _command("warning", f"The job summary cannot be written: {error.strerror}")
-    sys.stdout.write(said)
+            commands += _command("warning", f"The job summary cannot be written: {error.strerror}")
+    sys.stdout.write(commands)
 
 
 def annotate_usage(error: AgentbenchError, redact: Callable[[str], str]) -> str:
@@ -78,7 +77,6 @@ def _totals(results: Iterable[Result], run: Run) -> _RunTotals:
     totals, tolerates = _RunTotals(), tolerance(run)
     stale, flags = StaleCassettes(), rerun_flags(run["command"])
     for result in results:
-        totals.verdicts[result["verdict"]] += 1
         totals.sources[result["source"]] += result["verdict"] != "skipped"
         if error_kind(result) == "cassette":
             stale.add(result)
@@ -138,17 +136,19 @@ def _within(room: int, blocks: Iterable[str]) -> bytes:
     return bytes(summary)
 
 
-def _blocks(totals: _RunTotals, run: Run, said: Headline, comparison: "Comparison | None") -> Iterator[str]:
+def _blocks(
+    totals: _RunTotals, run: Run, headline: Headline, comparison: "Comparison | None"
+) -> Iterator[str]:
     """Yield the blocks of the summary. Users' text stands in HTML blocks, where Markdown is not read."""
-    verdicts = totals.verdicts
-    is_allowed = run["exit_code"] == 0 and not said["caveats"]
-    yield f"## {_MARKS['passed' if is_allowed else said['tone']]} agentbench: {said['text']}"
+    verdicts = Counter[str](run["counts"])
+    is_allowed = run["exit_code"] == 0 and not headline["caveats"]
+    yield f"## {_MARKS['passed' if is_allowed else headline['tone']]} agentbench: {headline['text']}"
     counts = " | ".join(f"{verdicts[verdict]:,}" for verdict in ("passed", "failed", "error", "skipped"))
     yield (
         "| Passed | Failed | Errors | Skipped | Answers | Seconds |\n|--:|--:|--:|--:|:--|--:|\n"
         f"| {counts} | {', '.join(+totals.sources)} | {run['seconds']:.2f} |"
     )
-    notes = [*said["caveats"], *run.get("notes", ())]
+    notes = [*headline["caveats"], *run.get("notes", ())]
     if totals.tolerated:
         notes.append(f"{plural(totals.tolerated, 'failure')} allowed by min_pass_rate or the baseline.")
     yield from (f"<p>{escape(one_line(note))}</p>" for note in notes)

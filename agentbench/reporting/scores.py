@@ -29,7 +29,7 @@ def tag_tables(models: Sequence[ModelSummary], page: TextFormatter) -> Iterator[
         if tag["tag"] in telling
     ]
     if rows:
-        yield page.some("Pass rates by tag", rows[: _MOST_TAGS * len(models)], len(rows), names=2)
+        yield page.cut_table("Pass rates by tag", rows[: _MOST_TAGS * len(models)], len(rows), names=2)
 
 
 def score_tables(models: Sequence[ModelSummary], pairs: Sequence[Pair], page: TextFormatter) -> Iterator[str]:
@@ -46,7 +46,7 @@ def score_tables(models: Sequence[ModelSummary], pairs: Sequence[Pair], page: Te
         ]
         if rows:
             title = f"The judge disagreed with itself on the same conversation of {model['model']}"
-            yield page.some(title, rows[:MOST_ROWS], len(rows), names=2)
+            yield page.cut_table(title, rows[:MOST_ROWS], len(rows), names=2)
 
 
 def _mean(name: str, model: ModelSummary) -> dict[str, str]:

@@ -13,7 +13,7 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])")
 
 
 class TextFormatter:
-    """Lays out blocks. All text passes through `plain`, so that a name is never markup."""
+    """Writes paragraphs and tables. All text passes through `plain`, so that a name is never markup."""
 
     def __init__(self, markdown: bool) -> None:
         self.markdown = markdown
@@ -40,7 +40,7 @@ class TextFormatter:
         )
         return f"{'### ' if self.markdown else ''}{self.plain(title)}\n\n{body}"
 
-    def some(self, title: str, rows: Sequence[dict[str, str]], total: int, names: int = 1) -> str:
+    def cut_table(self, title: str, rows: Sequence[dict[str, str]], total: int, names: int = 1) -> str:
         """Write a table of the first rows, and say how many of the `total` it leaves out."""
         rest = f"\n\n… and {total - len(rows):,} more in the JSON." if total > len(rows) else ""
         return self.table(title, rows, names) + rest

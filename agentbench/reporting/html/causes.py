@@ -13,7 +13,7 @@ MOST_ERRORS = 50  # Once so many different errors are known, further ones are gr
 
 @dataclass(slots=True, eq=False)
 class Cause:
-    """Stands for a kind of failed check, or for an error."""
+    """Describes why some cases went wrong: by a kind of failed check, or by an error."""
 
     kind: str
     is_error: bool

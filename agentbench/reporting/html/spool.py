@@ -16,7 +16,7 @@ Span = tuple[int, int]  # This is the offset and the size of a value in the spoo
 
 
 class Spool:
-    """Takes all its values before it gives any back."""
+    """Stores values as JSON. Write all of them before reading any."""
 
     def __init__(self, folder: Path) -> None:
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(folder))  # noqa: SIM115 - see `close`

@@ -1,7 +1,7 @@
 // Draws the page of one case: its models and trials, the conversation, and the facts beside it.
 
 /** Returns the trial that explains a case: the first that went wrong, if any did. */
-const telling = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
+const explainingTrial = (results) => results.find((result) => WRONG.includes(result.verdict)) ?? results[0];
 const passShare = (entry) => entry.passed / (entry.passed + entry.failed);
 
 /** Returns the trial that was asked for, one with a hit, or one that passed if it stands beside a worse case. */
@@ -12,7 +12,7 @@ function pickTrial(entry, trial, beside) {
     entry.results.find((result) => String(result.trial) === trial) ??
     (better
       ? entry.results.find((result) => result.verdict === "passed")
-      : telling(hit?.length ? hit : entry.results))
+      : explainingTrial(hit?.length ? hit : entry.results))
   );
 }
 

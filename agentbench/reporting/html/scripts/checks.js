@@ -84,7 +84,7 @@ function errorView({ error, error_info: info }, label) {
 }
 
 /** Returns the turn to show a check under, or `null` for the whole conversation. */
-const pinned = ({ turns }, at) => (turns.length === 1 ? 1 : turns[at - 1] ? at : null);
+const turnToShow = ({ turns }, at) => (turns.length === 1 ? 1 : turns[at - 1] ? at : null);
 
 /** Lists a trial's error and failed checks. Each has its `turn`, and a `view` that takes a label. */
 function problemsOf(result) {
@@ -93,12 +93,12 @@ function problemsOf(result) {
   return [
     ...(result.error == null ? [] : [error]),
     ...failed.map((check) => ({ at: check.turn, view: (label) => checkView(check, label) })),
-  ].map(({ at, view }) => ({ turn: pinned(result, at), view }));
+  ].map(({ at, view }) => ({ turn: turnToShow(result, at), view }));
 }
 
 /** Draws the checks of a turn, or with `null` those of the whole conversation. */
 function checksView(result, turn, withProblems = true) {
-  const here = (each) => pinned(result, each.turn) === turn;
+  const here = (each) => turnToShow(result, each.turn) === turn;
   const views = [
     ...problemsOf(result)
       .filter((each) => withProblems && each.turn === turn)

@@ -34,7 +34,7 @@ function memoized(limit, compute) {
 }
 
 const pageData = memoized(Infinity, async (name) => JSON.parse(await readBlock(name)));
-const sharedChunk = memoized(8, async (chunk) => exact(await readBlock(`shared-${chunk}`)));
+const sharedChunk = memoized(8, async (chunk) => parseExact(await readBlock(`shared-${chunk}`)));
 const chunkLines = memoized(8, async (chunk) => (await readBlock(`cases-${chunk}`)).split("\n"));
 const chunkIndex = memoized(Infinity, async (chunk) =>
   JSON.parse(await readBlock(`index-${chunk}`)).map((row, i) => {
@@ -50,7 +50,7 @@ const wholeIndex = async () => (await Promise.all(report.chunks.map((_, chunk) =
 /** Parses the trials of a case. The values of calls are exact, and the other fields plain. */
 function parseTrials(line) {
   const results = JSON.parse(line);
-  const trials = exact(line);
+  const trials = parseExact(line);
   results.forEach((result, r) =>
     result.turns.forEach((turn, t) =>
       turn.calls.forEach((call, c) => {

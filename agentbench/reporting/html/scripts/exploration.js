@@ -3,7 +3,7 @@
 const MOST_STATE_ROWS = 8;
 const RULE_ICONS = { broken: "failed", unjudged: "error", not_explored: "skipped" };
 
-/** Draws a finding. `steps` are its calls as `exact` reads them, since a boundary's digits matter. */
+/** Draws a finding. `steps` are its calls as `parseExact` reads them, since a boundary's digits matter. */
 function sequenceView({ suite, title, message, state }, steps) {
   const stepItem = (step) =>
     h(
@@ -56,7 +56,7 @@ async function explorationPage() {
     each.caveats.map((text) => h("p.message", `${each.suite}: ${text}`)),
   );
   const rules = all("rules");
-  const written = exact(await readBlock("exploration")).get("findings");
+  const written = parseExact(await readBlock("exploration")).get("findings");
   const findingCard = (finding, i) => sequenceView(finding, written[i].get("steps"));
   return [
     pageHead(

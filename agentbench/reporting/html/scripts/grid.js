@@ -6,21 +6,21 @@ async function gridRows() {
 }
 
 /** Returns the entry of the row that differs most from this one, if any differs. */
-function furthest(row, entry) {
+function mostDifferent(row, entry) {
   const distance = (other) => Math.abs(passShare(other) - passShare(entry));
   const judged = row.filter((other) => other.passed + other.failed > 0);
   const others = judged.includes(entry) ? judged.filter(distance) : [];
   return others.sort((a, b) => distance(b) - distance(a))[0];
 }
 
-const disputed = (row) => row.some((entry) => furthest(row, entry));
+const hasDifference = (row) => row.some((entry) => mostDifferent(row, entry));
 
 /** Lists the cases in a column of the grid, each beside the model that differs most. */
 async function gridCases({ only, on }) {
-  const rows = (await gridRows()).filter((row) => !only || disputed(row));
+  const rows = (await gridRows()).filter((row) => !only || hasDifference(row));
   return rows.map((row) => {
     const entry = row.find(({ model }) => model === on) ?? row[0];
-    return { ...entry, vs: furthest(row, entry)?.model };
+    return { ...entry, vs: mostDifferent(row, entry)?.model };
   });
 }
 
@@ -30,14 +30,14 @@ function gridCell(row, model) {
   const kind = entry.flaky ? "flaky" : entry.verdict;
   const text = entry.trials > 1 && kind !== "skipped" ? `${entry.passed} of ${entry.trials}` : kind;
   const link = {
-    href: caseHref(entry, { vs: furthest(row, entry)?.model }),
+    href: caseHref(entry, { vs: mostDifferent(row, entry)?.model }),
     "data-focus": `case ${entry.position}`,
   };
   return h(`a.cell.${kind}`, link, icon(kind, text === kind ? null : kind), text);
 }
 
 function gridSection(rows, models, state) {
-  const differing = rows.filter(disputed);
+  const differing = rows.filter(hasDifference);
   const tab = (only, text, n) =>
     h(
       "a",
@@ -63,10 +63,12 @@ function gridSection(rows, models, state) {
 }
 
 async function exampleSection(rows) {
-  const row = rows.find(disputed);
+  const row = rows.find(hasDifference);
   if (!row) return null;
-  const first = row.find((entry) => furthest(row, entry));
-  const [a, b] = await Promise.all([first, furthest(row, first)].map((entry) => loadCase(entry.position)));
+  const first = row.find((entry) => mostDifferent(row, entry));
+  const [a, b] = await Promise.all(
+    [first, mostDifferent(row, first)].map((entry) => loadCase(entry.position)),
+  );
   const trials = await Promise.all([pickTrial(a, null, b), pickTrial(b, null, a)].map(withShared));
   const link = h("a", { href: caseHref(a, { vs: b.model }) }, a.suite, " › ", a.case);
   return section("Side by side", ["The first case on which they differ: ", link], sideBySide(...trials));

@@ -10,7 +10,7 @@ class Digits {
 const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*/g;
 
 /** Parses valid JSON. Each key gains a letter on the way, and each number is passed under the key `n`. */
-function exact(text) {
+function parseExact(text) {
   const tagged = text.replace(JSON_TOKEN, (token, string, colon) =>
     colon ? `"k${token.slice(1)}` : (string ?? `{"n":"${token}"}`),
   );
@@ -52,7 +52,7 @@ function jsonIn(text) {
   if (!/^\s*[{[]/.test(text)) return undefined;
   try {
     JSON.parse(text);
-    const value = exact(text);
+    const value = parseExact(text);
     return isWithin(value, DEEPEST) ? value : undefined;
   } catch {
     return undefined;

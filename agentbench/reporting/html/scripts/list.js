@@ -24,7 +24,7 @@ const causeTitle = ({ kind }) =>
 const standingBadge = (standing) => standing && h(`span.badge.${standing}`, STANDINGS[standing]);
 
 function reasonsView(entry) {
-  const result = telling(entry.results);
+  const result = explainingTrial(entry.results);
   const asked = (user) => `“${user.length > 90 ? `${user.slice(0, 80)}…` : user}”`;
   function label(turn) {
     const parts = [
@@ -83,7 +83,7 @@ function rowLink(entry) {
 }
 
 function whyView(entry, isError, open) {
-  const result = telling(entry.results);
+  const result = explainingTrial(entry.results);
   const message = result.checks.find((check) => !check.passed && !isError)?.message ?? result.error ?? "";
   const line = h("span.preview", sentence(message.slice(0, 300).replace(/(?<![:\s])\s*\n\s*/g, " · ")));
   return folded(".why", [h("span.when-open", { "data-label": "Why" }), line], () => reasonsView(entry), open);
@@ -93,7 +93,7 @@ function whyView(entry, isError, open) {
 function groupView(group, entry) {
   const head = [causeTitle(group), standingBadge(group.standing), h("span.size.muted")];
   const common = [
-    group.shared && errorView(telling(entry.results)),
+    group.shared && errorView(explainingTrial(entry.results)),
     group.record &&
       h("div", h("p.where", group.cases > 1 ? "Record them" : "Record it"), commandView(group.record)),
   ].filter(Boolean);

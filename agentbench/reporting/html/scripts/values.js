@@ -81,19 +81,19 @@ function treeView(value, other, key, comma, isInLarge) {
   const [open, close] = brackets(value);
   const entries = [...value.entries()];
   const text = jsonText(value);
-  const stands = isHit(() => valueTexts(value)) || (other !== ABSENT && differs(value, other));
+  const hasMark = isHit(() => valueTexts(value)) || (other !== ABSENT && differs(value, other));
   const line = ([name, item], i) =>
     treeView(item, counterpart(other, name), name, i < entries.length - 1 && ",", text.length > 900);
   function draw() {
     const lines = h(".json-lines");
     const items = entries.map((entry, i) => [entry, i]);
-    const more = paged(lines, items, (item) => line(...item), stands ? 2000 : 30);
+    const more = paged(lines, items, (item) => line(...item), hasMark ? 2000 : 30);
     return [lines, !more.hidden && more, h(".json-line", close, comma)];
   }
   const preview = h("span.preview", {
     "data-label": `${count(entries.length, open === "{" ? "key" : "item")} ${text.slice(1, 120)}`,
   });
-  return folded(".json-fold", [keyView(key), open, preview], draw, stands || !isInLarge);
+  return folded(".json-fold", [keyView(key), open, preview], draw, hasMark || !isInLarge);
 }
 
 /** Draws one of our sentences, in which `backticks` mark code unless they are in a quoted value. */
