@@ -1,18 +1,15 @@
 """Reads all of a try's state, which guides the search and is shown in findings. Rules do not use it."""
 
-import sys
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from itertools import islice
-from types import ModuleType
 from typing import Any
 
-from agentbench import refs
 from agentbench.agents import Driver
 from agentbench.agents.kernel_agent import KernelDriver
 from agentbench.agents.whole_state import plugins_reader
 from agentbench.errors import KeyPath
 from agentbench.exploring.moves import leaves
+from agentbench.intercept.imports import project_modules
 from agentbench.transcript import UNOBSERVED
 from agentbench.values import ABSENT
 
@@ -23,7 +20,7 @@ _MOST_VALUES = 5000
 
 def state_reader(driver: Driver) -> Callable[[], State]:
     """Return a function that reads the plugins, or an outside agent's fixture, context and modules."""
-    modules, root = _users_modules(len(sys.modules)), driver.root
+    modules, root = project_modules(), driver.root
     if not isinstance(driver, KernelDriver):
         root = {module.__name__: module for module in modules} | {"state": root}
     copy = plugins_reader(root, modules)
@@ -36,12 +33,6 @@ def state_reader(driver: Driver) -> Callable[[], State]:
         return {path: value for path, value in found if value is not UNOBSERVED and len(path) > 1}
 
     return read
-
-
-@lru_cache(maxsize=1)
-def _users_modules(_loaded: int) -> list[ModuleType]:
-    """List the project's modules. That takes longer than a try, so it is cached by the number loaded."""
-    return sorted(refs.users_modules(), key=lambda module: module.__file__ or "")
 
 
 def changes(before: State, after: State) -> Iterator[tuple[Any, Any, Any]]:

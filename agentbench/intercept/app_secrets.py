@@ -2,14 +2,12 @@
 
 import os
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from agentbench import refs
-from agentbench.intercept.imports import on_import
+from agentbench.intercept.imports import on_import, project_modules
 from agentbench.intercept.keys import DUMMY_KEY
 from agentbench.intercept.patching import Function, wrap
 from agentbench.redaction import Redactor
@@ -20,7 +18,6 @@ _LARGEST_SETTINGS = 100_000
 _redactor = Redactor({})
 _read_modules: set[ModuleType] = set()
 _from_modules: list[dict[str, str]] = []  # kept for later redactors, since each pytest test has its own
-_module_count = 0  # of `sys.modules`, when it was last looked at
 
 
 def watch_secrets(redactor: Redactor) -> None:
@@ -78,11 +75,9 @@ def _read_dotenv(read: Function, file: Any) -> Any:
 
 
 def learn_module_secrets() -> None:
-    """Learn the keys in the variables of the project's modules, if any module has been imported since."""
-    global _module_count
-    if _module_count != len(sys.modules):
-        _module_count = len(sys.modules)
-        for module in sorted(refs.users_modules() - _read_modules, key=lambda module: str(module.__file__)):
+    """Learn the keys in the variables of the project's modules that are new."""
+    for module in project_modules():
+        if module not in _read_modules:
             _read_modules.add(module)
             _from_modules.extend(_redactor.learn_module(vars(module)))
 

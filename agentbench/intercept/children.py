@@ -14,7 +14,7 @@ from agentbench.intercept.endpoint import endpoint_for_child
 from agentbench.intercept.keys import NO_TRACING, dummies_for
 from agentbench.intercept.node import node_variables
 from agentbench.intercept.patching import Function, wrap
-from agentbench.intercept.scope import current_hosts, state, watched
+from agentbench.intercept.scope import current_hosts, own_traffic, state, watched
 
 _forking = threading.local()  # `parent` is what the child that this thread forks is to report to
 _started: set[int] = set()  # the processes that the user's code has started, and that may still run
@@ -53,6 +53,14 @@ def install_os(module: ModuleType) -> None:
 
 def install_process(process: ModuleType) -> None:
     wrap(process.BaseProcess, "start", _start_process)
+
+
+def install_sdk(_sdk: ModuleType) -> None:
+    """Read the platform's name now. The SDK's first request would start `uname` for it, in each worker."""
+    import platform
+
+    with own_traffic():
+        platform.platform()
 
 
 def _popen(init: Function, process: Any, *args: Any, **kwargs: Any) -> None:

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from agentbench.refs import is_users
+from agentbench.refs import is_users, users_modules
 
 Installer = Callable[[ModuleType], None]
 
@@ -38,6 +39,16 @@ def patch_missed_modules() -> None:
         _module_count = len(sys.modules)
         for name in list(_installers):
             _install(name)
+
+
+def project_modules() -> Sequence[ModuleType]:
+    """Return the project's modules, in the order of their files."""
+    return _project_modules(len(sys.modules))
+
+
+@lru_cache(maxsize=1)  # Searching all modules takes longer than a case, above all in a new fork.
+def _project_modules(_count: int) -> Sequence[ModuleType]:
+    return sorted(users_modules(), key=lambda module: str(module.__file__))
 
 
 def _put_finder_first() -> None:

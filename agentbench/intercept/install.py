@@ -23,6 +23,8 @@ _INSTALLERS = {
     "subprocess": "children:install_popen",
     "multiprocessing.process": "children:install_process",
     "os": "children:install_os",
+    "openai": "children:install_sdk",
+    "anthropic": "children:install_sdk",
     "http.client": "hook_http_client:install",
     "urllib3": "hook_urllib3:install",
     "httpx": "hook_httpx:install_httpx",

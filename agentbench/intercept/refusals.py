@@ -1,8 +1,13 @@
 """Refuses a connection, and makes that an error of the running case."""
 
+import re
+
 from agentbench.channels import Refused
 from agentbench.intercept.scope import state
-from agentbench.intercept.telemetry import is_telemetry_address
+
+# A connection cannot be read, so one for telemetry is known by where it goes.
+_TELEMETRY_PORTS = (4317, 4318, 8125, 8126)  # OTLP over gRPC and HTTP, StatsD, and Datadog's agent
+_TELEMETRY_HOSTS = r"(.*\.)?(ingest(\.\w+)?\.sentry\.io|cloud\.langfuse\.com|i\.posthog\.com)"
 
 
 def refusal(what: str) -> Refused:
@@ -20,4 +25,6 @@ def refusal(what: str) -> Refused:
 def connection_refusal(host: str, port: int, whose: str = "a") -> Refused:
     """Return the error for a refused connection. One to a telemetry service fails no case."""
     what = f"{whose} connection to {f'[{host}]' if ':' in host else host}:{port}"
-    return Refused(f"the offline guard dropped {what}") if is_telemetry_address(host, port) else refusal(what)
+    if port in _TELEMETRY_PORTS or re.fullmatch(_TELEMETRY_HOSTS, host):
+        return Refused(f"the offline guard dropped {what}")
+    return refusal(what)

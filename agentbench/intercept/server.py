@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _handler(*connection: Any) -> BaseRequestHandler:
-    """Import the handler on first use, since most children, such as an SDK's `uname`, never connect."""
+    """Import the handler on first use, since most children never connect."""
     from agentbench.intercept.handler import Handler
 
     return Handler(*connection)

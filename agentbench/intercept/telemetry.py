@@ -21,11 +21,7 @@ _EXPORTS = (
     (r"/v0\.\d/(traces|stats|config)|/info|/telemetry/.*", "datadog-meta-lang", r""),
     (r"/apmtelemetry", "dd-telemetry-api-version", r""),
 )
-_ANY_PATH = "({})$".format("|".join(path for path, _, _ in _EXPORTS))
-
-# A connection that cannot be read is known by where it goes.
-_PORTS = (4317, 4318, 8125, 8126)  # OTLP over gRPC and HTTP, StatsD, and Datadog's agent
-_HOSTS = r"(.*\.)?(ingest(\.\w+)?\.sentry\.io|cloud\.langfuse\.com|i\.posthog\.com)"
+_ANY_PATH = re.compile("({})$".format("|".join(path for path, _, _ in _EXPORTS)))
 
 # One body that holds the fields that each of the SDKs above looks for.
 _ALL_TAKEN = {
@@ -57,11 +53,7 @@ def is_telemetry(request: Request) -> bool:
 def _export_path(url: str) -> str:
     """Return the URL's path if it is like that of an export, and otherwise an empty text."""
     path = urlsplit(url).path
-    return path if re.search(_ANY_PATH, path) else ""
-
-
-def is_telemetry_address(host: str, port: int | None) -> bool:
-    return port in _PORTS or bool(re.fullmatch(_HOSTS, host))
+    return path if _ANY_PATH.search(path) else ""
 
 
 def acknowledgement(request: Request) -> Response:

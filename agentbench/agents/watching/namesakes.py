@@ -8,6 +8,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from agentbench import refs
+from agentbench.intercept.imports import project_modules
 
 _MAX_DEPTH = 6  # references from a module's variable to the function
 _MAX_ITEMS = 500  # A larger container holds data, and no tools.
@@ -20,12 +21,11 @@ class Namesakes:
         self._functions: defaultdict[str, list[FunctionType]] = defaultdict(list)
         self._nested: defaultdict[str, list[CodeType]] = defaultdict(list)  # defined inside of a function
         self._modules: set[ModuleType] = set()
-        self._modules_seen = 0
 
     def named(self, name: str) -> list[FunctionType]:
-        if self._modules_seen != len(sys.modules):
-            self._modules_seen, new = len(sys.modules), refs.users_modules() - self._modules
-            self._modules |= new
+        if not self._modules.issuperset(modules := project_modules()):
+            new = [module for module in modules if module not in self._modules]
+            self._modules.update(new)
             self._search([value for module in new for value in _variables(module)])
         found = self._functions.get(name, [])
         if name in self._nested:
