@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import pytest
 
 from agentbench.checks import Check, Expect, Expectations, evaluate, unknown_tools
+from agentbench.checks.coverage import gap_error
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
@@ -154,11 +155,13 @@ class FixtureChecks:
         return CaseError("crash" if isinstance(ending, Exception) else "setup", "the test did not finish")
 
     def _judge_unexpected(self, conversation: FixtureConversation) -> None:
-        """Fail for a tool's error or a stop that none of the test's checks has expected."""
+        """Fail for a tool's error or a stop that no check has expected, and for an ending that is unknown."""
         expectations = _expectations(self._expected, allow=self._settings.tool_errors == "allow")
         checks = evaluate(expectations, conversation.transcript).checks
         if failed := [check for check in checks if check.path[2:] in [("tool_errors",), ("stop",)]]:
             raise self._failure(None, failed, conversation.position)
+        if gap := conversation.transcript.gaps.get("stop"):
+            raise self._failure(gap_error("stop", gap), position=conversation.position)
 
     def _failure(
         self, error: CaseError | None, checks: Sequence[Check] = (), position: Position | None = None

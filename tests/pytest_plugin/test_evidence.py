@@ -13,8 +13,8 @@ from urllib.request import Request, urlopen
 import pytest
 from shop import refund
 
-def ask(**more):
-    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Go."}], **more}).encode()
+def ask(text="Go.", **more):
+    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}], **more}).encode()
     request = Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)
     return json.load(urlopen(request))["choices"][0]["message"]
 
@@ -50,13 +50,24 @@ def test_cut_off(agentbench, stop):
     agentbench.expect(reply="I will")
     if stop:
         agentbench.expect(stop=stop)
+
+def test_unknown_ending(agentbench):
+    with agentbench.cassette():
+        ask("overloaded")
+    agentbench.expect(reply="I will")
+
+def test_state(agentbench):
+    through_text(agentbench)
+    agentbench.expect(same_state_as=[])
 """
 
 
 def test_verdicts(project):
     project.write("shop.py", "def refund(order): return {1: 30}[order]")
     project.write("test_app.py", TESTS)
-    with ModelServer(lambda _: Reply("I will", finish="length")) as server:
+    with ModelServer(
+        lambda body: Reply("I will", finish=body["messages"][0]["content"].replace("Go.", "length"))
+    ) as server:
         project.use(server)
         done = project.process([sys.executable, "-m", "pytest", "-v", "--agentbench-live"], {})
     assert dict(re.findall(r"::test_(\S+) ([A-Z]+)", done.stdout)) == {
@@ -66,6 +77,9 @@ def test_verdicts(project):
         "no_request": "FAILED",
         "cut_off[length]": "PASSED",
         "cut_off[None]": "FAILED",
+        "unknown_ending": "FAILED",
+        "state": "FAILED",
     }, done.stdout
     for words in ("offered its model no tool", "KeyError: 2", "no model request", "expect `stop: length`"):
         assert words in done.stdout
+    assert "may not be complete" in done.stdout and "`same_state_as` cannot be checked" in done.stdout
