@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import permutations
+from itertools import permutations, repeat
 from typing import NamedTuple
 
 from agentbench.checks import Expectations, Intended, evaluate
@@ -112,17 +112,19 @@ def _judged(
     expectations: Expectations, transcript: Transcript, calls: list[Call]
 ) -> Iterator[tuple[Mutant, str]]:
     """Yield each mutant with its verdict."""
-    mutants = _mutants(transcript, calls, forget=True)
-    if expectations.functions:
-        # A `python` check may fail on an unobserved result, so it counts only if the old results agree.
-        for mutant, with_results in zip(mutants, _mutants(transcript, calls, forget=False), strict=True):
+    forbids_errors = _forbids_errors(expectations)
+    first_checks = _first_checks(expectations, len(transcript.turns) == 1)
+    # A `python` check may fail on an unobserved result, so it counts only if the old results agree.
+    twins = _mutants(transcript, calls, forget=False) if expectations.functions else repeat(None)
+    for mutant, twin in zip(_mutants(transcript, calls, forget=True), twins, strict=False):
+        if (mutant.is_rejected and forbids_errors) or fails(first_checks.get(mutant.turn), mutant):
+            yield mutant, "failed"
+        else:
             verdict = verdict_of(expectations, mutant.transcript)
-            yield mutant, verdict if verdict == verdict_of(expectations, with_results.transcript) else "error"
-        return
-    forbids_errors, by_turn = _forbids_errors(expectations), _checks_by_turn(expectations)
-    for mutant in mutants:
-        is_caught = (mutant.is_rejected and forbids_errors) or fails(by_turn.get(mutant.turn), mutant)
-        yield mutant, "failed" if is_caught else verdict_of(expectations, mutant.transcript)
+            yield (
+                mutant,
+                "error" if twin and verdict_of(expectations, twin.transcript) != verdict else verdict,
+            )
 
 
 def _forbids_errors(expectations: Expectations) -> bool:
@@ -132,13 +134,14 @@ def _forbids_errors(expectations: Expectations) -> bool:
     return not (expects_one or expectations.allow_tool_errors or expectations.skip_failed_calls)
 
 
-def _checks_by_turn(expectations: Expectations) -> dict[int, Expectations]:
-    """Give each later turn's checks alone. They catch most of its mutants, which saves judging the rest."""
+def _first_checks(expectations: Expectations, is_one_turn: bool) -> dict[int, Expectations]:
+    """Give each turn's own checks without `python`. They catch most mutants, which saves judging the rest."""
     lenient = replace(expectations, whole=None, always=None, allow_tool_errors=True, allow_stops=True)
+    turns = [expectations.whole] if is_one_turn and not any(expectations.turns) else expectations.turns
     return {
-        index: replace(lenient, turns=[*[None] * index, expect])
-        for index, expect in enumerate(expectations.turns)
-        if index and expect
+        index: replace(lenient, turns=[*[None] * index, expect.replace(python=None)])
+        for index, expect in enumerate(turns)
+        if expect and (index or expectations.functions)
     }
 
 
