@@ -278,6 +278,16 @@ def test_what_is_set_on_one_library_reaches_another_as_it_loads(project, before,
 
 
 @forks
+def test_what_a_tool_sets_reaches_a_module_that_a_library_loads_late(project):
+    project.write("site-packages/late.py", "from library import WORD")
+    with watching_with_library(
+        project, LIBRARY.replace("return WORD", "return __import__('late').WORD")
+    ) as watcher:
+        project.edit("tools.py", "return library.word()", "library.WORD = 'two'; return library.word()")
+        assert 'got "two"' in watcher.until() and was_warm(project)
+
+
+@forks
 def test_libraries_that_load_before_anything_is_set_stay_loaded(project):
     with watching_with_library(project) as watcher:
         project.edit("tools.py", "class Tools:", "library.WORD = 'two'\nclass Tools:")

@@ -62,9 +62,10 @@ class Recorder:
     def find_spec(self, name: str, *_: object) -> None:
         """Note a module that is about to be imported, and leave finding it to the other finders.
 
-        What a case imports by name, or in an environment of its own, is left for each run to load.
+        What loads under a case's own code, or in an environment of its own, is left for each run to load.
+        That code may have set something that the module reads.
         """
-        if self._is_importing or not (self._case_changed_process or _is_users_import()):
+        if self._is_importing or not (self._case_changed_process or _is_under_users_code()):
             self._environment = self._environment or libraries.current_environment()
             self._imports.append(
                 LibraryImport(name, self._environment, str(Path.cwd()), len(self._project.steps))
@@ -136,9 +137,8 @@ def _library_callers() -> list[str]:
     return files
 
 
-def _is_users_import() -> bool:
-    outermost = next((file for file in reversed(_library_callers()) if not refs.is_ours(file)), "")
-    return outermost.startswith(_IMPORTLIB)
+def _is_under_users_code() -> bool:
+    return any(refs.is_users(frame.f_code.co_filename) for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 def _is_library(name: str) -> bool:
