@@ -166,10 +166,10 @@ def test_a_crash_while_resuming_loses_no_result(tmp_path, monkeypatch, writes):
         with Journal(tmp_path) as journal:
             journal.resume(new_run([], 2), lambda r: r["case"] in wanted and not wanted.remove(r["case"]))
 
-    def dying(*arguments, left=iter(range(writes)), write=module.write_whole):  # noqa: B008
+    def dying(*arguments, left=iter(range(writes)), write=module.write_whole, **options):  # noqa: B008
         if next(left, None) is None:
             raise OSError(os.strerror(28))
-        write(*arguments)
+        write(*arguments, **options)
 
     (tmp_path / "results.jsonl").write_text(line("stays") + line("goes"))
     (tmp_path / "superseded.jsonl").write_text(line("returns") + line("old"))

@@ -69,6 +69,14 @@ def test_a_variant_has_its_own_cassettes_until_it_becomes_the_base(project, serv
     assert project.run().code == 0
 
 
+def test_accept_takes_a_variants_recording_over_too(project, server):
+    write_suite(project, 1)
+    project.record("--variant", "terse")
+    project.edit("suites/shop.yaml", '"no"}\nvariants:\n  terse: {instructions: "yes"}', '"yes"}')
+    project.cli("accept", "--failed", "--record")
+    assert (project.run().code, len(server.requests)) == (0, 1)
+
+
 def test_a_variant_may_be_another_kind_of_agent_and_its_hint_reruns_it_alone(project):
     project.write(
         "suites/app.py",
