@@ -143,6 +143,7 @@ def poll(jobs):
         try:
             job = jobs.get_nowait()
         except queue.Empty:
+            print(end='')
             time.sleep(0.01)
             continue
         TOOLS[job](1)
@@ -164,6 +165,16 @@ def poll_and_tidy(jobs):
         if not jobs.empty():
             TOOLS[jobs.get()](1)
         shop.refund(1)
+
+def give_up(jobs):
+    try: jobs.get(timeout=60)
+    except queue.Empty: shop.refund(1)
+
+def take_or_guess(jobs):
+    while True:
+        time.sleep(60)
+        job = jobs.pop() if jobs else "refund"
+        TOOLS[job](1)
 
 class Telemetry(threading.Thread):
     tools = TOOLS
@@ -324,6 +335,8 @@ CASES = {
             "q = []; start(poll_list, q); loop.call_later(60, q.append, 'refund')"
         ),
         "late, beside an empty queue": leaves("start(poll_and_tidy, queue.SimpleQueue())"),
+        "late, after a time-out": leaves("start(give_up, queue.Queue())"),
+        "late, without a job": leaves("start(take_or_guess, [])"),
         "late, and only offered": leaves("start(later, 60)", watch=None),
         "unwatched": codes("refund(1)", None, NEVER),
         "unwatched, but known": codes("refund(1)", None, NEVER, known=["refund"]),

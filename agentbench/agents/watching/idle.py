@@ -10,35 +10,41 @@ from collections.abc import Sequence
 from functools import lru_cache
 from queue import SimpleQueue
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench import refs
 
 _WAYS_TO_TAKE = ("get", "get_nowait", "pop", "popleft")
-_WAYS_TO_WAIT = r"(.*\.)?(sleep|wait|is_set|empty|qsize|len|suppress)"
 _ERRORS_OF_EMPTY = r"Empty|IndexError|TimeoutError"
 
 
-def awaited_queue(frames: Sequence[FrameType]) -> object:
-    """Return the empty queue that these frames wait on, or None. The innermost frame comes first."""
+class Wait(NamedTuple):
+    queue: object
+    meanwhile: list[Any]  # what the code uses while no job comes, as after a time-out
+
+
+def wait_of(frames: Sequence[FrameType]) -> Wait | None:
+    """Return how these frames wait on an empty queue, if they do. The innermost frame comes first."""
+    blocked = None
     for frame in frames:
         if refs.is_users(frame.f_code.co_filename):
-            return _polled_queue(frame)
+            return _wait_in_source(frame) or blocked
         if frame.f_code.co_qualname == "Queue.get":
-            variables = frame.f_locals
-            return variables["self"] if "item" not in variables and variables["self"].empty() else None
-    return None
+            if "item" in frame.f_locals or not frame.f_locals["self"].empty():
+                return None
+            blocked = Wait(frame.f_locals["self"], [])
+    return blocked
 
 
-def _polled_queue(frame: FrameType) -> object:
+def _wait_in_source(frame: FrameType) -> Wait | None:
     """Read the function's source, since neither polling nor a SimpleQueue shows in the stack."""
     line, run = frame.f_lineno or 0, _DryRun(frame.f_globals | dict(frame.f_locals))
     run.block([statement for statement in _body(frame.f_code) if (statement.end_lineno or 0) >= line])
-    if line not in run.lines or not run.only_waits:
+    if run.queue is None or line not in run.lines:
         return None
     if isinstance(run.queue, SimpleQueue):  # It hands a job straight to a thread, which has yet to wake.
         time.sleep(0.005)
-    return run.queue
+    return Wait(run.queue, run.used)
 
 
 class _DryRun:
@@ -48,7 +54,7 @@ class _DryRun:
         self._variables = variables
         self.queue: object = None  # the one that the code takes its jobs from
         self.lines: set[int] = set()
-        self.only_waits = True
+        self.used: list[Any] = []  # the values that those lines name
 
     def block(self, statements: Sequence[ast.stmt]) -> bool:
         """Follow the statements, and return whether the code can get past them."""
@@ -75,16 +81,15 @@ class _DryRun:
         """Note a plain statement or an expression. Return False if it takes from an empty queue."""
         self.lines.update(range(node.lineno, (node.end_lineno or 0) + 1))
         parts = list(ast.walk(node))
-        for part in parts:
-            is_take = isinstance(part, ast.Attribute) and part.attr in _WAYS_TO_TAKE
-            if is_take and _is_empty_queue(queue := self._value(part.value)):  # type: ignore[attr-defined]
-                self.queue = queue
-                return False
-        calls = [ast.unparse(part.func) for part in parts if isinstance(part, ast.Call)]
-        self.only_waits &= all(re.fullmatch(_WAYS_TO_WAIT, call) for call in calls)
+        is_certain = not any(isinstance(part, ast.IfExp | ast.BoolOp) for part in parts)
+        owners = [p.value for p in parts if isinstance(p, ast.Attribute) and p.attr in _WAYS_TO_TAKE]
+        if is_certain and (queues := list(filter(_is_empty_queue, map(self._value, owners)))):
+            self.queue = queues[0]
+            return False
+        self.used += map(self._value, parts)
         return True
 
-    def _value(self, node: ast.expr) -> Any:
+    def _value(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Attribute):
             return inspect.getattr_static(self._value(node.value), node.attr, None)
         return self._variables.get(node.id) if isinstance(node, ast.Name) else None

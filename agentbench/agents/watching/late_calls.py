@@ -10,7 +10,7 @@ from typing import Any
 
 from agentbench import refs
 from agentbench.agents.event_loop import CaseLoop
-from agentbench.agents.watching.idle import awaited_queue
+from agentbench.agents.watching.idle import wait_of
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.reach import Reach
 from agentbench.channels import Channel, events
@@ -38,7 +38,7 @@ def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseL
 
 
 def _tool_in_reach(all_work: list[Work], channel: Channel, listed: Sequence[ListedTool]) -> str | None:
-    for work in _not_idle(all_work):
+    for work in _without_waiting(all_work):
         transcript = channel.builder.transcript
         # A later run of an unlisted function adds nothing to a call that is not said to have been held back.
         called = {call.name for call in transcript.calls if call.ran is not False}
@@ -54,16 +54,15 @@ def _tool_in_reach(all_work: list[Work], channel: Channel, listed: Sequence[List
     return None
 
 
-def _not_idle(all_work: list[Work]) -> list[Work]:
-    """Leave out what waits on an empty queue, unless other work may yet fill that."""
-    queues = [awaited_queue([each for each in work if type(each) is FrameType]) for work in all_work]
-    if all(queue is None for queue in queues):
+def _without_waiting(all_work: list[Work]) -> list[Work]:
+    """Leave out what only a job would start, where its queue is empty and no other work may fill it."""
+    waits = [wait_of([each for each in work if type(each) is FrameType]) for work in all_work]
+    if not any(waits):
         return all_work
-    busy = [Reach(work, ()) for work, queue in zip(all_work, queues, strict=True) if queue is None]
+    busy = [Reach(work, ()) for work, wait in zip(all_work, waits, strict=True) if not wait]
     return [
-        work
-        for work, queue in zip(all_work, queues, strict=True)
-        if queue is None or any(reach.may_fill(queue) for reach in busy)
+        wait.meanwhile if wait and not any(reach.may_fill(wait.queue) for reach in busy) else work
+        for work, wait in zip(all_work, waits, strict=True)
     ]
 
 
