@@ -1,8 +1,14 @@
 """`run` builds its report while the cases run, and `report` builds the same from the journal."""
 
+import io
 import re
+from contextlib import closing
 
 import pytest
+from reporting.html_samples import result, turn
+
+from agentbench.cli.executing import _ReportingConsole
+from agentbench.reporting.html import Report
 
 SUITE = """
 agent:
@@ -48,3 +54,10 @@ def test_the_report_of_logs_keeps_its_rules_when_it_is_written_again(project):
     project.cli("check", "log.json", "--rules", "rules.yaml", "-o", "out")
     assert project.cli("report", "out").code == 1
     assert '"violations":1' in (project.root / "out/report.html").read_text("utf-8")
+
+
+def test_a_report_that_cannot_keep_its_data_does_not_end_the_run(tmp_path):
+    console = _ReportingConsole(out := io.StringIO())
+    with closing(Report(tmp_path / "gone", [])) as console.report:
+        console.add(result("long", turns=[turn(reply="x" * 3_000_000)]))
+    assert console.report is None and "long" in out.getvalue()
