@@ -113,6 +113,8 @@ def at_provider_of(model: Target, request: Request) -> Request:
 def learn_credentials(request: Request, redactor: Redactor) -> None:
     """Tell the redactor of a model request's keys, also those of the MCP servers that it names."""
     redactor.learn_headers(request.headers)
+    if "?" in request.url:  # Gemini takes its key there too.
+        redactor.url(request.url)
     if not isinstance(body := request.body, dict):
         return
     tools = [tool for holder in (body, *objects(body.get("input"))) for tool in objects(holder.get("tools"))]

@@ -21,7 +21,8 @@ from agentbench.wire.parts import (
     text_of,
 )
 
-_ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function", "model")}
+_ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")}
+_ROLES |= {"function": "tool", "model": "assistant"}
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 _CONTENT_KEYS = ("content", "parts", "tool_calls", "function_call", "refusal")
 _NAMES_CALLS = re.compile(r"(tool|function).?(call|use|invocation)s?$|^(calls|actions?|tools?)$", re.I)
@@ -99,7 +100,7 @@ def _wire_of(said: Json) -> Format:
         return anthropic
     if "role" not in said:
         return responses
-    return bedrock if blocks and not any("type" in block for block in blocks) else chat
+    return bedrock if any("type" not in block for block in blocks) else chat
 
 
 def _with_parts(said: Json) -> Json:
@@ -114,18 +115,17 @@ def _with_parts(said: Json) -> Json:
 
 def _converted(said: Json) -> list[Json]:
     """Convert one message on its own, since logs mix formats."""
-    if "role" in said and (said.get("tool_calls") or said["role"] in ("tool", "function")):
+    if "role" in said and (said.get("tool_calls") or said["role"] == "tool"):
         content = said.get("content")
         return [_plain(said | {"content": result_text(content) if said["role"] != "assistant" else content})]
     return _wire_of(said).to_chat([said])
 
 
 def _plain(said: Json) -> Json:
-    role = {"function": "tool", "model": "assistant"}.get(said["role"], said["role"])
-    if role == "tool":
+    if said["role"] == "tool":
         name, failed = first(said, "name", "tool_name"), said.get("status") == "error" or said.get("error")
-        return said | {"role": role, "name": name, "is_error": bool(said.get("is_error") or failed)}
-    return said | {"role": role, "content": said.get("content") or said.get("refusal")}
+        return said | {"name": name, "is_error": bool(said.get("is_error") or failed)}
+    return said | {"content": said.get("content") or said.get("refusal")}
 
 
 def _in_a_wire_format(item: Any, found: Messages) -> list[Json]:
@@ -141,12 +141,12 @@ def _in_a_wire_format(item: Any, found: Messages) -> list[Json]:
         raise ShapeError(f"`role` cannot be `{item['role']}`", ("role",))
     if not any(key in item for key in _CONTENT_KEYS):
         raise ShapeError("this message has none of `content`, `parts` and `tool_calls`")
-    content = first(item, "parts", "content")
+    item, content = item | {"role": _ROLES[item["role"]]}, first(item, "parts", "content")
     if "parts" in item and any("type" in part for part in objects(content)):
         return _from_typed_parts(item, content, found)
     if any(part.get("type") in ("tool-call", "tool-result") for part in objects(content)):
         return _from_typed_parts(item, content, found)
-    return [_reply(item, content, found) if item["role"] in ("assistant", "model") else item]
+    return [_reply(item, content, found) if item["role"] == "assistant" else item]
 
 
 def _responses_item(item: Json, found: Messages) -> list[Json]:
@@ -223,7 +223,6 @@ def _call(call: Any, path: KeyPath = ()) -> Json:
 
 def _from_typed_parts(item: Json, parts: list[Any], found: Messages) -> list[Json]:
     """Read a message of OpenTelemetry's GenAI conventions, or of Vercel's AI SDK."""
-    role = "assistant" if item["role"] == "model" else item["role"]
     texts, calls, results = [], [], []
     for part in objects(parts):
         if (kind := str(part.get("type"))) == "text":
@@ -235,9 +234,9 @@ def _from_typed_parts(item: Json, parts: list[Any], found: Messages) -> list[Jso
         elif kind not in _MEDIA_PARTS:
             _leave_out(kind, found)
     calls = calls or [_call(call) for call in objects(item.get("tool_calls"))]
-    said = {"role": role, "content": "".join(texts), "tool_calls": calls}
+    said = {"role": item["role"], "content": "".join(texts), "tool_calls": calls}
     said["finish_reason"] = item.get("finish_reason")
-    if role == "assistant":
+    if item["role"] == "assistant":
         return [said, *results]
     return [*results, said] if texts or not results else results
 

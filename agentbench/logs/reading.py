@@ -175,6 +175,7 @@ def _finished(log: Log) -> Log | UsageError:
     """Find the keys in a log, or return an error if the agent says and does nothing in it."""
     if any(step.text.strip() or step.calls for turn in log.turns for step in turn.steps):
         log.keys = keys_in("\0".join(log.texts))
+        log.id = "" if keys_in(log.id) else log.id  # A session may be known by its token.
         return log
     reason = log.gaps.get("calls", "this conversation has no user message that the assistant answered")
     return EmptyLogError(reason, log.start)

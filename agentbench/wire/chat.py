@@ -68,31 +68,37 @@ def read_reply(response: Response) -> Reply:
 
 
 def _read_body(body: Json) -> Reply:
-    choice = body["choices"][0]
+    choice, *others = body["choices"] or [None]
     finish = choice.get("finish_reason")
     if finish in _BROKEN_OFF or choice.get("error"):
         raise failures.server_error(choice.get("error") or f"its finish reason is `{finish}`")
     said, usage = choice["message"], body.get("usage") or {}
-    content, refusal = said.get("content"), said.get("refusal")
+    text = said.get("content") or said.get("refusal") or (said.get("audio") or {}).get("transcript")
     reply = Reply(
-        parts.text_of(content or refusal or (said.get("audio") or {}).get("transcript")),
+        parts.text_of(text or ""),
         [_read_call(position, call) for position, call in enumerate(parts.calls_in(said))],
         *parts.tokens(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens")),
         body.get("model"),
-        extra=_extra(said, _MESSAGE_FIELDS),
-        reasoning=parts.text_of(said.get("reasoning_content") or said.get("reasoning")),
         usage=RawUsage({"usage": usage, "service_tier": body.get("service_tier")}, "openai", "chat"),
-        unread=parts.unread_parts(content, "thinking"),
     )
-    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail
-    if refusal or any(part.get("type") == "refusal" for part in objects(content)):
-        reply.finish = "content_filter"
-    reply.has_unlisted_calls = "annotations" in said and parts.cites_a_search(said)
-    if said.get("executed_tools"):
-        reply.unread.append("tools that the server ran, under `executed_tools`")
-    if any(parts.calls_in(other["message"]) for other in body["choices"][1:]):
+    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail.
+    if isinstance(content := said.get("content"), list):
+        parts.check_parts(reply, content, "thinking")
+    if not _MESSAGE_FIELDS.issuperset(said):
+        _read_other_fields(reply, said)
+    if others and any(parts.calls_in(other["message"]) for other in others):
         reply.unread.append("calls in a choice other than the first")
     return reply
+
+
+def _read_other_fields(reply: Reply, said: Json) -> None:
+    reply.extra = _extra(said, _MESSAGE_FIELDS)
+    reply.reasoning = parts.text_of(said.get("reasoning_content") or said.get("reasoning"))
+    reply.has_unlisted_calls = parts.cites_a_search(said)
+    if said.get("refusal"):
+        reply.finish = "content_filter"
+    if said.get("executed_tools"):
+        reply.unread.append("tools that the server ran, under `executed_tools`")
 
 
 def _read_call(position: int, sent: Json) -> ToolCall:

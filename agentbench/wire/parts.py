@@ -42,6 +42,8 @@ def text_of(content: Any) -> str:
 
 def plain_content(content: Any) -> Any:
     """Return content as plain text if it is nothing else, and otherwise as a list of parts."""
+    if isinstance(content, str):
+        return content
     if not isinstance(content, list) or all(_text_in(part) is not None for part in content):
         return text_of(content)
     return [part if (text := _text_in(part)) is None else {"type": "text", "text": text} for part in content]
@@ -114,10 +116,13 @@ def set_finish(reply: Reply, reason: Any, finishes: Mapping[str, str]) -> None:
             reply.unread.append(f"the finish reason `{reason}`")
 
 
-def unread_parts(content: Any, *known: str) -> list[str]:
-    """Name the parts of a reply's content that are neither text nor of a known type."""
-    others = (part.get("type") for part in objects(content) if _text_in(part) is None)
-    return [f"content of type `{kind}`" for kind in others if kind not in known]
+def check_parts(reply: Reply, content: Any, *known: str) -> None:
+    """Note a refusal among the parts of a reply's content, and each that is neither text nor known."""
+    for part in objects(content):
+        if (kind := part.get("type")) == "refusal":
+            reply.finish = "content_filter"
+        if _text_in(part) is None and kind not in known:
+            reply.unread.append(f"content of type `{kind}`")
 
 
 def listed_tools(listed: Any) -> list[Tool]:

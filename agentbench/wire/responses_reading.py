@@ -80,9 +80,7 @@ def _add_item(reply: Reply, item: Json) -> None:
     ]
     if kind == "message":
         reply.text += parts.text_of(content := item.get("content"))
-        reply.unread += parts.unread_parts(content)
-        if any(part.get("type") == "refusal" for part in objects(content)):
-            reply.finish = "content_filter"
+        parts.check_parts(reply, content)
     elif kind == "reasoning":
         thoughts = objects(item.get("content") or item.get("summary"))
         reply.reasoning += "\n".join(part.get("text") or "" for part in thoughts)

@@ -358,3 +358,19 @@ def test_sharegpt_may_keep_arguments_under_parameters(read):
     said = [{"from": "human", "value": "Refund 7."}, asks, {"from": "observation", "value": "ok"}]
     [found] = read({"conversations": [*said, {"from": "gpt", "value": "Done."}]})
     assert calls(found) == REFUND
+
+
+@pytest.mark.parametrize("role", ["assistant", "model"])
+def test_a_call_is_read_among_blocks_of_another_format(read, role):
+    blocks = [
+        {"type": "text", "text": "Wait."},
+        {"toolUse": {"toolUseId": "a", "name": "refund", "input": ORDER}},
+    ]
+    [found] = read([USER, {"role": role, "content": blocks}, *TALK[2:]])
+    assert calls(found) == REFUND
+
+
+def test_a_session_is_not_named_by_its_token(tmp_path):
+    token = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiJhbm4ifQ", "c2lnbmF0dXJlMTIz"])
+    (tmp_path / "a.json").write_text(json.dumps({"session_id": token, "messages": TALK}))
+    assert [log.id for log in read_logs([tmp_path / "a.json"])] == [""]
