@@ -8,11 +8,11 @@ from agentbench.channels.exchanges import NO_CASSETTE, Exchange, Forwarded
 from agentbench.channels.routes import Target
 from agentbench.channels.state import ChannelState
 from agentbench.errors import CaseError
-from agentbench.wire import Format, ModelError, Request
+from agentbench.wire import Format, ModelError, Request, chat
 
 
 def ask(
-    channel: ChannelState, outgoing: Request, model: Target, request: ModelRequest, wire: Format
+    channel: ChannelState, outgoing: Request, model: Target, request: ModelRequest, wire: Format = chat
 ) -> Exchange:
     """Take a model request. The exchange has a `reply`, or has to be forwarded."""
     exchange = Exchange(outgoing, "model", model=model, wire=wire, request=request)

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 from agentbench.channels import answering, events, gaps, http_requests, settling
 from agentbench.channels.attribution import CallFrame
-from agentbench.channels.events import ModelRequest
 from agentbench.channels.exchanges import Attempts, Exchange, Interaction
-from agentbench.channels.routes import Target, address
+from agentbench.channels.routes import address
 from agentbench.channels.state import ChannelState
 from agentbench.errors import CaseError
 from agentbench.refs import describe
 from agentbench.transcript import Call
-from agentbench.wire import Format, ModelError, Request, Response, chat
+from agentbench.wire import ModelError, Request, Response
 from agentbench.wire.records import CANCELLED, lost
 
 _SECONDS_TO_CANCEL = 30  # how much longer than in the recording a replay waits for the agent to cancel
@@ -19,6 +18,9 @@ _SECONDS_TO_CANCEL = 30  # how much longer than in the recording a replay waits 
 
 class Channel(ChannelState):
     """Answers a conversation's requests, and reports its events."""
+
+    begin = http_requests.begin
+    ask = answering.ask
 
     @property
     def interactions(self) -> list[Interaction]:
@@ -35,14 +37,6 @@ class Channel(ChannelState):
             return self.attribution.frame(self.attribution.speaker)
         self.report(events.CallStarted(call))
         return self.attribution.frame(call.agent, call)
-
-    def begin(self, request: Request) -> Exchange:
-        """Take an HTTP request. Raise Refused for a tool's request that may not go anywhere."""
-        return http_requests.begin(self, request)
-
-    def ask(self, outgoing: Request, model: Target, request: ModelRequest, wire: Format = chat) -> Exchange:
-        """Take a model request. The exchange has a `reply`, or has to be forwarded."""
-        return answering.ask(self, outgoing, model, request, wire)
 
     def play_stub(self, request: Request) -> Exchange:
         """Take a call of a `recorded` stub."""

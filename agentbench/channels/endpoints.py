@@ -122,7 +122,8 @@ def learn_credentials(request: Request, redactor: Redactor) -> None:
         redactor.url(str(server.get("server_url") or server.get("url")))
         token = server.get("authorization") or server.get("authorization_token") or ""
         redactor.learn_headers({"authorization": str(token)})
-        for name, value in (server.get("headers") or {}).items():
+        headers = server.get("headers")
+        for name, value in headers.items() if isinstance(headers, dict) else ():
             redactor.learn_headers({name: str(value)})
             if is_opaque(str(value), 16):  # A server may give its key's header any name.
                 redactor.learn(str(value))

@@ -8,6 +8,7 @@ from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
 from agentbench.channels.sent_results import is_failure, value_of
+from agentbench.channels.turn_ending import mark_answers, stop_of
 from agentbench.refs import describe, user_trace
 from agentbench.transcript import (
     MAX_RESULT_CHARACTERS,
@@ -248,22 +249,7 @@ class TranscriptBuilder:
         self._stub_errors.append(event)
 
     def _mark_answers(self, event: events.AnswersGiven) -> None:
-        """Mark each answer's message as final, and insert one where no model wrote it."""
-        messages, rounds_with_calls = self.turn.messages, {call.round for call in self.turn.calls}
-        place = 0
-        for number, (agent, text) in enumerate(event.answers, 1):
-            rest = range(place, len(messages))
-            if same := [i for i in rest if _is_said(messages[i], agent, text)]:
-                place = next((i for i in same if messages[i].round not in rounds_with_calls), same[-1])
-            else:
-                if number == len(event.answers):  # The last one follows all that its agent's model wrote.
-                    own = [i for i in rest if messages[i].agent == agent]
-                    rest = range(max(own, default=place), rest.stop)
-                place = next((i for i in rest if _is_by_another(messages[i], agent)), len(messages))
-                later = messages[place].round if place < len(messages) else self._round + 1
-                messages.insert(place, Message(text, later, agent))
-            messages[place].final = True
-            place += 1
+        mark_answers(self.turn, event.answers, self._round + 1)
 
     def _abort_turn(self, _: events.AgentRaised) -> None:
         self.turn.aborted = any(call.error is not None for call in self.turn.calls)
@@ -286,26 +272,10 @@ class TranscriptBuilder:
         if event.raised:
             turn.raised, turn.trace, turn.aborted = describe(event.raised), user_trace(event.raised), False
         if turn.stop == "done":
-            turn.stop = (
-                "paused"
-                if any(call.approval == "waiting" for call in turn.calls)
-                else self._stop_of_answers()
-            )
+            turn.stop = stop_of(turn, self._stops)
         if self._unread_ending and turn.stop == "done" and not event.raised:
             reason = f"the model's last reply has {self._unread_ending}, so it may not be complete"
             self.transcript.gaps.setdefault("stop", Gap(reason))
-
-    def _stop_of_answers(self) -> Stop:
-        """Say what stopped the model's last reply, or one that an agent gave as its answer.
-
-        An answer that goes on after a reply that was cut off has been continued, and is complete.
-        """
-        if {"done"}.issuperset(self._stops.values()):
-            return "done"
-        ending = (self.turn.reply or "").rstrip()
-        answers = [m.round for m in self.turn.messages if m.final or _is_end_of(ending, m)]
-        stops = [self._stops.get(round, "done") for round in [max(self._stops, default=0), *answers]]
-        return next((stop for stop in stops if stop != "done"), "done")
 
     def _run_out_of_turns(self, _: events.TurnsRanOut) -> None:
         if self.turn.stop == "done":
@@ -345,18 +315,6 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.TurnsRanOut: TranscriptBuilder._run_out_of_turns,
     events.CriterionJudged: TranscriptBuilder._add_finding,
 }
-
-
-def _is_said(message: Message, agent: str | None, text: str) -> bool:
-    return (message.text, message.agent, message.parent) == (text, agent, None)
-
-
-def _is_end_of(reply: str, message: Message) -> bool:
-    return bool(text := message.text.strip()) and reply.endswith(text)
-
-
-def _is_by_another(message: Message, agent: str | None) -> bool:
-    return message.parent is None and message.agent not in (agent, None)
 
 
 def _is_too_large(event: CallReturned) -> bool:

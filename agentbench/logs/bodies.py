@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.logs.messages import HOSTED_TOOL, Messages, ShapeError, read_messages
+from agentbench.logs.messages import read_messages
+from agentbench.logs.shapes import HOSTED_TOOL, Messages, ShapeError
 from agentbench.transcript import Stop
 from agentbench.values import as_list
 from agentbench.wire.formats import format_named

@@ -7,8 +7,8 @@ from agentbench.errors import Position
 from agentbench.logs import sharegpt
 from agentbench.logs.bodies import HISTORY_KEYS, read_request, read_response
 from agentbench.logs.history import History
-from agentbench.logs.messages import ShapeError
 from agentbench.logs.records import Log
+from agentbench.logs.shapes import ShapeError
 from agentbench.wire.histories import has_stored_history
 from agentbench.wire.parts import Json, first
 

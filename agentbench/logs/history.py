@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from agentbench.logs.bodies import LoggedRequest, declared_tools, stop_of
-from agentbench.logs.messages import Messages
 from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
+from agentbench.logs.shapes import Messages
 from agentbench.wire.arguments import normalized
 from agentbench.wire.parts import Json, text_of
 

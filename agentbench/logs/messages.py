@@ -4,16 +4,15 @@ A message of another shape raises ShapeError, since passing over it could hide a
 """
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
-from agentbench.errors import KeyPath
+from agentbench.logs.framework_messages import from_langchain, from_typed_parts
+from agentbench.logs.shapes import HOSTED_TOOL, Messages, ShapeError, read_call
 from agentbench.values import as_list
 from agentbench.wire import Format, anthropic, bedrock, chat, gemini, responses
 from agentbench.wire.parts import (
     Json,
     calls_in,
-    chat_call,
     cites_a_search,
     first,
     objects,
@@ -23,12 +22,10 @@ from agentbench.wire.parts import (
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")}
 _ROLES |= {"function": "tool", "model": "assistant"}
-_LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
 _CONTENT_KEYS = ("content", "parts", "tool_calls", "function_call", "refusal")
 _NAMES_CALLS = re.compile(r"(tool|function).?(call|use|invocation)s?$|^(calls|actions?|tools?)$", re.I)
 # Open models write calls so. A server that fails to parse one passes it on as text.
 _CALL_TAG = re.compile(r"<tool_call>|<functioncall>|<function=|<\|python_tag\|>|\[TOOL_CALLS]")
-_THINKING = ("reasoning", "thinking", "redacted_thinking", "reasoningContent")
 _WIRE_ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
 _WIRE_BLOCKS = (
     "text",
@@ -44,33 +41,6 @@ _WIRE_BLOCKS = (
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 _GEMINI_PARTS = ("text", "functionCall", "function_call", "inlineData", "inline_data")
 _ABOUT_A_PART = "thought|part_?[mM]etadata|media_?[rR]esolution"
-_CALL_PARTS = ("tool_call", "tool-call")
-_RESULT_PARTS = ("tool_call_response", "tool-result")
-_MEDIA_PARTS = ("blob", "uri", "file", "binary", "image", "image-url", "image_url")
-HOSTED_TOOL = "the traces of a tool that the provider ran"
-# Other people's files may hold any type in any place.
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)
-
-
-class ShapeError(ValueError):
-    """A logged value has no known shape. `path` leads to the place."""
-
-    def __init__(self, message: str, path: KeyPath = ()) -> None:
-        super().__init__(message)
-        self.path = path
-
-
-@dataclass(slots=True)
-class Messages:
-    """Holds messages in the form of Chat Completions, and says what was left out of them."""
-
-    chat: list[Json] = field(default_factory=list)
-    has_thinking: bool = False
-    unread: list[str] = field(default_factory=list)  # Each names a part that may hide a call.
-
-    @property
-    def calls(self) -> list[Json]:
-        return [call for said in self.chat for call in said.get("tool_calls") or ()]
 
 
 def read_messages(items: list[Any]) -> Messages:
@@ -132,7 +102,7 @@ def _in_a_wire_format(item: Any, found: Messages) -> list[Json]:
     if not isinstance(item, dict):
         raise ShapeError("a message must be a mapping")
     if "role" not in item:
-        if message := _from_langchain(item):
+        if message := from_langchain(item):
             return _in_a_wire_format(message, found)
         if "parts" not in item:
             return _responses_item(item, found)
@@ -142,10 +112,9 @@ def _in_a_wire_format(item: Any, found: Messages) -> list[Json]:
     if not any(key in item for key in _CONTENT_KEYS):
         raise ShapeError("this message has none of `content`, `parts` and `tool_calls`")
     item, content = item | {"role": _ROLES[item["role"]]}, first(item, "parts", "content")
-    if "parts" in item and any("type" in part for part in objects(content)):
-        return _from_typed_parts(item, content, found)
-    if any(part.get("type") in ("tool-call", "tool-result") for part in objects(content)):
-        return _from_typed_parts(item, content, found)
+    types = [part["type"] for part in objects(content) if "type" in part]
+    if (types and "parts" in item) or "tool-call" in types or "tool-result" in types:
+        return from_typed_parts(item, content, found)
     return [_reply(item, content, found) if item["role"] == "assistant" else item]
 
 
@@ -153,18 +122,11 @@ def _responses_item(item: Json, found: Messages) -> list[Json]:
     if not isinstance(kind := item.get("type"), str) or kind == "message":
         raise ShapeError("`role` is missing")
     if kind not in _WIRE_ITEMS:
-        _leave_out(kind, found)
+        found.leave_out(kind)
         return []
     if kind.endswith("_call") and not (item.get("name") and isinstance(item["name"], str)):
         raise ShapeError("`name` is missing")
     return [{"call_id": ""} | item]
-
-
-def _leave_out(kind: str, found: Messages) -> None:
-    if kind in _THINKING:
-        found.has_thinking = True
-    else:
-        found.unread.append(f"an item of type `{kind}`")
 
 
 def _reply(item: Json, content: Any, found: Messages) -> Json:
@@ -183,8 +145,8 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
     for block in objects(content):
         kind = _kind_of_part(block) if "parts" in item else _kind_of_block(block)
         if kind not in _WIRE_BLOCKS and not (calls and kind in ("function_call", "tool_call")):
-            _leave_out(kind, found)
-    return item | {"tool_calls": [_call(call, ("tool_calls", i)) for i, call in enumerate(calls)]}
+            found.leave_out(kind)
+    return item | {"tool_calls": [read_call(call, ("tool_calls", i)) for i, call in enumerate(calls)]}
 
 
 def _kind_of_part(part: Json) -> str:
@@ -208,62 +170,3 @@ def _with_kept_calls(item: Json) -> Json:
     return item | {
         key: item.get(key) or extra.get(key) for key in ("tool_calls", "function_call") if key in extra
     }
-
-
-def _call(call: Any, path: KeyPath = ()) -> Json:
-    function = first(call, "function", "custom") or call if isinstance(call, dict) else None
-    name = first(function, "name", "toolName") if isinstance(function, dict) else None
-    if not function or not name or not isinstance(name, str):
-        raise ShapeError("`function` is missing, or has no `name`", path)
-    arguments = first(function, "arguments", "args", "input", "parameters")
-    if arguments is None and not function.keys() <= {"id", "type", "name", "arguments", "args", "index"}:
-        raise ShapeError("this call has no `arguments`", path)
-    return chat_call(first(call, "id", "toolCallId") or "", name, "{}" if arguments is None else arguments)
-
-
-def _from_typed_parts(item: Json, parts: list[Any], found: Messages) -> list[Json]:
-    """Read a message of OpenTelemetry's GenAI conventions, or of Vercel's AI SDK."""
-    texts, calls, results = [], [], []
-    for part in objects(parts):
-        if (kind := str(part.get("type"))) == "text":
-            texts.append(result_text(first(part, "content", "text")))
-        elif kind in _CALL_PARTS:
-            calls.append(_call(part))
-        elif kind in _RESULT_PARTS:
-            results.append(_result(part))
-        elif kind not in _MEDIA_PARTS:
-            _leave_out(kind, found)
-    calls = calls or [_call(call) for call in objects(item.get("tool_calls"))]
-    said = {"role": item["role"], "content": "".join(texts), "tool_calls": calls}
-    said["finish_reason"] = item.get("finish_reason")
-    if item["role"] == "assistant":
-        return [said, *results]
-    return [*results, said] if texts or not results else results
-
-
-def _result(part: Json) -> Json:
-    value, failed = first(part, "response", "result", "output"), bool(part.get("isError"))
-    if part["type"] == "tool-result" and isinstance(value, dict) and value.keys() == {"type", "value"}:
-        value, failed = value["value"], str(value["type"]).startswith("error")
-    return {
-        "role": "tool",
-        "tool_call_id": first(part, "id", "toolCallId"),
-        "name": first(part, "name", "toolName"),
-        "content": None if value is None else result_text(value),
-        "is_error": failed,
-    }
-
-
-def _from_langchain(item: Json) -> Json | None:
-    """Read a message as LangChain's `dumpd`, `messages_to_dict` or `model_dump` writes it."""
-    fields = first(item, "kwargs", "data") or item
-    kind = item["id"][-1] if "lc" in item and isinstance(item.get("id"), list) else item.get("type")
-    role = _LANGCHAIN_ROLES.get(re.sub(r"message(chunk)?$", "", str(kind).lower()))
-    if not role or not isinstance(fields, dict):
-        return None
-    extra = fields.get("additional_kwargs") or {}
-    calls = [*objects(fields.get("tool_calls")), *objects(fields.get("invalid_tool_calls"))]
-    kept = {key: fields[key] for key in ("content", "tool_call_id", "name", "status") if key in fields}
-    finish = (fields.get("response_metadata") or {}).get("finish_reason")
-    older = {"tool_calls": calls or extra.get("tool_calls"), "function_call": extra.get("function_call")}
-    return kept | {"role": role, "finish_reason": finish} | (older if role == "assistant" else {})

@@ -9,8 +9,8 @@ from agentbench.errors import Position, UsageError
 from agentbench.json_source import JsonSource
 from agentbench.logs.conversations import SESSION_KEYS, is_conversation, is_message, read_conversation
 from agentbench.logs.files import values_in
-from agentbench.logs.messages import MALFORMED, ShapeError
 from agentbench.logs.records import Log
+from agentbench.logs.shapes import MALFORMED, ShapeError
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
 from agentbench.logs.traces.assembly import assemble, lacks_a_parent
 from agentbench.logs.traces.spans import Span

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from agentbench.errors import KeyPath
-from agentbench.logs.messages import ShapeError
+from agentbench.logs.shapes import ShapeError
 from agentbench.transcript import as_text
 from agentbench.values import as_list
 from agentbench.wire.parts import Json, objects

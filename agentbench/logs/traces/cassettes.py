@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from agentbench.channels.cassettes.serializer import from_vcr
 from agentbench.channels.endpoints import is_for_provider, may_hide_a_reply, path_of
 from agentbench.errors import CaseError
-from agentbench.logs.messages import HOSTED_TOOL, Messages
 from agentbench.logs.records import LoggedUsage
+from agentbench.logs.shapes import HOSTED_TOOL, Messages
 from agentbench.logs.traces.spans import Span
 from agentbench.wire import Format, Response, encode_body, format_of
 from agentbench.wire.parts import Json, chat_call

@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeVar
 
 from agentbench.logs.bodies import LoggedRequest, read_request, read_response
 from agentbench.logs.history import step_of
-from agentbench.logs.messages import Messages, ShapeError
 from agentbench.logs.records import LoggedUsage
+from agentbench.logs.shapes import Messages, ShapeError
 from agentbench.transcript import to_json
 from agentbench.values import is_number
 from agentbench.wire import arguments_of

@@ -9,7 +9,7 @@ from math import inf
 
 from agentbench.errors import Position
 from agentbench.logs.history import step_of
-from agentbench.logs.messages import MALFORMED
+from agentbench.logs.shapes import MALFORMED
 from agentbench.logs.traces.conventions import read_content
 from agentbench.logs.traces.spans import Span
 from agentbench.wire.parts import Json

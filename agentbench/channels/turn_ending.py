@@ -1,0 +1,52 @@
+"""Works out, for the transcript's builder, which messages are a turn's answers and why the turn stopped."""
+
+from collections.abc import Mapping, Sequence
+
+from agentbench.transcript import Message, Stop, Turn
+
+
+def mark_answers(turn: Turn, answers: Sequence[tuple[str | None, str]], next_round: int) -> None:
+    """Mark each agent's answer as final among the messages, and insert one that no model wrote."""
+    messages, rounds_with_calls = turn.messages, {call.round for call in turn.calls}
+    place = 0
+    for number, (agent, text) in enumerate(answers, 1):
+        rest = range(place, len(messages))
+        if same := [i for i in rest if _is_said(messages[i], agent, text)]:
+            place = next((i for i in same if messages[i].round not in rounds_with_calls), same[-1])
+        else:
+            if number == len(answers):  # The last one follows all that its agent's model wrote.
+                own = [i for i in rest if messages[i].agent == agent]
+                rest = range(max(own, default=place), rest.stop)
+            place = next((i for i in rest if _is_by_another(messages[i], agent)), len(messages))
+            later = messages[place].round if place < len(messages) else next_round
+            messages.insert(place, Message(text, later, agent))
+        messages[place].final = True
+        place += 1
+
+
+def stop_of(turn: Turn, stops: Mapping[int, Stop]) -> Stop:
+    """Say why a turn stopped, given what stopped the model's reply in each round.
+
+    Only the last reply counts, and those that an agent gave as its answer. So a reply that was cut off
+    does not count if the agent had the model continue it.
+    """
+    if any(call.approval == "waiting" for call in turn.calls):
+        return "paused"
+    if {"done"}.issuperset(stops.values()):
+        return "done"
+    reply = (turn.reply or "").rstrip()
+    answers = [message.round for message in turn.messages if message.final or _is_end_of(reply, message)]
+    counted = (stops.get(round, "done") for round in [max(stops), *answers])
+    return next((stop for stop in counted if stop != "done"), "done")
+
+
+def _is_said(message: Message, agent: str | None, text: str) -> bool:
+    return (message.text, message.agent, message.parent) == (text, agent, None)
+
+
+def _is_end_of(reply: str, message: Message) -> bool:
+    return bool(text := message.text.strip()) and reply.endswith(text)
+
+
+def _is_by_another(message: Message, agent: str | None) -> bool:
+    return message.parent is None and message.agent not in (agent, None)
