@@ -6,14 +6,7 @@ from typing import Annotated, Any, NamedTuple
 from agentbench.checks.matchers.trivial import never_holds
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.errors import KeyPath, did_you_mean
-from agentbench.specs import (
-    Flaw,
-    FlawsError,
-    ParsedBy,
-    below,
-    one_or_more,
-    refuse,
-)
+from agentbench.specs import Flaw, FlawsError, ParsedBy, below, one_or_more, refuse
 from agentbench.values import ABSENT, as_list, is_number, show
 
 _PARTS = ("args", "result", "error", "agent", "ran")

@@ -6,18 +6,7 @@ from typing import Annotated, Any, Literal
 from agentbench.channels import Step
 from agentbench.checks import Expect, Intended
 from agentbench.errors import did_you_mean
-from agentbench.specs import (
-    NOT_EMPTY,
-    After,
-    Before,
-    Bounds,
-    Flaw,
-    FlawsError,
-    Name,
-    Spec,
-    Text,
-    WrittenAs,
-)
+from agentbench.specs import NOT_EMPTY, After, Before, Bounds, Flaw, FlawsError, Name, Spec, Text, WrittenAs
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.media import UserMessage
 from agentbench.suite.stub_spec import HttpSpec, Stubs

@@ -2,14 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from agentbench.specs import (
-    Bounds,
-    Flaw,
-    FlawsError,
-    Name,
-    Names,
-    Spec,
-)
+from agentbench.specs import Bounds, Flaw, FlawsError, Name, Names, Spec
 
 
 class SettingsSpec(Spec):

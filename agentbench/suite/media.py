@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from agentbench.errors import KeyPath, UsageError
 from agentbench.files import files_read, missing, shown
-from agentbench.specs import (
-    NOT_EMPTY,
-    QUOTES_HINT,
-    Before,
-    Flaw,
-    FlawsError,
-    ParsedBy,
-    Text,
-)
+from agentbench.specs import NOT_EMPTY, QUOTES_HINT, Before, Flaw, FlawsError, ParsedBy, Text
 from agentbench.turn_input import Media, Part, chat_content
 from agentbench.values import as_list
 

@@ -6,15 +6,7 @@ from typing import Annotated, Any
 from agentbench.channels import FakeRule, Regex
 from agentbench.checks import Expect
 from agentbench.config.records import HOST
-from agentbench.specs import (
-    NOT_EMPTY,
-    After,
-    Name,
-    Names,
-    Spec,
-    Text,
-    WrittenAs,
-)
+from agentbench.specs import NOT_EMPTY, After, Name, Names, Spec, Text, WrittenAs
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.case_spec import CaseSpec, SharedSpec
 

@@ -3,16 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from agentbench.checks import matcher_of
-from agentbench.specs import (
-    NOT_EMPTY,
-    Before,
-    Bounds,
-    Flaw,
-    FlawsError,
-    Name,
-    Spec,
-    Text,
-)
+from agentbench.specs import NOT_EMPTY, Before, Bounds, Flaw, FlawsError, Name, Spec, Text
 from agentbench.values import as_list
 
 _STUB_FORMS = ({"returns"}, {"raises"}, {"real", "raises"}, {"real", "append"}, {"real"}, {"recorded"})

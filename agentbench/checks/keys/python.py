@@ -14,12 +14,7 @@ from agentbench.checks.coverage import gap_error
 from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
-from agentbench.specs import (
-    NOT_EMPTY,
-    Before,
-    Name,
-    Spec,
-)
+from agentbench.specs import NOT_EMPTY, Before, Name, Spec
 from agentbench.transcript import Call, Gap, Transcript
 from agentbench.values import as_list
 

@@ -12,11 +12,7 @@ from agentbench.checks.matchers.base import Difference
 from agentbench.checks.matchers.differences import lines, unequal
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
 from agentbench.errors import CaseError, KeyPath, dotted
-from agentbench.specs import (
-    FieldParser,
-    Flaw,
-    refuse,
-)
+from agentbench.specs import FieldParser, Flaw, refuse
 from agentbench.transcript import UNOBSERVED
 from agentbench.values import ABSENT, equal, show
 

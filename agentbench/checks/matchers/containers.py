@@ -12,9 +12,7 @@ from agentbench.checks.matchers.trivial import asks_nothing_of_key, never_holds
 from agentbench.checks.matchers.validation import amount_flaws, entry_flaws
 from agentbench.checks.pairing import best_pairing
 from agentbench.errors import KeyPath
-from agentbench.specs import (
-    Flaw,
-)
+from agentbench.specs import Flaw
 from agentbench.values import ABSENT, show, show_typed
 
 

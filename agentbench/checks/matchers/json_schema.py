@@ -8,10 +8,7 @@ from typing import Any
 from agentbench import patterns
 from agentbench.checks.matchers.base import MAPPING, Difference, Fit, Operator, literal_flaws
 from agentbench.errors import KeyPath, did_you_mean
-from agentbench.specs import (
-    Flaw,
-    below,
-)
+from agentbench.specs import Flaw, below
 from agentbench.values import WIDTH, as_list, json_type
 
 _ANNOTATIONS = {

@@ -10,9 +10,7 @@ from agentbench.checks.matchers.fitting import all_of, any_of, fit, matches, may
 from agentbench.checks.matchers.trivial import always_holds, never_holds
 from agentbench.checks.matchers.validation import matcher_flaws
 from agentbench.errors import KeyPath
-from agentbench.specs import (
-    Flaw,
-)
+from agentbench.specs import Flaw
 from agentbench.values import WIDTH, show
 
 

@@ -11,9 +11,7 @@ from agentbench.checks.matchers.differences import entry_differences, unequal
 from agentbench.checks.matchers.fitting import any_of
 from agentbench.checks.matchers.trivial import fits_any_text
 from agentbench.errors import KeyPath
-from agentbench.specs import (
-    Flaw,
-)
+from agentbench.specs import Flaw
 from agentbench.values import (
     TYPE_PHRASES,
     as_list,
