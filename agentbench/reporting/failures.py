@@ -59,7 +59,7 @@ def origin(result: Result) -> str:
 
 def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), next_step: str = "") -> str:
     """Explain a result that did not pass. `flags` go into the command that runs it again."""
-    if is_only_stale(result):
+    if is_only_stale(result) and not next_step:
         return explain_stale([result], paint, flags)
     turns = sorted({problem.get("turn") or 0 for problem in problems_of(result)})  # 0 is the whole case.
     shown = [turn for number, turn in enumerate(result["turns"], 1) if number in turns or 0 in turns]
