@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, get_args, get_origin, get_type_hints
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
-
 from agentbench.agents.case_context import CaseContext
 from agentbench.agents.outside.function import takes
 from agentbench.errors import CaseError, UsageError
@@ -41,19 +39,23 @@ def new_context(context: CaseContext, kind: Any) -> Any:
     try:
         return _instance(kind, value)
     except (TypeError, ValueError) as error:
-        first = error.errors()[0] if isinstance(error, ValidationError) else None
-        reason = f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}" if first else error
-        message = f"`context` does not fit the agent's `{kind.__name__}`: {reason}"
+        message = f"`context` does not fit the agent's `{kind.__name__}`: {error}"
         raise CaseError("setup", message, position=context.case.locate(_PATH)) from None
 
 
 def _instance(kind: type, values: dict[str, Any]) -> Any:
+    from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
     if issubclass(kind, dict):  # a TypedDict
         return values
     inspect.signature(kind).bind(**values)  # pydantic would drop a misspelt key
-    with suppress(PydanticUserError):  # a class that pydantic does not know
+    try:
         return TypeAdapter(kind).validate_python(values)
-    return kind(**values)
+    except PydanticUserError:  # It is a class that pydantic does not know.
+        return kind(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}") from None
 
 
 def annotated_type(functions: Iterable[Any], wrapper: type) -> Any:

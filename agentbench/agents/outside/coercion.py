@@ -4,15 +4,9 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from pydantic_core import SchemaValidator, core_schema
-
 from agentbench.values import as_list
 
-_SCALARS = {
-    "integer": core_schema.int_schema,
-    "number": core_schema.float_schema,
-    "boolean": core_schema.bool_schema,
-}
+_SCALARS = {"integer": "int", "number": "float", "boolean": "bool"}  # with their names in pydantic
 _AS_IT_IS = ((str, "string"), (int, "integer"), (float, "number"), (bool, "boolean"))
 _MAX_DEPTH = 20
 
@@ -48,5 +42,7 @@ def _defined(schema: dict[str, Any], root: dict[str, Any]) -> Any:
 
 
 @cache
-def _validator(kind: str) -> SchemaValidator:
-    return SchemaValidator(_SCALARS[kind]())  # type: ignore[operator]
+def _validator(kind: str) -> Any:
+    from pydantic_core import SchemaValidator
+
+    return SchemaValidator({"type": _SCALARS[kind]})

@@ -13,17 +13,30 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from agentbench import refs
+from agentbench.agents.watching.reach import Reach
 
 _WAYS_TO_TAKE = ("get", "get_nowait", "pop", "popleft")
 _ERRORS_OF_EMPTY = r"Empty|IndexError|TimeoutError"
 
 
-class Wait(NamedTuple):
+class _Wait(NamedTuple):
     queue: object
     meanwhile: list[Any]  # what the code uses while no job comes, as after a time-out
 
 
-def wait_of(frames: Sequence[FrameType]) -> Wait | None:
+def without_waiting(all_work: list[list[Any]]) -> list[list[Any]]:
+    """Leave out what only a job would start, where its queue is empty and no other work may fill it."""
+    waits = [_wait_of([each for each in work if type(each) is FrameType]) for work in all_work]
+    if not any(waits):
+        return all_work
+    busy = [Reach(work, ()) for work, wait in zip(all_work, waits, strict=True) if not wait]
+    return [
+        wait.meanwhile if wait and not any(reach.may_fill(wait.queue) for reach in busy) else work
+        for work, wait in zip(all_work, waits, strict=True)
+    ]
+
+
+def _wait_of(frames: Sequence[FrameType]) -> _Wait | None:
     """Return how these frames wait on an empty queue, if they do. The innermost frame comes first."""
     blocked = None
     for frame in frames:
@@ -32,11 +45,11 @@ def wait_of(frames: Sequence[FrameType]) -> Wait | None:
         if frame.f_code.co_qualname == "Queue.get":
             if "item" in frame.f_locals or not frame.f_locals["self"].empty():
                 return None
-            blocked = Wait(frame.f_locals["self"], [])
+            blocked = _Wait(frame.f_locals["self"], [])
     return blocked
 
 
-def _wait_in_source(frame: FrameType) -> Wait | None:
+def _wait_in_source(frame: FrameType) -> _Wait | None:
     """Read the function's source, since neither polling nor a SimpleQueue shows in the stack."""
     line, run = frame.f_lineno or 0, _DryRun(frame.f_globals | dict(frame.f_locals))
     run.block([statement for statement in _body(frame.f_code) if (statement.end_lineno or 0) >= line])
@@ -44,7 +57,7 @@ def _wait_in_source(frame: FrameType) -> Wait | None:
         return None
     if isinstance(run.queue, SimpleQueue):  # It hands a job straight to a thread, which has yet to wake.
         time.sleep(0.005)
-    return Wait(run.queue, run.used)
+    return _Wait(run.queue, run.used)
 
 
 class _DryRun:

@@ -10,9 +10,7 @@ from typing import Any
 
 from agentbench import refs
 from agentbench.agents.event_loop import CaseLoop
-from agentbench.agents.watching.idle import wait_of
 from agentbench.agents.watching.listed import ListedTool
-from agentbench.agents.watching.reach import Reach
 from agentbench.channels import Channel, events
 
 _SECONDS_TO_FINISH = 1.0
@@ -38,7 +36,10 @@ def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseL
 
 
 def _tool_in_reach(all_work: list[Work], channel: Channel, listed: Sequence[ListedTool]) -> str | None:
-    for work in _without_waiting(all_work):
+    from agentbench.agents.watching.idle import without_waiting
+    from agentbench.agents.watching.reach import Reach
+
+    for work in without_waiting(all_work):
         transcript = channel.builder.transcript
         # A later run of an unlisted function adds nothing to a call that is not said to have been held back.
         called = {call.name for call in transcript.calls if call.ran is not False}
@@ -52,18 +53,6 @@ def _tool_in_reach(all_work: list[Work], channel: Channel, listed: Sequence[List
             if (is_offered or function in names) and code.co_name not in running:
                 return names.get(function, code.co_name)
     return None
-
-
-def _without_waiting(all_work: list[Work]) -> list[Work]:
-    """Leave out what only a job would start, where its queue is empty and no other work may fill it."""
-    waits = [wait_of([each for each in work if type(each) is FrameType]) for work in all_work]
-    if not any(waits):
-        return all_work
-    busy = [Reach(work, ()) for work, wait in zip(all_work, waits, strict=True) if not wait]
-    return [
-        wait.meanwhile if wait and not any(reach.may_fill(wait.queue) for reach in busy) else work
-        for work, wait in zip(all_work, waits, strict=True)
-    ]
 
 
 def _all_work(loop: CaseLoop | None) -> list[Work]:

@@ -8,6 +8,12 @@ cases:
     tags: [passed]
     turns: [*asks, {approve: "{{ answer }}", fake: [{say: Done.}]}, {user: Thanks., fake: [{say: Bye.}]}]
     expect: {calls: [{call: launch, ran: true, result: "{{ outcome }}"}]}
+  - name: a removed key is gone from the state
+    tags: [failed]
+    agent: {python: "llama_index_app.py:cashier", context: {owner: Ada}}
+    user: Go.
+    fake: [{call: forget}, {say: Done.}]
+    expect: {state: {owner: Ada}}
   - name: a handoff lasts
     tags: [passed]
     agent: {python: "llama_index_app.py:team"}

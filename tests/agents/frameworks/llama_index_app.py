@@ -11,6 +11,11 @@ async def spend(ctx: Context, coins: int) -> str:
         return take(store["state"], coins)
 
 
+async def forget(ctx: Context) -> None:
+    async with ctx.store.edit_state() as store:
+        del store["state"]["owner"]
+
+
 async def launch(ctx: Context) -> str:
     question = InputRequiredEvent(prefix="Sure?", user="Ada")
     answer = await ctx.wait_for_event(HumanResponseEvent, waiter_event=question, requirements={"user": "Ada"})
@@ -18,7 +23,7 @@ async def launch(ctx: Context) -> str:
 
 
 agent = FunctionAgent(name="Cook", llm=llm, system_prompt="You cook.", tools=TOOLS)
-cashier = FunctionAgent(llm=llm, tools=[spend])
+cashier = FunctionAgent(llm=llm, tools=[spend, forget])
 asking = FunctionAgent(llm=llm, tools=[launch])
 members = [
     FunctionAgent(name=name, description=name, llm=llm, tools=[door_code]) for name in ("Desk", "Till")
