@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.logs.messages import read_messages
-from agentbench.logs.shapes import HOSTED_TOOL, Messages, ShapeError
+from agentbench.logs.shapes import FINISH_KEYS, HOSTED_TOOL, Messages, ShapeError
 from agentbench.transcript import Stop
 from agentbench.values import as_list
 from agentbench.wire.formats import format_named
@@ -80,9 +80,10 @@ def read_response(body: Any) -> Messages:
 
 def _read_ending(body: Json, messages: Messages) -> None:
     """Add what a response says beside its messages: why it ended, and which sources it rests on."""
-    reason = first(body, "finish_reason", "finishReason", "stop_reason", "stopReason", "status")
+    reason = first(body, *FINISH_KEYS, "status")
     details = body.get("incomplete_details") or body.get("generation_info") or {}
-    if reason := first(details, "reason", "finish_reason") or reason:
+    reason = first(details, "reason", "finish_reason") or reason
+    if reason and messages.chat[-1].get("finish_reason") != "refusal":
         messages.chat[-1]["finish_reason"] = reason
     if any(any(found.values()) for found in objects([body.get(key) for key in _GROUNDING_KEYS])):
         messages.unread.append(HOSTED_TOOL)

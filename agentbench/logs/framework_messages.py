@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agentbench.logs.shapes import Messages, read_call
+from agentbench.logs.shapes import FINISH_KEYS, Messages, read_call
 from agentbench.wire.parts import Json, first, objects, result_text
 
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
@@ -55,6 +55,6 @@ def from_langchain(item: Json) -> Json | None:
     extra = fields.get("additional_kwargs") or {}
     calls = [*objects(fields.get("tool_calls")), *objects(fields.get("invalid_tool_calls"))]
     kept = {key: fields[key] for key in ("content", "tool_call_id", "name", "status") if key in fields}
-    finish = (fields.get("response_metadata") or {}).get("finish_reason")
+    finish = first(fields.get("response_metadata") or {}, *FINISH_KEYS)
     older = {"tool_calls": calls or extra.get("tool_calls"), "function_call": extra.get("function_call")}
     return kept | {"role": role, "finish_reason": finish} | (older if role == "assistant" else {})

@@ -7,18 +7,10 @@ import re
 from typing import Any
 
 from agentbench.logs.framework_messages import from_langchain, from_typed_parts
-from agentbench.logs.shapes import HOSTED_TOOL, Messages, ShapeError, read_call
+from agentbench.logs.shapes import FINISH_KEYS, HOSTED_TOOL, Messages, ShapeError, read_call
 from agentbench.values import as_list
 from agentbench.wire import Format, anthropic, bedrock, chat, gemini, responses
-from agentbench.wire.parts import (
-    Json,
-    calls_in,
-    cites_a_search,
-    first,
-    objects,
-    result_text,
-    text_of,
-)
+from agentbench.wire.parts import Json, calls_in, cites_a_search, first, objects, result_text, text_of
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")}
 _ROLES |= {"function": "tool", "model": "assistant"}
@@ -27,17 +19,8 @@ _NAMES_CALLS = re.compile(r"(tool|function).?(call|use|invocation)s?$|^(calls|ac
 # Open models write calls so. A server that fails to parse one passes it on as text.
 _CALL_TAG = re.compile(r"<tool_call>|<functioncall>|<function=|<\|python_tag\|>|\[TOOL_CALLS]")
 _WIRE_ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output")
-_WIRE_BLOCKS = (
-    "text",
-    "output_text",
-    "refusal",
-    "tool_use",
-    "toolUse",
-    "image",
-    "image_url",
-    "audio",
-    "file",
-)
+_MEDIA_BLOCKS = ("image", "image_url", "audio", "file")
+_WIRE_BLOCKS = ("text", "output_text", "refusal", "tool_use", "toolUse", *_MEDIA_BLOCKS)
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 _GEMINI_PARTS = ("text", "functionCall", "function_call", "inlineData", "inline_data")
 _ABOUT_A_PART = "thought|part_?[mM]etadata|media_?[rR]esolution"
@@ -88,7 +71,7 @@ def _converted(said: Json) -> list[Json]:
     if "role" in said and (said.get("tool_calls") or said["role"] == "tool"):
         content = said.get("content")
         return [_plain(said | {"content": result_text(content) if said["role"] != "assistant" else content})]
-    return _wire_of(said).to_chat([said])
+    return [each | {"finish_reason": said.get("finish_reason")} for each in _wire_of(said).to_chat([said])]
 
 
 def _plain(said: Json) -> Json:
@@ -135,7 +118,7 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
         raise ShapeError("`content` must be text or a list", ("content",))
     item = _with_kept_calls(item)
     for key, value in item.items():
-        if key not in _CONTENT_KEYS and key != "role" and value and _NAMES_CALLS.search(key):
+        if key not in _CONTENT_KEYS and value and _NAMES_CALLS.search(key):
             raise ShapeError(f"`{key}` may hold calls, which are read only from `tool_calls`", (key,))
     found.has_thinking |= bool(item.get("reasoning_content") or item.get("reasoning"))
     if not isinstance(calls := calls_in(item), list):
@@ -146,7 +129,9 @@ def _reply(item: Json, content: Any, found: Messages) -> Json:
         kind = _kind_of_part(block) if "parts" in item else _kind_of_block(block)
         if kind not in _WIRE_BLOCKS and not (calls and kind in ("function_call", "tool_call")):
             found.leave_out(kind)
-    return item | {"tool_calls": [read_call(call, ("tool_calls", i)) for i, call in enumerate(calls)]}
+    calls = [read_call(call, ("tool_calls", index)) for index, call in enumerate(calls)]
+    refuses = item.get("refusal") or any(block.get("type") == "refusal" for block in objects(content))
+    return item | {"tool_calls": calls, "finish_reason": "refusal" if refuses else first(item, *FINISH_KEYS)}
 
 
 def _kind_of_part(part: Json) -> str:

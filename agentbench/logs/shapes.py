@@ -7,6 +7,7 @@ from agentbench.errors import KeyPath
 from agentbench.wire.parts import Json, chat_call, first
 
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "reasoningContent")
+FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
 HOSTED_TOOL = "the traces of a tool that the provider ran"
 # Other people's files may hold any type in any place.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError)

@@ -9,15 +9,7 @@ from agentbench.wire.arguments import compact_text, is_object, normalized
 from agentbench.wire.encodings import SERVER_SENT_EVENTS
 from agentbench.wire.matching import CallNumbers, without_cache_key
 from agentbench.wire.parts import Json, objects
-from agentbench.wire.records import (
-    ChosenModel,
-    Event,
-    RawUsage,
-    Reply,
-    Request,
-    Response,
-    ToolCall,
-)
+from agentbench.wire.records import ChosenModel, Event, RawUsage, Reply, Request, Response, ToolCall
 
 NAME = "chat"
 TITLE = "Chat Completions"

@@ -103,13 +103,10 @@ def has_token(event: Event) -> bool:
     match event.data:
         case {"choices": [{"delta": dict(delta)}, *_]}:
             return any(value for key, value in delta.items() if key != "role")
-        case (
-            {"content_block": {"text": piece}}
-            | {"delta": piece}
-            | {"candidates": piece}
-            | {"message": piece, "done": _}
-        ):
+        case {"delta": piece} | {"candidates": piece} | {"message": piece, "done": _}:
             return bool(piece)
+        case {"content_block": {"text": text}}:
+            return bool(text)
     return False
 
 

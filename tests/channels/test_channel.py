@@ -2,10 +2,11 @@
 
 import pytest
 
-from agentbench.channels import Channel, Routes, Script
+from agentbench.channels import Channel, Interaction, Routes, Script
+from agentbench.channels.cassettes import Cassette, Player
 from agentbench.errors import CaseError
 from agentbench.redaction import Redactor
-from agentbench.wire import Request
+from agentbench.wire import Request, Response
 
 KEY = "Ee55Ff66Gg77Hh88Ii99"
 
@@ -35,3 +36,12 @@ def test_malformed_headers_of_a_hosted_server_are_the_providers_to_refuse():
     body = {"model": "m", "input": "Hi.", "tools": [{"type": "mcp", "headers": ["a"]}]}
     request = Request("POST", "http://model.example/v1/responses", body)
     assert started(redactor=Redactor({})).begin(request).outgoing is request
+
+
+def test_the_metadata_of_a_request_to_bedrock_is_left_aside_in_a_replay():
+    def sent(trace):
+        body = {"messages": [], "requestMetadata": {"trace": trace}}
+        return Request("POST", "http://model.example/model/m/converse", body)
+
+    player = Player(Cassette([Interaction(sent("a"), answer := Response(200, {}))]), [], Redactor({}))
+    assert player.play(sent("b"), "model") == answer

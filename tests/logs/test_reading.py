@@ -374,3 +374,29 @@ def test_a_session_is_not_named_by_its_token(tmp_path):
     token = ".".join(["eyJhbGciOiJIUzI1NiJ9", "eyJzdWIiOiJhbm4ifQ", "c2lnbmF0dXJlMTIz"])
     (tmp_path / "a.json").write_text(json.dumps({"session_id": token, "messages": TALK}))
     assert [log.id for log in read_logs([tmp_path / "a.json"])] == [""]
+
+
+@pytest.mark.parametrize(
+    ("log", "stop"),
+    [
+        (
+            [
+                USER,
+                {
+                    "role": "assistant",
+                    "content": [{"type": "text", "text": "Do"}],
+                    "stop_reason": "max_tokens",
+                },
+            ],
+            "length",
+        ),
+        (
+            [USER, langchain("AIMessage", content="Do", response_metadata={"stop_reason": "max_tokens"})],
+            "length",
+        ),
+        (answered({"choices": [{"message": {"refusal": "No."}, "finish_reason": "stop"}]}), "filtered"),
+    ],
+)
+def test_a_reply_that_was_cut_off_or_refused_is_not_done(read, log, stop):
+    [found] = read(log)
+    assert found.turns[0].stop == stop

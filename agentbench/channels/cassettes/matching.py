@@ -61,7 +61,7 @@ def comparable(request: Request, kind: Kind) -> dict[str, Any]:
 
 
 def _canonical(body: Any, wire: Format | None) -> Any:
-    """Return a model request's body without the user's id, and with the sets of its schemas sorted."""
+    """Return a model request's body without its ids for tracking, and with its schemas' sets sorted."""
     if not isinstance(body, dict):
         return body
     kept = {
