@@ -99,6 +99,7 @@ class _CheckTightener:
         if any(each.stop != "done" for each in transcript.turns):
             self.others = expectations
         self.alone: Expectations | None = None  # These are `others`, plus the new value.
+        self.is_exact = False  # The new value lists every call, with all its arguments.
 
     def pin_all(self, group: list[Mutant]) -> None:
         """Start from a list of every call as it was made, where that is the shortest way."""
@@ -106,7 +107,7 @@ class _CheckTightener:
             calls = Scope(self.transcript, self.turn).calls
             survivors = sum(each.cause != "added" for each in group)  # One `only` catches all added calls.
             candidates = exact_candidates(self.expect.calls, calls, self.transcript.tools, survivors)
-            self._adopt_first(candidates, group[0], insist=False)
+            self.is_exact = self._adopt_first(candidates, group[0], insist=False)
 
     def catch(self, group: list[Mutant]) -> dict[int, Suggestion]:
         """Tighten the key, and return the suggestion for the `id` of each mutant that it then catches."""
@@ -114,7 +115,7 @@ class _CheckTightener:
         # The first of each kind goes first, so that most others are judged once, by the last value.
         first = set({_group_key(each): id(each) for each in reversed(group)}.values())
         for mutant in sorted(group, key=lambda each: id(each) not in first):
-            if fails(self.alone, mutant) or self._adopt_first(
+            if self._catches(mutant) or self._adopt_first(
                 self._candidates(mutant, group), mutant, insist=True
             ):
                 caught_by[id(mutant)] = self.alone
@@ -126,8 +127,12 @@ class _CheckTightener:
         return {
             id(each): suggestion
             for each in group
-            if caught_by.get(id(each)) is self.alone or fails(self.alone, each)
+            if caught_by.get(id(each)) is self.alone or self._catches(each)
         }
+
+    def _catches(self, mutant: Mutant) -> bool:
+        # An exact list fails whenever other calls are made. Only their order and their turn are in doubt.
+        return (self.is_exact and mutant.cause not in ("reordered", "early")) or fails(self.alone, mutant)
 
     def _adopt_first(self, candidates: Iterator[Any], mutant: Mutant, *, insist: bool) -> bool:
         """Adopt the first candidate that works and allows intended mutants. With `insist`, any will do."""
