@@ -21,10 +21,11 @@ def check_paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> L
     if len(calls) < len(patterns) or (form in _COMPLETE and len(calls) > len(patterns)):
         return failure
     # Nearly always the calls come as they are listed, or one pattern fits none. Neither needs a search.
-    if (count := _paired_in_order(patterns, calls)) == len(patterns):
+    if (count := _count_paired(patterns, calls, form in _ORDERED)) == len(patterns):
         return None
     places = [calls[count]] if _has_fixed_places(calls, form, patterns) else calls
-    if not any(fits(patterns[count], call) for call in places):
+    unpaired = patterns[count]
+    if not any(fits(unpaired, call) for call in places if call.name in unpaired.name):
         return failure
     table = _fitting_calls(patterns, calls)
     sure = [[i for i, found in row.items() if found is True] for row in table]
@@ -38,15 +39,20 @@ def check_paired(calls: list[Call], form: str, patterns: list[CallPattern]) -> L
     return failure
 
 
-def _paired_in_order(patterns: list[CallPattern], calls: list[Call]) -> int:
-    """Give each pattern the next call that fits it, and count the patterns that got one."""
-    count = 0
-    for call in calls:
-        if count == len(patterns):
-            break
-        if fits(patterns[count], call) is True:
-            count += 1
-    return count
+def _count_paired(patterns: list[CallPattern], calls: list[Call], is_ordered: bool) -> int:
+    """Give each pattern the first free call that fits it, and count the patterns until one gets none."""
+    free = calls[::-1]
+    for count, pattern in enumerate(patterns):
+        if fits(pattern, free[-1]) is True:
+            free.pop()
+            continue
+        # In order, each later pattern needs a later call.
+        places = range(len(patterns) - count - 1 if is_ordered else 0, len(free) - 1)
+        named = (place for place in reversed(places) if free[place].name in pattern.name)
+        if (place := next((place for place in named if fits(pattern, free[place]) is True), None)) is None:
+            return count
+        del free[place : None if is_ordered else place + 1]
+    return len(patterns)
 
 
 def _fitting_calls(patterns: list[CallPattern], calls: list[Call]) -> list[dict[int, CallFit]]:

@@ -1,5 +1,6 @@
 """`agentbench mutate`."""
 
+import gc
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -23,6 +24,7 @@ from agentbench.suite.editing import edit_cases
 def main(args: Namespace) -> int:
     if args.out:
         require_no_live_results(args.out)
+    gc.set_threshold(100_000)  # The findings are many objects, and none is garbage.
     with loaded(args.paths, Options(variants=tuple(args.variant), jobs=args.jobs)) as (harness, entries):
         jobs = list(jobs_for(entries, selection_of(args)))
         results, findings, edits, disputed = mutate_jobs(harness, jobs, entries)

@@ -5,12 +5,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from agentbench.mutation import wrong_values
+from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.mutation.transcript_editor import Mutant, TranscriptEditor
 from agentbench.suite.literals import name_of
 from agentbench.transcript import UNOBSERVED, Call, Tool, Transcript, to_json
 from agentbench.values import ABSENT, equal, show
 
-MAX_REPLACEMENTS = 3  # A call is replaced by at most this many of the most similar tools.
+MAX_REPLACEMENTS = 3  # A call is replaced by this many of the most similar tools, or by one in a long case.
 MAX_ADDED = 50  # At most this many tools get an added call in one turn.
 
 
@@ -18,7 +19,7 @@ def call_mutants(editor: TranscriptEditor, calls: list[Call]) -> Iterator[Mutant
     """Yield the mutants of these calls, and those in which a turn makes a further call."""
     transcript, chosen = editor.transcript, set(map(id, calls))
     tools = {(tool.plugin, tool.name): tool for tool in transcript.tools}
-    options = _options(transcript)
+    options, replacements = _options(transcript), MAX_REPLACEMENTS if len(calls) <= MANY_CALLS else 1
     for index, turn in enumerate(transcript.turns):
         for call in turn.calls:
             tool = tools.get((call.plugin, call.name))
@@ -26,7 +27,7 @@ def call_mutants(editor: TranscriptEditor, calls: list[Call]) -> Iterator[Mutant
             if id(call) in chosen and (tool or call.error is None):
                 site = _CallMutator(editor, index, call, tool or Tool(call.name, call.plugin))
                 yield from site.whole_call()
-                yield from site.replaced(options)
+                yield from site.replaced(options, replacements)
                 yield from site.arguments()
         yield from _added(editor, index, options)
 
@@ -113,13 +114,13 @@ class _CallMutator:
         if self.index and call.parent is None:
             yield self._early()
 
-    def replaced(self, options: list[_Option]) -> Iterator[Mutant]:
+    def replaced(self, options: list[_Option], count: int) -> Iterator[Mutant]:
         """Call the tools that share the most parameters with it, in its place."""
         call, (before, after) = self.call, self.without_family
         own = frozenset(self.tool.parameters.get("properties", ()))
         others = [each for each in options if each.tool.name != call.name and call.agent in each.owners]
         others.sort(key=lambda each: -len(own & each.parameters))
-        for tool, name, *_ in others[:MAX_REPLACEMENTS]:
+        for tool, name, *_ in others[:count]:
             args = wrong_values.arguments_for(tool, call.args)
             other = Call(tool.name, args, call.round, call.id, tool.plugin, call.agent, call.parent, args)
             other.ran = other.returned = True
