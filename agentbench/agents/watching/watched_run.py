@@ -26,9 +26,9 @@ class WatchedRun:
         self.call, self.function, self.starts_call = call, function, starts_call
         self.has_returned = False  # A generator function returns before its first step.
         self._attribution, self._outcome = channel.attribution, ToolRun(call, channel, Evidence.FUNCTION)
-        self._innermost = holding(innermost_run, self)
 
     def __enter__(self) -> None:
+        self._innermost = holding(innermost_run, self)
         self._innermost.__enter__()
         if self.starts_call:
             self._frame = self._attribution.frame(self.call.agent, self.call)
@@ -39,6 +39,7 @@ class WatchedRun:
         if self.starts_call:
             self._frame.__exit__()
         self._innermost.__exit__()
+        del self._innermost  # It refers back to this run, so the case's objects would wait for the collector.
         if error is not None and _NO_FAILURES.isdisjoint(base.__name__ for base in type(error).__mro__):
             self._outcome.failed(error)
 

@@ -47,10 +47,24 @@ def main(descriptor_socket: int) -> NoReturn:
         parent = _connect(os.dup(0), os.dup(1), 2)
         output.renew_streams()
         _, settings = next(iter(parent))
-        _Template(parent, settings, descriptor_socket).serve()
+        _with_room_for_frames(_Template(parent, settings, descriptor_socket).serve)
     except BaseException:
         traceback.print_exc()
     os._exit(1)
+
+
+def _with_room_for_frames(work: Callable[[], object]) -> None:
+    """Call `work` on top of one very large frame, for which Python allocates a large block of its stack.
+
+    Python otherwise maps a small block, and frees it again, each time that a call crosses the end of one.
+    Importing the openai SDK can do so 8,000 times.
+    """
+
+    def call() -> None:
+        work()
+
+    call.__code__ = call.__code__.replace(co_stacksize=2**16)  # The block is twice that size.
+    call()
 
 
 def _connect(reading: int, writing: int, printed: int) -> Connection:
