@@ -14,7 +14,13 @@ from agentbench.runner.warm.run_log import RunLog
 from agentbench.runner.workers import output
 from agentbench.runner.workers.connection import Connection
 
-_OUR_MODULES = ["agentbench.cli.run", "agentbench.runner.workers.template", "agentbench.runner.warm.recorder"]
+_OUR_MODULES = [
+    "cli.run",
+    "cli.executing",
+    "cli.read_ahead",
+    "runner.workers.template",
+    "runner.warm.recorder",
+]
 
 
 def main() -> None:
@@ -49,7 +55,7 @@ def _load_quietly(log: RunLog) -> libraries.LoadedLibraries:
     """The first run has shown what the libraries print as they load."""
     assert log.project
     for name in _OUR_MODULES:
-        import_module(name)
+        import_module(f"agentbench.{name}")
     terminal = [os.dup(descriptor) for descriptor in range(3)]
     output.redirect([os.open(os.devnull, os.O_RDWR)] * 3)
     try:

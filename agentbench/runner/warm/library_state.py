@@ -5,7 +5,14 @@ import re
 import sys
 from collections.abc import Iterator
 from operator import is_
-from types import FunctionType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    ModuleType,
+)
 from typing import Any
 
 from agentbench import refs
@@ -14,7 +21,9 @@ from agentbench.runner.isolation.walk import attributes_of
 
 _DEPTH = 5
 _BATCH = 200
-_WITHOUT_STATE = frozenset({str, bytes, int, float, bool, type(None), FunctionType})
+_WITHOUT_STATE = frozenset({str, bytes, int, float, bool, type(None), frozenset, property}) | {
+    *(FunctionType, BuiltinFunctionType, MethodDescriptorType, MemberDescriptorType, GetSetDescriptorType)
+}
 # Any import changes these modules and the objects of their classes. The environment is compared apart.
 _UNWATCHED = {
     *("sys", "os", "importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "__main__"),
@@ -67,7 +76,7 @@ def _holders() -> Iterator[Any]:
     seen = {id(sys.modules), id(sys.path), *(id(namespace_of(module)) for module in modules.values())}
     level: list[Any] = [namespace_of(module) for name, module in modules.items() if _is_watched(name)]
     for _ in range(_DEPTH):
-        yield from level
+        yield from (holder for holder in level if type(holder) is not tuple)  # Only its items can change.
         values = (value for holder in level for key, value in _contents(holder).items() if _counts(key))
         new = {id(value): value for value in values if id(value) not in seen}
         seen.update(new)
