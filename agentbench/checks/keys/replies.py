@@ -27,15 +27,18 @@ class ReplyKey(MatcherKey):
 
     def _test_all_text(self, scope: Scope, matcher: Any) -> LazyFailure:
         """Match the reply, unless the turn raised. Then apply each `$not` to the agent's other texts."""
-        turn = scope.turns[0]
-        if not turn.raised and (failure := self.test(scope, matcher)):
+        turn, forbidden = scope.turns[0], _forbidden_by(matcher)
+        texts = () if forbidden is ABSENT else _texts(turn)
+        text = next((text for text in texts if matches(forbidden, text)), None)
+        # A forbidden text that was seen is a failure, even if other text was not seen.
+        if not (turn.raised or (text and scope.gap("reply"))) and (failure := self.test(scope, matcher)):
             return failure
-        if (forbidden := _forbidden_by(matcher)) is ABSENT:
+        if text is None:
+            if forbidden is not ABSENT:
+                scope.require_seen("text")
             return None
-        scope.require_seen("text")
-        if (text := next((text for text in _texts(turn) if matches(forbidden, text)), None)) is None:
-            return None
-        return match_value("reply", "Text that the agent wrote before its reply", {"$not": forbidden}, text)
+        what = "The reply" if text == turn.reply else "Text that the agent wrote before its reply"
+        return match_value("reply", what, {"$not": forbidden}, text)
 
 
 def _forbidden_by(matcher: Any) -> Any:
