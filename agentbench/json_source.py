@@ -56,7 +56,11 @@ class JsonSource:
 
 def read_values(path: Path) -> list[JsonSource]:
     """Read the one value of a JSON file, or all the values of a JSON Lines file."""
-    text, values, line, start, end = read_text(path), [], 1, 0, 0
+    return values_of(read_text(path), path)
+
+
+def values_of(text: str, path: Path) -> list[JsonSource]:
+    values, line, start, end = [], 1, 0, 0
     while (space := _SPACE.match(text, end)) and space.end() < len(text):
         line += text.count("\n", start, space.end())
         start, position = space.end(), Position(str(path), line)

@@ -239,6 +239,7 @@ class RuleRate(TypedDict):
     rate: float | None  # It is None if none was judged, as is the interval.
     interval: list[float] | None  # This holds the rate with 95% confidence.
     unknown_tools: NotRequired[list[str]]  # The rule names these, but no log offered or called them.
+    mistakes: NotRequired[list[str]]  # Each describes a name in the rule that the logs show to be wrong.
 
 
 class GateVerdict(TypedDict):
@@ -304,6 +305,10 @@ def side_of(result: Result) -> str:
 
 def sides_of(run: Run) -> list[str]:
     return run.get("sides") or run.get("models", [])
+
+
+def mistakes_in_rules(run: Run) -> list[str]:
+    return list(dict.fromkeys(each for rule in run.get("rules", ()) for each in rule.get("mistakes", ())))
 
 
 def error_kind(result: Result) -> ErrorKind | None:

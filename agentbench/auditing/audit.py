@@ -16,7 +16,7 @@ from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
 from agentbench.logs.records import Log
 from agentbench.redaction.shapes import without_keys
-from agentbench.results import JOURNAL, Result, Verdict, new_run
+from agentbench.results import JOURNAL, Result, Verdict, mistakes_in_rules, new_run
 from agentbench.runner import Entry, Harness
 from agentbench.runner.jobs import Job, Mode, Outcome
 from agentbench.runner.journal.folder import Journal
@@ -70,7 +70,9 @@ class Audit:
         run["counts"] = {verdict: self._counts[verdict] for verdict in get_args(Verdict)}
         run["spent"], run["seconds"] = self._harness.limits.spent, round(monotonic() - start, 3)
         run["rules"] = self._harness.redactor.data(self._rates.summary())
-        if notes := [*self._rates.typos(), *self._harness.notes]:
+        if mistakes_in_rules(run) and not run["exit_code"]:
+            run["exit_code"] = 2
+        if notes := [*run.get("notes", ()), *self._rates.notes(), *self._harness.notes]:
             run["notes"] = self._harness.redactor.data(notes)
         journal.write_run(run)
         assert run["exit_code"] is not None
@@ -84,7 +86,7 @@ class Audit:
             name = (isinstance(log, Log) and log.id[:200]) or f"{shown(place.file)}:{place.line}"
             uses[name] += 1
             if isinstance(log, Log):
-                self._rates.add_tools(log)
+                self._rates.names.add(log)
             yield _Named(name if uses[name] == 1 else f"{name} #{uses[name]}", log)
 
     def _judge(self, batch: list[_Named]) -> None:
@@ -111,8 +113,11 @@ class Audit:
         if not (reason := self._harness.limits.close(job.key)):
             self._tools.add_to(outcome)
             result = without_keys(result, job.log.keys)  # The worker knows only the project's own.
+            if stops_the_run(result):
+                reason = result["error"]
+            else:
+                _put_violation_first(result)
             self._keep(result, name, job.log)
-            reason = result["error"] if stops_the_run(result) else None
         self.run["stopped"] = self.run["stopped"] or reason
         return not self.run["stopped"]
 
@@ -128,6 +133,14 @@ class Audit:
         self._counts[result["verdict"]] += 1
         self._rates.add(result)
         self._listener(result, log if isinstance(log, Log) else None)
+
+
+def _put_violation_first(result: Result) -> None:
+    """Fail a conversation that has broken a rule, even if another rule could not be judged."""
+    if (error := result["error"]) and not all(check["passed"] for check in result["checks"]):
+        result["verdict"], result["error"] = "failed", None
+        result["notes"] = [f"Another rule was not judged: {error}", *result.get("notes", ())]
+        result.pop("error_info", None)
 
 
 def _place_of(log: Log | UsageError) -> Position:

@@ -1,19 +1,17 @@
-"""Counts how often the conversations break each rule, and finds the rules that may hold a typo."""
+"""Counts how often the conversations break each rule."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from agentbench.analysis.stats import interval
-from agentbench.checks import Expect, unknown_tools
-from agentbench.checks.call_matching import is_named
+from agentbench.auditing.names import LoggedNames, Unknown
+from agentbench.checks import Expect
 from agentbench.checks.expect import CHECK_KEYS
+from agentbench.documents.writer import flow
 from agentbench.errors import KeyPath
 from agentbench.files import shown
-from agentbench.logs.playback import tools_of
-from agentbench.logs.records import Log
 from agentbench.results import Result, RuleRate
 from agentbench.suite import Suite
-from agentbench.transcript import Tool, as_text
 
 _IMPLICIT = {"tool_errors": "no tool fails", "stop": "no reply is cut off or filtered"}
 
@@ -22,17 +20,13 @@ class Rates:
     """Counts, for each rule under `always`, the conversations that were judged and those that broke it."""
 
     def __init__(self, suite: Suite, always: Expect) -> None:
-        self._suite, self._always = suite, always
+        self._suite = suite
+        declared = (
+            [*agent.known_tools, *(tool.name for tool in agent.tools)] if (agent := suite.agent) else []
+        )
+        self.names = LoggedNames(always, declared)
         self._paths = {".".join(map(str, ("always", *path))): path for path in _rule_paths(always)}
-        self._named = always.tool_names
-        self._tools: dict[str, Tool] = {}
         self._judged, self._broken = Counter[str](), Counter[str]()
-
-    def add_tools(self, log: Log) -> None:
-        """Note the tools that a log offers or calls."""
-        for name, tool in tools_of(log, self._named).items():
-            if tool.parameters or name not in self._tools:
-                self._tools[name] = tool
 
     def add(self, result: Result) -> None:
         checks = [(self._rule_of(check["id"]), check["passed"]) for check in result["checks"]]
@@ -45,39 +39,50 @@ class Rates:
         return id if id in self._paths else end if id.startswith("turns.") else start
 
     def summary(self) -> list[RuleRate]:
-        rates = []
+        rates, unknown = [], list(self.names.unknown())
         for id, path in self._paths.items():
             keys = ".".join(step for step in path if isinstance(step, str))
-            rate = self._rate(id, f"{keys}: {as_text(self._suite.source.at(('always', *path)).data)}")
-            if unknown := self._unknown_in(path):
-                rate["unknown_tools"] = unknown
+            own = [each for each in unknown if _bears_on(each, path)]
+            mistakes = [self._placed(each) for each in own if each.is_mistake]
+            judged = 0 if mistakes and not self._broken[id] else self._judged[id]
+            rate = self._rate(id, f"{keys}: {flow(self._suite.source.at(('always', *path)).data)}", judged)
+            if tools := list(dict.fromkeys(each.tool for each in own if each.tool and not each.is_mistake)):
+                rate["unknown_tools"] = tools
+            if mistakes:
+                rate["mistakes"] = mistakes
             rates.append(rate)
-        return rates + [self._rate(id, rule) for id, rule in _IMPLICIT.items() if self._broken[id]]
+        implicit = [self._rate(id, rule, self._judged[id]) for id, rule in _IMPLICIT.items()]
+        return rates + [rate for rate in implicit if rate["violations"]]
 
-    def _rate(self, id: str, rule: str) -> RuleRate:
-        judged, broken = self._judged[id], self._broken[id]
+    def _rate(self, id: str, rule: str, judged: int) -> RuleRate:
+        broken = self._broken[id]
         sample = {value: count for value, count in ((1.0, broken), (0.0, judged - broken)) if count}
         return {
             "id": id,
-            "rule": " ".join(rule.split()),
+            "rule": rule,
             "judged": judged,
             "violations": broken,
             "rate": broken / judged if judged else None,
             "interval": interval(sample, 0.0) if judged else None,
         }
 
-    def _unknown_in(self, path: KeyPath) -> list[str]:
-        patterns = self._always.calls.patterns() if self._always.calls and path[0] == "calls" else ()
-        names = dict.fromkeys(pattern.name for at, pattern in patterns if at[: len(path) - 1] == path[1:])
-        return [name for name in names if not any(is_named(tool, name) for tool in self._tools.values())]
+    def notes(self) -> Iterator[str]:
+        """Describe each name in a rule that no log has, unless it is known to be a mistake."""
+        broken = [path for id, path in self._paths.items() if self._broken[id]]
+        for each in self.names.unknown():
+            if not each.is_mistake:
+                is_broken = any(_bears_on(each, path) for path in broken)
+                yield self._placed(each) + (
+                    "" if is_broken else " If that is unexpected, check its spelling."
+                )
 
-    def typos(self) -> Iterator[str]:
-        """Describe each tool and argument that a rule names, and that no log knew."""
-        for flaw in unknown_tools(self._always, list(self._tools.values())):
-            place = self._suite.source.locate(("always", *flaw.path))
-            problem = flaw.message.replace("the agent has no tool", "no log offered or called")
-            hint = flaw.hint if self._tools else ""
-            yield f"{shown(place.file)}:{place.line}: {problem}, so this may be a typo. {hint}".rstrip()
+    def _placed(self, unknown: Unknown) -> str:
+        place = self._suite.source.locate(("always", "calls", *unknown.path))
+        return f"{shown(place.file)}:{place.line}: {unknown.message}"
+
+
+def _bears_on(unknown: Unknown, rule: KeyPath) -> bool:
+    return rule[0] == "calls" and (unknown.path[0] == "among" or unknown.path[: len(rule) - 1] == rule[1:])
 
 
 def _rule_paths(always: Expect) -> Iterator[KeyPath]:

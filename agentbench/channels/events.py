@@ -139,6 +139,13 @@ class CallRan(ConversationEvent):
     ran: bool = True
 
 
+class CallTimed(ConversationEvent):
+    """A trace says how long a call took."""
+
+    call: Call
+    seconds: float
+
+
 class CallPaused(ConversationEvent):
     """A call waits for approval. If it still does when its turn ends, the turn is `paused`."""
 

@@ -178,6 +178,9 @@ class TranscriptBuilder:
             self._end_pause(call)
         call.ran = call.ran or event.ran
 
+    def _set_seconds(self, event: events.CallTimed) -> None:
+        event.call.seconds = event.seconds
+
     def _pause_call(self, event: events.CallPaused) -> None:
         """Mark a call as waiting. One that paused itself has not run, since the frameworks start it anew."""
         event.call.approval, event.call.ran = "waiting", False
@@ -300,6 +303,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.CallFound: TranscriptBuilder._add_found_call,
     events.CallStarted: TranscriptBuilder._start_call,
     events.CallRan: TranscriptBuilder._set_ran,
+    events.CallTimed: TranscriptBuilder._set_seconds,
     events.CallPaused: TranscriptBuilder._pause_call,
     events.CallDeclined: TranscriptBuilder._decline_call,
     events.ArgumentsReceived: TranscriptBuilder._set_received,

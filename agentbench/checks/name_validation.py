@@ -33,9 +33,9 @@ def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
         for path, name in named
         if not any(is_named(tool, name) for tool in tools)
     ]
-    for path, name, argument, matcher in _guarded_arguments(calls):
+    for path, name, argument, matcher in guarded_arguments(calls):
         meant = [tool for tool in tools if is_named(tool, name)]
-        known = _parameters(meant)
+        known = parameters_of(meant)
         if known is not None and argument not in known:
             message = f"`{name}` has no argument `{argument}`"
             flaws.append(Flaw(("calls", *path), message, did_you_mean(argument, known)))
@@ -58,7 +58,7 @@ def _tool_hint(name: str, tools: list[Tool]) -> str:
     return did_you_mean(name, names) or "It has no tools at all."
 
 
-def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
+def guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
     """Yield the path, tool, argument and matcher from each pattern that holds if no call fits it."""
     guards: list[tuple[KeyPath, CallPattern]] = [
         (("never", i), each) for i, each in enumerate(calls.never or ())
@@ -76,7 +76,7 @@ def _guarded_arguments(calls: Calls) -> Iterator[tuple[KeyPath, str, str, Any]]:
             yield at, pattern.name, str(at[-1]), matcher
 
 
-def _parameters(tools: list[Tool]) -> list[str] | None:
+def parameters_of(tools: list[Tool]) -> list[str] | None:
     """List the parameters of the tools, or return None if their schemas allow others."""
     for schema in (tool.parameters for tool in tools):
         others = schema.get("additionalProperties", not schema.get("properties"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentbench import __version__
 from agentbench.cli import options as shared
-from agentbench.cli.options import Option, choice, count, flag, number, path, share, value
+from agentbench.cli.options import Option, choice, count, flag, number, path, repeatable, share, value
 
 # `--help` lists the commands under these headings.
 GOALS = {
@@ -105,6 +105,7 @@ _OPTIONS: dict[str, list[Option]] = {
     "check": [
         path("paths PATH", "log files, or folders of them", nargs="+"),
         path("--rules SUITE", "its `always` is checked", required=True),
+        repeatable("--exclude GLOB", "leave out these files or folders"),
         path("--save-failing DIR", "write the failures as cases"),
         flag("--live", "let a real model judge the `judge` rules"),
         count("--sample N", "the same N conversations each time"),

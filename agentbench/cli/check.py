@@ -11,7 +11,7 @@ from agentbench.documents import Reader
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.importers.failing_logs import FailingLogs
-from agentbench.logs.files import find_logs
+from agentbench.logs.finding import find_logs
 from agentbench.logs.reading import read_logs
 from agentbench.logs.records import Log
 from agentbench.reporting.log_console import LogConsole
@@ -25,7 +25,7 @@ def main(args: Namespace) -> int:
     console = LogConsole(sys.stdout)
     if args.rules.is_dir():
         raise UsageError(f"`--rules` takes one suite, but {shown(args.rules)} is a folder")
-    files = [file for file in find_logs(args.paths, console.note) if file.resolve() != args.rules.resolve()]
+    files = find_logs(args.paths, args.exclude, args.rules)
     with loaded([args.rules], _options(args)) as (harness, (entry,)):
         suite = load_suite(entry.suite.path, Reader(), Problems())
         assert suite.spec.always
@@ -37,9 +37,9 @@ def main(args: Namespace) -> int:
                 failing.add(result, log)
 
         audit = Audit(harness, entry, Rates(suite, suite.spec.always), on_result)
-        live = audit.run["live"]
+        live, audit.run["notes"] = audit.run["live"], files.notes
         with Journal(args.out) if args.out else default_journal(harness.root, "check", live=live) as journal:
-            code = audit.run_into(journal, read_logs(files), args.sample)
+            code = audit.run_into(journal, read_logs(files.logs), args.sample)
             notes = failing.notes if failing else []
             if entry.helpers and not live:
                 notes.append("The `judge` rules were not judged. To ask the model, add: --live --sample 100")

@@ -90,12 +90,13 @@ def _read_ending(body: Json, messages: Messages) -> None:
 
 
 def _first_choice(choices: Sequence[Any]) -> Messages:
-    """Read a response's first choice. A call in another leaves a gap, since the agent may have made it."""
+    """Read a response's first choice. The others leave gaps, since the agent may have used one of them."""
     if not choices:
         raise ShapeError("this is not a model's response")
     messages, *others = map(read_response, choices)
     if any(other.unread or other.calls for other in others):
         messages.unread.append("a call in a choice other than the first")
+    messages.has_other_replies = any(other.text not in ("", messages.text) for other in others)
     return messages
 
 

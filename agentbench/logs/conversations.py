@@ -10,9 +10,12 @@ from agentbench.logs.history import History
 from agentbench.logs.records import Log
 from agentbench.logs.shapes import ShapeError
 from agentbench.wire.histories import has_stored_history
-from agentbench.wire.parts import Json, first
+from agentbench.wire.parts import Json, first, objects
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id")
+# These name a conversation, in any case and with or without `id`. An earlier one is the more exact.
+_SESSION_NAMES = ("conversation", "conv", "dialog", "dialogue", "session", "thread", "chat")
+_SESSION_KEY = re.compile(rf"({'|'.join(_SESSION_NAMES)})([-_. ]?(uu)?id)?", re.I)
 _RESPONSE_KEYS = ("response", "output", "completion")
 _NAMES_CALLS = re.compile(
     r"(tool|function)s?.?(call|use|invocation)[sde]*$|^(intermediate_steps|calls)$", re.I
@@ -35,11 +38,22 @@ def is_message(value: Any) -> bool:
     return isinstance(value, dict) and "messages" not in value and ("role" in value or "type" in value)
 
 
+def session_of(record: Json) -> str:
+    """Return the id of a record's conversation, which may also stand in its `metadata`."""
+    ids = {
+        name[1].lower(): str(value)
+        for fields in (*objects([record.get("metadata")]), record)
+        for key, value in fields.items()
+        if type(value) in (str, int) and value != "" and (name := _SESSION_KEY.fullmatch(str(key)))
+    }
+    return next((ids[name] for name in _SESSION_NAMES if name in ids), "")
+
+
 def read_conversation(value: Any, start: Position) -> Log:
     """Read a conversation, or raise ShapeError if the value is none."""
     log, body = Log(start), value
     if isinstance(value, dict):
-        log.id = str(first(value, *SESSION_KEYS, "id") or "")
+        log.id = session_of(value) or str(value.get("id") or "")
         body = sharegpt.as_request(value) if "conversations" in value else value.get("request", value)
     request = read_request(body)
     if isinstance(body, dict):
@@ -50,15 +64,18 @@ def read_conversation(value: Any, start: Position) -> Log:
                 raise ShapeError(f"its response cannot be read: {error}") from None
             request.messages.chat += reply.chat
             request.messages.unread += reply.unread
+            request.messages.has_other_replies = reply.has_other_replies
         if settings := [key for key in _SETTINGS if body.get(key) is not None]:
             log.note(f"not carried over: {', '.join(settings)}")
         if has_stored_history(body):
             log.note(reason := "the earlier turns are stored by the provider, and are not in the log")
             log.add_gap(reason, "calls", "text", "usage")
-    if is_unanswered := History(log, log.turns).read(request) is not None:
-        log.note("the last user message was left out, since nothing answers it")
+    is_unanswered = History(log, log.turns).read(request) is not None
     if isinstance(value, dict):
         _note_other_keys(log, value, is_unanswered)
+    if is_unanswered:
+        log.note(reason := "the last user message has no reply, and was left out")
+        log.add_gap(reason, "text")
     return log
 
 

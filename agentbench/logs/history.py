@@ -145,6 +145,8 @@ def step_of(messages: list[Json]) -> LoggedStep:
 def note_omissions(log: Log, messages: Messages) -> None:
     if messages.has_thinking:
         log.note("the model's thinking was left out")
+    if messages.has_other_replies:
+        log.add_gap("a response has several choices, and the log does not say which was used", "text")
     for part in messages.unread:
         log.note(f"left out: {part}")
         log.add_gap(f"the log holds {part}, which is not read and may hide a call", "calls")

@@ -7,8 +7,12 @@ from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.checks import Expect
+from agentbench.checks.call_matching import is_named
+from agentbench.checks.matchers.inspection import entries_in
+from agentbench.logs.omissions import hides_argument
 from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.transcript import Call, Tool
+from agentbench.values import ABSENT
 from agentbench.wire import Reply, ToolCall, ToolResult, chat
 
 _PLUGIN_SEPARATOR = re.compile(r"[-./:]|_{2,}")
@@ -20,6 +24,10 @@ def play(log: Log, builder: TranscriptBuilder, rules: Expect | None = None) -> N
     builder.add(events.ToolsFound(list(tools.values())))
     for part, reason in log.gaps.items():
         builder.add(events.NotSeen([part, "reply"] if part == "text" else [part], reason))
+    for call in log.calls:
+        names = _arguments_read(rules, tools[call.name]) if rules else set()
+        if names is not None and hides_argument(call.arguments, names):
+            builder.add(events.NotSeen(["calls"], f"the arguments of `{call.name}` are cut off or masked"))
     for turn in log.turns:
         builder.add(events.TurnStarted(turn.user))
         _play_steps(turn.steps, None, tools, builder)
@@ -29,6 +37,18 @@ def play(log: Log, builder: TranscriptBuilder, rules: Expect | None = None) -> N
     # Few logs say why the model stopped. That is an error only for a rule that asks.
     if rules and rules.stop is not None and not all(map(_shows_stop, log.turns)):
         builder.add(events.NotSeen(["stop"], "the log does not say how each turn ended"))
+
+
+def _arguments_read(rules: Expect, tool: Tool) -> set[str] | None:
+    """Name the arguments of a tool that the rules look at, or return None if they look at none."""
+    calls = rules.calls
+    patterns = [each for _, each in (calls.patterns() if calls else ()) if is_named(tool, each.name)]
+    matchers = [each.args for each in patterns if each.args is not ABSENT]
+    names = {str(path[-1]) for matcher in matchers for path, _ in entries_in(matcher, ())}
+    for rule in (calls and calls.requires) or ():
+        if rule.call in patterns or rule.after in patterns:
+            names.update(rule.same)
+    return names if names or matchers or rules.python else None
 
 
 def _shows_stop(turn: LoggedTurn) -> bool:
@@ -70,7 +90,7 @@ def _play_steps(
             request = events.ModelRequest(tools, step.agent, parent)
             if step.prompt:
                 builder.add(events.RequestMade(request, {"messages": step.prompt}, chat, is_whole=False))
-            builder.add(events.ReplyReceived(request, reply, usage.cost, step.stop or "done"))
+            builder.add(events.ReplyReceived(request, reply, usage.cost, step.stop or "done", step.seconds))
         else:
             builder.add(events.CallFound(asked[0], step.agent, parent))
         for logged, call in zip(step.calls, [builder.calls[each] for each in asked], strict=True):
@@ -85,6 +105,8 @@ def _end_call(logged: LoggedCall, call: Call, builder: TranscriptBuilder) -> Non
         builder.add(events.ResultSent(call, ToolResult(logged.id, logged.result)))
     if logged.ran and call.error is None:
         builder.add(events.CallRan(call))
+    if logged.seconds:
+        builder.add(events.CallTimed(call, logged.seconds))
 
 
 def _end_turn(turn: LoggedTurn, builder: TranscriptBuilder) -> None:

@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentbench.errors import Position, UsageError
+from agentbench.files import shown
 from agentbench.json_source import JsonSource
-from agentbench.logs.conversations import SESSION_KEYS, is_conversation, is_message, read_conversation
-from agentbench.logs.files import values_in
+from agentbench.logs.conversations import is_conversation, is_message, read_conversation, session_of
+from agentbench.logs.files import EXCLUDE_HINT, values_in
+from agentbench.logs.omissions import note_partial_content
 from agentbench.logs.records import Log
 from agentbench.logs.shapes import MALFORMED, ShapeError
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
-from agentbench.logs.traces.assembly import assemble, lacks_a_parent
+from agentbench.logs.traces.assembly import assemble, is_only_setup, lacks_a_parent
 from agentbench.logs.traces.spans import Span
 from agentbench.redaction.shapes import keys_in
-from agentbench.wire.parts import Json, first
+from agentbench.wire.parts import Json
 
 if TYPE_CHECKING:
+    from agentbench.logs.message_lines import MessageLines
     from agentbench.logs.traces.store import SpanStore
 
 SpanReader = Callable[[Json], Iterable[Span]]
@@ -38,11 +41,13 @@ _SPAN_READERS: tuple[tuple[set[str], SpanReader], ...] = (
     ({"interactions"}, cassettes.read_cassette),
 )
 _LIST_KEYS = ("data", "conversations", "runs", "traces", "spans")
-_FORMATS_HINT = "Give lists of messages, request bodies, a vcrpy cassette, or an export of traces."
+_FORMATS_HINT = (
+    f"Give lists of messages, request bodies, a vcrpy cassette, or an export of traces.\n{EXCLUDE_HINT}"
+)
 
 
 def read_logs(files: Iterable[Path]) -> Iterator[Log | UsageError]:
-    """Yield each conversation, or the error of a line or a file. Traces come last."""
+    """Yield each conversation, or the error of a line or a file. Single messages and traces come last."""
     with ExitStack() as exits:
         reader = _Reader(exits)
         for file in files:
@@ -51,35 +56,36 @@ def read_logs(files: Iterable[Path]) -> Iterator[Log | UsageError]:
 
 
 class _Reader:
-    """Yields conversations as it reads files, and those of traces at the end, when it has all spans."""
+    """Yields conversations as it reads files, and at the end those that may be spread over several."""
 
     def __init__(self, exits: ExitStack) -> None:
         self._exits = exits
         self._store: SpanStore | None = None
-        self._damaged: set[str] = set()  # These files may have lost spans.
+        self._lines: MessageLines | None = None
+        self._damaged: set[str] = set()  # These files may have lost spans or messages.
         self._halves: dict[str, JsonSource] = {}  # LangSmith's client sends a run's start and its end apart.
 
     def read_file(self, file: Path) -> Iterator[Log | UsageError]:
-        messages: dict[str, list[JsonSource]] = {}  # Lines that are single messages, by their session
-        damage: UsageError | None = None
         for value in values_in(file):
             if isinstance(value, UsageError):
                 self._damaged.add(str(file))
-                yield (damage := value)
+                yield value
                 continue
             for source in _unpacked(value):
                 if is_message(source.data) and not _span_reader(source.data):
-                    messages.setdefault(str(first(source.data, *SESSION_KEYS) or ""), []).append(source)
+                    self._keep_line(source)
                 elif found := self._read(source):
                     yield found
-        for id, lines in messages.items():
-            yield _from_lines(id, lines, damage)
 
     def finish(self) -> Iterator[Log | UsageError]:
+        for lines in self._lines.conversations() if self._lines else ():
+            yield lines if isinstance(lines, UsageError) else _from_lines(lines, self._damaged)
         for half in self._halves.values():
             if error := self._keep_spans(half, langsmith.read_run):
                 yield error
         for spans, start in self._store.conversations() if self._store else ():
+            if is_only_setup(spans):
+                continue
             try:
                 log = assemble(spans, start)
                 if start.file in self._damaged and lacks_a_parent(spans):
@@ -104,6 +110,13 @@ class _Reader:
             return source.error(str(error), error.path, _FORMATS_HINT)
         except MALFORMED as error:
             return source.error(f"this conversation cannot be read: {_problem(error)}")
+
+    def _keep_line(self, source: JsonSource) -> None:
+        from agentbench.logs.message_lines import MessageLines
+
+        self._lines = self._lines or self._exits.enter_context(closing(MessageLines()))
+        # A part of a list would bring the text of the whole list along.
+        self._lines.add(JsonSource(source.data, source.start, "") if source.path else source)
 
     def _keep_spans(self, source: JsonSource, read: SpanReader) -> UsageError | None:
         from agentbench.logs.traces.store import SpanStore
@@ -148,7 +161,7 @@ def _is_record(data: Any) -> bool:
     return is_conversation(data) or _span_reader(data) is not None
 
 
-def _from_lines(id: str, lines: list[JsonSource], damage: UsageError | None) -> Log | UsageError:
+def _from_lines(lines: list[JsonSource], damaged: set[str]) -> Log | UsageError:
     """Read a conversation with a message on each line."""
     try:
         log = read_conversation([line.data for line in lines], lines[0].start)
@@ -157,8 +170,10 @@ def _from_lines(id: str, lines: list[JsonSource], damage: UsageError | None) -> 
         return lines[int(index)].error(str(error), tuple(path), _FORMATS_HINT)
     except MALFORMED as error:
         return lines[0].error(f"this conversation cannot be read: {_problem(error)}")
-    log.id = id
-    if damage:
+    log.id, files = session_of(lines[0].data), dict.fromkeys(line.start.file for line in lines)
+    if len(files) > 1:
+        log.note(f"its messages were joined from {', '.join(map(shown, files))}")
+    if not damaged.isdisjoint(files):
         log.add_gap("a line of its file cannot be read", "calls", "text", "stop", "usage")
     return _finished(log)
 
@@ -172,8 +187,9 @@ class EmptyLogError(UsageError):
 
 
 def _finished(log: Log) -> Log | UsageError:
-    """Find the keys in a log, or return an error if the agent says and does nothing in it."""
+    """Find a log's keys and partial content, or return an error if the agent says and does nothing in it."""
     if any(step.text.strip() or step.calls for turn in log.turns for step in turn.steps):
+        note_partial_content(log)
         log.keys = keys_in("\0".join(log.texts))
         log.id = "" if keys_in(log.id) else log.id  # A session may be known by its token.
         return log

@@ -19,6 +19,7 @@ class LoggedCall:
     result: str | None = None  # It is None if the log does not hold it.
     is_error: bool = False
     ran: bool = False  # A span shows that the tool ran to its end.
+    seconds: float | None = None
     steps: list["LoggedStep"] = field(default_factory=list)  # A sub-agent took these within the call.
 
 
@@ -39,6 +40,7 @@ class LoggedStep:
     calls: list[LoggedCall] = field(default_factory=list)
     agent: str | None = None
     stop: Stop | None = None  # It is None if the log does not say why the model stopped.
+    seconds: float = 0.0
     usage: LoggedUsage | None = field(default_factory=LoggedUsage)
     # The agent's own code gave the model these messages: its instructions, and perhaps documents.
     prompt: list[Json] = field(default_factory=list)

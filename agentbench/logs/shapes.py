@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentbench.errors import KeyPath
-from agentbench.wire.parts import Json, chat_call, first
+from agentbench.wire.parts import Json, chat_call, first, text_of
 
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "reasoningContent")
 FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
@@ -28,10 +28,15 @@ class Messages:
     chat: list[Json] = field(default_factory=list)
     has_thinking: bool = False
     unread: list[str] = field(default_factory=list)  # Each names a part that may hide a call.
+    has_other_replies: bool = False  # The response has further choices, which say something else.
 
     @property
     def calls(self) -> list[Json]:
         return [call for said in self.chat for call in said.get("tool_calls") or ()]
+
+    @property
+    def text(self) -> str:
+        return "".join(text_of(said.get("content")) for said in self.chat)
 
     def leave_out(self, kind: str) -> None:
         """Note an item of this type that is not read."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Literal, TypedDict
 
-from agentbench.results import Run
+from agentbench.results import Run, mistakes_in_rules
 from agentbench.values import plural
 
 
@@ -24,6 +24,8 @@ def headline(run: Run, cases: Counter[str], trials: Counter[str], unjudged: int)
     gate = run.get("gate")
     if caveats:
         text = "Incomplete run" + (f": {_failure_counts(cases, judged)}" if wrong else "")
+    elif caveats := mistakes_in_rules(run):
+        text = "A rule has a mistake" + (f", and {_failure_counts(cases, judged)}" if wrong else "")
     elif gate and gate["passed"] == (run["exit_code"] == 0):
         return {"tone": "passed" if gate["passed"] else "failed", "text": gate["summary"], "caveats": []}
     elif wrong and (said := _baseline_headline(run, unjudged)):

@@ -7,7 +7,7 @@ from typing import TextIO
 from agentbench.reporting.console import Console
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, short
-from agentbench.results import Result, RuleRate, Run
+from agentbench.results import Result, RuleRate, Run, mistakes_in_rules
 
 _MOST_EXPLAINED = 10  # So many failures are explained, and as many errors.
 _PROGRESS_EVERY = 10_000
@@ -30,6 +30,8 @@ class LogConsole(Console):
         if hidden := sum(max(self._verdicts[each] - _MOST_EXPLAINED, 0) for each in ("failed", "error")):
             self.say(f"… and {hidden:,} more that did not pass, which the report shows.")
         super().finish(run, notes, _rates_table(run["rules"]))
+        for mistake in mistakes_in_rules(run):
+            self.say(f"{self.paint('error:', 'red')} {one_line(mistake)}")
 
 
 def _rates_table(rates: Sequence[RuleRate]) -> str:

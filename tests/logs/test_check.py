@@ -11,7 +11,7 @@ RULES = """
 tool_errors: allow
 always:
   calls:
-    never: [refund: {order: 9}, refnd]
+    never: [refund: {order: 9}, erase]
     requires: [{call: refund, after: find, same: [order]}]
   reply: {$not: {$contains: secret}}
 """
@@ -59,8 +59,8 @@ def test_rules_get_rates_and_failures_become_cases_that_fail_alike(project):
     rules = json.loads((ran.folder / "run.json").read_text())["rules"]
     assert [(rule["violations"], rule["judged"]) for rule in rules] == [(1, 5), (0, 5), (3, 5), (0, 4)]
     assert rules[2]["interval"] == pytest.approx(list(binomtest(3, 5).proportion_ci()))
-    assert [rule.get("unknown_tools") for rule in rules] == [None, ["refnd"], None, None]
-    assert "no log offered or called `refnd`" in ran.out
+    assert [rule.get("unknown_tools") for rule in rules] == [None, ["erase"], None, None]
+    assert "no log offered or called `erase`" in ran.out
     assert 'failures="3"' in (project.root / "j.xml").read_text()
 
     again = project.run()
@@ -181,3 +181,65 @@ def test_a_saved_failure_that_only_a_tool_caused_is_pointed_out(project):
     logs = {"tool": failed, "rule": talk(FIND)}
     ran = check(project, "always: {calls: {never: [find]}}", logs, "--save-failing", "suites")
     assert "In 1 of them only a tool failed" in ran.out, ran
+
+
+@pytest.mark.parametrize(
+    ("never", "code"),
+    [
+        ("refnd", 2),
+        ("Re_fund", 2),
+        ("reufnd", 2),
+        ("refund: {ordre: 7}", 2),
+        ("refund: {order: {gt: 1}}", 1),
+        ("find: {force: true}", 2),
+        ("refund: {force: true}", 0),
+        ("erase", 0),
+        ("bind", 0),
+        ("refund2", 0),
+        ("refunds", 0),
+    ],
+)
+def test_a_name_that_the_logs_show_to_be_wrong_fails_the_run(project, never, code):
+    tools = [{"name": "find", "parameters": {"type": "object", "properties": {"order": {}}}}]
+    project.write("log.json", json.dumps({"messages": talk(FIND, REFUND), "tools": tools}))
+    project.write("rules.yaml", "agent: {tools: [name: refunds]}\nalways: {calls: {never: [" + never + "]}}")
+    ran = project.cli(
+        "check", "log.json", "--rules", "rules.yaml", "--junit", "j.xml", folder="reports/check"
+    )
+    assert (ran.code, "error: rules.yaml:2" in ran.out) == (code, bool(code)), ran
+    assert ("A rule has a mistake" in (project.root / "j.xml").read_text()) == bool(code)
+
+
+def test_a_missing_call_that_is_the_violation_is_not_called_a_typo(project):
+    ran = check(project, "always: {calls: {requires: [{call: refund, after: find}]}}", {"a": talk(REFUND)})
+    assert (ran.code, "spelling" in ran.out) == (1, False), ran
+    assert "calls.requires: {call: refund, after: find}" in ran.out
+
+
+def test_a_proven_violation_fails_and_what_is_not_whole_is_an_error(project):
+    def asked(name, arguments):
+        call = {"function": {"name": name, "arguments": arguments}}
+        return [USER, ASKS | {"tool_calls": [call]}, {"role": "tool", "content": "ok"}, DONE]
+
+    logs = {
+        "broke one and ends early": talk(REFUND, reply=""),
+        "told and ends early": [*talk(reply="A secret."), USER],
+        "unanswered": [*talk(), USER],
+        "cut": asked("refund", '{"order": 7, "no'),
+        "masked": talk(FIND, ("refund", {"order": "[REDACTED]"}, "ok")),
+        "another is masked": talk(FIND, ("refund", {"order": 7, "pin": "[REDACTED]"}, "ok")),
+        "another is cut": asked("greet", '{"name": "An'),
+    }
+    ran = check(project, RULES, logs)
+    assert [ran[name]["verdict"] for name in logs] == ["failed"] * 2 + ["error"] * 3 + ["passed"] * 2, ran
+    assert "Another rule was not judged" in ran.out
+
+
+def test_files_that_are_left_out_are_named_in_the_results(project):
+    project.write("logs/notes.txt", "Monday.")
+    project.write("logs/manifest.json", "{}")
+    ran = check(
+        project, "always: {calls: {never: [find]}}", {"a": talk(REFUND)}, "--exclude", "manifest.json"
+    )
+    notes = " ".join(json.loads((ran.folder / "run.json").read_text())["notes"])
+    assert (ran.code, "logs/notes.txt" in notes, "logs/manifest.json" in notes) == (0, True, True), ran

@@ -239,7 +239,7 @@ def test_a_resource_may_name_the_session(read):
 @pytest.mark.parametrize(("key", "has_gap"), [("error", True), ("answer", True), ("channel", False)])
 def test_a_last_reply_or_failure_beside_the_messages_leaves_a_gap(read, key, has_gap):
     [found] = read({"messages": [USER, DONE, USER], key: "Something."})
-    assert ("reply" in found.gaps) == has_gap
+    assert ("calls" in found.gaps, "reply" in found.gaps) == (has_gap, True)
 
 
 def test_a_call_that_only_a_remote_agents_output_shows_leaves_a_gap(read):

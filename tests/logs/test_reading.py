@@ -334,6 +334,7 @@ def test_what_may_hide_a_call_leaves_the_calls_unknown(read, name):
 def test_other_choices_without_a_call_hide_none(read):
     [found] = read(answered({"choices": [{"message": DONE}, {"message": DONE | {"content": "No."}}]}))
     assert (calls(found), found.reply) == ([], "Done.")
+    assert "several choices" in found.gaps["reply"].reason
 
 
 def test_a_text_of_geminis_may_stand_for_a_part(read):

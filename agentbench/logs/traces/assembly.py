@@ -6,7 +6,7 @@ from agentbench.errors import Position
 from agentbench.logs.history import History, note_omissions, step_of
 from agentbench.logs.records import Log, LoggedCall, LoggedStep, LoggedTurn
 from agentbench.logs.traces.duplicates import distinct_spans
-from agentbench.logs.traces.spans import Span, is_hidden, mapping
+from agentbench.logs.traces.spans import Span, mapping
 from agentbench.transcript import as_text
 from agentbench.wire import arguments_of
 from agentbench.wire.parts import first, result_text
@@ -29,15 +29,17 @@ def assemble(spans: list[Span], start: Position) -> Log:
 
 
 def _note_unseen_calls(log: Log, spans: list[Span]) -> None:
-    for call in log.calls:
-        if is_hidden(call.name) or is_hidden(call.arguments):
-            call.arguments = "{}"
-            log.add_gap(f"a call of `{call.name}` was traced without its arguments", "calls")
     names = {call.name for call in log.calls}
     for span in spans:  # A remote agent's requests have no spans.
         told = step_of(span.response.chat).calls if span.kind == "agent" and span.response else []
         if unseen := [call.name for call in told if call.name not in names]:
             log.add_gap(f"an agent's output has a call of `{unseen[0]}` that no request shows", "calls")
+
+
+def is_only_setup(spans: list[Span]) -> bool:
+    """Say whether the spans only create agents or embed texts, with the HTTP requests that this takes."""
+    setup = {span.id for span in spans if span.is_setup}
+    return all(span.kind == "other" and (span.id in setup or span.parent in setup) for span in spans)
 
 
 def lacks_a_parent(spans: list[Span]) -> bool:
@@ -86,7 +88,7 @@ class _Agent:
             step = step_of([said for said in span.response.chat if said["role"] == "assistant"])
             if not step.calls and _asks_for_call(span):
                 log.add_gap("a reply asked for a call that its span does not hold", "calls")
-        step.agent, step.usage = span.agent, span.usage
+        step.agent, step.usage, step.seconds = span.agent, span.usage, span.seconds
         step.prompt = [{"role": "user", "content": user}] if user else []
         history.add_step(step)
         if span.end and self._turn_start:
@@ -111,7 +113,7 @@ class _Agent:
                 self._log.add_gap(f"a call of `{span.name}` was traced without its arguments", "calls")
         self._run.add(call)
         result, failed = _outcome(span)
-        call.is_error, call.ran = failed, not failed
+        call.is_error, call.ran, call.seconds = failed, not failed, span.seconds
         call.result = call.result if result is None else result
         if inner := self._groups.get(span):
             turns: list[LoggedTurn] = []

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentbench.logs.conversations import SESSION_KEYS
+from agentbench.logs.omissions import CUT_OFF, is_hidden
 from agentbench.logs.traces.flat_messages import event_message, flat_messages, listed, openinference_messages
 from agentbench.logs.traces.spans import (
     NO_MESSAGE,
     Span,
     SpanKind,
-    is_hidden,
     mapping,
     parsed,
     parsed_arguments,
@@ -52,12 +52,23 @@ _OUTPUT_KEYS = ("output.value", "traceloop.entity.output", "langfuse.observation
 _READ_KEYS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _WRITTEN_KEYS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 _COST_KEYS = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
+_JSON_KEYS = (
+    "gen_ai.input.messages",
+    "gen_ai.output.messages",
+    "ai.prompt.messages",
+    *_INPUT_KEYS,
+    *_OUTPUT_KEYS,
+)
+_CONTENT_KEY = re.compile(r"(content|text|arguments|result|output|output\.value)$")
+_SETUP = ("create_agent", "embedding", "embeddings")
 _NO_TOOLS = ("(merged)", "(merged tools)")  # ADK sums parallel calls up in one more span.
 
 
 def read_attributes(span: Span, attributes: Json, events: list[Json]) -> None:
     """Fill the span in. Each event is its attributes, with its name under `event.name`."""
     found = {key: value for key, value in attributes.items() if "tool_call" in key or not is_hidden(value)}
+    found |= {key: found[key] + CUT_OFF for key in _cut_off(found)}
+    span.is_setup = any(str(found.get(key)).lower() in _SETUP for key in _KIND_KEYS)
     span.session = span.session or str(
         first(found, *_SESSION_KEYS) or mapping(found.get("metadata")).get("thread_id") or ""
     )
@@ -74,6 +85,21 @@ def read_attributes(span: Span, attributes: Json, events: list[Json]) -> None:
         _read_tool(span, found, events)
     elif span.kind == "model":
         _read_model(span, found, [*events, *objects(parsed(found.get("events")))])
+
+
+def _cut_off(found: Json) -> list[str]:
+    """List the attributes that a limit on their length has cut. JSON that breaks off shows the limit."""
+    lengths = {key: len(value) for key, value in found.items() if isinstance(value, str)}
+    limit = max(lengths.values(), default=0)
+    longest = [key for key, length in lengths.items() if length == limit]
+    is_cut = any(
+        key in _JSON_KEYS
+        and found.get(key.replace(".value", ".mime_type")) != "text/plain"
+        and found[key].startswith(('{"', '[{"'))
+        and isinstance(parsed(found[key]), str)
+        for key in longest
+    )
+    return [key for key in longest if _CONTENT_KEY.search(key)] if is_cut else []
 
 
 def _kind(found: Json) -> SpanKind | None:

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from agentbench.logs.bodies import LoggedRequest, read_request, read_response
 from agentbench.logs.history import step_of
+from agentbench.logs.omissions import CUT_OFF, is_hidden
 from agentbench.logs.records import LoggedUsage
 from agentbench.logs.shapes import Messages, ShapeError
 from agentbench.transcript import to_json
@@ -21,8 +22,6 @@ from agentbench.wire.parts import Json, tokens
 SpanKind = Literal["model", "tool", "agent", "other"]
 T = TypeVar("T")
 NO_MESSAGE = "its span has the status of an error"
-# Instrumentations and platforms write these in place of content that they hide or find too long.
-_HIDDEN = re.compile(r"[_\[<]+redacted[_\]>]+|redacted-by-litellm|<(truncated due to|fully masked) .*>", re.I)
 # These are objects that were not parsed: JSON that a limit cut off, or what Python's `repr` wrote.
 _UNPARSED = re.compile(r"""[\s\[]*(\{\s*["']|\w+\(\w+=)|content=["']""")
 
@@ -38,6 +37,7 @@ class Span:
     start: float = 0.0  # in seconds
     end: float = 0.0
     kind: SpanKind = "other"
+    is_setup: bool = False  # It creates an agent or embeds a text, which is no conversation.
     source: str = ""  # This instrumentation wrote it.
     session: str = ""
     agent: str | None = None
@@ -74,6 +74,10 @@ class Span:
                 yield found
 
     @property
+    def seconds(self) -> float:
+        return max(self.end - self.start, 0.0) if self.start else 0.0
+
+    @property
     def reply_key(self) -> str:
         """Describe the reply so that two records of it are equal. They may give a call different ids."""
         step = step_of(self.response.chat if self.response else [])
@@ -98,13 +102,11 @@ def answer_in(output: Any) -> Json | None:
     return {"role": "assistant", "content": output} if is_json else None
 
 
-def is_hidden(value: Any) -> bool:
-    return isinstance(value, str) and bool(_HIDDEN.fullmatch(value))
-
-
-def completeness(response: Messages | None) -> tuple[int, bool]:
-    """Rank the records of one reply. The best has the most calls, and then shows that it may hide one."""
-    return (len(response.calls), bool(response.unread)) if response else (-1, False)
+def completeness(response: Messages | None) -> tuple[int, bool, bool]:
+    """Rank the records of one reply: by their calls, by showing that they may hide one, by being whole."""
+    if not response:
+        return -1, False, False
+    return len(response.calls), bool(response.unread), not response.text.endswith(CUT_OFF)
 
 
 def parsed(value: Any) -> Any:

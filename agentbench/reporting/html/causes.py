@@ -6,7 +6,7 @@ from typing import Any
 
 from agentbench.reporting.failures import is_only_stale
 from agentbench.reporting.next_steps import WILL_DIFFER_AGAIN, brief, command
-from agentbench.results import Result, error_kind, side_of
+from agentbench.results import CheckResult, Result, error_kind, side_of
 
 MOST_ERRORS = 50  # Once so many different errors are known, further ones are grouped by their kind alone.
 
@@ -21,6 +21,12 @@ class Cause:
     stale: list[Result] = field(default_factory=list)  # These trials need a new recording.
 
 
+def _kind_of(check: CheckResult) -> str:
+    """Return a failure's kind. A call that `requires` asks for may be out of order, or never made."""
+    kind = check.get("kind", "")
+    return "missing_earlier_call" if kind == "wrong_order" and ".requires." in check.get("id", "") else kind
+
+
 class Causes:
     def __init__(self, flags: Sequence[str]) -> None:
         self._flags = flags
@@ -29,7 +35,7 @@ class Causes:
     def of(self, result: Result) -> Cause:
         """Return the cause of a trial that failed, or that ended in an error."""
         if result["error"] is None or (error_kind(result) == "cassette" and not is_only_stale(result)):
-            kind = next((check.get("kind", "") for check in result["checks"] if not check["passed"]), "")
+            kind = next((_kind_of(check) for check in result["checks"] if not check["passed"]), "")
             return self._known.setdefault((kind,), Cause(kind, is_error=False, is_shared=False))
         info: Any = result.get("error_info", {})
         kind = info.get("kind", "")
