@@ -3,14 +3,15 @@
 import os
 import re
 import sys
-import traceback
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import blake2b
 from importlib.util import source_from_cache
+from itertools import filterfalse
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from agentbench import refs
@@ -31,23 +32,30 @@ class FilesRead:
     def on_open(self, name: Any, _mode: object = "r", flags: int = 0) -> None:
         if isinstance(name, int) or flags & (os.O_WRONLY | os.O_TRUNC):
             return
+        opener = sys._getframe(1).f_back  # below this method and the audit hook
+        if refs.is_ours(next(filterfalse(refs.is_standard, _callers(opener)), "")):
+            return  # It is a suite or a cassette.
         with suppress(OSError, ValueError, TypeError):
             file = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - this runs for every file
             if file.startswith(self._folders) and refs.is_users(file):
-                opener = sys._getframe(2)  # below this method and the audit hook
-                stack = (frame.f_code for frame, _ in traceback.walk_stack(opener))
-                # `--watch` wraps `__import__`, which reads for whoever has called it.
-                callers = [code.co_filename for code in stack if code.co_name != "__import__"]
-                self._note(Path(source_from_cache(file) if file.endswith(".pyc") else file), callers)
+                self._note(Path(source_from_cache(file) if file.endswith(".pyc") else file), opener)
 
-    def _note(self, file: Path, callers: list[str]) -> None:
-        reader = next((caller for caller in callers if not refs.is_standard(caller)), "")
-        if refs.is_ours(reader) or any(caller.endswith("linecache.py") for caller in callers):
-            return  # a suite, a cassette, or source for a traceback
+    def _note(self, file: Path, opener: FrameType | None) -> None:
+        callers = list(_callers(opener))
+        if any(caller.endswith("linecache.py") for caller in callers):
+            return  # It is source for a traceback.
         self.latest.add(file)
         learn_file_secrets(file)
         for caller in filter(refs.is_users, callers):
             self.by_module[Path(caller)].add(file)
+
+
+def _callers(frame: FrameType | None) -> Iterator[str]:
+    """Yield the source file of each frame on the stack, the innermost first."""
+    while frame:
+        if frame.f_code.co_name != "__import__":  # `--watch` wraps it, and it reads for its caller.
+            yield frame.f_code.co_filename
+        frame = frame.f_back
 
 
 def digest(file: Path) -> str:
