@@ -58,7 +58,10 @@ async def _client_for(model: Model) -> Client:
 
 
 async def _close_with_the_loop(key: Hashable) -> AsyncIterator[None]:
-    """A loop has no hook for its end, but `asyncio.run` closes the generators that were started on it."""
+    """Close a client when its loop ends.
+
+    A loop has no hook for its end, but `asyncio.run` closes the generators that were started on it.
+    """
     try:
         yield
     finally:

@@ -17,7 +17,10 @@ CassetteUse = Literal["replay", "record", "live"]
 
 
 class Conversation:
-    """Call `open`, then take turns, and then call `check_finished` and store the `recordings`."""
+    """Holds a conversation's channel and cassette.
+
+    Call `open`, then take turns, and then call `check_finished` and store the `recordings`.
+    """
 
     def __init__(
         self,

@@ -31,9 +31,10 @@ _FOR_LIVE_REQUESTS = ("agentbench.providers.connection", "agentbench.runner.live
 
 
 class Harness:
-    """Serves the projects of these suite files. `say` takes what their code prints outside of any case.
+    """Loads suites and runs their trials, in other processes.
 
-    `owns_process` says that this is a command of ours, whose terminal and telemetry are ours to use.
+    `say` takes what the user's code prints outside of any case. `owns_process` says that this is a command of
+    ours, whose terminal and telemetry are ours to use.
     """
 
     def __init__(

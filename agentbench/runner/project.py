@@ -19,11 +19,11 @@ class Project:
         self._models: dict[str, Target] = {"fake": "fake", "own": "own"}
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Another process reads the project for itself, so no variable travels."""
+        """Pickle only the root. Another process reads the project for itself, so no variable travels."""
         return Project, (self.root,)
 
     def model(self, name: str) -> Target:
-        """Raises UsageError for an unknown name. No key is needed."""
+        """Find a model by its name, which needs no key. Raises UsageError for an unknown one."""
         if name not in self._models:
             from agentbench.providers import resolve
 

@@ -13,7 +13,10 @@ from agentbench.suite.service_spec import ports_of
 
 
 def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
-    """The suites have not been validated yet. What is wrong with them is reported when they are loaded."""
+    """Return the ports of the services that these suites start.
+
+    The suites have not been validated yet. What is wrong with them is reported when they are loaded.
+    """
     ports: set[int] = set()
     for file in filter(_may_start_one, files):
         with suppress(UsageError):
@@ -24,7 +27,10 @@ def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
 
 
 def _may_start_one(file: Path) -> bool:
-    """Searching the text is far quicker than parsing it. A backslash may hide any word."""
+    """Tell from its text whether a suite may start a service.
+
+    Searching the text is far quicker than parsing it. A backslash may hide any word.
+    """
     with suppress(UsageError):
         return not file.is_file() or bool(re.search(r"start|\$file|\\", read_text(file)))
     return False

@@ -13,7 +13,10 @@ from agentbench.runner.project import Project
 
 
 class Workspace:
-    """Nearly always it has one project. Raises UsageError if any has invalid settings."""
+    """Holds the projects of some suite files, which is nearly always one.
+
+    Raises UsageError if any has invalid settings.
+    """
 
     def __init__(self, files: Sequence[Path], only_hosts: Sequence[str] | None = None) -> None:
         self._root_of = cache(find_root)

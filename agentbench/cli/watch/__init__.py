@@ -75,7 +75,10 @@ class _Watch:
 
 
 def _forget_bytecode(files: set[Path]) -> None:
-    """Python would miss an edit that keeps a file's size and falls in the same second as the last one."""
+    """Delete the bytecode of edited modules.
+
+    Python would miss an edit that keeps a file's size and falls in the same second as the last one.
+    """
     for file in files:
         if file.suffix == ".py":
             with suppress(OSError):

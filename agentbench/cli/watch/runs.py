@@ -29,7 +29,10 @@ class _StuckError(Exception):
 
 
 class Runs:
-    """`was_edited` is asked while a run imports the project, so that an edit ends an import that hangs."""
+    """Runs the command again and again.
+
+    `was_edited` is asked while a run imports the project, so that an edit ends an import that hangs.
+    """
 
     def __init__(self, was_edited: Callable[[], bool], *, may_fork: bool) -> None:
         self._was_edited = was_edited
@@ -56,7 +59,10 @@ class Runs:
         self._folder.cleanup()
 
     def _run_warm(self) -> bool:
-        """Return False if no case was run, since the loaded libraries will not do."""
+        """Run in a fork of the warm process.
+
+        Return False if no case was run, since the loaded libraries will not do.
+        """
         assert self._warm
         process, connection = self._warm
         connection.send("run")
@@ -102,7 +108,10 @@ class Runs:
             connection.stop_reading()
 
     def _start(self, *program: str, descriptors: tuple[int, ...] = ()) -> "subprocess.Popen[bytes]":
-        """It has a session of its own, so that it hears of Ctrl-C exactly once, whoever was sent that."""
+        """Start Python with the command's arguments.
+
+        It has a session of its own, so that it hears of Ctrl-C exactly once, whoever was sent that.
+        """
         same_path = [] if str(Path.cwd()) in sys.path else ["-P"]
         words = [word for word in sys.argv[1:] if word != "--watch"]
         return subprocess.Popen(

@@ -24,7 +24,10 @@ _OUR_MODULES = [
 
 
 def main() -> None:
-    """The arguments are the two pipes to the watcher, and then those of the command."""
+    """Load the libraries and serve runs.
+
+    The arguments are the two pipes to the watcher, and then those of the command.
+    """
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     watcher = Connection(int(sys.argv.pop(1)), int(sys.argv.pop(1)))
@@ -52,7 +55,7 @@ def _serve(watcher: Connection, loaded: libraries.LoadedLibraries) -> None:
 
 
 def _load_quietly(log: RunLog) -> libraries.LoadedLibraries:
-    """The first run has shown what the libraries print as they load."""
+    """Load the libraries without their output, which the first run has shown."""
     assert log.project
     for name in _OUR_MODULES:
         import_module(f"agentbench.{name}")

@@ -17,7 +17,10 @@ from agentbench.runner.isolation.threads import busy_threads
 
 
 def before_import() -> None:
-    """Make it show whether the import seeds `random`: `gauss` keeps a spare number, which seeding drops."""
+    """Mark `random`, so that it shows later whether the import has seeded it.
+
+    `gauss` keeps a spare number, which seeding drops.
+    """
     random.gauss()
 
 
@@ -25,6 +28,8 @@ _PAUSES_TO_SETTLE = 20
 
 
 class ImportedState:
+    """Remembers the process as the import left it, and finds what a case has changed."""
+
     def __init__(self) -> None:
         self.modules = set(sys.modules)
         self._seen = set(self.modules)
@@ -58,7 +63,10 @@ class ImportedState:
         return all(now[name] == self._process[name] for name in ("`os.environ`", "the working folder"))
 
     def _has_busy_thread(self) -> bool:
-        """A pool's thread hands its result over before it is idle, so a library's code gets a moment."""
+        """Tell whether a thread is still at work.
+
+        A pool's thread hands its result over before it is idle, so a library's code gets a moment.
+        """
         for _ in range(_PAUSES_TO_SETTLE):
             busy = busy_threads().items() - self._threads.items()
             if not busy or any(places_in_users_code for _, places_in_users_code in busy):
@@ -91,7 +99,7 @@ def _process_state() -> dict[str, object]:
 
 
 def _umask() -> int:
-    """It can only be read by setting it."""
+    """Return the umask, which can only be read by setting it."""
     os.umask(mask := os.umask(0o077))
     return mask
 

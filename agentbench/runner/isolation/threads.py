@@ -32,7 +32,7 @@ def _stack(frame: FrameType | None) -> list[FrameType]:
 
 
 def _has_job(frame: FrameType) -> bool:
-    """A pool's thread that has been given a job may not have woken up yet.
+    """Tell whether a pool's thread has a job, for which it may not have woken up yet.
 
     The job may then be neither in the queue nor in its frame. Only the pool's count of idle threads shows it.
     """

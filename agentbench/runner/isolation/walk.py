@@ -96,14 +96,17 @@ class Walk:
         return [Found(value, variable, "public")], [*public, *((item, False) for item in referents)]
 
     def _open_module(self, module: ModuleType, variable: str) -> tuple[list[Found], list[tuple[Any, bool]]]:
-        """A module that the project has loaded from a path may be missing from `sys.modules`."""
+        """Open a module that the project has loaded from a path, and that `sys.modules` lacks."""
         if not refs.is_users_module(module) or module.__name__ in ("__main__", "__mp_main__"):
             return [], []
         self._module_names.add(module.__name__)
         return [Found(vars(module), variable, "all")], [(item, True) for _, item in _variables(vars(module))]
 
     def _inside_function(self, function: FunctionType) -> Iterator[tuple[Any, bool]]:
-        """A library's decorator may keep the project's cache in its closure, and statistics in attributes."""
+        """Yield what a function holds, each with whether it is the project's.
+
+        A library's decorator may keep the project's cache in its closure, and statistics in attributes.
+        """
         is_own = refs.is_users(function.__code__.co_filename)
         yield from ((cell, is_own or self._defines(function)) for cell in function.__closure__ or ())
         yield from (
@@ -124,7 +127,10 @@ def attributes_of(value: object) -> dict[str, Any]:
 
 
 def _variables(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Python and pydantic keep their own affairs under names like `__spec__`. A `__registry__` counts."""
+    """List a namespace's variables, without those of Python and pydantic, such as `__spec__`.
+
+    A function or a container under such a name, such as a `__registry__`, does count.
+    """
     return [
         (name, value)
         for name, value in namespace.items()

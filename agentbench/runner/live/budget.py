@@ -36,7 +36,10 @@ class _Account:
 
 
 class Budget:
-    """Not safe for threads. Each trial has an account, from `admits` to `close`."""
+    """Tracks what a run spends. Each trial has an account, from `admits` to `close`.
+
+    It is not safe for threads.
+    """
 
     def __init__(self, tokens: int | None, cost: float | None) -> None:
         self._max_tokens, self._max_cost = tokens, cost
@@ -74,7 +77,7 @@ class Budget:
         return not account.refused
 
     def turned_down(self, key: TrialKey) -> None:
-        """The server refused a request, which costs nothing."""
+        """Note that the server refused a request, which costs nothing."""
         account = self._account(key)
         account.unanswered = max(account.unanswered - 1, 0)
 
@@ -105,7 +108,10 @@ class Budget:
 
     @property
     def _used(self) -> float:
-        """A request that broke off may have been billed, so it counts as an average one."""
+        """Return the share of the budget that is spent.
+
+        A request that broke off may have been billed, so it counts as an average one.
+        """
         return self._share(self._tokens, self._cost) * (1 + self._lost / max(self._answered, 1))
 
     def _share(self, tokens: int, cost: float) -> float:

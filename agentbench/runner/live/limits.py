@@ -26,6 +26,8 @@ class _ModelQueue:
 
 
 class Limits:
+    """Paces live requests by the rate limits, and stops them when the budget is spent."""
+
     def __init__(
         self, per_minute: float | None = None, tokens: int | None = None, cost: float | None = None
     ) -> None:
@@ -47,7 +49,7 @@ class Limits:
         return self._join(queue.waiting, key)
 
     def turned_down(self, key: TrialKey, model: str, seconds: float) -> None:
-        """The server refused a request, and the model is to be left alone for so long."""
+        """Note that the server refused a request, and send the model nothing for so many seconds."""
         with self._lock:
             queue = self._queues.setdefault(model, _ModelQueue())
             queue.next = max(queue.next, monotonic() + seconds)

@@ -33,7 +33,7 @@ class Ledger(Protocol):
 
 
 class Meter:
-    """Each trial has one. Its clock stands still while the trial waits for a limit."""
+    """Counts one trial's time and spending. Its clock stands still while the trial waits for a limit."""
 
     def __init__(self, ledger: Ledger | None, key: TrialKey) -> None:
         self._ledger, self._key = ledger, key

@@ -33,7 +33,10 @@ class _MeteredPace:
 
 
 class Sender:
-    """With `adds_prices`, a response comes with its cost, so that a worker need not ask for it in turn."""
+    """Sends requests from any thread, and returns futures.
+
+    With `adds_prices`, a response comes with its cost, so that a worker need not ask for that too.
+    """
 
     def __init__(self, *, adds_prices: bool = False) -> None:
         self._adds_prices = adds_prices

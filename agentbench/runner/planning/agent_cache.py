@@ -21,7 +21,10 @@ class LoadedAgent:
 
 
 class AgentCache:
-    """`files_read` has, for each source file, the files that were read while its code ran."""
+    """Loads each distinct agent once.
+
+    `files_read` has, for each source file, the files that were read while its code ran.
+    """
 
     def __init__(self, files_read: Mapping[Path, set[Path]]) -> None:
         self._agents: dict[object, LoadedAgent | UsageError] = {}

@@ -22,7 +22,7 @@ _SECRET_LINE = rb"(?im)^.*(key|token|secret|passw)\w*\s*=.*\n?"
 
 
 class FilesRead:
-    """The process passes the audit events `open` and `sqlite3.connect` to `on_open`."""
+    """Collects the files that are read. `on_open` takes the audit events `open` and `sqlite3.connect`."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self._folders = tuple(f"{folder}{os.sep}" for folder in folders)

@@ -41,7 +41,7 @@ class LoadedCase:
 
 
 class Loader:
-    """It runs the user's code, so it is only for a process that is ours to guard."""
+    """Turns suite files into cases. It runs the user's code, so only a guarded process may use it."""
 
     def __init__(self, workspace: Workspace, files_read: Mapping[Path, set[Path]], options: Options) -> None:
         self._workspace, self._agents, self._options = workspace, AgentCache(files_read), options
@@ -51,7 +51,7 @@ class Loader:
         self._scales: dict[str, int | None] = {}  # These are the named criteria so far.
 
     def load(self, files: Sequence[Path], reader: Reader | None = None) -> list[LoadedCase]:
-        """Raises InvalidInputError with all that is wrong."""
+        """Load the cases of these suites. Raises InvalidInputError with all that is wrong."""
         reader, problems = reader or Reader(), Problems()
         loaded: list[LoadedCase] = []
         for file in files:

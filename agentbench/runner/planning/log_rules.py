@@ -16,7 +16,7 @@ _NOT_IN_LOGS = ("state", "same_state_as", "raises", "request")
 
 
 def case_for_logs(suite: Suite) -> Case:
-    """The suite's agent, fixture and cases are left out, so that none of their code is imported."""
+    """Make a case of the suite's rules alone, so that no agent or fixture is imported."""
     if suite.spec.always is None or suite.spec.always.is_empty:
         hint = "Logs are judged by the suite's `always`, such as `always: {calls: {never: [refund]}}`."
         raise UsageError("this suite has no rule", position=suite.source.start, hint=hint)

@@ -29,7 +29,10 @@ class _PausingReader(io.FileIO):
 
 
 class Connection:
-    """It owns the two descriptors. Any thread may send, and one at a time may read."""
+    """Sends and receives messages over two pipes, which it owns.
+
+    Any thread may send, and one at a time may read.
+    """
 
     def __init__(self, reading: int, writing: int) -> None:
         self.pipe = _PausingReader(reading)

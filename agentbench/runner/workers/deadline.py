@@ -20,6 +20,8 @@ from agentbench.runner.workers.process import AT_DEADLINE, SECONDS_TO_TEAR_DOWN,
 
 
 class Deadline:
+    """Interrupts the running trial when the parent signals that it is late, or that the run is stopping."""
+
     def __init__(self, parent: Connection) -> None:
         self._parent = parent
         self._trial: Trial | None = None
@@ -59,7 +61,7 @@ class Deadline:
             self.move(SECONDS_TO_TEAR_DOWN)
 
     def _on_deadline(self, _number: int, frame: FrameType | None) -> None:
-        """The parent signals again and again, so one that would break a message can be let go."""
+        """Interrupt a late trial, but not in the middle of a message. The parent will signal again."""
         if monotonic() >= self._not_before and not self._parent.sending.locked():
             self._interrupt(frame)
 

@@ -13,7 +13,10 @@ _BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 def run_exit_handlers(ours: Collection[int]) -> None:
-    """Run them, and then write out the user's open files. `ours` are the descriptors that are not theirs."""
+    """Run the exit handlers, and then flush the files that the user's code has open.
+
+    `ours` are the descriptors that it did not open.
+    """
     if process := sys.modules.get("multiprocessing.process"):
         for child in process.active_children():
             if not child.daemon:  # the handler of `multiprocessing` would wait for it for ever

@@ -43,7 +43,10 @@ def open_descriptors() -> set[int]:
 
 
 def import_effects(ours: Collection[int]) -> ImportEffects:
-    """`ours` are the descriptors that the user's code did not open."""
+    """Find what the import has left open or running.
+
+    `ours` are the descriptors that the user's code did not open.
+    """
     held = {kind for descriptor in open_descriptors().difference(ours) if (kind := _kind_of(descriptor))}
     return ImportEffects(next(_obstacles(held), None), _WRITTEN in held)
 
@@ -74,7 +77,7 @@ def libraries_since(modules: Collection[str], unbuilt: set[Any]) -> Libraries:
 
 
 def preload(libraries: Libraries) -> None:
-    """A library may change the environment as it loads, which later cases must not find."""
+    """Import the libraries, and undo their changes to the environment, which later cases must not find."""
     environment = dict(os.environ)
     for name in libraries.modules:
         with suppress(Exception):  # the case that needs it will meet the error
@@ -105,7 +108,10 @@ def _has_native_threads() -> bool:
 
 
 def _keeps_threads_at_fork() -> bool:
-    """A library that is ready for a fork ends its threads before one, as NumPy's OpenBLAS does."""
+    """Tell whether native threads outlive a fork.
+
+    A library that is ready for a fork ends its threads before one, as NumPy's OpenBLAS does.
+    """
     with warnings.catch_warnings(action="ignore"):
         if not (pid := os.fork()):
             os._exit(0)
@@ -114,7 +120,10 @@ def _keeps_threads_at_fork() -> bool:
 
 
 def _kind_of(descriptor: int) -> str | None:
-    """Forks would share a file's position, so even one that is only read is an obstacle."""
+    """Say why a descriptor prevents forking, or return None if it does not.
+
+    Forks would share a file's position, so even one that is only read is an obstacle.
+    """
     import fcntl
 
     mode, access = os.fstat(descriptor).st_mode, fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
@@ -130,7 +139,7 @@ def _is_output(descriptor: int) -> bool:
 
 
 def _is_open(descriptor: int) -> bool:
-    """The one that listed the folder is in the list, and closed by now."""
+    """Tell whether a listed descriptor is still open. The one that listed the folder is not."""
     with suppress(OSError):
         return bool(os.fstat(descriptor))
     return False

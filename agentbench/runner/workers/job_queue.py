@@ -9,7 +9,10 @@ Place = tuple[int, Job]  # a job, with its place in the run's order
 
 
 class JobQueue:
-    """Jobs that take turns wait apart from the others, so that they hold up no free worker."""
+    """Holds the jobs that no worker has yet.
+
+    Jobs that must run one at a time wait apart from the others, so that they hold up no free worker.
+    """
 
     def __init__(self, jobs: Sequence[Job], takes_turns: Callable[[Job], bool]) -> None:
         self.takes_turns = takes_turns

@@ -32,7 +32,9 @@ main({})
 
 
 class Launcher:
-    """`say` takes what the user's code prints outside of any case.
+    """Starts the template, asks it to load suites, and has it fork workers or spawns them.
+
+    `say` takes what the user's code prints outside of any case.
 
     With `may_fork`, the template is a fork of this process, which saves it the time to start Python.
     """

@@ -49,7 +49,7 @@ class Site(Protocol):
 
 
 class Pool:
-    """All of it runs on the caller's thread, which takes one event at a time."""
+    """Keeps the workers busy with jobs. It runs on the caller's thread, and takes one event at a time."""
 
     def __init__(self, site: Site, limits: Limits, redactor: Redactor, say: Callable[[str], None]) -> None:
         self.site, self._limits, self._redactor, self._say = site, limits, redactor, say
@@ -62,7 +62,9 @@ class Pool:
         self.seconds_to_start: list[float] = []  # of each worker
 
     def run(self, jobs: Sequence[Job], sink: Sink, at_once: Callable[[], int], *, may_queue: bool) -> None:
-        """Raises UsageError, once the running jobs have ended, if no worker can run the rest.
+        """Run the jobs, and give each outcome to the sink.
+
+        Raises UsageError, once the running jobs have ended, if no worker can run the rest.
 
         Without `may_queue`, a worker gets no job until the sink has seen the one before.
         """
@@ -134,7 +136,10 @@ class Pool:
                 free -= was_idle and bool(worker.jobs)
 
     def _refill(self, worker: WorkerHandle) -> None:
-        """Quick offline trials are sent ahead, since waiting for the parent would take as long as they do."""
+        """Give the worker its next job, or several if they are quick and offline.
+
+        Waiting for the parent would take as long as such a job does.
+        """
         ahead = 0
         if self._may_queue:
             share = len(self._queue) // (2 * self._at_once) if self._at_once > 1 else _MOST_AHEAD
@@ -247,7 +252,10 @@ class Pool:
         self._queue.put_back(worker.jobs)
 
     def _on_false_start(self, worker: WorkerHandle, ending: Exit) -> None:
-        """Another worker may have held a lock or a port that importing the project needs."""
+        """Handle a worker that ended before it was ready.
+
+        Another worker may have held a lock or a port that importing the project needs.
+        """
         if worker.had_company and not self.site.is_remote:
             self._only_one = True
             return

@@ -33,7 +33,7 @@ _FRAME = r'File "(.*)", line (\d+) in (.*)'
 
 @dataclass(frozen=True, slots=True)
 class Exit:
-    """The last that is heard of a process."""
+    """Says how a process ended."""
 
     how: str
     stack: str = ""  # the user's frames, if it crashed or was killed
@@ -64,7 +64,7 @@ def reap(pid: int) -> int:
 
 
 class Process:
-    """No method blocks. `reap` ends the process's group and returns its exit code."""
+    """Talks to a child process without blocking. `reap` ends its group and returns its exit code."""
 
     def __init__(
         self,

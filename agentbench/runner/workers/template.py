@@ -41,7 +41,10 @@ _PR_SET_PDEATHSIG = 1
 
 
 def main(descriptor_socket: int) -> NoReturn:
-    """Stdin and stdout are the pipes to the parent, and stderr is the file for what is printed."""
+    """Run this process as a template.
+
+    Stdin and stdout are the pipes to the parent, and stderr is the file for what is printed.
+    """
     try:
         gc.disable()  # imports and loading make much that lasts, and little garbage
         parent = _connect(os.dup(0), os.dup(1), 2)
@@ -87,6 +90,8 @@ def _keep_from_children(descriptors: list[int]) -> None:
 
 
 class _Template:
+    """Answers each message from the parent with the method of that name."""
+
     def __init__(self, parent: Connection, settings: WorkerSettings, descriptor_socket: int) -> None:
         self._parent, self._settings, self._descriptor_socket = parent, settings, descriptor_socket
         self._cases: dict[tuple[str, str, str], LoadedCase] = {}

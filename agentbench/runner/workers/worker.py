@@ -46,6 +46,8 @@ class ImportedProject(NamedTuple):
 
 
 class Worker:
+    """Runs the jobs that the parent sends, and sends their outcomes back."""
+
     def __init__(self, project: ImportedProject, parent: Connection) -> None:
         self._project, self._parent, self._redactor = project, parent, project.workspace.redactor
         self._output = os.dup(1)  # a debugger takes the standard descriptors over
@@ -119,7 +121,7 @@ class Worker:
         return sender.send
 
     def _trial(self, order: JobOrder, services: Services) -> Trial:
-        """Raises UsageError if this worker cannot run the job."""
+        """Build the trial for an order. Raises UsageError if this worker cannot run the job."""
         suite, case, _, _, variant = order.key
         if not (loaded := self._project.cases.get((suite, case, variant))):
             raise UsageError(f"it does not find {suite} › {case}", hint="Was the suite edited meanwhile?")

@@ -32,7 +32,7 @@ class Link(Protocol):
 
 
 class WorkerHandle:
-    """The first of `jobs` is the one that is running. The others wait in the worker."""
+    """Tracks one worker. The first of its `jobs` is running, and the others wait in the worker."""
 
     link: Link
     meter: Meter
