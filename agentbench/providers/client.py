@@ -24,14 +24,17 @@ class RateLimit(Protocol):
 class Client:
     """One model's connections, for use on one event loop."""
 
-    def __init__(self, model: Model, limit: RateLimit | None = None) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
-        self._limit = limit
         self._connections: list[Connection] = []
         self._idle: list[Connection] = []
 
     async def send(
-        self, path: str, body: dict[str, Any], on_event: Callable[[Event], None] | None = None
+        self,
+        path: str,
+        body: dict[str, Any],
+        on_event: Callable[[Event], None] | None = None,
+        limit: RateLimit | None = None,
     ) -> Response:
         """Posts the body as it is, and gives the last attempt's response, whatever its status.
 
@@ -48,16 +51,16 @@ class Client:
                 on_event(event)
 
         while True:
-            if self._limit:
-                await self._limit.wait()
+            if limit:
+                await limit.wait()
             outcome = await self._post(request.url, content, hand_on)
-            delay = None if handed_on else self._delay(attempt, request, outcome)
+            delay = None if handed_on else _delay(attempt, request, outcome, limit)
             attempt += 1
             if delay is None or delay > retries.MAX_DELAY or attempt == retries.ATTEMPTS:
                 if isinstance(outcome, ModelError):
                     raise outcome
                 return outcome
-            is_paced = self._limit and isinstance(outcome, Response) and outcome.status == 429
+            is_paced = limit and isinstance(outcome, Response) and outcome.status == 429
             await _sleep(0 if is_paced else delay)
 
     async def aclose(self) -> None:
@@ -82,16 +85,19 @@ class Client:
         self._connections.append(connection := Connection(self.model))
         return connection
 
-    def _delay(self, attempt: int, request: Request, outcome: Response | ModelError) -> float | None:
-        """Return the seconds until the next attempt, or None if there is to be none."""
-        if isinstance(outcome, ModelError) or _is_broken_stream(request, outcome):
-            return retries.delay(attempt, None)
-        if not retries.is_temporary(outcome):
-            return None
-        delay = retries.delay(attempt, outcome)
-        if self._limit and outcome.status == 429:
-            self._limit.slow_down(min(delay, retries.MAX_DELAY))
-        return delay
+
+def _delay(
+    attempt: int, request: Request, outcome: Response | ModelError, limit: RateLimit | None
+) -> float | None:
+    """Return the seconds until the next attempt, or None if there is to be none."""
+    if isinstance(outcome, ModelError) or _is_broken_stream(request, outcome):
+        return retries.delay(attempt, None)
+    if not retries.is_temporary(outcome):
+        return None
+    delay = retries.delay(attempt, outcome)
+    if limit and outcome.status == 429:
+        limit.slow_down(min(delay, retries.MAX_DELAY))
+    return delay
 
 
 def _is_broken_stream(request: Request, response: Response) -> bool:

@@ -39,8 +39,8 @@ def local(url, name="openai:m", env=None, **alias):
 
 def send(model, body=ASK, path=CHAT, on_event=None, pace=None):
     async def once():
-        async with aclosing(Client(model, limit=pace)) as client:
-            return await client.send(path, body, on_event)
+        async with aclosing(Client(model)) as client:
+            return await client.send(path, body, on_event, pace)
 
     return asyncio.run(once())
 

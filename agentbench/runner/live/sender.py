@@ -4,10 +4,8 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
 from threading import Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentbench.intercept import own_traffic
 from agentbench.providers import Client, Model
@@ -16,20 +14,18 @@ from agentbench.wire import Event, ModelError, Response, chat
 
 OnEvent = Callable[[Event], None] | None
 
-_meter: ContextVar[Meter] = ContextVar("meter")  # of the trial that the running task sends for
 
+class _MeteredLimit(NamedTuple):
+    """Is the `RateLimit` of one trial's requests to one model."""
 
-@dataclass(frozen=True, slots=True)
-class _MeteredPace:
-    """Paces a model's client, which all trials share, by the meter of the trial that is sending."""
-
+    meter: Meter
     model: Model
 
     async def wait(self) -> None:
-        await _meter.get().wait_async(self.model)
+        await self.meter.wait_async(self.model)
 
     def slow_down(self, seconds: float) -> None:
-        _meter.get().turned_down(self.model, seconds)
+        self.meter.turned_down(self.model, seconds)
 
 
 class Sender:
@@ -60,10 +56,11 @@ class Sender:
 
     async def _send(self, meter: Meter, model: Model, body: dict[str, Any], on_event: OnEvent) -> Response:
         if id(model) not in self._clients:
-            self._clients[id(model)] = Client(model, _MeteredPace(model))
-        _meter.set(meter)
+            self._clients[id(model)] = Client(model)
         with own_traffic():
-            response = await self._clients[id(model)].send(chat.PATH, body, on_event)
+            response = await self._clients[id(model)].send(
+                chat.PATH, body, on_event, _MeteredLimit(meter, model)
+            )
         if self._adds_prices:
             _add_price(response, model)
         return response
