@@ -92,8 +92,8 @@ def _rule_summary(found: Exploration, path: KeyPath) -> dict[str, Any]:
     elif not tries:
         status, text = "unjudged", "could not be judged in any try"
     else:
-        never = "its value never changed" if path[0] == "state" else "it never came into play"
-        played = f"it came into play in {in_play:,}" if in_play else never
+        event = "its value changed" if path[0] == "state" else "a call of its tool succeeded"
+        played = f"{event} in {in_play:,}" if in_play else f"{event} in none"
         status, text = "not_broken", f"not broken in {tries:,} {'try' if tries == 1 else 'tries'}; {played}"
     rule = short(flow(written_rule(found.suite, path))[1:-1], 100)
     return {

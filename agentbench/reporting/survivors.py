@@ -53,7 +53,7 @@ def _suggestions(survivors: list[Json], paint: Paint) -> Iterator[str]:
     yield from _more_line(len(cases))
     if survivors:
         example = one_line(survivors[0]["intended"])
-        yield f"If a freedom is intended, say so in its case: intended: [{example}]"
+        yield f"If such a change is fine, say so in its case: intended: [{example}]"
 
 
 def _suggestion(survivor: Json) -> str:

@@ -72,7 +72,7 @@ def test_only_listed_tools_run_and_the_summary_says_what_was_not_tried(project):
     assert ran.out.startswith(
         "These tools really run, with made-up arguments. Their writes to files are real."
     )
-    assert "not broken in 40 tries; it never came into play" in ran.out
+    assert "not broken in 40 tries; a call of its tool succeeded in none" in ran.out
     assert "fail never ran without an error" in ran.out
     assert "not explored" in ran.out
     assert "safe" not in ran.out
@@ -117,7 +117,7 @@ def test_each_try_starts_clean_though_the_state_is_in_a_module(project):
     suite(project, code, "explore: {tools: [take]}\nkeep_state: true\nalways: {state: {app.left_over: 0}}")
     done, report = explore(project, "--examples", "10")
     assert (done.returncode, report["suites"][0]["rules"][0]["status"]) == (0, "not_broken")
-    assert "not broken in 10 tries; its value never changed" in done.stderr
+    assert "not broken in 10 tries; its value changed in none" in done.stderr
 
 
 def test_a_mapping_that_was_emptied_is_shown_by_its_items(project):

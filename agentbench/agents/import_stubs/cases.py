@@ -48,7 +48,7 @@ def import_stub_flaws(case: Case) -> Iterator[Flaw]:
             _find(name, case).patched()
         elif case.agent.kind in ("python", "factory"):
             hint = f"Name the Python function by its import path, such as `app.tools:{name}`."
-            message = "an outside agent runs its own tools, so a stub cannot replace one by name"
+            message = "this agent runs its own tools, so a stub cannot replace one by name"
             yield Flaw(path, message, hint)
 
 

@@ -6,9 +6,8 @@ const caseCount = sum(report.chunks);
 const chunkStarts = report.chunks.map((_, i) => sum(report.chunks.slice(0, i)));
 // What is compared is called a model, unless some are variants or runs of one model.
 const SIDE =
-  report.choices.variant.length > 1 || report.choices.model.some((name) => name.endsWith(")"))
-    ? "side"
-    : "model";
+  (report.choices.model.some((name) => name.endsWith(")")) && "run") ||
+  (report.choices.variant.length > 1 ? "variant" : "model");
 
 const pause = (ms = 0) => new Promise((resolve) => setTimeout(resolve, ms));
 

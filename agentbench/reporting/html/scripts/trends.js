@@ -80,7 +80,7 @@ async function trendsPage() {
         runsTable(runs),
       ),
     );
-  return [pageHead("Trends", "Each side through its runs, the oldest first."), timelines.map(sideView)];
+  return [pageHead("Trends", "Each model or variant through its runs, the oldest first."), timelines.map(sideView)];
 }
 
 /** Lists the cases of the table that a case was opened from, on the same run. */
