@@ -46,6 +46,7 @@ class Changes:
     added: list[CaseName] = field(default_factory=list)
     removed: list[CaseName] = field(default_factory=list)
     unchanged: int = 0
+    untouched: int = 0  # So many of the unchanged were not recorded again.
     unreadable: list[CaseError] = field(default_factory=list)
 
 
@@ -60,9 +61,10 @@ def changes_since(ref: str, root: Path) -> Changes:
     for paths in cases.values():
         now = {path: (root / path).read_bytes() for path in paths if path in files}
         if all(path in ids and path in now and git.has_id(now[path], ids[path]) for path in paths):
-            changes.unchanged += is_cassette(now[paths[0]])
+            changes.untouched += is_cassette(now[paths[0]])
         else:
             touched.append(paths)
+    changes.unchanged = changes.untouched
     contents = git.contents_of([ids[path] for paths in touched for path in paths if path in ids], root)
     for paths in touched:
         try:

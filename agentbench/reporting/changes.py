@@ -84,9 +84,12 @@ def _summary(changes: Changes) -> str:
         "unreadable": len(changes.unreadable),
     }
     parts = [f"{count:,} {words}" for words, count in counts.items() if count]
-    return ", ".join(
-        [f"{plural(calls, 'case')} with other calls", *parts, f"{changes.unchanged:,} unchanged."]
+    totals = [f"{plural(calls, 'case')} with other calls", *parts, f"{changes.unchanged:,} unchanged."]
+    caveat = (
+        f"\n{plural(changes.untouched, 'case')} had no new recording, so a change to the agent would not "
+        "show there. `agentbench run` finds stale cassettes."
     )
+    return ", ".join(totals) + caveat * bool(changes.untouched)
 
 
 def _sections(changes: Changes) -> Iterator[_Section]:

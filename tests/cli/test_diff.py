@@ -61,6 +61,7 @@ def test_calls_come_first_and_wording_apart(project):
     calls, wording = project.cli("diff", "HEAD").out.split("WORDING CHANGED (1)")
     assert '- turn 2: refund(amount=5)\n  + turn 2: refund(amount="5")' in calls
     assert "- Done.\n  + Done!" in wording
+    assert "had no new recording" in wording
 
     gone.write_text("<<<<<<< ours\n")
     ran = project.cli("diff")
