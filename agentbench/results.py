@@ -45,6 +45,7 @@ class CheckResult(TypedDict):
     kind: NotRequired[str]  # A failure has a kind, such as `wrong_tool`, `missing_call` or `reply`.
     quote: NotRequired[Quote]  # A failure quotes its check.
     rule: NotRequired[str]  # A failure has a fingerprint of its check, as that is written.
+    filled: NotRequired[str]  # In a case from a row, this is the same with the row's values filled in.
 
 
 class FindingResult(TypedDict):
@@ -182,6 +183,8 @@ class Result(TypedDict):
     output: NotRequired[str]  # The agent printed this.
     notes: NotRequired[list[str]]  # These are worth knowing, but do not change the verdict.
     unseen: NotRequired[dict[str, str]]  # This says why a part, such as `calls`, was not seen in full.
+    # It ran or was recorded again because it had not passed, so it is no fair sample of its case.
+    retried: NotRequired[bool]
     paid: NotRequired[bool]  # Its judge or its simulated user was live, though its agent was not.
     spent: NotRequired[LiveUsage]  # It is left out if no live model answered.
     files_read: NotRequired[dict[str, str]]  # The case read these files. Each has its digest.

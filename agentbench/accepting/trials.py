@@ -11,11 +11,11 @@ from agentbench.errors import KeyPath, UsageError
 from agentbench.results import Result
 from agentbench.runner import Harness, Job, Outcome
 from agentbench.runner.recording import case_cassettes, modes
+from agentbench.runner.recording.estimate import what_goes_live
 from agentbench.runner.recording.going_live import run_jobs
 from agentbench.runner.recording.lock import recording_lock
 from agentbench.runner.trials.trial import Trial
 from agentbench.transcript import Transcript
-from agentbench.values import plural
 
 GUARDS = ("never", "requires")  # These forms of `calls` state rules, so they are never written over.
 _GUARD_PATHS = [("calls", form) for form in GUARDS]
@@ -49,7 +49,7 @@ def observe(
         return True
 
     def announce(live: list[Job], cost: str) -> None:
-        lines = [f"{plural(len(live), 'case')} will go live.", cost, *(job.note for job in live)]
+        lines = [what_goes_live(live), cost, *(job.note for job in live)]
         for line in dict.fromkeys(filter(None, lines)) if live else ():
             say(line)
 

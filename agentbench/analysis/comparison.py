@@ -1,6 +1,6 @@
 """Compares the sides of one run, or runs from before and after a change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import combinations, groupby
 from statistics import fmean
@@ -37,6 +37,7 @@ def compare(
     require_valid_margin(margin)
     tallies = {run: tally(run, results) for run, results in runs.items()}
     notes = [f"There are no results in {run}." for run, sides in tallies.items() if not sides]
+    notes += [f"The run in {name} {how}." for name, run in about.items() if (how := wording.unfinished(run))]
     found = _sides(tallies, about)
     cases = {each: tallies[each.run][each.side] for each in found}
     summaries = {each: _summary(each.label, cases[each]) for each in found}
@@ -46,6 +47,9 @@ def compare(
         for a, b in _pairs(found, series)
     }
     pairs = judge_pairs(pairings, margin)
+    doubts = {each.label: list(_doubts(each, summaries[each], about)) for each in found}
+    for pair in pairs:
+        pair["doubts"] += doubts[pair["a"]] + doubts[pair["b"]]
     timelines = [
         timeline(side, [_point(each, summaries[each], about) for each in own], [cases[each] for each in own])
         for side, own in series.items()
@@ -67,9 +71,22 @@ def require_valid_margin(margin: float | None) -> None:
         )
 
 
-def failing_pairs(pairs: Sequence[Pair], fail_on: str) -> list[Pair]:
-    """Return the pairs that `--fail-on` does not let through."""
-    return [pair for pair in pairs if pair["verdict"] in ("worse", fail_on)]
+def reasons_to_fail(pairs: Sequence[Pair], fail_on: str) -> list[str]:
+    """Say why `--fail-on` does not let these pairs through. No reason means that it does."""
+    failing = [pair for pair in pairs if pair["verdict"] in ("worse", fail_on)]
+    reasons = [f"{pair['b']} against {pair['a']} is {pair['verdict']}" for pair in failing]
+    reasons += dict.fromkeys(doubt for pair in pairs for doubt in pair["doubts"])
+    if not any(pair["cases"] for pair in pairs):
+        reasons = ["no case could be compared"]
+    return [f"--fail-on {fail_on} fails, since {reason}." for reason in reasons]
+
+
+def _doubts(each: _SideInRun, summary: ModelSummary, about: Mapping[str, Run]) -> Iterator[str]:
+    """Say why a side's results are too few to pass a gate on."""
+    if how := wording.unfinished(about.get(each.run)):
+        yield f"the run in {each.run} {how}"
+    if summary["apart"]["errors"] + summary["apart"].get("retried", 0) > summary["trials"]:
+        yield f"most trials of {each.label} were left out"
 
 
 def label_of(comparison: Comparison, run: str, result: Result) -> str:
@@ -83,13 +100,17 @@ def _with_run(side: str, run: str) -> str:
 
 
 def _sides(tallies: Mapping[str, Mapping[str, Side]], about: Mapping[str, Run]) -> list[_SideInRun]:
-    """List the sides of each run, in the order in which its command named them."""
+    """List the sides of each run, in the order in which its command named them, but `base` first."""
     return [
         _SideInRun(side, run, _with_run(side, run) if sum(side in s for s in tallies.values()) > 1 else side)
         for run, sides in tallies.items()
-        for side in dict.fromkeys([*(sides_of(about[run]) if run in about else ()), *sides])
+        for side in _base_first([*(sides_of(about[run]) if run in about else ()), *sides])
         if side in sides
     ]
+
+
+def _base_first(sides: list[str]) -> list[str]:
+    return sorted(dict.fromkeys(sides), key=lambda side: any(side.startswith(f"{base}+") for base in sides))
 
 
 def _long_series(found: list[_SideInRun], about: Mapping[str, Run]) -> dict[str, list[_SideInRun]]:

@@ -1,6 +1,6 @@
 """Defines what `compare` and `calibrate` print as JSON, and tool coverage. `None` is unknown, not zero."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from agentbench.results import GitState
 
@@ -73,6 +73,7 @@ class ExcludedTrials(TypedDict):
     errors: int  # The agent's own errors are not among these, since they count as failures.
     fake: int
     skipped: int
+    retried: NotRequired[int]  # `--last-failed` chose these, or recorded their cassettes again.
 
 
 class TrialSummary(TypedDict):
@@ -124,8 +125,9 @@ class Pair(TypedDict):
     more_cases: int | None  # About this many more cases would settle an inconclusive verdict, if any would.
     improved: list[FlippedCase]  # The largest change comes first.
     regressed: list[FlippedCase]
-    left_out: list[CaseName]  # Both ran these, but an error or the fake model left one side unjudged.
+    left_out: list[CaseName]  # Both ran these, but one side has only errors, fake results or retries.
     could_turn: bool  # The verdict is `inconclusive` because of what was left out.
+    doubts: list[str]  # Each says why a drop may have gone unseen, and fails `--fail-on`.
     edited: list[CaseName]  # These, or their graders, were edited between the runs, and are not compared.
     only_a: int  # This counts the cases that the other side skipped or did not run.
     only_b: int

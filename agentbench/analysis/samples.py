@@ -29,20 +29,20 @@ class Samples:
 
     def verdicts(self, p_different: Test, p_within: Test) -> tuple[PairVerdict, PairVerdict]:
         """Return the verdict on the judged trials, and the one that holds however the others had gone."""
-
-        def verdict_on(sample: Sample) -> PairVerdict:
-            differs = p_different(sample) <= ALPHA
-            if differs and stats.mean(sample) > 0:
-                return "better"
-            if p_within(sample) <= ALPHA:
-                return "no_worse"
-            return "worse" if differs else "inconclusive"
-
-        seen = verdict_on(self.differences) if self.differences else "inconclusive"
+        seen = verdict_on(self.differences, p_different, p_within) if self.differences else "inconclusive"
         if seen == "inconclusive":
             return seen, seen
-        turned = verdict_on(self.at_best if seen == "worse" else self.at_worst)
+        turned = verdict_on(self.at_best if seen == "worse" else self.at_worst, p_different, p_within)
         return seen, turned if turned == seen or (seen, turned) == ("better", "no_worse") else "inconclusive"
+
+
+def verdict_on(sample: Sample, p_different: Test, p_within: Test) -> PairVerdict:
+    differs = p_different(sample) <= ALPHA
+    if differs and stats.mean(sample) > 0:
+        return "better"
+    if p_within(sample) <= ALPHA:
+        return "no_worse"
+    return "worse" if differs else "inconclusive"
 
 
 def change(a: Score, b: Score) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentbench.analysis import stats
 from agentbench.analysis.flakiness import flaky_cases
-from agentbench.analysis.records import Latency, TrialSummary
+from agentbench.analysis.records import ExcludedTrials, Latency, TrialSummary
 from agentbench.analysis.tally import Side, TrialFacts
 
 
@@ -21,7 +21,10 @@ def summarise(side: Side) -> TrialSummary:
     any_passes = all_pass[:1] + [1 - chance for chance in all_fail[1:]]
     cost = _total([trial.cost for trial in trials])
     failures = Counter([kind for trial in trials for kind in trial.failures])
-    apart = Counter(kind for case in cases for kind in case.left_out)
+    left_out = Counter(kind for case in cases for kind in case.left_out)
+    apart = ExcludedTrials(errors=left_out["errors"], fake=left_out["fake"], skipped=left_out["skipped"])
+    if left_out["retried"]:
+        apart["retried"] = left_out["retried"]
     return {
         "cases": passes.total(),
         "trials": len(trials),
@@ -37,7 +40,7 @@ def summarise(side: Side) -> TrialSummary:
         "latency": _latency(trials),
         "flaky": flaky_cases(side) if any(0 < passed < judged for passed, judged in passes) else [],
         "failures": dict(sorted(failures.items(), key=lambda item: (-item[1], item[0]))),
-        "apart": {"errors": apart["errors"], "fake": apart["fake"], "skipped": apart["skipped"]},
+        "apart": apart,
     }
 
 

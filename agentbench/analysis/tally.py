@@ -9,7 +9,8 @@ from agentbench.errors import UsageError
 from agentbench.results import FindingResult, Fingerprints, Result, is_failure, side_of
 
 CaseKey = tuple[str, str]  # This is a suite and the name of a case.
-TrialKind = Literal["judged", "errors", "fake", "skipped"]  # Only a judged trial says anything of the model.
+# Only a judged trial says anything of the model.
+TrialKind = Literal["judged", "errors", "fake", "retried", "skipped"]
 
 
 class Score(NamedTuple):
@@ -116,6 +117,8 @@ def _kind_and_failures(result: Result) -> tuple[TrialKind, tuple[str, ...]]:
         return "skipped", ()
     if result["source"] == "fake":
         return "fake", ()
+    if result.get("retried"):
+        return "retried", ()
     if result["verdict"] == "passed":
         return "judged", ()
     if result["verdict"] == "failed":

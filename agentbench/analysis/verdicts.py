@@ -8,7 +8,7 @@ from statistics import NormalDist
 from agentbench.analysis import scores, sequential, stats, wording
 from agentbench.analysis.pairing import Pairing
 from agentbench.analysis.records import Pair
-from agentbench.analysis.samples import Test
+from agentbench.analysis.samples import Test, verdict_on
 from agentbench.analysis.stats import ALPHA, OneSidedTest, Sample
 
 POWER = 0.8  # This is the chance that "about N more cases" are enough.
@@ -50,7 +50,10 @@ class _Tests:
 
 def _pair(a: str, b: str, pairing: Pairing, tests: _Tests, margin: float | None) -> Pair:
     sample, p_different = pairing.samples.differences, partial(tests.different.p_value, pairing)
-    seen, verdict = pairing.samples.verdicts(p_different, partial(tests.within.p_value, pairing))
+    samples, p_within = pairing.samples, partial(tests.within.p_value, pairing)
+    seen, verdict = samples.verdicts(p_different, p_within)
+    is_open = sample and samples.unjudged and verdict == "inconclusive"
+    may_be_worse = is_open and verdict_on(samples.at_worst, p_different, p_within) == "worse"
     needs_more = sample and seen == "inconclusive" and not pairing.is_sequential
     pair: Pair = {
         "a": a,
@@ -68,6 +71,7 @@ def _pair(a: str, b: str, pairing: Pairing, tests: _Tests, margin: float | None)
         "regressed": pairing.regressed,
         "left_out": pairing.left_out,
         "could_turn": verdict == "inconclusive" != seen,
+        "doubts": [wording.may_be_worse(a, b, samples.unjudged)] if may_be_worse else [],
         "edited": pairing.edited,
         "only_a": pairing.only_a,
         "only_b": pairing.only_b,
@@ -75,7 +79,7 @@ def _pair(a: str, b: str, pairing: Pairing, tests: _Tests, margin: float | None)
     }
     tied = needs_more and not pair["more_cases"]
     with_margin = more_cases(sample, wording.USUAL_MARGIN, tests.size) if tied else None
-    pair["statement"] = wording.statement(pair, margin, pairing.samples.unjudged, with_margin)
+    pair["statement"] = wording.statement(pair, margin, samples.unjudged, with_margin)
     return pair
 
 

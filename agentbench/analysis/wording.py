@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from agentbench.analysis.records import CaseName, ModelSummary, Pair
 from agentbench.analysis.stats import ALPHA
-from agentbench.results import GateVerdict
+from agentbench.results import GateVerdict, Run
 from agentbench.values import plural
 
 USUAL_MARGIN = 0.05  # We suggest this margin to a user who gave none.
@@ -38,15 +38,22 @@ def gate_verdict(fail_on: str, *, passed: bool) -> GateVerdict:
     }
 
 
-def why_it_fails(pair: Pair, fail_on: str) -> str:
-    return f"--fail-on {fail_on} fails, since {pair['b']} against {pair['a']} is {pair['verdict']}."
+def may_be_worse(a: str, b: str, unjudged: int) -> str:
+    return f"the {plural(unjudged, 'trial')} left out could hide that {b} is worse than {a}"
+
+
+def unfinished(run: Run | None) -> str | None:
+    """Say how a run fell short of its end, if it did."""
+    if run and run.get("stopped"):
+        return f"is incomplete: {run['stopped']}"
+    return "is still going, or was killed" if run and run.get("exit_code", 0) is None else None
 
 
 def _why_not_comparable(pair: Pair) -> str:
     if pair["sequential"] and not pair["left_out"]:
         return "their run ended before it had counted a case, and `--resume` goes on with it"
     if pair["left_out"]:
-        return "no case was judged for both, since errors and fake results are left out"
+        return "no case was judged for both, since errors, fake results and retries are left out"
     if pair["edited"]:
         return "every case that they share, or its judge or `python` check, was edited in between"
     return "they have no case in common"
@@ -54,7 +61,7 @@ def _why_not_comparable(pair: Pair) -> str:
 
 def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin: int | None) -> str:
     if pair["could_turn"]:
-        return f"The {plural(unjudged, 'trial')} left out for errors or the fake could turn it."
+        return f"The {plural(unjudged, 'trial')} left out could turn it."
     if pair["sequential"]:
         return "Its run ended before the test had a verdict."
     if more := pair["more_cases"]:
@@ -81,6 +88,12 @@ def _model_notes(summary: ModelSummary) -> Iterator[str]:
         yield f"{model}: left out {plural(apart['errors'], 'error')} that the agent did not cause."
     if apart["fake"]:
         yield f"{model}: left out {plural(apart['fake'], 'fake result')}: a script is no model."
+    if retried := apart.get("retried"):
+        yield (
+            f"{model}: left out {plural(retried, 'trial')} that --last-failed chose, since a failure that is "
+            "tried again may pass by chance. Figures for the rest are too good. "
+            "Run all the cases, or record them with `record --all`."
+        )
     if not summary["cases"]:
         yield f"{model} has no pass rate, since no case was judged."
 

@@ -5,9 +5,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentbench.analysis.comparison import compare, failing_pairs, label_of
-from agentbench.analysis.records import Comparison, Pair
-from agentbench.analysis.wording import gate_verdict, why_it_fails
+from agentbench.analysis.comparison import compare, label_of, reasons_to_fail
+from agentbench.analysis.records import Comparison
+from agentbench.analysis.wording import gate_verdict
 from agentbench.cli.output import print_json
 from agentbench.errors import UsageError
 from agentbench.files import shown
@@ -26,8 +26,10 @@ def main(args: Namespace) -> int:
     runs = {name: read_run(folder) for name, folder in folders.items() if (folder / RUN).exists()}
     comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, runs)
     if args.fail_on and not comparison["pairs"]:
-        raise UsageError("`--fail-on` has no pair to judge", hint="Name a second run, or one with two sides.")
-    reasons = _reasons_to_fail(comparison["pairs"], args.fail_on) if args.fail_on else []
+        raise UsageError(
+            "`--fail-on` has no pair to judge", hint="Name a second run, or one with two models or variants."
+        )
+    reasons = reasons_to_fail(comparison["pairs"], args.fail_on) if args.fail_on else []
     if args.json:
         print_json(comparison)
     else:
@@ -47,13 +49,6 @@ def main(args: Namespace) -> int:
     for reason in reasons:
         print(one_line(reason), file=sys.stderr)
     return int(bool(reasons))
-
-
-def _reasons_to_fail(pairs: list[Pair], fail_on: str) -> list[str]:
-    reasons = [why_it_fails(pair, fail_on) for pair in failing_pairs(pairs, fail_on)]
-    if reasons or any(pair["cases"] for pair in pairs):
-        return reasons
-    return [f"--fail-on {fail_on} fails, since no case could be compared."]
 
 
 def _relabelled(folders: dict[str, Path], comparison: Comparison) -> Iterator[Result]:

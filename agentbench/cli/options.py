@@ -116,7 +116,7 @@ RUNNING = [
         "--last-failed", "only the cases that did not pass in -o DIR or the latest run; all, if none failed"
     ),
     path("--baseline DIR", "allow the failures that this earlier run had too"),
-    flag("--until-decided", "stop once one of two sides has a verdict"),
+    flag("--until-decided", "stop once the comparison of two models or variants has a verdict"),
     *COMPARISON,
     flag("--watch", "run again whenever a file changes"),
     JUNIT,

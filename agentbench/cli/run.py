@@ -25,6 +25,9 @@ def _options(args: Namespace) -> Options:
         option = "--shard" if args.shard else "--last-failed"
         message = f"`--until-decided` draws from all the cases, so it cannot go with `{option}`"
         raise UsageError(message, hint=f"Leave out `{option}`.")
+    if args.fail_on and args.last_failed:
+        message = "`--fail-on` cannot go with `--last-failed`, since failures tried again may pass by chance"
+        raise UsageError(message, hint="Leave out `--last-failed`.")
     if args.margin is not None:
         from agentbench.analysis.comparison import require_valid_margin
 

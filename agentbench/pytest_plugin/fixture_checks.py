@@ -12,7 +12,7 @@ from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
 from agentbench.pytest_plugin.fixture_conversation import FixtureConversation, MarkSettings
-from agentbench.pytest_plugin.options import NOTE
+from agentbench.pytest_plugin.options import NOT_LIVE, NOTE
 from agentbench.pytest_plugin.recording import say_cost
 from agentbench.reporting.failures import explain
 from agentbench.reporting.text import one_line, shell_word
@@ -77,6 +77,8 @@ class FixtureChecks:
             self._conversation = FixtureConversation(
                 self._workspace, self._limits, file, self._name, model, self._mode, settings
             )
+            if self._mode == "live" and model == "fake":
+                self._item.user_properties.append((NOTE, NOT_LIVE))
             if cost := self._conversation.estimate():
                 say_cost(self._item.config, self._workspace.redactor.text(self._name), cost)
         if model != (first := self._conversation.model):

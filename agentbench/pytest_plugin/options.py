@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from agentbench.runner.recording.modes import RunMode
 
 NOTE = "agentbench note"  # the name of a user property
+NOT_LIVE = "Tests on the fake model did not go live. Name a real one with `--agentbench-model`."
 
 _MODES: dict["RunMode", str] = {
     "record": "record the cassettes that are missing or stale",

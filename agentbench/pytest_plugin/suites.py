@@ -10,7 +10,7 @@ import pytest
 
 from agentbench.errors import UsageError
 from agentbench.pytest_plugin.failing import Failure, failure_of, misuse
-from agentbench.pytest_plugin.options import NOTE, mode_of
+from agentbench.pytest_plugin.options import NOT_LIVE, NOTE, mode_of
 from agentbench.pytest_plugin.suite_runner import SuiteRunner, runner_of
 from agentbench.redaction import Redactor
 from agentbench.reporting.failures import explain, explain_usage
@@ -81,6 +81,8 @@ class CaseItem(pytest.Item):
             if modes.stops_the_run(result):
                 self.session.shouldfail = one_line(result["error"] or "")
         notes += [*gate.notes, *self._entry.agent.notes]
+        if mode_of(self.config) == "live" and not self._jobs[0].has_cassette:
+            notes.append(NOT_LIVE)
         self.user_properties += [(NOTE, one_line(redactor.text(note))) for note in notes]
         if gate.exit_code:
             raise self._failure(sorted(results, key=lambda result: result["trial"]))

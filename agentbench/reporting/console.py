@@ -48,14 +48,6 @@ class Console:
             form = "{bar:30} {n_fmt}/{total_fmt}  {elapsed}<{remaining}"
             self._bar = tqdm(total=trials, initial=done, file=self._stream, bar_format=form, leave=False)
 
-    def going_live(self, models: Mapping[str, int]) -> None:
-        text = f"{plural(sum(models.values()), 'case')} will go live"
-        if len(models) > 1:
-            text += ": " + ", ".join(f"{count:,} on {name}" for name, count in models.items())
-        elif models:
-            text += f" on {next(iter(models))}"
-        self.note(f"{text}.")
-
     def add(self, result: Result) -> None:
         self._done += 1
         self._count(result)
@@ -106,7 +98,8 @@ class Console:
         return line if side_of(result) == "fake" else f"{line}  {self.paint(one_line(origin(result)), 'dim')}"
 
     def _count(self, result: Result) -> None:
-        self._sources[result["source"]] += result["verdict"] != "skipped"
+        source = result["source"] + " with a live judge or user" * ("paid" in result)
+        self._sources[source] += result["verdict"] != "skipped"
         for name, score in result.get("scores", {}).items():
             self._score_sums[name] = self._score_sums.get(name, 0) + score
             self._score_counts[name] += 1
@@ -124,7 +117,8 @@ class Console:
     def _usage(self) -> str:
         spent = self._spent
         tokens = f"{spent['input_tokens']:,} tokens in and {spent['output_tokens']:,} out"
-        tokens = f"at least {tokens}" if spent["unknown input_tokens"] else tokens
+        if spent["unknown input_tokens"]:
+            tokens = f"at least {tokens}" if spent["input_tokens"] else "tokens unknown"
         cost = "cost unknown" if spent["unknown cost"] else f"${spent['cost']:.4f}"
         return f"{plural(spent['model_calls'], 'request')}, {tokens}, {cost}"
 

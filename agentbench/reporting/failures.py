@@ -17,6 +17,7 @@ from agentbench.results import (
 )
 from agentbench.values import plural
 
+_MAY_BE_A_BUG = "  If you did not mean to change this, it may be a bug: the case could not be checked."
 _PLAIN = Paint()
 _WIDTH = 88
 _MOST_EVENTS, _MOST_OUTPUT_LINES, _MOST_PROBLEMS = 24, 20, 200
@@ -92,6 +93,7 @@ def explain_stale(results: Sequence[Result], paint: Paint = _PLAIN, flags: Seque
         f"{paint('ERROR', 'yellow')} {paint(subject, 'bold')}  {one_line(origin(first))}",
         "\n".join(names),
         _error_text(first),
+        _MAY_BE_A_BUG * bool(info["detail"] and not info["hint"]),
         f"  {WILL_DIFFER_AGAIN}"
         if info["hint"]
         else f"  Record {'them' if names else 'it'}: {command('record', results, flags)}",

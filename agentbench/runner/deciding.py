@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentbench.analysis.comparison import compare, failing_pairs
-from agentbench.analysis.records import Pair
+from agentbench.analysis.comparison import compare, reasons_to_fail
+from agentbench.analysis.records import Comparison
 from agentbench.analysis.sequential import RunningTest
 from agentbench.analysis.stats import ALPHA
-from agentbench.analysis.tally import CaseKey
-from agentbench.analysis.wording import gate_verdict, why_it_fails
+from agentbench.analysis.tally import CaseKey, facts_of
+from agentbench.analysis.wording import gate_verdict, unfinished
 from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import RUN, Result, Run, read_results, read_run, side_of
@@ -39,13 +39,12 @@ class Decision:
             _require_pairs(self.jobs)
         _require_real_models(self.jobs, "--until-decided" if options.until_decided else "--fail-on")
         # The baseline is read now, since the run may write over its folder.
-        before = read_results(options.baseline) if options.baseline and options.fail_on else ()
-        self._before: list[Result] = [{**result, "turns": []} for result in before]
+        self._before = _read_baseline(options.baseline) if options.baseline and options.fail_on else []
 
     def _start(self, test: RunningTest) -> None:
         """Announce the test, and let it go on from an earlier run's if there is one."""
         shared = plural(len(test.order), "case")
-        self._note(f"Taking the {shared} that both sides have, in random order, until there is a verdict.")
+        self._note(f"Taking the {shared} that both have, in random order, until there is a verdict.")
         if folder := _continued_run(test, self.jobs[0].entry.project.root, self._options):
             with suppress(UsageError):  # The run has left nothing, or resuming will say what is wrong.
                 if earlier := read_run(folder).get("sequential"):
@@ -72,23 +71,39 @@ class Decision:
         notes, lacking, name = run.setdefault("notes", []), [], shown(folder)
         if baseline:
             sides = {side_of(result): baseline.side_for(result) for result in read_results(folder)}
-            pairs = [pair for now, then in sides.items() for pair in self._against(then, now, folder)]
-            lacking = [f"The baseline has no side to compare {now} with." for now in sides if not sides[now]]
-            notes += [pair["statement"] for pair in pairs]
+            comparisons = [self._against(then, now, folder) for now, then in sides.items() if then]
+            pairs = [pair for comparison in comparisons for pair in comparison["pairs"]]
+            lacking = [f"The baseline has nothing to compare {now} with." for now in sides if not sides[now]]
+            notes += [pair["statement"] for pair in pairs if pair["cases"]]
+            notes += [note for comparison in comparisons for note in comparison["notes"]]
         else:
             pairs = compare({name: read_results(folder)}, self._options.margin, {name: run})["pairs"]
-            lacking = [pair["statement"] for pair in pairs if not pair["cases"]]
-        reasons = [why_it_fails(pair, fail_on) for pair in failing_pairs(pairs, fail_on)] + lacking
+        lacking += [pair["statement"] for pair in pairs if not pair["cases"]]
+        reasons = lacking + reasons_to_fail(pairs, fail_on)
         notes += reasons
-        run["gate"] = gate_verdict(fail_on, passed=not reasons)
+        run["gate"] = gate_verdict(fail_on, passed=not (reasons or run["stopped"]))
         return bool(reasons)
 
-    def _against(self, then: str | None, now: str, folder: Path) -> list[Pair]:
+    def _against(self, then: str, now: str, folder: Path) -> Comparison:
         runs = {
             "baseline": (result for result in self._before if side_of(result) == then),
             "now": (result for result in read_results(folder) if side_of(result) == now),
         }
-        return compare(runs, self._options.margin)["pairs"]
+        return compare(runs, self._options.margin)
+
+
+def _read_baseline(folder: Path) -> list[Result]:
+    """Raises UsageError if no comparison with it could pass, so that nothing is paid for in vain."""
+    results: list[Result] = [{**result, "turns": []} for result in read_results(folder)]
+    if (folder / RUN).exists() and (how := unfinished(read_run(folder))):
+        raise UsageError(f"the baseline {shown(folder)} {how}", hint="Finish its run with `--resume`.")
+    if not any(facts_of(result).kind == "judged" for result in results):
+        raise UsageError(
+            f"the baseline {shown(folder)} has nothing to compare with: "
+            "errors, fake results and those of `--last-failed` are left out",
+            hint="Make it again from all the cases, and name a real model with `--model`.",
+        )
+    return results
 
 
 def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[list[Job], RunningTest]:
@@ -99,7 +114,7 @@ def _in_test_order(jobs: list[Job], trials: int, margin: float | None) -> tuple[
     if len(sides) != 2:
         has = f"this run has {len(sides)}: {', '.join(sides)}" if sides else "no case has more than one"
         hint = "Name two: `--variant base --variant NAME`, or `--model A --model B`."
-        raise UsageError(f"`--until-decided` needs exactly two sides, but {has}", hint=hint)
+        raise UsageError(f"`--until-decided` needs exactly two models or variants, but {has}", hint=hint)
     evidence = RunningTest(sides[0], sides[1], {job.key[:2] for job in paired}, trials, margin)
     places = {case: place for place, case in enumerate(evidence.order)}
     return sorted(paired, key=lambda job: places[job.key[:2]]), evidence

@@ -105,6 +105,7 @@ class Job:
     make_trial: "Callable[..., Trial] | None" = None
     cassettes_of: str | None = None  # another variant, whose cassettes it replays in place of its own
     reuses: tuple[int, ...] = ()  # the interactions of its stale cassette that are not paid for again
+    is_retry: bool = False  # it is recorded again because it had not passed, which its cassette will say
     makes: str = ""  # one of the entry's `references`, which it makes in place of the conversation
     references: dict[str, Any] | None = field(default=None, compare=False)  # what each of those did
     log: "Log | None" = field(default=None, compare=False)  # it is judged in place of a conversation

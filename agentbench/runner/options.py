@@ -1,6 +1,5 @@
 """The options of a run, and the interface through which it reports its progress."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -38,8 +37,6 @@ class Options(NamedTuple):
 
 class Progress(Protocol):
     def start(self, trials: int, done: int) -> None: ...
-
-    def going_live(self, models: Mapping[str, int]) -> None: ...
 
     def add(self, result: Result) -> None: ...
 

@@ -1,9 +1,8 @@
 """A whole run, from jobs to a folder of results."""
 
-from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -20,13 +19,15 @@ from agentbench.runner.journal.git_state import asking_git
 from agentbench.runner.journal.tool_lists import ToolLister
 from agentbench.runner.options import Progress
 from agentbench.runner.planning.plan import planned_run
-from agentbench.runner.planning.selection import Selection, jobs_for
+from agentbench.runner.planning.selection import Selection, alternating, jobs_for
 from agentbench.runner.recording import case_cassettes, modes
 from agentbench.runner.recording.lock import recording_lock
 from agentbench.signals import exit_code_of
 
 if TYPE_CHECKING:
     from agentbench.runner.deciding import Decision
+
+_NOTHING_LIVE = "Nothing went live, since every case ran on the fake model. Name a real one with `--model`."
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,11 @@ class _Session:
         """Plan the run. Raises UsageError if it cannot start."""
         self.harness, self.options, self.progress, self._git = harness, harness.options, progress, git
         options, jobs = harness.options, list(jobs_for(entries, selection))
+        if len(options.variants) > 1 or (selection.repeat > 1 and not options.is_offline):
+            jobs = alternating(jobs)
+        self._is_retry = selection.only is not None
+        if self._is_retry and options.mode == "record_all":
+            jobs = [replace(job, is_retry=True) for job in jobs]
         for note in dict.fromkeys(note for job in jobs for note in job.entry.agent.notes):
             progress.note(harness.redactor.text(note))
         trials = 1 if selection.trial else selection.repeat
@@ -95,7 +101,10 @@ class _Session:
             from agentbench.runner.recording.going_live import require_models_early
 
             require_models_early(jobs, options)
-        self.run = planned_run(entries, jobs, selection, live=options.mode != "replay")
+        stays_fake = options.mode == "live" and not any(job.has_cassette for job in jobs)
+        self.run = planned_run(entries, jobs, selection, live=options.mode != "replay" and not stays_fake)
+        if stays_fake and jobs:
+            self.run["notes"] = [_NOTHING_LIVE]
         self.run["command"] = harness.redactor.data(self.run["command"])
         if self._decision and (evidence := self._decision.evidence):
             self.run["format"], self.run["sequential"] = VARIANTS_FORMAT, evidence.test
@@ -137,9 +146,11 @@ class _Session:
         code, is_whole = self.gate.exit_code, done == run["planned"]
         if code == 5 and run.get("plan"):  # the cases are in other shards
             code = 0
+        # A comparison reads from these whether the run is complete.
+        run["exit_code"], run["stopped"] = code, None if is_whole else run["stopped"]
         if self._decision and done and self._decision.fails(self.journal.folder, run, self.gate.baseline):
             code = 3 if code == 3 else 1
-        self._end(code if is_whole or code in (1, 3) else 1, None if is_whole else run["stopped"])
+        self._end(code if is_whole or code in (1, 3) else 1, run["stopped"])
 
     def _run_phases(self, jobs: list[Job]) -> None:
         if self.options.mode == "replay":
@@ -151,9 +162,10 @@ class _Session:
                 self.run.setdefault("notes", []).extend(notes)
 
     def _announce(self, live: list[Job], cost: str) -> None:
-        self.progress.going_live(Counter(j.key.side for j in live if j.has_cassette and not j.entry.skip))
-        if cost:
-            self.progress.note(cost)
+        from agentbench.runner.recording.estimate import what_goes_live
+
+        for sentence in filter(None, [what_goes_live(live), cost]):
+            self.progress.note(sentence)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:
         """Keep an outcome, and return whether the run goes on."""
@@ -172,6 +184,8 @@ class _Session:
         if self.options.dask:  # whose workers do not know our secrets
             outcome.result = self.harness.redactor.data(outcome.result)
         result = outcome.result
+        if self._is_retry:
+            result["retried"] = True
         case_cassettes.store(outcome, job.entry.project.root, self.journal.folder)
         if no_room := self.harness.limits.close(job.key):
             return no_room  # it has no verdict, and runs when the run is resumed
@@ -189,7 +203,7 @@ class _Session:
     def _end(self, code: int, stopped: str | None) -> None:
         run = self.run
         run["exit_code"], run["stopped"], run["counts"] = code, stopped, self.gate.totals
-        if notes := self.harness.notes:
+        if notes := self.harness.notes + self.gate.changed_failures:
             run.setdefault("notes", []).extend(notes)
         if tolerated := self.gate.tolerated:
             run["tolerated"] = tolerated

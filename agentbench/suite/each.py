@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agentbench.errors import did_you_mean
-from agentbench.suite.cases import fingerprint
+from agentbench.documents import Document
+from agentbench.errors import KeyPath, did_you_mean
+from agentbench.suite.cases import Case, fingerprint
 from agentbench.suite.rows import CrossedRow, Row
 from agentbench.suite.service_spec import TEMPLATE_KEYS
 from agentbench.templates import TemplateError, render, render_text
@@ -48,6 +49,11 @@ def fill(template: dict[str, Any], row: Row) -> Any:
     if isinstance(agent, dict):
         filled["agent"] |= {key: agent[key] for key in TEMPLATE_KEYS if key in agent}
     return filled
+
+
+def filled_part(case: Case, path: KeyPath) -> object:
+    """Return the part of a case at this path, with its row filled in."""
+    return Document(fill(case.source.data, case.row or {}), case.source.start, {}).at(path).data
 
 
 def names(template: object, rows: list[Row]) -> Iterator[str]:

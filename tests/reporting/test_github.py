@@ -108,6 +108,14 @@ def test_the_documented_workflows_pass_actionlint():
         assert lint(workflow.replace("runs-on", "run-on")).returncode == 1
 
 
+def test_the_documented_workflows_name_the_model_that_they_run():
+    """Without `--model`, a suite from `init` runs on the fake, and a changed prompt passes."""
+    steps = re.findall(
+        r"^ +.*agentbench run .*|^ +options=.*", (ROOT / "docs/ci.md").read_text("utf-8"), re.M
+    )
+    assert len(steps) > 2 and all("--model" in step or "${options[@]}" in step for step in steps)
+
+
 def test_the_summary_counts_cases_and_not_their_trials(project, github):
     project.write("suites/s.yaml", "cases: [{name: wrong, user: Hi., fake: [say: a], expect: {reply: b}}]")
     project.run("--repeat", "3")

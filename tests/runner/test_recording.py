@@ -95,7 +95,7 @@ def test_a_second_record_makes_no_request_and_changes_no_byte(project, server):
     before, server.requests[:] = project.cassettes(), []
     again = project.record(*MODEL, OPENAI_API_KEY="")
     assert (again.code, server.requests, project.cassettes()) == (0, [], before)
-    assert "0 cases will go live" in again.out
+    assert "will go live" not in again.out
     project.record(*MODEL, "--all")
     assert len(server.requests) == 4
 

@@ -122,7 +122,8 @@ def test_shards_of_two_sides_merge_into_one_run(project):
     ("words", "said"),
     [
         ("--variant ters", "Did you mean `terse`?"),
-        ("--live --variant terse --until-decided", "needs exactly two sides"),
+        ("--live --variant terse --until-decided", "needs exactly two models or variants"),
+        ("--live --last-failed --baseline reports/1 --fail-on worse", "Leave out `--last-failed`"),
         ("--live --fail-on worse", "Add `--baseline DIR`"),
     ],
 )

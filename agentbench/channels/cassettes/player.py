@@ -35,6 +35,7 @@ class Player:
         """Take a cassette, or None if there is none. `folder` holds the project's other cassettes."""
         self._is_missing, cassette = cassette is None, cassette or Cassette()
         self.format: int | None = cassette.metadata.get("format")
+        self.is_retry = "retried" in cassette.metadata
         self.digest, self._recorded = cassette.digest, cassette.interactions
         self._unplayed = dict(enumerate(cassette.interactions))
         self._first_change: tuple[Request, set[int]] | None = None  # with what was unplayed until then

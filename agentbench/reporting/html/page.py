@@ -25,6 +25,7 @@ _SCRIPTS = """
     exploration main
 """
 _STYLES = "base overview case values pages charts"
+_MOST_STATEMENTS = 3
 _BIG_LISTS = ("baseline", "tolerated", "plan")  # These would slow the start, and the page needs none.
 
 
@@ -64,6 +65,7 @@ class Report:
             "run": {key: value for key, value in run.items() if key not in _BIG_LISTS},
             "command": " ".join(map(shell_word, run["command"])),
             "headline": verdict,
+            "comparisons": _statements(pages.get("comparison")),
             "pages": list(data),
             "shared": [digests[0] for digests in chunks],
         }
@@ -93,6 +95,12 @@ def write_report(
         for result in results:
             report.add(result)
         return report.write(path, run, **pages)
+
+
+def _statements(comparison: Any) -> list[str]:
+    """Return a comparison's verdicts, if they are few enough to stand under the headline."""
+    pairs = comparison["pairs"] if comparison else []
+    return [pair["statement"] for pair in pairs] if len(pairs) <= _MOST_STATEMENTS else []
 
 
 def _head(report: dict[str, Any]) -> bytes:

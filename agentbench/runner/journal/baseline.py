@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agentbench.analysis.stats import ALPHA, fisher
-from agentbench.results import Fingerprints, Result, is_failure, side_of
+from agentbench.results import CheckResult, Fingerprints, Result, is_failure, side_of
 
 
 class FailedCheck(NamedTuple):
@@ -17,9 +17,9 @@ class FailedCheck(NamedTuple):
     rule: str | None
 
 
-def failed_checks(result: Result) -> frozenset[FailedCheck]:
+def failed_checks(result: Result) -> dict[FailedCheck, CheckResult]:
     failed = (check for check in result["checks"] if not check["passed"])
-    return frozenset(FailedCheck(check.get("id"), check.get("turn"), check.get("rule")) for check in failed)
+    return {FailedCheck(check.get("id"), check.get("turn"), check.get("rule")): check for check in failed}
 
 
 @dataclass(slots=True)
@@ -28,7 +28,13 @@ class History:
 
     trials: int = 0
     failures: Counter[FailedCheck] = field(default_factory=Counter)
+    examples: list[dict[FailedCheck, CheckResult]] = field(default_factory=list)  # of each trial that failed
     fingerprints: Fingerprints | None = None
+
+    def failures_of(self, key: FailedCheck, check: CheckResult) -> list[str]:
+        """Return the messages with which this check failed, unless its row's values have changed since."""
+        earlier, filled = (trial[key] for trial in self.examples if key in trial), check.get("filled")
+        return [each.get("message", "") for each in earlier if each.get("filled", filled) == filled]
 
 
 class Baseline:
@@ -36,10 +42,11 @@ class Baseline:
         self._sides: dict[str, dict[tuple[str, str], History]] = defaultdict(lambda: defaultdict(History))
         for result in results:
             cases = self._sides[side_of(result)]
-            if result["verdict"] == "passed" or is_failure(result) or failed_checks(result):
+            if (failed := failed_checks(result)) or result["verdict"] == "passed" or is_failure(result):
                 history = cases[result["suite"], result["case"]]
                 history.trials += 1
-                history.failures.update(failed_checks(result))
+                history.failures.update(failed.keys())
+                history.examples += [failed] if failed else []
                 history.fingerprints = result.get("fingerprints")
 
     def side_for(self, result: Result) -> str | None:

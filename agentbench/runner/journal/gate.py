@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Set
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import get_args
 
 from agentbench.results import (
@@ -21,6 +22,7 @@ from agentbench.values import plural
 
 _CaseKey = tuple[str, str, str]  # suite, case, side
 _Counts = tuple[int, int, int, int]  # failures and trials now, and then in the baseline
+_MOST_CHANGES, _WIDTH = 5, 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class _Failure:
     checks: frozenset[FailedCheck]
     breaks_a_rule: bool
     is_known: bool  # each of its checks failed in the baseline too
+    change: str  # how a known failure differs from the baseline's, if it does
 
 
 @dataclass(slots=True)
@@ -80,8 +83,10 @@ class Gate:
             trials.passed += 1
             return False
         checks = failed_checks(result)
-        is_known = verdict == "failed" and bool(checks) and all(trials.before.failures[c] for c in checks)
-        trials.failures.append(_Failure(checks, breaks_a_rule(result), is_known))
+        messages = [(trials.before.failures_of(key, c), c.get("message", "")) for key, c in checks.items()]
+        is_known = verdict == "failed" and bool(checks) and all(before for before, _ in messages)
+        change = next((_change(then[0], now) for then, now in messages if is_known and now not in then), "")
+        trials.failures.append(_Failure(frozenset(checks), breaks_a_rule(result), is_known, change))
         return self._fails(trials, self._risen_in(trials))
 
     @property
@@ -103,7 +108,20 @@ class Gate:
                 notes.append(f"Flaky: {suite} › {case} passed {counts} on {side}.")
             if self._fails(trials, risen[key]) and not self._fails_too_often(trials, risen[key]):
                 notes.append(f"{suite} › {case} broke a rule under `always`, which no pass rate allows.")
+            elif self._by_comparison and self._fails_too_often(trials, risen[key]):
+                notes.append(f"{suite} › {case} fails the run: it is new or edited, so it is not compared.")
         return notes + [f"{plural(allowed, 'failure')} also in the baseline, and so allowed."] * bool(allowed)
+
+    @property
+    def changed_failures(self) -> list[str]:
+        """Describe the known failures that read differently now. Under a comparison, answers vary anyway."""
+        notes = []
+        for (suite, case, side), trials in self._cases.items():
+            changes = [failure.change for failure in trials.failures if failure.change]
+            if changes and not trials.is_compared:
+                notes.append(f"Fails differently now: {suite} › {case} on {side} {changes[0]}")
+        more = len(notes) - _MOST_CHANGES
+        return notes[:_MOST_CHANGES] + [f"… and {more:,} more that fail differently."] * (more > 0)
 
     @property
     def tolerated(self) -> list[list[str]]:
@@ -135,6 +153,8 @@ class Gate:
             before = self.baseline.history_of(result) if self.baseline else History()
             is_shared = before.trials > 0 and not is_edited(before.fingerprints, result.get("fingerprints"))
             is_compared = self._by_comparison and (is_shared or not self.baseline)
+            if self._by_comparison and not is_compared:  # What the case was before its edit excuses nothing.
+                before = History()
             self._cases[key] = _Trials(result.get("min_pass_rate", 1), before, is_compared)
         return self._cases[key]
 
@@ -161,6 +181,14 @@ class Gate:
                 for key, (now, of, before, of_before) in cases.items():
                     risen[key] |= {check} if now * of_before > before * of else set()
         return risen
+
+
+def _change(before: str, now: str) -> str:
+    """Quote the first line in which two messages differ."""
+    lines = zip_longest(before.split("\n"), now.split("\n"), fillvalue="")
+    differing = next((pair for pair in lines if pair[0] != pair[1]), (before, now))
+    old, new = (" ".join(line.split())[:_WIDTH] for line in differing)
+    return f"had `{old}` in the baseline, and has `{new}`."
 
 
 def _not_allowed(trials: _Trials, risen: Set[FailedCheck]) -> list[_Failure]:

@@ -69,6 +69,16 @@ def jobs_for(entries: Sequence[Entry], selection: Selection) -> Iterator[Job]:
                 yield from (Job(entry, model, trial) for trial in trials)
 
 
+def alternating(jobs: list[Job]) -> list[Job]:
+    """Let models and variants take turns at each trial, `base` first, so that a stop leaves them even."""
+    places = {case: place for place, case in enumerate(dict.fromkeys(job.key[:2] for job in jobs))}
+    # A variant whose cases run one at a time would fall behind one whose cases run at once.
+    serial = {job.key[:2] for job in jobs if job.entry.serial}
+    for job in jobs:
+        job.entry.serial = job.key[:2] in serial
+    return sorted(jobs, key=lambda job: (places[job.key[:2]], job.trial, job.entry.variant != BASE))
+
+
 def _titled(entries: Sequence[Entry], title: str) -> list[Entry]:
     """Find the case of exactly this title. Since keyboards have no `›`, `>` will do."""
     found = [entry for entry in entries if title in (entry.title, f"{entry.suite.name} > {entry.name}")]
@@ -106,6 +116,6 @@ def _models(entry: Entry, names: Sequence[str]) -> Iterable[str]:
         raise UsageError(
             f"the agent of `{entry.suite.name}` is on the built-in kernel, which has no model `own`",
             position=entry.suite.models_position,
-            hint="`own` is for an outside agent that calls a model by itself.",
+            hint="`own` is for an agent whose own code calls a model.",
         )
     return dict.fromkeys(names)

@@ -33,6 +33,7 @@ class CaseCassette:
     part: str = ""
     suite_file: Path | None = None  # None for a Python test
     reuses: tuple[int, ...] = ()  # the interactions that a new recording plays back
+    is_retry: bool = False
 
     @property
     def path(self) -> Path:
@@ -55,6 +56,8 @@ class CaseCassette:
         metadata = {"model": model, "suite": suite, "case": case, "trial": trial}
         if variant != BASE:
             metadata["variant"] = variant
+        if self.is_retry:
+            metadata["retried"] = True
         if self.part:
             metadata |= {"part": self.part, "format": 2}  # In format 1 the judge was asked differently.
         if self.suite_file:
@@ -81,10 +84,8 @@ def text_for(
 
 
 def cassette_of(job: Job, redactor: Redactor, part: str = "") -> CaseCassette:
-    entry, reuses = job.entry, () if part else job.reuses
-    return CaseCassette(
-        entry.project.root, job.cassette_key, redactor, job.has_cassette, part, entry.suite.path, reuses
-    )
+    root, file, reuses = job.entry.project.root, job.entry.suite.path, () if part else job.reuses
+    return CaseCassette(root, job.cassette_key, redactor, job.has_cassette, part, file, reuses, job.is_retry)
 
 
 def path_of(job: Job, part: str = "") -> Path:

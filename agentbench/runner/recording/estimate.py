@@ -1,5 +1,6 @@
-"""Says about how much recording will cost, going by the cassettes that exist."""
+"""Says what will go live, and about how much recording will cost, going by the cassettes that exist."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +33,25 @@ class Planned(NamedTuple):
     price: Price | None
     part: str = ""
     reused: Sequence[int] = ()
+
+
+def what_goes_live(jobs: Sequence[Job]) -> str:
+    """Return a sentence on the jobs that will reach a server, or nothing if there are none."""
+    if not (live := [job for job in jobs if job.has_cassette and not job.entry.skip]):
+        return ""
+    cases, places = len({job.key[:2] for job in live}), Counter(map(_where_live, live))
+    what = plural(cases, "case") if cases == len(live) else f"{len(live):,} trials of {plural(cases, 'case')}"
+    if len(places) == 1:
+        return f"{what} will go live {next(iter(places))}."
+    return f"{what} will go live: {', '.join(f'{count:,} {place}' for place, count in places.items())}."
+
+
+def _where_live(job: Job) -> str:
+    if job.mode != "record_judge" and set(job.models) != {"fake"}:
+        return f"on {job.key.side}"
+    if helpers := job.entry.helpers:
+        return f"on {' and '.join(dict.fromkeys(helpers))} (the judge or the simulated user only)"
+    return "for recorded tools only"
 
 
 def estimate(jobs: Sequence[Job]) -> str:

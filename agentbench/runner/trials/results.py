@@ -26,6 +26,7 @@ from agentbench.runner.jobs import Job
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.trials.details import add_details, add_images
 from agentbench.suite import Case, fingerprint
+from agentbench.suite.each import filled_part
 from agentbench.transcript import UNOBSERVED, Call, Message, Tool, Turn
 from agentbench.values import sum_if_known
 
@@ -81,6 +82,8 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
         result["error"], result["error_info"] = error.message, error_of(error, check.turn if check else None)
     if job.mode == "replay" and job.has_cassette and (player := trial.channel.player):
         result["fingerprints"]["cassettes"] = case_cassettes.fingerprint(job, player.digest)
+    if (player := trial.channel.player) and player.is_retry:
+        result["retried"] = True
     if trial.meter.spent:
         result["spent"] = trial.meter.spent
     gaps = trial.expectations.gaps(trial.transcript) if turns else {}
@@ -143,6 +146,8 @@ def _check(check: Check, case: Case) -> CheckResult:
     if not check.passed:
         result["kind"], result["quote"] = check.kind, quote(case.locate(check.at))
         result["rule"] = fingerprint(case.written_at(check.path, default=check.message.partition("\n")[0]))
+        if case.row and "expect" in check.path:
+            result["filled"] = fingerprint(filled_part(case, check.path))
     return result
 
 

@@ -123,7 +123,7 @@ class Trial:
             result_of(self, evaluation, error),
             recordings=recordings,
             rerecord_mode=rerecord_mode if is_stale else None,
-            reusable=player.reusable() if is_stale and player else (),
+            reusable=player.reusable() if is_stale and player and not player.is_retry else (),
         )
 
     @contextmanager

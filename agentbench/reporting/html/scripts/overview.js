@@ -26,6 +26,7 @@ function verdictHeader() {
     `header.hero.${headline.tone}`,
     h("h1", icon(headline.tone, null), h("span", headline.text)),
     headline.caveats.length > 0 && h("p.caveats", headline.caveats.join(" ")),
+    report.comparisons.map((text) => h("p.compared", text)),
     h(
       "p.meta",
       sourceBadges(),
