@@ -45,9 +45,7 @@ class MessageLines:
 
     def conversations(self) -> Iterator[list[JsonSource] | UsageError]:
         """Yield the lines of each session. A file without ids is one, unless something speaks against it."""
-        query = """SELECT owner, line FROM lines
-            JOIN (SELECT owner, min(rowid) AS start FROM lines GROUP BY owner) USING (owner)
-            ORDER BY start, lines.rowid"""
+        query = "SELECT owner, line FROM lines ORDER BY min(rowid) OVER (PARTITION BY owner), rowid"
         for _, rows in groupby(self._db.execute(query), lambda row: row[0]):
             lines = [pickle.loads(row[1]) for row in rows]
             if session_of(lines[0].data):
