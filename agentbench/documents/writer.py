@@ -5,6 +5,7 @@ PyYAML's emitter cannot follow a file's own layout, and would take longer than a
 
 import json
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 _LONGEST_IN_BRACKETS = 70
@@ -13,7 +14,7 @@ _ALWAYS_BLOCKS = ("expect", "calls", "stubs")
 
 # Text needs no quotes if it starts with a letter and holds nothing that is syntax where it stands.
 _PLAIN_IN_BRACKETS = r"(?:[^\W\d]|\$)[^,?:#\[\]{}\\]*(?<! )"
-_PLAIN_IN_BLOCKS = r"(?:[^\W\d]|\$)(?:[^:#]|:(?=\S))*(?<! )"
+_PLAIN_IN_BLOCKS = r"(?:[^\W\d]|\$)[^:#]*(?::(?=\S)[^:#]*)*(?<! )"
 _RESERVED = {"true", "false", "null", "yes", "no", "on", "off"}
 _UNPRINTABLE = "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
 
@@ -41,15 +42,14 @@ class Layout(NamedTuple):
         return [bullet + first, *_indented(rest, len(bullet))]
 
     def _entry(self, key: str, value: Any) -> list[str]:
-        head, inline = f"{flow(key)}:", _inline(value)
-        is_long = len(inline) > _LONGEST_IN_BRACKETS and not self.compact
+        head, is_long = f"{flow(key)}:", not self.compact and _is_long(value)
         if _is_block_mapping(value) and (is_long or key in _ALWAYS_BLOCKS):
             return [head, *_indented(self.lines(value), self.indent)]
         if isinstance(value, list) and (is_long or any(isinstance(item, dict) for item in value)):
             return [head, *_indented(self.lines(value), self.list_indent)]
         if isinstance(value, str) and _is_paragraphs(value):
             return [f"{head} |-", *_indented(value.split("\n"), self.indent)]
-        return [f"{head} {inline}"]
+        return [f"{head} {_inline(value)}"]
 
 
 def dump(data: object, *, compact: bool = False) -> str:
@@ -73,6 +73,13 @@ def _inline(value: Any) -> str:
     return _text(value, _PLAIN_IN_BLOCKS) if isinstance(value, str) else flow(value)
 
 
+def _is_long(value: Any) -> bool:
+    """Tell whether it is too long for brackets. One long part shows that, and the rest is not written."""
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(map(_is_long, parts)) or len(_inline(value)) > _LONGEST_IN_BRACKETS
+
+
+@lru_cache(maxsize=1024)  # Keys come again and again.
 def _text(text: str, plain: str) -> str:
     if text.isprintable() and re.fullmatch(plain, text) and text.lower() not in _RESERVED:
         return text
