@@ -19,7 +19,7 @@ class UnusableError(Exception):
         self.path = node.path
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one is slow to make, and a large document takes a million.
 class ApiNode:
     """A value in the document. One that is absent is `None`."""
 

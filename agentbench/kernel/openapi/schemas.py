@@ -27,6 +27,13 @@ _KEPT: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("uniqueItems", "readOnly", "nullable"), (bool,)),
     "enum": (list,),
 }
+_SINGLE_CHOICES, _LISTED_CHOICES = ("not", "if", "then", "else"), ("anyOf", "oneOf")
+_SINGLE_MEMBERS = ("items", "contains", "additionalProperties", "propertyNames")
+_NAMED_MEMBERS = ("properties", "patternProperties")
+# The keywords that hold other schemas. Most schemas have none of them.
+_NESTING = {"$ref", "allOf", "prefixItems"}.union(
+    _SINGLE_CHOICES, _LISTED_CHOICES, _SINGLE_MEMBERS, _NAMED_MEMBERS
+)
 
 
 class Schemas:
@@ -55,6 +62,8 @@ class Schemas:
             raise UnusableError(node, f"its arguments take more than {MAX_SCHEMAS:,} schemas")
         if isinstance(node.value, bool):
             return {} if node.value else {"not": {}}
+        if not node.read(dict, {}).keys() & _NESTING:
+            return _constraints(node)
         parts = [self._referred(node.target(), applied)] if node["$ref"] else []
         parts += [self._gather(part, applied) for part in node["allOf"]]
         own = _constraints(node) | self._choices(node, applied) | self._members(node)
@@ -87,8 +96,8 @@ class Schemas:
         def convert(part: ApiNode) -> Schema:
             return _finished(self._gather(part, applied))
 
-        schema: Schema = {key: convert(node[key]) for key in ("not", "if", "then", "else") if node[key]}
-        schema |= {key: list(map(convert, node[key])) for key in ("anyOf", "oneOf") if node[key].value}
+        schema: Schema = {key: convert(node[key]) for key in _SINGLE_CHOICES if node[key]}
+        schema |= {key: list(map(convert, node[key])) for key in _LISTED_CHOICES if node[key].value}
         if node["discriminator"] and "oneOf" in schema:  # A field tells them apart, so they may overlap.
             schema["anyOf"] = schema.pop("oneOf")
         return schema
@@ -104,8 +113,8 @@ class Schemas:
             return {name: self.convert(part) for name, part in parts.items()}
 
         readers: dict[str, Callable[[ApiNode], Any]] = {
-            **dict.fromkeys(("properties", "patternProperties"), named),
-            **dict.fromkeys(("items", "contains", "additionalProperties", "propertyNames"), single),
+            **dict.fromkeys(_NAMED_MEMBERS, named),
+            **dict.fromkeys(_SINGLE_MEMBERS, single),
             "prefixItems": listed,
         }
         return {key: readers[key](part) for key, part in node.items() if key in readers and part}
