@@ -85,8 +85,9 @@ def _field(hint: Any, default: Any) -> Any:
 
 def _validator(adapter: TypeAdapter[Any], schema: dict[str, Any], defaults: Arguments) -> Validator:
     def validate(arguments: Arguments) -> Arguments:
-        problems = list(_stray_booleans(arguments, [schema], schema.get("$defs", {}), ()))
-        text = _as_json(arguments)
+        text, problems = _as_json(arguments), list[Problem]()
+        if text is None or "true" in text or "false" in text:
+            problems += _stray_booleans(arguments, [schema], schema.get("$defs", {}), ())
         try:
             valid = adapter.validate_python(arguments) if text is None else adapter.validate_json(text)
         except ValidationError as error:
