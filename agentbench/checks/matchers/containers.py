@@ -76,7 +76,11 @@ class Unordered(Nesting):
             return None
         if len(value) != len(operand):
             return False
-        fits = [[fit(each, item, wide) for item in value] for each in operand]
+        fits = []
+        for each in operand:
+            fits.append([fit(each, item, wide) for item in value])
+            if any_of(fits[-1]) is False:
+                return False
 
         def pairs(*accepted: Fit) -> bool:
             edges = [[i for i, found in enumerate(row) if found in accepted] for row in fits]
