@@ -33,7 +33,7 @@ def main(args: Namespace) -> int:
     if not jobs:
         run["exit_code"] = 5
     elif args.fail_under is not None:
-        run["gate"] = _gate(findings, args.fail_under)
+        run["gate"] = _gate(findings, args.fail_under, run["counts"]["skipped"])
         run["exit_code"] = int(not run["gate"]["passed"])
     report = (args.out or harness.root / "reports/mutation") / REPORT
     write_report(report, results, harness.redactor.data(run), mutation=for_report(findings))
@@ -53,11 +53,22 @@ def main(args: Namespace) -> int:
     return run["exit_code"] or 0
 
 
-def _gate(findings: dict[str, Any], least: float) -> GateVerdict:
-    """Judge by the score for calls, so that nobody pins a reply's wording to get through."""
-    score = findings["calls"]["score"] if findings["calls"]["mutants"] else findings["score"]
-    if score is None:
+def _gate(findings: dict[str, Any], least: float, skipped: int) -> GateVerdict:
+    """Judge by the score for calls, so that nobody pins a reply's wording to get through.
+
+    A score that leaves out most mutants or most cases does not pass, unless they could not change the verdict.
+    """
+    counts = findings["calls"] if findings["calls"]["mutants"] else findings
+    if (score := counts["score"]) is None:
         return {"passed": False, "summary": "Nothing was scored"}
+    judged, unjudged = counts["caught"] + counts["survived"], counts["unjudged"]
+    if unjudged > judged and counts["caught"] / (judged + unjudged) < least <= score:
+        summary = f"Only {judged:,} of {judged + unjudged:,} mutants could be judged"
+        return {"passed": False, "summary": summary}
+    mutated, left_out = findings["cases"], len(findings["not_mutated"]) - skipped
+    if left_out > mutated and 0 < least <= score:
+        summary = f"Only {mutated:,} of {mutated + left_out:,} cases could be mutated"
+        return {"passed": False, "summary": summary}
     relation = "reaches" if score >= least else "is below"
     rounded_down = int(score * 1000) / 1000
     summary = f"The mutation score, {rounded_down:.1%}, {relation} {least:.1%}"

@@ -10,6 +10,10 @@ from agentbench.values import plural
 Json = dict[str, Any]
 
 _MOST_OF_A_KIND = 20
+_UNJUDGED = (
+    "  An unjudged mutant may or may not be caught: that depends on a state, a result or a judge,\n"
+    "  and those are not run again. Checks on the calls' arguments or on the reply would decide it."
+)
 
 
 def survivors_text(findings: Json, paint: Paint) -> str:
@@ -80,14 +84,25 @@ def _scores(findings: Json, paint: Paint) -> str:
     lines = [f"{plural(findings['mutants'], 'mutant')} of {plural(findings['cases'], 'case')}"]
     for kind in ("calls", "replies"):
         counts = findings[kind]
-        score = "no score" if counts["score"] is None else f"{int(counts['score'] * 1000) / 10:g}% caught"
         parts = ", ".join(f"{counts[key]:,} {key}" for key in ("caught", "survived", "intended", "unjudged"))
-        lines.append(f"  {kind:<8} {paint(score, 'red' if counts['survived'] else 'green')} ({parts})")
+        lines.append(f"  {kind:<8} {_score(counts, paint)} ({parts})")
+    if findings["unjudged"]:
+        lines.append(_UNJUDGED)
     if number := findings["calls_passed_over"]:
         lines.append(
             f"  In long cases, {plural(number, 'call')} went unchanged, being like others that were."
         )
     return "\n".join(lines)
+
+
+def _score(counts: Json, paint: Paint) -> str:
+    judged, unjudged = counts["caught"] + counts["survived"], counts["unjudged"]
+    if unjudged > judged:
+        return paint(f"only {judged:,} of {judged + unjudged:,} could be judged", "yellow")
+    if not judged:
+        return "no score"
+    score = f"{int(counts['score'] * 1000) / 10:g}% caught" + f" of the {judged:,} judged" * bool(unjudged)
+    return paint(score, "red" if counts["survived"] else "yellow" if unjudged else "green")
 
 
 def _place(case: Json) -> str:

@@ -130,3 +130,48 @@ def test_the_report_of_live_results_is_never_overwritten(rows, command):
     ran = rows.cli(*command, "-o", "paid")
     assert (ran.code, report.read_text()) == (2, "kept")
     assert "holds live results" in ran.out
+
+
+COUNTER = """
+from agentbench import kernel_function
+
+class Shop:
+    paid = 0
+
+    @kernel_function
+    def pay(self, order: str, amount: int, note: str) -> str:
+        self.paid += amount
+        return "ok"
+"""
+PAYS = """
+agent: {plugins: {shop: "shop.py:Shop"}}
+cases:
+  - name: pays
+    user: Pay.
+    fake: [{call: pay, args: {order: A, amount: 5, note: B}}, say: Paid.]
+    expect: {state: {shop.paid: 5}, calls: [pay]}
+"""
+
+
+def test_a_score_that_leaves_out_most_mutants_does_not_pass_the_gate(project):
+    project.write("suites/shop.py", COUNTER)
+    project.write("suites/s.yaml", PAYS.replace(", calls: [pay]", "") + "    tool_errors: allow\n")
+    project.edit("suites/s.yaml", "5}}\n", "5}, calls: {includes: [pay]}}\n")
+    assert findings(project)["calls"]["score"] == 1
+    ran = project.cli("mutate", "--fail-under", "95")
+    assert (ran.code, "calls    only 1 of" in ran.out, "100%" in ran.out) == (1, True, False), ran
+    assert "mutants could be judged, so --fail-under fails" in ran.out
+    assert project.cli("mutate", "--fail-under", "5").code == 0
+
+
+def test_a_score_that_leaves_out_most_cases_does_not_pass_the_gate(project):
+    project.write("suites/shop.py", COUNTER)
+    others = "".join(
+        f"  - {{name: {name}, user: Hi, fake: [say: A], expect: {{reply: B}}}}\n" for name in "ab"
+    )
+    exact = PAYS.replace("[pay]", "[pay: {order: A, amount: 5, note: B}]")
+    project.write("suites/s.yaml", exact + others)
+    ran = project.cli("mutate", "--fail-under", "95")
+    assert (ran.code, "Only 1 of 3 cases could be mutated" in ran.out) == (1, True), ran
+    project.write("suites/s.yaml", exact + others.replace("user:", "skip: later, user:"))
+    assert project.cli("mutate", "--fail-under", "95").code == 0

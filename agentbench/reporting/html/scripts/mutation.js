@@ -23,7 +23,7 @@ function scoreTile(label, { caught, survived, intended, unjudged }) {
     intended > 0 && `${number(intended)} intended`,
     unjudged > 0 && `${number(unjudged)} could not be judged`,
   ];
-  return tile(label, caught, caught + survived, h("p.where", rest.filter(Boolean).join(" · ")));
+  return tile(label, caught, caught + survived + unjudged, h("p.where", rest.filter(Boolean).join(" · ")));
 }
 
 function suggestionView({ path, yaml, replaces }) {
@@ -101,13 +101,16 @@ async function mutationCases() {
 }
 
 async function mutationPage() {
-  const { cases, mutants, calls, replies, survivors, not_mutated: notMutated } = await pageData("mutation");
+  const findings = await pageData("mutation");
+  const { cases, mutants, unjudged, calls, replies, survivors, not_mutated: notMutated } = findings;
   const scored = calls.score != null || replies.score != null;
   const title = survivors.length
     ? `${count(survivors.length, "wrong behaviour")} would pass`
-    : scored
-      ? "No wrong behaviour got through"
-      : "Nothing was scored";
+    : !scored
+      ? "Nothing was scored"
+      : unjudged
+        ? `${count(unjudged, "wrong behaviour")} could not be judged`
+        : "No wrong behaviour got through";
   const left = notMutated.length ? ` ${count(notMutated.length, "case")} could not be mutated.` : "";
   return [
     pageHead(
