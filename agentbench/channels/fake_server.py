@@ -4,6 +4,7 @@ from itertools import dropwhile
 from typing import Any
 
 from agentbench.channels import endpoints
+from agentbench.channels.request_shapes import shape_flaw
 from agentbench.errors import CaseError
 from agentbench.wire import Format, ModelError, Request, Response, chat, encode_body, history_of
 from agentbench.wire.histories import has_stored_history
@@ -13,7 +14,9 @@ _BYTES_PER_TOKEN = 4
 
 
 def history_error(wire: Format, body: Json, stored: dict[str, Json]) -> ModelError | None:
-    """Return the error that a real server gives for a call without a result, or a result without a call."""
+    """Return the error that a real server gives for a malformed message, or an unpaired call or result."""
+    if malformed := shape_flaw(wire.NAME, body):
+        return _refusal(*malformed)
     flaw = None
     if wire is chat:
         flaw = _unpaired_in_messages(objects(body.get("messages")))
@@ -30,6 +33,10 @@ def history_error(wire: Format, body: Json, stored: dict[str, Json]) -> ModelErr
     if not flaw:
         return None
     hint = "Follow each call with its result, and keep the two together when you shorten the history."
+    return _refusal(flaw, hint)
+
+
+def _refusal(flaw: str, hint: str) -> ModelError:
     error = ModelError(f"the agent sent a history that a real server refuses: {flaw}", 400, hint=hint)
     error.kind = "crash"
     return error

@@ -7,6 +7,7 @@ from openai.types.responses import Response
 from support.intercept import case
 
 from agentbench.channels.fake_server import history_error
+from agentbench.channels.request_shapes import shape_flaw
 from agentbench.errors import CaseError
 from agentbench.wire import bedrock
 
@@ -178,3 +179,46 @@ def test_bedrock_refuses_a_call_without_its_result_too():
     result = {"role": "user", "content": [{"toolResult": {"toolUseId": "a", "content": [{"text": "ok"}]}}]}
     assert "not followed by its result" in history_error(bedrock, {"messages": [call]}, {}).message
     assert history_error(bedrock, {"messages": [call, result]}, {}) is None
+
+
+@pytest.mark.parametrize("wire", HISTORIES)
+@pytest.mark.parametrize(
+    ("message", "flaw", "hint"),
+    [
+        ({"role": "user", "content": [HI]}, "is a list of messages", "messages[-1]"),
+        ({"role": "user", "content": {"total": 4}}, "not text or a list of parts", "json.dumps"),
+        ({"role": "user", "content": 4}, "not text or a list of parts", "json.dumps"),
+        ({"role": "user", "content": [{"total": 4}]}, "not a part with a `type`", "json.dumps"),
+        ([HI], "not a message", "extend"),
+        ("Hi.", "not a message", "role"),
+    ],
+)
+def test_a_message_of_the_wrong_shape_is_refused_with_its_likely_cause(
+    gpt, claude, wire, message, flaw, hint
+):
+    ask = {
+        "chat": lambda history: gpt.chat.completions.create(model="m", messages=history),
+        "responses": lambda history: gpt.responses.create(model="m", input=history),
+        "anthropic": lambda history: claude.messages.create(model="m", max_tokens=9, messages=history),
+    }[wire]
+    with case(steps=[{"say": "Hello."}]) as channel:
+        with pytest.raises((openai.BadRequestError, anthropic.BadRequestError), match=flaw):
+            ask([HI, message])
+        with pytest.raises(CaseError, match=flaw) as raised:
+            channel.check()
+    assert hint in raised.value.hint
+
+
+def test_a_tools_result_has_to_be_text_or_parts():
+    def flaws(result):
+        block = {"type": "tool_result", "tool_use_id": "a", "content": result}
+        item = {"type": "function_call_output", "call_id": "a", "output": result}
+        return [
+            shape_flaw("chat", {"messages": [{"role": "tool", "content": result}]}),
+            shape_flaw("anthropic", {"messages": [{"role": "user", "content": [block]}]}),
+            shape_flaw("responses", {"input": [{"type": "item_reference", "id": "b"}, item]}),
+        ]
+
+    assert all(flaws({"total": 4}))
+    for result in ("ok", None, [], ["ok"], [{"type": "text", "text": "ok"}], [{"image_url": "data:,"}]):
+        assert not any(flaws(result))
