@@ -12,7 +12,7 @@ from agentbench.transcript import as_text
 from agentbench.values import ABSENT, equal, is_number
 
 _SAMPLES = 5  # Cells are looked for in the text of this many rows.
-_CONVERSIONS = ("", " | int", " | float", " == 'true'", " | string")
+_CONVERSIONS = ("", " | int", " | float", " == 'true'", " | string", " | fromjson")
 
 
 class RowTemplates:

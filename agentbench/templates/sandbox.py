@@ -1,5 +1,6 @@
 """Sets up the Jinja sandbox. It raises where Jinja would guess, since a guess could make a check pass."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -45,8 +46,18 @@ def _number(kind: type[int] | type[float]) -> Callable[..., Any]:
     return convert
 
 
+def _from_json(value: Any) -> Any:
+    """Read JSON text. Other values stay as they are, so that one suite fits a CSV and a JSON Lines file."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{value!r:.80} is not JSON: {error.msg}") from None
+
+
 _SANDBOX = _Sandbox(undefined=StrictUndefined)
-_SANDBOX.filters.update(int=_number(int), float=_number(float))
+_SANDBOX.filters.update(int=_number(int), float=_number(float), fromjson=_from_json)
 _SANDBOX.globals = {"range": _SANDBOX.globals["range"], "dict": dict}
 
 

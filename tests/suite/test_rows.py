@@ -168,3 +168,28 @@ def test_a_row_that_only_resembles_totals_is_never_dropped_in_silence(tmp_path):
     assert len(read(tmp_path, "r.csv", "word,meaning\nhalf,one of two\ntotal,all of it\n")) == 2
     with pytest.raises(UsageError, match="a row of totals, or a case"):
         read(tmp_path, "r.csv", "firm,shares\nShell,4\nTotal,7\n")
+
+
+JSON_CELL = """
+agent: {tools: [{name: book, returns: ok}]}
+cases:
+  - name: books
+    each: rows.csv
+    user: Book.
+    fake: [{call: book, args: {city: Zürich, nights: 1}}, say: Done.]
+    expect: {calls: [book: "{{ row['Expected Args'] | fromjson }}"]}
+"""
+
+
+def test_a_cell_of_json_is_usable_as_arguments(project):
+    cells = [f'{n},"{{""city"": ""Zürich"", ""nights"": {n}}}"' for n in (1, 2)]
+    project.write("suites/rows.csv", "\n".join(["id,Expected Args", *cells]))
+    project.write("suites/s.yaml", JSON_CELL)
+    assert [result["verdict"] for result in project.run().results] == ["passed", "failed"]
+    project.write("suites/s.yaml", JSON_CELL.replace(" | fromjson", ""))
+    ran = project.run()
+    assert (ran.code, "`{{ column | fromjson }}`" in ran.out) == (2, True), ran
+    project.write("suites/s.yaml", JSON_CELL)
+    project.write("suites/rows.csv", "id,Expected Args\n1,{city: Bern}\n")
+    ran = project.run()
+    assert (ran.code, "'{city: Bern}' is not JSON" in ran.out) == (2, True), ran
