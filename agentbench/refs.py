@@ -15,7 +15,7 @@ from typing import Any
 
 from agentbench.errors import Position, UsageError, did_you_mean
 from agentbench.files import find_root, missing, shown
-from agentbench.installs import was_built_here
+from agentbench.installs import stale_copy_error, was_built_here
 
 _OURS = f"{Path(__file__).parent}{os.sep}"
 _LIBRARIES = (str(Path(traceback.__file__).parent), "<frozen")
@@ -48,15 +48,20 @@ def import_target(target: str, folder: Path) -> ModuleType:
             raise missing(path)
     if (key := path or folder / target) in _by_path:
         return _by_path[key]
+    before = set(sys.modules)
     try:
         with ExitStack() as stack:
             for home in reversed(dict.fromkeys([path.parent if path else folder, *homes])):
                 stack.enter_context(_importing_from(home))
-            _by_path[key] = _import_file(path) if path else importlib.import_module(target)
-            return _by_path[key]
+            module = _import_file(path) if path else importlib.import_module(target)
     except (Exception, SystemExit) as error:
         message = f"cannot import {target}: {describe(error)}"
         raise UsageError(message, position=user_position(error), detail=user_trace(error)) from None
+    new = [sys.modules[name] for name in sys.modules.keys() - before]
+    if stale := stale_copy_error(filter(is_users_module, new)):
+        raise UsageError(stale.message, hint=stale.hint, detail=stale.detail)
+    _by_path[key] = module
+    return module
 
 
 def users_modules() -> set[ModuleType]:

@@ -93,6 +93,31 @@ def test_a_package_that_was_installed_from_its_source_is_the_users(project, orig
     assert [result["verdict"] for result in ran.results] == ["passed", second_case]
 
 
+@pytest.mark.parametrize(
+    ("code", "home", "exit_code"),
+    [
+        ("from shop import agent", "my app/src", 2),
+        ("def agent(messages):\n import shop; return shop.agent(messages)", "my app", 1),
+    ],
+)
+def test_an_installed_copy_that_differs_from_its_source_is_not_tested(project, code, home, exit_code):
+    site, info = "env/site-packages", "env/site-packages/shop-1.dist-info"
+    files = {"shop/__init__.py": "def agent(_): return 'ok'", "shop/prompt.txt": "A", "shop/_version.py": ""}
+    for name, text in files.items():
+        project.write(f"{site}/{name}", text)
+        project.write(f"{home}/{name}", text)
+    project.write(f"{home}/shop/_version.py", "VERSION = 'unknown'")
+    project.write(f"{info}/RECORD", "".join(f"{name},,\n" for name in files))
+    project.write(f"{info}/INSTALLER", "pip")
+    origin = {"url": (project.root / "my app").as_uri(), "dir_info": {}}
+    project.write(f"{info}/direct_url.json", json.dumps(origin))
+    suite(project, code, {"a": "ok"})
+    assert project.run(PYTHONPATH=str(project.root / site)).code == 0
+    project.write(f"{home}/shop/prompt.txt", "B")
+    ran = project.run(PYTHONPATH=str(project.root / site))
+    assert (ran.code, "prompt.txt differs from its installed copy" in ran.out) == (exit_code, True), ran
+
+
 def test_a_library_that_a_case_imports_loads_in_that_cases_environment(project):
     project.write("site-packages/reads.py", "import os; MODE = os.environ.get('MODE')")
     project.write("site-packages/sets.py", "import os; os.environ['SET'] = 'ok'")

@@ -18,8 +18,10 @@ from agentbench.channels import Script, Step, Target, events
 from agentbench.checks import evaluate
 from agentbench.checks.keys.same_state import WHOLE, StateChange, WholeState
 from agentbench.errors import CaseError, KeyPath
+from agentbench.installs import stale_copy_error
 from agentbench.intercept import learn_module_secrets
 from agentbench.intercept.clock import fixed_at
+from agentbench.intercept.imports import project_modules
 from agentbench.redaction import Redactor
 from agentbench.runner.conversation import CassetteUse, Conversation
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
@@ -116,6 +118,8 @@ class Trial:
         evaluation = None if skipped else evaluate(self.expectations, self.transcript)
         if error and evaluation and not evaluation.error and self._failed_call_explains(error):
             error = None
+        if not skipped:  # The case may have imported an installed package only now.
+            error = stale_copy_error(project_modules()) or error
         rerecord_mode: Mode = "record_judge" if self._finished_turns else "record"
         recordings = [] if self.job.entry.skip else self._recordings(error)
         is_stale, player = error is not None and error.kind == "cassette", self.channel.player
