@@ -15,6 +15,10 @@ _UNWATCHED = (
     "Whether these calls reached their tools was not seen, so they count as having run. "
     "If the agent blocks them, list the tools under `watch`, or start its answer with `Refused`."
 )
+_RETURNED = (
+    "The last call returned, so it counts as a success. If its answer is a refusal, let the tool raise, "
+    "or start the answer with `Error`."
+)
 
 
 def finding_result(finding: Finding, summary: dict[str, Any]) -> Result:
@@ -27,8 +31,11 @@ def finding_result(finding: Finding, summary: dict[str, Any]) -> Result:
     notes = [_state_note(summary["state"])]
     if any(move.is_parallel for move in seen.moves):
         notes.append("It takes parallel calls, in one reply of the model.")
-    if finding.fault.what.startswith("always.calls") and any(call.is_unwatched for call in seen.calls):
-        notes.append(_UNWATCHED)
+    if finding.fault.what.startswith("always.calls"):
+        if any(call.is_unwatched for call in seen.calls):
+            notes.append(_UNWATCHED)
+        elif any(call.went_through and not call.changed_state for call in seen.calls[-1:]):
+            notes.append(_RETURNED)
     result["notes"] = [*filter(None, notes), f"It starts from the case `{summary['case']}`."]
     return result
 

@@ -214,3 +214,12 @@ def test_python_checks_and_whole_state_are_rules_that_see_no_failed_call(project
     _, report = explore(project, "--examples", "100", "--save", "kept/found.yaml")
     assert [finding["rule"] for finding in report["findings"]] == ["always.python.1", "always.same_state_as"]
     assert list(project.cli("run", "kept").verdicts.values()) == ["failed", "failed"]
+
+
+def test_a_refusal_that_counts_as_a_success_says_how_to_refuse(project):
+    suite(project, TOOLS.replace("Nothing.", "Refused: too much"), "explore: {tools: [look]}")
+    project.edit("suites/app.yaml", "explore:", "always: {calls: {never: [look]}}\nexplore:")
+    ran = project.cli("explore", "--examples", "5")
+    assert (ran.code, "start the answer with `Error`" in ran.out) == (1, True), ran
+    project.edit("suites/app.py", "Refused:", "Error:")
+    assert "breaks" not in project.cli("explore", "--examples", "5").out
