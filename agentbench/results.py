@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict
 
 from agentbench import __version__
-from agentbench.errors import AGENTS_OWN, ErrorKind, Position, UsageError
+from agentbench.errors import AGENTS_OWN, ErrorKind, KeyPath, Position, UsageError
 from agentbench.files import read_text, shown
 
 FORMAT = 1
@@ -295,6 +295,12 @@ def new_run(models: list[str], planned: int, *, live: bool = False) -> Run:
         "stopped": None,
         "exit_code": None,
     }
+
+
+@lru_cache(maxsize=1024)
+def check_id(path: KeyPath) -> str:
+    """Name a check by its place in the case, as in `always.calls.never.0`."""
+    return ".".join(map(str, path))
 
 
 def side_name(model: str, variant: str) -> str:

@@ -10,7 +10,7 @@ from agentbench.checks.expect import CHECK_KEYS
 from agentbench.documents.writer import flow
 from agentbench.errors import KeyPath
 from agentbench.files import shown
-from agentbench.results import Result, RuleRate
+from agentbench.results import Result, RuleRate, check_id
 from agentbench.suite import Suite
 
 _IMPLICIT = {"tool_errors": "no tool fails", "stop": "no reply is cut off or filtered"}
@@ -25,7 +25,7 @@ class Rates:
             [*agent.known_tools, *(tool.name for tool in agent.tools)] if (agent := suite.agent) else []
         )
         self.names = LoggedNames(always, declared)
-        self._paths = {".".join(map(str, ("always", *path))): path for path in _rule_paths(always)}
+        self._paths = {check_id(("always", *path)): path for path in _rule_paths(always)}
         self._judged, self._broken = Counter[str](), Counter[str]()
 
     def add(self, result: Result) -> None:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from agentbench.checks import Expect
 from agentbench.checks.expect import CHECK_KEYS
 from agentbench.errors import CaseError, KeyPath
+from agentbench.results import check_id
 from agentbench.transcript import Call
 
 # The other keys are about what a model says or costs, and no model takes part.
@@ -33,7 +34,7 @@ class Fault(NamedTuple):
 
 
 def rule_id(path: KeyPath) -> str:
-    return ".".join(map(str, ("always", *path)))
+    return check_id(("always", *path))
 
 
 def rules_of(always: Expect | None) -> Iterator[KeyPath]:

@@ -4,10 +4,9 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from agentbench.values import as_list
+from agentbench.values import SCHEMA_TYPES, as_list
 
 _SCALARS = {"integer": "int", "number": "float", "boolean": "bool"}  # with their names in pydantic
-_AS_IT_IS = ((str, "string"), (int, "integer"), (float, "number"), (bool, "boolean"))
 _MAX_DEPTH = 20
 
 
@@ -15,7 +14,7 @@ def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> An
     """Add the schema's defaults, and convert scalars as pydantic does for all the frameworks."""
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
         return value
-    if (type(value), schema.get("type")) in _AS_IT_IS:
+    if type(value) in (str, int, float, bool) and SCHEMA_TYPES[type(value)] == schema.get("type"):
         return value
     root = root or schema
     options = [schema, _defined(schema, root), *as_list(schema.get("anyOf"))]

@@ -1,11 +1,10 @@
 """Turns a finished trial into its result, which is a line of the journal."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from agentbench.checks import Check, Evaluation, checked_arguments
-from agentbench.errors import CaseError, KeyPath
+from agentbench.errors import CaseError
 from agentbench.results import (
     BASE,
     FORMAT,
@@ -20,6 +19,7 @@ from agentbench.results import (
     Source,
     TurnResult,
     UsageResult,
+    check_id,
     quote,
 )
 from agentbench.runner.jobs import Job
@@ -140,7 +140,7 @@ def _check(check: Check, case: Case) -> CheckResult:
     result: CheckResult = {
         "passed": check.passed,
         "message": check.message,
-        "id": _id(check.path),
+        "id": check_id(check.path),
         "turn": check.turn,
     }
     if not check.passed:
@@ -149,11 +149,6 @@ def _check(check: Check, case: Case) -> CheckResult:
         if case.row and "expect" in check.path:
             result["filled"] = fingerprint(filled_part(case, check.path))
     return result
-
-
-@lru_cache(maxsize=1024)
-def _id(path: KeyPath) -> str:
-    return ".".join(map(str, path))
 
 
 def error_of(error: CaseError, turn: int | None) -> ErrorInfo:
