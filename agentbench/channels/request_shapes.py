@@ -5,7 +5,7 @@ It follows the types of OpenAI's and Anthropic's SDKs. The SDKs of the other API
 
 from typing import Any
 
-from agentbench.values import show, type_word
+from agentbench.values import type_word
 from agentbench.wire.parts import Json
 
 _NESTED = (
@@ -27,10 +27,10 @@ def shape_flaw(api: str, body: Json) -> Flaw | None:
     if messages is None or (api == "responses" and isinstance(messages, str)):
         return None
     if not isinstance(messages, list):
-        return f"`{key}` is {show(messages)}, not a list", _NOT_A_MESSAGE
+        return f"`{key}` is not a list", _NOT_A_MESSAGE
     for index, message in enumerate(messages):
         if not isinstance(message, dict) or not ("role" in message or api == "responses"):
-            return f"`{key}[{index}]` is {show(message)}, not a message", _NOT_A_MESSAGE
+            return f"`{key}[{index}]` is not a message", _NOT_A_MESSAGE
         # Other items of the Responses API each have a shape of their own.
         field = "output" if message.get("type") == "function_call_output" else "content"
         if ("role" in message or field == "output") and (flaw := _content_flaw(message.get(field))):
@@ -39,18 +39,18 @@ def shape_flaw(api: str, body: Json) -> Flaw | None:
 
 
 def _content_flaw(content: Any) -> Flaw | None:
-    """Allow text, or parts that have a `type`. Some servers also take null, or parts that are text or a URL."""
+    """Allow text, or parts with a `type`. Some servers also take null, and parts that are text or a URL."""
     if content is None or isinstance(content, str):
         return None
     if not isinstance(content, list):
-        return f"is {show(content)} ({type_word(content)}), not text or a list of parts", _NOT_TEXT
+        return f"is a {type_word(content)}, not text or a list of parts", _NOT_TEXT
     for part in content:
         if isinstance(part, str):
             continue
         if isinstance(part, dict) and "role" in part and part.get("type", "message") == "message":
             return "is a list of messages, not text or a list of parts", _NESTED
         if not isinstance(part, dict) or not ("type" in part or any(key.endswith("_url") for key in part)):
-            return f"holds {show(part)}, which is not a part with a `type`", _NOT_TEXT
+            return "holds an item that is not a part with a `type`", _NOT_TEXT
         if part.get("type") == "tool_result" and (flaw := _content_flaw(part.get("content"))):
             return f"has a `tool_result` whose `content` {flaw[0]}", flaw[1]
     return None

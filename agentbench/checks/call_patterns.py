@@ -1,9 +1,9 @@
 """Reads the items of the lists under `calls`, in their short and long forms."""
 
-import json
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
+from agentbench.checks.matchers.containers import parsed_json
 from agentbench.checks.matchers.trivial import never_holds
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws, matcher_flaws, subject_flaws
 from agentbench.errors import KeyPath, did_you_mean
@@ -72,19 +72,12 @@ def read_pattern(
     if pattern.args is None or isinstance(pattern.args, bool) or is_number(pattern.args):
         hint = f"Write `{pattern.name}` alone for any arguments, or `{pattern.name}: {{}}` for none."
         flaws.append(Flaw(pattern.args_at, f"the arguments of `{pattern.name}` must be a mapping", hint))
-    elif _is_json_object(pattern.args):  # A call's JSON is parsed, so no call could fit this text.
+    elif isinstance(parsed_json(pattern.args), dict):  # A call's JSON is parsed, so none could fit this.
         hint = "Write a mapping. For a cell that holds JSON, write `{{ column | fromjson }}`."
         flaws.append(Flaw(pattern.args_at, f"the arguments of `{pattern.name}` are JSON text", hint))
     elif pattern.args is not ABSENT:
         flaws += matcher_flaws(pattern.args, pattern.args_at)
     return pattern
-
-
-def _is_json_object(args: Any) -> bool:
-    try:
-        return isinstance(args, str) and isinstance(json.loads(args), dict)
-    except (ValueError, RecursionError):
-        return False
 
 
 def _is_short(key: Any, value: Any) -> bool:

@@ -56,7 +56,7 @@ def main(args: Namespace) -> int:
 def _gate(findings: dict[str, Any], least: float, skipped: int) -> GateVerdict:
     """Judge by the score for calls, so that nobody pins a reply's wording to get through.
 
-    A score that leaves out most mutants or most cases does not pass, unless they could not change the verdict.
+    A score that leaves out most mutants or most cases fails, unless those could not change the verdict.
     """
     counts = findings["calls"] if findings["calls"]["mutants"] else findings
     if (score := counts["score"]) is None:

@@ -101,18 +101,20 @@ def _unpaired_items(wanted: list[Any], value: list[Any], path: KeyPath) -> Itera
 
 class JsonText(Nesting):
     def fit(self, operand: Any, value: Any, wide: bool) -> Fit:
-        data = _parsed(value)
+        data = parsed_json(value)
         return None if data is ABSENT else fit(operand, data, wide)
 
     def differences(self, operand: Any, value: Any, path: KeyPath) -> Iterable[Difference]:
-        if (data := _parsed(value)) is ABSENT:
+        if (data := parsed_json(value)) is ABSENT:
             return [(path, f"expected JSON text, got {show_typed(value)}")]
         return differences(operand, data, path)
 
 
-def _parsed(text: Any) -> Any:
+def parsed_json(text: Any) -> Any:
     """Parse JSON text, or return ABSENT for anything else."""
+    if not isinstance(text, str):
+        return ABSENT
     try:
         return json.loads(text, parse_constant=int)  # `int` refuses NaN and Infinity, which are not JSON.
-    except (TypeError, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         return ABSENT
