@@ -4,7 +4,6 @@ import pickle
 import traceback
 from collections.abc import Coroutine, Iterable
 from copy import deepcopy
-from dataclasses import replace
 from decimal import Decimal
 from math import isfinite
 from numbers import Real
@@ -15,7 +14,7 @@ from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope
 from agentbench.errors import CaseError
 from agentbench.specs import NOT_EMPTY, Before, Name, Spec
-from agentbench.transcript import Call, Gap, Transcript
+from agentbench.transcript import Call, Gap, Transcript, Turn
 from agentbench.values import as_list
 
 
@@ -72,11 +71,37 @@ class _UnseenCalls(list[Call]):
     __add__ = __radd__ = copy = count = index = _refuse
 
 
+class _CopiedOnRead:
+    """Copies each field of a record when it is first read. Most functions never read the large ones."""
+
+    def __init__(self, **given: Any) -> None:
+        for name, value in given.items():
+            setattr(self, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = getattr(self._original, name)
+        if not isinstance(value, str):
+            value = pickle.loads(pickle.dumps(value))  # This is much faster than deepcopy.
+        setattr(self, name, value)
+        return value
+
+
+class _TurnCopy(_CopiedOnRead, Turn):
+    pass
+
+
+class _TranscriptCopy(_CopiedOnRead, Transcript):
+    pass
+
+
 def _copy_for(scope: Scope) -> Transcript:
-    transcript = replace(scope.transcript, requests=[])  # They grow with the square of a conversation.
+    transcript, turns = scope.transcript, scope.transcript.turns
+    copy = _TranscriptCopy(_original=transcript, requests=[])  # They grow with the square of a conversation.
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
-        transcript = replace(transcript, turns=transcript.turns[: scope.index] + scope.turns, findings={})
-    copy: Transcript = pickle.loads(pickle.dumps(transcript))  # This is much faster than deepcopy.
+        turns, copy.findings = turns[: scope.index] + scope.turns, {}
+    copy.turns = [_TurnCopy(_original=turn) for turn in turns]
     if gap := scope.gap("calls"):
         for turn in copy.turns:
             turn.calls = _UnseenCalls(gap)
