@@ -11,7 +11,6 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from agentbench.errors import CaseError
-from agentbench.files import shown
 
 _WRITTEN_BY_BUILDS = r"(.*/)?_?version\.py|.*\.(pyc|so|pyd)|.*\.dist-info/.*|\.\./.*"
 
@@ -33,7 +32,7 @@ def stale_copy_error(modules: Iterable[ModuleType]) -> CaseError | None:
     for module in modules:
         file = module.__file__ or ""
         if "-packages" in file and (install := _install_of(file)) and (changed := _changed_source(install)):
-            message = f"{shown(changed)} differs from its installed copy, and it is the copy that runs"
+            message = f"{changed} differs from its installed copy, and it is the copy that runs"
             hint = f"Install the package again, or once and for all: pip install -e {install.source}"
             return CaseError("setup", message, hint=hint, detail=f"The copy is in {install.info.parent}.")
     return None
