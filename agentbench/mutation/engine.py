@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import permutations, repeat
+from itertools import chain, permutations
 from typing import NamedTuple
 
 from agentbench.checks import Expectations, Intended, evaluate
@@ -102,29 +102,23 @@ def join_suggestions(rows: Iterable[CaseMutations]) -> None:
             one.beside[other.key] = other.value
 
 
-def _mutants(transcript: Transcript, calls: list[Call], forget: bool) -> Iterator[Mutant]:
-    editor = TranscriptEditor(transcript, forget)
-    yield from call_mutants(editor, calls)
-    yield from reply_mutants(editor)
-
-
 def _judged(
     expectations: Expectations, transcript: Transcript, calls: list[Call]
 ) -> Iterator[tuple[Mutant, str]]:
     """Yield each mutant with its verdict."""
     forbids_errors = _forbids_errors(expectations)
     first_checks = _first_checks(expectations, len(transcript.turns) == 1)
-    # A `python` check may fail on an unobserved result, so it counts only if the old results agree.
-    twins = _mutants(transcript, calls, forget=False) if expectations.functions else repeat(None)
-    for mutant, twin in zip(_mutants(transcript, calls, forget=True), twins, strict=False):
+    editor = TranscriptEditor(transcript)
+    for mutant in chain(call_mutants(editor, calls), reply_mutants(editor)):
         if (mutant.is_rejected and forbids_errors) or fails(first_checks.get(mutant.turn), mutant):
             yield mutant, "failed"
-        else:
-            verdict = verdict_of(expectations, mutant.transcript)
-            yield (
-                mutant,
-                "error" if twin and verdict_of(expectations, twin.transcript) != verdict else verdict,
-            )
+            continue
+        verdict = verdict_of(expectations, mutant.transcript)
+        # A `python` check may fail on an unobserved result, so it counts only if the old results agree.
+        is_in_doubt = expectations.functions and verdict != "error"
+        if is_in_doubt and verdict_of(expectations, editor.with_old_results(mutant)) != verdict:
+            verdict = "error"
+        yield mutant, verdict
 
 
 def _forbids_errors(expectations: Expectations) -> bool:

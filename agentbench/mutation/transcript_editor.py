@@ -27,11 +27,11 @@ class Mutant:
 
 
 class TranscriptEditor:
-    """Makes changed copies. With `forget`, results and state that a change may affect become unobserved."""
+    """Makes changed copies. Results, state and requests that a change may affect become unobserved."""
 
-    def __init__(self, transcript: Transcript, forget: bool) -> None:
+    def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
-        self.forget = forget
+        self._reruns: dict[int, tuple[Call, Call]] = {}  # each copy and its real call, by the copy's `id`
         # These copies are a round later, to leave room for a call that is put before them.
         self._later = {id(call): self.rerun(call, call.round + 1) for call in transcript.calls}
         self._later_turns = [
@@ -40,15 +40,14 @@ class TranscriptEditor:
         ]
 
     def rerun(self, call: Call, round: int, args: Any = UNOBSERVED) -> Call:
-        """Copy a call into another round. It succeeds or fails as it did, but its result may be forgotten."""
+        """Copy a call into another round. It succeeds or fails as it did, but its result is forgotten."""
         other = _copy(call)
         other.round, other.returned = round, has_known_outcome(call) and call.error is None
         if args is not UNOBSERVED:
             other.args, other.received = args, UNOBSERVED
         if other.received is UNOBSERVED and other.returned:
             other.received = other.args
-        if self.forget:
-            other.result = UNOBSERVED
+        other.result, self._reruns[id(other)] = UNOBSERVED, (other, call)
         return other
 
     def around(self, index: int, round: int, without: list[Call]) -> tuple[list[Call], list[Call]]:
@@ -72,20 +71,33 @@ class TranscriptEditor:
         turn = turns[index]
         said = [replace(m, text=reply) if m.final and m.text == turn.reply else m for m in turn.messages]
         changed = replace(turn, reply=reply, messages=said, findings={})
-        later = [replace(each, request=self._request(each), findings={}) for each in turns[index + 1 :]]
+        later = [replace(each, request=UNOBSERVED, findings={}) for each in turns[index + 1 :]]
         return replace(self.transcript, turns=[*turns[:index], changed, *later], findings={})
 
     def _turn(self, turn: Turn, calls: list[Call], first: bool) -> Turn:
         changed = _copy(turn)
         changed.calls, changed.findings = calls, {}
         if not first:
-            changed.request = self._request(turn)
-        if self.forget:
-            changed.state = dict.fromkeys(turn.state, UNOBSERVED)
+            changed.request = UNOBSERVED
+        changed.state = dict.fromkeys(turn.state, UNOBSERVED)
         return changed
 
-    def _request(self, turn: Turn) -> Any:
-        return UNOBSERVED if self.forget else turn.request
+    def with_old_results(self, mutant: Mutant) -> Transcript:
+        """Give a mutant the real transcript's results, state and requests again."""
+        twin = _copy(mutant.transcript)
+        twin.turns = list(map(_copy, twin.turns))
+        for turn, real in zip(twin.turns, self.transcript.turns, strict=True):
+            turn.state, turn.request = real.state, real.request
+            turn.calls = list(map(self._with_old_result, turn.calls))
+        return twin
+
+    def _with_old_result(self, call: Call) -> Call:
+        _, real = self._reruns.get(id(call), (None, None))
+        if real is None or call.error != real.error:  # It is unchanged, new, or was rejected.
+            return call
+        call = _copy(call)
+        call.result = real.result
+        return call
 
 
 def _copy(record: _Record) -> _Record:
