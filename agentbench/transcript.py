@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from math import inf, isfinite
 from typing import Any, Final, Literal
@@ -66,6 +66,18 @@ class Call:
     def has_ended(self) -> bool:
         """Whether its result or its error is known."""
         return self.error is not None or self.result is not UNOBSERVED
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it waits for approval or was declined, and so has neither run nor got an outcome."""
+        return self.approval is not None and not self.ran
+
+    def as_of(self, index: int) -> "Call":
+        """Return the call as it was when the turn at `index` ended. It may have been waiting then."""
+        if (self.resumed_in or 0) <= index:
+            return self
+        outcome: dict[str, Any] = {"result": UNOBSERVED, "result_text": None, "error": None, "trace": ""}
+        return replace(self, approval="waiting", ran=False, returned=False, received=UNOBSERVED, **outcome)
 
 
 @dataclass(slots=True)
@@ -175,6 +187,10 @@ class Transcript:
     @property
     def reply(self) -> str | None:
         return self.turns[-1].reply if self.turns else None
+
+    def resumed_in(self, index: int) -> list[Call]:
+        """Return the calls of earlier turns whose pause ended in the turn at `index`."""
+        return [call for turn in self.turns[:index] for call in turn.calls if call.resumed_in == index]
 
 
 MAX_DEPTH = 100

@@ -255,7 +255,8 @@ class TranscriptBuilder:
         mark_answers(self.turn, event.answers, self._round + 1)
 
     def _abort_turn(self, _: events.AgentRaised) -> None:
-        self.turn.aborted = any(call.error is not None for call in self.turn.calls)
+        resumed = self.transcript.resumed_in(len(self.transcript.turns) - 1)
+        self.turn.aborted = any(call.error is not None for call in [*resumed, *self.turn.calls])
 
     def _add_time(self, event: events.TimeSpent) -> None:
         if self.transcript.turns:  # setting up belongs to no turn

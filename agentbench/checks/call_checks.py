@@ -24,9 +24,23 @@ from agentbench.values import ABSENT, equal, show
 
 
 def calls_among(scope: Scope, among: list[str] | None) -> list[Call]:
+    """Return the calls that were asked for in the scope, after those that ran there once approved."""
+    resumed = scope.resumed
+    calls = [call for call in resumed if call.ran is not False] + scope.calls if resumed else scope.calls
+    return named_among(calls, among)
+
+
+def calls_to_pair(scope: Scope, among: list[str] | None, patterns: list[CallPattern]) -> list[Call]:
+    """Return the calls for a list of patterns. One that was asked for earlier counts only if it is listed."""
+    if listed := [call for call in scope.resumed if any(is_named(call, each.name) for each in patterns)]:
+        return named_among(listed + scope.calls, among)
+    return named_among(scope.calls, among)
+
+
+def named_among(calls: list[Call], among: list[str] | None) -> list[Call]:
     if among is None:
-        return scope.calls
-    return [call for call in scope.calls if any(is_named(call, name) for name in among)]
+        return calls
+    return [call for call in calls if any(is_named(call, name) for name in among)]
 
 
 def only(calls: list[Call], patterns: list[CallPattern]) -> LazyFailure:
@@ -68,7 +82,7 @@ def count(calls: list[Call], rule: Count) -> LazyFailure:
 def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
     """Fail at the first call that lacks what the rule requires. If none surely does but one may, raise."""
     unknown = None
-    users = {id(call): turn.user for turn in scope.turns for call in turn.calls}
+    users = {id(call): turn.user for turn in (*scope.transcript.turns, *scope.turns) for call in turn.calls}
     everything, tools = scope.transcript.calls, scope.transcript.tools
     for call in calls:
         if not (caught := fits_widely(rule.call, call)):

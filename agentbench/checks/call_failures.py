@@ -5,6 +5,7 @@ from itertools import groupby, product
 
 from agentbench.checks.call_matching import (
     error_fit,
+    expects_an_outcome,
     fits,
     fits_widely,
     has_known_outcome,
@@ -104,7 +105,10 @@ def _differences_by_part(pattern: CallPattern, call: Call) -> Iterator[tuple[str
     if pattern.ran is not ABSENT and call.ran is not None and call.ran != pattern.ran:
         text = f"expected {show(pattern.ran)}, got {show(call.ran)}"
         yield "wrong_result", "ran" if call.ran else "did not run", [(("ran",), text)]
-    if pattern.error is not ABSENT and has_known_outcome(call) and not error_fit(pattern.error, call):
+    if call.is_held_back and expects_an_outcome(pattern):
+        why = "it was declined" if call.approval == "declined" else "it waits for approval in this turn"
+        yield "wrong_result", "has no outcome", [((), why)]
+    elif pattern.error is not ABSENT and has_known_outcome(call) and not error_fit(pattern.error, call):
         wanted = {"True": "an error", "False": "none", "None": "none"}.get(repr(pattern.error))
         got = "none" if call.error is None else show(call.error)
         text = f"expected {wanted or describe(pattern.error)}, got {got}"

@@ -60,7 +60,12 @@ def wide_args_fit(matcher: Any, call: Call) -> Fit:
 def has_known_outcome(call: Call) -> bool:
     """Tell whether the call was seen to fail or to return. A text for the model may hide an exception."""
     has_value = call.result is not UNOBSERVED and call.result_text is None
-    return call.error is not None or call.returned or has_value
+    return call.error is not None or call.returned or has_value or call.is_held_back
+
+
+def expects_an_outcome(pattern: CallPattern) -> bool:
+    """Tell whether the pattern describes how a call ended, and so fits none that was held back."""
+    return pattern.result is not ABSENT or (pattern.error is not ABSENT and pattern.ran is not False)
 
 
 def has_usable_result(call: Call) -> bool:
@@ -74,6 +79,8 @@ def _outcome_and_agent_fit(pattern: CallPattern, call: Call, wide: bool) -> Call
         found.append(UNOBSERVED if call.agent is None else fit(pattern.agent, call.agent))
     if pattern.ran is not ABSENT:
         found.append(UNOBSERVED if call.ran is None else call.ran == pattern.ran)
+    if call.is_held_back and expects_an_outcome(pattern):
+        return False
     if pattern.error is not ABSENT:
         found.append(error_fit(pattern.error, call) if has_known_outcome(call) else UNOBSERVED)
     if pattern.result is not ABSENT:

@@ -132,8 +132,11 @@ def _implicit_rules(
     expectations: Expectations, transcript: Transcript
 ) -> Iterator[tuple[KeyPath, int | None, Rule]]:
     unexpected: list[list[Call]] = []  # The first turn with a failed call fills this in for all turns.
+    with_failures: set[int] = set()  # A call that waited for approval fails in the turn in which it runs.
     for index, turn in enumerate(transcript.turns):
-        if not expectations.allow_tool_errors and any(map(_failed, turn.calls)):
+        for call in filter(_failed, turn.calls):
+            with_failures.add(call.resumed_in or index)
+        if index in with_failures and not expectations.allow_tool_errors:
             yield ("turns", index), index, (("tool_errors",), "", _tool_errors, (expectations, unexpected))
         if turn.stop != "done" and not expectations.allow_stops and _needs_expecting(turn):
             yield ("turns", index), index, (("stop",), "", _unexpected_stop, (expectations,))
@@ -154,7 +157,7 @@ def _tool_errors(scope: Scope, expectations: Expectations, unexpected: list[list
     if not unexpected:
         failed = list(filter(_failed, scope.transcript.calls))
         unexpected.append(unexpected_errors(expectations, scope.transcript, failed))
-    calls = scope.transcript.turns[scope.index or 0].calls
+    calls = scope.resumed + scope.turns[0].calls
     here = [call for call in calls if any(call is other for other in unexpected[0])]
     return (lambda: tool_failure(here)) if here else None
 

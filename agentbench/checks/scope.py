@@ -50,10 +50,15 @@ class Scope:
         self.functions, self.expects_no_request = functions or {}, expects_no_request
         self.transcript = transcript
         self.index = index
-        self.turns = transcript.turns if index is None else [_at_its_end(transcript.turns[index], index)]
+        self.turns = transcript.turns if index is None else [turn_as_of(transcript.turns[index], index)]
         calls = transcript.calls if index is None else self.turns[0].calls
         # A nested call may be listed between two calls of one reply.
         self.calls: list[Call] = sorted(calls, key=_ROUND) if len(calls) > 1 else calls
+
+    @property
+    def resumed(self) -> list[Call]:
+        """The calls of earlier turns that were approved, declined or answered in this turn."""
+        return self.transcript.resumed_in(self.index) if self.index else []
 
     def gap(self, part: TranscriptPart) -> Gap | None:
         return gap_in(self.transcript, part, expects_no_request=self.expects_no_request)
@@ -64,12 +69,11 @@ class Scope:
             raise gap_error(part, gap)
 
 
-def _at_its_end(turn: Turn, index: int) -> Turn:
-    """Return the turn as it was when it ended. A call that a later turn approved had not run by then."""
+def turn_as_of(turn: Turn, index: int) -> Turn:
+    """Return a turn as it was when the turn at `index` ended, without what later approvals led to."""
     if not any(map(_RESUMED_IN, turn.calls)):
         return turn
-    calls = [replace(call, ran=False) if (call.resumed_in or 0) > index else call for call in turn.calls]
-    return replace(turn, calls=calls)
+    return replace(turn, calls=[call.as_of(index) for call in turn.calls])
 
 
 class Failure(NamedTuple):

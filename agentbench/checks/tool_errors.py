@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from agentbench.checks.call_checks import calls_among
+from agentbench.checks.call_checks import calls_among, calls_to_pair
 from agentbench.checks.call_failures import show_call
 from agentbench.checks.call_matching import fits
 from agentbench.checks.call_patterns import CallPattern
@@ -60,18 +60,19 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
     for _, turn, expect in expectations.parts():
         if not (spec := expect.calls) or (turn or 0) >= len(transcript.turns):
             continue
-        calls = calls_among(Scope(transcript, turn), spec.among)
+        scope = Scope(transcript, turn)
         # Each of these may fit many calls.
         shared = [*(spec.only or ()), *(rule.call for rule in spec.count or ())]
         for form in PAIRED_FORMS:
             patterns = getattr(spec, form) or []
             if any(pattern.error is not ABSENT for pattern in patterns):
-                listed = _PatternList(form, patterns, calls)
-                if pairs_up(form, listed.edges, calls):
+                listed = _PatternList(form, patterns, calls_to_pair(scope, spec.among, patterns))
+                if pairs_up(form, listed.edges, listed.calls):
                     lists.append(listed)
                 else:  # That check fails by itself, and says why.
                     shared += patterns
         expecting = [pattern for pattern in shared if pattern.error is not ABSENT]
+        calls = calls_among(scope, spec.among)
         excused.update(_key(call) for call in calls if any(fits(each, call) for each in expecting))
     return _left_over([call for call in failed if _key(call) not in excused], lists)
 

@@ -63,13 +63,13 @@ def explain(result: Result, paint: Paint = _PLAIN, flags: Sequence[str] = (), ne
     if is_only_stale(result) and not next_step:
         return explain_stale([result], paint, flags)
     turns = sorted({problem.get("turn") or 0 for problem in problems_of(result)})  # 0 is the whole case.
-    shown = [turn for number, turn in enumerate(result["turns"], 1) if number in turns or 0 in turns]
+    shown = [number for number in range(1, len(result["turns"]) + 1) if number in turns or 0 in turns]
     if result["source"] == "log":
         next_step = one_line(f"Logged at {result['file']}:{result['line']}")
     blocks = [
         _heading(result, turns, paint),
         *_reasons(result, paint),
-        _conversation(shown, paint),
+        _conversation(result["turns"], shown, paint),
         _output(result, paint),
         *map(indented, result.get("notes", ())),
         "  " + (next_step or f"Run it again: {command('run', [result], flags)}"),
@@ -145,12 +145,24 @@ def _error_text(result: Result) -> str:
     return "\n".join(filter(None, [indented(message[:1].upper() + message[1:]), *more]))
 
 
-def _conversation(turns: Sequence[TurnResult], paint: Paint) -> str:
-    events = [event for turn in turns for event in _events(turn)]
+def _conversation(turns: Sequence[TurnResult], shown: Sequence[int], paint: Paint) -> str:
+    events = [event for number in shown for event in _events(_as_it_happened(turns, number))]
     if (hidden := len(events) - _MOST_EVENTS) > 1:
         events[_MOST_EVENTS // 2 : -_MOST_EVENTS // 2] = [("…", f"{hidden} more, which the report shows")]
     width = max([7, *(len(who) + 1 for who, _ in events)])
     return "\n".join(f"  {paint(one_line(who).ljust(width), 'dim')} {one_line(what)}" for who, what in events)
+
+
+def _as_it_happened(turns: Sequence[TurnResult], number: int) -> TurnResult:
+    """Return the turn with this number. A call that waited has its outcome in the turn that resumed it."""
+    turn = turns[number - 1].copy()
+    resumed = [call for each in turns for call in each["calls"] if call.get("resumed_in") == number]
+    turn["calls"] = resumed + [_waiting(call) if "resumed_in" in call else call for call in turn["calls"]]
+    return turn
+
+
+def _waiting(call: CallResult) -> CallResult:
+    return {**call, "error": None, "approval": "waiting"}
 
 
 def _events(turn: TurnResult) -> Iterator[tuple[str, str]]:
@@ -164,14 +176,16 @@ def _events(turn: TurnResult) -> Iterator[tuple[str, str]]:
 
 def _nested_events(parent: str | None, turn: TurnResult, margin: str) -> Iterator[tuple[str, str]]:
     messages = [message for message in turn.get("messages", ()) if message.get("parent") == parent]
-    calls = [call for call in turn["calls"] if call.get("parent") == parent]
+    ids = {call.get("id") for call in turn["calls"]}
+    calls = [c for c in turn["calls"] if (c.get("parent") if c.get("parent") in ids else None) == parent]
     several = len({message.get("agent") for message in turn.get("messages", ())}) > 1
     for round in sorted({said["round"] for said in messages} | {call["round"] for call in calls}):
         for message in (message for message in messages if message["round"] == round):
             who = message.get("agent", "model") if several else "model" if parent else "reply"
             yield who, margin + short(message["text"])
         for call in (call for call in calls if call["round"] == round):
-            yield "call", margin + _call_text(call)
+            is_resumed = "resumed_in" in call and call.get("approval") != "waiting"
+            yield "resume" if is_resumed else "call", margin + _call_text(call)
             yield from _nested_events(call["id"], turn, margin + "  ")
 
 
@@ -179,6 +193,8 @@ def _call_text(call: CallResult) -> str:
     listed = arguments(call["args"])
     if call["error"] is not None:
         return f"{call['name']}({listed}) ✗ {short(call['error'])}"
+    if "approval" in call:
+        return f"{call['name']}({listed}) {'waits for approval' if call['approval'] == 'waiting' else 'was declined'}"
     return f"{call['name']}({listed})" + ("" if call.get("unobserved") else f" → {value(call['result'])}")
 
 

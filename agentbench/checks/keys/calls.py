@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agentbench.checks import call_checks
-from agentbench.checks.call_checks import calls_among
+from agentbench.checks.call_checks import calls_among, calls_to_pair, named_among
+from agentbench.checks.call_patterns import CallPattern
 from agentbench.checks.calls_spec import PAIRED_FORMS, Calls
 from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.paired_calls import check_paired
@@ -24,7 +25,7 @@ class CallsKey(CheckKey):
         for form in PAIRED_FORMS:
             if (patterns := getattr(value, form)) is not None:
                 summary = _PAIRED[form] if patterns else "No call was made."
-                yield ("calls", form), summary, _on_calls, (among, check_paired, form, patterns)
+                yield ("calls", form), summary, _paired, (among, form, patterns)
         if value.only is not None:
             yield (
                 ("calls", "only"),
@@ -41,6 +42,16 @@ class CallsKey(CheckKey):
         for index, rule in enumerate(value.requires or ()):
             summary = f"No call of {rule.call.name} lacked what it requires."
             yield ("calls", "requires", index), summary, _requires, (among, rule)
+
+
+def _paired(scope: Scope, among: list[str] | None, form: str, patterns: list[CallPattern]) -> LazyFailure:
+    scope.require_seen("calls")
+    calls = calls_to_pair(scope, among, patterns)
+    failure = check_paired(calls, form, patterns)
+    if failure and len(own := named_among(scope.calls, among)) < len(calls):
+        # The list may name the tool of a resumed call only because this turn calls it again.
+        return check_paired(own, form, patterns) and failure
+    return failure
 
 
 def _on_calls(

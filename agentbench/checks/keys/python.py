@@ -11,7 +11,7 @@ from typing import Annotated, Any, NoReturn
 
 from agentbench.checks.coverage import gap_error
 from agentbench.checks.keys.base import CheckKey, Rule
-from agentbench.checks.scope import Failure, LazyFailure, Scope
+from agentbench.checks.scope import Failure, LazyFailure, Scope, turn_as_of
 from agentbench.errors import CaseError
 from agentbench.specs import NOT_EMPTY, Before, Name, Spec
 from agentbench.transcript import Call, Gap, Transcript, Turn
@@ -100,7 +100,7 @@ def _copy_for(scope: Scope) -> Transcript:
     transcript, turns = scope.transcript, scope.transcript.turns
     copy = _TranscriptCopy(_original=transcript, requests=[])  # They grow with the square of a conversation.
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
-        turns, copy.findings = turns[: scope.index] + scope.turns, {}
+        turns, copy.findings = [turn_as_of(turn, scope.index) for turn in turns[: scope.index + 1]], {}
     copy.turns = [_TurnCopy(_original=turn) for turn in turns]
     if gap := scope.gap("calls"):
         for turn in copy.turns:

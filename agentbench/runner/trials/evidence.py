@@ -20,7 +20,7 @@ def evidence_of(transcript: Transcript, history: list[Any], index: int | None) -
     for number, turn in enumerate(transcript.turns if index is None else transcript.turns[: index + 1]):
         known.update(text.strip() for text in _texts_in(turn))
         given = _given([request for request in transcript.requests if request.turn == number], known)
-        conversation.append(given | _turn(turn))
+        conversation.append(given | _turn(turn, number, transcript.resumed_in(number)))
     evidence = {"earlier_messages": earlier} if earlier else {}
     unseen = {"not_observed": "Some tool calls may be missing."} if "calls" in transcript.gaps else {}
     return {**evidence, "conversation": conversation, **unseen}
@@ -64,20 +64,21 @@ def _text(message: dict[str, Any]) -> str:
     return text_of(without_media(message.get("content") or "")).strip()
 
 
-def _turn(turn: Turn) -> dict[str, Any]:
+def _turn(turn: Turn, index: int, resumed: list[Call]) -> dict[str, Any]:
     said = [message for message in turn.messages if message.final or not message.parent]
     messages = [{"agent": each.agent, "text": each.text} if each.agent else each.text for each in said]
     return {
         "user": turn.user,
-        "tool_calls": calls_of(turn),
+        **({"resumed_tool_calls": calls_of(resumed)} if resumed else {}),
+        "tool_calls": calls_of([call.as_of(index) for call in turn.calls]),
         **({"messages": messages} if [each.text for each in said] not in ([], [turn.reply]) else {}),
         "reply": turn.reply,
         **({"raised": turn.raised} if turn.raised else {}),
     }
 
 
-def calls_of(turn: Turn) -> list[dict[str, Any]]:
-    return [{"name": call.name, "arguments": call.args, **_outcome(call)} for call in turn.calls]
+def calls_of(calls: list[Call]) -> list[dict[str, Any]]:
+    return [{"name": call.name, "arguments": call.args, **_outcome(call)} for call in calls]
 
 
 def _outcome(call: Call) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def _turn(turn: Turn) -> dict[str, Any]:
     speakers = [{"agent": message.agent, "text": message.text} for message in turn.messages if message.final]
     return {
         "user": turn.user,
-        "tool_calls": calls_of(turn),
+        "tool_calls": calls_of(turn.calls),
         **({"messages": speakers} if len(speakers) > 1 else {}),
         "reply": turn.reply,
     }

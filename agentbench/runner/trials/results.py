@@ -68,6 +68,8 @@ def result_of(trial: "Trial", evaluation: Evaluation | None, error: CaseError | 
     checked = checked_arguments(trial.expectations, trial.transcript) if evaluation else set()
     result = empty_result(job, error)
     result["turns"], result["usage"] = [turn_of(turn, checked) for turn in turns], _usage(turns)
+    if any(turn.resumed for turn in turns):
+        result["format"] = VARIANTS_FORMAT
     add_details(result, turns, case.option("history", ()))
     _add_images(result, case)
     if evaluation:
@@ -192,6 +194,7 @@ def _call(call: Call, checked: set[str]) -> CallResult:
         "parent": call.parent,
         "args_checked": call.id in checked,
         "approval": call.approval,
+        "resumed_in": call.resumed_in and call.resumed_in + 1,
     }
     if call.ran is not None:
         result["ran"] = call.ran

@@ -26,14 +26,23 @@ function innerSteps(turn, call) {
     : [];
 }
 
-/** Gives each turn its `requests`, with the values that they name, and each call its `seconds`. */
+/** Shows a call as it was in the turn that asked for it, if a later turn resumed it. */
+const asAsked = (call) =>
+  call.resumed_in ? { ...call, approval: "waiting", error: null, result: null, seconds: undefined } : call;
+
+/** Gives each turn its `requests` with the values that they name, and the calls that it resumed. */
 function withDetails(result) {
+  const timed = (call) => ({ ...call, seconds: result.call_seconds?.[call.id] });
+  const resumed = Map.groupBy(
+    result.turns.flatMap((turn) => turn.calls).map(timed),
+    (call) => call.resumed_in,
+  );
   const requests = Map.groupBy(result.model_calls ?? [], (request) => request.turn);
   return result.turns.map((turn, i) => ({
     ...turn,
     shared: result.shared,
     requests: requests.get(i + 1),
-    calls: turn.calls.map((call) => ({ ...call, seconds: result.call_seconds?.[call.id] })),
+    calls: [...(resumed.get(i + 1) ?? []), ...turn.calls.map(timed).map(asAsked)],
   }));
 }
 
@@ -57,7 +66,9 @@ function stepView(turn, { message, calls, request }, others) {
   if (request) return requestView(turn, request);
   if (message) return bubble("agent", message.agent ?? (message.parent ? "Model" : "Agent"), message.text);
   const views = calls.map((call) => callView(turn, call, others));
-  const speaker = turn.messages && calls[0].agent ? `${calls[0].agent} calls` : "Calls";
+  const isResumed = calls[0].resumed_in && calls[0].approval !== "waiting";
+  const caller = turn.messages && calls[0].agent ? `${calls[0].agent} calls` : "Calls";
+  const speaker = isResumed ? "Resumes" : caller;
   return step(
     "",
     speaker,
