@@ -14,7 +14,7 @@ from agentbench.errors import AGENTS_OWN, ErrorKind, KeyPath, Position, UsageErr
 from agentbench.files import read_text, shown
 
 FORMAT = 1
-# A reader of format 1 would misread a variant, a sequential test or a resumed call, so those have this format.
+# A reader of format 1 would misread a variant, a sequential test or a resumed call. Those have this one.
 VARIANTS_FORMAT = 2
 BASE = "base"  # This is the variant that is the suite's own agent.
 JOURNAL, RUN, REPORT = "results.jsonl", "run.json", "report.html"
@@ -76,6 +76,7 @@ class CallResult(TypedDict):
     parent: NotRequired[str]
     args_checked: NotRequired[bool]
     ran: NotRequired[bool]  # The tool's own code started. It is left out if that is not known.
+    unasked: NotRequired[bool]  # The agent's code ran the tool by itself, or once more for one call.
     approval: NotRequired[str]  # `waiting` or `declined`
     resumed_in: NotRequired[int]  # It waited until this later turn, counted from 1, which has its outcome.
 

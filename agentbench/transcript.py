@@ -41,7 +41,7 @@ class Tool:
 
 @dataclass(slots=True)
 class Call:
-    """A call that the model asked for, whether or not it ran."""
+    """A call that the model asked for, whether or not it ran, or a run of a tool that it did not ask for."""
 
     name: str  # without its plugin
     args: Any  # as the model sent them: the text itself, if it is not JSON
@@ -60,6 +60,7 @@ class Call:
     returned: bool = False  # it was seen to end without raising, which no text for the model can prove
     approval: Literal["waiting", "declined"] | None = None
     resumed_in: int | None = None  # the index of the later turn in which its pause ended
+    unasked: bool = False  # the agent's code ran the tool by itself, or once more for the same call
     seconds: float | None = field(default=None, compare=False)  # None if its start or its end was not seen
 
     @property
@@ -156,6 +157,9 @@ class Turn:
     raised: str | None = None  # the exception that ended it, as `TypeName: message`, if one was expected
     trace: str = ""  # where in the user's code that was raised
     model_calls: list[ModelCall] = field(default_factory=list, compare=False)
+    # These runs of tools are no calls. One with a `parent` is a part of that call, such as an attempt that
+    # raised. One without is the run of a function that may only share a tool's name.
+    side_runs: list[Call] = field(default_factory=list, compare=False)
 
 
 @dataclass(slots=True)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from agentbench.agents.observation import failure, matching_call, observed_channel
+from agentbench.agents.observation import failure, matching_call, observed_channel, running_unasked
 from agentbench.agents.stubs import raised_by_stub
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
 from agentbench.kernel import Function, Outcome, current_agent, monitoring
+from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED
 
 
@@ -43,6 +44,20 @@ class KernelMonitor(monitoring.Monitor):
             channel.report(failure(call, Evidence.KERNEL, outcome.raised))
         else:
             channel.report(events.CallReturned(call, Evidence.KERNEL, outcome.result))
+
+    @contextmanager
+    def unasked_run(self, outcome: Outcome, *, is_repeat: bool) -> Iterator[None]:
+        channel, function = observed_channel(), outcome.function
+        assert function
+        beside = channel.attribution.call if channel and is_repeat else None
+        with running_unasked(function.name, function.plugin, outcome.received, beside) as run:
+            run.ran()
+            yield
+            run.returned(outcome.result, outcome.received)
+
+    def retry(self, arguments: object, error: Exception) -> None:
+        if (channel := observed_channel()) and (call := channel.attribution.call):
+            channel.report(events.SideRunSeen(call.name, call.plugin, arguments, call, describe(error)))
 
 
 def monitor_kernels() -> None:

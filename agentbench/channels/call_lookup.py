@@ -19,7 +19,7 @@ def find_call(
     """Find the call that fits best. An id is not enough: servers repeat ids, and frameworks invent some."""
     best: tuple[tuple[Any, ...], Call] | None = None
     for asked, call in list(calls.items()):
-        if asked.name != name:
+        if asked.name != name or (call.unasked and call.approval != "waiting"):
             continue
         alike = has_arguments(call, arguments) if isinstance(arguments, Mapping) else call.args == arguments
         is_new = (call.id not in started or call.approval == "waiting") and not call.has_ended

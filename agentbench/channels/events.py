@@ -124,6 +124,18 @@ class CallFound(ConversationEvent):
     agent: str | None = None
     parent: Call | None = None
     is_parallel: bool = False  # it has no order with the call before it
+    plugin: str | None = None
+    is_unasked: bool = False  # it is certain that no model asked for it
+
+
+class SideRunSeen(ConversationEvent):
+    """A tool ran in a way that is no call. `Turn.side_runs` says which ways those are."""
+
+    name: str
+    plugin: str | None
+    arguments: Any
+    parent: Call | None = None
+    error: str | None = None  # it was an attempt that raised
 
 
 class CallStarted(ConversationEvent):

@@ -159,6 +159,8 @@ def _results(calls: Iterable[Call]) -> dict[str, Any]:
     variables: dict[str, Any] = {"results": {}, "all_results": []}
     finished = set()
     for call in calls:
+        if call.unasked:  # No model gets its result.
+            continue
         outcome = call.result if call.error is None else call.error
         variables["all_results"].append(outcome)
         if outcome is not UNOBSERVED:

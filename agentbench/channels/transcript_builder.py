@@ -153,7 +153,16 @@ class TranscriptBuilder:
     def _add_found_call(self, event: events.CallFound) -> None:
         self._round += not event.is_parallel
         parent = event.parent.id if event.parent else None
-        self._add_call(event.asked, Tool(event.asked.name), event.agent, parent)
+        self._add_call(event.asked, Tool(event.asked.name, event.plugin), event.agent, parent)
+        self.calls[event.asked].unasked = event.is_unasked
+
+    def _add_side_run(self, event: events.SideRunSeen) -> None:
+        run = Call(
+            event.name, event.arguments, self._round + 1, plugin=event.plugin, error=event.error, ran=True
+        )
+        if event.parent:
+            run.parent, run.agent = event.parent.id, event.parent.agent
+        self.turn.side_runs.append(run)
 
     def _add_call(self, asked: ToolCall, tool: Tool, agent: str | None, parent: str | None) -> None:
         id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)
@@ -169,6 +178,9 @@ class TranscriptBuilder:
         self.started.add(call.id)
         self._running[call.id] = call, perf_counter()
         if call.error is not None:
+            if call.ran:
+                arguments = call.args if call.received is UNOBSERVED else call.received
+                self._add_side_run(events.SideRunSeen(call.name, call.plugin, arguments, call, call.error))
             call.error, call.error_by_stub, call.trace = None, False, ""
             del self._evidence[call.id]
 
@@ -302,6 +314,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.StepReported: TranscriptBuilder._add_step,
     events.NotSeen: TranscriptBuilder._add_gap,
     events.CallFound: TranscriptBuilder._add_found_call,
+    events.SideRunSeen: TranscriptBuilder._add_side_run,
     events.CallStarted: TranscriptBuilder._start_call,
     events.CallRan: TranscriptBuilder._set_ran,
     events.CallTimed: TranscriptBuilder._set_seconds,

@@ -9,6 +9,7 @@ from agentbench.checks import call_failures
 from agentbench.checks.call_matching import (
     CallFit,
     fits,
+    fits_as_run,
     fits_widely,
     has_usable_result,
     is_named,
@@ -51,6 +52,9 @@ def only(calls: list[Call], patterns: list[CallPattern]) -> LazyFailure:
     for call, row in table:
         if True not in row:
             raise unobserved_error(patterns[row.index(UNOBSERVED)], call)
+        allowing = [pattern for pattern, found in zip(patterns, row, strict=True) if found is True]
+        if not any(fits_as_run(pattern, call) for pattern in allowing):
+            return partial(call_failures.changed, allowing[0], call)
     return None
 
 
@@ -82,7 +86,8 @@ def count(calls: list[Call], rule: Count) -> LazyFailure:
 def requires(calls: list[Call], scope: Scope, rule: Requirement) -> LazyFailure:
     """Fail at the first call that lacks what the rule requires. If none surely does but one may, raise."""
     unknown = None
-    users = {id(call): turn.user for turn in (*scope.transcript.turns, *scope.turns) for call in turn.calls}
+    turns = scope.turns if scope.index is None else [*scope.transcript.turns[: scope.index], *scope.turns]
+    users = {id(call): turn.user for turn in turns for call in turn.calls + turn.side_runs}
     everything, tools = scope.transcript.calls, scope.transcript.tools
     for call in calls:
         if not (caught := fits_widely(rule.call, call)):

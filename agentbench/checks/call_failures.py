@@ -7,12 +7,14 @@ from agentbench.checks.call_matching import (
     error_fit,
     expects_an_outcome,
     fits,
+    fits_as_run,
     fits_widely,
     has_known_outcome,
     is_named,
     wide_args_fit,
 )
 from agentbench.checks.call_patterns import CallPattern, Count
+from agentbench.checks.changed_arguments import arguments_as_run
 from agentbench.checks.matchers import is_operators, matches
 from agentbench.checks.matchers.base import Difference, lacks_dollars, matcher_hint
 from agentbench.checks.matchers.differences import MAX_LINES, describe, differences, lines
@@ -21,6 +23,8 @@ from agentbench.checks.pairing import best_pairing
 from agentbench.checks.scope import Failure
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.values import ABSENT, show
+
+_CHANGED = "ran with other arguments than the model sent"
 
 
 def show_call(call: Call) -> str:
@@ -39,7 +43,7 @@ def show_pattern(pattern: CallPattern) -> str:
 
 
 def call_lines(calls: Iterable[Call]) -> str:
-    return lines([((), show_call(call)) for call in calls])
+    return lines([((), show_call(call) + ", a run that no model asked for" * call.unasked) for call in calls])
 
 
 def pairing_failure(patterns: list[CallPattern], calls: list[Call], complete: bool) -> Failure:
@@ -99,6 +103,8 @@ def call_differences(pattern: CallPattern, call: Call) -> list[Difference]:
 def _differences_by_part(pattern: CallPattern, call: Call) -> Iterator[tuple[str, str, list[Difference]]]:
     if pattern.args is not ABSENT and (found := list(differences(pattern.args, call.args))):
         yield "wrong_argument", "was called with other arguments", found
+    elif pattern.ran is True and not fits_as_run(pattern, call):
+        yield "wrong_argument", _CHANGED, list(differences(pattern.args, arguments_as_run(call)))
     known = pattern.agent is not ABSENT and call.agent is not None
     if known and (found := list(differences(pattern.agent, call.agent, ("agent",)))):
         yield "wrong_agent", "was called by another agent", found
@@ -119,6 +125,11 @@ def _differences_by_part(pattern: CallPattern, call: Call) -> Iterator[tuple[str
     known = pattern.result is not ABSENT and call.error is None and call.result is not UNOBSERVED
     if known and (found := list(differences(pattern.result, call.result, ("result",)))):
         yield "wrong_result", "gave another result", found
+
+
+def changed(pattern: CallPattern, call: Call) -> Failure:
+    found = differences(pattern.args, arguments_as_run(call))
+    return Failure("wrong_argument", f"{call.name} {_CHANGED}:{lines(found)}")
 
 
 def forbidden(pattern: CallPattern, caught: list[Call]) -> Failure:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentbench.checks.call_patterns import CallPattern
+from agentbench.checks.changed_arguments import arguments_as_run
 from agentbench.checks.matchers import Fit, fit, is_operators
 from agentbench.checks.matchers.base import role_of
 from agentbench.checks.matchers.fitting import may_be_absent
@@ -33,7 +34,16 @@ def fits(pattern: CallPattern, call: Call) -> CallFit:
         return False
     if pattern.args is not ABSENT and fit(pattern.args, call.args) is not True:
         return False
-    return not pattern.is_narrowed or _outcome_and_agent_fit(pattern, call, False)
+    if not pattern.is_narrowed:
+        return True
+    if pattern.ran is True and not fits_as_run(pattern, call):
+        return False
+    return _outcome_and_agent_fit(pattern, call, False)
+
+
+def fits_as_run(pattern: CallPattern, call: Call) -> bool:
+    """Tell whether the arguments fit after any change that the agent made to them."""
+    return pattern.args is ABSENT or fit(pattern.args, arguments_as_run(call)) is True
 
 
 def fits_widely(pattern: CallPattern, call: Call) -> CallFit:

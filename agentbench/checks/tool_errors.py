@@ -29,7 +29,7 @@ class _PatternList:
 
     def can_take(self, failed: frozenset[object]) -> bool:
         """Tell whether one pairing gives each of these calls to a pattern with `error`."""
-        needed = {i for i, call in enumerate(self.calls) if _key(call) in failed}
+        needed = {i for i, call in enumerate(self.calls) if _key(call) in failed and not call.is_held_back}
         edges = [
             [i for i in row if i not in needed] if pattern.error is ABSENT else row
             for pattern, row in zip(self.patterns, self.edges, strict=True)
@@ -72,7 +72,7 @@ def unexpected_errors(expectations: Expectations, transcript: Transcript, failed
                 else:  # That check fails by itself, and says why.
                     shared += patterns
         expecting = [pattern for pattern in shared if pattern.error is not ABSENT]
-        calls = calls_among(scope, spec.among)
+        calls = [call for call in calls_among(scope, spec.among) if not call.is_held_back]
         excused.update(_key(call) for call in calls if any(fits(each, call) for each in expecting))
     return _left_over([call for call in failed if _key(call) not in excused], lists)
 

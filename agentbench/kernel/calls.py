@@ -24,8 +24,8 @@ _UNSTABLE = r" at 0x[0-9a-fA-F]+|\s+For further information visit https://errors
 class Invocation:
     """Validates a function's arguments, and runs it inside the function filters."""
 
-    def __init__(self, function: Function, given: Arguments) -> None:
-        self.function, self.given = function, given
+    def __init__(self, function: Function, given: Arguments, *, is_asked: bool = True) -> None:
+        self.function, self.given, self._is_asked = function, given, is_asked
         # This comes before any filter, so that a guard cannot be passed by spelling 500 as "500".
         self.valid = function.validate(given)
         self.received: Any = UNOBSERVED
@@ -38,14 +38,27 @@ class Invocation:
 
     async def _invoke(self, context: FunctionContext) -> None:
         arguments = self._checked(context.arguments)
-        self.received = {name: _json_or_type(value) for name, value in arguments.items()}
+        received = {name: _json_or_type(value) for name, value in arguments.items()}
+        if self.raised is not None:
+            monitoring.monitor.retry(self.received, self.raised)
+        elif self.received is not UNOBSERVED or not self._is_asked:
+            await self._invoke_unasked(context, arguments, received)
+            return
+        self.received, self.raised = received, None
         try:
-            self.raised = None
             with holding(current_kernel, context.kernel):
                 context.result = await context.kernel.run(context.function.invoke, **arguments)
         except Exception as error:
             self.raised = error
             raise
+
+    async def _invoke_unasked(self, context: FunctionContext, arguments: Arguments, received: Any) -> None:
+        outcome = Outcome(ToolCall("", self.function.name, ""), self.function, received)
+        with (
+            monitoring.monitor.unasked_run(outcome, is_repeat=self._is_asked),
+            holding(current_kernel, context.kernel),
+        ):
+            context.result = outcome.result = await context.kernel.run(context.function.invoke, **arguments)
 
     def _checked(self, arguments: Arguments) -> Arguments:
         """Validate the arguments that filters have changed. Coercing the others twice might change them."""

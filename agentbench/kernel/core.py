@@ -23,7 +23,7 @@ class Kernel(BaseKernel):
 
     async def invoke(self, name: str, /, **arguments: Any) -> Any:
         """Run `function` or `plugin.function` through the function filters, and return its result."""
-        invocation = Invocation(self._find(name), arguments)
+        invocation = Invocation(self._find(name), arguments, is_asked=False)
         context = FunctionContext(self, invocation.function, dict(invocation.valid))
         await invocation.run(context)
         return context.result

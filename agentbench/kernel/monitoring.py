@@ -20,5 +20,12 @@ class Monitor:
         """Surround a call that a model asked for. Its outcome is complete when the block ends."""
         return _NOTHING
 
+    def unasked_run(self, outcome: Outcome, *, is_repeat: bool) -> AbstractContextManager[object]:
+        """Surround a run that code has started by itself, or once more for the running call."""
+        return _NOTHING
+
+    def retry(self, arguments: object, error: Exception) -> None:
+        """Note that the running call's function raised for these arguments, and is tried again."""
+
 
 monitor = Monitor()

@@ -184,9 +184,14 @@ def _nested_events(parent: str | None, turn: TurnResult, margin: str) -> Iterato
             who = message.get("agent", "model") if several else "model" if parent else "reply"
             yield who, margin + short(message["text"])
         for call in (call for call in calls if call["round"] == round):
-            is_resumed = "resumed_in" in call and call.get("approval") != "waiting"
-            yield "resume" if is_resumed else "call", margin + _call_text(call)
+            yield _call_label(call), margin + _call_text(call)
             yield from _nested_events(call["id"], turn, margin + "  ")
+
+
+def _call_label(call: CallResult) -> str:
+    if "resumed_in" in call and call.get("approval") != "waiting":
+        return "resume"
+    return "unasked" if "unasked" in call else "call"
 
 
 def _call_text(call: CallResult) -> str:
@@ -194,7 +199,8 @@ def _call_text(call: CallResult) -> str:
     if call["error"] is not None:
         return f"{call['name']}({listed}) ✗ {short(call['error'])}"
     if "approval" in call:
-        return f"{call['name']}({listed}) {'waits for approval' if call['approval'] == 'waiting' else 'was declined'}"
+        words = "waits for approval" if call["approval"] == "waiting" else "was declined"
+        return f"{call['name']}({listed}) {words}"
     return f"{call['name']}({listed})" + ("" if call.get("unobserved") else f" → {value(call['result'])}")
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agentbench.agents.outside.coercion import as_received
+from agentbench.agents.coercion import as_received
 from agentbench.channels import Channel, Routes, Script
 from agentbench.channels.sent_results import value_of
 from agentbench.checks.text_results import may_have_failed, result_fit

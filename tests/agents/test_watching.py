@@ -263,7 +263,6 @@ CASES = {
             "fake": [{"calls": [{"call": "meet", "args": args} for args in (ONE, TWO)]}, {"say": "Done."}],
             "expect": {"calls": [{"call": "meet", "result": 30}, {"call": "meet", "error": True}]},
         },
-        "a tool that the code calls": on("offers", NEVER) | {"fake": [{"say": "Your refund is due."}]},
         "code, another program": codes("import os; os.system('true')", ["shop"], NEVER),
         **{
             f"{name} yields": asks(name, ONE, [{"call": name, "result": ["first", 30], "error": False}])
@@ -322,6 +321,9 @@ CASES = {
     "error": {
         "text proves no success": asks("search", {"query": "x"}, [{"call": "search", "error": False}]),
         "a namesake proves no block": asks("refund", ONE, [{"call": "refund", "ran": False}], agent=BLOCKING),
+        "a tool that the code calls": on("offers", NEVER) | {"fake": [{"say": "Your refund is due."}]},
+        "run twice, unlisted": asks("refund", ONE, ["refund"], agent={"python": "app.py:twice"}),
+        "soon, and only offered": leaves("start(later, 0.05)", watch=None),
         "late, in a thread": leaves("start(later, 60)"),
         "late, in a timer": leaves("t = threading.Timer(60, shop.refund, [1]); t.daemon = True; t.start()"),
         "late, in a pool": leaves("POOL.submit(time.sleep, 60); POOL.submit(shop.refund, 1)", {"calls": []}),

@@ -1,5 +1,6 @@
 """`said`, `ran`, `error: false` and the stops, and the checks that a gap in the transcript makes errors."""
 
+import json
 from functools import partial
 from operator import add, methodcaller
 
@@ -64,8 +65,30 @@ def test_ran_takes_only_true_or_false():
 
 def test_a_turn_sees_a_call_as_it_was_when_the_turn_ended():
     paused = turn(call("a", ran=True, resumed_in=1, error="no"), stop="paused", resumed=True)
-    first, whole = "calls: [{call: a, ran: false, error: true}]", "calls: [{call: a, ran: true}]"
-    assert judge(talk(paused, turn()), first, whole=whole).verdict == "passed"
+    transcript, first = talk(paused, turn()), "calls: [{call: a, ran: false, error: false}]"
+    assert judge(transcript, first, "calls: [{call: a, ran: true, error: true}]").verdict == "passed"
+    assert failure(judge(transcript, first)).turn == 2  # Nothing expects the error.
+    too_early = judge(transcript, "calls: [{call: a, error: true}]")
+    assert "it waits for approval in this turn" in too_early.checks[0].message
+
+
+@pytest.mark.parametrize(
+    ("sent", "received", "verdict"),
+    [
+        (5, 500, "failed"),
+        ({"to": ["Ada"]}, {"to": ["Eve"]}, "failed"),
+        ("5", 5, "passed"),
+        ("2027-01-02T10:00", "2027-01-02T10:00:00", "passed"),
+        ([2, 1], [1, 2], "passed"),
+        ({"n": 1}, {"n": 1, "default": 2}, "passed"),
+    ],
+)
+def test_ran_asks_for_the_arguments_that_the_tool_got_unless_they_were_only_converted(
+    sent, received, verdict
+):
+    made = call("a", ran=True)
+    made.args, made.received = {"x": sent}, {"x": received}
+    assert on_calls(json.dumps([{"call": "a", "args": {"x": sent}, "ran": True}]), made).verdict == verdict
 
 
 def test_a_call_that_did_not_run_is_no_ground():

@@ -207,3 +207,12 @@ def test_short_json_in_a_text_is_coloured_and_keeps_its_layout(show):
     expect(page.locator(".agent .bubble")).to_have_text(reply)
     expect(page.locator(".inline-json .key")).to_have_text(['"ok"', '"seats"', '"at"'])
     expect(page.locator(".inline-json .literal")).to_have_text(["true", "4.0"])
+
+
+def test_a_result_stands_in_the_turn_that_approved_its_call(show):
+    refund, mail = call("refund", {}, "refunded", 1, resumed_in=2), call("mail", {}, "sent", 2, unasked=True)
+    turns = [turn("Refund", "", [refund], stop="paused"), turn("[approve: true]", "Done.", [mail])]
+    page = show([result("detailed", turns=turns)], CASE)
+    expect(page.locator("[data-turn='1'] .outcome .value")).to_have_text(["waits for approval"])
+    expect(page.locator("[data-turn='2'] .outcome")).to_contain_text(["refunded", "sent"])
+    expect(page.locator("[data-turn='2'] .signature").last).to_contain_text("no model asked")

@@ -42,6 +42,8 @@ class Adapter:
     context_type: Callable[[Any], Any] = lambda agent: None  # what a mapping under `context` becomes
     # The functions to watch, by their tools' names, if the agent calls its tools through code.
     watch: Callable[[Any], Mapping[str, Any] | None] = lambda agent: None
+    # What the user should know about this agent's memory, if a case has several turns.
+    memory_note: Callable[[Any], str] = lambda agent: ""
 
 
 def paused(text: str = "", *waits_for: str) -> Answer:

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentbench.agents.case_context import CaseContext
+from agentbench.agents.coercion import as_received
 from agentbench.agents.kernel_monitor import monitor_kernels
 from agentbench.agents.observation import failure
 from agentbench.agents.outside.adapter import Answer, Respond
-from agentbench.agents.outside.coercion import as_received
 from agentbench.agents.outside.function import checked_reply
 from agentbench.agents.outside.pauses import fit_to_pause
 from agentbench.agents.watching import Watcher, listed_by, with_functions

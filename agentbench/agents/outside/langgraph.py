@@ -3,20 +3,28 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running
+from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running_call
 from agentbench.agents.outside.adapter import Adapter, Answer, is_a
 from agentbench.agents.outside.langgraph_pause import GraphPause, always_pauses
+from agentbench.agents.outside.langgraph_runs import call_for_run
 from agentbench.agents.outside.messages import Message, text_of
 from agentbench.errors import AgentbenchError
 from agentbench.intercept.patching import Function
 from agentbench.turn_input import Approval, Resume, TurnInput, chat_content
+from agentbench.values import as_list
 from agentbench.wire import chat
 
 _BUILDER = "langgraph.graph.state.StateGraph"
+_OWN_OUTPUT = "langchain_core.messages.tool.ToolOutputMixin"
 _PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
 _CONFIG = {"configurable": {"thread_id": "agentbench"}}
+_NO_CHECKPOINTER = (
+    "The graph has no checkpointer, so agentbench passes it the earlier messages in each turn. "
+    "Its cases do not show that it remembers them by itself."
+)
 
 
 class _GraphSession:
@@ -95,7 +103,8 @@ async def _before_async(original: Function, *args: Any, **kwargs: Any) -> Any:
 def _running(tool: Any, tool_input: Any, kwargs: dict[str, Any]) -> Iterator[None]:
     errors = sys.modules.get("langgraph.errors")  # LangChain's tools also run without LangGraph.
     pauses, signals = ((errors.GraphInterrupt,), (errors.ParentCommand,)) if errors else ((), ())
-    with running(kwargs.get("tool_call_id"), tool.name, tool_input, pauses=pauses, signals=signals) as run:
+    find = partial(call_for_run, kwargs.get("tool_call_id"), tool.name, tool_input)
+    with running_call(find, pauses, signals) as run:
         run.ran(False)  # until its arguments are found valid
         yield
 
@@ -114,6 +123,7 @@ def _parse_input(original: Function, *args: Any, **kwargs: Any) -> Any:
     """Report that the tool runs, since this is the last step before its own code."""
     arguments = original(*args, **kwargs)
     current_run().ran()
+    current_run().received(arguments[1])
     return arguments
 
 
@@ -132,7 +142,7 @@ def _format_output(original: Function, content: Any, *args: Any, **kwargs: Any) 
     output = original(content, *args, **kwargs)
     if getattr(output, "status", None) == "error":
         current_run().failed(str(output.text))
-    elif output is not content:
+    elif not any(is_a(each, _OWN_OUTPUT) for each in as_list(content)[:1]):
         current_run().returned(content)
     return output
 
@@ -144,6 +154,7 @@ ADAPTER = Adapter(
     takes=("context", "image", "file", "approve", "resume"),
     context_type=lambda graph: graph.context_schema,
     names=_names,
+    memory_note=lambda graph: "" if getattr(graph, "checkpointer", None) else _NO_CHECKPOINTER,
     shares_state=lambda graph: getattr(graph, "store", None) is not None,
     hooks={
         "langchain_core.language_models.chat_models:BaseChatModel._generate_with_cache": _before_request,

@@ -35,7 +35,7 @@ class GraphPause:
         reviewed = [call for interrupt in self.interrupts for call in self._reviewed(interrupt)]
         for call in reviewed or self._open_calls():
             run = run_of(*call)
-            if run.call and not run.call.has_ended:  # it may have run beside a tool that asks
+            if run.call and not (run.call.ran or run.call.has_ended):  # It may run beside a tool that asks.
                 run.paused()
         if not self.interrupts:
             return paused(said)

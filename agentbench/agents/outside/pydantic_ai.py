@@ -90,14 +90,17 @@ def _iter(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
     return original(agent, *args, **kwargs)
 
 
-async def _call_function(original: Function, *args: Any, **kwargs: Any) -> Any:
+async def _call_function(original: Function, schema: Any, args_dict: Any, *args: Any, **kwargs: Any) -> Any:
     """Surround a tool's own code. A toolset around it may answer in its place, or catch what it raises."""
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 
-    run = current_run()
-    with run.attempt(ApprovalRequired, CallDeferred):
+    with current_run().attempt(ApprovalRequired, CallDeferred) as run:
         run.ran()
-        return await original(*args, **kwargs)
+        run.received(args_dict)
+        result = await original(schema, args_dict, *args, **kwargs)
+        if run.call and run.call.unasked:  # The result of any other is reported as its toolsets leave it.
+            run.returned(result)
+    return result
 
 
 @cache

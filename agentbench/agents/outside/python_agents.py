@@ -17,6 +17,7 @@ from agentbench.errors import CaseError, UsageError
 from agentbench.suite import Case
 from agentbench.transcript import to_json
 from agentbench.turn_input import media_in
+from agentbench.values import as_list
 
 _EXTRAS = {
     "semantic_kernel": "semantic-kernel",
@@ -46,7 +47,8 @@ def python_factory(case: Case) -> AgentFactory:
         if spec.python:
             adapter = adapter_for(target, f"`{reference}`")
             start, shared = partial(_start, adapter, target), adapter.shares_state(target)
-            return AgentFactory(start, shared=shared, code=code, notes=missing_hook_notes())
+            notes = missing_hook_notes() + _memory_notes(adapter, target, case)
+            return AgentFactory(start, shared=shared, code=code, notes=notes)
         if not (callable(target) and function.takes(target, 0)):
             hint = "If it is the agent itself, name it under `python:`."
             raise UsageError(f"`{reference}` cannot be called without arguments", hint=hint)
@@ -63,7 +65,18 @@ def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
     agent = factory()
     if inspect.iscoroutine(agent):
         agent = context.loop.run(agent)
-    return _start(adapter_for(agent, f"what `{reference}` returned"), agent, context)
+    adapter = adapter_for(agent, f"what `{reference}` returned")
+    if len(context.case.spec.turns or ()) > 1:
+        context.notes += filter(None, [adapter.memory_note(agent)])
+    return _start(adapter, agent, context)
+
+
+def _memory_notes(adapter: Adapter, agent: Any, case: Case) -> list[str]:
+    """Return the adapter's note, if the case's suite has a conversation of several turns."""
+    written = as_list(case.suite.spec.cases)
+    turns = (as_list(each.get("turns")) for each in written if isinstance(each, dict))
+    note = adapter.memory_note(agent)
+    return [note] if note and any(len(each) > 1 for each in turns) else []
 
 
 def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:

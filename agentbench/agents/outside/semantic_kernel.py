@@ -3,11 +3,10 @@
 from copy import copy
 from typing import Any
 
-from agentbench.agents.observation import ToolRun, asking, current_run, naming, running
+from agentbench.agents.observation import ToolRun, asking, current_run, naming, running, running_unasked
 from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a
 from agentbench.agents.outside.messages import EarlierMessage, Message, read_history, text_of
 from agentbench.intercept.patching import Function
-from agentbench.transcript import UNOBSERVED
 from agentbench.turn_input import Part
 
 _AGENT = "semantic_kernel.agents.agent.Agent"
@@ -118,7 +117,7 @@ async def _invoke_call(
         if isinstance(content.inner_content, str):  # no function gave it: the call was rejected
             run.rejected(content.result)
         else:
-            run.returned(content.result, content.metadata.get("used_arguments", UNOBSERVED))
+            run.returned(content.result)
     return context
 
 
@@ -131,9 +130,17 @@ async def _invoke_function(original: Function, function: Any, *args: Any, **kwar
         raise
 
 
-async def _invoke_method(original: Function, function: Any, *args: Any, **kwargs: Any) -> Any:
-    with _run_of(function).attempt():
-        return await original(function, *args, **kwargs)
+async def _invoke_method(original: Function, function: Any, context: Any) -> None:
+    """Surround a tool's own code, whether the model asked for it or the agent's code invokes it."""
+    own, names = _run_of(function), [parameter.name for parameter in function.parameters]
+    arguments = {name: context.arguments[name] for name in names if name in context.arguments}
+    with (
+        own.attempt() if own.call else running_unasked(function.name, function.plugin_name, arguments) as run
+    ):
+        run.received(arguments)
+        await original(function, context)
+        if run.call and run.call.unasked:  # The result of any other is reported as its filters leave it.
+            run.returned(context.result.value)
 
 
 def _before_code(original: Function, function: Any, *args: Any, **kwargs: Any) -> Any:

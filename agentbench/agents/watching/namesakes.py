@@ -15,20 +15,21 @@ _MAX_ITEMS = 500  # A larger container holds data, and no tools.
 
 
 class Namesakes:
-    """The project's functions by name. Each module is searched once, when a model first asks for a call."""
+    """The project's functions by name. Each module is searched once, when a tool is first offered."""
 
     def __init__(self) -> None:
         self._functions: defaultdict[str, list[FunctionType]] = defaultdict(list)
         self._nested: defaultdict[str, list[CodeType]] = defaultdict(list)  # defined inside of a function
         self._modules: set[ModuleType] = set()
 
-    def named(self, name: str) -> list[FunctionType]:
+    def named(self, name: str, *, with_local: bool = True) -> list[FunctionType]:
+        """Return the functions of this name. Finding the local ones among them is slow."""
         if not self._modules.issuperset(modules := project_modules()):
             new = [module for module in modules if module not in self._modules]
             self._modules.update(new)
             self._search([value for module in new for value in _variables(module)])
         found = self._functions.get(name, [])
-        if name in self._nested:
+        if with_local and name in self._nested:
             made = [each for each in gc.get_referrers(*self._nested[name]) if type(each) is FunctionType]
             return list(dict.fromkeys(found + made))
         return found

@@ -21,6 +21,8 @@ class OpenCalls:
         self._channel, self._listed, self._hook = channel, listed, hook
         self._calls: list[Call] = []
         self.taken_by: dict[str, FunctionType | None] = {}  # by a call's id; None is an MCP client
+        # By a call's id, the function that has run for it with other arguments than the model sent.
+        self.changed_by: dict[str, FunctionType] = {}
         self._undo: list[Callable[[], None]] = []
 
     def follow(self, event: events.ConversationEvent) -> None:
@@ -53,7 +55,7 @@ class OpenCalls:
         ]
 
         def rank(call: Call) -> tuple[int, ...]:
-            is_new = call.id not in self.taken_by
+            is_new = call.id not in self.taken_by and call.id not in self.changed_by
             return arguments.agree_with(call), arguments.likeness(call), is_new, call.round
 
         return calls[0] if len(calls) == 1 else max(calls, key=rank, default=None)

@@ -10,6 +10,7 @@ from agentbench.agents.observation import ToolRun
 from agentbench.channels import Channel
 from agentbench.channels.events import Evidence
 from agentbench.kernel.scope import holding
+from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED, Call
 
 # These pass through a function without being its failure.
@@ -22,10 +23,16 @@ innermost_run: ContextVar["WatchedRun | None"] = ContextVar("watched_run", defau
 class WatchedRun:
     """`with run:` surrounds the function's code. A run that did not start its call can only fail it."""
 
-    def __init__(self, channel: Channel, call: Call, function: FunctionType, *, starts_call: bool) -> None:
+    def __init__(
+        self, channel: Channel, call: Call, function: FunctionType, *, starts_call: bool, reports: bool = True
+    ) -> None:
         self.call, self.function, self.starts_call = call, function, starts_call
+        self.reports = reports  # It does not where a framework reports how the call ends.
+        self.is_own_code = True  # It is not a decorator around the tool.
+        self.error: str | None = None
         self.has_returned = False  # A generator function returns before its first step.
-        self._attribution, self._outcome = channel.attribution, ToolRun(call, channel, Evidence.FUNCTION)
+        self._attribution = channel.attribution
+        self._outcome = ToolRun(call if reports else None, channel, Evidence.FUNCTION)
 
     def __enter__(self) -> None:
         self._innermost = holding(innermost_run, self)
@@ -40,7 +47,13 @@ class WatchedRun:
             self._frame.__exit__()
         self._innermost.__exit__()
         del self._innermost  # It refers back to this run, so the case's objects would wait for the collector.
-        if error is not None and _NO_FAILURES.isdisjoint(base.__name__ for base in type(error).__mro__):
+        if error is None:
+            return
+        kinds = [base.__name__ for base in type(error).__mro__]
+        if "GraphInterrupt" in kinds:
+            self._outcome.paused()
+        elif _NO_FAILURES.isdisjoint(kinds):
+            self.error = describe(error)
             self._outcome.failed(error)
 
     async def awaiting(self, coroutine: Awaitable[Any]) -> Any:

@@ -193,6 +193,7 @@ def _call(call: Call, checked: set[str]) -> CallResult:
         "agent": call.agent,
         "parent": call.parent,
         "args_checked": call.id in checked,
+        "unasked": call.unasked,
         "approval": call.approval,
         "resumed_in": call.resumed_in and call.resumed_in + 1,
     }

@@ -145,6 +145,7 @@ function signatureView(call, other, isAlone) {
     ".signature",
     h("span.tool", isAlone ? h("mark.differs", name) : name),
     argumentsView(call.args, other?.args),
+    call.unasked && h("span.muted", " (no model asked for this run)"),
     call.seconds && h("span.took", duration(call.seconds)),
   );
 }
