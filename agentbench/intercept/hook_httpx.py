@@ -5,6 +5,8 @@ transport has a hook of its own too, since going through httpcore would slow eve
 """
 
 import copy
+import os
+import sys
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from types import ModuleType
@@ -26,16 +28,35 @@ from agentbench.intercept.upstream import decompressed, decompressed_async
 from agentbench.wire import Request
 
 _SCHEMES = (b"http", b"https", b"ws", b"wss")  # httpcore has its own error for any other.
+_TLS_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")
+
+_tls_contexts: dict[object, Any] = {}
 
 
 def install_httpx(httpx: ModuleType) -> None:
     stream = type("Stream", (_Stream, httpx.SyncByteStream), {})
     wrap(httpx.HTTPTransport, "handle_request", partial(_handle_in_transport, httpx, stream))
+    transports = sys.modules.get(httpx.HTTPTransport.__init__.__module__)
+    if hasattr(transports, "create_ssl_context"):
+        wrap(transports, "create_ssl_context", _shared_tls_context)
 
 
 def install_httpcore(core: ModuleType) -> None:
     wrap(core.ConnectionPool, "handle_request", partial(_handle, core))
     wrap(core.AsyncConnectionPool, "handle_async_request", partial(_handle_async, core))
+
+
+def _shared_tls_context(create: Function, *args: Any, **options: Any) -> Any:
+    """Give one TLS context to all clients that cases make with the default certificates.
+
+    Reading those takes 20 ms, which is most of a case whose agent makes a new client for each message.
+    """
+    if not watched() or args or options.get("verify") is not True or options.get("cert"):
+        return create(*args, **options)
+    key = (create, *options.items(), *map(os.environ.get, _TLS_VARIABLES))
+    if key not in _tls_contexts:
+        _tls_contexts[key] = create(**options)
+    return _tls_contexts[key]
 
 
 def _handle_in_transport(

@@ -276,3 +276,19 @@ def test_the_agents_tls_and_proxy_settings_serve_a_forward_and_nothing_else(ask,
         with case(record=["127.0.0.1"]) as channel:
             assert ask(url, certificate, proxy) == WEATHER
     assert [kept.request.url for kept in channel.interactions] == [url]
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_clients_share_a_tls_context_only_if_they_trust_the_same(library, certificate, monkeypatch):
+    def context(transport=library.HTTPTransport, **options):
+        return transport(**options)._pool._ssl_context
+
+    with case():
+        usual = context()
+        assert context() is context(library.AsyncHTTPTransport) is usual
+        assert context(verify=False).verify_mode == ssl.CERT_NONE
+        assert library.create_ssl_context() is not usual
+        monkeypatch.setenv("SSL_CERT_FILE", certificate)
+        assert context().cert_store_stats()["x509"] == 1
+        assert context(trust_env=False) is not context()
+    assert context() is not context()
