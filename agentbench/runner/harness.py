@@ -15,6 +15,7 @@ from typing import Self
 from agentbench.runner.jobs import Entry, Job, Outcome, Sink
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.options import Options
+from agentbench.runner.recording.ownership import Ownership
 from agentbench.runner.references import References
 from agentbench.runner.workers import coverage_data
 from agentbench.runner.workers.forking import Libraries
@@ -43,7 +44,7 @@ class Harness:
         self.workspace, self.options = Workspace(files), options
         self.root, self.redactor = self.workspace.root, self.workspace.redactor
         self.limits = Limits(options.per_minute, options.max_tokens, options.max_cost)
-        self._references = References()
+        self.ownership, self._references = Ownership(), References()
         with ExitStack() as exits:
             self.settings = WorkerSettings(
                 list(files),

@@ -169,6 +169,23 @@ def test_a_moved_suite_keeps_its_cassettes_and_may_replace_them(project, server)
     assert (project.record("--all").code, suites_of(project)) == (0, ["smoke"])
 
 
+def test_recording_moved_suites_reads_each_only_once(project, server):
+    for name in "abc":
+        project.write(f"suites/old/{name}.yaml", greeter())
+    project.record()
+    (project.root / "suites/old").rename(project.root / "suites/new")
+    for name in "abc":
+        project.write(f"suites/new/{name}.yaml", greeter("Wave."))
+    counting = """
+        from agentbench.runner.recording import suite_search
+        read = suite_search._read_suite
+        suite_search._read_suite = lambda file, problems: print("reading", file.name) or read(file, problems)
+    """
+    project.write("conftest.py", counting)
+    recorded = project.process([*PYTEST, "-s", "suites"], {})
+    assert (recorded.returncode, recorded.stdout.count("reading a.yaml")) == (0, 1), recorded.stdout
+
+
 def start(project, command):
     env = environment(**project.env, PYTHONUNBUFFERED="1")
     return Popen([*command, "suites"], cwd=project.root, env=env, stdout=PIPE, stderr=STDOUT, text=True)

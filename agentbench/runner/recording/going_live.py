@@ -11,7 +11,6 @@ from agentbench.runner.options import Options
 from agentbench.runner.recording import modes, takeover
 from agentbench.runner.recording.case_cassettes import path_of
 from agentbench.runner.recording.estimate import estimate
-from agentbench.runner.recording.ownership import require_own_cassettes
 
 _RAN_AGAIN = "Its tools ran again, in a replay that tried the cassette without its redacted secrets."
 
@@ -55,7 +54,7 @@ def run_jobs(
         pending = takeover.take_over(pending, harness, keep, folder)
     if mode == "replay" or not goes_on:
         return []
-    require_own_cassettes(pending)
+    harness.ownership.require(pending)
     require_models(pending, harness.options)
     announce(pending, estimate(pending))
     harness.run(pending, keep)

@@ -15,7 +15,6 @@ from agentbench.runner.jobs import Job, Outcome, Recording, Sink
 from agentbench.runner.recording import case_cassettes
 from agentbench.runner.recording.case_cassettes import path_of
 from agentbench.runner.recording.modes import replay_first
-from agentbench.runner.recording.ownership import require_own_cassettes
 
 _TAKEN_OVER = "Its recording was taken over from the variant `{}`."
 
@@ -26,7 +25,7 @@ def take_over(stale: list[Job], harness: Harness, take: Sink, run_folder: Path) 
     """Copy the cassettes that fit these jobs into their places and replay them. Return what must go live."""
     if not (fitting := find_fitting([job for job in stale if job.mode == "record"], harness)):
         return stale
-    require_own_cassettes(fitting)
+    harness.ownership.require(fitting)
     for job, (borrower, outcome) in fitting.items():  # all are read first, since two variants may swap
         outcome.recordings = list(_copies(borrower, job, harness.redactor))
     for job, (_, outcome) in fitting.items():
