@@ -22,7 +22,7 @@ from agentbench.runner.workers.forking import Libraries
 from agentbench.runner.workers.launcher import Launcher
 from agentbench.runner.workers.pool import Pool
 from agentbench.runner.workers.settings import WorkerSettings
-from agentbench.runner.workspace import Workspace
+from agentbench.runner.workspace import Workspace, with_variables
 
 _LIVE_AT_ONCE = 8
 _NOTABLE_SECONDS = 3.0
@@ -96,12 +96,13 @@ class Harness:
         if is_live:
             site.preload(_FOR_LIVE_WORKERS)
         usual = _LIVE_AT_ONCE if is_live and not options.first_failure else 1
-        self._pool.run(
-            jobs,
-            sink,
-            lambda: options.jobs or max(usual, site.machines()),
-            may_queue=not (is_live or options.first_failure),
-        )
+        with with_variables(self.workspace.network_variables):  # This process sends the live requests.
+            self._pool.run(
+                jobs,
+                sink,
+                lambda: options.jobs or max(usual, site.machines()),
+                may_queue=not (is_live or options.first_failure),
+            )
 
     def dismiss_workers(self) -> None:
         """Let the workers end while the caller writes its reports."""

@@ -11,6 +11,8 @@ from agentbench.intercept import dummy_keys
 from agentbench.redaction import Redactor
 from agentbench.runner.project import Project
 
+_NETWORK_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
 
 class Workspace:
     """Holds the projects of some suite files, which is nearly always one.
@@ -30,10 +32,19 @@ class Workspace:
 
     @contextmanager
     def environment(self, *, offline: bool) -> Iterator[None]:
-        """Add the project's `.env`, and dummy keys where there are none. Several projects share no `.env`."""
-        dotenv = self.projects[self.root].dotenv if len(self.projects) == 1 else {}
-        with with_variables(dotenv), dummy_keys(offline=offline):
+        """Add the project's `.env`, and dummy keys where there are none."""
+        with with_variables(self._dotenv), dummy_keys(offline=offline):
             yield
+
+    @property
+    def network_variables(self) -> dict[str, str]:
+        """Return the proxies and certificates that `.env` names."""
+        return {name: value for name, value in self._dotenv.items() if name.upper() in _NETWORK_VARIABLES}
+
+    @property
+    def _dotenv(self) -> dict[str, str]:
+        """Return the variables that `.env` adds. Several projects share no `.env`."""
+        return self.projects[self.root].dotenv if len(self.projects) == 1 else {}
 
 
 def _redactor(projects: list[Project]) -> Redactor:

@@ -1,6 +1,7 @@
 """Requests that do not end in a plain reply, recorded from a loopback server and replayed."""
 
 import json
+import os
 import socket
 import threading
 from dataclasses import replace
@@ -303,3 +304,17 @@ def test_anthropics_tool_runner_may_leave_its_history_in_a_thread(project):
     suite = {"agent": {"python": "app.py:agent"}, "cases": [case | {"expect": {"calls": ["pay", "pay"]}}]}
     project.write("suites/a.yaml", json.dumps(suite))
     assert project.run().verdicts == {"o0": "failed", "o1": "passed"}
+
+
+def test_the_kernels_live_requests_go_through_a_proxy_that_dotenv_names(project, monkeypatch):
+    for name in [name for name in os.environ if name.upper().endswith("_PROXY")]:
+        monkeypatch.delenv(name)
+    project.write(
+        "suites/s.yaml", "{agent: {name: A}, cases: [{name: a, user: Hi., expect: {reply: Hello.}}]}"
+    )
+    with ModelServer(lambda body: "Directly.") as model, ModelServer(lambda body: "Hello.") as proxy:
+        project.use(model)
+        project.write(".env", f"HTTP_PROXY={proxy.origin}")
+        ran = project.run("--live", "--model", "openai:m")
+    assert (ran.code, model.requests) == (0, []), ran
+    assert [seen.path for seen in proxy.requests] == [f"{model.url}/chat/completions"]
