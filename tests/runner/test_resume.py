@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 from support.loopback import ModelServer, Silence, Status
@@ -8,6 +9,7 @@ from support.scale import asked, case, like_the_fake, lines_in, marks, resume, s
 from agentbench.results import new_run, read_lines
 from agentbench.runner.journal import folder as module
 from agentbench.runner.journal.folder import Journal
+from agentbench.runner.planning.source_files import SourceFiles
 
 
 @pytest.fixture
@@ -179,3 +181,8 @@ def test_a_crash_while_resuming_loses_no_result(tmp_path, monkeypatch, writes):
     go_on()
     assert names("results.jsonl") == ["stays", "returns"]
     assert set(names("superseded.jsonl")) >= {"goes", "old"}
+
+
+def test_agentbenchs_own_code_is_no_part_of_an_agents_fingerprint():
+    """Otherwise each upgrade would make a resumed group chat pay again."""
+    assert list(SourceFiles().digests([], [Journal, case])) == [Path(case.__code__.co_filename)]

@@ -21,7 +21,7 @@ class SourceFiles:
 
     def digests(self, named: Iterable[tuple[str, Path]], code: Iterable[object] = ()) -> dict[Path, str]:
         """Digest the modules that references name, the files of `code`, and all that they import."""
-        waiting = {(file, file.parent) for file in _files(code)}
+        waiting = {(file, file.parent) for file in _files(code) if not refs.is_ours(str(file))}
         for reference, folder in named:
             module = refs.resolve(reference.rpartition(":")[0] or reference, folder)
             waiting |= {(file, folder) for file in _files([module])}
