@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from agentbench.kernel import Agent, GroupChat, Kernel, kernel_function
 
 __all__ = ["Agent", "GroupChat", "Kernel", "kernel_function"]
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 
 def __getattr__(name: str) -> Any:
