@@ -9,7 +9,8 @@ from typing import Any
 from agentbench.documents import Reader
 from agentbench.errors import UsageError
 from agentbench.files import read_text
-from agentbench.suite.service_spec import ports_of
+
+_SIGNS_OF_START = r"\bstart\b|\$file|\\(?:x|u00[2-7]|U0|\s)"
 
 
 def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
@@ -22,6 +23,8 @@ def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
         with suppress(UsageError):
             agents = [agent for agent in _agents(reader.read(file).data) if isinstance(agent, dict)]
             if any(agent.get("start") for agent in agents):
+                from agentbench.suite.service_spec import ports_of
+
                 ports.update(*(ports_of(str(agent.get("url"))) for agent in agents))
     return frozenset(ports)
 
@@ -29,10 +32,10 @@ def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
 def _may_start_one(file: Path) -> bool:
     """Tell from its text whether a suite may start a service.
 
-    Searching the text is far quicker than parsing it. A backslash may hide any word.
+    Searching the text is far quicker than parsing it. An escape may hide any word.
     """
     with suppress(UsageError):
-        return not file.is_file() or bool(re.search(r"start|\$file|\\", read_text(file)))
+        return not file.is_file() or bool(re.search(_SIGNS_OF_START, read_text(file)))
     return False
 
 

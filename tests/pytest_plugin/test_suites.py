@@ -156,6 +156,23 @@ def test_a_run_without_suites_loads_nothing_heavy(project, run_pytest):
     assert (tested.code, tested.outcomes) == (0, {"test_plain": "passed"}), tested
 
 
+def test_pytests_process_does_not_load_what_only_runs_cases(project, run_pytest):
+    project.write(
+        "suites/a.yaml", "agent: {}\ncases: [{name: one, user: Hi, fake: [say: a], expect: {reply: a}}]"
+    )
+    project.write(
+        "test_last.py",
+        """
+        import sys
+
+        def test_last():
+            assert not {"agentbench.checks", "agentbench.agents", "agentbench.kernel"} & sys.modules.keys()
+        """,
+    )
+    tested = run_pytest()
+    assert (tested.code, tested.outcomes) == (0, {"one": "passed", "test_last": "passed"}), tested
+
+
 def test_other_tests_are_left_alone_even_after_a_hang(project, run_pytest):
     project.write(".env", "FROM_DOTENV=1")
     project.write("suites/tools.py", "import helpers\nassert helpers.WHOSE == 'suite'\nif True:" + TOOLS)

@@ -4,7 +4,6 @@ from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Protocol
 
-from agentbench.agents.event_loop import wait
 from agentbench.channels import Target
 from agentbench.results import LiveUsage
 from agentbench.runner.jobs import TrialKey
@@ -73,6 +72,8 @@ class Meter:
 
     async def wait_async(self, model: Target) -> None:
         if self._ledger:
+            from agentbench.agents.event_loop import wait
+
             _require(await wait(self.paused_for(self._ledger.turn(self._key, *_limit_of(model)))))
 
     def turned_down(self, model: Target, seconds: float) -> None:

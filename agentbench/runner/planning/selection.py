@@ -8,7 +8,6 @@ from pathlib import Path
 from agentbench.errors import UsageError, did_you_mean
 from agentbench.results import BASE, JOURNAL, read_results, side_name, side_of
 from agentbench.runner.jobs import Entry, Job
-from agentbench.suite import fingerprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +102,8 @@ def _sample(entries: list[Entry], size: int) -> list[Entry]:
 
 def _number_of(entry: Entry) -> int:
     """Return a number that depends on the names alone, so a case keeps its shard as others are added."""
+    from agentbench.suite import fingerprint
+
     return int(fingerprint([entry.suite.name, entry.name]), 16)
 
 

@@ -14,7 +14,6 @@ from agentbench.redaction import Redactor
 from agentbench.runner.jobs import Job, JobOrder, Outcome, Sink
 from agentbench.runner.live.limits import Limits
 from agentbench.runner.recording import case_cassettes
-from agentbench.runner.trials.results import empty_result
 from agentbench.runner.workers.connection import Message
 from agentbench.runner.workers.forking import ImportEffects, Libraries
 from agentbench.runner.workers.job_queue import JobQueue
@@ -246,6 +245,8 @@ class Pool:
             self._limits.close(worker.job.key)
             worker.jobs[0] = worker.jobs[0][0], replace(worker.job, note=_STARTED_AGAIN)
         elif worker.jobs and not worker.is_ending:
+            from agentbench.runner.trials.results import empty_result
+
             error = worker.cause_of(ending)
             job = worker.finish()
             self._deliver(job, Outcome(empty_result(job, error)))
