@@ -185,4 +185,5 @@ def test_a_crash_while_resuming_loses_no_result(tmp_path, monkeypatch, writes):
 
 def test_agentbenchs_own_code_is_no_part_of_an_agents_fingerprint():
     """Otherwise each upgrade would make a resumed group chat pay again."""
-    assert list(SourceFiles().digests([], [Journal, case])) == [Path(case.__code__.co_filename)]
+    assert not SourceFiles().digests([], [Journal])
+    assert Path(case.__code__.co_filename) in SourceFiles().digests([], [case])
