@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import commands  # noqa: F401  (It adds its workloads.)
 from tabulate import tabulate
 from workloads import WORKLOADS
 
@@ -49,12 +50,12 @@ def measure(write, size, env, rounds):
         (root / "agentbench.toml").touch()
         for name in ("plugin.py", "application.py"):
             shutil.copy(HERE / name, root / "suites")
-        commands = write(root, size)
-        for words in commands.before:
+        plan = write(root, size)
+        for words in plan.before:
             run(words, root, env)
         times = {}
-        for interface, words in commands.timed.items():
-            codes = (commands.exit_code, min(commands.exit_code, 1))  # pytest has one code for all failures
+        for interface, words in plan.timed.items():
+            codes = (plan.exit_code, min(plan.exit_code, 1))  # pytest has one code for all failures
             copies = (shutil.copytree(root, Path(scratch, f"{interface} {n}")) for n in range(rounds))
             times[interface] = min(run(words, copy, env, codes) for copy in copies)
         return times
