@@ -54,14 +54,74 @@ def _(root, size):
 @workload("conversations to `import`", 200)
 def _(root, size):
     call = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": '{"guest": "g"}'}}
+    found = [{"table": n, "guests": [{"name": "Ada", "wishes": ["window", "quiet"]}]} for n in range(5)]
     answer = [
         {"role": "assistant", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "1", "content": "[]"},
+        {"role": "tool", "tool_call_id": "1", "content": json.dumps(found)},
         {"role": "assistant", "content": "Found it."},
     ]
     lines = [json.dumps({"messages": [{"role": "user", "content": f"g{n}"}, *answer]}) for n in range(size)]
     (root / "log.jsonl").write_text("\n".join(lines))
     return Commands({"command line": cli("import", "conversation", "log.jsonl", "-o", "imported")})
+
+
+@workload("moved suites to `record` again", 10)
+def _(root, size):
+    for number in range(size):
+        write(root, 2, name=f"desk{number}")
+    before = [cli("record", "suites", *LIVE), ["-c", "import os; os.renames('suites', 'moved/suites')"]]
+    return Commands({"command line": cli("record", "moved", "--all", *LIVE)}, before)
+
+
+@workload("cases to `list`", 1000)
+def _(root, size):
+    write(root, size)
+    return Commands({"command line": cli("list", "suites")})
+
+
+@workload("cassettes to `prune`", 200)
+def _(root, size):
+    write(root, size // 2)
+    write(root, size // 2, name="gone")
+    before = [cli("record", "suites", *LIVE), ["-c", "import os; os.remove('suites/gone.yaml')"]]
+    return Commands({"command line": cli("prune", "--yes")}, before)
+
+
+@workload("tries of `explore`", 100)
+def _(root, size):
+    write(root, 1)
+    with (root / "suites/desk.yaml").open("a") as suite:
+        suite.write("stubs: {look_up: {returns: []}}\nexplore: {tools: [look_up]}\n")
+    return Commands({"command line": cli("explore", "suites", "--examples", str(size))})
+
+
+@workload("labels to `calibrate`", 100)
+def _(root, size):
+    turn = {"fake": [{"say": "Hello."}], "expect": {"judge": "polite"}}
+    cases = [{"name": f"case {n}", "user": f"g{n}", **turn} for n in range(size)]
+    (root / "suites/desk.yaml").write_text(
+        json.dumps({"agent": {}, "judge_model": "openai:judge", "cases": cases})
+    )
+    labels = "".join(f"case {n},polite,{json.dumps(n % 3 > 0)}\n" for n in range(size))
+    (root / "labels.csv").write_text("case,name,met\n" + labels)
+    timed = cli("calibrate", "judged", "--labels", "labels.csv", "-o", "calibrated")
+    return Commands({"command line": timed}, [cli("record", "suites", "-o", "judged")])
+
+
+@workload("turns of `chat`", 10)
+def _(root, size):
+    write(root, 1)
+    timed = cli("chat", "suites/desk.yaml", *LIVE, "--save", "a talk")
+    return Commands({"command line": timed}, typed="".join(f"g{n}\n" for n in range(size)))
+
+
+@workload("other files in the project", 1000)
+def _(root, size):
+    for number in range(size):
+        (folder := root / f"src/package{number // 10}").mkdir(parents=True, exist_ok=True)
+        (folder / f"module{number}.py").touch()
+    timed = cli("init", "--agent", "suites/plugin.py:outside")
+    return Commands({"`init`": timed, "`schema`": cli("schema")})
 
 
 COMMIT_AND_EDIT = """

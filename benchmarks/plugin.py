@@ -34,13 +34,23 @@ def _client():
     return OpenAI()
 
 
+def with_new_client(messages: list[dict]) -> str:
+    """An agent that makes a client for each message."""
+    from openai import OpenAI
+
+    with OpenAI() as client:
+        return _answer(client, messages)
+
+
 def outside(messages: list[dict]) -> str:
     """An agent on the bare SDK."""
+    return _answer(_client(), messages)
+
+
+def _answer(client, messages: list[dict]) -> str:
     tools = [{"type": "function", "function": {"name": "look_up"}}]
     while True:
-        message = (
-            _client().chat.completions.create(model="m", messages=messages, tools=tools).choices[0].message
-        )
+        message = client.chat.completions.create(model="m", messages=messages, tools=tools).choices[0].message
         if not message.tool_calls:
             return message.content
         messages = [*messages, message.model_dump(exclude_none=True)]

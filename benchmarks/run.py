@@ -24,6 +24,8 @@ MOST_GROWTH = 12
 
 
 def respond(body):
+    if body["model"] == "judge":
+        return Reply(json.dumps({"reason": "It is polite.", "met": True}))
     last = body["messages"][-1]
     if last["role"] == "tool":
         return Reply("Found it." + " And more." * 20, input_tokens=100, output_tokens=60)
@@ -31,10 +33,13 @@ def respond(body):
     return Reply(calls=[ToolCall("1", "look_up", arguments)], input_tokens=100, output_tokens=10)
 
 
-def run(words, root, env, exit_codes=(0,)):
+def run(words, root, env, exit_codes=(0,), typed=""):
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as said:
-        code = subprocess.call([sys.executable, *words], cwd=root, env=env, stdout=said, stderr=said)
+        command = [sys.executable, *words]
+        code = subprocess.run(
+            command, cwd=root, env=env, input=typed.encode(), stdout=said, stderr=said
+        ).returncode
         seconds = time.perf_counter() - start
         if code not in exit_codes:
             said.seek(0)
@@ -57,7 +62,7 @@ def measure(write, size, env, rounds):
         for interface, words in plan.timed.items():
             codes = (plan.exit_code, min(plan.exit_code, 1))  # pytest has one code for all failures
             copies = (shutil.copytree(root, Path(scratch, f"{interface} {n}")) for n in range(rounds))
-            times[interface] = min(run(words, copy, env, codes) for copy in copies)
+            times[interface] = min(run(words, copy, env, codes, plan.typed) for copy in copies)
         return times
 
 

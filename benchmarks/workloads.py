@@ -16,6 +16,7 @@ class Commands:
     timed: dict[str, list[str]]
     before: list[list[str]] = field(default_factory=list)
     exit_code: int = 0
+    typed: str = ""  # what the timed commands read from stdin
 
 
 WORKLOADS: dict[str, tuple[Callable[[Path, int], Commands], int]] = {}
@@ -158,6 +159,53 @@ def _(root, size):
     write(root, size, agent="python: 'plugin.py:outside'")
     (root / "test_plain.py").write_text(PLAIN_TEST.replace("SIZE", str(size)))
     return Commands(suites() | {"Python": ["-m", "pytest", "-q", "-p", "no:cacheprovider", "test_plain.py"]})
+
+
+@workload("cases of an agent that makes new clients", 50)
+def _(root, size):
+    write(root, size, agent="python: 'plugin.py:with_new_client'")
+    return Commands(suites())
+
+
+@workload("items in each of 3 failing `$unordered`", 20)
+def _(root, size):
+    wanted = [{"guest": "g", "table": table, "note": "by the door"} for table in range(size)]
+    call = {"call": "look_up", "args": {"guest": "g", "rows": size}}
+    turn = {"user": "g", "fake": [call, {"say": "Found it."}]}
+    expect = {"calls": [{"call": "look_up", "result": {"$unordered": wanted}}]}
+    cases = [{"name": f"case {n}", **turn, "expect": expect} for n in range(3)]
+    (root / "suites/desk.yaml").write_text(f"agent: {{{PLUGINS}}}\ncases: {json.dumps(cases)}")
+    return Commands(suites(), exit_code=1)
+
+
+@workload("OpenAPI operations", 50)
+def _(root, size):
+    def reference(number):
+        return {"$ref": f"#/components/schemas/Model{number}"}
+
+    schemas, paths = {}, {}
+    for n in range(size):
+        fields = {f"field_{n}_{k}": {"type": "string", "description": "A field."} for k in range(10)}
+        schemas[f"Model{n}"] = {"properties": fields | ({"parent": reference(n // 3)} if n else {})}
+        paths[f"/r{n}"] = {
+            "post": {"requestBody": {"content": {"application/json": {"schema": reference(n)}}}}
+        }
+    api = {"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}}
+    (root / "suites/api.json").write_text(json.dumps(api))
+    agent = {"plugins": {"api": {"openapi": "api.json", "base_url": "https://api.example"}}}
+    case = {"name": "greets", "user": "Hi.", "fake": [{"say": "Hello."}], "expect": {"calls": []}}
+    (root / "suites/desk.yaml").write_text(json.dumps({"agent": agent, "cases": [case]}))
+    return Commands(suites())
+
+
+@workload("records in a module, in 100 cases", 3000)
+def _(root, size):
+    write(root, 100)
+    with (root / "suites/plugin.py").open("a") as plugin:
+        plugin.write(
+            f"GUESTS = {{n: {{'name': str(n), 'visits': [{{'table': n}}]}} for n in range({size})}}\n"
+        )
+    return Commands(suites())
 
 
 @workload("cases of a Node service", 200)
