@@ -140,8 +140,7 @@ def test_an_outside_agents_crashes_are_found_and_saved(project, server):
         SCHEMA = {"type": "object", "properties": {"order": {"type": "string"}}, "required": ["order"]}
         TOOLS = [{"type": "function", "function": {"name": "status", "parameters": SCHEMA}}]
 
-        def run(text):
-            messages = [{"role": "user", "content": text}]
+        def run(messages):
             while True:
                 body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
                 request = Request(URL, body, {"content-type": "application/json"})
