@@ -37,13 +37,11 @@ def run(words, root, env, exit_codes=(0,), typed=""):
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as said:
         command = [sys.executable, *words]
-        code = subprocess.run(
-            command, cwd=root, env=env, input=typed.encode(), stdout=said, stderr=said
-        ).returncode
+        done = subprocess.run(command, cwd=root, env=env, input=typed.encode(), stdout=said, stderr=said)
         seconds = time.perf_counter() - start
-        if code not in exit_codes:
+        if done.returncode not in exit_codes:
             said.seek(0)
-            sys.exit(f"{' '.join(words)} exited with {code}:\n{said.read()[-2000:]}")
+            sys.exit(f"{' '.join(words)} exited with {done.returncode}:\n{said.read()[-2000:]}")
     return seconds
 
 

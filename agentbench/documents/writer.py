@@ -42,14 +42,17 @@ class Layout(NamedTuple):
         return [bullet + first, *_indented(rest, len(bullet))]
 
     def _entry(self, key: str, value: Any) -> list[str]:
-        head, is_long = f"{flow(key)}:", not self.compact and _is_long(value)
-        if _is_block_mapping(value) and (is_long or key in _ALWAYS_BLOCKS):
+        head = f"{flow(key)}:"
+        if _is_block_mapping(value) and (key in _ALWAYS_BLOCKS or self._wraps(value)):
             return [head, *_indented(self.lines(value), self.indent)]
-        if isinstance(value, list) and (is_long or any(isinstance(item, dict) for item in value)):
+        if isinstance(value, list) and (any(isinstance(item, dict) for item in value) or self._wraps(value)):
             return [head, *_indented(self.lines(value), self.list_indent)]
         if isinstance(value, str) and _is_paragraphs(value):
             return [f"{head} |-", *_indented(value.split("\n"), self.indent)]
         return [f"{head} {_inline(value)}"]
+
+    def _wraps(self, value: Any) -> bool:
+        return not self.compact and _is_long(value)
 
 
 def dump(data: object, *, compact: bool = False) -> str:
