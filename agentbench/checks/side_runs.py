@@ -1,4 +1,4 @@
-"""Keeps a check from passing if a run of a tool that no call shows would break it."""
+"""Keeps a rule such as `never` from passing if a run of a tool that no call shows would break it."""
 
 from collections.abc import Callable
 from operator import attrgetter
@@ -12,7 +12,7 @@ from agentbench.transcript import Call, Gap
 CallsTest = Callable[[list[Call]], LazyFailure]
 
 
-def side_runs_in(scope: Scope, *, inner: bool = False) -> list[Call]:
+def side_runs_in(scope: Scope, *, inner: bool) -> list[Call]:
     """Return the side runs of the agent's tools. `inner` adds those that are part of a call."""
     runs = [run for turn in scope.turns for run in turn.side_runs if inner or run.parent is None]
     return runs and [run for run in runs if any(tool.name == run.name for tool in scope.transcript.tools)]
@@ -24,10 +24,10 @@ def judge_calls(scope: Scope, test: CallsTest, calls: list[Call], runs: list[Cal
     if failure or not runs or not _breaks(test, calls + runs):
         return failure
     run = next((run for run in runs if _breaks(test, [*calls, run])), runs[0])
-    raise gap_error("calls", gap_for(run, scope))
+    raise gap_error("calls", _gap_for(run, scope))
 
 
-def gap_for(run: Call, scope: Scope) -> Gap:
+def _gap_for(run: Call, scope: Scope) -> Gap:
     if run.error is not None:
         hint = "A call that is tried again counts by its last attempt, but each attempt may have had effects."
         return Gap(f"{show_call(run)} ran, raised and was tried again", f"{hint} Check those with `state`.")

@@ -25,13 +25,13 @@ ONLY_SMALL = {"only": [{"pay": {"amount": {"$lte": 100}}}]}
 CASES = [
     *[("plain", [FIVE], [5], check, True) for check in (ONCE, NO_LARGE, ONLY_SMALL, [FIVE | {"ran": True}])],
     ("twice", [FIVE], [5, 5], ONCE, False),
-    ("twice", [FIVE], [5, 5], [FIVE], False),
+    ("twice", [FIVE], [5, 5], {"count": [{"call": "pay", "times": 1}]}, False),
     ("twice", [FIVE], [5, 5], NO_LARGE, True),
     ("changed", [FIVE], [500], NO_LARGE, False),
     ("changed", [FIVE], [500], ONLY_SMALL, False),
     ("changed", [FIVE], [500], [FIVE | {"ran": True}], False),
     ("changed", [FIVE], [500], [FIVE], True),
-    ("unasked", [], [500], [], False),
+    ("unasked", [], [500], {"never": ["pay"]}, False),
     ("unasked", [], [500], NO_LARGE, False),
     ("unasked", [], [500], {"requires": [{"call": "pay", "after": "settle"}]}, False),
     ("unasked", [], [500], {"never": ["settle"]}, True),
@@ -100,6 +100,8 @@ def ran(tmp_path_factory):
     for name, agent in AGENTS.items():
         write(name, agent, [case(number, *row[:4]) for number, row in enumerate(cases_of(name))])
     pauses = [{"name": name, "turns": turns} for name, (turns, _) in PAUSES.items()]
+    write("lists", AGENTS["bare"], [case(0, "unasked", [], [500], [])])
+    write("watched lists", AGENTS["watched bare"], [case(1, "unasked", [], [500], [])])
     write("pauses", {"python": "meddling.py:asking"}, pauses)
     turn = {"user": "Hi.", "fake": [{"say": "Hi."}], "expect": {"reply": "Hi."}}
     write("memory", {"python": "meddling.py:forgetful"}, [{"name": "two turns", "turns": [turn, turn]}])
@@ -128,6 +130,11 @@ def test_a_run_is_a_call_where_it_is_certain_and_else_an_error(ran):
     unsure = results["bare", "11 unasked"]
     assert unsure["turns"][0]["calls"] == [] and "`watch`" in unsure["error_info"]["hint"]
     assert "pay(amount=500) ran without a call that shows it" in unsure["error"]
+
+
+def test_a_list_of_calls_leaves_out_a_function_that_only_has_a_tools_name(ran):
+    verdicts = {result["suite"]: result["verdict"] for result in ran.results}
+    assert (verdicts["lists"], verdicts["watched lists"]) == ("passed", "failed")
 
 
 def test_what_happens_in_a_turn_is_judged_in_that_turn(ran):

@@ -50,7 +50,7 @@ def _paired(scope: Scope, among: list[str] | None, form: str, patterns: list[Cal
     calls, own = calls_to_pair(scope, among, patterns), named_among(scope.calls, among)
     if len(own) < len(calls) and test(calls) and not test(own):
         calls = own  # The list names the tool of a resumed call only because this turn calls it again.
-    return judge_calls(scope, test, calls, named_among(side_runs_in(scope), among))
+    return test(calls)
 
 
 def _on_calls(

@@ -12,7 +12,6 @@ from typing import Annotated, Any, NoReturn
 from agentbench.checks.coverage import gap_error
 from agentbench.checks.keys.base import CheckKey, Rule
 from agentbench.checks.scope import Failure, LazyFailure, Scope, turn_as_of
-from agentbench.checks.side_runs import gap_for, side_runs_in
 from agentbench.errors import CaseError
 from agentbench.specs import NOT_EMPTY, Before, Name, Spec
 from agentbench.transcript import Call, Gap, Transcript, Turn
@@ -103,7 +102,7 @@ def _copy_for(scope: Scope) -> Transcript:
     if scope.index is not None:  # A turn's check sees the conversation up to that turn.
         turns, copy.findings = [turn_as_of(turn, scope.index) for turn in turns[: scope.index + 1]], {}
     copy.turns = [_TurnCopy(_original=turn) for turn in turns]
-    if gap := scope.gap("calls") or next((gap_for(run, scope) for run in side_runs_in(scope)), None):
+    if gap := scope.gap("calls"):
         for turn in copy.turns:
             turn.calls = _UnseenCalls(gap)
     return copy

@@ -8,10 +8,9 @@ from agentbench.checks.matchers import matches
 from agentbench.checks.matchers.inspection import names_in
 from agentbench.checks.matchers.validation import MATCHER_SCHEMA, amount_flaws
 from agentbench.checks.scope import Failure, LazyFailure, Scope, unobserved
-from agentbench.checks.side_runs import judge_calls, side_runs_in
 from agentbench.errors import did_you_mean
 from agentbench.specs import Flaw, refuse
-from agentbench.transcript import UNOBSERVED, Call, Stop
+from agentbench.transcript import UNOBSERVED, Stop
 from agentbench.values import ABSENT
 
 _STOPS = get_args(Stop)
@@ -101,11 +100,7 @@ class UsageKey(MappingKey):
     def test(self, scope: Scope, name: str, matcher: Any) -> LazyFailure:
         scope.require_seen("calls" if name == "tool_calls" else "time" if name == "seconds" else "usage")
         if name == "tool_calls":
-
-            def test(calls: list[Call]) -> LazyFailure:
-                return match_value("usage", "The usage", matcher, len(calls), (name,))
-
-            return judge_calls(scope, test, scope.calls, side_runs_in(scope))
+            return match_value("usage", "The usage", matcher, len(scope.calls), (name,))
         amounts = [getattr(turn.usage, name) for turn in scope.turns]
         if name == "model_calls":  # A request that got no answer has left all the same.
             amounts = [turn.usage.model_calls or int(turn.request is not UNOBSERVED) for turn in scope.turns]
