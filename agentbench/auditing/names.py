@@ -1,7 +1,8 @@
 """Holds the names in the rules against the tools and arguments in the logs.
 
 A misspelt name matches nothing, so its rule would always pass. But so does the name of a tool that the agent
-rightly never called. A name is therefore a mistake only if the logs show what was meant.
+rightly never called, and that may be close to another, as `lock_account` is to `block_account`. A name is
+therefore a mistake only if the logs show that it is one.
 """
 
 import re
@@ -40,12 +41,14 @@ class LoggedNames:
         self._calls, self._named = always.calls, always.tool_names
         self._guarded = list(guarded_arguments(always.calls)) if always.calls else []
         self._tools = {name: Tool(name) for name in declared}
+        self._offered: set[str] = set()  # A log has these in its list of all the agent's tools.
         self._ruled: set[str] = set()  # A rule looks at the arguments of these tools.
         self._closed: set[str] = set()  # A schema lists all the arguments of these.
         # Each argument has whether it was ever a list or a mapping, or None if it was only declared.
         self._arguments: dict[str, dict[str, bool | None]] = defaultdict(dict)
 
     def add(self, log: Log) -> None:
+        self._offered.update(log.tools)
         for name, tool in tools_of(log, self._named).items():
             self._tools[name] = tool
             if any(is_named(tool, guard[1]) for guard in self._guarded):
@@ -70,14 +73,20 @@ class LoggedNames:
         named += [(("among", index), name) for index, name in enumerate(self._calls.among or ())]
         for path, name in named:
             if not self._logged_as(name):
-                meant = _meant_by(name, (end for tool in self._tools for end in _endings(tool)))
-                hint = f" Did you mean `{meant}`? If not, declare the tool under `agent`." if meant else ""
-                yield Unknown(path, f"no log offered or called `{name}`.{hint}", bool(meant), name)
+                yield self._unknown_tool(path, name)
         for guard in self._guarded:
             yield from self._unknown_argument(*guard)
 
     def _logged_as(self, name: str) -> list[str]:
         return [logged for logged, tool in self._tools.items() if is_named(tool, name)]
+
+    def _unknown_tool(self, path: KeyPath, name: str) -> Unknown:
+        message = f"no log offered or called `{name}`."
+        if not (meant := _meant_by(name, (end for tool in self._tools for end in _endings(tool)))):
+            return Unknown(path, message, False, name)
+        is_mistake = _has_same_letters(name, meant) or any(meant in _endings(tool) for tool in self._offered)
+        hint = f"Did you mean `{meant}`?" + " If not, declare the tool under `agent`." * is_mistake
+        return Unknown(path, f"{message} {hint}", is_mistake, name)
 
     def _unknown_argument(self, path: KeyPath, tool: str, argument: str, matcher: Any) -> Iterator[Unknown]:
         logged = self._logged_as(tool)
@@ -89,8 +98,8 @@ class LoggedNames:
                 yield Unknown(path, f"{message} {hint}", True)
         elif known:
             meant = _meant_by(argument, known)
-            is_mistake = bool(meant) or self._closed.issuperset(logged)
-            hint = did_you_mean(argument, [meant] if meant else known) if is_mistake else ""
+            is_mistake = _has_same_letters(argument, meant or "") or self._closed.issuperset(logged)
+            hint = did_you_mean(argument, [meant] if meant else known) if meant or is_mistake else ""
             message = f"no log has the argument `{argument}` for `{tool}`. {hint}"
             yield Unknown(path, message.rstrip(), is_mistake)
 
@@ -101,7 +110,12 @@ def _endings(name: str) -> list[str]:
 
 
 def _meant_by(name: str, known: Iterable[str]) -> str | None:
-    return next((other for other in known if _is_misspelling(_letters(name), _letters(other))), None)
+    close = (other for other in known if _is_misspelling(_letters(name), _letters(other)))
+    return max(close, key=lambda other: _has_same_letters(name, other), default=None)
+
+
+def _has_same_letters(one: str, other: str) -> bool:
+    return sorted(_letters(one)) == sorted(_letters(other))
 
 
 def _letters(name: str) -> str:

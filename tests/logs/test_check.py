@@ -186,7 +186,11 @@ def test_a_saved_failure_that_only_a_tool_caused_is_pointed_out(project):
 @pytest.mark.parametrize(
     ("never", "code"),
     [
-        ("refnd", 2),
+        ("fnid", 2),
+        ("fined", 2),
+        ("refnd", 0),
+        ("prefund", 0),
+        ("refund: {orders: 7}", 0),
         ("Re_fund", 2),
         ("reufnd", 2),
         ("refund: {ordre: 7}", 2),
