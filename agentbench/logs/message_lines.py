@@ -6,7 +6,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from agentbench.errors import UsageError
@@ -49,7 +49,7 @@ class MessageLines:
         for _, rows in groupby(self._db.execute(query), lambda row: row[0]):
             lines = [pickle.loads(row[1]) for row in rows]
             if session_of(lines[0].data):
-                yield _in_order(lines)
+                yield from map(_in_order, _uses_of_id(lines))
             elif lines[0].start.file in self._files_with_ids:
                 yield lines[0].error(
                     "this message has no session's id, though others in its file do", hint=_HINT
@@ -58,6 +58,23 @@ class MessageLines:
                 yield lines[0].error(f"this file may hold several conversations, since {sign}", hint=_HINT)
             else:
                 yield lines
+
+
+def _uses_of_id(lines: list[JsonSource]) -> list[list[JsonSource]]:
+    """Split a session's lines where its system message comes again, in another file or for another user.
+
+    Ids may be counted anew in each file. Some applications log that message in each turn, which starts none.
+    """
+    starts = _beginnings([line.data for line in lines])
+    owners = {(lines[at].start.file, str(first(lines[at].data, "user_id", "userId"))) for at in starts}
+    cuts = starts[1:] if len(owners) == len(starts) else []
+    return [lines[start:end] for start, end in pairwise([0, *cuts, len(lines)])]
+
+
+def _beginnings(messages: list[Json]) -> list[int]:
+    """List the places of the system message with which the messages begin."""
+    opening = "system", messages[0].get("content")
+    return [at for at, each in enumerate(messages) if (each.get("role"), each.get("content")) == opening]
 
 
 def _in_order(lines: list[JsonSource]) -> list[JsonSource]:
@@ -85,7 +102,7 @@ def _sign_of_several(messages: list[Json]) -> str | None:
     for key, values in of_users.items():
         if len(values) > 1 and (values & of_others[key] or _NAMES_AN_OWNER.search(key)):
             return f"its messages differ in `{key}`"
-    if messages[0].get("role") == "system" and messages[0] in messages[1:]:
+    if len(_beginnings(messages)) > 1:
         return "its system message comes again"
     return None
 

@@ -123,12 +123,28 @@ SYSTEM = {"role": "system", "content": "Be kind."}
         said("a", ticket=1) + said("b", ticket=2),
         said("a", context={"case": "x"}) + said("b", context={"case": "y"}),
         lines(USER | {"user_id": 1}, DONE, USER | {"user_id": 2}, DONE),
-        lines(SYSTEM, USER, DONE, SYSTEM, USER, DONE),
+        lines(SYSTEM | {"time": 1}, USER, DONE, SYSTEM | {"time": 2}, USER, DONE),
         said("a", session_id="s") + said("b"),
     ],
 )
 def test_messages_are_not_joined_on_a_guess(folder, content):
     assert "`session_id`" in folder({"a.jsonl": content})[-1].hint
+
+
+def begun(**fields):
+    return lines(*(each | {"thread": 1} | fields for each in (SYSTEM, USER, DONE))) + b"\n"
+
+
+@pytest.mark.parametrize(
+    ("contents", "turns"),
+    [
+        ({"a.jsonl": begun(), "b.jsonl": begun()}, [1, 1]),
+        ({"a.jsonl": begun(user_id=1) + begun(user_id=2)}, [1, 1]),
+        ({"a.jsonl": begun() + begun(), "b.jsonl": begun()}, [3]),
+    ],
+)
+def test_an_id_that_is_used_again_joins_nothing(folder, contents, turns):
+    assert [len(log.turns) for log in folder(contents)] == turns
 
 
 def test_the_fields_of_a_message_do_not_split_a_conversation(folder):
