@@ -58,7 +58,7 @@ def import_target(target: str, folder: Path) -> ModuleType:
         message = f"cannot import {target}: {describe(error)}"
         raise UsageError(message, position=user_position(error), detail=user_trace(error)) from None
     new = [sys.modules[name] for name in sys.modules.keys() - before]
-    if stale := stale_copy_error(filter(is_users_module, new)):
+    if stale := stale_copy_error(filter(is_users_module, new), find_root(folder)):
         raise UsageError(stale.message, hint=stale.hint, detail=stale.detail)
     _by_path[key] = module
     return module

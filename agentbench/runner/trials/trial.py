@@ -119,7 +119,7 @@ class Trial:
         if error and evaluation and not evaluation.error and self._failed_call_explains(error):
             error = None
         if not skipped:  # The case may have imported an installed package only now.
-            error = stale_copy_error(project_modules()) or error
+            error = stale_copy_error(project_modules(), self.job.entry.project.root) or error
         rerecord_mode: Mode = "record_judge" if self._finished_turns else "record"
         recordings = [] if self.job.entry.skip else self._recordings(error)
         is_stale, player = error is not None and error.kind == "cassette", self.channel.player
