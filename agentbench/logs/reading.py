@@ -147,18 +147,22 @@ def _span_reader(data: Any) -> SpanReader | None:
 
 
 def _unpacked(source: JsonSource) -> list[JsonSource]:
-    """Unpack a list of conversations or spans, also from under a key. Any other value stays as it is."""
+    """Unpack a list of conversations, spans or several sessions' messages, also from under a key."""
     lists = [source]
     if isinstance(source.data, dict):
         lists = [source.at(key) for key in _LIST_KEYS if key in source.data and not _span_reader(source.data)]
     for each in lists:
-        if isinstance(each.data, list) and any(map(_is_record, each.data)):
+        if isinstance(each.data, list) and (any(map(_is_record, each.data)) or _mixes_sessions(each.data)):
             return each.items()
     return [source]
 
 
 def _is_record(data: Any) -> bool:
     return is_conversation(data) or _span_reader(data) is not None
+
+
+def _mixes_sessions(items: list[Any]) -> bool:
+    return len({session_of(item) for item in items if is_message(item)} - {""}) > 1
 
 
 def _from_lines(lines: list[JsonSource], damaged: set[str]) -> Log | UsageError:
