@@ -10,8 +10,10 @@ from agentbench.specs import NOT_EMPTY, After, Before, Bounds, Flaw, FlawsError,
 from agentbench.suite.agent_spec import AgentSpec
 from agentbench.suite.media import UserMessage
 from agentbench.suite.stub_spec import HttpSpec, Stubs
+from agentbench.transcript import to_json
 from agentbench.turn_input import Approval, Resume, TurnInput
 from agentbench.values import as_list
+from agentbench.wire.arguments import compact_text
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
@@ -70,7 +72,19 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
         )
     if "content" not in message and "tool_calls" not in message:
         raise ValueError("a message needs `content`")
+    if _is_data(content := message.get("content"), role):
+        return message | {"content": compact_text(to_json(content))}  # A model takes only text or parts.
     return message
+
+
+def _is_data(content: Any, role: str) -> bool:
+    """Tell whether content is a number, or a tool's result that is written as a mapping or a list."""
+    if isinstance(content, list):
+        are_parts = all(
+            isinstance(part, str) or (isinstance(part, dict) and "type" in part) for part in content
+        )
+        return role == "tool" and not are_parts
+    return isinstance(content, int | float) or (role == "tool" and isinstance(content, dict))
 
 
 _Tags = Annotated[list[Text], Before(as_list, str | list[str])]

@@ -112,6 +112,14 @@ cases:
             - {role: user, content: I am Ada}
             - {role: assistant, content: Hello}
             - {role: user, content: "4"}
+  - name: passed with data in its history
+    history:
+      - {role: user, content: 7}
+      - {role: assistant, tool_calls: [{id: a, type: function, function: {name: is_eco, arguments: "{}"}}]}
+      - {role: tool, tool_call_id: a, content: [{eco: true}]}
+    user: hi
+    fake: [{say: Hello}]
+    expect: {request: {$partial: {messages: {$contains: {$partial: {content: '[{"eco":true}]'}}}}}}
   - name: failed in an early turn, and the later ones run
     turns: [{user: a, fake: [{say: darn}]}, {user: b, fake: [{say: fine}], expect: {reply: fine}}]
   - {name: error with no step, user: hello}
@@ -210,7 +218,7 @@ def ran(tmp_path_factory):
 
 def test_each_case_gets_its_verdict(ran):
     assert ran.code == 1, ran
-    assert len(ran.verdicts) == 34
+    assert len(ran.verdicts) == 35
     assert {case: verdict for case, verdict in ran.verdicts.items() if not case.startswith(verdict)} == {}, (
         ran
     )
