@@ -201,14 +201,18 @@ def add_unasked_call(
     """Add a call for a run that no model asked for. `beside` is the call that it repeats, if any.
 
     A run inside another call, or of a function that is not known as a tool, is only a side run.
+    One that tries a failed run again belongs to the same call.
     """
     builder, outer = channel.builder, channel.attribution.call
     if not builder.transcript.turns or builder.turn.reply is not None:  # The test's own code runs it.
         return None
     arguments = _as_json(arguments) if isinstance(arguments, Mapping) else json_or(arguments, "")
     if not beside and (outer or not builder.has_tool(name)):
-        channel.report(events.SideRunSeen(name, plugin, arguments, outer))
+        channel.report(events.SideRunSeen(name, plugin, arguments, outer, is_from_framework=True))
         return None
+    for call in builder.turn.calls:
+        if call.unasked and (call.name, call.args) == (name, arguments) and builder.may_be_retried(call):
+            return call
     agent = beside.agent if beside else channel.attribution.speaker
     parent = next((call for call in builder.calls.values() if beside and call.id == beside.parent), None)
     asked = ToolCall("", name, as_text(arguments))

@@ -136,6 +136,7 @@ class SideRunSeen(ConversationEvent):
     arguments: Any
     parent: Call | None = None
     error: str | None = None  # it was an attempt that raised
+    is_from_framework: bool = False  # its function may be watched too, and so report the same run
 
 
 class CallStarted(ConversationEvent):

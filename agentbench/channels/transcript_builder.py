@@ -45,6 +45,7 @@ class TranscriptBuilder:
         self._unread_ending: str | None = None  # what keeps the ending of the last of them from being known
         self._unanswered: dict[int, ModelCall] = {}  # by the `id` of the request
         self._running: dict[str, tuple[Call, float]] = {}  # each with the time of its start, by its id
+        self._framework_runs: list[Call] = []  # this turn's side runs that only a framework has reported
 
     @property
     def turn(self) -> Turn:
@@ -64,6 +65,12 @@ class TranscriptBuilder:
                 return tool.parameters
         return {}
 
+    def may_be_retried(self, call: Call) -> bool:
+        """Tell whether the call has failed, in this turn and since the model was last asked."""
+        is_recent = all(asked.round <= call.round for asked in self.turn.model_calls[-1:])
+        is_in_turn = call.resumed_in == len(self.transcript.turns) - 1 or call in self.turn.calls
+        return call.error is not None and is_recent and is_in_turn
+
     def _start_outside(self, event: events.OutsideAgentStarted) -> None:
         self.transcript.is_outside, self.transcript.shows_calls = True, event.is_watched
         self.transcript.reports_calls = event.reports_calls
@@ -71,6 +78,7 @@ class TranscriptBuilder:
     def _start_turn(self, event: events.TurnStarted) -> None:
         self.transcript.turns.append(Turn(event.user))
         self._stops.clear()
+        self._framework_runs.clear()
         self._unread_ending = None
         self.announced_requests = min(
             self.announced_requests, self.requests
@@ -155,6 +163,7 @@ class TranscriptBuilder:
         parent = event.parent.id if event.parent else None
         self._add_call(event.asked, Tool(event.asked.name, event.plugin), event.agent, parent)
         self.calls[event.asked].unasked = event.is_unasked
+        self._drop_framework_run(self.calls[event.asked])
 
     def _add_side_run(self, event: events.SideRunSeen) -> None:
         run = Call(
@@ -162,7 +171,20 @@ class TranscriptBuilder:
         )
         if event.parent:
             run.parent, run.agent = event.parent.id, event.parent.agent
+        if event.is_from_framework:
+            self._framework_runs.append(run)
+        elif run.error is None:
+            self._drop_framework_run(run)
         self.turn.side_runs.append(run)
+
+    def _drop_framework_run(self, run: Call) -> None:
+        """Count a run once, if first its framework and now its watched function have reported it."""
+        for earlier in reversed(self._framework_runs):
+            is_alike = not isinstance(earlier.args, dict) or has_arguments(run, earlier.args)
+            if run.parent and (earlier.name, earlier.parent) == (run.name, run.parent) and is_alike:
+                self._framework_runs.remove(earlier)
+                self.turn.side_runs.remove(earlier)
+                return
 
     def _add_call(self, asked: ToolCall, tool: Tool, agent: str | None, parent: str | None) -> None:
         id, arguments = f"c{len(self.calls) + 1}", arguments_of(asked.arguments)

@@ -76,7 +76,9 @@ def _times(number: int) -> str:
 
 def extra(calls: list[Call]) -> Failure:
     subject = f"A call of {calls[0].name} was" if len(calls) == 1 else f"{len(calls)} calls were"
-    return Failure("extra_call", f"{subject} not expected:{call_lines(calls)}")
+    hint = "\n  If your code is meant to run it, list it too, or name the other tools under `among`."
+    message = f"{subject} not expected:{call_lines(calls)}"
+    return Failure("extra_call", message + hint if any(call.unasked for call in calls) else message)
 
 
 def _wrong_order(patterns: list[CallPattern], calls: list[Call]) -> Failure:

@@ -71,6 +71,26 @@ PAUSES = {
     ),
 }
 
+CLOSE, RESEARCH = {"call": "close_account"}, {"call": "research", "args": {"topic": "tea"}}
+CONCLUDE = {"call": "final_result", "args": {"topic": "green"}}
+NESTING, RETRIED = {"python": "meddling.py:nesting"}, ("retry", [], [5, 5], [FIVE | {"result": "paid"}])
+RETRYING = {"filters": FILTERS | {"prompt": ["meddling.py:retry_before_prompt"]}}
+AT_MOST_ONCE = {"count": [{"call": "pay", "ran": True, "times": {"$lte": 1}}]}
+AS_ASKED = {"only": [RESEARCH, CONCLUDE], "count": [{"call": "research", "times": 1}]}
+# For each suite: its agent, its one case, and the verdict.
+SINGLE = {
+    "retried by LangChain": ({"python": "meddling.py:prefetching"}, RETRIED, "passed"),
+    "retried by a filter": (AGENTS["kernel"] | RETRYING, RETRIED, "passed"),
+    "nested under another name": (NESTING, ("plain", [CLOSE], [5], {"never": ["mail"]}), "error"),
+    "nested, and seen twice": (NESTING, ("plain", [CLOSE], [5], AT_MOST_ONCE), "passed"),
+    "nested and watched": (NESTING | {"watch": ["meddling.py:pay"]}, ("plain", [CLOSE], [5], ONCE), "passed"),
+    "output functions in a tool": (
+        {"python": "meddling.py:delegating"},
+        ("plain", [RESEARCH, CONCLUDE, CONCLUDE], [], AS_ASKED),
+        "passed",
+    ),
+}
+
 
 def cases_of(agent):
     return CASES if agent.startswith("watched") else CASES + UNWATCHED
@@ -99,6 +119,8 @@ def ran(tmp_path_factory):
 
     for name, agent in AGENTS.items():
         write(name, agent, [case(number, *row[:4]) for number, row in enumerate(cases_of(name))])
+    for name, (agent, row, _) in SINGLE.items():
+        write(name, agent, [case(0, *row)])
     pauses = [{"name": name, "turns": turns} for name, (turns, _) in PAUSES.items()]
     write("lists", AGENTS["bare"], [case(0, "unasked", [], [500], [])])
     write("watched lists", AGENTS["watched bare"], [case(1, "unasked", [], [500], [])])
@@ -135,6 +157,12 @@ def test_a_run_is_a_call_where_it_is_certain_and_else_an_error(ran):
 def test_a_list_of_calls_leaves_out_a_function_that_only_has_a_tools_name(ran):
     verdicts = {result["suite"]: result["verdict"] for result in ran.results}
     assert (verdicts["lists"], verdicts["watched lists"]) == ("passed", "failed")
+
+
+@pytest.mark.parametrize("suite", SINGLE)
+def test_a_retried_or_nested_run_counts_once(ran, suite):
+    (result,) = [result for result in ran.results if result["suite"] == suite]
+    assert result["verdict"] == SINGLE[suite][-1], result
 
 
 def test_what_happens_in_a_turn_is_judged_in_that_turn(ran):

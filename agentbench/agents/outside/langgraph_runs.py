@@ -9,7 +9,7 @@ from agentbench.transcript import Call, Tool
 
 
 def call_for_run(id: str | None, name: str, tool_input: Any, channel: Channel) -> Call | None:
-    """Return the model's call that the run serves, or else a new one. A run inside a tool has none."""
+    """Return the model's call that the run serves, or else a new one. One inside a tool is a side run."""
     outer = channel.attribution.call
     call = (
         _waiting_call(channel, name, tool_input)
@@ -18,9 +18,10 @@ def call_for_run(id: str | None, name: str, tool_input: Any, channel: Channel) -
     )
     if call and call is not outer and call.ran and call.error is None:  # as when a node is run again
         return add_unasked_call(channel, name, None, call.args, beside=call)
-    if call or outer:
+    if call or (outer and outer.name == name):  # A tool may wrap another of the same name.
         return call
-    channel.report(events.ToolsFound([Tool(name)]))
+    if not outer:
+        channel.report(events.ToolsFound([Tool(name)]))
     return add_unasked_call(channel, name, None, tool_input)
 
 
@@ -32,9 +33,8 @@ def _waiting_call(channel: Channel, name: str, tool_input: Any) -> Call | None:
         return isinstance(tool_input, dict) and has_arguments(call, tool_input)
 
     def is_due(call: Call) -> bool:
-        if call.error is not None:  # It may be tried again until the model is next asked.
-            asked = builder.turn.model_calls
-            return is_alike(call) and bool(asked) and asked[-1].round <= call.round
+        if call.error is not None:
+            return is_alike(call) and builder.may_be_retried(call)
         is_new = call.id not in builder.started and call.approval is None
         return (is_new or call.approval == "waiting") and not call.has_ended
 

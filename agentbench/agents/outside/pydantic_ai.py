@@ -1,5 +1,6 @@
 """Pydantic AI's agents."""
 
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,10 @@ from agentbench.agents.outside.adapter import Adapter, Answer, decide, is_a, pau
 from agentbench.agents.outside.messages import EarlierMessage, Message, read_history, text_of
 from agentbench.errors import CaseError
 from agentbench.intercept.patching import Function
+from agentbench.kernel.scope import holding
 from agentbench.turn_input import Approval, Part, Resume, TurnInput
+
+_call_id: ContextVar[str] = ContextVar("call_id", default="")  # Pydantic AI's id for the running call
 
 
 class _PydanticAiSession:
@@ -90,14 +94,16 @@ def _iter(original: Function, agent: Any, *args: Any, **kwargs: Any) -> Any:
     return original(agent, *args, **kwargs)
 
 
-async def _call_function(original: Function, schema: Any, args_dict: Any, *args: Any, **kwargs: Any) -> Any:
+async def _call_function(original: Function, schema: Any, args_dict: Any, ctx: Any) -> Any:
     """Surround a tool's own code. A toolset around it may answer in its place, or catch what it raises."""
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 
+    if ctx.tool_call_id != _call_id.get():  # It is an output function, perhaps of an agent inside a tool.
+        return await original(schema, args_dict, ctx)
     with current_run().attempt(ApprovalRequired, CallDeferred) as run:
         run.ran()
         run.received(args_dict)
-        result = await original(schema, args_dict, *args, **kwargs)
+        result = await original(schema, args_dict, ctx)
         if run.call and run.call.unasked:  # The result of any other is reported as its toolsets leave it.
             run.returned(result)
     return result
@@ -122,7 +128,7 @@ def _observer_class() -> type:
                 raise error
 
         async def wrap_tool_execute(self, ctx: Any, *, call: Any, args: Any, handler: Any, **_: Any) -> Any:
-            with around(call) as run:
+            with around(call) as run, holding(_call_id, call.tool_call_id):
                 result = await handler(args)
                 is_wrapped = is_a(result, "pydantic_ai.messages.ToolReturn")
                 run.returned(result.return_value if is_wrapped else result, args)
