@@ -67,6 +67,12 @@ class Secrets:
         """From now on, also replace this value, unless it is too short or common to be told from prose."""
         self._add(value.strip(), CREDENTIAL)
 
+    def learn_key(self, key: str) -> None:
+        """From now on, also replace this key. Its placeholder has its digest, so a replay can restore it."""
+        from hashlib import blake2b
+
+        self._add_variable(f"key_{blake2b(key.encode(), digest_size=4).hexdigest()}", key)
+
     def found_in(self, data: bytes) -> dict[str, str]:
         """Return the placeholder of each secret that may be in the data, for another process to `adopt`."""
         return {secret: self._placeholders[secret] for secret in self._suspects(data.decode(errors="ignore"))}

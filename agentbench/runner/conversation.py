@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from agentbench.channels import Channel, Hosts, Routes, Script, Step, Target, events
 from agentbench.errors import CaseError, KeyPath
+from agentbench.patterns import compiled
+from agentbench.redaction import Redactor
+from agentbench.redaction.shapes import keys_in
 from agentbench.runner.jobs import Recording
 from agentbench.runner.live.meter import Meter
 from agentbench.runner.recording.case_cassettes import CaseCassette
 from agentbench.runner.trials.http_rules import http_rule
 from agentbench.suite import HttpSpec
+from agentbench.walking import texts_in
 
 CassetteUse = Literal["replay", "record", "live"]
 
@@ -40,6 +45,7 @@ class Conversation:
         self.transcript = self.channel.builder.transcript
         self.use, self._cassette, self._meter, self._volatile = use, cassette, meter, volatile
         self._channels = [self.channel]
+        self.channel.listeners.append(partial(_learn_keys, cassette.redactor, volatile))
 
     def open(self) -> None:
         """Loads the cassette, if this is a replay. Raises CaseError if it cannot be read."""
@@ -86,3 +92,19 @@ class Conversation:
             return []
         interactions = [interaction for channel in self._channels for interaction in channel.interactions]
         return self._cassette.recordings(interactions, error)
+
+
+def _learn_keys(redactor: Redactor, volatile: list[str], event: events.ConversationEvent) -> None:
+    """Tell the redactor of the keys that a tool gives, as from a database. No variable holds those."""
+    if type(event) is events.CallReturned:
+        output = event.result
+    elif type(event) is events.CallFailed:
+        output = event.error
+    elif type(event) is events.ResultSent:
+        output = event.result.content
+    else:
+        return
+    for key in keys_in("\0".join(texts_in(output))):
+        # A replay needs a volatile value as it was recorded, to put the new one in its place.
+        if not any(compiled(pattern).fullmatch(key) for pattern in volatile):
+            redactor.learn_key(key)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support.loopback import ModelServer
 
-from agentbench.wire import Response
+from agentbench.wire import Reply, Response, ToolCall
 
 KEY = "sk-crm-Ee55Ff66Gg77Hh88"
 SUITE = "agent: {python: 'app.py:agent'}\ncases: [{name: a, user: hi, expect: {reply: {$contains: ok}}}]"
@@ -106,3 +106,29 @@ def test_children_and_exit_handlers_reach_only_allowed_hosts(project, start):
         ran = project.run("-j", "2")
     assert ran.code == 0, ran
     assert {seen.path for seen in shop.requests} == {"/import", "/node", "/fork", "/exit"}
+
+
+@pytest.mark.parametrize("how", ["return {'api_key': KEY}", "raise ValueError(KEY)"])
+def test_a_key_that_a_tool_gives_is_written_nowhere_and_still_fails_a_check(project, how):
+    key = "sk_live_" + "4eC39HqLyjWDarjtT1zdp7dc"
+    tools = f"""
+from agentbench import kernel_function
+@kernel_function
+def account():
+    KEY = "{key[::-1]}"[::-1]
+    {how}
+"""
+    project.write("suites/tools.py", tools)
+    case = "{name: a, user: hi, tool_errors: allow, expect: {reply: {$not: {$contains: sk_live}}}}"
+    project.write("suites/s.yaml", f"model: openai:m\nagent: {{plugins: {{t: tools.py}}}}\ncases: [{case}]")
+
+    def respond(body):
+        last = body["messages"][-1]
+        return last["content"] if last["role"] == "tool" else Reply("", [ToolCall("1", "account", "{}")])
+
+    with ModelServer(respond) as server:
+        project.use(server)
+        recorded = project.record()
+    replayed = project.run()
+    assert recorded.verdicts == replayed.verdicts == {"a": "failed"}, replayed
+    assert key not in recorded.out + replayed.out + project.written()
