@@ -7,7 +7,7 @@ from agentbench.agents.observation import failure, matching_call, observed_chann
 from agentbench.agents.stubs import raised_by_stub
 from agentbench.channels import events
 from agentbench.channels.events import Evidence
-from agentbench.kernel import Function, Outcome, current_agent, monitoring
+from agentbench.kernel import Answer, Function, Outcome, current_agent, monitoring
 from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED
 
@@ -58,6 +58,10 @@ class KernelMonitor(monitoring.Monitor):
     def retry(self, arguments: object, error: Exception) -> None:
         if (channel := observed_channel()) and (call := channel.attribution.call):
             channel.report(events.SideRunSeen(call.name, call.plugin, arguments, call, describe(error)))
+
+    def answer(self, answer: Answer) -> None:
+        if answer.stop != "done" and (channel := observed_channel()) and not channel.attribution.call:
+            channel.report(events.LimitReached(answer.stop, answer.text))
 
 
 def monitor_kernels() -> None:

@@ -222,6 +222,13 @@ class AnswersGiven(ConversationEvent):
     answers: Sequence[tuple[str | None, str]]
 
 
+class LimitReached(ConversationEvent):
+    """A kernel's agent or group stopped at a limit. The turn ends so if this text becomes its reply."""
+
+    stop: Stop
+    text: str
+
+
 class AgentRaised(ConversationEvent):
     """An exception ended the agent's run."""
 

@@ -43,6 +43,7 @@ class TranscriptBuilder:
         self._round = 0
         self._stops: dict[int, Stop] = {}  # of the agent's own replies in this turn, by their round
         self._unread_ending: str | None = None  # what keeps the ending of the last of them from being known
+        self._limit: events.LimitReached | None = None  # one that was reached after the last of them
         self._unanswered: dict[int, ModelCall] = {}  # by the `id` of the request
         self._running: dict[str, tuple[Call, float]] = {}  # each with the time of its start, by its id
         self._framework_runs: list[Call] = []  # this turn's side runs that only a framework has reported
@@ -79,7 +80,7 @@ class TranscriptBuilder:
         self.transcript.turns.append(Turn(event.user))
         self._stops.clear()
         self._framework_runs.clear()
-        self._unread_ending = None
+        self._unread_ending = self._limit = None
         self.announced_requests = min(
             self.announced_requests, self.requests
         )  # A chat outlives a failed turn.
@@ -141,7 +142,7 @@ class TranscriptBuilder:
         self.transcript.shows_calls |= bool(reply.calls)
         if not parent:
             self._stub_errors.clear()
-            self._stops[self._round] = event.stop
+            self._stops[self._round], self._limit = event.stop, None
             self._unread_ending = reply.unread[0] if reply.unread and not reply.finish else None
         usage = turn.usage
         usage.model_calls += 1
@@ -288,6 +289,9 @@ class TranscriptBuilder:
     def _mark_answers(self, event: events.AnswersGiven) -> None:
         mark_answers(self.turn, event.answers, self._round + 1)
 
+    def _keep_limit(self, event: events.LimitReached) -> None:
+        self._limit = event
+
     def _abort_turn(self, _: events.AgentRaised) -> None:
         resumed = self.transcript.resumed_in(len(self.transcript.turns) - 1)
         self.turn.aborted = any(call.error is not None for call in [*resumed, *self.turn.calls])
@@ -309,6 +313,8 @@ class TranscriptBuilder:
         turn.reply, turn.stop, turn.state = event.reply, event.stop, event.state or {}
         if event.raised:
             turn.raised, turn.trace, turn.aborted = describe(event.raised), user_trace(event.raised), False
+        if turn.stop == "done" and self._limit and self._limit.text == event.reply and not event.raised:
+            turn.stop = self._limit.stop
         if turn.stop == "done":
             turn.stop = stop_of(turn, self._stops)
         if self._unread_ending and turn.stop == "done" and not event.raised:
@@ -348,6 +354,7 @@ _HANDLERS: dict[type[ConversationEvent], Callable[[TranscriptBuilder, Any], None
     events.ResultSent: TranscriptBuilder._read_result,
     events.StubRaised: TranscriptBuilder._keep_stub_error,
     events.AnswersGiven: TranscriptBuilder._mark_answers,
+    events.LimitReached: TranscriptBuilder._keep_limit,
     events.AgentRaised: TranscriptBuilder._abort_turn,
     events.TimeSpent: TranscriptBuilder._add_time,
     events.FirstTokenCame: TranscriptBuilder._note_first_token,

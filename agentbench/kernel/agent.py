@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from agentbench.errors import UsageError
-from agentbench.kernel import telemetry
+from agentbench.kernel import monitoring, telemetry
 from agentbench.kernel.core import Kernel
 from agentbench.kernel.function import Function, valid_name
 from agentbench.kernel.loop import Loop, RoundLimitError
@@ -71,6 +71,7 @@ class Agent:
                 record(answer)
         finally:
             self._busy = False
+        monitoring.monitor.answer(answer)
         return answer
 
     async def stream(self, text: Content) -> AsyncIterator[str]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from agentbench.errors import AgentbenchError, UsageError, did_you_mean
-from agentbench.kernel import telemetry
+from agentbench.kernel import monitoring, telemetry
 from agentbench.kernel.agent import Agent
 from agentbench.kernel.core import Kernel
 from agentbench.kernel.function import valid_name
@@ -65,6 +65,7 @@ class GroupChat:
                     break
             answer = Answer(said[-1].text, stop, said[-1].agent, said)
             record(answer)
+        monitoring.monitor.answer(answer)
         return answer
 
     @contextmanager

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
 from agentbench.kernel.function import Function
-from agentbench.kernel.records import Outcome
+from agentbench.kernel.records import Answer, Outcome
 
 _NOTHING = nullcontext()
 
 
 class Monitor:
-    """Each method returns a context manager that surrounds the work. This base class does nothing."""
+    """Is told of each kernel's work. This base class does nothing."""
 
     def request(self, functions: Mapping[str, Function]) -> AbstractContextManager[object]:
         """Surround a model request of a kernel that has these functions, by their names on the wire."""
@@ -26,6 +26,9 @@ class Monitor:
 
     def retry(self, arguments: object, error: Exception) -> None:
         """Note that the running call's function raised for these arguments, and is tried again."""
+
+    def answer(self, answer: Answer) -> None:
+        """Note how an agent or a group has ended its turn."""
 
 
 monitor = Monitor()

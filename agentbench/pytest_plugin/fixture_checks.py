@@ -25,7 +25,7 @@ from agentbench.runner.trials.results import error_of, turn_of
 from agentbench.runner.workspace import Workspace
 from agentbench.specs import FlawsError, Spec, validate
 from agentbench.suite import invalid
-from agentbench.transcript import to_json
+from agentbench.transcript import Turn, to_json
 from agentbench.values import ABSENT
 
 S = TypeVar("S", bound=Spec)
@@ -159,8 +159,8 @@ class FixtureChecks:
     def _judge_unexpected(self, conversation: FixtureConversation) -> None:
         """Fail for a tool's error or a stop that no check has expected, and for an ending that is unknown."""
         expectations = _expectations(self._expected, allow=self._settings.tool_errors == "allow")
-        checks = evaluate(expectations, conversation.transcript).checks
-        if failed := [check for check in checks if check.path[2:] in [("tool_errors",), ("stop",)]]:
+        checks, turns = evaluate(expectations, conversation.transcript).checks, conversation.transcript.turns
+        if failed := [check for check in checks if _is_overlooked(check, turns)]:
             raise self._failure(None, failed, conversation.position)
         if gap := conversation.transcript.gaps.get("stop"):
             raise self._failure(gap_error("stop", gap), position=conversation.position)
@@ -216,3 +216,11 @@ def _expectations(expects: dict[int | None, Expect], *, allow: bool) -> Expectat
 
 def _is_below_the_file(node: object) -> bool:
     return not isinstance(node, pytest.Session | pytest.Directory | pytest.File)
+
+
+def _is_overlooked(check: Check, turns: list[Turn]) -> bool:
+    """Tell whether a check that is always on applies. The test's code gets a kernel's limit in its answer."""
+    match check.path:
+        case ("turns", int(index), "stop"):
+            return turns[index].stop not in ("max_rounds", "max_iterations")
+    return check.path[2:] == ("tool_errors",)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from agentbench.agents.kernel_monitor import monitor_kernels
 from agentbench.agents.watching import Watcher, listed_tools
 from agentbench.channels import Regex, Script, Step, events
 from agentbench.errors import CaseError, Position
@@ -77,6 +78,8 @@ class FixtureConversation(Conversation):
             max_requests=settings.max_requests,
         )
         self.channel.listeners.append(self._find_user_message)
+        monitor_kernels()
+        self.channel.attribution.start(None)
         tools = [tool for reference in settings.watch or () for tool in listed_tools(reference, file.parent)]
         self._watcher = Watcher(self.channel, None if settings.watch is None else tools, settings.known_tools)
 
