@@ -184,3 +184,10 @@ def test_a_long_traceback_with_blank_lines_is_printed_once(project):
     project.write("suites/crash.py", "raise SystemExit('step\\n\\n' * 30 + 'no luck')")
     write(project, case("crashes", "hi"), start=[sys.executable, "crash.py"])
     assert project.run().out.count("no luck") == 1
+
+
+def test_a_request_that_may_be_an_earlier_cases_says_so(project):
+    write(project, case("new", "ask"), case("fine", "count", "1"), case("used", "ask"))
+    run = project.run()
+    assert run.verdicts == {"new": "error", "fine": "passed", "used": "error"}, run
+    assert "notes" not in run["new"] and "`restart: true`" in run["used"]["notes"][0]

@@ -21,6 +21,9 @@ from agentbench.templates import render_text
 
 _SECONDS_TO_START = 60
 _SECONDS_FOR_OUTPUT = 0.3  # A server writes its traceback, or exits, just after it has hung up.
+_MAY_BE_LATE = (
+    "The service has run earlier cases, whose late requests count here. `restart: true` rules that out."
+)
 
 _running: list["StartedService"] = []  # A process has at most one.
 _refusals: set[str] = set()  # These are said again when the process ends, since only failures show notes.
@@ -82,7 +85,7 @@ class StartedService:
     def serving(self, context: CaseContext) -> Iterator[None]:
         """Route the service's requests to this case during the block."""
         context.child_output.append(self._process.last_lines)
-        if self.is_busy:
+        if is_new := self.is_busy:
             self._wait_until_listening(context)
         loopback_server().reroute(self._idle, context.channel)
         context.notes += self._take_refusals()
@@ -90,6 +93,8 @@ class StartedService:
             yield
         finally:
             loopback_server().reroute(context.channel, self._idle)
+            if context.channel.fault and not is_new:
+                context.notes.append(_MAY_BE_LATE)
 
     def explained(self, error: ServiceError) -> CaseError:
         """Return the case's error, with the service's last output."""
