@@ -43,5 +43,6 @@ def _play_step(channel: ChannelState, exchange: Exchange, wire: Format) -> Reply
         raise channel.fail(error) from None
     if isinstance(answer, int):  # It is not kept as the fault, since the agent may be meant to cope with it.
         channel.report(events.ErrorScripted(request, answer))
-        raise server_error(wire.write_error(answer, "the fake model's script says so").body, answer)
+        message = "the fake model's script says so, and tells SDKs not to retry by themselves"
+        raise server_error(wire.write_error(answer, message).body, answer)
     return channel.answer_tool.as_call(answer, request.tools) if channel.answer_tool else answer
