@@ -34,6 +34,7 @@ class Adapter:
     # `start(agent, history)` begins a conversation, and gives its `Respond`. To tear down, it yields that.
     start: Callable[..., Any]
     names: Callable[[Any], Iterable[str | None]] = lambda agent: ()  # of its agents, its own first
+    tools: Callable[[Any], Iterable[str]] = lambda agent: ()  # the names of those that it may offer later
     shares_state: Callable[[Any], bool] = lambda agent: False  # so its cases run one at a time
     # "module:function" → `hook(original, …)`, which runs in its place and reports what it sees.
     hooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)

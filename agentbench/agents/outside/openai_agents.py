@@ -67,8 +67,21 @@ def _items(message: EarlierMessage) -> Iterator[dict[str, Any]]:
 def _team(first: Any) -> list[Any]:
     agents = [first]
     for agent in agents:
-        agents += [other for other in getattr(agent, "handoffs", ()) if not any(other is a for a in agents)]
+        others = map(_target, getattr(agent, "handoffs", ()))
+        agents += [other for other in others if not any(other is known for known in agents)]
     return agents
+
+
+def _target(handoff: Any) -> Any:
+    """Return the agent behind a `handoff(…)`, where the SDK keeps it."""
+    reference = getattr(handoff, "_agent_ref", None)
+    return (reference and reference()) or handoff
+
+
+def _tools(first: Any) -> list[str]:
+    """Name the function tools of the agents that are reached by a handoff."""
+    tools = [tool for agent in _team(first)[1:] for tool in getattr(agent, "tools", ())]
+    return [tool.name for tool in tools if is_a(tool, "agents.tool.FunctionTool")]
 
 
 def _names(first: Any) -> list[str]:
@@ -139,6 +152,7 @@ ADAPTER = Adapter(
     takes=("context", "image", "file", "approve"),
     context_type=_context_type,
     names=_names,
+    tools=_tools,
     hooks={
         "agents.run:AgentRunner.run": _run,
         "agents.run_internal.run_loop:maybe_filter_model_input": _before_request,

@@ -13,9 +13,10 @@ from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.registry import adapter_for, missing_hook_notes, watch_frameworks
 from agentbench.agents.state import enter_fixture
 from agentbench.agents.watching import listed_by
+from agentbench.channels import events
 from agentbench.errors import CaseError, UsageError
 from agentbench.suite import Case
-from agentbench.transcript import to_json
+from agentbench.transcript import Tool, to_json
 from agentbench.turn_input import media_in
 from agentbench.values import as_list
 
@@ -93,6 +94,8 @@ def _start(adapter: Adapter, agent: Any, context: CaseContext) -> OutsideDriver:
     respond = enter_fixture(start, context) if tears_down else start()
     names = list(adapter.names(agent))
     driver = OutsideDriver(context, respond, adapter.takes, names, adapter.watch(agent))
+    if tools := [Tool(name) for name in adapter.tools(agent)]:
+        context.channel.report(events.ToolsFound(tools))
     if not case.option("fixture"):
         driver.root = keywords.get("context")
     return driver
