@@ -21,7 +21,12 @@ def result_fit(matcher: Any, call: Call, wide: bool) -> Fit | Unobserved:
 
 def may_have_failed(call: Call) -> bool:
     """Tell whether the text reads like an exception that the agent caught and passed on."""
-    return call.result_text is not None and reads_like_a_failure(call.result)
+    if call.result_text is None:
+        return False
+    match call.result:
+        case {"success": False} | {"ok": False} | {"status": "error"}:
+            return True
+    return reads_like_a_failure(call.result)
 
 
 def reads_like_a_failure(result: object) -> bool:

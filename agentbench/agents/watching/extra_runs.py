@@ -22,15 +22,21 @@ class ExtraRuns:
         parent, arguments = call if error else None, call.args if arguments is UNOBSERVED else arguments
         self._channel.report(events.SideRunSeen(call.name, call.plugin, arguments, parent, error))
 
-    def see_unasked(self, name: str, function: FunctionType, arguments: RunArguments) -> None:
-        """Report a run for which no call waits, unless the function is clearly not the tool."""
+    def see_unasked(self, name: str, function: FunctionType, arguments: RunArguments) -> Call | None:
+        """Report a run for which no call waits, unless the function is clearly not the tool.
+
+        Return the call that it serves late, if there is one.
+        """
         transcript = self._channel.builder.transcript
         tool = next((tool for tool in transcript.tools if tool.name == name), None)
         calls = [call for call in transcript.calls if call.name == name]
         serving = {self._taken_by[call.id] for call in calls if call.id in self._taken_by}
-        if tool and (function in serving if serving else _may_be(tool, arguments)):
-            parent = self._put_off(calls, function, arguments) or self._running_call()
-            self._channel.report(events.SideRunSeen(name, tool.plugin, arguments.received, parent))
+        if not (tool and (function in serving if serving else _may_be(tool, arguments))):
+            return None
+        put_off = self._put_off(calls, function, arguments)
+        parent = put_off or call_in_progress(self._channel)
+        self._channel.report(events.SideRunSeen(name, tool.plugin, arguments.received, parent))
+        return put_off
 
     def _put_off(self, calls: list[Call], function: FunctionType, arguments: RunArguments) -> Call | None:
         """Find the call that this run serves late, as when the agent has first asked its user."""
@@ -40,12 +46,11 @@ class ExtraRuns:
                 return call
         return None
 
-    def _running_call(self) -> Call | None:
-        """Return the call that this run may be a part of. Its own function need not be watched."""
-        unfinished = (
-            call for call in self._channel.builder.turn.calls if not (call.has_ended or call.returned)
-        )
-        return self._channel.attribution.call or next(unfinished, None)
+
+def call_in_progress(channel: Channel) -> Call | None:
+    """Return the call that a run may be a part of. Its own function need not be watched."""
+    unfinished = (call for call in channel.builder.turn.calls if not (call.has_ended or call.returned))
+    return channel.attribution.call or next(unfinished, None)
 
 
 def _may_be(tool: Tool, arguments: RunArguments) -> bool:

@@ -26,9 +26,10 @@ def await_late_calls(channel: Channel, listed: Sequence[ListedTool], loop: CaseL
     while all_work := _all_work(loop):
         # It looks twice, since a job that a thread is just taking from its queue is in neither place.
         name = _tool_in_reach(all_work, channel, listed) or _tool_in_reach(_all_work(loop), channel, listed)
-        if not name:
+        is_late = time.monotonic() > end
+        if not name and (is_late or not _runs_a_tool(all_work, channel)):
             return
-        if time.monotonic() > end:
+        if is_late:
             reason = f"it left a thread or task at work that may still run `{name}`"
             channel.report(events.NotSeen(["calls"], reason, _HINT))
             return
@@ -40,19 +41,25 @@ def _tool_in_reach(all_work: list[Work], channel: Channel, listed: Sequence[List
     from agentbench.agents.watching.reach import Reach
 
     for work in without_waiting(all_work):
-        transcript = channel.builder.transcript
-        # A later run of an unlisted function adds nothing to a call that is not said to have been held back.
-        called = {call.name for call in transcript.calls if call.ran is not False}
-        offered = {tool.name for tool in transcript.tools} - called
+        offered = {tool.name for tool in channel.builder.transcript.tools}
         names = {layer.function: tool.name for tool in listed for layer in tool.layers}
-        codes = [each.f_code for each in work if type(each) is FrameType]
-        running = {code.co_name for code in codes if refs.is_users(code.co_filename)}  # These were seen.
+        running = _running_in(work)  # These were seen.
         for function in Reach(work, [*offered, *names.values()]).functions:
             code = function.__code__
             is_offered = code.co_name in offered and refs.is_users(code.co_filename)
             if (is_offered or function in names) and code.co_name not in running:
                 return names.get(function, code.co_name)
     return None
+
+
+def _runs_a_tool(all_work: list[Work], channel: Channel) -> bool:
+    """Tell whether a tool has started and not ended, so that it may yet raise."""
+    return any(channel.builder.has_tool(name) for work in all_work for name in _running_in(work))
+
+
+def _running_in(work: Work) -> set[str]:
+    codes = [each.f_code for each in work if type(each) is FrameType]
+    return {code.co_name for code in codes if refs.is_users(code.co_filename)}
 
 
 def _all_work(loop: CaseLoop | None) -> list[Work]:

@@ -64,8 +64,8 @@ class RunMatcher:
         """Give a run of a function with a tool's name to a waiting call, or note it as a side run."""
         if not (call := self._open_calls.find(name, arguments)):
             self._text_calls.see_run(name)
-            if self._is_agents_run:
-                self._extra_runs.see_unasked(name, function, arguments)
+            if self._is_agents_run and (put_off := self._extra_runs.see_unasked(name, function, arguments)):
+                return WatchedRun(self._channel, put_off, function, starts_call=False)
             return None
         is_taken = self._open_calls.taken_by.get(call.id) is function
         if is_taken and (call.returned or self._is_running(call)):

@@ -10,7 +10,7 @@ from agentbench.agents.event_loop import CaseLoop
 from agentbench.agents.outside.hooks import install_hook
 from agentbench.agents.watching.late_calls import await_late_calls
 from agentbench.agents.watching.listed import ListedTool
-from agentbench.agents.watching.mcp_calls import call_tool
+from agentbench.agents.watching.mcp_calls import McpCalls
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.open_calls import OpenCalls
 from agentbench.agents.watching.run_matcher import RunMatcher
@@ -42,6 +42,7 @@ class Watcher:
     def __init__(self, channel: Channel, listed: Sequence[ListedTool] | None, known: Sequence[str]) -> None:
         self.channel, self._report, self._listed = channel, channel.report, listed or ()
         self.open_calls = OpenCalls(channel, self._listed, _on_call)
+        self.mcp_calls = McpCalls(channel, self.open_calls)
         names = [tool.name for tool in self._listed]
         self._text_calls = TextCalls(channel, names, [known_tool(name).name for name in known], _on_call)
         self.runs = RunMatcher(channel, self._listed, self.open_calls, self._text_calls)
@@ -128,7 +129,7 @@ def _on_call(
 
 async def _on_mcp_call(original: Function, *args: Any, **kwargs: Any) -> Any:
     if (watcher := Watcher.active) and watcher.has_begun:
-        return await call_tool(watcher.channel, watcher.open_calls, original, *args, **kwargs)
+        return await watcher.mcp_calls.call_tool(original, *args, **kwargs)
     return await original(*args, **kwargs)
 
 

@@ -87,7 +87,7 @@ class McpPlugin:
 
         async def invoke(**arguments: Any) -> Any:
             call = server.call_tool(name, arguments)
-            return _result(await self._answer(server, f"the call of {name}", call))
+            return result_of(await self._answer(server, f"the call of {name}", call))
 
         return Function.from_schema(name, tool.get("description") or "", tool["inputSchema"], invoke)
 
@@ -108,7 +108,8 @@ class McpPlugin:
         return CaseError("setup", message, detail=self.last_output())
 
 
-def _result(answer: dict[str, Any]) -> Any:
+def result_of(answer: dict[str, Any]) -> Any:
+    """Read the value in a server's answer to a call. Raise McpToolError if the answer is an error."""
     text = "\n".join(map(_as_text, answer.get("content") or []))
     if answer.get("isError"):
         raise McpToolError(text or "the tool failed, and gave no reason")
