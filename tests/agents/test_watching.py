@@ -322,7 +322,9 @@ CASES = {
         "text proves no success": asks("search", {"query": "x"}, [{"call": "search", "error": False}]),
         "a namesake proves no block": asks("refund", ONE, [{"call": "refund", "ran": False}], agent=BLOCKING),
         "a tool that the code calls": on("offers", NEVER) | {"fake": [{"say": "Your refund is due."}]},
-        "run twice, unlisted": asks("refund", ONE, ["refund"], agent={"python": "app.py:twice"}),
+        "run twice, unlisted": asks(
+            "refund", ONE, {"count": [{"call": "refund", "times": 1}]}, agent={"python": "app.py:twice"}
+        ),
         "soon, and only offered": leaves("start(later, 0.05)", watch=None),
         "late, in a thread": leaves("start(later, 60)"),
         "late, in a timer": leaves("t = threading.Timer(60, shop.refund, [1]); t.daemon = True; t.start()"),
