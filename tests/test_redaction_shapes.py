@@ -20,6 +20,11 @@ def test_the_shapes_of_several_providers_are_known(key):
     assert keys_in(f'token = "{key}"') == [key]
 
 
+@pytest.mark.parametrize("key", ["AIza" + "SyBq-xWvTr_mKpLz" * 2 + "aB7", "glpat-" + "xWvTrq-mKp" * 2])
+def test_a_key_with_many_dashes_and_few_digits_is_found(key):
+    assert keys_in(f'token = "{key}"') == [key]
+
+
 @pytest.mark.parametrize(
     "name", [f"ta{KEY}", "sk-learn-tutorial-part-2-intro", "hf_meta_llama_3_8b_instruct"]
 )

@@ -17,7 +17,8 @@ _SHAPES = (
     r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",  # a JSON Web Token
 )
 _KEY = re.compile("|".join(_SHAPES), re.ASCII)
-_RANDOM = re.compile(r"[A-Za-z\d]{16}|^(\D*\d){4}")  # This tells a key from a name with dashes.
+# This tells a key from a name with dashes. Google's and GitLab's keys may be full of dashes themselves.
+_RANDOM = re.compile(r"[A-Za-z\d]{16}|^(\D*\d){4}|^AIza|^glpat-")
 _WITHIN_A_WORD = re.compile(r"(?<!\\)(?<!%[\dA-F])[A-Za-z\d]\Z")  # An escape such as `\n` or `%20` is none.
 
 
