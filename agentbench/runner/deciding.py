@@ -70,7 +70,8 @@ class Decision:
             return False
         notes, lacking, name = run.setdefault("notes", []), [], shown(folder)
         if baseline:
-            sides = {side_of(result): baseline.side_for(result) for result in read_results(folder)}
+            ran = (result for result in read_results(folder) if result["verdict"] != "skipped")
+            sides = {side_of(result): baseline.side_for(result) for result in ran}
             comparisons = [self._against(then, now, folder) for now, then in sides.items() if then]
             pairs = [pair for comparison in comparisons for pair in comparison["pairs"]]
             lacking = [f"The baseline has nothing to compare {now} with." for now in sides if not sides[now]]
@@ -78,6 +79,8 @@ class Decision:
             notes += [note for comparison in comparisons for note in comparison["notes"]]
         else:
             pairs = compare({name: read_results(folder)}, self._options.margin, {name: run})["pairs"]
+            # Suites that each name a model of their own give pairs that share no case.
+            pairs = [pair for pair in pairs if pair["cases"] or pair["left_out"] or pair["edited"]]
         lacking += [pair["statement"] for pair in pairs if not pair["cases"]]
         reasons = lacking + reasons_to_fail(pairs, fail_on)
         notes += reasons

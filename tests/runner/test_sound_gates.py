@@ -83,6 +83,16 @@ def test_base_is_the_reference_and_variants_share_a_budget(project, server):
     assert (refused.code, "--resume" in refused.out) == (2, True), refused
 
 
+def test_a_suite_with_a_model_of_its_own_does_not_fail_a_gate(project, server):
+    write_suite(project, "yy", variants={"same": {"instructions": "y"}})
+    other = json.loads((project.root / "suites/shop.yaml").read_text()) | {"model": "openai:n"}
+    project.write("suites/other.yaml", json.dumps(other))
+    both = project.run("--live", "--variant", "base", "--variant", "same", "--fail-on", "worse")
+    project.write("suites/other.yaml", json.dumps(other | {"skip": "later"}))
+    skipping = project.run("--live", "--baseline", both.folder, "--fail-on", "worse")
+    assert (both.code, skipping.code) == (0, 0), (both, skipping)
+
+
 def test_models_take_turns_at_each_trial(project, server):
     write_suite(project, "y", model=["openai:a", "openai:b"])
     ran = project.run("--live", "--repeat", 2, "-j", 1)
