@@ -151,6 +151,7 @@ def _unpacked(source: JsonSource) -> list[JsonSource]:
     lists = [source]
     if isinstance(source.data, dict):
         lists = [source.at(key) for key in _LIST_KEYS if key in source.data and not _span_reader(source.data)]
+        lists += [source.at("messages")] if _is_table_of_messages(source.data) else []
     for each in lists:
         if isinstance(each.data, list) and (any(map(_is_record, each.data)) or _mixes_sessions(each.data)):
             return each.items()
@@ -159,6 +160,12 @@ def _unpacked(source: JsonSource) -> list[JsonSource]:
 
 def _is_record(data: Any) -> bool:
     return is_conversation(data) or _span_reader(data) is not None
+
+
+def _is_table_of_messages(record: Json) -> bool:
+    """Tell whether it is the `messages` that name their sessions, and not the record that holds them."""
+    last = messages[-1] if (messages := record.get("messages")) and isinstance(messages, list) else None
+    return isinstance(last, dict) and bool(session_of(last)) and not session_of(record)
 
 
 def _mixes_sessions(items: list[Any]) -> bool:

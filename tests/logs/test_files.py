@@ -114,9 +114,10 @@ def test_sessions_stay_apart(folder, key, place):
     assert [log.id for log in found] == ["0", "1"]
 
 
-def test_sessions_stay_apart_in_an_array(folder):
+@pytest.mark.parametrize("wrap", [list, lambda rows: {"messages": rows}])
+def test_sessions_stay_apart_in_an_array(folder, wrap):
     rows = [each | {"session_id": id} for each in (USER, DONE) for id in "ab"]
-    found = folder({"a.json": json.dumps(rows, indent=1).encode()})
+    found = folder({"a.json": json.dumps(wrap(rows), indent=1).encode()})
     assert [(log.id, len(log.turns)) for log in found] == [("a", 1), ("b", 1)]
 
 
