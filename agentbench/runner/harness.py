@@ -102,6 +102,8 @@ class Harness:
                 sink,
                 lambda: options.jobs or max(usual, site.machines()),
                 may_queue=not (is_live or options.first_failure),
+                # The test takes the cases in order, so all that is paid for behind a slow one may be in vain.
+                keeps_pace=is_live and options.until_decided,
             )
 
     def dismiss_workers(self) -> None:

@@ -97,7 +97,7 @@ class Job:
     model: str
     trial: int = 1
     mode: Mode = "replay"
-    note: str = ""  # for its result
+    note: str = field(default="", compare=False)  # for its result
     hides_secrets: bool = False  # it replays as on a machine that does not have the keys
     # A module-level function that the worker calls once the trial has its result. See `Outcome.extra`.
     then: "Callable[[Trial, Result], Any] | None" = None

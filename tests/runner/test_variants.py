@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 import sys
+import time
+from itertools import count
 from random import Random
 
 import pytest
@@ -149,6 +151,21 @@ def test_a_run_stops_once_it_is_decided_also_after_a_resume(project, server):
     compared = project.cli("compare", ran.folder, "--json", "--fail-on", "inconclusive")
     [pair] = json.loads(compared.out)["pairs"]
     assert (compared.code, pair["verdict"], pair["cases"]) == (0, "better", 8)
+
+
+def test_a_slow_case_keeps_a_sequential_run_from_paying_far_ahead(project, server):
+    arrivals = count()
+
+    def respond(body):
+        is_first, seen = next(arrivals) == 0, 0
+        while is_first and seen < (seen := len(server.requests)):  # It waits until no more requests come.
+            time.sleep(0.5)
+        return body["messages"][0]["content"]
+
+    server.respond = respond
+    write_suite(project, 100)
+    ran = project.run("--live", *BOTH, "--until-decided", "-j", 2)
+    assert "Decided after 8 of" in ran.out and len(server.requests) <= 32, ran
 
 
 def test_a_live_gate_lets_an_unchanged_agent_through_and_stops_a_worse_one(project, server):

@@ -32,10 +32,11 @@ class JobQueue:
         """How many more workers could be kept busy."""
         return len(self._free) + (has_turn and bool(self._serial))
 
-    def take(self, *, has_turn: bool) -> Place | None:
-        if has_turn and self._serial and not (self._free and self._free[0][0] < self._serial[0][0]):
-            return self._serial.popleft()
-        return self._free.popleft() if self._free else None
+    def take(self, end: float, *, has_turn: bool) -> Place | None:
+        """Remove and return the earliest job that may run, if its place is before `end`."""
+        is_serial = has_turn and self._serial and not (self._free and self._free[0][0] < self._serial[0][0])
+        waiting = self._serial if is_serial else self._free
+        return waiting.popleft() if waiting and waiting[0][0] < end else None
 
     def put_back(self, places: Sequence[Place]) -> None:
         """Return jobs that a worker was given and never started."""

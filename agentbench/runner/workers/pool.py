@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Protocol
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _TICK = 0.05  # seconds between looks at the deadlines
 _QUICK, _MOST_AHEAD = 0.1, 64  # a worker gets about so many seconds of trials ahead, but at most so many
 _LIVE_TRAFFIC = ("send", "limits")  # messages that change no worker's jobs
+_WINDOW = 8  # jobs for each worker, where the run keeps pace with its slowest job
 _MOST_FALSE_STARTS = 3
 _STARTED_AGAIN = "Its tools may have run twice, since the machine that first ran it was lost."
 _MOST_STARTING = max(os.cpu_count() or 1, 2)  # on a machine; more would only slow each other and the cases
@@ -60,18 +62,27 @@ class Pool:
         self.changes: Counter[str] = Counter()  # what cases changed, so that their workers were replaced
         self.seconds_to_start: list[float] = []  # of each worker
 
-    def run(self, jobs: Sequence[Job], sink: Sink, at_once: Callable[[], int], *, may_queue: bool) -> None:
+    def run(
+        self,
+        jobs: Sequence[Job],
+        sink: Sink,
+        at_once: Callable[[], int],
+        *,
+        may_queue: bool,
+        keeps_pace: bool,
+    ) -> None:
         """Run the jobs, and give each outcome to the sink.
 
         Raises UsageError, once the running jobs have ended, if no worker can run the rest.
 
-        Without `may_queue`, a worker gets no job until the sink has seen the one before.
+        Without `may_queue`, a worker gets no job until the sink has seen the one before. With `keeps_pace`,
+        no job starts far ahead of the earliest that is still running.
         """
         is_exclusive = self.site.effects.writes_to_file
         self._queue = JobQueue(
             jobs, lambda job: job.entry.serial or (is_exclusive and not job.entry.suite.concurrent)
         )
-        self._sink, self._may_queue = sink, may_queue
+        self._sink, self._may_queue, self._keeps_pace = sink, may_queue, keeps_pace
         self._refusal: UsageError | None = None
         with deferred_signals(self._events.put):
             self._take_events(0)  # a worker may have ended since the last run
@@ -144,10 +155,15 @@ class Pool:
             share = len(self._queue) // (2 * self._at_once) if self._at_once > 1 else _MOST_AHEAD
             ahead = min(int(_QUICK / max(worker.seconds_per_trial, 1e-6)), share, _MOST_AHEAD)
         if len(worker.jobs) <= ahead // 2:
-            has_turn = self._turn_holder() in (None, worker)
-            taken = (self._queue.take(has_turn=has_turn) for _ in range(ahead + 1 - len(worker.jobs)))
+            has_turn, end = self._turn_holder() in (None, worker), self._end_of_window()
+            taken = (self._queue.take(end, has_turn=has_turn) for _ in range(ahead + 1 - len(worker.jobs)))
             if places := list(filter(None, taken)):
                 worker.give(places, self._order_of)
+
+    def _end_of_window(self) -> float:
+        """Return the first place in the run's order whose job may not start yet."""
+        running = (worker.jobs[0][0] for worker in self._workers if worker.jobs) if self._keeps_pace else ()
+        return min(running, default=inf) + _WINDOW * self._at_once
 
     def _busy(self) -> int:
         return sum(1 for worker in self._workers if worker.jobs)
