@@ -20,6 +20,10 @@ def install_threading(module: ModuleType) -> None:
     wrap(module.Thread, "join", _wait)
 
 
+def install_queue(queue: ModuleType) -> None:
+    wrap(queue.Queue, "get", _wait)
+
+
 def install_futures(futures: ModuleType) -> None:
     wrap(futures, "wait", _wait)
     wrap(futures.Future, "result", _wait_for_job)

@@ -17,6 +17,7 @@ _INSTALLERS = {
     "socket": "guard:install",
     "asyncio.base_events": "guard:install_asyncio",
     "threading": "hook_branches:install_threading",
+    "queue": "hook_branches:install_queue",
     "concurrent.futures": "hook_branches:install_futures",
     "concurrent.futures.thread": "hook_branches:install_pool",
     "asyncio": "hook_branches:install_asyncio",

@@ -74,6 +74,12 @@ def joined_thread():
     thread.join()
     ask("river")
 
+def queued():
+    passed = queue.Queue()
+    threading.Thread(target=lambda: passed.put(ask("town"))).start()
+    passed.get()
+    ask("river")
+
 async def awaited_tasks():
     await asyncio.create_task(nested("town"))
     await asyncio.create_task(nested("river"))
@@ -97,7 +103,7 @@ def agent(messages):
 """
 
 RACES = ["lucky_threads", "lucky_jobs", "beside_its_parent", "mapped", "gathered", "in_executors"]
-ORDERED = ["awaited_jobs", "joined_thread", "awaited_tasks", "awaited_threads", "holds_the_answer"]
+ORDERED = ["awaited_jobs", "joined_thread", "queued", "awaited_tasks", "awaited_threads", "holds_the_answer"]
 STEPS = {
     "unmarked": [{"say": "Bath"}, {"say": "Avon"}],
     "marked alike": [{"when": "Name", "say": "Bath"}, {"when": "Name", "say": "Avon"}],
