@@ -61,5 +61,5 @@ def _module_for(options: Namespace) -> ModuleType:
     from agentbench.cli.read_ahead import reading_ahead
 
     with reading_ahead(options.paths):
-        import_module("agentbench.runner.trials.trial")  # once for both, before the template is forked
+        import_module("agentbench.runner.workers.template")  # while the suites are parsed
         return import_module("agentbench.cli.run")

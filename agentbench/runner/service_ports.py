@@ -10,7 +10,8 @@ from agentbench.documents import Reader
 from agentbench.errors import UsageError
 from agentbench.files import read_text
 
-_SIGNS_OF_START = r"\bstart\b|\$file|\\(?:x|u00[2-7]|U0|\s)"
+# Each begins with plain text, for which `re` searches far more quickly than for one joined pattern.
+_SIGNS_OF_START = (r"start\b(?<!\wstart)", r"\$file", r"\\(?:x|u00[2-7]|U0|\s)")
 
 
 def service_ports(files: Iterable[Path], reader: Reader) -> frozenset[int]:
@@ -35,7 +36,10 @@ def _may_start_one(file: Path) -> bool:
     Searching the text is far quicker than parsing it. An escape may hide any word.
     """
     with suppress(UsageError):
-        return not file.is_file() or bool(re.search(_SIGNS_OF_START, read_text(file)))
+        if not file.is_file():
+            return True
+        text = read_text(file)
+        return any(re.search(sign, text) for sign in _SIGNS_OF_START)
     return False
 
 
