@@ -5,13 +5,15 @@ from agentbench.channels.exchanges import Exchange
 from agentbench.channels.state import ChannelState
 from agentbench.channels.step_choice import FakeRequest
 from agentbench.errors import CaseError
-from agentbench.wire import Format, Reply
+from agentbench.wire import Format, Reply, chat
 from agentbench.wire.failures import server_error
 
 
 def answer(channel: ChannelState, exchange: Exchange, wire: Format) -> Exchange:
     request = exchange.outgoing
-    if refusal := fake_server.history_error(wire, request.body, channel.stored):
+    if wire is chat and fake_server.adds_valid_messages(request.body, channel.accepted_messages):
+        channel.accepted_messages = list(request.body["messages"])
+    elif refusal := fake_server.history_error(wire, request.body, channel.stored):
         exchange.response = wire.write_error(400, refusal.message)
         channel.attempts.fail(exchange, refusal)
         return exchange

@@ -13,6 +13,17 @@ from agentbench.wire.parts import Json, objects, whole_response
 _BYTES_PER_TOKEN = 4
 
 
+def adds_valid_messages(body: Json, accepted: list[Any]) -> bool:
+    """Tell whether a Chat Completions request only adds valid messages to those that were accepted before.
+
+    Checking the whole history for each request would take time by the square of a conversation.
+    """
+    messages = body.get("messages")
+    if not isinstance(messages, list) or messages[: len(accepted)] != accepted:
+        return False
+    return history_error(chat, {"messages": messages[len(accepted) :]}, {}) is None
+
+
 def history_error(wire: Format, body: Json, stored: dict[str, Json]) -> ModelError | None:
     """Return the error that a real server gives for a malformed message, or an unpaired call or result."""
     if malformed := shape_flaw(wire.NAME, body):

@@ -39,6 +39,7 @@ class ChannelState:
         self.hosted_calls: dict[str, Call] = {}  # those without an outcome, by their ids on the wire
         self.in_background: dict[str, Exchange] = {}  # by the id under which the agent can fetch the reply
         self.stored: dict[str, Json] = {}  # the bodies of the fake model's responses, by their ids
+        self.accepted_messages: list[Json] = []  # of a request that the fake model has found valid
         self.spared_calls = 0  # how many calls' arguments the redactor knows to be no secrets
         self.turn_requests = 0
         self.lock = RLock()

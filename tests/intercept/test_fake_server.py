@@ -6,7 +6,7 @@ import pytest
 from openai.types.responses import Response
 from support.intercept import case
 
-from agentbench.channels.fake_server import history_error
+from agentbench.channels.fake_server import adds_valid_messages, history_error
 from agentbench.channels.request_shapes import shape_flaw
 from agentbench.errors import CaseError
 from agentbench.wire import bedrock
@@ -222,3 +222,12 @@ def test_a_tools_result_has_to_be_text_or_parts():
     assert all(flaws({"total": 4}))
     for result in ("ok", None, [], ["ok"], [{"type": "text", "text": "ok"}], [{"image_url": "data:,"}]):
         assert not any(flaws(result))
+
+
+def test_only_a_history_that_goes_on_validly_is_spared_the_whole_check():
+    asks, call = {"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": [{"id": "1"}]}
+    result = {"role": "tool", "tool_call_id": "1", "content": "ok"}
+    assert adds_valid_messages({"messages": [asks, call, result]}, [asks])
+    assert not adds_valid_messages({"messages": [asks, call]}, [asks])
+    assert not adds_valid_messages({"messages": [asks, result, asks]}, [asks, call])
+    assert not adds_valid_messages({"messages": [asks, {"role": "user", "content": [asks]}]}, [asks])

@@ -77,7 +77,7 @@ def libraries_since(modules: Collection[str], unbuilt: set[Any]) -> Libraries:
 
 
 def preload(libraries: Libraries) -> None:
-    """Import the libraries, and undo their changes to the environment, which later cases must not find."""
+    """Load what workers would each have to. Later cases must not find what that sets in the environment."""
     environment = dict(os.environ)
     for name in libraries.modules:
         with suppress(Exception):  # the case that needs it will meet the error
@@ -85,6 +85,9 @@ def preload(libraries: Libraries) -> None:
     for module, name in libraries.models:
         with suppress(Exception):
             getattr(sys.modules[module], name).model_rebuild()
+    for httpx in filter(None, map(sys.modules.get, ("httpx", "httpx2"))):
+        with suppress(Exception):  # Our hook keeps the certificates that this reads, for every later client.
+            httpx.HTTPTransport().close()
     os.environ.clear()
     os.environ.update(environment)
 
