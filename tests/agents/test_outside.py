@@ -307,6 +307,27 @@ def test_a_real_model_that_was_not_asked_or_not_replayed_is_an_error(app):
     assert app.run("--model", "openai:m")["swallowing"]["error_info"]["kind"] == "cassette"
 
 
+STREAMS = """
+def plain(messages): yield from ["Hel", None, "lo."]
+async def later(messages):
+    for piece in plain(messages): yield piece
+async def handed_on(messages): return later(messages)
+def of_events(messages): yield {"text": "Hello."}
+def breaking(messages):
+    yield "Hello."
+    raise ValueError("no luck")
+"""
+
+
+def test_a_generators_pieces_are_joined_into_the_reply(project):
+    project.write("suites/app.py", STREAMS)
+    verdicts = dict.fromkeys(["plain", "later", "handed_on"], "passed")
+    verdicts |= dict.fromkeys(["of_events", "breaking"], "error")
+    for agent in verdicts:
+        one_case(project, agent, "{reply: Hello.}")
+    assert (ran := project.run()).verdicts == verdicts, ran
+
+
 def test_a_case_may_expect_that_no_model_is_asked(app):
     one_case(app, "modelless", "{usage: {model_calls: 0}}")
     assert app.run("--model", "openai:m").verdicts == {"modelless": "passed"}

@@ -1,7 +1,7 @@
-"""Drives a function, sync or async, that takes the messages and returns the reply."""
+"""Drives a function, sync or async, that takes the messages and returns or yields the reply."""
 
 import inspect
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
 from typing import Any
 
 from agentbench.agents.outside.adapter import Adapter, Respond
@@ -35,19 +35,30 @@ def checked_reply(reply: object) -> str:
     raise AgentbenchError(f"its reply is {kind}, not text", hint=hint)
 
 
+def _joined(pieces: Iterable[object]) -> str:
+    """Join a streamed reply. An SDK's chunk without text has `None` in its place."""
+    return "".join(checked_reply(piece) for piece in pieces if piece is not None)
+
+
 def _start(function: Any, messages: list[Message]) -> Respond:
     def remember(question: Message, reply: object) -> str:
         """Add the turn to the history only once it has a reply, so that a failed one leaves no trace."""
-        messages.extend([question, {"role": "assistant", "content": (text := checked_reply(reply))}])
+        text = _joined(reply) if isinstance(reply, Iterator) else checked_reply(reply)
+        messages.extend([question, {"role": "assistant", "content": text}])
         return text
 
-    async def remember_later(question: Message, reply: Awaitable[object]) -> str:
-        return remember(question, await reply)
+    async def remember_later(question: Message, reply: object) -> str:
+        if inspect.isawaitable(reply):
+            reply = await reply
+        if isinstance(reply, AsyncIterator):
+            reply = _joined([piece async for piece in reply])
+        return remember(question, reply)
 
     def respond(given: str | list[Part]) -> str | Awaitable[str]:
         question = {"role": "user", "content": chat_content(given)}
         reply = function(to_json([*messages, question]))  # a copy, since many add their system message to it
-        return remember_later(question, reply) if inspect.isawaitable(reply) else remember(question, reply)
+        is_async = inspect.isawaitable(reply) or isinstance(reply, AsyncIterator)
+        return remember_later(question, reply) if is_async else remember(question, reply)
 
     return respond
 
@@ -70,7 +81,7 @@ def _belongs_to_library(agent: Any) -> bool:
 
 
 ADAPTER = Adapter(
-    "a function, sync or async, that takes the list of messages and returns the reply",
+    "a function, sync or async, that takes the list of messages and returns or yields the reply",
     fits=_fits,
     start=_start,
     shares_state=_has_state,
