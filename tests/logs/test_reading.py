@@ -337,6 +337,25 @@ def test_other_choices_without_a_call_hide_none(read):
     assert "several choices" in found.gaps["reply"].reason
 
 
+def output(*replies, **more):
+    messages = [reply | {"finish_reason": "stop"} for reply in replies]
+    return span("a", 1, 2, chat(USER, DONE, **{"gen_ai.output.messages": messages}, **more))
+
+
+def test_a_spans_output_messages_are_choices(read):
+    [found] = read(output(DONE, DONE | {"content": "No."}))
+    assert (found.reply, "several choices" in found.gaps["reply"].reason) == ("Done.", True)
+    [found] = read(output(ASKS, ASKS, **{"gen_ai.request.choice.count": 2}))
+    assert (len(found.calls), "other than the first" in found.gaps["calls"].reason) == (1, True)
+
+
+def test_the_items_of_one_reply_are_no_choices(read):
+    [found] = read(output(DONE, DONE | {"content": " Bye."}, **{"gen_ai.response.id": "resp_1"}))
+    assert (found.reply, "reply" in found.gaps) == ("Done. Bye.", False)
+    [found] = read(output(DONE, ASKS))
+    assert [name for name, _, _ in calls(found)] == ["refund"]
+
+
 def test_a_text_of_geminis_may_stand_for_a_part(read):
     [found] = read([{"role": "user", "parts": "Hi."}, {"role": "model", "parts": ["A secret.", TEXT]}])
     assert (found.turns[0].user, found.reply) == ("Hi.", "A secret.Done.")

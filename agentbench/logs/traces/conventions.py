@@ -11,6 +11,7 @@ from agentbench.logs.traces.spans import (
     NO_MESSAGE,
     Span,
     SpanKind,
+    count,
     mapping,
     parsed,
     parsed_arguments,
@@ -136,7 +137,8 @@ def read_content(span: Span, found: Json, events: list[Json]) -> None:
     """Read a request and its reply from a span's attributes and events."""
     for event in events:  # Content may stand in an event, under the names that it has as an attribute.
         found = {key: value for key, value in event.items() if key.endswith(_EVENT_CONTENT)} | found
-    span.read_content(_requests(found, events), _responses(found, events))
+    responses = (_as_choices(form, found) for form in _responses(found, events))
+    span.read_content(_requests(found, events), responses)
     if span.request:
         given = parsed(found.get("gen_ai.system_instructions"))
         parts = [part.get("content") for part in objects(given)] or [given or ""]
@@ -178,6 +180,22 @@ def _responses(found: Json, events: list[Json]) -> Iterator[Any]:
     calls = parsed(found.get("ai.response.toolCalls"))
     yield (text or calls) and {"role": "assistant", "content": text, "tool_calls": calls}
     yield raw
+
+
+def _as_choices(response: Any, found: Json) -> Any:
+    """Mark a list of messages as choices, unless they are the items of one reply, as Responses gives them."""
+    if not isinstance(response, list) or len(response) < 2:
+        return response
+    settings = mapping(found.get("llm.invocation_parameters"))
+    asked = count(found.get("gen_ai.request.choice.count") or first(settings, "n", "candidate_count"))
+    if asked is None and not str(found.get("gen_ai.response.id")).startswith("resp_"):
+        asked = sum(map(_is_whole_reply, objects(response)))
+    return {"choices": response} if asked and asked > 1 else response
+
+
+def _is_whole_reply(said: Json) -> bool:
+    has_text = said.get("content") or any(part.get("type") == "text" for part in objects(said.get("parts")))
+    return bool(has_text and said.get("finish_reason"))
 
 
 def _tools(found: Json) -> list[Any]:
