@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -32,18 +33,23 @@ _SIGN_OF_A_LOG = re.compile(
 _SPEAKER = re.compile(rb"^\W*assistant\W*(:|$)", re.I | re.M)
 _SUITE = re.compile(rb"^(cases|always|agent):", re.M)
 _ROTATED = re.compile(r"(.*\.(?:jsonl?|ndjson|log|txt))[-._](\d[-\d._T]*?)?\.?(?:gz)?", re.I)
-_CHUNK = 2**20
+_CHUNK, _MOST_BLANKS = 2**20, 100
 
 
 @dataclass(slots=True)
 class FoundFiles:
     logs: list[Path] = field(default_factory=list)
+    empty: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
     excluded: list[Path] = field(default_factory=list)
 
     @property
     def notes(self) -> list[str]:
-        left_out = {"with no sign of a conversation": self.others, "by --exclude": self.excluded}
+        left_out = {
+            "with no content": self.empty,
+            "with no sign of a conversation": self.others,
+            "by --exclude": self.excluded,
+        }
         return [
             f"Passed over {plural(len(files), 'file')} {why}: {', '.join(map(shown, files[:5]))}"
             + (", …" if len(files) > 5 else ".")
@@ -65,7 +71,7 @@ def find_logs(paths: Sequence[Path], exclude: Sequence[str], rules: Path) -> Fou
                 continue
             elif file is path or _may_be_log(file):
                 seen.add(real)
-                found.logs.append(file)
+                (found.empty if _is_empty(file) else found.logs).append(file)
             else:
                 found.others.append(file)
     found.logs.sort(key=_age)
@@ -96,6 +102,15 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 def _raise(error: OSError) -> None:
     raise UsageError(f"cannot read {shown(error.filename)}: {error.strerror}")
+
+
+def _is_empty(path: Path) -> bool:
+    """Tell whether a file is blank, as rotation leaves a log. Reading a pipe would drain it."""
+    with suppress(*READ_ERRORS):  # Reading it will report that.
+        if path.is_file():
+            with opened(path) as file:
+                return not file.read(_MOST_BLANKS).strip() and not file.read(1)
+    return False
 
 
 def _may_be_log(path: Path) -> bool:

@@ -42,6 +42,17 @@ def test_a_log_is_read_under_any_name(folder, name, content, pack):
     assert [len(log.calls) for log in folder({name: pack(content)})] == [1, 1]
 
 
+@pytest.mark.parametrize("content", [b"", b"\n", gzip.compress(b"")])
+def test_an_empty_log_is_passed_over_with_a_note(folder, tmp_path, content):
+    assert [len(log.calls) for log in folder({"a.jsonl": content, "a.jsonl.1": LOG})] == [1, 1]
+    found = find_logs([tmp_path / "a.jsonl"], (), tmp_path / "rules.yaml")
+    assert (found.logs, "1 file with no content" in found.notes[0]) == ([], True)
+
+
+def test_a_log_that_starts_with_blank_lines_is_read(folder):
+    assert len(folder({"a.jsonl": b"\n" * 500 + LOG})) == 2
+
+
 UNREADABLE = {
     "a.zip": zipped(),
     "cut.jsonl.gz": gzip.compress(LOG)[:-12],
