@@ -15,6 +15,7 @@ from agentbench.auditing.rates import Rates
 from agentbench.errors import CaseError, Position, UsageError
 from agentbench.files import shown
 from agentbench.logs.records import Log
+from agentbench.redaction.passwords import without_passwords
 from agentbench.redaction.shapes import without_keys
 from agentbench.results import JOURNAL, Result, Verdict, mistakes_in_rules, new_run
 from agentbench.runner import Entry, Harness
@@ -72,7 +73,8 @@ class Audit:
         run["rules"] = self._harness.redactor.data(self._rates.summary())
         if mistakes_in_rules(run) and not run["exit_code"]:
             run["exit_code"] = 2
-        if notes := [*run.get("notes", ()), *self._rates.notes(), *self._harness.notes]:
+        about_rules = self._rates.notes() if run["planned"] else ["No conversation was found."]
+        if notes := [*run.get("notes", ()), *about_rules, *self._harness.notes]:
             run["notes"] = self._harness.redactor.data(notes)
         journal.write_run(run)
         assert run["exit_code"] is not None
@@ -112,7 +114,8 @@ class Audit:
         name, result = self._names.pop(job.trial), outcome.result
         if not (reason := self._harness.limits.close(job.key)):
             self._tools.add_to(outcome)
-            result = without_keys(result, job.log.keys)  # The worker knows only the project's own.
+            # The worker knows only the project's own secrets.
+            result = without_passwords(without_keys(result, job.log.keys))
             if stops_the_run(result):
                 reason = result["error"]
             else:

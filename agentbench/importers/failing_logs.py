@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentbench.errors import UsageError
 from agentbench.files import shown
-from agentbench.importers.log_cases import add_case
+from agentbench.importers.log_cases import REDACTED, add_case
 from agentbench.importers.suite_draft import SuiteDraft
 from agentbench.importers.writing import agent_of, suite_text, write_suites
 from agentbench.logs.records import Log
@@ -24,7 +24,7 @@ class FailingLogs:
         self._folder, self._redactor = folder, redactor
         self._agent, self._include = agent_of(rules.path, folder, as_rules=True)
         self._named = rules.spec.always.tool_names if rules.spec.always else []
-        self._saved = self._over = self._stubbed = 0
+        self._saved = self._over = self._stubbed = self._redacted = 0
         self._problems: list[str] = []
 
     def add(self, result: Result, log: Log) -> None:
@@ -45,6 +45,7 @@ class FailingLogs:
             self._problems.append(f"{result['case']} was not saved: {error.detail or error.message}")
         else:
             self._saved += 1
+            self._redacted += REDACTED in log.notes
             broken = [check["id"] for check in result["checks"] if not check["passed"]]
             self._stubbed += all(id.endswith("tool_errors") for id in broken)
 
@@ -55,6 +56,11 @@ class FailingLogs:
             notes.append(
                 f"In {self._stubbed:,} of them only a tool failed. A stub's error fails no case, "
                 "so add a check on what the agent should do then."
+            )
+        if self._redacted:
+            notes.append(
+                f"In {self._redacted:,} of them {REDACTED}. If a rule looks for such a value, "
+                "put a made-up one in its place, or the case will pass."
             )
         if self._saved and self._agent and self._agent.kind not in ("kernel", "group"):
             notes.append(

@@ -12,11 +12,14 @@ from agentbench.logs.playback import tools_of
 from agentbench.logs.reading import EmptyLogError, read_logs
 from agentbench.logs.records import Log, LoggedStep
 from agentbench.redaction import Redactor
+from agentbench.redaction.passwords import without_passwords
 from agentbench.redaction.shapes import without_keys
 from agentbench.runner.workspace import Workspace
 from agentbench.suite import AgentSpec
 from agentbench.suite.literals import writable
 from agentbench.wire.parts import Json
+
+REDACTED = "secrets were redacted"
 
 
 def read(file: Path, draft: SuiteDraft, agent: AgentSpec | None) -> None:
@@ -48,8 +51,8 @@ def add_case(
     except (CaseError, UsageError) as error:
         draft.note(name, f"left out, since {error.message}")
         return
-    if (redacted := without_keys(redactor.data(case), log.keys)) != case:
-        log.note("secrets were redacted")
+    if (redacted := without_passwords(without_keys(redactor.data(case), log.keys))) != case:
+        log.note(REDACTED)
     draft.add(encodable(redacted))
     for note in dict.fromkeys([*log.notes, *log.gaps.values()]):
         draft.note(name, without_keys(redactor.text(note), log.keys))

@@ -71,6 +71,20 @@ def test_rules_get_rates_and_failures_become_cases_that_fail_alike(project):
     assert KEY not in project.written() + ran.out
 
 
+def test_passwords_are_judged_as_logged_and_saved_masked(project):
+    tries = [("login", {"password": "zq1"}, "No."), ("login", {"password": "Tr0ub4dor&3"}, "Yes.")]
+    reset = ("reset", {}, json.dumps({"user": "bob", "tempPassword": 'a"b-99xyz'}))
+    logs = {"a": talk(*tries, reset, user="It is Tr0ub4dor&3.", reply='Use a"b-99xyz.')}
+    rules = "always: {calls: {never: [reset]}, reply: {$not: {$contains: 99xyz}}}"
+    ran = check(project, rules, logs, "--save-failing", "suites", "--junit", "reports/j.xml")
+    assert [check["passed"] for check in ran["a"]["checks"]] == [False, False], ran
+    assert "put a made-up one in its place" in ran.out
+    again = project.run()
+    assert [call["result"] for call in again["a"]["turns"][0]["calls"]][:2] == ["No.", "Yes."], again
+    written = project.written() + ran.out + again.out
+    assert [word for word in ("zq1", "Tr0ub4dor", "b-99xyz") if word in written] == []
+
+
 def test_what_a_log_does_not_hold_is_an_error(project):
     rules = """
     always:
