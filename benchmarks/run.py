@@ -45,14 +45,18 @@ def run(words, root, env, exit_codes=(0,), typed=""):
     return seconds
 
 
+def new_project(root):
+    (root / "suites").mkdir(parents=True)
+    (root / "agentbench.toml").touch()
+    for name in ("plugin.py", "application.py"):
+        shutil.copy(HERE / name, root / "suites")
+    return root
+
+
 def measure(write, size, env, rounds):
     """The best time of each interface. Every run starts from a fresh copy, with nothing cached."""
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch, "project")
-        (root / "suites").mkdir(parents=True)
-        (root / "agentbench.toml").touch()
-        for name in ("plugin.py", "application.py"):
-            shutil.copy(HERE / name, root / "suites")
+        root = new_project(Path(scratch, "project"))
         plan = write(root, size)
         for words in plan.before:
             run(words, root, env)
