@@ -38,6 +38,12 @@ ANSWERS = {
         {"content-type": "application/x-ndjson"},
     ),
 }
+TEXTS = {
+    "quoted": Response(200, '"Ok."', {"content-type": "application/json"}),
+    "quoted events": stream('"O"', '"k."', "[DONE]"),
+    "bare events": stream("O", "k."),
+    "no events": Response(200, "Ok.", {"content-type": "text/event-stream"}),
+}
 FAULTS = {
     "has nothing at `answer.text`": Response(body={"text": "Ok."}),
     "has nothing at `steps`": Response(body=piece("Ok.")),
@@ -53,7 +59,9 @@ FAULTS = {
 def respond(body):
     if "messages" in body:
         return Reply(f"{len(body['messages'])}", finish="length" if body["model"] == "short" else "stop")
-    return (ANSWERS | FAULTS).get(body["say"]) or Response(body=OK | piece(f"Ok, {body['id']} {TOKEN}."))
+    return (ANSWERS | TEXTS | FAULTS).get(body["say"]) or Response(
+        body=OK | piece(f"Ok, {body['id']} {TOKEN}.")
+    )
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +105,9 @@ def recorded(tmp_path_factory):
     ]
     agent = {"url": "{{ env.APP_URL }}/chat/completions", "protocol": "openai"}
     project.write("suites/openai.yaml", json.dumps({"agent": agent, "cases": cases}))
+    cases = [{"name": name, "user": name, "expect": ok} for name in TEXTS]
+    agent = {"url": "{{ env.APP_URL }}/chat", "request": {"say": "{{ user }}"}}
+    project.write("suites/text.yaml", json.dumps({"agent": agent, "cases": cases}))
     with ModelServer(respond) as server:
         variables = {"APP_URL": server.url, "APP_TOKEN": TOKEN}
         assert (project.run(**variables)["calls"]["error_info"]["kind"], server.requests) == ("cassette", [])
@@ -108,7 +119,7 @@ def test_answers_are_read_and_replayed_without_the_variables(recorded):
     sent, replayed = len(server.requests), project.run()
     for each, source in (run, "live"), (replayed, "replay"):
         passed = {name for name, verdict in each.verdicts.items() if verdict == "passed"}
-        assert passed == {"odd", "row", "calls", "stream", "lines", "structured", "chat"}, each
+        assert passed == {"odd", "row", "calls", "stream", "lines", "structured", "chat", *TEXTS}, each
         assert (each["calls"]["model"], each["calls"]["source"]) == ("own", source)
         assert (each.verdicts["usage"], each.verdicts["cut off"]) == ("error", "failed")
         assert (each.verdicts["missing"], each.verdicts["misspelt"]) == ("failed", "error")

@@ -1,6 +1,7 @@
 """Sends a conversation's requests: to the service that the worker has started, or to a remote one."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -24,6 +25,7 @@ from agentbench.templates import TemplateError, Variables
 from agentbench.wire import EventParser, ModelError, Request, Response, check_size, decode_body, encode_body
 
 Fill = Callable[[Variables], Request]  # builds a request, given the variables that depend on the client
+_STARTS_AS_EVENTS = re.compile(rb"\s*((data|event|id|retry)?:|$)")
 
 
 class ServiceClient:
@@ -154,20 +156,20 @@ def _replaced(value: Any, old: str, new: str) -> Any:
 
 def _read(real: HttpResponse) -> Response:
     """Read an answer to its end, or a stream to its last event, since a service may leave it open."""
-    response = Response(real.status, None, {"content-type": header(real.headers, "content-type").lower()})
-    if not response.headers["content-type"].startswith("text/event-stream"):
-        content = bytearray()
-        for chunk in real.chunks:
-            content += chunk
-            check_size(len(content))
-        response.body = decode_body(bytes(content))
-        return response
-    parser, response.events = EventParser(), []
+    kind = header(real.headers, "content-type").lower()
+    is_stream = kind.startswith("text/event-stream")
+    parser, content, events = EventParser(), bytearray(), []
     for chunk in real.chunks:
-        for event in parser.feed(chunk):
-            response.events.append(event)
+        content += chunk
+        check_size(len(content))
+        for event in parser.feed(chunk) if is_stream else ():
+            events.append(event)
             match event.data:
                 case "[DONE]" | {"type": "RUN_FINISHED" | "RUN_ERROR"}:
-                    return response
-    response.events += parser.feed(b"\n\n")  # The last event may lack its blank line.
-    return response
+                    return Response(real.status, None, {"content-type": kind}, events=events)
+    if is_stream:
+        events += parser.feed(b"\n\n")  # The last event may lack its blank line.
+        if events or _STARTS_AS_EVENTS.match(content):
+            return Response(real.status, None, {"content-type": kind}, events=events)
+        kind = "text/plain"  # Many services stream bare text under the type of events.
+    return Response(real.status, decode_body(bytes(content)), {"content-type": kind})

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from agentbench.agents.outside.services.protocol import (
@@ -80,6 +81,8 @@ def _documents(response: Response) -> list[Any]:
             raise unexpected("a line of the service's answer is not JSON", response) from None
     elif _is_error(response.body):
         raise unexpected("the service reported an error", response)
+    elif "json" in response.headers.get("content-type", ""):
+        return _unquoted([response.body])
     else:
         return [response.body]
     for name, data in events:
@@ -87,7 +90,16 @@ def _documents(response: Response) -> list[Any]:
             raise unexpected("the service's stream reported an error", data)
         if isinstance(data, str) and data.startswith('{"'):
             raise unexpected("an event of the service's stream is not valid JSON", data)
-    return [data for _, data in events]
+    documents = [data for _, data in events]
+    return documents if response.events is None else _unquoted(documents)
+
+
+def _unquoted(documents: list[Any]) -> list[Any]:
+    """Decode the texts, if all are JSON strings. Only mappings and lists come parsed."""
+    if all(each.startswith('"') for each in documents if isinstance(each, str) and each):
+        with suppress(ValueError):
+            return [json.loads(each) if isinstance(each, str) and each else each for each in documents]
+    return documents
 
 
 def _is_error(data: Any) -> bool:
