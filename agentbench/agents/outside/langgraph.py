@@ -2,15 +2,16 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin
 
 from agentbench.agents.observation import asking, current_run, observed_channel, run_of, running_call
 from agentbench.agents.outside.adapter import Adapter, Answer, is_a
 from agentbench.agents.outside.langgraph_pause import GraphPause, always_pauses
 from agentbench.agents.outside.langgraph_runs import call_for_run
 from agentbench.agents.outside.messages import Message, text_of
+from agentbench.channels.events import NotSeen
 from agentbench.errors import AgentbenchError
 from agentbench.intercept.patching import Function
 from agentbench.turn_input import Approval, Resume, TurnInput, chat_content
@@ -21,6 +22,7 @@ _BUILDER = "langgraph.graph.state.StateGraph"
 _OWN_OUTPUT = "langchain_core.messages.tool.ToolOutputMixin"
 _PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
 _CONFIG = {"configurable": {"thread_id": "agentbench"}}
+_WRAP_HINT = "Write a function that takes the messages, runs the graph and returns its reply."
 _NO_CHECKPOINTER = (
     "The graph has no checkpointer, so agentbench passes it the earlier messages in each turn. "
     "Its cases do not show that it remembers them by itself."
@@ -38,6 +40,7 @@ class _GraphSession:
         changes = {"checkpointer": InMemorySaver(), "channels": dict(graph.channels)}
         self._graph = graph.copy(changes) if self._remembers else graph
         self._replaces = type(graph.channels.get("messages")).__name__ == "LastValue"  # it has no reducer
+        self._takes_mappings = _takes_mappings(graph.channels.get("messages"))
         self._context = context
         self._messages: list[Any] = chat.to_chat(history)
         self._saved = 0  # how many of them the checkpointer adds by itself
@@ -48,26 +51,54 @@ class _GraphSession:
 
         if isinstance(given, Approval | Resume):
             assert self._pause
-            known = self._messages
+            known = convert_to_messages(self._messages)
             if self._pause.is_ended_by(given):
                 return Answer("")
             graph_input = await self._pause.input_for(given)
         else:
-            known = convert_to_messages([*self._messages, {"role": "user", "content": chat_content(given)}])
-            graph_input = {"messages": known[self._saved :]}
+            messages = [*self._messages, {"role": "user", "content": chat_content(given)}]
+            known = convert_to_messages(messages)
+            graph_input = {"messages": (messages if self._takes_mappings else known)[self._saved :]}
         state = await self._graph.ainvoke(graph_input, _CONFIG, context=self._context)
         if not isinstance(state, dict) or "messages" not in state:
-            hint = "Write a function that takes the messages, runs the graph and returns its reply."
-            raise AgentbenchError("the graph's state has no `messages`", hint=hint)
-        self._messages = convert_to_messages(state["messages"])
-        self._saved = len(self._messages) if self._remembers and not self._replaces else 0
-        answer = _answer(state, [message for message in self._messages if message not in known])
+            raise AgentbenchError("the graph's state has no `messages`", hint=_WRAP_HINT)
+        self._messages, converted = state["messages"], convert_to_messages(state["messages"])
+        self._saved = len(converted) if self._remembers and not self._replaces else 0
+        new = _added(converted, known)
+        answer = _answer(state, new)
         interrupts = state.get("__interrupt__", ())
         next_nodes = (await self._graph.aget_state(_CONFIG)).next if self._remembers else ()
         if not (interrupts or next_nodes):
-            return answer
-        self._pause = GraphPause(self._graph, _CONFIG, interrupts, next_nodes, self._messages)
+            return answer if answer.text or answer.said else _other_answer(state, new)
+        self._pause = GraphPause(self._graph, _CONFIG, interrupts, next_nodes, converted)
         return self._pause.announce(answer.text)
+
+
+def _takes_mappings(channel: Any) -> bool:
+    """Tell whether `messages` is declared as a list of dicts, as in a graph that uses a model's own SDK."""
+    declared: Any = getattr(channel, "ValueType", None)
+    items = get_args(declared.__origin__ if get_origin(declared) is Annotated else declared)
+    return any(dict in (item, get_origin(item)) for item in items)
+
+
+def _added(messages: list[Any], known: list[Any]) -> list[Any]:
+    """List the new messages. Without ids, one may equal an earlier one."""
+    new = list(messages)
+    for message in known:
+        with suppress(ValueError):
+            new.remove(message)
+    return new
+
+
+def _other_answer(state: dict[str, Any], new: list[Any]) -> Answer:
+    """Find the reply of a graph that added no assistant's message. A node's plain text becomes a user's."""
+    if new and new[-1].type == "human":
+        return Answer(str(new[-1].text))
+    keys = [key for key, value in state.items() if value and key != "messages"]
+    if keys and not new and (channel := observed_channel()):
+        reason = f"the graph added no message, and its answer may be in `{'` or `'.join(keys)}`"
+        channel.report(NotSeen(["reply"], reason, _WRAP_HINT))
+    return Answer("")
 
 
 def _answer(state: dict[str, Any], new: list[Any]) -> Answer:

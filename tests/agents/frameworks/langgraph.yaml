@@ -41,6 +41,20 @@ cases:
     user: Go.
     fake: [{say: Fine.}, {say: Fine.}]
     expect: {speakers: [writer, editor]}
+  - name: plain messages, and the same reply twice
+    tags: [passed]
+    agent: {python: "langgraph_app.py:echo"}
+    turns: [{user: Go., expect: {reply: Go.}}, {user: Go., expect: {reply: Go.}}]
+  - name: a node's text is the reply
+    tags: [passed]
+    agent: {python: "langgraph_app.py:texts"}
+    user: Go.
+    expect: {reply: Closed.}
+  - name: an answer outside the messages is not seen
+    tags: [error]
+    agent: {python: "langgraph_app.py:elsewhere"}
+    user: Go.
+    expect: {reply: {$not: {$contains: "42"}}}
   - name: a model that cannot be seen
     tags: [error]
     agent: {python: "langgraph_app.py:unseen"}

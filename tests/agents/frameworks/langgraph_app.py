@@ -1,3 +1,6 @@
+from operator import add
+from typing import Annotated, TypedDict
+
 from kitchen import TOOLS, Purse, deliver, is_open, take
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
@@ -33,6 +36,20 @@ unseen = create_agent(FakeListChatModel(responses=["Done."]))
 pair = (
     StateGraph(MessagesState).add_sequence([("writer", speak), ("editor", speak)]).set_entry_point("writer")
 )
+
+
+class Plain(TypedDict):
+    messages: Annotated[list[dict], add]
+    answer: str
+
+
+def one_node(node):
+    return StateGraph(Plain).add_node("node", node).set_entry_point("node").compile(InMemorySaver())
+
+
+echo = one_node(lambda state: {"messages": [state["messages"][-1] | {"role": "assistant"}]})
+texts = one_node(lambda state: {"messages": ["Closed."]})
+elsewhere = one_node(lambda state: {"answer": "The code is 42."})
 
 
 def spend(coins: int, runtime: ToolRuntime[Purse]) -> str:
