@@ -328,6 +328,15 @@ def test_a_generators_pieces_are_joined_into_the_reply(project):
     assert (ran := project.run()).verdicts == verdicts, ran
 
 
+def test_a_function_that_takes_something_else_is_invalid(project):
+    project.write("suites/app.py", "def ask(question: str): ...\ndef chat(message, history): ...")
+    one_case(project, "ask")
+    one_case(project, "chat")
+    ran = project.run()
+    assert (ran.code, ran.out.count('your_function(messages[-1]["content"])')) == (2, 2), ran
+    assert "`app.py:ask` takes text" in ran.out
+
+
 def test_a_case_may_expect_that_no_model_is_asked(app):
     one_case(app, "modelless", "{usage: {model_calls: 0}}")
     assert app.run("--model", "openai:m").verdicts == {"modelless": "passed"}

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from agentbench.agents.outside.adapter import Adapter, Respond
@@ -24,6 +25,16 @@ def takes(function: Any, count: int) -> bool:
     except ValueError:  # it is built in, and does not say
         pass
     return True
+
+
+def takes_text(function: Any) -> bool:
+    """Tell whether its first parameter is a `str`. A list in its place could go into a prompt unnoticed."""
+    if not inspect.isfunction(plain := getattr(function, "__func__", function)):
+        return False
+    names = plain.__code__.co_varnames[inspect.ismethod(function) : plain.__code__.co_argcount]
+    with suppress(NameError):  # Python 3.14 evaluates annotations only now.
+        return bool(names) and plain.__annotations__.get(names[0]) in (str, "str") and not takes(function, 0)
+    return False
 
 
 def checked_reply(reply: object) -> str:

@@ -43,12 +43,19 @@ _FACTORY_HINT = """Drive it with a few lines, and name them in the suite as `fac
       def respond(messages):
           return str(agent.run(messages[-1]["content"]))  # as its framework takes a turn
       return respond"""
+_CALL_HINT = """Name a function that calls it:
+  def agent(messages):
+      return your_function(messages[-1]["content"])  # with whatever else it needs"""
 
 
 def adapter_for(agent: object, subject: str) -> Adapter:
     """Find the adapter for an object. If there is none, raise a UsageError that names `subject`."""
+    if function.takes_text(agent):
+        raise UsageError(f"{subject} takes text, but an agent is given the list of messages", hint=_CALL_HINT)
     if inspect.isfunction(agent) and function.ADAPTER.fits(agent):
         return function.ADAPTER
+    if inspect.isroutine(agent) and not (function.takes(agent, 0) or function.takes(agent, 1)):
+        raise UsageError(f"{subject} needs other arguments than the list of messages", hint=_CALL_HINT)
     _load_plugins()
     adapters = [*ADAPTERS.values(), function.ADAPTER]
     if adapter := next((adapter for adapter in adapters if adapter.fits(agent)), None):
