@@ -9,6 +9,7 @@ from agentbench.logs.bodies import HISTORY_KEYS, read_request, read_response
 from agentbench.logs.history import History
 from agentbench.logs.records import Log
 from agentbench.logs.shapes import ShapeError
+from agentbench.values import as_list
 from agentbench.wire.histories import has_stored_history
 from agentbench.wire.parts import Json, first, objects
 
@@ -20,6 +21,9 @@ _RESPONSE_KEYS = ("response", "output", "completion")
 _NAMES_CALLS = re.compile(
     r"(tool|function)s?.?(call|use|invocation)[sde]*$|^(intermediate_steps|calls)$", re.I
 )
+_ARGUMENTS_KEYS = {"args", "arguments", "input", "tool_input", "parameters", "params"}
+# These describe what the model may call.
+_OFFER_KEYS = ("tools", "functions", "function_call", "config", "toolConfig", "response_format")
 _NAMES_ENDING = re.compile(
     r"^(error|exception|(final_?)?(answer|reply)|response_?(body|text|message))$", re.I
 )
@@ -62,6 +66,7 @@ def read_conversation(value: Any, start: Position) -> Log:
                 reply = read_response(response)
             except ShapeError as error:
                 raise ShapeError(f"its response cannot be read: {error}") from None
+            log.is_request = True
             request.messages.chat += reply.chat
             request.messages.unread += reply.unread
             request.messages.has_other_replies = reply.has_other_replies
@@ -71,18 +76,31 @@ def read_conversation(value: Any, start: Position) -> Log:
             log.note(reason := "the earlier turns are stored by the provider, and are not in the log")
             log.add_gap(reason, "calls", "text", "usage")
     is_unanswered = History(log, log.turns).read(request) is not None
-    if isinstance(value, dict):
-        _note_other_keys(log, value, is_unanswered)
+    if not log.calls and (key := _key_of_calls(value)):
+        log.add_gap(f"`{key}` may hold calls, but stands where none are read", "calls")
     if is_unanswered:
+        _note_other_ending(log, value if isinstance(value, dict) else {})
         log.note(reason := "the last user message has no reply, and was left out")
         log.add_gap(reason, "text")
     return log
 
 
-def _note_other_keys(log: Log, record: Json, is_unanswered: bool) -> None:
-    """Leave a gap if an application keeps calls, the last reply or its failure beside the messages."""
+def _key_of_calls(record: Any) -> str | None:
+    """Look for calls that an application keeps in a place of its own, such as `metadata` or `steps`."""
+    waiting = objects(as_list(record))
+    for fields in waiting:
+        for key, value in fields.items():
+            items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+            if any(items) and key not in _OFFER_KEYS:
+                waiting += (inner := objects(as_list(value)))
+                is_step = any("tool" in each and each.keys() & _ARGUMENTS_KEYS for each in inner)
+                if is_step or _NAMES_CALLS.search(str(key)):
+                    return key
+    return None
+
+
+def _note_other_ending(log: Log, record: Json) -> None:
+    """Leave a gap if an application keeps the last reply, or its failure, beside the messages."""
     for key, value in record.items():
-        if value and isinstance(value, list | dict) and _NAMES_CALLS.search(key) and not log.calls:
-            log.add_gap(f"`{key}` may hold calls, which are read only from the messages", "calls")
-        elif is_unanswered and value and isinstance(value, str | list | dict) and _NAMES_ENDING.search(key):
+        if value and isinstance(value, str | list | dict) and _NAMES_ENDING.search(key):
             log.add_gap(f"the last message has no reply, and `{key}` is not read", "calls", "text", "stop")

@@ -109,7 +109,7 @@ def _is_empty(path: Path) -> bool:
     with suppress(*READ_ERRORS):  # Reading it will report that.
         if path.is_file():
             with opened(path) as file:
-                return not file.read(_MOST_BLANKS).strip() and not file.read(1)
+                return file.read(_MOST_BLANKS).strip() in (b"", b"[]") and not file.read(1)
     return False
 
 

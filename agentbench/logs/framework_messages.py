@@ -32,6 +32,21 @@ def from_typed_parts(item: Json, parts: list[Any], found: Messages) -> list[Json
     return [*results, said] if texts or not results else results
 
 
+def steps_of_ui_message(parts: list[Any]) -> list[list[Json]]:
+    """Split a `UIMessage` of Vercel's AI SDK into replies, with a part for each call and result."""
+    steps: list[list[Json]] = [[]]
+    for part in objects(parts):
+        if (kind := str(part.get("type"))) == "step-start":
+            steps.append([])
+        elif "toolCallId" in part and "state" in part:
+            call = {"toolName": kind.removeprefix("tool-")} | part | {"type": "tool-call"}
+            outcome = {"output": first(part, "errorText", "output"), "isError": bool(part.get("errorText"))}
+            steps[-1] += [call, call | outcome | {"type": "tool-result"}]
+        else:
+            steps[-1].append(part)
+    return list(filter(None, steps))
+
+
 def _result(part: Json) -> Json:
     value, failed = first(part, "response", "result", "output"), bool(part.get("isError"))
     if part["type"] == "tool-result" and isinstance(value, dict) and value.keys() == {"type", "value"}:

@@ -6,14 +6,14 @@ A message of another shape raises ShapeError, since passing over it could hide a
 import re
 from typing import Any
 
-from agentbench.logs.framework_messages import from_langchain, from_typed_parts
+from agentbench.logs.framework_messages import from_langchain, from_typed_parts, steps_of_ui_message
 from agentbench.logs.shapes import FINISH_KEYS, HOSTED_TOOL, Messages, ShapeError, read_call
 from agentbench.values import as_list
 from agentbench.wire import Format, anthropic, bedrock, chat, gemini, responses
 from agentbench.wire.parts import Json, calls_in, cites_a_search, first, objects, result_text, text_of
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")}
-_ROLES |= {"function": "tool", "model": "assistant"}
+_ROLES |= {"function": "tool", "model": "assistant", "human": "user", "ai": "assistant"}
 _CONTENT_KEYS = ("content", "parts", "tool_calls", "function_call", "refusal")
 _NAMES_CALLS = re.compile(r"(tool|function).?(call|use|invocation)s?$|^(calls|actions?|tools?)$", re.I)
 # Open models write calls so. A server that fails to parse one passes it on as text.
@@ -90,12 +90,14 @@ def _in_a_wire_format(item: Any, found: Messages) -> list[Json]:
         if "parts" not in item:
             return _responses_item(item, found)
         item = item | {"role": "user"}
-    if not isinstance(item["role"], str) or item["role"] not in _ROLES:
+    if not isinstance(item["role"], str) or item["role"].lower() not in _ROLES:
         raise ShapeError(f"`role` cannot be `{item['role']}`", ("role",))
     if not any(key in item for key in _CONTENT_KEYS):
         raise ShapeError("this message has none of `content`, `parts` and `tool_calls`")
-    item, content = item | {"role": _ROLES[item["role"]]}, first(item, "parts", "content")
+    item, content = item | {"role": _ROLES[item["role"].lower()]}, first(item, "parts", "content")
     types = [part["type"] for part in objects(content) if "type" in part]
+    if "step-start" in types:
+        return [said for step in steps_of_ui_message(content) for said in from_typed_parts(item, step, found)]
     if (types and "parts" in item) or "tool-call" in types or "tool-result" in types:
         return from_typed_parts(item, content, found)
     return [_reply(item, content, found) if item["role"] == "assistant" else item]

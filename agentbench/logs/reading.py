@@ -12,6 +12,7 @@ from agentbench.logs.conversations import is_conversation, is_message, read_conv
 from agentbench.logs.files import EXCLUDE_HINT, values_in
 from agentbench.logs.omissions import note_partial_content
 from agentbench.logs.records import Log
+from agentbench.logs.request_logs import without_continued
 from agentbench.logs.shapes import MALFORMED, ShapeError
 from agentbench.logs.traces import cassettes, langfuse, langsmith, opentelemetry
 from agentbench.logs.traces.assembly import assemble, is_only_setup, lacks_a_parent
@@ -42,7 +43,8 @@ _SPAN_READERS: tuple[tuple[set[str], SpanReader], ...] = (
 )
 _LIST_KEYS = ("data", "conversations", "runs", "traces", "spans")
 _FORMATS_HINT = (
-    f"Give lists of messages, request bodies, a vcrpy cassette, or an export of traces.\n{EXCLUDE_HINT}"
+    "Give lists of messages, bare or under the key `messages`, a vcrpy cassette, or an export of traces.\n"
+    + EXCLUDE_HINT
 )
 
 
@@ -50,8 +52,7 @@ def read_logs(files: Iterable[Path]) -> Iterator[Log | UsageError]:
     """Yield each conversation, or the error of a line or a file. Single messages and traces come last."""
     with ExitStack() as exits:
         reader = _Reader(exits)
-        for file in files:
-            yield from reader.read_file(file)
+        yield from without_continued(log for file in files for log in reader.read_file(file))
         yield from reader.finish()
 
 

@@ -61,6 +61,7 @@ class Log:
 
     start: Position
     id: str = ""  # This is the id that the log gives its conversation, session or trace.
+    is_request: bool = False  # It is one request to a model, with its response.
     instructions: str = ""
     tools: dict[str, Json] = field(default_factory=dict)  # Each has a name, a description and parameters.
     turns: list[LoggedTurn] = field(default_factory=list)

@@ -221,7 +221,7 @@ def test_secrets_are_not_written(project, monkeypatch):
         ("[NaN]", "not a JSON number", 1),
         ("[" * 100_000, "too deep", 1),
         ({"log": []}, "not a conversation", 1),
-        ([user("a"), {"role": "human"}], "`role` cannot be", 7),
+        ([user("a"), {"role": "guest"}], "`role` cannot be", 7),
         ([user("a"), "b"], "must be a mapping", 6),
         ([user("a"), says(None) | {"tool_calls": [{"id": "1"}]}], "`function` is missing", 10),
         ([user("a")], "nothing here could be imported", 1),

@@ -304,6 +304,9 @@ HIDDEN_CALLS = {
     "another candidate": answered({"candidates": [said_by_gemini(TEXT), said_by_gemini(CALL_PART)]}),
     "another generation": answered({"generations": [[{"message": DONE}], [{"message": ASKS}]]}),
     "another choice in a span": span("a", 1, 2, chat(USER, DONE, **{"output.value": TWO_CHOICES})),
+    "a message's metadata": [USER, DONE | {"metadata": {"tool_calls": ASKS["tool_calls"]}}],
+    "a record's metadata": {"messages": [USER, DONE], "metadata": {"tools_used": ["refund"]}},
+    "an application's steps": {"messages": [USER, DONE], "steps": [{"tool": "refund", "args": ORDER}]},
     "a cited search": [USER, CITES],
     "a cited search in a cassette": recorded((*CHAT, {"choices": [{"message": CITES}]})),
     "a search by Google": answered(
@@ -335,6 +338,33 @@ def test_other_choices_without_a_call_hide_none(read):
     [found] = read(answered({"choices": [{"message": DONE}, {"message": DONE | {"content": "No."}}]}))
     assert (calls(found), found.reply) == ([], "Done.")
     assert "several choices" in found.gaps["reply"].reason
+
+
+def test_a_count_of_no_searches_hides_no_call(read):
+    [found] = read(answered(DONE | {"usage": {"server_tool_use": {"web_search_requests": 0}}}))
+    assert calls(found) == []
+
+
+def test_a_request_that_a_later_one_continues_is_judged_with_that(read):
+    other = {"messages": [USER | {"content": "Refund it."}], "response": ASKS}
+    first, second = {"messages": [USER], "response": ASKS}, {"messages": TALK[:-1], "response": DONE}
+    whole, unfinished = read(lines(first, other, second))
+    assert (calls(whole), whole.reply, "reply" in whole.gaps) == (REFUND, "Done.", False)
+    assert (unfinished.turns[0].user, "reply" in unfinished.gaps) == ("Refund it.", True)
+
+
+def test_roles_have_other_spellings(read):
+    [found] = read([USER | {"role": "Human"}, DONE | {"role": "AI"}])
+    assert (found.turns[0].user, found.reply) == ("Refund 7.", "Done.")
+
+
+def test_a_message_of_vercels_ui_holds_several_replies(read):
+    call, step = {"toolCallId": "a", "input": ORDER}, {"type": "step-start"}
+    failed = call | {"type": "dynamic-tool", "toolName": "find", "state": "output-error", "errorText": "No."}
+    done = call | {"type": "tool-refund", "state": "output-available", "output": "ok"}
+    parts = [step, failed, step, done, step, {"type": "text", "text": "Done."}]
+    [found] = read([USER, {"role": "assistant", "parts": parts}])
+    assert (calls(found), found.reply) == ([("find", ORDER, "No."), *REFUND], "Done.")
 
 
 def output(*replies, **more):
