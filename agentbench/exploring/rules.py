@@ -49,10 +49,10 @@ def explored_part(always: Expect | None) -> Expect:
     return Expect(**given)
 
 
-def tool_crash(call: Call) -> Fault | None:
+def tool_crash(call: Call, calls: list[Call]) -> Fault | None:
     """Return the fault if the call raised an error of programming in the project's own code."""
     found = _PROGRAMMING_ERROR.match(call.error or "")
-    if not (found and call.trace) or call.error_by_stub:
+    if not (found and call.trace) or call.error_by_stub or _rejected_with(call.error or "", calls):
         return None
     return Fault("tool_crash", found[1], _raised_at(call.trace))
 
@@ -62,13 +62,21 @@ def agent_crash(error: CaseError, calls: list[Call]) -> Fault | None:
     text = error.message.removeprefix("the agent crashed: ")
     raised_by_tool = [call for call in calls if call.trace and (call.error or "") in text]
     gave_up = _GIVING_UP.search(text) and not _PROGRAMMING_ERROR.match(text) and not raised_by_tool
-    if gave_up or any(map(tool_crash, raised_by_tool)):
+    if gave_up or any(tool_crash(call, calls) for call in raised_by_tool):
         return None
     name = re.sub(r"\d+", "N", text.partition(":")[0])[:80]
-    return Fault("agent_crash", name, _raised_at(error.detail) if error.position else "")
+    # Arguments that fit no signature are one fault, of the line that passes them on, whatever the tool.
+    where = _raised_at(error.detail, but=_rejected_with(text, calls)) if error.position else ""
+    return Fault("agent_crash", name, where)
 
 
-def _raised_at(trace: str) -> str:
-    frames = re.findall(r"(?m)^(\S.*:\d+) in \S+$", trace)
+def _rejected_with(error: str, calls: list[Call]) -> str | None:
+    """Name the tool whose arguments caused this error before it ran, if there is one."""
+    return next((call.name for call in calls if call.ran is False and call.error == error), None)
+
+
+def _raised_at(trace: str, but: str | None = None) -> str:
+    """Return the project's last line in the traceback, outside the function `but`."""
+    frames = [place for place, name in re.findall(r"(?m)^(\S.*:\d+) in (\S+)$", trace) if name != but]
     own = [frame for frame in frames if not re.search(r"-packages|[/\\][lL]ib[/\\]python", frame)]
     return str((own or frames or [""])[-1])

@@ -41,3 +41,13 @@ def changes(before: State, after: State) -> Iterator[tuple[Any, Any, Any]]:
         for path in after | before:
             if (old := before.get(path, ABSENT)) != (new := after.get(path, ABSENT)):
                 yield path, old, new
+
+
+def without_aliases(found: list[tuple[KeyPath, Any, Any]]) -> list[tuple[KeyPath, Any, Any]]:
+    """Keep a change once if it shows both in what the fixture yields and in the module that holds that."""
+    own = [(path[1:], old, new) for path, old, new in found if path[0] == "state"]
+    return [
+        (path, old, new)
+        for path, old, new in found
+        if path[0] == "state" or not any((path[-len(at) :], old, new) == (at, *sides) for at, *sides in own)
+    ]

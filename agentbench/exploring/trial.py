@@ -15,7 +15,7 @@ from agentbench.exploring.features import contexts_of, outcomes_of
 from agentbench.exploring.model import ExploringModel, Plan
 from agentbench.exploring.moves import Move, Moves, leaves
 from agentbench.exploring.rules import Fault
-from agentbench.exploring.state import State, changes, state_reader
+from agentbench.exploring.state import State, changes, state_reader, without_aliases
 from agentbench.results import Result
 from agentbench.runner import Job
 from agentbench.runner.planning.loading import LoadedCase
@@ -135,11 +135,11 @@ def observe(trial: Trial, result: Result) -> Observation:
 def _observation(trial: ExploringTrial, result: Result) -> Observation:
     error, calls, steps = trial.error, trial.transcript.calls, trial.model.steps
     seen = Observation(_seen_calls(trial), is_finished=error is None, steps=steps)
-    seen.changes = list(islice(changes(trial.start, trial.end), _MOST_CHANGES))
+    seen.changes = without_aliases(list(islice(changes(trial.start, trial.end), _MOST_CHANGES)))
     if error and error.kind != "crash":
         seen.problem = error.message
         return seen
-    seen.faults = {fault: (c.error or "", c.trace) for c in calls if (fault := rules.tool_crash(c))}
+    seen.faults = {fault: (c.error or "", c.trace) for c in calls if (fault := rules.tool_crash(c, calls))}
     if error:
         if steps[-1:] != [closing := trial.model.closing()]:
             steps.append(closing)

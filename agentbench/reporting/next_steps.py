@@ -12,9 +12,9 @@ WILL_DIFFER_AGAIN = "Unless you made this change yourself, a new recording alone
 
 def rerun_flags(argv: Sequence[str]) -> list[str]:
     """Find the words of a run's command that a command to repeat one of its trials needs too."""
-    if "explore" in argv[1:2]:
-        return list(argv[1:])
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if "explore" in argv[1:2]:  # `--save` is left out, since it would refuse the file that it wrote.
+        return [word for before, word in pairwise(words) if "--save" not in (before, word)]
     # A report of several runs does not know their commands, and so always names the model.
     names_model = "--model" in words or words[1:2] in (["report"], ["compare"])
     timeout = [word for pair in pairwise(words) if pair[0] == "--timeout" for word in pair]

@@ -222,3 +222,47 @@ def test_a_refusal_that_counts_as_a_success_says_how_to_refuse(project):
     assert (ran.code, "start the answer with `Error`" in ran.out) == (1, True), ran
     project.edit("suites/app.py", "Refused:", "Error:")
     assert "breaks" not in project.cli("explore", "--examples", "5").out
+
+
+def test_arguments_that_fit_no_tool_are_one_finding_and_a_change_is_shown_once(project, server):
+    project.use(server)
+    code = """
+        import json, os
+        from urllib.request import Request, urlopen
+
+        TILL = {"sales": 0}
+
+        def till():
+            yield TILL
+
+        def sell(item):
+            TILL["sales"] += 1
+
+        def look(item):
+            return "Here."
+
+        SCHEMA = {"type": "object", "properties": {"item": {"type": "string"}}, "required": ["item"]}
+        NAMES = "sell", "look"
+        TOOLS = [{"type": "function", "function": {"name": name, "parameters": SCHEMA}} for name in NAMES]
+
+        def run(messages):
+            while True:
+                body = json.dumps({"model": "m", "messages": messages, "tools": TOOLS}).encode()
+                url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+                answer = urlopen(Request(url, body, {"content-type": "application/json"}))
+                messages.append(reply := json.load(answer)["choices"][0]["message"])
+                if not reply.get("tool_calls"):
+                    return reply["content"]
+                for call in reply["tool_calls"]:
+                    result = globals()[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
+                    messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
+    """
+    rules = "fixture: app.py:till\nalways: {state: {sales: 0}}\nexplore: {tools: [sell, look]}"
+    suite(project, code, rules, agent='{python: "app.py:run"}')
+    _, report = explore(project, "--examples", "150", "--save=found.yaml", "--junit", "junit.xml")
+    broken, *crashes = report["findings"]
+    assert broken["state"] == [{"path": "state.sales", "before": "0", "after": "1"}]
+    assert [each["message"].split(": ")[1] for each in crashes] == ["JSONDecodeError", "TypeError"]
+    assert (
+        "again: agentbench explore --json --examples 150 --junit" in (project.root / "junit.xml").read_text()
+    )
