@@ -40,7 +40,8 @@ def main(args: Namespace) -> int:
     if args.json:
         print_json(findings)
     else:
-        print(survivors_text(findings, Paint(sys.stdout)), f"Report: {shown(report)}", sep="\n")
+        hint = ["To write the suggestions into the suites, add: --apply"] * bool(edits and not args.apply)
+        print(survivors_text(findings, Paint(sys.stdout)), *hint, f"Report: {shown(report)}", sep="\n")
     if args.apply:
         stream = sys.stderr if args.json else sys.stdout
         edited = edit_cases(edits)

@@ -137,7 +137,9 @@ class _CallMutator:
             return  # Swapping two equal calls would change nothing.
         before, after = self.editor.around(self.index, round - 1, [call])
         change = f"come before `{name_of(earlier[-1], self.tools)}`"
-        yield self._mutant("reordered", change, [*before, self.editor.rerun(call, round), *after])
+        mutant = self._mutant("reordered", change, [*before, self.editor.rerun(call, round), *after])
+        mutant.overtaken = passed
+        yield mutant
 
     def _early(self) -> Mutant:
         editor, previous = self.editor, self.index - 1

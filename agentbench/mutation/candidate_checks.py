@@ -10,7 +10,7 @@ from agentbench.checks.calls_spec import FORMS, PAIRED_FORMS, Calls
 from agentbench.checks.matchers import is_operators
 from agentbench.mutation.sampling import MANY_CALLS
 from agentbench.mutation.transcript_editor import Mutant
-from agentbench.suite.literals import call_pattern, literal, name_of
+from agentbench.suite.literals import ANY_REPLY, call_pattern, literal, name_of
 from agentbench.transcript import Call, Tool
 from agentbench.values import ABSENT, json_type
 
@@ -20,9 +20,9 @@ Candidate = dict[str, list[Any]]
 def reply_candidates(matcher: Any, mutant: Mutant) -> Iterator[Any]:
     """Propose reply matchers that ask for some text or for a number, never for particular words."""
     number = re.escape(mutant.number)
-    for regex in (rf"\b{number}\b", rf"(?<![\d.,:]){number}(?![.,:]?\d)") if number else (r"\S",):
-        added = {"$regex": regex}
-        if matcher is None:
+    regexes = rf"\b{number}\b", rf"(?<![\d.,:]){number}(?![.,:]?\d)"
+    for added in [{"$regex": regex} for regex in regexes] if number else [dict(ANY_REPLY)]:
+        if matcher in (None, ANY_REPLY):  # A reply with a number is not empty.
             yield added
         elif is_operators(matcher) and "$regex" not in matcher and "$all" not in matcher:
             yield matcher | added

@@ -76,7 +76,7 @@ def mutate(
             counts.caught += 1
         elif verdict == "error":
             counts.unjudged += 1
-        elif mutant.call and any(is_named(mutant.call, name) for name in read_only):
+        elif _is_read_only(mutant, read_only):
             counts.intended += 1
             if mutant.cause != "replaced":  # The tool in its place may not be read-only.
                 free.append(mutant)
@@ -137,6 +137,14 @@ def _first_checks(expectations: Expectations, is_one_turn: bool) -> dict[int, Ex
         for index, expect in enumerate(turns)
         if expect and (index or expectations.functions)
     }
+
+
+def _is_read_only(mutant: Mutant, read_only: Sequence[str]) -> bool:
+    """Tell whether the mutant changes a call of a read-only tool, or only moves a call past such calls."""
+    if not (read_only and mutant.call):
+        return False
+    own, *overtaken = (any(is_named(c, name) for name in read_only) for c in (mutant.call, *mutant.overtaken))
+    return own or (bool(overtaken) and all(overtaken))
 
 
 def _is_intended(mutant: Mutant, intended: Intended) -> bool:

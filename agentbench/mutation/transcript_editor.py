@@ -1,5 +1,6 @@
 """Copies a transcript with one thing changed, without guessing what would have followed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ class Mutant:
     call: Call | None = None  # This is the real call that was changed, or the call that was added.
     tool: str | None = None  # This is the name that a check would use.
     arguments: tuple[str, ...] = ()
+    overtaken: Sequence[Call] = ()  # The call was moved before these.
     number: str = ""  # This number was changed in the reply.
     is_rejected: bool = False  # The tool's own validation refuses the changed arguments.
 

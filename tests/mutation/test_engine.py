@@ -271,3 +271,13 @@ def test_the_report_holds_each_suggestion_once():
     findings = summarise([({"suite": "s", "case": name, "model": "fake"}, found) for name in "ab"])
     texts = [each["suggestion"] for each in for_report(findings)["survivors"] if each["suggestion"]]
     assert len(texts) == 2 * len(found.suggestions) < len(found.survivors)
+
+
+def test_a_call_may_overtake_only_read_only_calls_and_a_number_needs_no_check_for_text():
+    def survivors(*read_only):
+        checks = Expectations(whole=expect({"calls": {"includes": ["refund"]}}))
+        transcript = talk(turn(find(), refund(), reply="Refunded 30."), tools=TOOLS)
+        return {each.cause: each for each in mutate(checks, transcript, [], read_only=read_only).survivors}
+
+    assert "reordered" in survivors("ship") and "reordered" not in survivors("find")
+    assert survivors()["empty_reply"].suggestion.value == {"$regex": r"\b30\b"}
