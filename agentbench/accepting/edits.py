@@ -53,16 +53,27 @@ def accept(
 
 
 def notes_on(found: list[tuple[Job, Observed | str]]) -> Iterator[str]:
-    """Name the checks that go on failing, and each name under `read_only` that is no tool in any trial."""
+    """Name the checks that go on failing, the cases whose trials differ, and unknown `read_only` names."""
+    first: dict[tuple[str, str], list[str]] = {}
     for job, observed in found:
-        for key in observed.other_failures if isinstance(observed, Observed) else ():
+        if not isinstance(observed, Observed):
+            continue
+        for key in observed.other_failures:
             yield f"{job.entry.title} still fails its `{key}` check, which is yours to change."
+        if observed.places and first.setdefault(job.key[:2], names := _acting(observed)) != names:
+            yield f"{job.entry.title} called different tools in its trials, so its check allows each way."
     trials = [observed for _, observed in found if isinstance(observed, Observed)]
     tools = _tools(trials)
     for name in dict.fromkeys(name for trial in trials for name in trial.read_only):
         if not any(is_named(tool, name) for tool in tools):
             hint = did_you_mean(name, [tool.name for tool in tools])
             yield f"`read_only` names `{name}`, which is no tool of the agent. {hint}".strip()
+
+
+def _acting(trial: Observed) -> list[str]:
+    """Name the tool of each call that is not read-only."""
+    calls = trial.transcript.calls
+    return sorted(call.name for call in calls if not any(is_named(call, name) for name in trial.read_only))
 
 
 def _check(trials: list[Observed], path: KeyPath, turn: int | None) -> tuple[KeyPath, Any] | None:

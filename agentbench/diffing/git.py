@@ -13,7 +13,7 @@ def files_at(ref: str, root: Path) -> dict[str, str]:
     """Map each path below `cassettes/` at this commit to the id of its content."""
     found = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     if found.returncode == 1:
-        hint = "Name a commit, a branch or a tag. In a shallow clone, fetch it first."
+        hint = "Name one commit, branch or tag, not a range or a path. In a shallow clone, fetch it first."
         raise UsageError(f"git does not know `{ref}`", hint="Commit once first." if ref == "HEAD" else hint)
     if found.returncode:
         hint = "Run it in your project's repository, or start one with `git init` and commit `cassettes/`."

@@ -76,6 +76,8 @@ def _behaviour_json(behaviour: Behaviour) -> dict[str, Any]:
 
 
 def _summary(changes: Changes) -> str:
+    if changes == Changes():
+        return "no cassette was found, then or now. Run `agentbench diff` in the project that has them."
     calls = sum(change.calls_changed for change in changes.changed)
     counts = {
         "with other wording only": len(changes.changed) - calls,

@@ -221,3 +221,17 @@ def test_an_argument_that_looks_like_an_include_is_pinned_as_data():
     assert '"$file":' not in json.dumps(pinned)
     assert matches(pinned[0]["send"], {"body": {"$file": "a.txt"}})
     assert not matches(pinned[0]["send"], {"body": {"$file": "b.txt"}})
+
+
+def test_accept_says_when_trials_call_different_tools(project):
+    names = iter(["refund", "mail"])
+
+    def respond(body):
+        is_first = body["messages"][-1]["role"] == "user"
+        return Reply("", [ToolCall("1", next(names), "{}")]) if is_first else "Done."
+
+    project.write("suites/shop.yaml", f"{AGENT}model: openai:m\ncases: [{{name: c, user: Go.}}]\n")
+    with ModelServer(respond) as server:
+        project.use(server)
+        ran = project.cli("accept", "--record", "--repeat", "2")
+    assert "shop › c called different tools in its trials" in ran.out, ran

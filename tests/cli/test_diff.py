@@ -88,3 +88,9 @@ def test_bad_input_says_what_to_do(project, monkeypatch):
     commit(project.root)
     ran = project.cli("diff", "nope")
     assert ran.code == 2 and "does not know `nope`" in ran.out and "fetch it" in ran.out
+
+
+def test_a_folder_without_cassettes_is_not_called_unchanged(project):
+    project.write("notes.txt", "Hello")
+    commit(project.root)
+    assert "no cassette was found" in project.cli("diff").out
