@@ -103,3 +103,6 @@ def test_a_failed_mutation_gate_is_the_headline_and_its_suggestions_paste_togeth
     pasted = "\n".join(page.locator(".survivors pre:visible").all_text_contents())
     project.write("suites/s.yaml", head + case + "".join(f"    {line}\n" for line in pasted.splitlines()))
     assert project.cli("mutate", "suites", "--fail-under", "95").code == 0
+    plain = project.cli("mutate", "suites", "-o", "plain", folder="plain")
+    page.goto((plain.folder / "report.html").as_uri())
+    expect(page.locator("nav [aria-current]")).to_have_text("Mutation")

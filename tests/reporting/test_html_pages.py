@@ -65,8 +65,9 @@ def test_the_comparison_gives_the_verdict_and_its_grounds(show):
     expect(page.locator(".side .argument")).to_have_text(['people: "4"', "people: 4"])
 
 
-def test_the_verdict_comes_first_and_no_cost_has_no_chart(show):
-    results = [each | {"usage": each["usage"] | {"cost": None}} for each in contest()]
+@pytest.mark.parametrize("cost", [None, 0.004])
+def test_the_verdict_comes_first_and_no_difference_in_cost_has_no_chart(show, cost):
+    results = [each | {"usage": each["usage"] | {"cost": cost}} for each in contest()]
     page = show(results, "page=comparison", comparison=compare({"run": results}))
     expect(page.locator(".pair, .chart")).to_contain_text(["Worse", "Pass rate"])
     expect(page.locator(".chart")).to_have_count(1)

@@ -97,15 +97,17 @@ function costScale(costs) {
   return { ticks: [0, end / 2, end], place: (cost) => cost / end, note: "" };
 }
 
-/** Plots pass rate against cost. Models without a price stand in a band beside the axis. Without any cost there is no chart. */
+/** Plots pass rate against cost. Models without a price stand in a band beside the axis. If the costs hardly differ, there is no chart. */
 function costChart(models) {
   const judged = models.filter((summary) => summary.pass_rate != null);
   const priced = judged.filter((summary) => summary.cost_per_trial != null);
   const unpriced = judged.filter((summary) => summary.cost_per_trial == null);
-  if (!priced.some((summary) => summary.cost_per_trial > 0)) return null;
+  const costs = priced.map((summary) => summary.cost_per_trial);
+  const least = unpriced.length ? 0 : Math.min(...costs);
+  if (!costs.some((cost) => cost > 1.1 * least)) return null;
   const width = unpriced.length ? 0.68 : 1;
   const band = width + 0.1;
-  const scale = costScale(priced.map((summary) => summary.cost_per_trial));
+  const scale = costScale(costs);
 
   function point(summary) {
     const i = models.indexOf(summary);

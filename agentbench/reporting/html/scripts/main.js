@@ -158,11 +158,10 @@ function start() {
     ),
   );
   if (stored("theme")) document.documentElement.dataset.theme = stored("theme");
-  // The reports of `compare`, `calibrate` and `explore` open on what those commands found.
+  // A report opens on what its command found. A gate on the mutation score is the headline of the results.
   const opening =
-    report.run.command[1] === "compare"
-      ? "comparison"
-      : report.pages.find((name) => ["calibration", "exploration"].includes(name));
+    { compare: "comparison", mutate: !report.run.gate && "mutation" }[report.run.command[1]] ??
+    report.pages.find((name) => ["calibration", "exploration"].includes(name));
   if (opening && !location.href.includes("#")) history.replaceState(null, "", href({ page: opening }));
   showLabelCount();
   history.scrollRestoration = "manual";

@@ -75,7 +75,7 @@ async function trendsPage() {
       h(
         ".rows",
         trendChart(runs),
-        historiesView("Failing in the latest run", `${i}.failing`, failing, runs),
+        historiesView("Began to fail", `${i}.failing`, failing, runs),
         historiesView("Flaky", `${i}.flaky`, flaky, runs),
         runsTable(runs),
       ),
