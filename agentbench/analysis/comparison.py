@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import combinations, groupby
+from itertools import combinations, count, groupby
 from statistics import fmean
 from typing import NamedTuple
 
-from agentbench.analysis import scores, wording
+from agentbench.analysis import scores, sequential, stats, wording
 from agentbench.analysis.flakiness import judge_disagreements
 from agentbench.analysis.pairing import Pairing
 from agentbench.analysis.records import Comparison, ModelSummary, Pair, TimelineRun
@@ -16,6 +16,7 @@ from agentbench.analysis.timeline import FEWEST_RUNS, timeline
 from agentbench.analysis.verdicts import judge_pairs
 from agentbench.errors import UsageError
 from agentbench.results import Result, Run, side_of, sides_of
+from agentbench.values import plural
 
 
 class _SideInRun(NamedTuple):
@@ -74,11 +75,24 @@ def require_valid_margin(margin: float | None) -> None:
 def reasons_to_fail(pairs: Sequence[Pair], fail_on: str) -> list[str]:
     """Say why `--fail-on` does not let these pairs through. No reason means that it does."""
     failing = [pair for pair in pairs if pair["verdict"] in ("worse", fail_on)]
-    reasons = [f"{pair['b']} against {pair['a']} is {pair['verdict']}" for pair in failing]
+    forms = {"worse": "{b} is worse than {a}", "inconclusive": "{b} against {a} is inconclusive"}
+    reasons = [forms[pair["verdict"]].format_map(pair) for pair in failing]
     reasons += dict.fromkeys(doubt for pair in pairs for doubt in pair["doubts"])
     if not any(pair["cases"] for pair in pairs):
         reasons = ["no case could be compared"]
     return [f"--fail-on {fail_on} fails, since {reason}." for reason in reasons]
+
+
+def gate_warnings(pairs: Sequence[Pair], fail_on: str) -> Iterator[str]:
+    """Name the pairs that are too small to be `worse`, even if every case went from passing to failing."""
+    for pair in pairs if fail_on == "worse" else ():
+        test = sequential.p_above if pair["sequential"] else stats.p_above
+        fewest = next(size for size in count(1) if stats.p_different({-1.0: size}, test) <= stats.ALPHA)
+        if 0 < pair["cases"] < fewest:
+            yield (
+                f"Warning: with {plural(pair['cases'], 'case')}, no drop from {pair['a']} to {pair['b']} "
+                f"can fail --fail-on worse. That takes at least {fewest} cases."
+            )
 
 
 def _doubts(each: _SideInRun, summary: ModelSummary, about: Mapping[str, Run]) -> Iterator[str]:

@@ -32,10 +32,8 @@ def statement(pair: Pair, margin: float | None, unjudged: int, more_with_margin:
 
 
 def gate_verdict(fail_on: str, *, passed: bool) -> GateVerdict:
-    return {
-        "passed": passed,
-        "summary": f"The comparison {'passes' if passed else 'fails'} --fail-on {fail_on}",
-    }
+    shown = "not shown to be worse" if fail_on == "worse" else "shown to be better or no worse"
+    return {"passed": passed, "summary": f"The gate passes: {shown}" if passed else "The gate fails"}
 
 
 def may_be_worse(a: str, b: str, unjudged: int) -> str:
@@ -63,7 +61,8 @@ def _next_step(pair: Pair, margin: float | None, unjudged: int, more_with_margin
     if pair["could_turn"]:
         return f"The {plural(unjudged, 'trial')} left out could turn it."
     if pair["sequential"]:
-        return "Its run ended before the test had a verdict."
+        tie = " Without --margin, a tie never gets one." * (margin is None)
+        return f"The test had no verdict by its last case.{tie}"
     if more := pair["more_cases"]:
         return f"About {plural(more, 'more case')} would settle it."
     if margin is not None:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentbench.analysis.comparison import compare, label_of, reasons_to_fail
+from agentbench.analysis.comparison import compare, gate_warnings, label_of, reasons_to_fail
 from agentbench.analysis.records import Comparison
 from agentbench.analysis.wording import gate_verdict
 from agentbench.cli.output import print_json
@@ -30,6 +30,7 @@ def main(args: Namespace) -> int:
             "`--fail-on` has no pair to judge", hint="Name a second run, or one with two models or variants."
         )
     reasons = reasons_to_fail(comparison["pairs"], args.fail_on) if args.fail_on else []
+    notes = reasons or list(gate_warnings(comparison["pairs"], args.fail_on))
     if args.json:
         print_json(comparison)
     else:
@@ -42,12 +43,12 @@ def main(args: Namespace) -> int:
         run = _together(list(runs.values()), comparison)
         if args.fail_on:
             run["gate"], run["exit_code"] = gate_verdict(args.fail_on, passed=not reasons), int(bool(reasons))
-            run["notes"] = reasons
+            run["notes"] = notes
         write_report(args.out / REPORT, _relabelled(folders, comparison), run, comparison=comparison)
         if not (args.json or args.markdown):
             print(f"Report: {shown(args.out / REPORT)}")
-    for reason in reasons:
-        print(one_line(reason), file=sys.stderr)
+    for note in notes:
+        print(one_line(note), file=sys.stderr)
     return int(bool(reasons))
 
 

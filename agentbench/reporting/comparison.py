@@ -85,7 +85,7 @@ def _figures(models: Sequence[ModelSummary], page: TextFormatter) -> Iterator[st
         yield page.table("Pass rates by suite", [names | _rates(suite, k) for names, suite in rows], names=2)
         yield page.table("Tokens, cost and latency by suite", [n | _spent(s) for n, s in rows], names=2)
     if failing := [model for model in models if model["failures"]]:
-        kinds = [{"Model": model["model"], "Trials that failed by": _failures(model)} for model in failing]
+        kinds = [{"Model": model["model"], "Cause (trials)": _failures(model)} for model in failing]
         yield page.table("Commonest failures", kinds, names=2)
 
 
@@ -116,7 +116,7 @@ def _spent(summary: TrialSummary) -> dict[str, str]:
 
 def _failures(summary: TrialSummary) -> str:
     commonest = list(summary["failures"].items())[:5]
-    return ", ".join(f"{kind.replace('_', ' ')} {trials:,}" for kind, trials in commonest)
+    return ", ".join(f"{kind.replace('_', ' ')} ({trials:,})" for kind, trials in commonest)
 
 
 def _flipped(pair: Pair, page: TextFormatter) -> str:

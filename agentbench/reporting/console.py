@@ -71,12 +71,14 @@ class Console:
             bar.close()
         for results in self._stale.groups.values():
             self.say("\n" + explain_stale(results, self.paint, self._flags))
-        for note in [*run.get("notes", ()), *notes]:
-            self.note(note)
         if table:
-            self.say("\n" + table)
+            self.say(f"\n{table}\n")
         elif self._score_sums:
             self.say("\n" + one_line(f"Mean scores: {self._means()}"))
+        for note in [*notes, *run.get("notes", ())]:  # A gate's reasons come last, where they are seen.
+            self.note(note)
+        if "gate" in run and run["exit_code"] == 0:
+            self.say(self.paint(f"{run['gate']['summary']}.", "green"))
         if run["stopped"]:
             left = run["planned"] - sum(run["counts"].values())
             how = f"Stopped with {left:,} not run" if left > 0 else "Incomplete"

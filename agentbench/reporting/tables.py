@@ -42,7 +42,7 @@ class TextFormatter:
 
     def cut_table(self, title: str, rows: Sequence[dict[str, str]], total: int, names: int = 1) -> str:
         """Write a table of the first rows, and say how many of the `total` it leaves out."""
-        rest = f"\n\n… and {total - len(rows):,} more in the JSON." if total > len(rows) else ""
+        rest = f"\n\n… and {total - len(rows):,} more, which --json lists." * (total > len(rows))
         return self.table(title, rows, names) + rest
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentbench.analysis.comparison import compare, reasons_to_fail
+from agentbench.analysis.comparison import compare, gate_warnings, reasons_to_fail
 from agentbench.analysis.records import Comparison
 from agentbench.analysis.sequential import RunningTest
 from agentbench.analysis.stats import ALPHA
@@ -83,7 +83,7 @@ class Decision:
             pairs = [pair for pair in pairs if pair["cases"] or pair["left_out"] or pair["edited"]]
         lacking += [pair["statement"] for pair in pairs if not pair["cases"]]
         reasons = lacking + reasons_to_fail(pairs, fail_on)
-        notes += reasons
+        notes += reasons or gate_warnings(pairs, fail_on)
         run["gate"] = gate_verdict(fail_on, passed=not (reasons or run["stopped"]))
         return bool(reasons)
 

@@ -30,7 +30,7 @@ def test_the_answer_comes_first_and_the_figures_follow():
         "Replays report the recorded latency: big.",
         "Cases that flipped from big to small: 19 worse, 0 better",
         "s › c0 100% 0%",
-        "… and 4 more in the JSON.",
+        "… and 4 more, which --json lists.",
         "s › c18 1 2",
     } <= set(lines)
 

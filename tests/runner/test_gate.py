@@ -131,4 +131,12 @@ def test_failures_are_sorted_into_new_more_frequent_and_known():
         "more_frequent": [["s", "rose", "m"]],
         "known": [["t", "known", "m"]],
     }
-    assert "s › rose failed 10 of 10 trials on m, against 1 of 10." in gate.notes[0]
+    assert "s › rose failed 10 of 10 trials on m, against 1 of 10." in gate.notes[2]
+
+
+def test_only_the_first_flaky_cases_are_named():
+    gate = Gate(2)
+    for number in range(30):
+        for result in trials(1, 2, case=f"c{number}"):
+            gate.add(result)
+    assert gate.notes[5:] == ["… and 25 more flaky, which the report lists."]

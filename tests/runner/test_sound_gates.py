@@ -153,3 +153,13 @@ def test_a_stale_cassette_may_be_a_bug_but_a_missing_one_is_not(project, server)
     project.record()
     write_suite(project, "y", agent={"instructions": "other"})
     assert "may be a bug" in project.run().out
+
+
+@pytest.mark.parametrize(("cases", "code"), [(5, 0), (6, 1)])
+def test_a_gate_that_is_too_small_to_fail_says_so(project, server, cases, code):
+    write_suite(project, "y" * cases)
+    ran = project.run("--live", *BOTH, "--fail-on", "worse")
+    for each in (ran, project.cli("compare", ran.folder, "--fail-on", "worse")):
+        assert (each.code, "That takes at least 6 cases." in each.out) == (code, not code), each
+    verdict = "fails, since openai:m+worse is worse than" if code else "The gate passes: not shown to be"
+    assert verdict in ran.out.partition("Cases that flipped")[2]

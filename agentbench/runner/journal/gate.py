@@ -22,7 +22,7 @@ from agentbench.values import plural
 
 _CaseKey = tuple[str, str, str]  # suite, case, side
 _Counts = tuple[int, int, int, int]  # failures and trials now, and then in the baseline
-_MOST_CHANGES, _WIDTH = 5, 160
+_MOST_NOTES, _WIDTH = 5, 160
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ class Gate:
 
     @property
     def notes(self) -> list[str]:
-        notes, risen, allowed = [], self._risen(), 0
+        notes, flaky, risen, allowed = [], [], self._risen(), 0
         for key, trials in self._cases.items():
             (suite, case, side), failed = key, len(trials.failures)
             allowed += failed - len(_not_allowed(trials, risen[key]))
@@ -105,12 +105,14 @@ class Gate:
                 notes.append(f"More frequent than in the baseline: {suite} › {case} failed {counts}.")
             elif trials.passed and failed:
                 counts = f"{trials.passed} of {trials.passed + failed} trials"
-                notes.append(f"Flaky: {suite} › {case} passed {counts} on {side}.")
+                flaky.append(f"Flaky: {suite} › {case} passed {counts} on {side}.")
             if self._fails(trials, risen[key]) and not self._fails_too_often(trials, risen[key]):
                 notes.append(f"{suite} › {case} broke a rule under `always`, which no pass rate allows.")
             elif self._by_comparison and self._fails_too_often(trials, risen[key]):
                 notes.append(f"{suite} › {case} fails the run: it is new or edited, so it is not compared.")
-        return notes + [f"{plural(allowed, 'failure')} also in the baseline, and so allowed."] * bool(allowed)
+        if allowed and not self._by_comparison:
+            notes.append(f"{plural(allowed, 'failure')} also in the baseline, and so allowed.")
+        return _first_few(flaky, "flaky, which the report lists") + notes
 
     @property
     def changed_failures(self) -> list[str]:
@@ -120,8 +122,7 @@ class Gate:
             changes = [failure.change for failure in trials.failures if failure.change]
             if changes and not trials.is_compared:
                 notes.append(f"Fails differently now: {suite} › {case} on {side} {changes[0]}")
-        more = len(notes) - _MOST_CHANGES
-        return notes[:_MOST_CHANGES] + [f"… and {more:,} more that fail differently."] * (more > 0)
+        return _first_few(notes, "that fail differently")
 
     @property
     def tolerated(self) -> list[list[str]]:
@@ -181,6 +182,11 @@ class Gate:
                 for key, (now, of, before, of_before) in cases.items():
                     risen[key] |= {check} if now * of_before > before * of else set()
         return risen
+
+
+def _first_few(notes: list[str], rest: str) -> list[str]:
+    more = len(notes) - _MOST_NOTES
+    return notes[:_MOST_NOTES] + [f"… and {more:,} more {rest}."] * (more > 0)
 
 
 def _change(before: str, now: str) -> str:
