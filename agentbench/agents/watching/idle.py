@@ -51,7 +51,8 @@ def _wait_of(frames: Sequence[FrameType]) -> _Wait | None:
 
 def _wait_in_source(frame: FrameType) -> _Wait | None:
     """Read the function's source, since neither polling nor a SimpleQueue shows in the stack."""
-    line, run = frame.f_lineno or 0, _DryRun(frame.f_globals | dict(frame.f_locals))
+    line = frame.f_lineno or 0
+    run = _DryRun(frame.f_globals | dict(frame.f_locals), line)
     run.block([statement for statement in _body(frame.f_code) if (statement.end_lineno or 0) >= line])
     if run.queue is None or line not in run.lines:
         return None
@@ -63,11 +64,14 @@ def _wait_in_source(frame: FrameType) -> _Wait | None:
 class _DryRun:
     """Follows the statements that can run while the queues are empty, without running them."""
 
-    def __init__(self, variables: dict[str, Any]) -> None:
-        self._variables = variables
+    def __init__(self, variables: dict[str, Any], line: int) -> None:
+        self._variables, self._line = variables, line
+        self._taking_line = 0
         self.queue: object = None  # the one that the code takes its jobs from
         self.lines: set[int] = set()
         self.used: list[Any] = []  # the values that those lines name
+        self._set_to_none: set[str] = set()  # the names of variables
+        self._set_otherwise: set[str] = set()
 
     def block(self, statements: Sequence[ast.stmt]) -> bool:
         """Follow the statements, and return whether the code can get past them."""
@@ -75,8 +79,11 @@ class _DryRun:
 
     def _statement(self, node: ast.stmt) -> bool:
         match node:
+            case ast.Assign([ast.Name(name)], value):
+                self.lines.add(node.lineno)
+                return self._assigns(name, value)
             case ast.If(test, body, orelse):
-                return self._passes(test) and any([self.block(body), self.block(orelse)])
+                return self._passes(test) and any(list(map(self.block, self._ways(test, body, orelse))))
             case ast.While(head, body) | ast.For(iter=head, body=body):
                 if goes_on := self._passes(head):
                     self.block(body)
@@ -90,6 +97,27 @@ class _DryRun:
                 return any([self.block(way) for way in ways])  # noqa: C419 - each way has to be followed
         return self._passes(node) and not isinstance(node, ast.Continue | ast.Break | ast.Return)
 
+    def _assigns(self, name: str, value: ast.expr) -> bool:
+        """Follow an assignment, such as `job = jobs.pop() if jobs else None`."""
+        if isinstance(value, ast.IfExp):
+            ways = [value.body, value.orelse] if self._passes(value.test) else []
+            return any([self._assigns(name, way) for way in ways])  # noqa: C419 - each has to be followed
+        if passes := self._passes(value):
+            (self._set_to_none if ast.unparse(value) == "None" else self._set_otherwise).add(name)
+        return passes
+
+    def _ways(self, test: ast.expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> list[list[ast.stmt]]:
+        """Return the branches that an `if` can take, given the variables that are None for lack of a job."""
+        text = ast.unparse(test)
+        for name in self._set_to_none - self._set_otherwise:
+            if self._taking_line < self._line <= test.lineno and self._variables.get(name) is not None:
+                continue  # It has just taken a job.
+            if text in (name, f"{name} is not None"):
+                return [orelse]
+            if text in (f"not {name}", f"{name} is None"):
+                return [body]
+        return [body, orelse]
+
     def _passes(self, node: ast.stmt | ast.expr) -> bool:
         """Note a plain statement or an expression. Return False if it takes from an empty queue."""
         self.lines.update(range(node.lineno, (node.end_lineno or 0) + 1))
@@ -97,7 +125,7 @@ class _DryRun:
         is_certain = not any(isinstance(part, ast.IfExp | ast.BoolOp) for part in parts)
         owners = [p.value for p in parts if isinstance(p, ast.Attribute) and p.attr in _WAYS_TO_TAKE]
         if is_certain and (queues := list(filter(_is_empty_queue, map(self._value, owners)))):
-            self.queue = queues[0]
+            self.queue, self._taking_line = queues[0], node.lineno
             return False
         self.used += map(self._value, parts)
         return True
