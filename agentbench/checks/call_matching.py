@@ -16,7 +16,10 @@ from agentbench.values import ABSENT
 CallFit = bool | Unobserved  # UNOBSERVED means that it depends on something that was not seen.
 
 _SPELLINGS_OF_NULL = ({"$eq": None}, {"$type": None}, {"$type": "null"})
-_WATCH_HINT = "If the tool is a Python function in the agent's process, list it under `watch`."
+_WATCH_HINT = (
+    "A tool is seen to run only as a Python function of the same name in the agent's process.\n"
+    "Give its function that name, and list it under `watch`."
+)
 
 
 def is_named(tool: Call | Tool, name: str) -> bool:

@@ -33,10 +33,9 @@ def _gap_for(run: Call, scope: Scope) -> Gap:
         return Gap(f"{show_call(run)} ran, raised and was tried again", f"{hint} Check those with `state`.")
     outer = next((call for call in scope.transcript.calls if call.id == run.parent), None)
     where = f"as part of a call of {outer.name}" if outer else "without a call that shows it"
+    hint = "If that is intended, check its effects with `state` instead."
     if scope.transcript.is_outside:
-        hint = "If that function is the tool, list it under `watch`, so that each run of it is a call."
-    else:
-        hint = "If that is intended, check its effects with `state` instead."
+        hint += "\nIf it is a Python function of yours, listing it under `watch` makes each run of it a call."
     return Gap(f"{show_call(run)} ran {where}", hint)
 
 

@@ -64,11 +64,38 @@ APP = """
 import asyncio, inspect, json, queue, threading, time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import Request, urlopen
+from pydantic import BaseModel
 import shop
 
 NAMES = ["refund", "cancel", "receipt", "slow", "hidden", "flaky", "count", "local", "search", "meet"]
-NAMES += ["pages", "feed", "lines"]
+NAMES += ["pages", "feed", "lines", "pay", "ship", "getWeather", "track", "quote", "book"]
 TOOLS = vars(shop) | {"count": shop.Till().count, "search": lambda query: "found"}
+
+class Booking(BaseModel):
+    seats: int
+    note: str = ""
+
+class ShipTool:
+    def execute(self, arguments): raise OSError("no van")
+
+def send_money(account): return {1: "sent"}[account]
+def get_weather(): raise OSError("no station")
+def read_cache(parcel): raise KeyError(parcel)
+def find_parcel(parcel):
+    try: return read_cache(parcel)
+    except KeyError: return "on its way"
+def quote(items): return json.dumps({"items": items})
+def book(booking): return booking.seats
+
+TOOLS |= {"pay": send_money, "getWeather": get_weather, "track": find_parcel, "quote": quote}
+TOOLS["ship"] = lambda **arguments: ShipTool().execute(arguments)
+TOOLS["book"] = lambda **arguments: json.dumps({"booked": book(Booking(**arguments))})
+
+def tells_why(messages):
+    def run(tool, text):
+        try: return tool(**json.loads(text))
+        except Exception as error: return f"That failed: {error}"
+    return agent(messages, run)
 
 def search(index, needle): raise ValueError("no tool, though it has a tool's name")
 
@@ -154,6 +181,28 @@ def poll_list(jobs):
             TOOLS[jobs.pop()](1)
         time.sleep(0.01)
 
+def poll_for_none(jobs):
+    while True:
+        try: job = jobs.get(timeout=0.01)
+        except queue.Empty: job = None
+        if job is not None:
+            TOOLS[job](1)
+
+def pop_or_none(jobs):
+    while True:
+        job = jobs.pop() if jobs else None
+        if not job:
+            time.sleep(0.01)
+            continue
+        TOOLS[job](1)
+
+def hold_or_none(jobs):
+    while True:
+        job = jobs.pop() if jobs else None
+        time.sleep(60)
+        if job:
+            TOOLS[job](1)
+
 def serve_slowly(jobs):
     for job in iter(jobs.get, None):
         time.sleep(60)
@@ -232,6 +281,7 @@ def leaves(code, expect=None, watch=("shop:refund",), step=None):
 
 
 ONE, TWO, NONE = {"order": 1}, {"order": 2}, {"usage": {"model_calls": 0}}
+SEATS = {"seats": 2}
 NEVER = {"calls": {"never": ["refund"]}}
 BLOCKING = {"python": "app.py:blocking"}
 CASES = {
@@ -243,6 +293,15 @@ CASES = {
         "an inner call": asks("cancel", ONE, ["cancel"]),
         "a retry": asks("flaky", ONE, [{"call": "flaky", "result": "at last"}]),
         "a namesake": asks("search", {"query": "x"}, [{"call": "search", "result": "found"}]),
+        "another name": asks("pay", {"account": 1}, [{"call": "pay", "result": "sent"}]),
+        "another name, raising as expected": asks("pay", {"account": 2}, [{"call": "pay", "error": True}]),
+        "another name, catching its own": asks("track", {"parcel": 1}, ["track"]),
+        "JSON text": asks("quote", {"items": 2}, [{"call": "quote", "result": {"items": 2}}]),
+        "a model for arguments": asks("book", SEATS, {"count": [{"call": "book", "ran": True, "times": 1}]}),
+        "a wrapped result": asks("book", SEATS, [{"call": "book", "result": {"booked": 2}}]),
+        "the value in a wrapped result": asks(
+            "book", SEATS, [{"call": "book", "result": {"$eq": 2, "$type": "integer"}}]
+        ),
         "rejected": asks("refund", {"number": 1}, [{"call": "refund", "ran": False, "error": True}]),
         "parallel": asks("refund", ONE, [{"call": "refund", "args": TWO, "error": True}, {"refund": ONE}])
         | {"fake": [{"calls": [{"call": "refund", "args": args} for args in (TWO, ONE)]}, {"say": "Done."}]},
@@ -274,9 +333,10 @@ CASES = {
         "an idle thread": leaves("start(serve, queue.Queue())"),
         **{
             f"an idle thread, {name}": leaves(f"start({name}, queue.SimpleQueue())")
-            for name in ("serve", "serve_slowly", "poll")
+            for name in ("serve", "serve_slowly", "poll", "poll_for_none")
         },
         "an idle thread, on a list": leaves("start(poll_list, [])"),
+        "an idle thread, with None for a job": leaves("start(pop_or_none, [])"),
         "an idle task": leaves("shop.task = loop.create_task(serve_async(asyncio.Queue()))"),
         "a telemetry thread": leaves("Telemetry(daemon=True).start()"),
         "no calls are read, of a thread": leaves("start(later, 60)", {"reply": "Done."}),
@@ -289,6 +349,11 @@ CASES = {
     },
     "failed": {
         "caught": asks("refund", TWO, ["refund"]),
+        "caught, with the tool's parameters": asks("pay", {"account": 2}, ["pay"]),
+        "caught, in the tool's class": asks("ship", {"to": "Bath"}, ["ship"]),
+        "caught, in another spelling": asks("getWeather", {}, ["getWeather"]),
+        "refused by a model": asks("book", {"seats": "a"}, ["book"], agent={"python": "app.py:tells_why"}),
+        "the length of a value": asks("quote", {"items": 2}, [{"call": "quote", "result": {"$len": 12}}]),
         **{f"caught from {name}": asks(name, TWO, [name]) for name in ("pages", "feed", "lines")},
         "code, caught from a generator": codes("list(pages(2))", ["shop:pages"], ["pages"]),
         "soon, in a task": leaves("loop.create_task(later_async(0.001))"),
@@ -335,6 +400,7 @@ CASES = {
             "q = queue.Queue(); start(serve, q); loop.call_later(60, q.put, 'refund')"
         ),
         "late, with a job taken": leaves("q = queue.SimpleQueue(); q.put('refund'); start(serve_slowly, q)"),
+        "late, with a job held": leaves("start(hold_or_none, ['refund'])"),
         "late, in a polled list": leaves(
             "q = []; start(poll_list, q); loop.call_later(60, q.append, 'refund')"
         ),

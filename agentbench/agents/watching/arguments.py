@@ -1,6 +1,7 @@
 """Compares the arguments that a watched function got with those that a model sent."""
 
 import inspect
+from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 from types import FunctionType
@@ -17,6 +18,14 @@ class RunArguments(NamedTuple):
 
     given: dict[str, Any]
     received: dict[str, Any]  # with the defaults
+
+    def unpacked(self, names: Collection[str]) -> "RunArguments":
+        """Unpack the mapping or model in which a function takes all of a tool's arguments, if it does so."""
+        if self.received.keys().isdisjoint(names):
+            for value in self.received.values():
+                if isinstance(value, dict) and not value.keys().isdisjoint(names):
+                    return RunArguments(value, value)
+        return self
 
     def may_serve(self, call: Call) -> bool:
         """Tell whether they share a name or a value with the call, as an unrelated function's would not."""

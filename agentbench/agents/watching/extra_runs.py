@@ -54,7 +54,6 @@ def call_in_progress(channel: Channel) -> Call | None:
 
 
 def _may_be(tool: Tool, arguments: RunArguments) -> bool:
-    """Tell whether a function shares a parameter with the tool. It may also take all arguments as one."""
-    mappings = [arguments.received, *(each for each in arguments.received.values() if isinstance(each, dict))]
+    """Tell whether a function shares a parameter with the tool."""
     names = tool.parameters.get("properties")
-    return not names or any(name in names for mapping in mappings for name in mapping)
+    return not names or not arguments.received.keys().isdisjoint(names)

@@ -21,6 +21,7 @@ class Namesakes:
         self._functions: defaultdict[str, list[FunctionType]] = defaultdict(list)
         self._nested: defaultdict[str, list[CodeType]] = defaultdict(list)  # defined inside of a function
         self._modules: set[ModuleType] = set()
+        self._similar: dict[tuple[str, frozenset[str]], list[FunctionType]] = {}
 
     def named(self, name: str, *, with_local: bool = True) -> list[FunctionType]:
         """Return the functions of this name. Finding the local ones among them is slow."""
@@ -34,12 +35,25 @@ class Namesakes:
             return list(dict.fromkeys(found + made))
         return found
 
+    def similar(self, name: str, parameters: frozenset[str]) -> list[FunctionType]:
+        """Return the functions that have these parameters, or this name within their own or their class's."""
+        if (found := self._similar.get((name, parameters))) is None:
+            word = _letters(name)
+            found = self._similar[name, parameters] = [
+                function
+                for functions in self._functions.values()
+                for function in functions
+                if word in _letters(function.__qualname__) or _has_all(function.__code__, parameters)
+            ]
+        return found
+
     def add(self, module: ModuleType) -> None:
         """Search a module that has just been loaded, even if it was searched while it was half done."""
         self._modules.add(module)
         self._search(_variables(module))
 
     def _search(self, values: list[Any]) -> None:
+        self._similar.clear()
         seen: set[int] = set()
         for _ in range(_MAX_DEPTH):
             new = {id(value): value for value in values if gc.is_tracked(value) and id(value) not in seen}
@@ -67,6 +81,14 @@ class Namesakes:
             if type(inner) is CodeType:
                 self._nested[inner.co_name].append(inner)
                 self._add_nested(inner)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _has_all(code: CodeType, names: frozenset[str]) -> bool:
+    return bool(names) and names.issubset(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
 
 
 def _variables(module: ModuleType) -> list[Any]:

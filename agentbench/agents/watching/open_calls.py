@@ -1,17 +1,24 @@
 """Keeps the calls that a model has asked for and has had no result of, and watches their functions."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
+from typing import Any
 
 from agentbench.agents.observation import ToolRun
 from agentbench.agents.watching.arguments import RunArguments, can_take
+from agentbench.agents.watching.handlers import Handlers
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
+from agentbench.channels.sent_results import value_of
 from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch
-from agentbench.transcript import Call
+from agentbench.transcript import UNOBSERVED, Call
+from agentbench.values import as_list
+
+_PYDANTICS_ERROR = r"\d validation errors? for \w"
 
 
 class OpenCalls:
@@ -23,6 +30,7 @@ class OpenCalls:
         self.taken_by: dict[str, FunctionType | None] = {}  # by a call's id; None is an MCP client
         # By a call's id, the function that has run for it with other arguments than the model sent.
         self.changed_by: dict[str, FunctionType] = {}
+        self.handlers = Handlers(channel, hook)
         self._undo: list[Callable[[], None]] = []
 
     def follow(self, event: events.ConversationEvent) -> None:
@@ -32,13 +40,14 @@ class OpenCalls:
                     self._add(self._channel.builder.calls[asked])
         elif type(event) is events.ResultSent or type(event) is events.CallDeclined:
             self._calls = [call for call in self._calls if call is not event.call]
-            if type(event) is events.ResultSent and _has_broken_json(event.call):
-                self._reject(event.call, f"The arguments of `{event.call.name}` are not a valid JSON object.")
+            if type(event) is events.ResultSent:
+                self._close(event.call, event.result.content)
         elif type(event) is events.TurnStarted or type(event) is events.TurnEnded:
             self.end_turn()
 
     def end_turn(self) -> None:
-        """Undo the patches that notice calls with the wrong arguments."""
+        """Report what the handlers raised, and undo the patches that notice wrong arguments."""
+        self.handlers.end_turn()
         while self._undo:
             self._undo.pop()()
 
@@ -71,8 +80,27 @@ class OpenCalls:
             self._channel.report(events.CallRan(call, False))
         self._patch(call)
 
+    def _close(self, call: Call, text: str) -> None:
+        """Work out what the text that went to the model adds to the runs that were seen."""
+        self.handlers.end(call, text)
+        if call.returned:
+            self._keep_text(call, text)
+        elif not call.ran and (flaw := _flaw_in(call, self._channel.builder.schema_of(call), text)):
+            self._reject(call, flaw)
+
+    def _keep_text(self, call: Call, text: str) -> None:
+        """Let checks match the text too, since a function may write JSON, or be only a step of the tool."""
+        if not self.taken_by.get(call.id) or call.result_text is not None or call.result is UNOBSERVED:
+            return
+        if call.result == text:
+            self._channel.report(events.CallReturned(call, Evidence.FUNCTION, value_of(text), text))
+        elif call.result != value_of(text) and not any(tool.name == call.name for tool in self._listed):
+            self._channel.report(events.CallReturned(call, Evidence.FUNCTION, call.result, text))
+
     def _patch(self, call: Call) -> None:
-        for function in self._functions_for(call):
+        if not (functions := self._functions_for(call)):
+            self.handlers.add(call)
+        for function in functions:
             if watch(function, self._hook) and not can_take(function, call):
                 self._undo.append(see_bad_calls(function, partial(self._on_bad_call, function)))
 
@@ -90,6 +118,12 @@ class OpenCalls:
             ToolRun(call, self._channel, Evidence.FUNCTION).rejected(error)
 
 
-def _has_broken_json(call: Call) -> bool:
-    """Tell whether the arguments start like JSON but are none. Other text may be a tool's free input."""
-    return isinstance(call.args, str) and call.args.lstrip().startswith("{")
+def _flaw_in(call: Call, schema: dict[str, Any], text: str) -> str | None:
+    """Say what is wrong with the arguments of a call that the agent has answered without running it."""
+    if isinstance(call.args, str) and call.args.lstrip().startswith("{"):  # Other text may be free input.
+        return f"The arguments of `{call.name}` are not a valid JSON object."
+    if isinstance(call.args, dict):
+        for name in as_list(schema.get("required") or []):
+            if f"'{name}'" in text and name not in call.args:  # as a KeyError has it
+                return f"The arguments of `{call.name}` lack `{name}`."
+    return text if re.search(_PYDANTICS_ERROR, text) else None

@@ -45,8 +45,10 @@ class RunMatcher:
         name = tool.name if tool else function.__code__.co_name
         if not tool and any(other.name == name for other in self._listed):  # Another function is that tool.
             return None
+        if (parameters := self._parameters_of(name)) is None:
+            return self._open_calls.handlers.start_run(function, args, kwargs)
         is_own_code = not (tool and tool.is_decorator(function)) or is_stubbed(function, args)
-        arguments = arguments_for(function, args, kwargs)
+        arguments = arguments_for(function, args, kwargs).unpacked(parameters)
         if (outer := self._channel.attribution.inherited_call) and outer.name == name:
             run = self._run_within(outer, function, arguments, is_listed=bool(tool), is_own_code=is_own_code)
         elif not tool:
@@ -59,6 +61,13 @@ class RunMatcher:
         if run:
             run.is_own_code = is_own_code
         return run
+
+    def _parameters_of(self, name: str) -> set[str] | None:
+        """Return the parameters that a tool was offered or called with, or None if there is no such tool."""
+        builder = self._channel.builder
+        found = [tool.parameters.get("properties") for tool in builder.transcript.tools if tool.name == name]
+        found += [call.args for call in builder.turn.calls if call.name == name]
+        return {key for each in found if isinstance(each, dict) for key in each} if found else None
 
     def _run_unlisted(self, name: str, function: FunctionType, arguments: RunArguments) -> WatchedRun | None:
         """Give a run of a function with a tool's name to a waiting call, or note it as a side run."""

@@ -29,10 +29,14 @@ class WatchedRun:
         self.call, self.function, self.starts_call = call, function, starts_call
         self.reports = reports  # It does not where a framework reports how the call ends.
         self.is_own_code = True  # It is not a decorator around the tool.
-        self.error: str | None = None
+        self.raised: BaseException | None = None
         self.has_returned = False  # A generator function returns before its first step.
         self._attribution = channel.attribution
         self._outcome = ToolRun(call if reports else None, channel, Evidence.FUNCTION)
+
+    @property
+    def error(self) -> str | None:
+        return None if self.raised is None else describe(self.raised)
 
     def __enter__(self) -> None:
         self._innermost = holding(innermost_run, self)
@@ -53,7 +57,7 @@ class WatchedRun:
         if "GraphInterrupt" in kinds:
             self._outcome.paused()
         elif _NO_FAILURES.isdisjoint(kinds):
-            self.error = describe(error)
+            self.raised = error
             self._outcome.failed(error)
 
     async def awaiting(self, coroutine: Awaitable[Any]) -> Any:

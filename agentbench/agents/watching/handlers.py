@@ -1,0 +1,74 @@
+"""Sees the exceptions of a tool whose function has another name, such as `handle_refund` or `Refund.run`.
+
+A function that looks like a call's handler may be something else, so its run can only fail the call.
+"""
+
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from agentbench.agents.observation import ToolRun
+from agentbench.agents.watching.arguments import RunArguments, arguments_for
+from agentbench.agents.watching.namesakes import namesakes
+from agentbench.agents.watching.watched_run import WatchedRun, innermost_run
+from agentbench.channels import Channel
+from agentbench.channels.events import Evidence
+from agentbench.intercept.watched_functions import WatchHook, watch
+from agentbench.transcript import Call
+
+
+class _OpenCall(NamedTuple):
+    call: Call
+    functions: set[FunctionType]
+    runs: list[WatchedRun]
+
+
+class Handlers:
+    """Follows the likely handlers of the open calls that no function is named after."""
+
+    def __init__(self, channel: Channel, hook: WatchHook) -> None:
+        self._channel, self._hook = channel, hook
+        self._open: dict[str, _OpenCall] = {}  # by the call's id
+
+    def add(self, call: Call) -> None:
+        functions = namesakes.similar(call.name, _names_in(call))
+        if functions := [function for function in functions if watch(function, self._hook)]:
+            self._open.setdefault(call.id, _OpenCall(call, set(), [])).functions.update(functions)
+
+    def start_run(
+        self, function: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> WatchedRun | None:
+        """Follow only the outermost handler of a call, since what that one catches is no failure."""
+        outer, above = self._channel.attribution.inherited_call, innermost_run.get()
+        waiting = [each for each in self._open.values() if function in each.functions]
+        waiting = [each for each in waiting if each.call.parent == (outer and outer.id)]
+        if not waiting or (above and above.call is not outer):
+            return None
+        arguments = arguments_for(function, args, kwargs)
+        if not (fitting := [each for each in waiting if _may_handle(arguments, each.call)]):
+            return None
+        call, _, runs = max(fitting, key=lambda each: (arguments.likeness(each.call), not each.runs))
+        runs.append(WatchedRun(self._channel, call, function, starts_call=False, reports=False))
+        return runs[-1]
+
+    def end(self, call: Call, text: str = "") -> None:
+        """Fail the call if its last handler raised, or if the model got the message of an earlier one."""
+        runs = found.runs if (found := self._open.pop(call.id, None)) else []
+        for run in reversed(runs):
+            if (error := run.raised) and (run is runs[-1] or (" " in str(error) and str(error) in text)):
+                ToolRun(call, self._channel, Evidence.FUNCTION).failed(error)
+                return
+
+    def end_turn(self) -> None:
+        for each in list(self._open.values()):
+            self.end(each.call)
+
+
+def _names_in(call: Call) -> frozenset[str]:
+    return frozenset(call.args if isinstance(call.args, dict) else ())
+
+
+def _may_handle(arguments: RunArguments, call: Call) -> bool:
+    """Tell whether these are the call's arguments. A function that is also given its name only dispatches."""
+    own = arguments.unpacked(_names_in(call))
+    others = [value for name, value in arguments.received.items() if name not in _names_in(call)]
+    return own.may_serve(call) and own.agree_with(call) and call.name not in others
