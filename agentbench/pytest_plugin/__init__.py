@@ -50,6 +50,15 @@ def pytest_collection_modifyitems(session: pytest.Session) -> None:
         require_known_variants(session)
 
 
+@pytest.fixture(autouse=True)
+def _agentbench_keys(request: pytest.FixtureRequest) -> None:
+    """Sets the keys early, since a fixture that builds a client may come before `agentbench`."""
+    if "agentbench" in request.fixturenames:
+        from agentbench.pytest_plugin.lifetime import set_keys
+
+        request.addfinalizer(set_keys(request.node).close)
+
+
 @pytest.fixture(name="agentbench")
 def _agentbench(request: pytest.FixtureRequest) -> Iterator["AgentbenchFixture"]:
     """Scripts the fake model, or plays a cassette, around any code, and checks what the model was asked."""

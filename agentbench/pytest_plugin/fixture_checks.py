@@ -1,5 +1,6 @@
 """Judges a Python test's conversation, at each `expect` and when the test ends."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -33,11 +34,24 @@ S = TypeVar("S", bound=Spec)
 
 def validated(spec: type[S], data: object, position: Position) -> S:
     try:
-        return validate(spec, to_json(data))
+        plain = to_json(data)
+        if spec is Expect and _holds_a_regex(data):  # It would become plain text, which a `$not` passes.
+            hint = 'Write `{"$regex": "…"}`, with any flags in the text, as in `(?i)`.'
+            raise UsageError("a compiled pattern does not fit here", hint=hint)
+        return validate(spec, plain)
     except FlawsError as error:
         raise invalid(error.flaws, lambda _: position) from None
     except ValueError as error:
-        raise UsageError(f"only JSON values fit here: {error}") from None
+        hint = "Use a `$` matcher, or assert on `agentbench.transcript`." * (spec is Expect)
+        raise UsageError(f"only JSON values fit here: {error}", hint=hint) from None
+
+
+def _holds_a_regex(value: object, key: object = None) -> bool:
+    if isinstance(value, dict):
+        return any(_holds_a_regex(item, name) for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return any(map(_holds_a_regex, value))
+    return isinstance(value, re.Pattern) and not (key == "$regex" and value.flags == re.UNICODE)
 
 
 class FixtureChecks:

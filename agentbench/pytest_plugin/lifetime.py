@@ -1,7 +1,7 @@
 """Sets the `agentbench` fixture up, and finishes it when its test ends."""
 
 from collections.abc import Generator, Iterator
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 
 import pytest
 
@@ -13,7 +13,7 @@ from agentbench.pytest_plugin.fixture_checks import FixtureChecks
 from agentbench.pytest_plugin.options import mode_of
 from agentbench.reporting.failures import explain_usage
 from agentbench.runner.live.limits import Limits
-from agentbench.runner.workspace import Workspace
+from agentbench.runner.workspace import Workspace, with_variables
 
 STALE = pytest.StashKey[bool]()  # whether the test's cassette turned out to be stale
 _LIMITS = pytest.StashKey[Limits]()
@@ -21,15 +21,29 @@ _CHECKS = pytest.StashKey[FixtureChecks]()
 _ENDING = pytest.StashKey[BaseException | None]()
 
 
+def set_keys(item: pytest.Item) -> ExitStack:
+    """Set the variables of `.env`, and dummy keys if offline. Live, a fixture may load the real ones."""
+    workspace, exits = _workspace_of(item), ExitStack()
+    if mode_of(item.config) == "replay":
+        exits.enter_context(workspace.environment(offline=True))
+    else:
+        exits.enter_context(with_variables(workspace.projects[workspace.root].dotenv))
+    return exits
+
+
+def _workspace_of(item: pytest.Item) -> Workspace:
+    try:
+        with chdir(item.config.invocation_params.dir):  # the root, if no settings file names one
+            return Workspace([item.path])
+    except UsageError as error:
+        raise pytest.fail.Exception(explain_usage(error), pytrace=False) from None
+
+
 def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
     config = item.config
     add_hooks(config)
     add_hooks(config, __name__)
-    try:
-        with chdir(config.invocation_params.dir):  # the root, if no settings file names one
-            workspace = Workspace([item.path])
-    except UsageError as error:
-        raise pytest.fail.Exception(explain_usage(error), pytrace=False) from None
+    workspace = _workspace_of(item)  # Read it anew, since a fixture may have set variables.
     watch_secrets(workspace.redactor)
     mode, limits = mode_of(config), config.stash.setdefault(_LIMITS, Limits())  # which hold across tests
     if mode == "record" and item.stash.get(STALE, False):

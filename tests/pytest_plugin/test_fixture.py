@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from urllib.request import urlopen
@@ -70,6 +71,8 @@ def test_blocks_are_turns(agentbench, ask):
         ({"rply": "x"}, "Did you mean `reply`?"),
         ({"reply": None}, "`reply`"),
         ({"reply": object()}, "only JSON values"),
+        ({"reply": {"$not": re.compile("H.")}}, "compiled pattern"),
+        ({"reply": {"$not": {"$regex": re.compile("hi", re.I)}}}, "compiled pattern"),
         ({"state": {"a": 1}}, "cannot be checked in a Python test"),
         ({"usage": {"cost": {"$lt": 1}}}, "ERROR"),
         ({"turn": 0, "calls": []}, "no turn 0"),
@@ -168,6 +171,23 @@ AGENT = """
         rest = [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
         post("/messages", model="m", max_tokens=9, tools=tools, messages=[user, *rest])
 """
+
+
+def test_an_earlier_fixture_has_the_keys(project, run_pytest):
+    project.write(".env", "SHOP=north")
+    project.write(
+        "tests/test_it.py",
+        """
+        import os, pytest
+
+        @pytest.fixture
+        def client(): return os.environ["OPENAI_API_KEY"], os.environ["SHOP"]
+
+        def test_first(client, agentbench): assert client[1] == "north"
+        def test_without(): assert not {"OPENAI_API_KEY", "SHOP"} & os.environ.keys()
+        """,
+    )
+    assert (ran := run_pytest()).outcomes == {"test_first": "passed", "test_without": "passed"}, ran
 
 
 def test_nothing_passes_by_accident(project, run_pytest):
