@@ -87,7 +87,7 @@ def spells(one: Any, other: Any) -> bool:
 
 def _text_spells(text: str, value: Any) -> bool:
     if isinstance(value, bool):
-        return text.strip().lower() == str(value).lower()
+        return text.strip().lower() in (("true", "yes", "on") if value else ("false", "no", "off"))
     if not is_number(value):
         with suppress(ValueError, RecursionError):
             return value is not None and equal(json.loads(text), value)

@@ -1,5 +1,6 @@
 """Validates the tools, arguments and agents that checks name, since a typo in one could always pass."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from agentbench.specs import Flaw
 from agentbench.transcript import Tool, Transcript
 from agentbench.values import ABSENT, as_list, show
 
+_COMPARISONS = {">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
 _OPEN_SCHEMA = {"allOf", "anyOf", "oneOf", "$ref", "if", "patternProperties", "dependentSchemas"}
 
 
@@ -39,17 +41,28 @@ def unknown_tools(expect: Expect, tools: list[Tool]) -> list[Flaw]:
         if known is not None and argument not in known:
             message = f"`{name}` has no argument `{argument}`"
             flaws.append(Flaw(("calls", *path), message, did_you_mean(argument, known)))
-        elif meant and (hint := matcher_hint(matcher)) and all(_is_scalar(tool, argument) for tool in meant):
+        elif (hint := matcher_hint(matcher)) and not _may_be(meant, argument, "array", "object"):
             message = f"`{argument}` of `{name}` is a single value, which never equals {show(matcher)}"
+            flaws.append(Flaw(("calls", *path), message, hint))
+        elif (hint := _comparison_hint(matcher)) and not _may_be(meant, argument, "string"):
+            message = f"`{argument}` of `{name}` never equals the text {show(matcher)}"
             flaws.append(Flaw(("calls", *path), message, hint))
     return flaws
 
 
-def _is_scalar(tool: Tool, argument: str) -> bool:
-    schema = tool.parameters.get("properties", {}).get(argument)
-    return isinstance(schema, dict) and all(
-        isinstance(option, dict) and {"array", "object"}.isdisjoint(as_list(option.get("type", "object")))
-        for option in schema.get("anyOf", [schema])
+def _comparison_hint(matcher: Any) -> str:
+    """Suggest the matcher that a text such as `> 100` may have been meant to be."""
+    found = isinstance(matcher, str) and re.fullmatch(r"([<>]=?) *(-?[\d.]+)", matcher)
+    return f"Write `{{{_COMPARISONS[found[1]]}: {found[2]}}}`." if found else ""
+
+
+def _may_be(tools: list[Tool], argument: str, *kinds: str) -> bool:
+    """Tell whether the argument may have one of these types. It may, unless each schema rules that out."""
+    schemas = [tool.parameters.get("properties", {}).get(argument) for tool in tools]
+    options = [o for each in schemas for o in (each.get("anyOf", [each]) if isinstance(each, dict) else [{}])]
+    return not options or any(
+        not isinstance(option, dict) or not set(kinds).isdisjoint(as_list(option.get("type", kinds[0])))
+        for option in options
     )
 
 

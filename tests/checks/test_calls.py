@@ -162,3 +162,8 @@ def test_sixty_similar_calls(form):
     patterns = [{"a": {"n": {"$lte": 59 - i}}} for i in range(60)]
     assert on_calls({form: patterns}, [a(n=i) for i in range(60)]).verdict == "passed"
     assert on_calls({form: patterns}, [a(n=max(i, 1)) for i in range(60)]).verdict == "failed"
+
+
+@pytest.mark.parametrize(("to", "verdict"), [(["ann", "boss"], "failed"), (["ann"], "passed")])
+def test_never_finds_a_value_in_a_list(to, verdict):
+    assert on_calls("{never: [mail: {to: boss}]}", call("mail", {"to": to})).verdict == verdict

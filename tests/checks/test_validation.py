@@ -20,6 +20,13 @@ calls: {count: [{call: a, times: {gt: 1}}]} => calls.count.0.times => as in `$gt
 reply: {$contains: a, b: 1} => reply.$contains => beside the plain key `b`
 reply: {$contains: ""} => reply.$contains => checks nothing
 reply: {$icontains: 4} => reply.$icontains => put it in quotes
+reply: {$contains: 4} => reply.$contains => put it in quotes
+said: {$not: {$contains: [a, b]}} => said.$not.$contains => a `$contains` for each
+reply: {$not_contains: a} => reply.$not_contains => under `$not`
+reply: {$not: {$regex: "\\bcode\\b"}} => reply.$not.$regex => backspace
+reply: {$not: {$regex: '\\\\d+'}} => reply.$not.$regex => one backslash
+reply: {$not: {$regex: /code/i}} => reply.$not.$regex => (?i)
+reply: {$not: {$contains: "the code\\n"}} => reply.$not.$contains => `|-`
 reply: {$any: true} => reply => cannot fail
 reply: {$any: false} => reply.$any => takes `true`
 reply: {$type: string} => reply => cannot fail
@@ -176,6 +183,13 @@ def test_a_typo_in_a_name_is_a_flaw(calls, path, hint):
     [flaw] = unknown_tools(expect({"calls": load(calls)}), TOOLS)
     assert flaw.path == ("calls", *path)
     assert hint in flaw.hint
+
+
+@pytest.mark.parametrize(("kind", "hints"), [("number", ["Write `{$gte: 100}`."]), ("string", [])])
+def test_a_comparison_in_words_is_a_flaw_unless_the_argument_is_text(kind, hints):
+    tool = Tool("pay", parameters={"properties": {"amount": {"type": kind}}})
+    found = unknown_tools(expect("calls: {never: [pay: {amount: '>= 100'}]}"), [tool])
+    assert [flaw.hint for flaw in found] == hints
 
 
 def test_names_that_exist():

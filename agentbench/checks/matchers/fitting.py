@@ -29,6 +29,8 @@ def fit(matcher: Any, value: Any, wide: bool = False) -> Fit:
         return all_of(fit(wanted, item, wide) for wanted, item in zip(matcher, value, strict=True))
     if matcher == value:
         return (type(matcher) is bool) == (type(value) is bool)
+    if wide and isinstance(value, list):  # A rule about one recipient must catch a list that has them.
+        return False if all(fit(matcher, item, wide) is False for item in value) else None
     # "4" neither fits 4 nor clearly differs from it, so it cannot slip past `never` or `$not`.
     return None if spells(matcher, value) or (wide and spells(value, matcher)) else False
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any
 
-from agentbench.checks.matchers.base import LIST, Difference, Fit, Operand, Operator
+from agentbench.checks.matchers.base import LIST, Difference, Fit, Operand, Operator, is_operators
 from agentbench.checks.matchers.differences import describe, differences
 from agentbench.checks.matchers.fitting import all_of, any_of, fit, matches, may_be_absent, negated
 from agentbench.checks.matchers.trivial import always_holds, never_holds
@@ -63,6 +63,14 @@ class Not(Nesting):
     def fit(self, operand: Any, value: Any, wide: bool) -> Fit:
         # `wide` is not passed on: widening what is negated would make a forbidding pattern catch less.
         return negated(fit(operand, value))
+
+    def flaws(self, operand: Any, path: KeyPath, keyed: bool) -> list[Flaw]:
+        hint = "After `|` or `>`, YAML keeps the last newline. Write `|-` or `>-`."
+        return super().flaws(operand, path, keyed) or [
+            Flaw((*path, key), "this text ends in a newline, so the same words without one get through", hint)
+            for key, text in (operand.items() if is_operators(operand) else ())
+            if isinstance(text, str) and text.endswith("\n") and text.strip()
+        ]
 
     def always_holds(self, operand: Any, kind: str | None) -> bool:
         return never_holds(operand, kind)

@@ -1,5 +1,6 @@
 """Defines the operators that test one value: its equality, type, text or size."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from math import inf
@@ -24,6 +25,15 @@ from agentbench.values import (
     show_typed,
     spells,
 )
+
+# Models write curly quotes, and hyphens and spaces that do not break, where people type the plain ones.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u00a0\u202f", "''\"\"--  ")
+# These regexes are valid, but do not match what their writer meant, so a `$not` of one would always hold.
+_MISTAKES = {
+    "\b": "In double quotes, YAML reads `\\b` as a backspace. Use single quotes.",
+    r"(?<!\\)\\\\[dsw][+*{]": "Outside of double quotes, write one backslash where this has two.",
+    r"^/.+/[gms]*i[gms]*$": "Leave out the slashes. To ignore letter case, start with `(?i)`.",
+}
 
 
 class Equals(Operator):
@@ -101,7 +111,7 @@ def _equal_folded(wanted: str, value: Any) -> Fit:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold()).translate(_AS_TYPED)
 
 
 class MatchesRegex(Operator):
@@ -116,6 +126,8 @@ class MatchesRegex(Operator):
             patterns.compiled(operand)
         except ValueError as error:
             return [Flaw(path, str(error))]
+        if hint := next((hint for mistake, hint in _MISTAKES.items() if re.search(mistake, operand)), ""):
+            return [Flaw(path, "this regular expression does not match what it seems to", hint)]
         if fits_any_text(operand):
             hint = "It is searched for anywhere, and the empty text fits it."
             return [Flaw(path, f"`{operand}` fits every text, so it cannot fail", hint)]

@@ -22,6 +22,7 @@ from agentbench.values import TYPE_PHRASES, is_finite, is_number, json_type, sho
 MATCHER_SCHEMA = {"description": "A value to equal, or a mapping of `$` keys such as `$contains`."}
 
 _LITERAL = "For a mapping whose own keys start with `$`, use `$eq`."
+_SEVERAL_TEXTS = "For several texts, write a `$contains` for each, in a list under `$all` or `$one_of`."
 
 
 def matcher_flaws(matcher: Any, path: KeyPath = (), keyed: bool = False) -> list[Flaw]:
@@ -54,7 +55,7 @@ def entry_flaws(matcher: dict[Any, Any], path: KeyPath) -> list[Flaw]:
 
 def _operator_flaws(key: str, matcher: dict[str, Any], path: KeyPath, keyed: bool) -> list[Flaw]:
     if not OPERATORS.knows(key):
-        return [Flaw(path, f"unknown matcher `{key}`", did_you_mean(key, OPERATORS))]
+        return [Flaw(path, f"unknown matcher `{key}`", _unknown_hint(key))]
     operator, operand = OPERATORS[key], matcher[key]
     if operator.takes and not operator.takes.accepts(operand):
         got = "nothing" if operand is None else show_typed(operand)
@@ -65,6 +66,13 @@ def _operator_flaws(key: str, matcher: dict[str, Any], path: KeyPath, keyed: boo
     if operator.modifies and operator.modifies not in matcher:
         return [Flaw(path, f"`{key}` needs `{operator.modifies}` beside it")]
     return operator.placement_flaws(matcher, path, keyed) or operator.flaws(operand, path, keyed)
+
+
+def _unknown_hint(key: str) -> str:
+    """Suggest an operator. For a negation, the closest name would be that of its opposite."""
+    if key.startswith("$not") or key in ("$ne", "$neq", "$nin"):
+        return "Put what must not hold under `$not`, as in `{$not: {$contains: sorry}}`."
+    return did_you_mean(key, OPERATORS)
 
 
 def amount_flaws(matcher: Any, path: KeyPath, whole: bool = True) -> list[Flaw]:
@@ -103,6 +111,9 @@ def _shape_flaws(matcher: Any, path: KeyPath, key: str, kind: str) -> list[Flaw]
         elif role in ("any", "all"):
             for index, part in enumerate(operand):
                 flaws += _shape_flaws(part, (*path, name, index), key, kind)
+        elif role == "item" and kind == "string" and not isinstance(operand, str):
+            hint = QUOTES_HINT if type(operand) not in (list, dict) else _SEVERAL_TEXTS
+            flaws.append(Flaw((*path, name), f"`{key}` is text, which cannot contain {show(operand)}", hint))
     return flaws
 
 
