@@ -50,6 +50,8 @@ STATES = {
     "def count(): V.set(V.get() + 1); return V.get()",
     "stdout": "def count():\n was = sys.stdout; sys.stdout = io.StringIO()\n"
     " return 2 - (was is sys.__stdout__)",
+    "patched_library": "import uuid\nfrom unittest import mock\n"
+    "def count(): was = uuid.uuid4; mock.patch('uuid.uuid4').start(); return 1 + isinstance(was, mock.Mock)",
     "umask": "os.umask(0o22)\ndef count(): return 1 + (os.umask(0) == 0)",
     "locale": "import locale\nlocale.setlocale(locale.LC_ALL, 'C')\n"
     "def count(): was = locale.setlocale(locale.LC_ALL); locale.setlocale(locale.LC_ALL, 'C.UTF-8');"

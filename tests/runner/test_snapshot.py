@@ -82,6 +82,9 @@ CHANGES = [
     ("from xml.etree.ElementTree import Element; x = Element('a')", "x.append(Element('b'))"),
     ("import requests; x = requests.Session()", "x.cookies.set('user', 'ann')"),
     ("import httpx; x = httpx.Client()", "x.cookies.set('user', 'ann')"),
+    ("import httpx; x = httpx.Client()", "x.headers['authorization'] = 'ann'"),
+    ("import httpx; x = httpx.Client()", "x.auth = ('ann', 'pw')"),
+    ("@functools.singledispatch\ndef x(value): ...", "x.register(int, str)"),
     ("x = threading.Semaphore(2)", "x.acquire()"),
     ("from concurrent.futures import Future; x = Future()", "x.set_result(1)"),
     ("import ctypes; x = ctypes.c_int()", "x.value = 1"),
@@ -100,6 +103,8 @@ NO_CHANGES = [
     ("x = Model()", "x.model_dump(); Model.model_json_schema(); Model.__signature__"),
     ("x = sqlite3.connect(':memory:')", "x.execute('select 1').fetchall()"),
     ("x = logging.getLogger('app')", "x.debug('a'); logging.getLogger('app.other')"),
+    ("@functools.singledispatch\ndef x(value): ...", "x(1)"),
+    ("import openai\ndef x(): openai.organization = None", "x()"),
     ("x = re.compile('a')", "x.match('a')"),
     ("x = threading.Lock()", "x.acquire(); x.release()"),
     ("@functools.cache\ndef x(): return 1\nx()", "x()"),
@@ -137,3 +142,31 @@ def test_a_change_is_noticed_and_its_variable_named(monkeypatch, tmp_path, setup
 @pytest.mark.parametrize(("setup", "action"), NO_CHANGES)
 def test_using_a_value_is_no_change(monkeypatch, tmp_path, setup, action):
     assert change_after(monkeypatch, tmp_path, setup, action) is None
+
+
+@pytest.mark.parametrize(
+    ("setup", "action"),
+    [
+        ("import openai as ai\ndef x(): ai.organization = 'a'", "x()"),
+        (
+            "def x():\n import openai\n def y(): openai.organization = 'a'\n y()",
+            "x()",
+        ),
+    ],
+)
+def test_a_setting_of_a_library_is_noticed(monkeypatch, tmp_path, setup, action):
+    monkeypatch.setattr("openai.organization", None)
+    assert change_after(monkeypatch, tmp_path, setup, action) == "openai.organization"
+
+
+@pytest.mark.parametrize(
+    ("setup", "action"),
+    [
+        ("set_llm_cache(InMemoryCache())", "get_llm_cache().update('hi', 'm', [])"),
+        ("pass", "set_llm_cache(InMemoryCache())"),
+    ],
+)
+def test_langchains_cache_of_answers_is_noticed(monkeypatch, tmp_path, setup, action):
+    monkeypatch.setattr("langchain_core.globals._llm_cache", None)
+    imports = "from langchain_core.globals import *\nfrom langchain_core.caches import InMemoryCache\n"
+    assert change_after(monkeypatch, tmp_path, imports + setup, action) == "langchain_core.globals._llm_cache"

@@ -19,6 +19,10 @@ def _cookies(jar: Any) -> object:
     return [(cookie.domain, cookie.path, cookie.name, cookie.value) for cookie in jar]
 
 
+def _httpx_settings(client: Any) -> object:
+    return _cookies(client.cookies.jar), client.headers.raw, client.auth, client.base_url, client.params
+
+
 # By the package and the name of a class.
 _READERS: dict[str, Callable[[Any], object]] = {
     "sqlite3.Connection": read_sqlite,
@@ -36,8 +40,11 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "asyncio.Event": lambda event: event.is_set(),
     "concurrent.Future": lambda future: future.done(),
     "_ctypes._CData": bytes,
+    # A database in memory lives in the pool's connection, which is opened on first use.
+    "sqlalchemy.SingletonThreadPool": lambda pool: len(pool._all_conns),
+    "sqlalchemy.StaticPool": lambda pool: "connection" in vars(pool),
     "http.CookieJar": _cookies,
-    **dict.fromkeys(("httpx.BaseClient", "httpx2.BaseClient"), lambda client: _cookies(client.cookies.jar)),
+    **dict.fromkeys(("httpx.BaseClient", "httpx2.BaseClient"), _httpx_settings),
     **dict.fromkeys(("threading.Semaphore", "asyncio.Semaphore"), lambda semaphore: semaphore._value),
     **dict.fromkeys(("numpy.ndarray", "numpy.Generator", "numpy.RandomState"), _pickled),
     **dict.fromkeys(("pandas.DataFrame", "pandas.Series"), _pickled),

@@ -24,8 +24,9 @@ class Snapshot:
     def __init__(self, modules: Iterable[ModuleType]) -> None:
         self._watches: list[_Watch] = []
         self._containers: list[Found] = []
-        for found in Walk(modules):
+        for found in (walk := Walk(modules)):
             self._add(found)
+        self._watches.append(_LibraryVariables(walk.library_variables()))
         starts = range(0, len(self._containers), _BATCH)
         batches = [_Containers(self._containers[start : start + _BATCH]) for start in starts]
         self._watches = [*batches[:1], *self._watches, *batches[1:]]
@@ -73,6 +74,22 @@ class _Containers:
     def _remember(self) -> None:
         self._copies = [value.copy() for value in self._values]
         self._saved = gc.get_referents(*self._values)
+
+
+class _LibraryVariables:
+    """Some variables of libraries' modules. Only an assignment counts, since libraries fill their lists."""
+
+    def __init__(self, variables: list[tuple[dict[str, Any], str]]) -> None:
+        self._namespaces, self._names = [space for space, _ in variables], [name for _, name in variables]
+        self._saved = list(map(dict.get, self._namespaces, self._names))
+
+    def change(self) -> str | None:
+        if all(map(is_, map(dict.get, self._namespaces, self._names), self._saved)):
+            return None
+        for namespace, name, saved in zip(self._namespaces, self._names, self._saved, strict=True):
+            if not _is_same(namespace.get(name), saved):
+                return f"{namespace['__name__']}.{name}"
+        return None
 
 
 class _References:

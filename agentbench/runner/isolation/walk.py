@@ -4,7 +4,8 @@ An object counts as the project's if a variable of the project holds it, directl
 functions and instances of the project's classes. Of a library's object only the public attributes count,
 since libraries keep caches and connections in private ones. Those are still searched for the project's own
 instances and functions, such as a plugin inside a framework's kernel, and for a conversation's memory.
-A library's container, which is whatever has a length, counts whole.
+A library's container, which is whatever has a length, counts whole. Of a library's own variables, those
+count that the project's functions name.
 """
 
 import gc
@@ -18,6 +19,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Literal, NamedTuple
 
 from agentbench import refs
+from agentbench.intercept.trampolines import watched
 from agentbench.runner.isolation.readers import reader_of
 
 _WITHOUT_STATE = frozenset({str, bytes, int, float, bool, complex, type(None), range, CodeType, FrameType})
@@ -29,6 +31,8 @@ _STORES = re.compile(r"^_?InMemory|(Cache|Queue|Mock)$")
 BOOKKEEPING = ("__warningregistry__", "__slotnames__", "__annotat", "__signature__", "__pydantic_")
 _SHARED_BY_ALL = ("logging", "asyncio.unix_events", "asyncio.windows_events", "typing", "os")
 _CONNECTIONS = "urllib3._collections"  # where a `requests.Session` keeps its pools
+# Where libraries keep the cache of model answers that a project turns on: a module and its variable.
+_ANSWER_CACHES = (("langchain_core.globals", "_llm_cache"), ("litellm", "cache"))
 
 
 class Found(NamedTuple):
@@ -42,6 +46,8 @@ class Walk:
     def __init__(self, modules: Iterable[ModuleType]) -> None:
         self._modules = sorted(modules, key=lambda module: module.__name__)
         self._module_names = {module.__name__ for module in self._modules}
+        self._libraries: list[ModuleType] = []  # those that the project's variables hold
+        self._names: set[str] = set()  # of the attributes, variables and imports in the project's functions
 
     def __iter__(self) -> Iterator[Found]:
         """Yield each object once, the nearest first; and again if it then turns out to be the project's."""
@@ -54,6 +60,7 @@ class Walk:
             waiting += [
                 (value, f"{module.__name__}.{name}", True) for name, value in _variables(vars(module))
             ]
+        waiting += [(space[name], f"{space['__name__']}.{name}", True) for space, name in _answer_caches()]
         while waiting:
             value, variable, is_held = waiting.popleft()
             kind = type(value)
@@ -68,6 +75,13 @@ class Walk:
                     (item, variable, held) for item, held in children if type(item) not in _WITHOUT_STATE
                 ]
 
+    def library_variables(self) -> list[tuple[dict[str, Any], str]]:
+        """After the walk, list the libraries' variables that a case may set, with their namespaces."""
+        modules = [*self._libraries, *map(sys.modules.get, self._names)]
+        namespaces = [namespace_of(module) for module in modules if not refs.is_users_module(module)]
+        names = {name for name in self._names if not name.startswith("_")}
+        return [*_answer_caches(), *((space, name) for space in namespaces for name in space.keys() & names)]
+
     def _open(
         self, value: Any, variable: str, is_held: bool
     ) -> tuple[list[Found], Iterable[tuple[Any, bool]]]:
@@ -76,6 +90,8 @@ class Walk:
         if kind is FunctionType:
             return [], self._inside_function(value)
         if issubclass(kind, ModuleType):
+            if is_held:
+                self._libraries.append(value)
             return self._open_module(value, variable)
         if kind is ContextVar and is_held:
             with suppress(LookupError):
@@ -108,6 +124,10 @@ class Walk:
         A library's decorator may keep the project's cache in its closure, and statistics in attributes.
         """
         is_own = refs.is_users(function.__code__.co_filename)
+        if is_own:
+            self._names.update(_names_in(watched.get(function, function).__code__))
+        elif self._defines(function):
+            yield vars(function).get("registry"), True  # of `functools.singledispatch`
         yield from ((cell, is_own or self._defines(function)) for cell in function.__closure__ or ())
         yield from (
             (part, is_own) for part in (function.__defaults__, function.__kwdefaults__, vars(function))
@@ -124,6 +144,23 @@ def attributes_of(value: object) -> dict[str, Any]:
     except Exception:
         return {}
     return found if type(found) is dict else {}
+
+
+def namespace_of(module: object) -> dict[str, Any]:
+    """Return a module's variables without reading an attribute, since a lazy module would then load."""
+    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+
+
+def _answer_caches() -> list[tuple[dict[str, Any], str]]:
+    places = ((namespace_of(sys.modules.get(module)), name) for module, name in _ANSWER_CACHES)
+    return [(namespace, name) for namespace, name in places if name in namespace]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            yield from _names_in(constant)
 
 
 def _variables(namespace: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -12,7 +12,8 @@ from agentbench.agents.outside.registry import watch_frameworks
 from agentbench.intercept import confine, guard_process, own_descriptors
 from agentbench.intercept.endpoint import SHARED_PORT_VARIABLE
 from agentbench.intercept.scope import state
-from agentbench.runner.warm.library_state import LibraryState, namespace_of
+from agentbench.runner.isolation.walk import namespace_of
+from agentbench.runner.warm.library_state import LibraryState
 from agentbench.runner.warm.run_log import LibraryImport, ProjectImport, RunLog
 from agentbench.runner.workers import forking
 

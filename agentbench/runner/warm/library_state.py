@@ -17,7 +17,7 @@ from typing import Any
 
 from agentbench import refs
 from agentbench.intercept.patching import is_wrapper
-from agentbench.runner.isolation.walk import attributes_of
+from agentbench.runner.isolation.walk import attributes_of, namespace_of
 
 _DEPTH = 5
 _BATCH = 200
@@ -63,11 +63,6 @@ class _Batch:
             return False
         contents, self._contents = self._contents, list(map(_contents, self._holders))
         return any(map(_differs, contents, self._contents))
-
-
-def namespace_of(module: object) -> dict[str, Any]:
-    """Return a module's variables without reading an attribute, since a lazy module would then load."""
-    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
 
 
 def _holders() -> Iterator[Any]:

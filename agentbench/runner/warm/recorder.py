@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from agentbench import refs
+from agentbench.runner.isolation.walk import namespace_of
 from agentbench.runner.planning.files_read import FilesRead
 from agentbench.runner.warm import libraries
-from agentbench.runner.warm.library_state import namespace_of
 from agentbench.runner.warm.run_log import LibraryImport, LogFile, ProjectImport, RunLog
 from agentbench.runner.workers.forking import all_models, libraries_since
 from agentbench.runner.workspace import Workspace
