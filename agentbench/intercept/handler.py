@@ -89,8 +89,8 @@ class Handler(BaseHTTPRequestHandler):
         """Return whether this connection has shown the token, and refuse the request if it has not."""
         if self.headers.get("proxy-authorization") == self.server.endpoint.authorization:
             self._has_token = True
-        if not self._has_token:
-            self._refuse(403, _NO_CASE)
+        if not self._has_token:  # Some clients, such as git, show it only when they are asked.
+            self._refuse(407, _NO_CASE, ("proxy-authenticate", 'Basic realm="agentbench"'))
         return self._has_token
 
     def _host_and_port(self) -> tuple[str, int] | None:
@@ -132,9 +132,9 @@ class Handler(BaseHTTPRequestHandler):
     def _refuse_connection(self, host: str, port: int) -> None:
         self._refuse(403, str(connection_refusal(host, port, "a child process's or libcurl's")))
 
-    def _refuse(self, status: int, message: str) -> None:
+    def _refuse(self, status: int, message: str, *headers: tuple[str, str]) -> None:
         response = served(Response(status, {"error": {"message": message}}), self.command)
-        response.headers += [("connection", "close"), (REFUSED_HEADER, message)]
+        response.headers += [("connection", "close"), (REFUSED_HEADER, message), *headers]
         self.close_connection = True
         self._write(response)
 

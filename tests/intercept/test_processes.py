@@ -57,6 +57,11 @@ def through_tunnel(url):
     return through_curl(url, "--proxytunnel")
 
 
+def through_challenge(url):
+    """Send the proxy's password only when it is asked for, as git does."""
+    return through_curl(url, "--proxy-anyauth")
+
+
 def test_a_childs_environment_has_no_providers_key():
     base = {
         "OPENAI_API_KEY": "real-1",
@@ -129,7 +134,7 @@ def test_a_childs_plain_http_is_served_and_recorded(fetch, server):
     assert [kept.request.url for kept in channel.interactions] == [f"{server.origin}/other"]
 
 
-@pytest.mark.parametrize("fetch", [through_python, through_curl, through_tunnel])
+@pytest.mark.parametrize("fetch", [through_python, through_curl, through_tunnel, through_challenge])
 def test_a_child_reaches_an_allowed_host(fetch, server):
     with case(allow=[f"127.0.0.1:{server.port}"]) as channel:
         assert fetch(f"{server.origin}/") == "real"
