@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -12,10 +13,16 @@ from agentbench.intercept.keys import DUMMY_KEY
 from agentbench.intercept.patching import Function, wrap
 from agentbench.redaction import Redactor
 
-_SETTINGS_FILE = r"(?i)\.env|key|token|secret|credential|password|config|settings"
+_SETTINGS_FILE = (
+    r"(?i)\.env|key|token|secret|credential|password|config|settings|\.(ya?ml|toml|ini|cfg|conf)$"
+)
 _LARGEST_SETTINGS = 100_000
 
+_ASSIGNED_TEXT = re.compile(r"""[=:] *["']([^"'\s]{12,})["']""")
+_ITS_NAME = re.compile(r"""(\w+)["'\]]*(?: *: *[\w |]+?)? *$""")  # It may have a type annotation.
+
 _redactor = Redactor({})
+_read_settings_files: set[tuple[Path, int]] = set()  # each with its time of change
 _read_modules: set[ModuleType] = set()
 _from_modules: list[dict[str, str]] = []  # kept for later redactors, since each pytest test has its own
 
@@ -24,6 +31,7 @@ def watch_secrets(redactor: Redactor) -> None:
     """Have `redactor` learn the secrets in `os.environ` now, and those that the app loads from now on."""
     global _redactor
     _redactor = redactor
+    _read_settings_files.clear()
     on_import("os", _install_os)
     on_import("dotenv.main", _install_dotenv)
     on_import("pydantic_settings", _install_settings)
@@ -42,6 +50,7 @@ def _install_dotenv(main: ModuleType) -> None:
 
 def _install_settings(settings: ModuleType) -> None:
     wrap(settings.EnvSettingsSource, "__call__", _read_settings)
+    wrap(settings.SecretsSettingsSource, "__call__", _read_secrets_folder)
 
 
 def _set_default(set_default: Function, environment: Any, key: Any, value: Any) -> Any:
@@ -60,6 +69,12 @@ def _read_settings(read: Function, source: Any) -> Any:
     return read(source)
 
 
+def _read_secrets_folder(read: Function, source: Any) -> Any:
+    secrets = read(source)
+    _from_modules.extend(each for each in _redactor.learn_module(secrets) if each not in _from_modules)
+    return secrets
+
+
 def _putenv(putenv: Function, name: Any, value: Any) -> None:
     putenv(name, value)
     _redactor.learn_environment({os.fsdecode(name): os.fsdecode(value)})
@@ -75,17 +90,33 @@ def _read_dotenv(read: Function, file: Any) -> Any:
 
 
 def learn_module_secrets() -> None:
-    """Learn the keys in the variables of the project's modules that are new."""
+    """Learn the keys in the variables and the source of the project's modules that are new."""
     for module in project_modules():
         if module not in _read_modules:
             _read_modules.add(module)
-            _from_modules.extend(_redactor.learn_module(vars(module)))
+            for variables in (vars(module), *_literals_in(Path(str(module.__file__)))):
+                _from_modules.extend(_redactor.learn_module(variables))
+
+
+def _literals_in(file: Path) -> Iterator[dict[str, str]]:
+    """Yield the texts that the source gives a name, also inside a function, where no variable shows them."""
+    with suppress(OSError):
+        source = file.read_text("utf-8", "replace") if file.suffix == ".py" else ""
+        for found in _ASSIGNED_TEXT.finditer(source):
+            if name := _ITS_NAME.search(source, max(found.start() - 60, 0), found.start()):
+                yield {name[1]: found[1]}
 
 
 def learn_file_secrets(file: Path) -> None:
     """Learn the keys in a file that the app opens, if it is named like one that holds settings."""
-    if not re.search(_SETTINGS_FILE, file.name) or file.suffix == ".py":
+    # Docker and Kubernetes mount each secret as a file in such a folder.
+    is_mounted = file.parent.name == "secrets" and not re.search(_SETTINGS_FILE, file.name)
+    name = f"{file.stem}_secret" if is_mounted else file.name
+    if not re.search(_SETTINGS_FILE, name) or file.suffix == ".py":
         return
     with suppress(OSError):
-        if file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS:
-            _redactor.learn_file(file.name, file.read_text("utf-8", "replace"))
+        status = file.stat()
+        version = file, status.st_mtime_ns
+        if version not in _read_settings_files and file.is_file() and status.st_size <= _LARGEST_SETTINGS:
+            _read_settings_files.add(version)
+            _redactor.learn_file(name, file.read_text("utf-8", "replace"))

@@ -61,6 +61,18 @@ def test_a_dummy_key_gives_way_to_an_env_file_of_pydantic_settings(redactor, mon
         assert Settings(_env_file=file).openai_api_key == KEY
 
 
+def test_a_key_in_the_secrets_folder_of_pydantic_settings_is_known(redactor, monkeypatch, tmp_path):
+    from pydantic_settings import BaseSettings
+
+    class Settings(BaseSettings):
+        crm_api_key: SecretStr
+
+    monkeypatch.setattr("agentbench.intercept.app_secrets._from_modules", [])
+    (tmp_path / "crm_api_key").write_text(KEY)
+    Settings(_secrets_dir=tmp_path)
+    assert redactor.text(KEY) == "<redacted:crm_api_key>"
+
+
 def test_a_dummy_key_gives_way_to_a_default_that_the_app_sets(redactor, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with dummy_keys():

@@ -12,6 +12,9 @@ SUITE = "agent: {python: 'app.py:agent'}\ncases: [{name: a, user: hi, expect: {r
 KEY_LOADERS = {
     "dotenv": "from dotenv import dotenv_values\ndef key(): return dotenv_values('backend/.env')['CRM_KEY']",
     "by hand": "def key(): return open('backend/.env').read().partition('=')[2].strip()",
+    "a YAML file": "def key(): return open('conf/app.yaml').read().split()[-1]",
+    "a mounted secret": "def key(): return open('run/secrets/crm').read().strip()",
+    "a default argument": "def key(): return __import__('client').connect()",
     "a module imported late": "def key(): return __import__('vault').CRM_KEY",
 }
 
@@ -20,6 +23,9 @@ KEY_LOADERS = {
 def test_a_key_is_written_nowhere_and_its_cassette_replays_with_another(project, loader):
     def keep(key):
         project.write("backend/.env", f"CRM_KEY={key}\n")
+        project.write("conf/app.yaml", f"crm:\n  CRM_KEY: {key}\n")
+        project.write("run/secrets/crm", key)
+        project.write("suites/client.py", f"def connect(CRM_KEY: str | None = {key!r}): return CRM_KEY\n")
         project.write("suites/vault.py", f"CRM_KEY = {key!r}\n")
 
     agent = """
@@ -37,7 +43,8 @@ def agent(messages):
         recorded = project.record()
     assert recorded.verdicts == {"a": "passed"}, recorded
     assert KEY not in recorded.out + project.written()
-    assert "using <redacted:CRM_KEY>" in recorded["a"]["output"]
+    name = "crm_secret" if loader == "a mounted secret" else "CRM_KEY"
+    assert f"using <redacted:{name}>" in recorded["a"]["output"]
     keep("sk-other-Zz11Yy22Xx33Ww44Vv55")
     assert project.run().verdicts == {"a": "passed"}
 
