@@ -113,7 +113,6 @@ def test_what_is_left_aside(recorded, sent):
         (tools("a", "c"), tools("a", "b", "c"), "added: the tool `b`"),
         (tools("a", "b"), tools("a", "c"), "removed: the tool `b`\nadded: the tool `c`"),
         (tools("a"), ask(), "removed: the tool `a`"),
-        (tools("a", "b"), tools("b", "a"), "changed: the order of the tools"),
         (tools("a"), tools("a", description="Does."), "changed: `description` of the tool `a`"),
         (
             tools(*"abcde"),
@@ -240,6 +239,18 @@ def test_the_suggested_volatile_list_works(before, after, is_clock):
     assert ("`now:`" in hint) == is_clock
     volatile = yaml.safe_load(re.search("`(volatile: .*)`", hint)[1])["volatile"]
     assert play(player(recorded, volatile=volatile), sent) == [0]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "sent", "detail"),
+    [
+        (ask(system="Sell tea, milk."), ask(system="Sell milk, tea."), "changed: the instructions"),
+        (tools("a", "b"), tools("b", "a"), "changed: the order of the tools"),
+    ],
+)
+def test_another_order_points_to_a_set(recorded, sent, detail):
+    error = miss(player(recorded), sent)
+    assert error.detail.startswith(detail) and "`set`" in error.hint
 
 
 def test_a_time_that_is_a_number_can_only_be_fixed():

@@ -1,4 +1,4 @@
-"""Recognises differences that recording again would not mend: dates, times and random ids."""
+"""Recognises differences that recording again would not mend: dates, times, random ids and a set's order."""
 
 import re
 from typing import Any
@@ -29,6 +29,8 @@ def suggest(changes: list[tuple[Any, Any]], matcher: Matcher) -> str:
     """Return a hint if some values differ only in dates, times or random ids."""
     needed = {pattern for old, new in changes for pattern in _patterns(old, new, matcher)}
     fix_clock = "Fix the clock with `now:` in the suite, which takes one new recording"
+    if changes and all(_is_reordered(old, new) for old, new in changes):
+        return "Only the order differs. If it comes from a `set`, whose order changes in each run, sort that."
     if not needed:
         is_epoch = any(all(re.fullmatch(_EPOCH, str(value)) for value in change) for change in changes)
         return f"This looks like a time. {fix_clock}." if is_epoch else ""
@@ -36,6 +38,12 @@ def suggest(changes: list[tuple[Any, Any]], matcher: Matcher) -> str:
     if needed.isdisjoint(_CLOCK):
         return f"This looks like a random id. Leave it aside with `volatile: [{listed}]` in the suite."
     return f"This looks like a date or a time. {fix_clock}, or leave it aside with `volatile: [{listed}]`."
+
+
+def _is_reordered(old: Any, new: Any) -> bool:
+    """Tell whether a text that lists things, between commas or on lines, only has another order."""
+    before, after = (re.findall(r"\w+", str(value)) for value in (old, new))
+    return before != after and sorted(before) == sorted(after) and bool(re.search(r"[,\n]", str(old)))
 
 
 def _patterns(old: Any, new: Any, matcher: Matcher) -> list[str]:
