@@ -3,9 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 from agentbench.channels.routes import DUMMY_KEY as DUMMY_KEY
+from agentbench.intercept.imports import on_import
+from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.scope import state
 
 _NEEDED = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY")
@@ -50,7 +54,10 @@ NO_TRACING = {
 
 def dummies_for(environment: Mapping[str, str]) -> dict[str, str]:
     """Return the variables that replace every provider's key in an environment."""
-    return dict.fromkeys([*_NEEDED, *filter(environment.get, _OTHERS)], DUMMY_KEY)
+    dummies = dict.fromkeys([*_NEEDED, *filter(environment.get, _OTHERS)], DUMMY_KEY)
+    if not any(map(environment.get, ("OPENAI_API_TYPE", "AZURE_OPENAI_ENDPOINT"))):
+        dummies["OPENAI_API_TYPE"] = "openai"  # `openai.chat` refuses to choose between two providers' keys.
+    return dummies
 
 
 def cloud_dummies(environment: Mapping[str, str]) -> dict[str, str]:
@@ -71,12 +78,27 @@ def cloud_dummies(environment: Mapping[str, str]) -> dict[str, str]:
     return dummies
 
 
+def _install_openai(openai: ModuleType) -> None:
+    """Hide the dummies from the client behind `openai.chat`, which refuses to choose between two keys."""
+
+    def has_key(variable: str, has_credentials: Function) -> bool:
+        return os.environ.get(variable) != DUMMY_KEY and has_credentials()
+
+    def has_azure(has_credentials: Function) -> bool:
+        return bool(openai.azure_endpoint) or has_key("AZURE_OPENAI_API_KEY", has_credentials)
+
+    if hasattr(openai, "_has_azure_credentials"):
+        wrap(openai, "_has_openai_credentials", partial(has_key, "OPENAI_API_KEY"))
+        wrap(openai, "_has_azure_credentials", has_azure)
+
+
 @contextmanager
 def dummy_keys(*, offline: bool = True) -> Iterator[None]:
     """Give this process dummy keys where it has none, and turn off the frameworks' trace export.
 
     Cloud SDKs get dummies only offline, since these would hide the credentials that they can find themselves.
     """
+    on_import("openai", _install_openai)
     changes = {name: DUMMY_KEY for name in _NEEDED if not os.environ.get(name)} | NO_TRACING
     if offline:  # No header keeps boto3 from retrying a scripted error.
         changes |= cloud_dummies(os.environ) | {"AWS_MAX_ATTEMPTS": os.environ.get("AWS_MAX_ATTEMPTS", "1")}

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 from support.loopback import ModelServer
@@ -128,3 +129,33 @@ def test_a_mutant_gives_an_agent_only_its_own_tools(project):
     said = project.cli("mutate", "suites", "--json").out
     assert "`list`" in said
     assert "refund" not in said
+
+
+@pytest.mark.parametrize(
+    ("agent", "env"),
+    [
+        ("python: 'app.py:agent'", {}),
+        ("python: 'app.py:agent'", {"OPENAI_API_KEY": "unused"}),
+        (
+            "python: 'app.py:agent'",
+            {"AZURE_OPENAI_ENDPOINT": "{origin}", "OPENAI_API_VERSION": "1"},
+        ),
+        (f"command: ['{sys.executable}', app.py]", {}),
+    ],
+)
+def test_an_agent_may_use_the_client_of_the_openai_module(project, agent, env):
+    code = """
+import json, openai, sys
+def agent(messages):
+    return openai.chat.completions.create(model="m", messages=messages).choices[0].message.content
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(json.dumps({"reply": agent([{"role": "user", "content": "hi"}])}), flush=True)
+"""
+    project.write("suites/app.py", code)
+    case = "{name: a, user: hi, fake: [{say: ok}], expect: {reply: ok}}"
+    project.write("suites/s.yaml", f"agent: {{{agent}}}\ncases: [{case}]")
+    with ModelServer(lambda body: "live") as server:
+        project.env |= {name: value.format(origin=server.origin) for name, value in env.items()}
+        ran = project.run()
+    assert ran.verdicts == {"a": "passed"}, ran
