@@ -3,6 +3,17 @@
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
+from agentbench.errors import KeyPath
+
+
+def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Yield all that is no mapping or list, and those that are empty, each with its path."""
+    if value and isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+    else:
+        yield path, value
+
 
 def mappings_in(value: Any) -> Iterator[dict[str, Any]]:
     waiting = [value]

@@ -12,6 +12,10 @@ from agentbench.errors import CaseError, UsageError
 from agentbench.wire import Format, ModelError, Request, chat, format_of, history_of
 from agentbench.wire.histories import results_in
 
+_NO_RULE_FITS = (
+    "No `http:` rule fits it. A `url` has no wildcards: for a part of one, write `{$contains: …}`."
+)
+
 
 def begin(channel: ChannelState, request: Request) -> Exchange:
     """Take an HTTP request. Raise Refused for a tool's request that may not go anywhere."""
@@ -53,7 +57,8 @@ def _read(channel: ChannelState, wire: Format, body: dict[str, Any]) -> ModelReq
     request.results = results_in(history_of(wire, body))
     channel.report(events.ToolsFound(list(request.tools.values())))
     for asked, result in channel.sent_results.pair(request.results):
-        channel.report(events.ResultSent(channel.builder.calls[asked], result))
+        channel.report(events.ResultSent(call := channel.builder.calls[asked], result))
+        channel.script.results.add(call, result.content)
     hosted_calls.report_declined(channel, body)
     return request
 
@@ -90,7 +95,7 @@ def _begin_tool_request(channel: ChannelState, request: Request) -> Exchange:
             channel.report(Forwarded(exchange, channel.attribution.call))
             return exchange
         if channel.ended or not channel.hosts.records(host, port):
-            raise channel.refuse(f"{request.method} {url}")
+            raise channel.refuse(f"{request.method} {url}", _NO_RULE_FITS if channel.routes.rules else "")
         try:
             return answering.from_cassette(channel, Exchange(request))
         except CaseError as error:

@@ -1,15 +1,16 @@
 """The fake model: it plays the steps of a turn, one for each request, and never reads `expect`."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from agentbench import patterns
 from agentbench.channels.branches import Moment
 from agentbench.channels.step_choice import Answered, FakeRequest
+from agentbench.channels.step_results import StepResults
 from agentbench.channels.steps import FakeCall, FakeRule, Step
 from agentbench.errors import CaseError, KeyPath, Position
 from agentbench.templates import TemplateError, render, render_text
-from agentbench.transcript import UNOBSERVED, Call, Tool, as_text
+from agentbench.transcript import Call, Tool, as_text
 from agentbench.values import show
 from agentbench.walking import texts_in
 from agentbench.wire import Reply, ToolCall
@@ -31,6 +32,7 @@ class Script:
         self._left: dict[int, Step] = {}  # by their place in the list
         self._latest: dict[tuple[str | None, str | None], Answered] = {}  # by the step's `when` and `agent`
         self._calls = 0
+        self.results = StepResults()
 
     def start_turn(self, user: str, steps: Sequence[Step] | None, path: KeyPath) -> None:
         self._steps, self._path = steps or (), (*path, "fake")
@@ -52,10 +54,10 @@ class Script:
         for earlier in self._latest.values():
             if moment and earlier.moment and earlier.moment.is_concurrent_with(moment):
                 self._check_race(earlier, index, request)
-        variables = self._variables | _results(calls.values())
+        variables = self._variables | self.results.variables(calls.values())
         if step.is_marked:  # Other threads or tasks may have had results since the request's own.
             held = set(texts_in(request.body))
-            own = _results([call for asked, call in calls.items() if asked.id in held])
+            own = self.results.variables(call for asked, call in calls.items() if asked.id in held)
             variables["results"] |= own["results"]
             variables |= {"result": own["result"]} if "result" in own else {}
             variables["match"] = variables.get("match", {}) | groups
@@ -152,23 +154,6 @@ def _described(request: FakeRequest) -> str:
     return (
         f"{request.agent or 'an unnamed agent'} has the instructions {instructions} and the message {latest}"
     )
-
-
-def _results(calls: Iterable[Call]) -> dict[str, Any]:
-    """Return the variables through which a step reads the calls' results."""
-    variables: dict[str, Any] = {"results": {}, "all_results": []}
-    finished = set()
-    for call in calls:
-        if call.unasked:  # No model gets its result.
-            continue
-        outcome = call.result if call.error is None else call.error
-        variables["all_results"].append(outcome)
-        if outcome is not UNOBSERVED:
-            variables["results"][call.name] = outcome
-            if call.parent not in finished:  # A tool's result comes after those of the calls within it.
-                variables["result"] = outcome
-            finished.add(call.id)
-    return variables
 
 
 def wire_name(name: str, tools: Mapping[str, Tool]) -> str:

@@ -58,10 +58,10 @@ class ChannelState:
             for listener in self.listeners:
                 listener(event)
 
-    def refuse(self, what: str) -> Refused:
+    def refuse(self, what: str, detail: str = "") -> Refused:
         """Note a connection that the offline guard stopped, and return the error for the agent."""
         hint = "Answer it with `http:` or a stub, or name its host in `record_hosts` or `allow_hosts`."
-        error = CaseError("refused", f"the offline guard refused {what}", hint=hint)
+        error = CaseError("refused", f"the offline guard refused {what}", detail=detail, hint=hint)
         self.fail(error)
         return Refused(error.message)
 

@@ -106,6 +106,13 @@ def test_a_plain_url_fits_any_spelling_of_the_same_query(project, api, query, co
     assert project.run().code == code
 
 
+def test_a_rule_that_does_not_fit_is_named_as_the_cause(project, api):
+    suite(project, ["by_urllib"], f"http: [{{url: '{api.origin}/*', json: {{temp: 4}}}}]")
+    ran = project.run()
+    assert (ran.code, api.connections) == (1, 0)
+    assert "A `url` has no wildcards" in ran.out
+
+
 def test_a_key_in_a_url_stays_out_of_the_tools_exception(project, api):
     suite(project, ["leak"], "http: [{url: {$contains: temp}, status: 403}]")
     ran = project.run()

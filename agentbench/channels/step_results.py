@@ -1,0 +1,60 @@
+"""Gives the fake model's steps the tools' results. Like a real model, it knows only what the agent sent."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from agentbench.channels.sent_results import value_of
+from agentbench.transcript import UNOBSERVED, Call
+from agentbench.walking import leaves
+
+# These parts of a value survive JSON, `str()` and `repr()`. The day in `2025-01-09T10:00` is `9`.
+_WORD = r"\\[nrt]|([^\W\d_]{2,}|[1-9]\d*)"
+
+
+class StepResults:
+    """Keeps the texts that the agent has sent as results. The kernel always sends the whole value."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, str] = {}  # by the call's id, until a step needs them
+        self._read: dict[str, Any] = {}
+
+    def add(self, call: Call, text: str) -> None:
+        self._texts[call.id] = text
+
+    def variables(self, calls: Iterable[Call]) -> dict[str, Any]:
+        """Return the variables through which a step reads these calls' results."""
+        variables: dict[str, Any] = {"results": {}, "all_results": []}
+        finished = set()
+        for call in calls:
+            if call.unasked:  # No model gets its result.
+                continue
+            if call.id in self._texts:
+                self._read[call.id] = _as_sent(call, self._texts.pop(call.id))
+            outcome = self._read.get(call.id, call.result if call.error is None else call.error)
+            variables["all_results"].append(outcome)
+            if outcome is not UNOBSERVED:
+                variables["results"][call.name] = outcome
+                if call.parent not in finished:  # A tool's result comes after those of the calls within it.
+                    variables["result"] = outcome
+                finished.add(call.id)
+        return variables
+
+
+def _as_sent(call: Call, text: str) -> Any:
+    """Return the call's own outcome if the text is just another form of it, and else what the text says."""
+    if call.error is not None:
+        is_known = call.error_by_stub or call.error.split(": ", 1)[-1] in text  # The case wrote a stub's.
+        return call.error if is_known else text
+    if call.result == text or call.result == (sent := value_of(text)):
+        return call.result
+    if call.result is UNOBSERVED:
+        return sent
+    own, found = _words(call.result), _words(sent)
+    may_be_wrapped = isinstance(call.result, dict | list) or isinstance(sent, dict | list)
+    return call.result if own == found or (may_be_wrapped and own < found) else sent
+
+
+def _words(value: Any) -> set[str]:
+    text = " ".join(str(leaf) for _, leaf in leaves(value) if leaf is not None)
+    return set(re.findall(_WORD, text.casefold())) - {""}
