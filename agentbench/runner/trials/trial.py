@@ -24,11 +24,13 @@ from agentbench.intercept.clock import fixed_at
 from agentbench.intercept.imports import project_modules
 from agentbench.redaction import Redactor
 from agentbench.runner.conversation import CassetteUse, Conversation
+from agentbench.runner.isolation.threads import busy_threads
 from agentbench.runner.jobs import Job, Mode, Outcome, Recording
 from agentbench.runner.live.meter import Ledger, Meter
 from agentbench.runner.planning import validation
 from agentbench.runner.planning.loading import LoadedCase
 from agentbench.runner.recording.case_cassettes import cassette_of
+from agentbench.runner.trials.background import await_threads
 from agentbench.runner.trials.results import result_of
 from agentbench.runner.trials.user_errors import user_errors_as
 from agentbench.suite import with_media
@@ -156,8 +158,11 @@ class Trial:
             message = f"this kind of agent cannot be given `{refused[0]}`"
             raise CaseError("setup", message, position=self.case.locate(path))
         turn = self._conversation.turn(input_text(user), steps if "fake" in self.job.models else (), path)
+        older = busy_threads() if self.transcript.is_outside else None
         with turn, user_errors_as("crash", "the agent crashed"):
             ending = self._respond(driver, user)
+        if older is not None:
+            await_threads(self.channel, older)
         if ending.raised:  # Fake steps may then be left over.
             self.channel.check()
         else:
