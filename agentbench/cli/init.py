@@ -4,6 +4,7 @@ import os
 import re
 from argparse import Namespace
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from agentbench.errors import InvalidInputError, UsageError
@@ -80,7 +81,7 @@ def _for_agent(reference: str, folder: Path) -> int:
 
 
 def _suite_for(reference: str, folder: Path) -> tuple[Path, str]:
-    """Returns the suite's file, and the reference as that file has to write it."""
+    """Return the suite's file, and the reference as that file has to write it."""
     from agentbench.config import load_settings
 
     target, _, name = reference.rpartition(":")
@@ -92,4 +93,11 @@ def _suite_for(reference: str, folder: Path) -> tuple[Path, str]:
             raise missing(Path(target))
         reference = f"{relative_to(source, suites)}:{name}"
     stem = re.findall(r"[^\W_][\w-]*", target.removesuffix(".py") if name == "agent" else name)
-    return suites / f"{stem[-1] if stem else 'agent'}.yaml", reference
+    stems = (f"{stem[-1] if stem else 'agent'}{f'_{n}' * (n > 1)}" for n in count(1))
+    files = (suites / f"{each}.yaml" for each in stems)
+    return next(file for file in files if not file.exists() or _names(file, reference)), reference
+
+
+def _names(suite: Path, reference: str) -> bool:
+    """Tell whether a suite is for this agent, however it writes the path to it."""
+    return reference.lstrip("./").encode() in suite.read_bytes()

@@ -62,6 +62,10 @@ def test_the_suite_names_the_real_tools_and_passes_without_running_one(project):
     }
     assert "kept" in project.cli("init", "--agent", "app.py:build").out and suite.read_text("utf-8") == text
 
+    project.write("other.py", "from app import build")
+    assert "created  suites/build_2.yaml" in project.cli("init", "--agent", "other.py:build").out
+    assert suite.read_text("utf-8") == text
+
 
 @pytest.mark.parametrize(
     ("name", "reply"), [("agent", "1"), ("on_gemini", "example"), ("in_code", "Hello! How can I help?")]
