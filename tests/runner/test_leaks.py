@@ -13,6 +13,7 @@ KEY_LOADERS = {
     "dotenv": "from dotenv import dotenv_values\ndef key(): return dotenv_values('backend/.env')['CRM_KEY']",
     "by hand": "def key(): return open('backend/.env').read().partition('=')[2].strip()",
     "a YAML file": "def key(): return open('conf/app.yaml').read().split()[-1]",
+    "a file elsewhere": "def key(): return open('../conf.yaml').read().split()[-1]",
     "a mounted secret": "def key(): return open('run/secrets/crm').read().strip()",
     "a default argument": "def key(): return __import__('client').connect()",
     "a module imported late": "def key(): return __import__('vault').CRM_KEY",
@@ -24,6 +25,7 @@ def test_a_key_is_written_nowhere_and_its_cassette_replays_with_another(project,
     def keep(key):
         project.write("backend/.env", f"CRM_KEY={key}\n")
         project.write("conf/app.yaml", f"crm:\n  CRM_KEY: {key}\n")
+        project.write("../conf.yaml", f"crm:\n  CRM_KEY: {key}\n")
         project.write("run/secrets/crm", key)
         project.write("suites/client.py", f"def connect(CRM_KEY: str | None = {key!r}): return CRM_KEY\n")
         project.write("suites/vault.py", f"CRM_KEY = {key!r}\n")

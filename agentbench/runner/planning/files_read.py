@@ -37,7 +37,10 @@ class FilesRead:
             return  # It is a suite or a cassette.
         with suppress(OSError, ValueError, TypeError):
             file = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - this runs for every file
-            if file.startswith(self._folders) and refs.is_users(file):
+            if not refs.is_users(file):
+                return
+            learn_file_secrets(Path(file))
+            if file.startswith(self._folders):
                 self._note(Path(source_from_cache(file) if file.endswith(".pyc") else file), opener)
 
     def _note(self, file: Path, opener: FrameType | None) -> None:
@@ -45,7 +48,6 @@ class FilesRead:
         if any(caller.endswith("linecache.py") for caller in callers):
             return  # It is source for a traceback.
         self.latest.add(file)
-        learn_file_secrets(file)
         for caller in filter(refs.is_users, callers):
             self.by_module[Path(caller)].add(file)
 
