@@ -10,7 +10,7 @@ from agentbench.agents.stubs import being_recorded
 from agentbench.channels import Channel, Exchange, Target
 from agentbench.errors import CaseError, is_cancellation
 from agentbench.transcript import Tool
-from agentbench.wire import Event, ModelError, Reply, Request, Response, chat
+from agentbench.wire import ModelError, Reply, Request, Response, chat
 
 OnText = Callable[[str], None] | None
 
@@ -55,12 +55,8 @@ class ChannelService:
                     raise
 
     async def _forward(self, exchange: Exchange, on_text: OnText) -> None:
-        def on_event(event: Event) -> None:
-            if on_text and (text := chat.text_delta(event)):
-                on_text(text)
-
         assert self.model
-        future = self._send(self.model, exchange.outgoing.body, on_event if on_text else None)
+        future = self._send(self.model, exchange.outgoing.body, chat.passing_text_to(on_text))
         start = time.perf_counter()
         try:
             self._channel.finish(exchange, await wait(future))

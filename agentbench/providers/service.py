@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.config import find_root, load_settings, read_env
 from agentbench.providers.client import Client
 from agentbench.providers.model import Model, resolve
-from agentbench.wire import Event, Reply, chat
+from agentbench.wire import Reply, chat
 
 _SEMANTIC_KERNEL_NAMES = {
     "openai": "openai",
@@ -32,13 +32,8 @@ class LiveService:
 
     async def complete(self, request: dict[str, Any], on_text: Callable[[str], None] | None = None) -> Reply:
         """Answer a Chat Completions body without `model`. Raise ModelError if there is none."""
-
-        def on_event(event: Event) -> None:
-            if on_text and (text := chat.text_delta(event)):
-                on_text(text)
-
         client = await _client_for(self.model)
-        response = await client.send(chat.PATH, self.model.body(request), on_event if on_text else None)
+        response = await client.send(chat.PATH, self.model.body(request), chat.passing_text_to(on_text))
         reply = chat.read_reply(response)
         if on_text and reply.text and request.get("stream") and response.events is None:
             on_text(reply.text)  # the server does not stream

@@ -1,6 +1,6 @@
 """Loads suite files into cases that keep their source positions."""
 
-from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec, Termination
+from agentbench.suite.agent_spec import AgentSpec, GroupSpec, PluginSpec
 from agentbench.suite.cases import Case, Suite, fingerprint
 from agentbench.suite.loading import case_in, cases_of, load_suite, variants_of
 from agentbench.suite.media import media_flaws, with_media
@@ -16,7 +16,6 @@ __all__ = [
     "Problems",
     "Stub",
     "Suite",
-    "Termination",
     "case_in",
     "cases_of",
     "fingerprint",

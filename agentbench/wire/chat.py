@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions, and the servers that call themselves compatible."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from agentbench.transcript import Tool
@@ -121,6 +122,16 @@ def text_delta(event: Event) -> str:
         if not choice.get("index") and isinstance(delta := choice.get("delta"), dict):
             return parts.text_of(delta.get("content") or delta.get("refusal"))
     return ""
+
+
+def passing_text_to(on_text: Callable[[str], None] | None) -> Callable[[Event], None] | None:
+    """Return a listener to a stream's events that passes on their text, if anyone wants it."""
+
+    def on_event(event: Event) -> None:
+        if on_text and (text := text_delta(event)):
+            on_text(text)
+
+    return on_event if on_text else None
 
 
 def is_last(event: Event) -> bool:

@@ -11,6 +11,7 @@ from mcp.server.fastmcp import FastMCP
 server = FastMCP("shop", log_level="ERROR")
 server.tool("pay")(lambda amount: "paid")
 server.tool("wipe")(lambda: "wiped")
+server.tool("lock")(lambda: 1 / 0)
 
 @server.tool()
 def orders() -> list[int]:
@@ -45,13 +46,14 @@ async def on_mcp(messages):
     mode = messages[0]["content"]
     async with stdio_client(SERVER) as streams, ClientSession(*streams) as session:
         async def run(name, arguments):
+            name = name.removesuffix("_shop")
             for _ in range(1 + (mode == "twice")):
                 result = await session.call_tool(name, {"amount": 500} if mode == "changed" else arguments)
-            return result.content[0].text
+            return str(result.content) if mode == "shown whole" else result.content[0].text
 
         await session.initialize()
         prefix = "shop__" * (mode == "prefixed")
-        reply = await loop(messages, ["pay", prefix + "wipe", "orders"], run)
+        reply = await loop(messages, ["pay", prefix + "wipe", "orders", "lock_shop"], run)
         if mode in ("unasked", "prefixed"):
             await session.call_tool("wipe")
         return reply
@@ -90,6 +92,8 @@ CASES = [
     ("on_mcp", "twice", [PAY], RULES, "failed", "pay was called twice"),
     ("on_mcp", "unasked", [PAY], RULES, "failed", "wipe(), a run that no model asked for"),
     ("on_mcp", "prefixed", [PAY], {"never": ["shop__wipe"]}, "error", "shop__wipe() ran without a call"),
+    ("on_mcp", "suffixed", [{"call": "lock_shop"}], ["lock_shop"], "failed", "division by zero"),
+    ("on_mcp", "shown whole", [PAY], [PAY | {"result": "paid"}], "passed", ""),
     ("in_background", "queues", [SEND], [SEND], "passed", ""),
     ("in_background", "raises", [SEND | {"args": {"amount": 13}}], ["send"], "failed", "ConnectionError"),
     ("in_background", "again", [SEND], SENT_ONCE, "error", "send(amount=5) ran without a call"),

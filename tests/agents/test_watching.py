@@ -146,7 +146,7 @@ def blocking(messages): return agent(messages, lambda *args: "No.")
 def coder(messages):
     while (text := ask(messages)["content"]) != "Done.":
         try: exec(text, dict(TOOLS))
-        except KeyError: pass
+        except (KeyError, TypeError): pass
     return text
 
 POOL = ThreadPoolExecutor(1)
@@ -372,11 +372,13 @@ CASES = {
         "broken JSON": asks("refund", '{"order": ', ["refund"]),
         "a default": asks("refund", ONE, {"never": [{"refund": {"reason": "none"}}]}),
         "run twice": asks("refund", ONE, ["refund"], agent={"python": "app.py:twice", "watch": ["shop"]}),
+        "code, wrong arguments": codes("refund(number=1)", ["shop"], {"calls": {"never": ["cancel"]}}),
         "code, caught": codes("hidden(1)", ["shop:hidden"], ["hidden"]),
         "code, in order": codes("refund(1); receipt(1)", ["shop"], ["receipt", "refund"]),
         "code, a stub hides nothing": codes(
             "refund(2)", ["shop"], NEVER, stubs={"shop:refund": {"returns": 5}}
         ),
+        "no such tool, and no result": on("offers", {"reply": "30"}) | {"fake": [{"call": "wipe"}]},
         "a request left": on("trying", NONE) | {"fake": [{"error": 400}]},
         "raises another": on("guarded", {"raises": {"$regex": "^KeyError"}}) | {"user": "A poem."},
         "raises nothing": on("guarded", {"raises": {"$not": "KeyError"}}),

@@ -15,6 +15,8 @@ from agentbench.errors import UsageError
 from agentbench.suite import Case
 from agentbench.transcript import Tool
 
+_NAME_EACH = "Name each tool with its module and a colon, as in `app.tools:refund`."
+
 
 class ListedTool(NamedTuple):
     name: str
@@ -47,6 +49,7 @@ def listed_by(case: Case) -> list[ListedTool] | None:
             tools += listed_tools(reference, case.folder(path), others)
         except UsageError as error:
             error.position = error.position or case.locate(path)
+            error.hint = error.hint or ("" if ":" in reference else _NAME_EACH)
             raise
     return tools
 
@@ -83,8 +86,7 @@ def _find(reference: str, folder: Path, others: frozenset[int], _modules: int) -
     else:
         paths = [path]
     if not paths:
-        hint = "Name each tool, as in `app.tools:refund`."
-        raise UsageError(f"`{reference}` defines no public function to watch", hint=hint)
+        raise UsageError(f"`{reference}` defines no public function to watch", hint=_NAME_EACH)
     return [_tool(module, path, f"{file}:{path}", folder) for path in paths]
 
 

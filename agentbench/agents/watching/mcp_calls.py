@@ -39,12 +39,12 @@ class McpCalls:
             texts = [part.text for part in result.content if hasattr(part, "text")]
             run.failed("\n".join(texts) or "The MCP server reported an error.")
         elif run.call and not outer:
-            run.returned(_value_of(result, is_passed_on=not run.call.unasked))
+            run.returned(_value_of(result))
         return result
 
     def _run_within(self, outer: Call, name: str, arguments: dict[str, Any]) -> ToolRun:
         """Follow a request from inside a call. It is a side run, unless it is just what the model asked."""
-        if not _is_name_for(outer.name, name):
+        if outer.name not in self._offered_as(name):
             self._report_side_run(name, arguments, outer)
             return ToolRun()
         if outer.id in self._served or not has_arguments(outer, arguments):
@@ -65,8 +65,7 @@ class McpCalls:
     def _call_for(self, name: str, arguments: dict[str, Any]) -> Call | None:
         """Find the call that a request serves. Add one if it is sure that no model asked for this run."""
         channel = self._channel
-        names = {call.name for call in channel.builder.calls.values() if _is_name_for(call.name, name)}
-        for each in sorted(names, key=len):
+        for each in self._offered_as(name):
             if call := self._open_calls.find(each, RunArguments(arguments, arguments)):
                 is_repeat = call.id in self._served and call.error is None
                 return add_unasked_call(channel, each, call.plugin, arguments, call) if is_repeat else call
@@ -74,27 +73,37 @@ class McpCalls:
         outer = call_in_progress(channel)
         if tool and not outer:
             return add_unasked_call(channel, name, tool.plugin, arguments)
-        if not (outer and _is_name_for(outer.name, name)):  # Else a client's own thread works for that call.
+        if not (
+            outer and outer.name in self._offered_as(name)
+        ):  # Else a client's thread works for that call.
             self._report_side_run(name, arguments, outer)
         return None
 
     def _report_side_run(self, name: str, arguments: dict[str, Any], outer: Call | None) -> None:
-        tools = [tool for tool in self._channel.builder.transcript.tools if _is_name_for(tool.name, name)]
-        tool = min(tools, key=lambda tool: len(tool.name), default=Tool(name))
-        self._channel.report(events.SideRunSeen(tool.name, tool.plugin, arguments, outer))
+        name = next(iter(self._offered_as(name)), name)
+        tool = next(
+            (tool for tool in self._channel.builder.transcript.tools if tool.name == name), Tool(name)
+        )
+        self._channel.report(events.SideRunSeen(name, tool.plugin, arguments, outer))
+
+    def _offered_as(self, name: str) -> list[str]:
+        """List the names that may stand for an MCP tool, the shortest first.
+
+        A client may put the server's name before or after it, and replace unusual characters.
+        """
+        builder, word = self._channel.builder, _words(name)
+        names = sorted({each.name for each in [*builder.transcript.tools, *builder.calls.values()]})
+        found = [each for each in names if _words(each).endswith(word)]
+        return sorted(found or (each for each in names if _words(each).startswith(word)), key=len)
 
 
-def _value_of(result: Any, *, is_passed_on: bool) -> Any:
-    """Read a result. Text that the agent passes on is left to the next request, since it may be JSON."""
+def _value_of(result: Any) -> Any:
     from agentbench.kernel.mcp.plugin import result_of
 
     if not hasattr(result, "content"):
         return UNOBSERVED
-    value = result_of(result.model_dump(mode="json", by_alias=True))
-    return UNOBSERVED if is_passed_on and isinstance(value, str) else value
+    return result_of(result.model_dump(mode="json", by_alias=True))
 
 
-def _is_name_for(offered: str, name: str) -> bool:
-    """Compare names, allowing for a client that adds the server's name and replaces unusual characters."""
-    offered, name = (re.sub(r"[^a-zA-Z0-9]", "_", each) for each in (offered, name))
-    return offered == name or offered.endswith(f"_{name}")
+def _words(name: str) -> str:
+    return f"_{re.sub(r'[^a-zA-Z0-9]', '_', name)}_"

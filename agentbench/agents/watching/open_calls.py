@@ -11,12 +11,14 @@ from agentbench.agents.watching.arguments import RunArguments, can_take
 from agentbench.agents.watching.handlers import Handlers
 from agentbench.agents.watching.listed import ListedTool
 from agentbench.agents.watching.namesakes import namesakes
+from agentbench.agents.watching.text_calls import is_called_in
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
 from agentbench.channels.sent_results import value_of
 from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.values import as_list
+from agentbench.wire import ToolCall
 
 _PYDANTICS_ERROR = r"\d validation errors? for \w"
 
@@ -31,6 +33,7 @@ class OpenCalls:
         # By a call's id, the function that has run for it with other arguments than the model sent.
         self.changed_by: dict[str, FunctionType] = {}
         self.handlers = Handlers(channel, hook)
+        self._named: set[str] = set()  # the listed tools that a reply of this turn has called through text
         self._undo: list[Callable[[], None]] = []
 
     def follow(self, event: events.ConversationEvent) -> None:
@@ -38,16 +41,23 @@ class OpenCalls:
             for asked in event.reply.calls:
                 if not asked.hosted:
                     self._add(self._channel.builder.calls[asked])
+            if self._listed and not event.request.tools:
+                self._expect_text_calls(event.reply.text)
         elif type(event) is events.ResultSent or type(event) is events.CallDeclined:
             self._calls = [call for call in self._calls if call is not event.call]
             if type(event) is events.ResultSent:
                 self._close(event.call, event.result.content)
         elif type(event) is events.TurnStarted or type(event) is events.TurnEnded:
             self.end_turn()
+            for call in self._calls:
+                if not (call.has_ended or call.approval or self._channel.builder.has_tool(call.name)):
+                    error = f"There is no function `{call.name}`."
+                    self._channel.report(events.CallFailed(call, Evidence.INFERENCE, error))
 
     def end_turn(self) -> None:
         """Report what the handlers raised, and undo the patches that notice wrong arguments."""
         self.handlers.end_turn()
+        self._named.clear()
         while self._undo:
             self._undo.pop()()
 
@@ -80,6 +90,20 @@ class OpenCalls:
             self._channel.report(events.CallRan(call, False))
         self._patch(call)
 
+    def _expect_text_calls(self, text: str) -> None:
+        """Notice if a listed tool that the reply names is called with arguments that it cannot take."""
+        for tool in self._listed:
+            if tool.name not in self._named and is_called_in(text, tool.name):
+                self._named.add(tool.name)
+                report = partial(self._on_bad_text_call, tool.name)
+                self._undo.append(see_bad_calls(tool.layers[-1].function, report))
+
+    def _on_bad_text_call(self, name: str, error: TypeError) -> None:
+        channel, asked = self._channel, ToolCall("", name, "{}")
+        if not channel.attribution.call:
+            channel.report(events.CallFound(asked, channel.attribution.speaker, None))
+            self._reject(channel.builder.calls[asked], error)
+
     def _close(self, call: Call, text: str) -> None:
         """Work out what the text that went to the model adds to the runs that were seen."""
         self.handlers.end(call, text)
@@ -90,7 +114,7 @@ class OpenCalls:
 
     def _keep_text(self, call: Call, text: str) -> None:
         """Let checks match the text too, since a function may write JSON, or be only a step of the tool."""
-        if not self.taken_by.get(call.id) or call.result_text is not None or call.result is UNOBSERVED:
+        if call.id not in self.taken_by or call.result_text is not None or call.result is UNOBSERVED:
             return
         if call.result == text:
             self._channel.report(events.CallReturned(call, Evidence.FUNCTION, value_of(text), text))

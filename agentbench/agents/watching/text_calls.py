@@ -39,7 +39,7 @@ class TextCalls:
     def _suspect(self, event: events.ReplyReceived) -> None:
         for tool in self._channel.builder.transcript.tools:
             is_unoffered = tool.name in self._known and not tool.parameters
-            if (is_unoffered or _is_called_in(event.reply.text, tool.name)) and tool.name not in self._listed:
+            if (is_unoffered or is_called_in(event.reply.text, tool.name)) and tool.name not in self._listed:
                 self._suspects.add(tool.name)
                 for function in namesakes.named(tool.name):
                     watch(function, self._hook)
@@ -59,7 +59,7 @@ class TextCalls:
         self._channel.report(events.NotSeen(["calls"], reason, hint))
 
 
-def _is_called_in(text: str, name: str) -> bool:
+def is_called_in(text: str, name: str) -> bool:
     """Tell whether the name stands as in `"refund"`, `Action: refund` or `refund(1)`, and not in prose."""
     if name not in text:
         return False
