@@ -52,9 +52,13 @@ class Handlers:
 
     def end(self, call: Call, text: str = "") -> None:
         """Fail the call if its last handler raised, or if the model got the message of an earlier one."""
-        runs = found.runs if (found := self._open.pop(call.id, None)) else []
-        for run in reversed(runs):
-            if (error := run.raised) and (run is runs[-1] or (" " in str(error) and str(error) in text)):
+        found = self._open.pop(call.id, None)
+        if not found or call.id in self._channel.builder.started:  # A framework has seen the real tool.
+            return
+        for run in reversed(found.runs):
+            if (error := run.raised) and (
+                run is found.runs[-1] or (" " in str(error) and str(error) in text)
+            ):
                 ToolRun(call, self._channel, Evidence.FUNCTION).failed(error)
                 return
 

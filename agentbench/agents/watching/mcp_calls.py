@@ -92,7 +92,7 @@ class McpCalls:
         A client may put the server's name before or after it, and replace unusual characters.
         """
         builder, word = self._channel.builder, _words(name)
-        names = sorted({each.name for each in [*builder.transcript.tools, *builder.calls.values()]})
+        names = sorted({t.name for t in builder.transcript.tools} | {c.name for c in builder.calls.values()})
         found = [each for each in names if _words(each).endswith(word)]
         return sorted(found or (each for each in names if _words(each).startswith(word)), key=len)
 
