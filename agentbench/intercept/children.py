@@ -11,7 +11,7 @@ from typing import Any
 from agentbench import refs
 from agentbench.channels import Hosts, events
 from agentbench.intercept.endpoint import endpoint_for_child
-from agentbench.intercept.keys import NO_TRACING, dummies_for
+from agentbench.intercept.keys import LIBRARY_SETTINGS, dummies_for
 from agentbench.intercept.node import node_variables
 from agentbench.intercept.patching import Function, wrap
 from agentbench.intercept.scope import current_hosts, own_traffic, state, watched
@@ -34,7 +34,7 @@ def child_environment(base: Mapping[str, str], hosts: Hosts) -> dict[str, str]:
     return {
         **base,
         **dummies_for(base),
-        **NO_TRACING,
+        **LIBRARY_SETTINGS,
         **proxies,
         **{name.lower(): value for name, value in proxies.items()},
         **node_variables(base, hosts, endpoint),

@@ -39,7 +39,8 @@ _OTHERS = (
     "TOGETHER_API_KEY",
     "XAI_API_KEY",
 )
-NO_TRACING = {
+# These keep libraries from sending traces, and from fetching what they also have a copy of.
+LIBRARY_SETTINGS = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LANGSMITH_TRACING": "false",
     "LANGSMITH_TRACING_V2": "false",
@@ -49,6 +50,9 @@ NO_TRACING = {
     "CREWAI_DISABLE_VERSION_CHECK": "true",
     "CREWAI_TRACING_ENABLED": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "AGNO_TELEMETRY": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
 
 
@@ -99,7 +103,7 @@ def dummy_keys(*, offline: bool = True) -> Iterator[None]:
     Cloud SDKs get dummies only offline, since these would hide the credentials that they can find themselves.
     """
     on_import("openai", _install_openai)
-    changes = {name: DUMMY_KEY for name in _NEEDED if not os.environ.get(name)} | NO_TRACING
+    changes = {name: DUMMY_KEY for name in _NEEDED if not os.environ.get(name)} | LIBRARY_SETTINGS
     if offline:  # No header keeps boto3 from retrying a scripted error.
         changes |= cloud_dummies(os.environ) | {"AWS_MAX_ATTEMPTS": os.environ.get("AWS_MAX_ATTEMPTS", "1")}
     was_live, state.is_live = state.is_live, not offline

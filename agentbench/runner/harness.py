@@ -23,6 +23,7 @@ from agentbench.runner.workers.launcher import Launcher
 from agentbench.runner.workers.pool import Pool
 from agentbench.runner.workers.settings import WorkerSettings
 from agentbench.runner.workspace import Workspace, with_variables
+from agentbench.values import plural
 
 _LIVE_AT_ONCE = 8
 _NOTABLE_SECONDS = 3.0
@@ -120,7 +121,7 @@ class Harness:
         [(what, count)], obstacle = changes.most_common(1), self.launcher.effects.obstacle
         why = f", since {obstacle}" if obstacle else ""
         return [
-            f"{count:,} cases changed {what}, so each was followed by a new process. That takes "
+            f"{plural(count, 'case')} changed {what}, so each was followed by a new process. That takes "
             f"{usual:.2g} s{why}. If its cases may share state, give a suite `keep_state: true`."
         ]
 

@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from support.loopback import ModelServer
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
 
@@ -129,6 +130,25 @@ def test_a_library_that_a_case_imports_loads_in_that_cases_environment(project):
     suite(project, sets, dict.fromkeys("def", "ok"), "s")
     ran = project.run(PYTHONPATH=str(project.root / "site-packages"))
     assert (ran.code, len(ran.results)) == (0, 6), ran
+
+
+def test_a_download_that_a_library_tries_once_is_refused_in_every_case(project):
+    library = """
+import contextlib, functools, os, urllib.request
+@functools.cache
+def tables():
+    with contextlib.suppress(OSError):
+        urllib.request.urlopen(os.environ["TABLES"])
+"""
+    project.write("site-packages/fetches.py", library)
+    suite(
+        project,
+        "import fetches\ndef agent(messages): fetches.tables(); return 'ok'",
+        dict.fromkeys("ab", "ok"),
+    )
+    with ModelServer() as server:
+        ran = project.run(PYTHONPATH=str(project.root / "site-packages"), TABLES=f"{server.origin}/tables")
+    assert (ran.verdicts, server.connections) == ({"a": "error", "b": "error"}, 0), ran
 
 
 def test_what_cases_write_to_an_open_file_is_there_afterwards(project):

@@ -166,6 +166,8 @@ class Worker:
         if trial.case.suite.spec.keep_state:
             self._keeps_state_of = trial.case.suite.name
             return None
+        if (fault := trial.channel.fault) and fault.kind == "refused":
+            return "what a library may remember of a refused request"
         try:
             if self._loop.has_work_left():
                 return "an asyncio task, which was still at work"
