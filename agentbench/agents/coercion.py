@@ -1,5 +1,6 @@
 """Works out the arguments that a tool got, so that `"500"` does not slip past a `never` of 500."""
 
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -33,6 +34,14 @@ def as_received(value: Any, schema: Any, root: Any = None, depth: int = 0) -> An
             with suppress(ValueError):
                 return _validator(kind).validate_python(value)
     return value
+
+
+def packed_arguments(arguments: Mapping[str, Any], names: Collection[str]) -> dict[str, Any] | None:
+    """Return the mapping or model in which a function takes all of a tool's arguments, if it does so."""
+    if not arguments.keys().isdisjoint(names):
+        return None
+    mappings = (value for value in arguments.values() if isinstance(value, dict))
+    return next((value for value in mappings if not value.keys().isdisjoint(names)), None)
 
 
 def _defined(schema: dict[str, Any], root: dict[str, Any]) -> Any:

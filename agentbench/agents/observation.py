@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
-from agentbench.agents.coercion import as_received
+from agentbench.agents.coercion import as_received, packed_arguments
 from agentbench.agents.import_stubs.calls import is_injected
 from agentbench.agents.stubs import json_or, raised_by_stub
 from agentbench.channels import Channel, events
@@ -47,6 +47,8 @@ class ToolRun:
             sent = self.call.args if isinstance(self.call.args, dict) else {}
             names = {*sent, *(schema.get("properties") or ())}
             own = _as_json({name: value for name, value in arguments.items() if name in names})
+            if names and not own:
+                own = packed_arguments(_as_json(arguments), names) or {}
             self._report(events.ArgumentsReceived, as_received(own, schema))
 
     def failed(self, error: BaseException | str) -> None:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from agentbench.agents.coercion import packed_arguments
 from agentbench.agents.import_stubs.calls import is_injected
 from agentbench.agents.stubs import json_or
 from agentbench.channels.call_lookup import has_arguments
@@ -20,12 +21,8 @@ class RunArguments(NamedTuple):
     received: dict[str, Any]  # with the defaults
 
     def unpacked(self, names: Collection[str]) -> "RunArguments":
-        """Unpack the mapping or model in which a function takes all of a tool's arguments, if it does so."""
-        if self.received.keys().isdisjoint(names):
-            for value in self.received.values():
-                if isinstance(value, dict) and not value.keys().isdisjoint(names):
-                    return RunArguments(value, value)
-        return self
+        packed = packed_arguments(self.received, names)
+        return RunArguments(packed, packed) if packed else self
 
     def may_serve(self, call: Call) -> bool:
         """Tell whether they share a name or a value with the call, as an unrelated function's would not."""

@@ -21,6 +21,12 @@ cases:
       - {call: ask_cook, args: {question: Sing.}}
       - {call: final_result, args: {name: soup, price: 2}}
     expect: {calls: {includes: [{call: deliver, result: 7}, {call: ask_cook, result: Mute.}]}}
+  - name: a tool takes its arguments as one model
+    tags: [passed]
+    agent: {python: "pydantic_ai_app.py:host"}
+    user: Go.
+    fake: [{call: book, args: {seats: 6}}, {say: Done.}]
+    expect: {calls: [{call: book, args: {seats: 6}, ran: true, result: 6}]}
   - name: a stream
     tags: [passed]
     agent: {python: "pydantic_ai_app.py:streamed"}

@@ -1,4 +1,5 @@
 from kitchen import TOOLS, Dish, Purse, deliver, door_code, take
+from pydantic import BaseModel
 from pydantic_ai import Agent, CallDeferred, DeferredToolRequests, RunContext, Tool
 from pydantic_ai.models.test import TestModel
 
@@ -34,3 +35,14 @@ careful = Agent(
     output_type=[str, DeferredToolRequests],
     tools=[Tool(door_code, requires_approval=True), Tool(deliver, requires_approval=True), ask_outside],
 )
+
+
+class Table(BaseModel):
+    seats: int = 2
+
+
+def book(table: Table) -> int:
+    return table.seats
+
+
+host = Agent("openai:m", tools=[book])
