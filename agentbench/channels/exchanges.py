@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Literal
 
 from agentbench.channels.endpoints import counts_tokens
@@ -39,6 +40,8 @@ class Exchange:
     error: CaseError | None = None  # it got no usable answer, which a retry may mend
     follows: Sequence["Exchange"] = ()  # those that had failed, and were not mended, when it began
     is_reused: bool = False  # while recording, it was answered from the stale cassette
+    has_begun: bool = False  # the start of its live response has come
+    is_concurrent: bool = False  # it went live while another request waited for its response, or the reverse
     cancelled: Response | None = None  # in a replay: the recording of a request that the agent gave up
 
     @property
@@ -85,6 +88,7 @@ class Attempts:
     def __init__(self) -> None:
         self._forwarded: list[Exchange] = []
         self._failed: list[Exchange] = []
+        self._ranks = count(1)
 
     @property
     def interactions(self) -> list[Interaction]:
@@ -113,7 +117,14 @@ class Attempts:
         if retried and not any(retried in e.follows and _falls_back(retried, e) for e in self._forwarded):
             self._failed.remove(retried)
             self._forwarded.remove(retried)
+        for other in self._forwarded:
+            if not (other.response or other.error or other.has_begun):
+                other.is_concurrent = exchange.is_concurrent = True
         self._forwarded.append(exchange)
+
+    def rank_of(self, exchange: Exchange) -> int | None:
+        """Return the rank of a response that has just arrived, if its request was concurrent with another."""
+        return next(self._ranks) if exchange.is_concurrent else None
 
     def succeed(self, exchange: Exchange) -> list[Exchange]:
         """Forget the failures that this exchange's reply has mended, and return them."""

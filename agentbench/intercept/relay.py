@@ -37,6 +37,8 @@ def relay(
     channel = channel or current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
+        if exchange.response.rank and channel and channel.player:
+            channel.player.arrival.wait(exchange.response.rank)
         return _served(exchange.response, request)
     if exchange.passthrough or channel is None:
         return None
@@ -106,6 +108,8 @@ async def relay_async(
     channel = current_channel()
     exchange = _begin(request, channel)
     if exchange.response is not None:
+        if exchange.response.rank and channel and channel.player:
+            await channel.player.arrival.wait_async(exchange.response.rank)
         return as_async(_served(exchange.response, request))
     if exchange.passthrough or channel is None:
         return None

@@ -35,7 +35,7 @@ class Tee:
         self._started = 0.0
         self._response = Response()
         self._parser: StreamParser = EventParser()
-        self._settled = self._has_begun = self._has_stopped = False
+        self._settled = self._has_stopped = False
         self._content = bytearray()  # all but the streams that are split into events
         self.headers: Headers = []
         self.streams = False
@@ -60,7 +60,7 @@ class Tee:
         self._started = time.perf_counter()
 
     def open(self, status: int, headers: Headers) -> None:
-        self._has_begun = True
+        self._exchange.has_begun = True
         self.headers = end_to_end(headers, "content-encoding")
         kind = header(headers, "content-type").lower()
         encoding = stream_encoding(kind, self._wire)
@@ -111,6 +111,7 @@ class Tee:
             self._settled = True
             self._response.body = decode_body(bytes(self._content))
             self._response.seconds = time.perf_counter() - self._started
+            self._response.rank = self._channel.attempts.rank_of(self._exchange)
             self._channel.finish(self._exchange, self._response)
 
     def _cancel(self) -> None:
@@ -124,7 +125,7 @@ class Tee:
     def _fail(self, error: BaseException) -> None:
         if not self._settled:
             self._settled = True
-            self._channel.abandon(self._exchange, error, has_begun=self._has_begun)
+            self._channel.abandon(self._exchange, error, has_begun=self._exchange.has_begun)
 
     def stop(self) -> None:
         """Take note that the agent reads no further. A replay needs only what it read of a tool's stream."""

@@ -38,6 +38,7 @@ class Response:
     seconds: float = 0.0  # how long the server took
     cost: float | None = None  # in dollars, by the listed price of that day
     first_token_seconds: float | None = None  # of a stream
+    rank: int | None = None  # its place in the order in which responses to concurrent requests arrived
     is_priced: bool = False  # its sender has looked `cost` up
 
     @property

@@ -138,6 +138,7 @@ def _write_response(response: Response) -> dict[str, Any]:
         "headers": response.headers,
         "seconds": round(response.seconds, 3),
         **({} if first_token is None else {"first_token_seconds": round(first_token, 3)}),
+        **({} if response.rank is None else {"rank": response.rank}),
         **({} if response.cost is None else {"cost": response.cost}),
         "body": _write_body(response.body) if response.events is None else _write_events(response.events),
     }
@@ -184,6 +185,8 @@ def _read_interactions(entries: list[Any]) -> list[Interaction]:
 def _read_response(entry: dict[str, Any]) -> Response:
     response = Response(_typed(entry["status"]["code"], int), None, _read_headers(entry))
     response.seconds, body = float(entry["seconds"]), entry["body"]
+    if "rank" in entry:
+        response.rank = _typed(entry["rank"], int)
     if "cost" in entry:
         response.cost = float(entry["cost"])
     if "first_token_seconds" in entry:

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agentbench.channels.cassettes import downloads
+from agentbench.channels.cassettes.arrival import ArrivalOrder
 from agentbench.channels.cassettes.codec import APIS_OF_FORMAT_2, Cassette
 from agentbench.channels.cassettes.fresh_ids import FreshIds
 from agentbench.channels.cassettes.matching import Matcher, comparable, endpoint, identical
@@ -45,6 +46,7 @@ class Player:
         self._fresh_ids = FreshIds(self._matcher) if volatile else None
         self._redactor, self._folder = redactor, folder
         self._media = cassette.metadata.get("media")
+        self.arrival = ArrivalOrder(each.response.rank for each in self._recorded if each.response.rank)
 
     def play(self, request: Request, kind: Kind) -> Response:
         """Return the recorded response to this request. Raise CaseError if the cassette has none."""

@@ -50,7 +50,7 @@ class Prefix:
                 self._matcher.equal(recorded, sent) and not _may_quote(old, recorded, sent)
             ):
                 del self._waiting[index]
-                return old.response
+                return replace(old.response, rank=None)  # It arrives at once now.
         self._waiting.clear()
         return None
 
