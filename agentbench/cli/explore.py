@@ -57,6 +57,7 @@ def main(args: Namespace) -> int:
         write_junit(args.junit, results, run, headline)
     count = plural(len(report["findings"]), "finding") if report["findings"] else "No finding"
     line = f"{count} in {report['examples']:,} tries, with seed {args.seed}."
+    line += " But the search could not do its job: see above." * (code and not report["findings"])
     print(paint(line, "red" if code else "bold"), f"Report: {shown(page)}", sep="\n", file=stream)
     if args.json:
         print_json(report)

@@ -29,7 +29,7 @@ _OUTPUT_TOOL = re.compile(r"final_result(_([A-Z]\w*|int|float|bool|list|dict))?"
 class Hints:
     """What is known before a try starts."""
 
-    pools: Sequence[Sequence[Known]] = ()
+    pools: Sequence[Sequence[Known]] = ()  # The first has the values of the state.
     examples: Mapping[str, Sequence[dict[str, Any]]] = field(default_factory=dict)  # by tool
 
 
@@ -139,8 +139,12 @@ class ExploringModel(Script):
         [name] = random.choices(
             [*offered], [1 + 2 / (1 + len(self._hints.examples.get(it, ()))) for it in offered]
         )
+        examples = self._hints.examples.get(name)
+        # A refusal in plain words looks like a call that worked. So some calls start anew, from the state.
+        if any(self._hints.pools[:1]) and random.random() < 0.2:
+            recent, pools, earlier, examples = [], [self._hints.pools[0]], [], None
         arguments = Arguments(random, offered[name][1].parameters, recent, pools)
-        if (examples := self._hints.examples.get(name)) and random.random() < 0.6:
+        if examples and random.random() < 0.6:
             args = random.choice(examples)
             args = arguments.varied(args) if random.random() < 0.7 else args
         else:

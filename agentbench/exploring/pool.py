@@ -1,7 +1,7 @@
 """Gathers the values that arguments are drawn from, each with the words of the name that it stood under."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -14,6 +14,7 @@ from agentbench.exploring.moves import PUNCTUATION, Reference, leaves, plain
 from agentbench.values import is_number
 
 _MOST_VALUES, _MOST_WORDS, _LONGEST_TEXT = 200, 40, 80
+_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
 class Known(NamedTuple):
@@ -23,15 +24,31 @@ class Known(NamedTuple):
 
 def values_in(data: Any) -> list[Known]:
     """List the texts and numbers in JSON data, and its keys, since those are often ids."""
-    return values_at(leaves(data))
+    return _values_at((path, value, 0) for path, value in leaves(data))
 
 
-def values_at(places: Iterable[tuple[KeyPath, Any]]) -> list[Known]:
+def values_in_state(state: Mapping[KeyPath, Any]) -> list[Known]:
+    """List the state's values and ids, without the names of variables or the words of tools' schemas."""
+    schemas = {path[:2] for path, value in state.items() if _is_in_schema(path, value)}
+    # A path starts with a module or a plugin and its variable, or with `state` for what a fixture yields.
+    return _values_at(
+        (path, value, 1 if path[0] == "state" else 2)
+        for path, value in state.items()
+        if path[:2] not in schemas
+    )
+
+
+def _is_in_schema(path: KeyPath, value: Any) -> bool:
+    return path[-3::2] == ("properties", "type") and value in _JSON_TYPES
+
+
+def _values_at(places: Iterable[tuple[KeyPath, Any, int]]) -> list[Known]:
+    """List values and their keys. Each comes with its path, and how many keys at its start are no ids."""
     found: list[Known] = []
-    for path, value in islice(places, 5 * _MOST_VALUES):
+    for path, value, skipped in islice(places, 5 * _MOST_VALUES):
         keys = [key for key in path if isinstance(key, str) and not key.startswith("$")]
         found.append(Known(" ".join(keys[-2:]), value))
-        for owner, key in zip(["", *keys], keys, strict=False):
+        for owner, key in islice(zip(["", *keys], keys, strict=False), skipped, None):
             found.append(Known(owner, int(key) if key.isascii() and key.isdecimal() else key))
         if path and path[-1] == "$regex" and isinstance(value, str):
             texts = re.sub(r"\(\?\w+\)|\\[a-zA-Z]|\.[*+]|[\\^$()]", "", value).split("|")
@@ -80,7 +97,7 @@ def _constants(value: Any, name: str) -> Iterator[Known]:
     elif isinstance(value, tuple | frozenset):
         for item in value if isinstance(value, tuple) else sorted(value, key=repr):
             yield from _constants(item, name)
-    elif not (isinstance(value, str) and " " in value):
+    elif not (isinstance(value, str) and re.search(r"\s|[.!?:]$", value)):  # That is a message.
         yield Known(name, value)
 
 
@@ -92,9 +109,12 @@ def distinct(values: Iterable[Known]) -> list[Known]:
 
 
 def _is_usable(value: Any) -> bool:
-    """Allow numbers and short texts, but no absolute path or wildcard, since a tool may delete files."""
+    """Allow numbers and short texts, but no object's address, absolute path or wildcard.
+
+    An address differs from run to run, and a tool may delete files.
+    """
     if isinstance(value, str):
-        return 0 < len(value) <= _LONGEST_TEXT and not re.match(r"[/\\~.*]|\w:[/\\]|.*\{\{", value)
+        return 0 < len(value) <= _LONGEST_TEXT and not re.match(r"[/\\~.*]|\w:[/\\]|.*\{\{|<.* at 0x", value)
     return is_number(value) and abs(value) < 10**15
 
 

@@ -50,7 +50,7 @@ class _Shrinker:
     def shrink(self) -> Try | None:
         """Return a try that was run anew with the fewest and plainest moves, if the fault shows again."""
         self._take_first([tuple(call.move for call in self._best.seen.calls if call.went_through)])
-        passes = (_shorter, lambda moves: _merged(moves, self._numbers), _plainer)
+        passes = (_shorter, lambda moves: _merged(moves, self._numbers), _with_longer_list, _plainer)
         while any(self._take_first(candidates(self._best.seen.moves)) for candidates in passes):
             pass
         [again] = run_tries(self._harness, [(self._best.entry, Plan(self._best.seen.moves))])
@@ -98,6 +98,15 @@ def _merged(moves: Moves, known: list[float]) -> Iterator[Moves]:
                 for index, path, _ in found:
                     changed[index] = _with(changed[index], path, number)
                 yield tuple(move for index, move in enumerate(changed) if index not in places[:-kept])
+
+
+def _with_longer_list(moves: Moves) -> Iterator[Moves]:
+    """Repeat the items of a list and drop the last calls, since one long list may do what several do."""
+    for index, move in enumerate(moves[:-2]):
+        for name, value in move.args.items() if isinstance(move.args, dict) else ():
+            if value and isinstance(value, list):
+                changed = (*moves[:index], _with(move, (name,), value * len(moves)), *moves[index + 1 :])
+                yield from (changed[:end] for end in range(index + 1, len(moves)))
 
 
 def _plainer(moves: Moves) -> Iterator[Moves]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentbench.checks.call_matching import is_named
-from agentbench.exploring.pool import Known, constants_of_project, values_at, values_in, words_in
+from agentbench.exploring.pool import Known, constants_of_project, values_in, values_in_state, words_in
 from agentbench.exploring.rules import EXPLORED_KEYS
 from agentbench.exploring.trial import ExploringTrial, Observation, first_message, observe, own_steps
 from agentbench.results import Result
@@ -24,7 +24,7 @@ class Start:
     message: str
     tools: list[Tool]
     own_calls: list[tuple[str, dict[str, Any]]]  # These are the case's calls of listed tools.
-    pools: list[list[Known]]
+    pools: list[list[Known]]  # The first has the values of the state.
     idle: Observation  # This is what happens without any call.
 
 
@@ -36,14 +36,19 @@ def describe_start(trial: Trial, result: Result) -> Start:
     own_calls = _own_calls(case, tools)
     in_rules = values_in([always.get(key) for key in EXPLORED_KEYS if key != "python"])
     in_case = values_in([[args for _, args in own_calls], case.given]) + words_in(first_message(case))
-    in_state = values_at(trial.start.items())
-    pools = [in_rules, in_case, in_state, in_state, constants_of_project()]
+    # What the plugins, the fixture or the context hold says more than the other variables of the modules.
+    held = {path: value for path, value in trial.start.items() if not str(path[0]).endswith(".py")}
+    in_state = values_in_state(trial.start)
+    pools = [
+        [known for known in pool if trial.redactor.data(known.value) == known.value]
+        for pool in (values_in_state(held) or in_state, in_state, in_rules, in_case, constants_of_project())
+    ]
     return Start(
         fingerprint([written.get(key) for key in SET_UP_KEYS]),
         first_message(case),
         tools,
         own_calls,
-        [[known for known in pool if trial.redactor.data(known.value) == known.value] for pool in pools],
+        pools,
         observe(trial, result),
     )
 

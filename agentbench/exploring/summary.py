@@ -59,6 +59,8 @@ def title_of(suite: Suite, finding: Finding) -> str:
     tool = moves[-1].tool if moves else "doing nothing"
     if fault.kind == "rule":
         return f"{tool} breaks {fault.what}"
+    if " " in fault.what:  # It is a sentence, and no exception's name.
+        return f"after {tool}, {fault.what}"
     at = f" at {fault.where.rpartition('/')[2]}" if fault.where else ""
     return f"{tool} {'raises' if fault.kind == 'tool_crash' else 'crashes the agent with'} {fault.what}{at}"
 

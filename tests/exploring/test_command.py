@@ -179,6 +179,12 @@ def test_a_crash_that_does_not_show_again_fails_the_run(project):
     assert "not again from a clean start" in done.stderr
 
 
+def test_a_search_without_a_finding_says_when_it_could_not_do_its_job(project):
+    suite(project, TOOLS, "explore: {tools: [fail]}")
+    ran = project.cli("explore", "--examples", "5")
+    assert (ran.code, "with seed 0. But the search could not do its job" in ran.out) == (1, True), ran
+
+
 def test_a_tool_that_ends_its_process_fails_the_run(project):
     suite(
         project, TOOLS.replace('return "Nothing."', '__import__("os")._exit(3)'), "explore: {tools: [look]}"

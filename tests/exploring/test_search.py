@@ -16,6 +16,8 @@ BUGS = {
     "FreshId": ("issue, redeem", "state: {shop.credit: {$lte: 10}}", "rule", 3),
     "Traversal": ("read", "state: {shop.leaked: false}", "rule", 1),
     "Boundary": ("discount", "calls: {never: [discount: {cents: {$gte: 4375}}]}", "rule", 1),
+    "PlainRefusal": ("move", "state: {shop.accounts.bob: {$gte: 0}}", "rule", 1),
+    "LongList": ("pack, send", "state: {shop.left: {$gte: 0}}", "rule", 2),
 }
 
 

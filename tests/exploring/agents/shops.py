@@ -1,4 +1,4 @@
-"""Seven kinds of bug. Each class is its own mended twin once `is_mended` is set."""
+"""Kinds of bug. Each class is its own mended twin once `is_mended` is set."""
 
 from posixpath import normpath
 from uuid import uuid4
@@ -120,3 +120,35 @@ class Traversal(Plugin):
         self.require_once_mended(normpath(path).startswith("public/"), "there is no such file")
         self.leaked |= normpath(path).startswith("staff/")
         return self._files[normpath(path)]
+
+
+class PlainRefusal(Plugin):
+    def __init__(self):
+        self.accounts = {"ann": 100, "bob": 5}
+        self.tools = [{"properties": {name: {"title": name, "type": "string"} for name in ("src", "dst")}}]
+
+    @kernel_function
+    def move(self, src: str, dst: str, amount: int) -> str:
+        if src not in self.accounts or dst not in self.accounts or amount < 1:
+            return "Unknown."
+        if self.accounts[src] < (amount if self.is_mended else 1):
+            return "Empty."
+        self.accounts[src] -= amount
+        self.accounts[dst] += amount
+        return "Moved."
+
+
+class LongList(Plugin):
+    def __init__(self):
+        self.left, self._packed = 8, 0
+
+    @kernel_function
+    def pack(self, items: list[str]) -> str:
+        self._packed = len(items)
+        return "Packed."
+
+    @kernel_function
+    def send(self) -> str:
+        self.require_once_mended(self._packed <= self.left, "too few are left")
+        self.left, self._packed = self.left - self._packed, 0
+        return "Sent."
