@@ -28,7 +28,8 @@ def stop_of(turn: Turn, stops: Mapping[int, Stop]) -> Stop:
     """Say why a turn stopped, given what stopped the model's reply in each round.
 
     Only the last reply counts, and those that an agent gave as its answer. So a reply that was cut off
-    does not count if the agent had the model continue it.
+    does not count if the agent had the model continue it. Nor does one after a whole answer that the agent
+    gave unchanged, such as a guard's verdict of one token.
     """
     if any(call.approval == "waiting" for call in turn.calls):
         return "paused"
@@ -36,7 +37,10 @@ def stop_of(turn: Turn, stops: Mapping[int, Stop]) -> Stop:
         return "done"
     reply = (turn.reply or "").rstrip()
     answers = [message.round for message in turn.messages if message.final or _is_end_of(reply, message)]
-    counted = (stops.get(round, "done") for round in [max(stops), *answers])
+    last, rounds_with_calls = max(stops), {call.round for call in turn.calls}
+    whole = {m.round for m in turn.messages if m.text == turn.reply and not m.parent} & stops.keys()
+    is_aside = stops[last] == "length" and any(round > max(rounds_with_calls, default=0) for round in whole)
+    counted = (stops.get(round, "done") for round in (answers if is_aside else [last, *answers]))
     return next((stop for stop in counted if stop != "done"), "done")
 
 
