@@ -21,7 +21,7 @@ from agentbench.values import ABSENT
 class Counts:
     caught: int = 0
     survived: int = 0
-    intended: int = 0  # These passed, and the case says that they may.
+    intended: int = 0  # No check failed on these, and the case says that they may pass.
     unjudged: int = 0  # No check failed on these, and one could not be judged.
 
 
@@ -74,8 +74,6 @@ def mutate(
         counts = result.calls if mutant.call else result.replies
         if verdict == "failed":
             counts.caught += 1
-        elif verdict == "error":
-            counts.unjudged += 1
         elif _is_read_only(mutant, read_only):
             counts.intended += 1
             if mutant.cause != "replaced":  # The tool in its place may not be read-only.
@@ -83,6 +81,8 @@ def mutate(
         elif _is_intended(mutant, intended):
             counts.intended += 1
             accepted.append(mutant)
+        elif verdict == "error":
+            counts.unjudged += 1
         else:
             counts.survived += 1
             survivors.append(mutant)

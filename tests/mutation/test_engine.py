@@ -281,3 +281,10 @@ def test_a_call_may_overtake_only_read_only_calls_and_a_number_needs_no_check_fo
 
     assert "reordered" in survivors("ship") and "reordered" not in survivors("find")
     assert survivors()["empty_reply"].suggestion.value == {"$regex": r"\b30\b"}
+
+
+def test_an_intended_mutant_need_not_be_judged():
+    checks = Expectations(whole=expect({"calls": {"never": [{"call": "find", "result": "gone"}]}}))
+    transcript = talk(turn(call("find", {"order": 7}, result="here")), tools=TOOLS[:1])
+    assert mutate(checks, transcript, []).calls.unjudged
+    assert not mutate(checks, transcript, [], read_only=["find"]).calls.unjudged
