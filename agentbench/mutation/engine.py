@@ -115,7 +115,7 @@ def _judged(
             continue
         verdict = verdict_of(expectations, mutant.transcript)
         # A `python` check may fail on an unobserved result, so it counts only if the old results agree.
-        is_in_doubt = expectations.functions and verdict != "error"
+        is_in_doubt = expectations.functions and verdict != "error" and editor.has_forgotten(mutant)
         if is_in_doubt and verdict_of(expectations, editor.with_old_results(mutant)) != verdict:
             verdict = "error"
         yield mutant, verdict

@@ -84,6 +84,13 @@ class TranscriptEditor:
         changed.state = dict.fromkeys(turn.state, UNOBSERVED)
         return changed
 
+    def has_forgotten(self, mutant: Mutant) -> bool:
+        """Tell whether the mutant lacks a result, a state or a request that the real transcript has."""
+        return any(
+            turn.state or turn.request is not real.request or any(id(c) in self._reruns for c in turn.calls)
+            for turn, real in zip(mutant.transcript.turns, self.transcript.turns, strict=True)
+        )
+
     def with_old_results(self, mutant: Mutant) -> Transcript:
         """Give a mutant the real transcript's results, state and requests again."""
         twin = _copy(mutant.transcript)
