@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from agentbench.exploring.moves import leaves
 from agentbench.exploring.state import State, changes
 from agentbench.transcript import Call
 from agentbench.values import is_number
+from agentbench.walking import leaves
 
 _MOST_VALUES, _MOST_REPEATS = 12, 12
 _VARYING = re.compile(r"""\S*[\d@]\S*|'[^']*'|"[^"]*"|`[^`]*`""")

@@ -14,11 +14,12 @@ from agentbench.checks.call_matching import is_named
 from agentbench.checks.tool_errors import went_through
 from agentbench.errors import KeyPath
 from agentbench.exploring.arguments import Arguments
-from agentbench.exploring.moves import Move, Moves, filled_in, leaves
+from agentbench.exploring.moves import Move, Moves, filled_in
 from agentbench.exploring.pool import Known, distinct, values_in_result, words_in
 from agentbench.exploring.state import State, changes
 from agentbench.transcript import Call, Tool, as_text
 from agentbench.values import is_number
+from agentbench.walking import leaves
 from agentbench.wire import Reply, ToolCall
 
 # Pydantic AI takes a structured answer as a call of this name, with the type's name if there are several.

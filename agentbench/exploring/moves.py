@@ -1,7 +1,7 @@
 """Defines the calls that are tried. Their arguments may refer to earlier results, since ids may vary."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -70,15 +70,6 @@ def _follow(reference: Reference, calls: Sequence[Call]) -> tuple[Any, str]:
     if isinstance(found, str) and isinstance(reference.seen, int):
         return int(found), f"{expression} | int"
     return found, expression
-
-
-def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Yield all that is no mapping or list, and those that are empty, each with its path."""
-    if value and isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, (*path, key))
-    else:
-        yield path, value
 
 
 def plain(value: Any) -> Any:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from agentbench import refs
 from agentbench.errors import KeyPath
-from agentbench.exploring.moves import PUNCTUATION, Reference, leaves, plain
+from agentbench.exploring.moves import PUNCTUATION, Reference, plain
 from agentbench.values import is_number
+from agentbench.walking import leaves
 
 _MOST_VALUES, _MOST_WORDS, _LONGEST_TEXT = 200, 40, 80
 _JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")

@@ -8,12 +8,13 @@ from typing import Any
 
 from agentbench.errors import KeyPath
 from agentbench.exploring.model import Plan
-from agentbench.exploring.moves import Move, Moves, Reference, leaves, plain
+from agentbench.exploring.moves import Move, Moves, Reference, plain
 from agentbench.exploring.rules import Fault
 from agentbench.exploring.search import size_of, tools_in
 from agentbench.exploring.tries import Try, run_tries
 from agentbench.runner import Harness
 from agentbench.values import is_number
+from agentbench.walking import leaves
 
 _BATCH, _MOST_RUNS, _MOST_SHRUNK, _MOST_NUMBERS = 8, 400, 8, 6
 

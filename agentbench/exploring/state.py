@@ -8,10 +8,10 @@ from agentbench.agents import Driver
 from agentbench.agents.kernel_agent import KernelDriver
 from agentbench.agents.whole_state import plugins_reader
 from agentbench.errors import KeyPath
-from agentbench.exploring.moves import leaves
 from agentbench.intercept.imports import project_modules
 from agentbench.transcript import UNOBSERVED
 from agentbench.values import ABSENT
+from agentbench.walking import leaves
 
 State = dict[KeyPath, Any]  # This holds each value of the state under its path.
 

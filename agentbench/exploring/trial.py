@@ -13,7 +13,7 @@ from agentbench.errors import CaseError, KeyPath
 from agentbench.exploring import rules
 from agentbench.exploring.features import contexts_of, outcomes_of
 from agentbench.exploring.model import ExploringModel, Plan
-from agentbench.exploring.moves import Move, Moves, leaves
+from agentbench.exploring.moves import Move, Moves
 from agentbench.exploring.rules import Fault
 from agentbench.exploring.state import State, changes, state_reader, without_aliases
 from agentbench.results import Result
@@ -24,6 +24,7 @@ from agentbench.suite import Case
 from agentbench.transcript import Call
 from agentbench.turn_input import TurnInput, input_text
 from agentbench.values import ABSENT, is_number
+from agentbench.walking import leaves
 
 _MOST_CHANGES = 50
 
