@@ -24,6 +24,9 @@ def main(args: Namespace) -> int:
 
         require_no_live_results(args.out)
     runs = {name: read_run(folder) for name, folder in folders.items() if (folder / RUN).exists()}
+    if len({tuple(run["shard"]) for run in runs.values() if "shard" in run}) > 1:
+        hint = "Merge the shards of each run first, with `agentbench report DIR… -o DIR`."
+        raise UsageError("these folders are different shards, which share no case", hint=hint)
     comparison = compare({name: read_results(f) for name, f in folders.items()}, args.margin, runs)
     if args.fail_on and not comparison["pairs"]:
         raise UsageError(

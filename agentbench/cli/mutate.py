@@ -28,6 +28,8 @@ def main(args: Namespace) -> int:
     with loaded(args.paths, Options(variants=tuple(args.variant), jobs=args.jobs)) as (harness, entries):
         jobs = list(jobs_for(entries, selection_of(args)))
         results, findings, edits, disputed = mutate_jobs(harness, jobs, entries)
+    if not jobs:
+        print("No case was chosen, so nothing was mutated.", file=sys.stderr)
     run = new_run(list(dict.fromkeys(job.model for job in jobs)), len(jobs))
     run["counts"], run["exit_code"] = Counter(result["verdict"] for result in results), 0
     if not jobs:

@@ -7,6 +7,8 @@ from agentbench.reporting.failures import problems_of
 from agentbench.reporting.text import one_line, short
 from agentbench.results import Result, Run, is_failure, side_of
 
+ALLOWED_BY = "min_pass_rate, the baseline or --fail-on"
+
 
 def reason(result: Result) -> str:
     """Say in one line why the trial did not pass."""
@@ -23,6 +25,6 @@ def place(result: Result) -> Position:
 
 
 def tolerance(run: Run) -> Callable[[Result], bool]:
-    """Return a test for the failures that the run allowed, by `min_pass_rate` or the baseline."""
+    """Return a test for the failures that the run allowed."""
     cases = set(map(tuple, run.get("tolerated", ())))
     return lambda result: is_failure(result) and (result["suite"], result["case"], side_of(result)) in cases

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentbench.errors import AgentbenchError, InvalidInputError, Position
-from agentbench.reporting.failure_summary import place, reason, tolerance
+from agentbench.reporting.failure_summary import ALLOWED_BY, place, reason, tolerance
 from agentbench.reporting.failures import StaleCassettes, explain, explain_stale, is_only_stale, origin, title
 from agentbench.reporting.headline import Headline
 from agentbench.reporting.next_steps import rerun_flags
@@ -150,7 +150,7 @@ def _blocks(
     )
     notes = [*headline["caveats"], *run.get("notes", ())]
     if totals.tolerated:
-        notes.append(f"{plural(totals.tolerated, 'failure')} allowed by min_pass_rate or the baseline.")
+        notes.append(f"{plural(totals.tolerated, 'failure')} allowed by {ALLOWED_BY}.")
     yield from (f"<p>{escape(one_line(note))}</p>" for note in notes)
     for failure in totals.failures:
         yield (

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from agentbench.reporting.failure_summary import reason, tolerance
+from agentbench.reporting.failure_summary import ALLOWED_BY, reason, tolerance
 from agentbench.reporting.failures import explain, problems_of
 from agentbench.reporting.headline import Headline
 from agentbench.reporting.next_steps import rerun_flags
@@ -19,7 +19,6 @@ from agentbench.results import Result, Run, side_of
 MAX_CHARACTERS = 100_000  # One text is cut after this many, since XML parsers refuse very long ones.
 
 _NOT_XML = re.compile("[\ufffe\uffff]")  # XML forbids these too, and `safe` does not escape them.
-_TOLERATED = "Allowed by `min_pass_rate` or the baseline: "
 
 
 @dataclass(slots=True)
@@ -83,7 +82,7 @@ def _outcome(result: Result, is_tolerated: bool, flags: list[str]) -> tuple[str,
         return "skipped", _element("skipped", "", message=result.get("skip", ""))
     text = explain(result, flags=flags)
     if is_tolerated:  # pytest writes an expected failure in the same way.
-        return "skipped", _element("skipped", text, message=_TOLERATED + reason(result))
+        return "skipped", _element("skipped", text, message=f"Allowed by {ALLOWED_BY}: {reason(result)}")
     kinds = [problem.get("kind") for problem in problems_of(result)]
     tag = "failure" if verdict == "failed" else "error"
     return tag, _element(tag, text, message=reason(result), type=next(filter(None, kinds), tag))

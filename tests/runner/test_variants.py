@@ -118,6 +118,8 @@ def test_shards_of_two_sides_merge_into_one_run(project):
     shards = [project.run(*BOTH, "--shard", f"{index}/2").folder for index in (1, 2)]
     merged = project.cli("report", *shards, "-o", "merged", folder="merged")
     assert (merged.code, len(merged.results), run_json(merged)["sides"]) == (0, 4, ["fake", "fake+terse"])
+    unmerged = project.cli("compare", *shards)
+    assert (unmerged.code, "Merge the shards" in unmerged.out) == (2, True), unmerged
 
 
 @pytest.mark.parametrize(
