@@ -64,7 +64,7 @@ def is_last(event: Event) -> bool:
 
 
 def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
-    def chunk(content: list[Json], **ending: str) -> Json:
+    def chunk(content: list[Json], **ending: Any) -> Json:
         candidate = {"content": {"role": "model", "parts": content}, "index": 0, **ending}
         return {"candidates": [candidate], "usageMetadata": usage, **names}
 
@@ -74,19 +74,39 @@ def write_reply(reply: Reply, request_body: Json, url: str = "") -> Response:
     usage["totalTokenCount"] = sum(usage.values())
     streams = endpoint.action == "streamGenerateContent"
     texts = parts.pieces(reply.text) if streams else [reply.text] if reply.text else []
-    content: list[list[Json]] = [[{"text": text}] for text in texts]
-    if reply.calls:
-        calls = zip(reply.calls, parts.call_ids(reply, key), strict=True)
-        asked = [{"id": i, "name": call.name, "args": arguments_of(call.arguments)} for call, i in calls]
-        content.append([{"functionCall": call} for call in asked])
+    code, asked, ending = _write_calls(reply, key, request_body)
+    content = [some for some in (code, *([{"text": text}] for text in texts), asked) if some]
     content = content or [[{"text": ""}]]
-    reason = _FINISH_REASONS.get(reply.finish or "", "STOP")
+    ending["finishReason"] = _FINISH_REASONS.get(reply.finish or "", "STOP")
     if not streams:
-        return parts.whole_response(chunk([part for some in content for part in some], finishReason=reason))
-    chunks = [*map(chunk, content[:-1]), chunk(content[-1], finishReason=reason)]
+        return parts.whole_response(chunk([part for some in content for part in some], **ending))
+    chunks = [*map(chunk, content[:-1]), chunk(content[-1], **ending)]
     if _asks_for_events(url):
         return STREAM.response([Event(data) for data in chunks])
     return Response(200, chunks, {"content-type": "application/json"})
+
+
+def _write_calls(reply: Reply, key: str, request_body: Json) -> tuple[list[Json], list[Json], Json]:
+    """Return the parts for code that Google ran, those for functions, and the fields for Google's lookups."""
+    offered = (name for tool in _listed(request_body.get("tools")) for name in tool) if reply.calls else ()
+    hosted = set(map(gemini_reply.snake_case, offered))
+    code: list[Json] = []
+    asked: list[Json] = []
+    fields: Json = {}
+    for call, call_id in zip(reply.calls, parts.call_ids(reply, key), strict=True):
+        args = arguments_of(call.arguments)
+        match call.name if call.name in hosted and isinstance(args, dict) else None:
+            case "google_search":
+                searches = fields.setdefault("groundingMetadata", {"webSearchQueries": []})
+                searches["webSearchQueries"].append(args.get("query", ""))
+            case "url_context":
+                pages = fields.setdefault("urlContextMetadata", {"urlMetadata": []})
+                pages["urlMetadata"].append({"retrievedUrl": args.get("url", "")})
+            case "code_execution":
+                code += [{"executableCode": args}, {"codeExecutionResult": {"outcome": "OUTCOME_OK"}}]
+            case _:
+                asked.append({"functionCall": {"id": call_id, "name": call.name, "args": args}})
+    return code, asked, fields
 
 
 def write_error(status: int, message: str) -> Response:

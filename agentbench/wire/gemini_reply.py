@@ -127,6 +127,12 @@ def _add_result(reply: Reply, part: Json, content: Any, is_error: bool) -> None:
     reply.hosted_results.append(ToolResult(part.get("id") or latest, compact_text(content), is_error))
 
 
+def _add_lookup(reply: Reply, name: str, arguments: Json, status: Any = None) -> None:
+    """Add a call that has ended. An open one would hide the next equal call, which gets the same id."""
+    _add_call(reply, None, name, arguments)
+    _add_result(reply, {}, status or "completed", False)
+
+
 def _read_grounding(reply: Reply, candidate: Json) -> None:
     """Read the searches and fetches that Google reports beside the content, unless it has them as parts."""
     if any("toolCall" in part for part in _content(candidate)):
@@ -134,12 +140,12 @@ def _read_grounding(reply: Reply, candidate: Json) -> None:
     grounding = candidate.get("groundingMetadata") or {}
     queries = [*grounding.get("webSearchQueries", ()), *grounding.get("imageSearchQueries", ())]
     for query in queries:
-        _add_call(reply, None, "google_search", {"query": query})
+        _add_lookup(reply, "google_search", {"query": query})
     for query in grounding.get("retrievalQueries", ()):
-        _add_call(reply, None, "retrieval", {"query": query})
+        _add_lookup(reply, "retrieval", {"query": query})
     fetched = (candidate.get("urlContextMetadata") or {}).get("urlMetadata", ())
     for page in fetched:
-        _add_call(reply, None, "url_context", {"url": page.get("retrievedUrl")})
+        _add_lookup(reply, "url_context", {"url": page.get("retrievedUrl")}, page.get("urlRetrievalStatus"))
     if grounding.get("groundingChunks") and not (queries or fetched or grounding.get("retrievalQueries")):
         reply.unread.append("sources from a tool that Google ran")
     if queries and reply.usage:

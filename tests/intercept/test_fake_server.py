@@ -1,6 +1,7 @@
 """The fake model answers the real SDKs as a real server would."""
 
 import anthropic
+import httpx
 import openai
 import pytest
 from openai.types.responses import Response
@@ -231,3 +232,24 @@ def test_only_a_history_that_goes_on_validly_is_spared_the_whole_check():
     assert not adds_valid_messages({"messages": [asks, call]}, [asks])
     assert not adds_valid_messages({"messages": [asks, result, asks]}, [asks, call])
     assert not adds_valid_messages({"messages": [asks, {"role": "user", "content": [asks]}]}, [asks])
+
+
+@pytest.mark.parametrize("action", ["generateContent", "streamGenerateContent?alt=sse"])
+@pytest.mark.parametrize(
+    ("tool", "name", "args"),
+    [
+        ("googleSearch", "google_search", {"query": "tides"}),
+        ("urlContext", "url_context", {"url": "https://tides.example"}),
+        ("codeExecution", "code_execution", {"code": "1"}),
+    ],
+)
+def test_a_tool_that_google_runs_is_a_call_each_time(tool, name, args, action):
+    body = {"contents": [{"role": "user", "parts": [{"text": "Hi."}]}], "tools": [{tool: {}}]}
+    with case(steps=[{"call": name, "args": args}, {"say": "None."}] * 2) as channel:
+        for _ in range(2):
+            answer = httpx.post(f"http://127.0.0.1:1/v1beta/models/m:{action}", json=body).text
+            assert "None." in answer and "functionCall" not in answer
+    calls = channel.builder.transcript.calls
+    assert [(call.name, call.args, call.ran, call.has_ended) for call in calls] == [
+        (name, args, True, True)
+    ] * 2

@@ -72,7 +72,13 @@ def test_the_tools_that_google_runs_are_calls():
         ("code_execution", True),
         ("google_search", True),
     ]
-    assert [(result.id, result.is_error) for result in reply.hosted_results] == [(reply.calls[0].id, True)]
+    assert [(result.id, result.is_error) for result in reply.hosted_results] == [
+        (reply.calls[0].id, True),
+        (reply.calls[1].id, False),
+    ]
+    page = {"retrievedUrl": "https://tides.example", "urlRetrievalStatus": "URL_RETRIEVAL_STATUS_PAYWALL"}
+    [result] = from_gemini(urlContextMetadata={"urlMetadata": [page]}).hosted_results
+    assert result.content == "URL_RETRIEVAL_STATUS_PAYWALL"
     assert from_gemini(groundingMetadata={"groundingChunks": [{"maps": {}}]}).unread
     assert from_gemini({"functionCall": {"name": "tide", "willContinue": True}}).unread
 
