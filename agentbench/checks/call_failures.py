@@ -56,7 +56,9 @@ def pairing_failure(patterns: list[CallPattern], calls: list[Call], complete: bo
     index = lacking[0]
     pattern = patterns[index]
     if near := [call for call in spare if is_named(call, pattern.name)]:
-        failure = closest([pattern], near)
+        # A pattern that also fits a spare call could give its own up.
+        near += [calls[i] for i, owner in owners.items() if set(edges[owner]) - owners.keys()]
+        failure = closest([pattern], [call for call in near if is_named(call, pattern.name)])
     elif spare and (complete or not owners):
         message = f"{pattern.name} was expected, but {spare[0].name} was called:{call_lines(spare)}"
         failure = Failure("wrong_tool", message)

@@ -74,6 +74,12 @@ def test_a_matcher_that_cannot_apply_says_so():
     assert message.endswith('expected more than 1, got "5" (text), to which that cannot apply')
 
 
+def test_the_closest_call_may_be_one_that_a_looser_pattern_took():
+    made = call("a", {"town": "Bath", "days": 2}), call("a", {"town": "Rome", "days": 3})
+    check = failure(on_calls("[{a: {town: Bath, days: 1}}, a]", *made))
+    assert check.message == "a was called with other arguments:\n  days   expected 1, got 2"
+
+
 def test_a_count_that_finds_no_call_shows_the_closest_one():
     counted = expect("{calls: {count: [{call: a, args: {n: 1}, result: true, times: 1}]}}")
     made = Transcript([turn(call("a", {"n": 1}, result=False))])
