@@ -9,7 +9,7 @@ from agentbench.transcript import UNOBSERVED, Call
 from agentbench.walking import leaves
 
 # These parts of a value survive JSON, `str()` and `repr()`. The day in `2025-01-09T10:00` is `9`.
-_WORD = r"\\[nrt]|([^\W\d_]{2,}|[1-9]\d*)"
+_WORD = r"[^\W\d_]{2,}|\b[^\W\d_]\b|[1-9]\d*|(?<!\w)-(?=\d)"
 
 
 class StepResults:
@@ -48,13 +48,28 @@ def _as_sent(call: Call, text: str) -> Any:
         return call.error if is_known else text
     if call.result == text or call.result == (sent := value_of(text)):
         return call.result
-    if call.result is UNOBSERVED:
-        return sent
-    own, found = _words(call.result), _words(sent)
-    may_be_wrapped = isinstance(call.result, dict | list) or isinstance(sent, dict | list)
-    return call.result if own == found or (may_be_wrapped and own < found) else sent
+    return call.result if call.result is not UNOBSERVED and _holds(sent, call.result) else sent
+
+
+def _holds(sent: Any, own: Any) -> bool:
+    """Tell whether `sent` is a form of the value, or wraps one."""
+    inner = sent.values() if isinstance(sent, dict) else sent if isinstance(sent, list) else ()
+    return _is_form_of(sent, own) or any(_holds(item, own) for item in inner)
+
+
+def _is_form_of(sent: Any, own: Any) -> bool:
+    if isinstance(own, dict) and isinstance(sent, dict):
+        renamed = [item for key, item in sent.items() if key not in own]  # as by a model's aliases
+        missing = [item for key, item in own.items() if key not in sent and (renamed or item is not None)]
+        shared = own.keys() & sent.keys()
+        return _is_form_of(renamed, missing) and all(_is_form_of(sent[key], own[key]) for key in shared)
+    if isinstance(own, list) and isinstance(sent, list):
+        return len(own) == len(sent) and all(map(_is_form_of, sent, own))
+    if isinstance(own, dict | list) and isinstance(sent, str):  # A `repr()` adds the names of classes.
+        return _words(own) <= _words(sent)
+    return _words(own) == _words(sent) if str in (type(own), type(sent)) else bool(own == sent)
 
 
 def _words(value: Any) -> set[str]:
     text = " ".join(str(leaf) for _, leaf in leaves(value) if leaf is not None)
-    return set(re.findall(_WORD, text.casefold())) - {""}
+    return set(re.findall(_WORD, re.sub(r"\\[nrt]", " ", text).casefold()))
