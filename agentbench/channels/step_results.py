@@ -48,7 +48,10 @@ def _as_sent(call: Call, text: str) -> Any:
         return call.error if is_known else text
     if call.result == text or call.result == (sent := value_of(text)):
         return call.result
-    return call.result if call.result is not UNOBSERVED and _holds(sent, call.result) else sent
+    own = call.result
+    if isinstance(own, dict) and len(own) == 1 and _is_form_of([sent], [*own.values()]):
+        return own  # The reader of Gemini's format takes a lone `result` key for the SDK's wrapper.
+    return own if own is not UNOBSERVED and _holds(sent, own) else sent
 
 
 def _holds(sent: Any, own: Any) -> bool:

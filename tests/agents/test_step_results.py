@@ -28,6 +28,7 @@ def seen(text, **outcome):
         ("2025-01-09T10:30:00", "2025-01-09 10:30:00"),
         (None, ""),
         (ACCOUNT, json.dumps({key: ACCOUNT[key] for key in ("since", "owner", "euros")})),
+        ({"result": 5}, "5"),
         ({"order_id": 7}, '{"orderId": 7}'),
         ([{"at": "2025-01-09T10:30:00"}], '[{"at": "2025-01-09 10:30:00"}]'),
         ([{"sku": "A"}], json.dumps(["Line(sku='A')"])),
