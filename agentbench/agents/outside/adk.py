@@ -140,18 +140,25 @@ def _app(agent: Any) -> Any:
     return agent.app if is_a(agent, _RUNNER) else agent if is_a(agent, _APP) else None
 
 
-def _names(agent: Any) -> list[str]:
+def _team(agent: Any) -> list[Any]:
     agents = [app.root_agent if (app := _app(agent)) else agent]
     for member in agents:
         agents += getattr(member, "sub_agents", ())
-    return [member.name for member in agents]
+    return agents
+
+
+def _tools(agent: Any) -> list[str]:
+    """Name the sub-agents' tools. A toolset has no name, and lists its tools only when it runs."""
+    tools = [tool for member in _team(agent)[1:] for tool in getattr(member, "tools", ())]
+    return [name for tool in tools if (name := getattr(tool, "name", getattr(tool, "__name__", None)))]
 
 
 ADAPTER = Adapter(
     "Google ADK's agents, App or Runner",
     fits=lambda agent: is_a(agent, _APP, _RUNNER, *_AGENTS),
     start=_start,
-    names=_names,
+    names=lambda agent: [member.name for member in _team(agent)],
+    tools=_tools,
     takes=("context", "image", "file", "approve", "resume"),
     hooks=HOOKS,
 )

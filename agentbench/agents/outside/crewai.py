@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from agentbench.agents import watching
 from agentbench.agents.observation import current_run, observed_channel, running, speaking
 from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a
 from agentbench.agents.outside.messages import Message, text_of
@@ -55,6 +56,14 @@ def _agents(speaker: Any) -> list[Any]:
     return [speaker] if is_a(speaker, _AGENT) else list(speaker.agents)
 
 
+def _tools(agent: Any) -> list[str]:
+    """Name the tools of a crew's agents, since a manager may leave some of them idle."""
+    from crewai.utilities.string_utils import sanitize_tool_name
+
+    members = getattr(_crew_or_agent(agent), "agents", ())
+    return [sanitize_tool_name(tool.name) for member in members for tool in member.tools or ()]
+
+
 def _inputs(crew: Any, context: dict[str, Any], earlier: list[Message], text: str) -> dict[str, Any]:
     """Put the message in the one placeholder that the context leaves open, and add the history."""
     open_names = sorted(name for name in crew.fetch_inputs() - context.keys() if name.isidentifier())
@@ -97,6 +106,11 @@ def _execute(original: Function, executor: Any, tool_call: Any) -> Any:
     return outcome
 
 
+def _execute_from_text(original: Function, *args: Any, **kwargs: Any) -> Any:
+    watching.see_text_call(kwargs["agent_action"].tool)
+    return original(*args, **kwargs)
+
+
 def _run_tool(original: Function, tool: Any, *args: Any, **kwargs: Any) -> Any:
     """Report a tool's exception or its typed result, before CrewAI turns it into text."""
     from crewai.utilities.string_utils import sanitize_tool_name
@@ -119,10 +133,12 @@ ADAPTER = Adapter(
     fits=lambda agent: is_a(agent, _AGENT, _CREW) or _is_project(agent),
     start=_start,
     names=lambda agent: [member.role.strip() for member in _agents(_crew_or_agent(agent))],
+    tools=_tools,
     takes=("context",),
     hooks={
         "crewai.agents.agent_executor:get_llm_response": _before_request,
         "crewai.agents.agent_executor:AgentExecutor._execute_single_native_tool_call": _execute,
+        "crewai.agents.agent_executor:execute_tool_and_check_finality": _execute_from_text,
         "crewai.llms.providers.openai.completion:OpenAICompletion.get_input_tokens_count": _count_tokens,
         "crewai.tools.base_tool:BaseTool.run": _run_tool,
         "crewai.tools.base_tool:Tool.run": _run_tool,

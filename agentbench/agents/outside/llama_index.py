@@ -5,6 +5,7 @@ from contextlib import aclosing
 from copy import deepcopy
 from typing import Any
 
+from agentbench.agents import watching
 from agentbench.agents.observation import running, speaking
 from agentbench.agents.outside.adapter import Adapter, Answer, Respond, is_a, paused
 from agentbench.agents.outside.messages import EarlierMessage, Message, as_parts, read_history, text_of
@@ -13,6 +14,7 @@ from agentbench.intercept.patching import Function
 from agentbench.turn_input import Approval, Part, Resume, TurnInput
 
 _AGENT = "llama_index.core.agent.workflow.base_agent"
+_CALLER = "llama_index.core.agent.workflow.function_agent.FunctionAgent"
 _WORKFLOW = "llama_index.core.agent.workflow.multi_agent_workflow"
 
 
@@ -117,6 +119,12 @@ def _names(agent: Any) -> list[str | None]:
     return [_given_name(name) for name in names]
 
 
+def _tools(agent: Any) -> list[str]:
+    """Name the tools of the agents that are reached by a handoff, unless they call them through text."""
+    others = [member for name, member in getattr(agent, "agents", {}).items() if name != agent.root_agent]
+    return [tool.metadata.name for member in others if is_a(member, _CALLER) for tool in member.tools or ()]
+
+
 def _given_name(name: str) -> str | None:
     return None if name == "Agent" else name  # its default
 
@@ -132,6 +140,8 @@ async def _call_tool(original: Function, agent: Any, ctx: Any, tool: Any, tool_i
     from workflows.runtime.types.results import WaitingForEvent
 
     with running("", tool.metadata.name, tool_input, pauses=(WaitingForEvent,)) as run:
+        if not run.call:
+            watching.see_text_call(tool.metadata.name)
         output = await original(agent, ctx, tool, tool_input)
         if not output.is_error:
             run.ran()
@@ -155,6 +165,7 @@ ADAPTER = Adapter(
     fits=lambda agent: is_a(agent, f"{_AGENT}.BaseWorkflowAgent", f"{_WORKFLOW}.AgentWorkflow"),
     start=_start,
     names=_names,
+    tools=_tools,
     takes=("context", "image", "file", "approve", "resume"),
     hooks={
         "workflows.context.context:Context.write_event_to_stream": _on_event,

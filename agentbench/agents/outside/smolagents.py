@@ -43,6 +43,11 @@ def _tools_in_code(agent: Any) -> dict[str, Any] | None:
     return tools | {name: member for coder in coders for name, member in coder.managed_agents.items()}
 
 
+def _managed_tools(agent: Any) -> list[str]:
+    callers = [member for member in _team(agent)[1:] if is_a(member, "smolagents.agents.ToolCallingAgent")]
+    return [name for member in callers for name in member.tools if name != "final_answer"]
+
+
 def _stateful_parts(agent: Any) -> list[Any]:
     executor = getattr(agent, "python_executor", None)
     return [agent, agent.memory, agent.monitor, executor, *agent.tools.values()]
@@ -101,6 +106,7 @@ ADAPTER = Adapter(
     fits=lambda agent: is_a(agent, "smolagents.agents.MultiStepAgent"),
     start=_start,
     names=lambda agent: [member.name for member in _team(agent)],
+    tools=_managed_tools,
     watch=_tools_in_code,
     takes=("context", "image"),
     hooks={

@@ -32,7 +32,16 @@ class TextCalls:
 
     def see_run(self, name: str) -> None:
         """Note the run of an unlisted function that serves no call."""
-        if name in self._suspects and self._is_between_calls:
+        if name in self._suspects:
+            self._report_run(name)
+
+    def see_framework_run(self, name: str) -> None:
+        """Note that a framework runs a tool for no call. Another agent of its team may have offered tools."""
+        if not self._listed:
+            self._report_run(name)
+
+    def _report_run(self, name: str) -> None:
+        if self._is_between_calls:
             hint = "List all its tools' functions under `watch`, so that each run of one is a call."
             self._report(f"`{name}` ran although no reply had it as a tool call", hint)
 

@@ -44,8 +44,8 @@ class Watcher:
         self.open_calls = OpenCalls(channel, self._listed, _on_call)
         self.mcp_calls = McpCalls(channel, self.open_calls)
         names = [tool.name for tool in self._listed]
-        self._text_calls = TextCalls(channel, names, [known_tool(name).name for name in known], _on_call)
-        self.runs = RunMatcher(channel, self._listed, self.open_calls, self._text_calls)
+        self.text_calls = TextCalls(channel, names, [known_tool(name).name for name in known], _on_call)
+        self.runs = RunMatcher(channel, self._listed, self.open_calls, self.text_calls)
         tools = [known_tool(name) for name in dict.fromkeys([*known, *names])]
         covers_all = listed is not None and (not names or all(tool.name in names for tool in tools))
         self._report(events.OutsideAgentStarted(is_watched=covers_all))
@@ -80,7 +80,7 @@ class Watcher:
     def _follow(self, event: events.ConversationEvent) -> None:
         if type(event) in _FOLLOWED:
             self.open_calls.follow(event)
-            self._text_calls.follow(event)
+            self.text_calls.follow(event)
         elif type(event) is events.ToolsFound:
             _patch_namesakes(event.tools)
         elif type(event) is events.CallStarted or type(event) is events.CallPaused:
@@ -94,6 +94,12 @@ class Watcher:
                 reason = f"the file of `{tool.name}` was imported again, as `{module.__name__}`"
                 hint = "Name the module under `watch` as the agent imports it."
                 self._report(events.NotSeen(["calls"], reason, hint))
+
+
+def see_text_call(name: str) -> None:
+    """Say that a framework is about to run a tool that the model asked for through text or code."""
+    if (watcher := Watcher.active) and watcher.has_begun:
+        watcher.text_calls.see_framework_run(name)
 
 
 def _patch_namesakes(tools: list[Tool]) -> None:

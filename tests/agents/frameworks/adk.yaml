@@ -43,3 +43,9 @@ cases:
     user: Go.
     fake: [{say: Rude.}]
     expect: {stop: filtered}
+  - name: the tools of an agent that stays idle are known
+    tags: [passed]
+    agent: {python: "adk_app.py:desk"}
+    user: Go.
+    fake: [{say: Hello.}]
+    expect: {calls: {never: [door_code]}}

@@ -18,3 +18,29 @@ cases:
     user: Go.
     fake: [{call: spend, args: {coins: 3}}, {say: Done.}]
     expect: {state: {purse.coins: 7}}
+  - name: the tools of an agent that stays idle are known
+    tags: [passed]
+    agent: {python: "agent_framework_app.py:shop"}
+    user: Go.
+    fake: [{say: Hello.}]
+    expect: {calls: {never: [door_code]}}
+  - name: a handoff workflow takes further turns in case {{ number }}
+    each: [{number: 1}, {number: 2}]
+    tags: [passed]
+    agent: {python: "agent_framework_app.py:shop"}
+    turns:
+      - {user: Hi., fake: [{say: Hello.}]}
+      - {user: The code., fake: [{call: handoff_to_Till}, {call: door_code}, {say: "{{ result }}"}], expect: {reply: "42"}}
+      - {user: Deliver., fake: [{call: deliver, args: {to: Ada}}], expect: {stop: paused}}
+      - {approve: false, fake: [{say: Then not.}]}
+      - {user: Thanks., fake: [{when: Thanks, say: Bye.}], expect: {speakers: [Till]}}
+    expect: {calls: [handoff_to_Till, door_code, {call: deliver, ran: false}]}
+  - name: a workflow is left waiting
+    tags: [failed]
+    agent: {python: "agent_framework_app.py:asking"}
+    user: Soup.
+    expect: {reply: {$not: {$contains: large}}}
+  - name: a workflow's question is answered
+    tags: [passed]
+    agent: {python: "agent_framework_app.py:asking"}
+    turns: [{user: Soup., expect: {stop: paused}}, {resume: small, expect: {reply: One small soup.}}]

@@ -28,3 +28,18 @@ cases:
     user: soup
     fake: [{call: motto}, {say: Made.}]
     expect: {calls: [{call: motto, agent: Cook}], reply: Made., python: "crewai_app.py:telemetry_is_off"}
+  - name: the tools of an agent that stays idle are known
+    tags: [passed]
+    agent: {python: "crewai_app.py:managed"}
+    user: Go.
+    fake: [{say: Hello.}]
+    expect: {calls: {never: [door_code]}}
+  - name: a call in text is not lost beside an agent that offers tools
+    tags: [error]
+    agent: {python: "crewai_app.py:mixed"}
+    user: Soup
+    fake:
+      - say: Made.
+      - say: "Thought: Look.\nAction: door_code\nAction Input: {}"
+      - say: "Thought: Known.\nFinal Answer: Done."
+    expect: {calls: []}

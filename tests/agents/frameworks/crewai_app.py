@@ -14,6 +14,17 @@ crew = Crew(
     ],
     verbose=True,  # which makes it ask PyPI for a newer version
 )
+order = Task(description="Make {dish}.", expected_output="A dish.")
+managed = Crew(agents=[agent], tasks=[order], process="hierarchical", manager_llm="openai/gpt-4o-mini")
+# CrewAI has this model call its tools through text.
+reacting = Agent(role="Aide", goal="Help.", backstory="You help.", llm="openai/o1-mini", tools=tools)
+mixed = Crew(
+    agents=[agent, reacting],
+    tasks=[
+        Task(description="Make {dish}.", expected_output="A dish.", agent=agent),
+        Task(description="Serve it.", expected_output="A word.", agent=reacting),
+    ],
+)
 
 
 def telemetry_is_off(transcript):

@@ -27,3 +27,18 @@ cases:
     user: Go.
     fake: [{say: "Thought: Look.\nAction: door_code\nAction Input: {}"}, {say: "Thought: Known.\nAnswer: Done."}]
     expect: {calls: [{call: door_code, result: "42"}], reply: Done.}
+  - name: the tools of an agent that stays idle are known
+    tags: [passed]
+    agent: {python: "llama_index_app.py:front"}
+    user: Go.
+    fake: [{say: Hello.}]
+    expect: {calls: {never: [door_code]}}
+  - name: a call in text is not lost behind a handoff
+    tags: [error]
+    agent: {python: "llama_index_app.py:mixed"}
+    user: Go.
+    fake:
+      - {call: handoff, args: {to_agent: Till, reason: Money.}}
+      - say: "Thought: Look.\nAction: door_code\nAction Input: {}"
+      - say: "Thought: Known.\nAnswer: Done."
+    expect: {calls: [handoff]}

@@ -30,3 +30,8 @@ members = [
 ]
 team = AgentWorkflow(members, root_agent="Desk")
 reacting = ReActAgent(llm=llm, tools=[door_code])
+desk = FunctionAgent(name="Desk", description="Greets.", llm=llm, tools=[forget])
+front = AgentWorkflow([desk, members[1]], root_agent="Desk")
+mixed = AgentWorkflow(
+    [desk, ReActAgent(name="Till", description="Sells.", llm=llm, tools=[door_code])], root_agent="Desk"
+)

@@ -57,3 +57,9 @@ cases:
     user: Go.
     fake: [{say: "<code>final_answer(is_open(day=2))</code>"}]
     expect: {calls: [{call: is_open, args: {day: 2}, result: true}]}
+  - name: the tools of an agent that stays idle are known
+    tags: [passed]
+    agent: {python: "smolagents_app.py:chef"}
+    user: Go.
+    fake: [{say: Hello.}]
+    expect: {calls: {never: [door_code]}}
