@@ -68,7 +68,7 @@ from pydantic import BaseModel
 import shop
 
 NAMES = ["refund", "cancel", "receipt", "slow", "hidden", "flaky", "count", "local", "search", "meet"]
-NAMES += ["pages", "feed", "lines", "pay", "ship", "getWeather", "track", "quote", "book"]
+NAMES += ["pages", "feed", "lines", "pay", "ship", "getWeather", "track", "quote", "book", "locate", "tip"]
 TOOLS = vars(shop) | {"count": shop.Till().count, "search": lambda query: "found"}
 
 class Booking(BaseModel):
@@ -90,6 +90,13 @@ def book(booking): return booking.seats
 TOOLS |= {"pay": send_money, "getWeather": get_weather, "track": find_parcel, "quote": quote}
 TOOLS["ship"] = lambda **arguments: ShipTool().execute(arguments)
 TOOLS["book"] = lambda **arguments: json.dumps({"booked": book(Booking(**arguments))})
+
+def branches(**given):
+    parcel, account = given.get("parcel"), given.get("account")
+    try: return read_cache(parcel) if parcel else send_money(account)
+    except KeyError: return "in Bath" if parcel else "Something went wrong."
+
+TOOLS |= dict.fromkeys(["locate", "tip"], branches)
 
 def tells_why(messages):
     def run(tool, text):
@@ -296,6 +303,7 @@ CASES = {
         "another name": asks("pay", {"account": 1}, [{"call": "pay", "result": "sent"}]),
         "another name, raising as expected": asks("pay", {"account": 2}, [{"call": "pay", "error": True}]),
         "another name, catching its own": asks("track", {"parcel": 1}, ["track"]),
+        "a helper that raises, and a way around it": asks("locate", {"parcel": 1}, ["locate"]),
         "JSON text": asks("quote", {"items": 2}, [{"call": "quote", "result": {"items": 2}}]),
         "a model for arguments": asks("book", SEATS, {"count": [{"call": "book", "ran": True, "times": 1}]}),
         "a wrapped result": asks("book", SEATS, [{"call": "book", "result": {"booked": 2}}]),
@@ -350,6 +358,7 @@ CASES = {
     "failed": {
         "caught": asks("refund", TWO, ["refund"]),
         "caught, with the tool's parameters": asks("pay", {"account": 2}, ["pay"]),
+        "caught, and reported in other words": asks("tip", {"account": 2}, ["tip"]),
         "caught, in the tool's class": asks("ship", {"to": "Bath"}, ["ship"]),
         "caught, in another spelling": asks("getWeather", {}, ["getWeather"]),
         "refused by a model": asks("book", {"seats": "a"}, ["book"], agent={"python": "app.py:tells_why"}),

@@ -3,6 +3,8 @@
 A function that looks like a call's handler may be something else, so its run can only fail the call.
 """
 
+import re
+from traceback import walk_tb
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -13,7 +15,10 @@ from agentbench.agents.watching.watched_run import WatchedRun, innermost_run
 from agentbench.channels import Channel
 from agentbench.channels.events import Evidence
 from agentbench.intercept.watched_functions import WatchHook, watch
+from agentbench.redaction.names import snake
 from agentbench.transcript import Call
+
+_REPORTS_TROUBLE = r"(?i)error|exception|fail|wrong|sorry|unable|unavailable|could ?n|try again"
 
 
 class _OpenCall(NamedTuple):
@@ -51,20 +56,30 @@ class Handlers:
         return runs[-1]
 
     def end(self, call: Call, text: str = "") -> None:
-        """Fail the call if its last handler raised, or if the model got the message of an earlier one."""
+        """Fail the call if a handler raised, unless the agent seems to have got over that."""
         found = self._open.pop(call.id, None)
         if not found or call.id in self._channel.builder.started:  # A framework has seen the real tool.
             return
         for run in reversed(found.runs):
-            if (error := run.raised) and (
-                run is found.runs[-1] or (" " in str(error) and str(error) in text)
-            ):
+            if not (error := run.raised):
+                continue
+            is_quoted = " " in str(error) and str(error) in text
+            if is_quoted or (run is found.runs[-1] and _ends_the_call(run, error, text)):
                 ToolRun(call, self._channel, Evidence.FUNCTION).failed(error)
                 return
 
     def end_turn(self) -> None:
         for each in list(self._open.values()):
             self.end(each.call)
+
+
+def _ends_the_call(run: WatchedRun, error: BaseException, text: str) -> bool:
+    """Tell a tool that raised from a helper, such as a look into a cache, after which the agent went on."""
+    if f"_{snake(run.call.name)}_" in f"_{snake(run.function.__qualname__)}_":
+        return True
+    callers = (frame.f_code for frame, _ in walk_tb(error.__traceback__))
+    is_from_a_table = not any(run.function.__name__ in code.co_names for code in callers)
+    return is_from_a_table or not text or bool(re.search(_REPORTS_TROUBLE, text))
 
 
 def _names_in(call: Call) -> frozenset[str]:
