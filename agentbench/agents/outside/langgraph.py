@@ -76,6 +76,10 @@ class _GraphSession:
 
 def _takes_mappings(channel: Any) -> bool:
     """Tell whether `messages` is declared as a list of dicts, as in a graph that uses a model's own SDK."""
+    from langgraph.graph.message import add_messages
+
+    if getattr(channel, "operator", None) is add_messages:  # It makes objects of them, whatever is declared.
+        return False
     declared: Any = getattr(channel, "ValueType", None)
     items = get_args(declared.__origin__ if get_origin(declared) is Annotated else declared)
     return any(dict in (item, get_origin(item)) for item in items)

@@ -50,6 +50,11 @@ cases:
     agent: {python: "langgraph_app.py:texts"}
     user: Go.
     expect: {reply: Closed.}
+  - name: the user's own message is no reply
+    tags: [failed]
+    agent: {python: "langgraph_app.py:mute"}
+    user: Go.
+    expect: {reply: Go.}
   - name: an answer outside the messages is not seen
     tags: [error]
     agent: {python: "langgraph_app.py:elsewhere"}

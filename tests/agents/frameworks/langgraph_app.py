@@ -9,7 +9,7 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import MessagesState, StateGraph
+from langgraph.graph import MessagesState, StateGraph, add_messages
 from langgraph.types import interrupt
 
 model = ChatOpenAI(model="m")
@@ -43,12 +43,17 @@ class Plain(TypedDict):
     answer: str
 
 
-def one_node(node):
-    return StateGraph(Plain).add_node("node", node).set_entry_point("node").compile(InMemorySaver())
+class Converted(TypedDict):
+    messages: Annotated[list[dict], add_messages]
+
+
+def one_node(node, state=Plain):
+    return StateGraph(state).add_node("node", node).set_entry_point("node").compile(InMemorySaver())
 
 
 echo = one_node(lambda state: {"messages": [state["messages"][-1] | {"role": "assistant"}]})
 texts = one_node(lambda state: {"messages": ["Closed."]})
+mute = one_node(lambda state: {}, Converted)
 elsewhere = one_node(lambda state: {"answer": "The code is 42."})
 
 
