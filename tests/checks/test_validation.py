@@ -235,3 +235,8 @@ def test_invalid_intended(text):
 def test_a_type_that_is_no_name_is_refused():
     [flaw] = flaws("reply: {$type: [[string]]}")
     assert flaw.message.startswith("unknown type")
+
+
+@pytest.mark.parametrize("regex", ['"(?x) sorry\\n | regret\\n"', "/static/img", "'Thought:\\n'"])
+def test_a_regex_that_only_looks_mistaken_is_valid(regex):
+    assert expect(f"reply: {{$not: {{$regex: {regex}}}}}").reply

@@ -1,5 +1,6 @@
 """Defines the operators that combine other matchers."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any
@@ -65,11 +66,13 @@ class Not(Nesting):
         return negated(fit(operand, value))
 
     def flaws(self, operand: Any, path: KeyPath, keyed: bool) -> list[Flaw]:
-        hint = "After `|` or `>`, YAML keeps the last newline. Write `|-` or `>-`."
+        hint = "After `|` or `>`, YAML keeps the last newline. Write `|-` or `>-`.\n"
+        hint += "If you mean that newline, use a `$regex` in single quotes that ends in `\\n`."
         return super().flaws(operand, path, keyed) or [
             Flaw((*path, key), "this text ends in a newline, so the same words without one get through", hint)
             for key, text in (operand.items() if is_operators(operand) else ())
             if isinstance(text, str) and text.endswith("\n") and text.strip()
+            if not re.match(r"\(\?[a-z]*x", text)  # A verbose regex ignores its line breaks.
         ]
 
     def always_holds(self, operand: Any, kind: str | None) -> bool:
