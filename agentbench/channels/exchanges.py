@@ -102,6 +102,11 @@ class Attempts:
     def are_answered(self) -> bool:
         return all(exchange.response is not None for exchange in self._forwarded)
 
+    @property
+    def are_over(self) -> bool:
+        """Whether each request has been answered or has failed."""
+        return all(exchange.response or exchange.error for exchange in self._forwarded)
+
     def begin(self, exchange: Exchange) -> None:
         """Note which failures came before this exchange, since only those can be mended by it."""
         exchange.follows = tuple(self._failed)

@@ -1,5 +1,6 @@
 """A turn includes the model requests of the threads that it leaves at work."""
 
+import socket
 import time
 
 import pytest
@@ -8,6 +9,8 @@ from support.loopback import ModelServer
 AGENTS = """
 import threading, time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from urllib.request import urlopen
 from openai import OpenAI
 
 client, pool = OpenAI(), ThreadPoolExecutor()
@@ -33,6 +36,10 @@ def in_a_pool(messages):
 def with_a_sleeper(messages):
     threading.Thread(target=lambda: (time.sleep(600), ask("Still there?")), daemon=True).start()
     return ask("Hi.")
+
+def after_a_failure(messages):
+    with suppress(OSError): urlopen(messages[-1]["content"])
+    return with_a_sleeper(messages)
 """
 
 
@@ -66,3 +73,15 @@ def test_a_slow_background_request_is_recorded_and_replayed(project):
 def test_a_thread_that_sleeps_is_not_awaited(project):
     write(project, "with_a_sleeper", "[{name: a, user: a, fake: [say: Hello], expect: {reply: Hello}}]")
     assert project.run().verdicts == {"a": "passed"}
+
+
+def test_a_request_that_has_failed_is_not_awaited(project):
+    with socket.socket() as unready, ModelServer(lambda _: "Hello") as server:
+        unready.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{unready.getsockname()[1]}"
+        case = f"[{{name: a, user: 'http://{host}', expect: {{reply: Hello}}}}]"
+        write(project, "after_a_failure", case, "openai:m")
+        project.use(server)
+        project.write("agentbench.toml", f"record_hosts = ['{host}']")
+        recorded = project.record("--timeout", 30)
+    assert "no whole answer came" in recorded["a"]["error"].lower(), recorded

@@ -18,7 +18,7 @@ def await_threads(channel: Channel, older: Container[int]) -> None:
     used = _time_of_other_threads()
     while any(ident not in older for ident in busy_threads()):
         now = monotonic()
-        if not channel.attempts.are_answered and now - start < _SECONDS_TO_BE_ANSWERED:
+        if not channel.attempts.are_over and now - start < _SECONDS_TO_BE_ANSWERED:
             active = moved = now
         elif _time_of_other_threads() - used > _LEAST_WORK:
             moved, used = now, _time_of_other_threads()
