@@ -241,16 +241,23 @@ def test_the_suggested_volatile_list_works(before, after, is_clock):
     assert play(player(recorded, volatile=volatile), sent) == [0]
 
 
+def test_another_order_points_to_a_set():
+    error = miss(player(ask(system="Sell tea, milk.")), ask(system="Sell milk, tea."))
+    assert error.detail.startswith("changed: the instructions") and "`set`" in error.hint
+
+
 @pytest.mark.parametrize(
-    ("recorded", "sent", "detail"),
+    "offer",
     [
-        (ask(system="Sell tea, milk."), ask(system="Sell milk, tea."), "changed: the instructions"),
-        (tools("a", "b"), tools("b", "a"), "changed: the order of the tools"),
+        lambda names: {"tools": [{"function": {"name": name}} for name in names]},
+        lambda names: {"tools": [{"name": name} for name in names]},
+        lambda names: {"tools": [{"functionDeclarations": [{"name": name} for name in names]}]},
+        lambda names: {"toolConfig": {"tools": [{"toolSpec": {"name": name}} for name in names]}},
     ],
 )
-def test_another_order_points_to_a_set(recorded, sent, detail):
-    error = miss(player(recorded), sent)
-    assert error.detail.startswith(detail) and "`set`" in error.hint
+def test_tools_may_come_in_any_order(offer):
+    assert play(player(ask(**offer("ab"))), ask(**offer("ba"))) == [0]
+    assert "stale" in miss(player(ask(**offer("ab"))), ask(**offer("ca"))).message
 
 
 def test_a_time_that_is_a_number_can_only_be_fixed():

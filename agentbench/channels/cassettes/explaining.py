@@ -56,8 +56,6 @@ def _changes(recorded: Any, sent: Any, matcher: Matcher) -> Iterator[tuple[str, 
         bodies = [wire.with_tools_by_name(request["body"]) for request in (recorded, sent)]
         before, after = (body.get("tools") for body in bodies)
         if isinstance(before, dict) and isinstance(after, dict) and (before or after):
-            if before.keys() == after.keys() and list(before) != list(after):
-                yield "the order of the tools", ", ".join(before), ", ".join(after)
             recorded, sent = recorded | {"body": bodies[0]}, sent | {"body": bodies[1]}
     for path, old, new in _smallest(recorded, sent, (), matcher):
         yield _place(path, sent if old is ABSENT else recorded, wire), old, new

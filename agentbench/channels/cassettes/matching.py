@@ -19,6 +19,7 @@ from agentbench.wire.records import Request
 from agentbench.wire.urls import endpoint_of
 
 _PROVIDER_PREFIX = r"^.*(?=/embeddings$)|^.*/(v\d\w*(/openai)?|deployments/[^/]+)(?=/)|^/openai(?=/)"
+_TOOL_LISTS = ("tools", "functions", "functionDeclarations", "function_declarations")
 _SECRET = "\1"
 _SECRET_OR_WORD = re.compile(r'\x01|[^\s/&"\x01]*')  # a known secret, or a word such as `None`, or nothing
 
@@ -61,11 +62,11 @@ def comparable(request: Request, kind: Kind) -> dict[str, Any]:
 
 
 def _canonical(body: Any, wire: Format | None) -> Any:
-    """Return a model request's body without its ids for tracking, and with its schemas' sets sorted."""
+    """Return a model request's body without its ids for tracking, and with its sets sorted."""
     if not isinstance(body, dict):
         return body
     kept = {
-        key: value if wire and key == wire.HISTORY_KEY else _with_sorted_sets(value)
+        key: value if wire and key == wire.HISTORY_KEY else _with_sorted_sets(value, key)
         for key, value in body.items()
         if key not in ("user", "safety_identifier", "requestMetadata")
     }
@@ -76,13 +77,22 @@ def _canonical(body: Any, wire: Format | None) -> Any:
 
 
 def _with_sorted_sets(value: Any, key: str = "") -> Any:
-    """Sort the lists whose order means nothing in JSON Schema. Code often builds them from a set."""
+    """Sort the tools, and the lists whose order means nothing in JSON Schema. Both often come from a set."""
     if isinstance(value, dict):
         return {name: _with_sorted_sets(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        is_set = key in ("required", "enum", "type")
-        return sorted(value, key=repr) if is_set else [*map(_with_sorted_sets, value)]
+        if key in ("required", "enum", "type"):
+            return sorted(value, key=repr)
+        items = map(_with_sorted_sets, value)
+        return sorted(items, key=_tool_name) if key in _TOOL_LISTS else list(items)
     return value
+
+
+def _tool_name(tool: Any) -> str:
+    match tool:
+        case {"name": name} | {"function": {"name": name}} | {"toolSpec": {"name": name}}:
+            return str(name)
+    return ""
 
 
 @lru_cache(maxsize=256)
