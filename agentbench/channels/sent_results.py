@@ -20,6 +20,14 @@ _FAILURE = (
     r"|.*\w\(\) (got an unexpected keyword argument '|missing \d+ required (positional|keyword-only) arg)"
     r"|.*(Please fix your mistakes|Fix the errors and try again)\.\Z"
 )
+# A dispatcher answers so if it has no function for a tool's name.
+_NO_SUCH_TOOL = (
+    r"(?i)\W*(error\W+)?(?:"
+    r"(?:unknown|no such|unrecogni[sz]ed|unsupported) (?:tool|function)(?: name| call)?\W+(?P<last>[\w-]+)"
+    r"|(?:tool|function) not found\W+(?P<after>[\w-]+)"
+    r"|(?:(?:tool|function)\W+|(?=\S+ is not a valid tool))(?P<first>[\w-]+)\W+"
+    r"(?:not found|does not exist|is not a valid tool))"
+)
 _JSON_START = r'\s*([-\d"\[{]|true|false|null)'  # Parsing other text would raise, which is slow.
 _LONGEST_LITERAL = 1_000_000
 
@@ -66,6 +74,12 @@ class SentResults:
 
 def is_failure(result: ToolResult) -> bool:
     return result.is_error or bool(re.match(_FAILURE, result.content))
+
+
+def is_unknown_tool(result: ToolResult, name: str) -> bool:
+    """Tell whether the text says that there is no tool of this name."""
+    found = name in result.content and re.match(_NO_SUCH_TOOL, result.content)
+    return bool(found and name in found.groupdict().values())
 
 
 def value_of(text: str) -> Any:

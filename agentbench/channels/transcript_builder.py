@@ -7,7 +7,7 @@ from typing import Any
 from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
-from agentbench.channels.sent_results import is_failure, value_of
+from agentbench.channels.sent_results import is_failure, is_unknown_tool, value_of
 from agentbench.channels.turn_ending import mark_answers, stop_of
 from agentbench.refs import describe, user_trace
 from agentbench.transcript import (
@@ -271,7 +271,7 @@ class TranscriptBuilder:
         if raised := next((r for r in self._stub_errors if self._explains(r, event, failed)), None):
             self._stub_errors.remove(raised)
             self._set_outcome(CallFailed(call, max(known, Evidence.STUB), raised.message, by_stub=True))
-        elif failed or not self.has_tool(call.name):
+        elif failed or not self.has_tool(call.name) or is_unknown_tool(event.result, call.name):
             self._set_outcome(CallFailed(call, known, text))
         elif not call.has_ended or (value == call.result and isinstance(value, str | list | dict)):
             self._set_outcome(CallReturned(call, known, value, text))

@@ -86,3 +86,22 @@ def test_what_an_earlier_case_left_in_a_context_is_ignored():
     context = started_in_a_task(earlier, Call("f", {}))
     context.run(earlier.set_speaker, "Boss")
     assert context.run(Attribution().request, {}) == ModelRequest({}, None, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "has_failed"),
+    [
+        ("Unknown tool: f", True),
+        ('{"error": "No such function \'f\'"}', True),
+        ("Error: Tool f not found.", True),
+        ("Function not found: f", True),
+        ("Error: f is not a valid tool, try one of [g].", True),
+        ("Function format not found", False),
+        ("f not found", False),
+        ("The log says: unknown tool f", False),
+    ],
+)
+def test_a_known_tool_fails_if_the_dispatcher_lacks_it(text, has_failed):
+    builder, call = builder_with_a_call()
+    builder.add(events.ResultSent(call, ToolResult("a", text)))
+    assert call.error == (text if has_failed else None)
