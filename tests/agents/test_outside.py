@@ -337,6 +337,20 @@ def test_a_function_that_takes_something_else_is_invalid(project):
     assert "`app.py:ask` takes text" in ran.out
 
 
+def test_a_request_during_the_import_is_explained_though_the_client_hides_it(project):
+    with ModelServer() as server:
+        app = f"""
+from urllib.request import urlopen
+try: urlopen("{server.url}/embeddings", b"{{}}")
+except OSError: raise RuntimeError("Connection error.")
+"""
+        project.write("suites/app.py", app)
+        one_case(project, "agent")
+        ran = project.run()
+    assert (ran.code, server.requests) == (2, []), ran
+    assert "the offline guard refused a request" in ran.out and "under `factory:`" in ran.out
+
+
 def test_a_case_may_expect_that_no_model_is_asked(app):
     one_case(app, "modelless", "{usage: {model_calls: 0}}")
     assert app.run("--model", "openai:m").verdicts == {"modelless": "passed"}

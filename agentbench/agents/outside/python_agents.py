@@ -13,7 +13,7 @@ from agentbench.agents.outside.driver import OutsideDriver
 from agentbench.agents.outside.registry import adapter_for, missing_hook_notes, watch_frameworks
 from agentbench.agents.state import enter_fixture
 from agentbench.agents.watching import listed_by
-from agentbench.channels import events
+from agentbench.channels import Refused, events
 from agentbench.errors import CaseError, UsageError
 from agentbench.suite import Case
 from agentbench.transcript import Tool, to_json
@@ -35,6 +35,9 @@ _EXTRAS = {
     "smolagents": "smolagents",
     "strands": "strands",
 }
+_REFUSED_HINT = """While it was imported, {}.
+A model, also one for embeddings, can be asked only in a case, where it is faked or recorded.
+Move such work into a function that builds the agent, and name that under `factory:`."""
 
 
 def python_factory(case: Case) -> AgentFactory:
@@ -59,7 +62,16 @@ def python_factory(case: Case) -> AgentFactory:
         missing = re.search(r"No module named '([\w.]+)'", error.message)
         if missing and (extra := _EXTRAS.get(missing[1])):
             error.hint = f'Install it, in agentbench\'s folder, with: pip install ".[{extra}]"'
+        if refused := _refusal_behind(error):
+            error.hint = _REFUSED_HINT.format(refused)
         raise
+
+
+def _refusal_behind(error: BaseException | None) -> Refused | None:
+    """Find the guard's refusal among an error's causes, since an SDK reports only a failed connection."""
+    while error and not isinstance(error, Refused):
+        error = error.__context__
+    return error
 
 
 def _build(reference: str, factory: Any, context: CaseContext) -> OutsideDriver:
