@@ -14,18 +14,20 @@ from agentbench.agents.outside.messages import Message, text_of
 from agentbench.channels.events import NotSeen
 from agentbench.errors import AgentbenchError
 from agentbench.intercept.patching import Function
+from agentbench.transcript import UNOBSERVED
 from agentbench.turn_input import Approval, Resume, TurnInput, chat_content
 from agentbench.values import as_list
 from agentbench.wire import chat
 
 _BUILDER = "langgraph.graph.state.StateGraph"
 _OWN_OUTPUT = "langchain_core.messages.tool.ToolOutputMixin"
+_TOOL_MESSAGE = "langchain_core.messages.tool.ToolMessage"
 _PREBUILT_NODES = ("model", "agent")  # these name a step, and no agent
 _CONFIG = {"configurable": {"thread_id": "agentbench"}}
 _WRAP_HINT = "Write a function that takes the messages, runs the graph and returns its reply."
 _NO_CHECKPOINTER = (
-    "The graph has no checkpointer, so agentbench passes it the earlier messages in each turn. "
-    "Its cases do not show that it remembers them by itself."
+    "The graph has no checkpointer, so agentbench passes it the earlier messages in each turn, "
+    "and the rest of its state starts anew. Its cases do not show that it remembers them by itself."
 )
 
 
@@ -119,6 +121,14 @@ def _names(graph: Any) -> list[str | None]:
     return [None if name == "LangGraph" else name, *graph.nodes]
 
 
+def _tools(graph: Any) -> Iterator[str]:
+    """Name the tools of the subgraphs, which are offered only once the graph has reached them."""
+    subgraphs = () if is_a(graph, _BUILDER) else graph.get_subgraphs(recurse=True)
+    for _, subgraph in subgraphs:
+        for node in getattr(subgraph, "nodes", {}).values():  # A remote graph has none.
+            yield from getattr(node.bound, "tools_by_name", ())
+
+
 def _before_request(original: Function, *args: Any, **kwargs: Any) -> Any:
     config = sys.modules["langchain_core.runnables.config"].var_child_runnable_config.get() or {}
     metadata = config.get("metadata", {})
@@ -172,14 +182,29 @@ async def _run_node_async(original: Function, *args: Any, **kwargs: Any) -> Any:
     return await _run_node(original, *args, **kwargs)
 
 
-def _format_output(original: Function, content: Any, *args: Any, **kwargs: Any) -> Any:
-    """Report a result before it becomes text, unless the tool wrote its own message or a Command."""
-    output = original(content, *args, **kwargs)
-    if getattr(output, "status", None) == "error":
-        current_run().failed(str(output.text))
-    elif not any(is_a(each, _OWN_OUTPUT) for each in as_list(content)[:1]):
-        current_run().returned(content)
+def _format_output(
+    original: Function, content: Any, artifact: Any, tool_call_id: str | None, *args: Any, **kwargs: Any
+) -> Any:
+    """Report a result before it becomes text. If the tool wrote a message or a Command, that text is it."""
+    output = original(content, artifact, tool_call_id, *args, **kwargs)
+    if errors := [each for each in _results_in(output, tool_call_id) if each.get("status") == "error"]:
+        current_run().failed(text_of(errors[0].get("content")))
+    else:
+        is_own = any(is_a(each, _OWN_OUTPUT) for each in as_list(content)[:1])
+        current_run().returned(UNOBSERVED if is_own else content)
     return output
+
+
+def _results_in(output: Any, call_id: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the fields of each message for this call that a tool returned, by itself or in a Command."""
+    for each in as_list(output):
+        if is_a(each, _TOOL_MESSAGE):
+            yield vars(each)
+        elif is_a(each, _OWN_OUTPUT) and isinstance(update := getattr(each, "update", None), dict):
+            for message in (item for value in update.values() for item in as_list(value)):
+                fields = vars(message) if is_a(message, _TOOL_MESSAGE) else message
+                if call_id and isinstance(fields, dict) and fields.get("tool_call_id") == call_id:
+                    yield fields
 
 
 ADAPTER = Adapter(
@@ -189,6 +214,7 @@ ADAPTER = Adapter(
     takes=("context", "image", "file", "approve", "resume"),
     context_type=lambda graph: graph.context_schema,
     names=_names,
+    tools=_tools,
     memory_note=lambda graph: "" if getattr(graph, "checkpointer", None) else _NO_CHECKPOINTER,
     shares_state=lambda graph: getattr(graph, "store", None) is not None,
     hooks={

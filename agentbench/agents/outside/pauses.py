@@ -3,6 +3,7 @@
 from agentbench.agents.case_context import CaseContext
 from agentbench.channels import events
 from agentbench.errors import CaseError
+from agentbench.transcript import Transcript
 from agentbench.turn_input import Approval, Resume, TurnInput
 
 
@@ -17,8 +18,15 @@ def fit_to_pause(given: TurnInput, context: CaseContext) -> TurnInput:
     if key not in context.waits_for:
         hint = f"Answer it with {' or '.join(f'`{name}`' for name in context.waits_for)}."
         raise CaseError("script", f"the agent is paused, and `{key}` does not answer that", hint=hint)
-    for call in context.channel.builder.transcript.calls:
-        if isinstance(given, Approval) and call.approval == "waiting":
-            given.allows(call.name)  # It raises before any call is decided, so that a chat can try again.
+    if isinstance(given, Approval):
+        for name in tools_to_approve(context.channel.builder.transcript):
+            given.allows(name)  # It raises before any call is decided, so that a chat can try again.
     context.channel.report(events.PauseAnswered())
     return Resume(given) if isinstance(given, str) else given
+
+
+def tools_to_approve(transcript: Transcript) -> list[str]:
+    """Name the tools that wait for approval. One that only waits for a call inside it needs none."""
+    waiting = [call for call in transcript.calls if call.approval == "waiting"]
+    outer = {call.parent for call in waiting}
+    return list(dict.fromkeys(call.name for call in waiting if call.id not in outer))

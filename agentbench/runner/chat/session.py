@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agentbench import patterns
 from agentbench.agents import Driver
+from agentbench.agents.outside.pauses import tools_to_approve
 from agentbench.errors import CaseError, UsageError
 from agentbench.intercept import learn_module_secrets, routing
 from agentbench.runner.chat.events import ChatEvents, ChatListener
@@ -77,8 +78,7 @@ class ChatSession:
     def pause(self) -> Pause | None:
         if not self.turns or self.turns[-1].turn.stop != "paused":
             return None
-        tools = [call.name for call in self.transcript.calls if call.approval == "waiting"]
-        return Pause(list(dict.fromkeys(tools)), self._trial.context.waits_for or ("approve",))
+        return Pause(tools_to_approve(self.transcript), self._trial.context.waits_for or ("approve",))
 
     def say(self, text: str) -> None:
         """Takes a turn. It raises CaseError, or KeyboardInterrupt for Ctrl-C, and the chat can go on."""

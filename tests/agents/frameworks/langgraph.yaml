@@ -109,3 +109,34 @@ cases:
       - {user: Go., fake: [{call: send, args: {to: Ada}}], expect: {calls: [{call: send, ran: false}]}}
       - {resume: "no", fake: [{say: Kept.}]}
     expect: {calls: [{call: send, ran: true, result: kept}]}
+  - name: a sub-agent's call is answered by its own name
+    tags: [passed]
+    agent: {python: "langgraph_app.py:manager"}
+    turns:
+      - {user: Go., fake: [{call: delegate, args: {task: Go.}}, {call: deliver, args: {to: Ada}}]}
+      - {approve: {deliver: false}, fake: [{say: Left.}, {say: Left.}]}
+    expect: {calls: [{call: delegate, result: Left.}, {call: deliver, ran: false}]}
+  - name: a tool that returns a Command has succeeded
+    tags: [passed]
+    agent: {python: "langgraph_app.py:manager"}
+    user: Go.
+    fake: [{call: note, args: {status: success}}, {say: Done.}]
+    expect: {calls: [{call: note, error: false, result: Noted.}]}
+  - name: a Command may hold the call's error
+    tags: [failed]
+    agent: {python: "langgraph_app.py:manager"}
+    user: Go.
+    fake: [{call: note, args: {status: error}}, {say: Done.}]
+    expect: {calls: [note]}
+  - name: the tools of a subgraph that was not reached are known
+    tags: [passed]
+    agent: {python: "langgraph_app.py:front"}
+    user: Go.
+    fake: [{say: Done.}]
+    expect: {calls: {never: [deliver]}}
+  - name: another subgraph's tool cannot be called
+    tags: [failed]
+    agent: {python: "langgraph_app.py:front"}
+    user: Go.
+    fake: [{call: motto}, {say: Done.}]
+    expect: {calls: [motto]}

@@ -6,11 +6,12 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState, StateGraph, add_messages
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
 
 model = ChatOpenAI(model="m")
 agent = create_agent(model, TOOLS, system_prompt="You cook.", name="Cook")
@@ -72,3 +73,25 @@ one_by_one = create_agent(
     checkpointer=InMemorySaver(),
 )
 stepping = create_agent(model, TOOLS, interrupt_before=["tools"], checkpointer=InMemorySaver())
+
+
+def delegate(task: str) -> str:
+    """Passes a task on to an agent that asks for approval."""
+    return careful.invoke({"messages": task})["messages"][-1].text
+
+
+def note(status: str, runtime: ToolRuntime) -> Command:
+    """Writes its own message, after another call's."""
+    other = ToolMessage("Earlier.", tool_call_id="other", status="error")
+    own = ToolMessage("Noted.", tool_call_id=runtime.tool_call_id, status=status)
+    return Command(update={"messages": [own], "log": [other]})
+
+
+manager = create_agent(model, [delegate, note], checkpointer=InMemorySaver())
+front = (
+    StateGraph(MessagesState)
+    .add_node("desk", create_agent(model, [send]))
+    .add_node("cook", agent)
+    .set_entry_point("desk")
+    .compile()
+)
