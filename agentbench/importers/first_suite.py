@@ -79,7 +79,9 @@ def _greet(file: Path, agent: Json, scripts: list[list[Json]]) -> list[Greeting]
 
 def _what_was_offered(trial: Trial, _: Result) -> tuple[list[Tool], list[Json]]:
     """Return a greeting's `tools` and `output_steps`. This runs in the worker."""
-    tools, turns = trial.transcript.tools, trial.transcript.turns
+    known, turns = trial.transcript.tools, trial.transcript.turns
+    offered = {tool.name for each in trial.transcript.offered.values() for tool in each.values()}
+    tools = [tool for tool in known if tool.name in offered] or known  # A sub-agent's cannot be called yet.
     outputs = [tool for tool in tools if _is_for_output(tool)]
     steps = [{"call": tool.name, "args": _sample(tool.parameters, tool.parameters)} for tool in outputs]
     match turns[0].request if turns else None:

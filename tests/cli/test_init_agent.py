@@ -83,3 +83,22 @@ def test_a_wrong_name_leaves_nothing_and_a_crash_is_shown(project):
     assert not (project.root / "suites").exists()
     crashed = project.cli("init", "--agent", "app.py:broken")
     assert crashed.code == 1 and "no database" in crashed.out, crashed
+
+
+def test_a_subgraphs_tool_gets_no_case_that_could_not_call_it(project):
+    pytest.importorskip("langchain_openai")
+    app = """
+from langchain.agents import create_agent
+from langgraph.graph import MessagesState, StateGraph
+
+def greet(): "Greets."
+def refund(): "Refunds."
+
+builder = StateGraph(MessagesState).set_entry_point("desk")
+builder.add_node("desk", create_agent("openai:m", [greet]))
+builder.add_node("billing", create_agent("openai:m", [refund]))
+graph = builder.compile()
+"""
+    project.write("app.py", app)
+    made = project.cli("init", "--agent", "app.py:graph")
+    assert made.code == 0 and "1 tool: greet." in made.out, made
