@@ -69,7 +69,7 @@ def python_factory(case: Case) -> AgentFactory:
 
 def _refusal_behind(error: BaseException | None) -> Refused | None:
     """Find the guard's refusal among an error's causes, since an SDK reports only a failed connection."""
-    while error and not isinstance(error, Refused):
+    while error is not None and not isinstance(error, Refused):
         error = error.__context__
     return error
 
