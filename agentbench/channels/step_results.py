@@ -6,10 +6,12 @@ from typing import Any
 
 from agentbench.channels.sent_results import value_of
 from agentbench.transcript import UNOBSERVED, Call
-from agentbench.walking import leaves
+from agentbench.walking import leaves, map_texts
 
 # These parts of a value survive JSON, `str()` and `repr()`. The day in `2025-01-09T10:00` is `9`.
 _WORD = r"[^\W\d_]{2,}|\b[^\W\d_]\b|[1-9]\d*|(?<!\w)-(?=\d)"
+# A `repr()` gives a duration such as `PT1H30M`, and a time zone's offset, in seconds.
+_NOT_IN_A_REPR = r"(?<!\w)-?PT?\d[\d.YDTHMS]*\b|(?<=\d)[+-]\d\d:\d\d\b"
 
 
 class StepResults:
@@ -69,7 +71,7 @@ def _is_form_of(sent: Any, own: Any) -> bool:
     if isinstance(own, list) and isinstance(sent, list):
         return len(own) == len(sent) and all(map(_is_form_of, sent, own))
     if isinstance(own, dict | list) and isinstance(sent, str):  # A `repr()` adds the names of classes.
-        return _words(own) <= _words(sent)
+        return _words(map_texts(own, lambda text: re.sub(_NOT_IN_A_REPR, "", text))) <= _words(sent)
     return _words(own) == _words(sent) if str in (type(own), type(sent)) else bool(own == sent)
 
 

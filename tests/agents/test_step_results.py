@@ -26,6 +26,8 @@ def seen(text, **outcome):
         (True, '{"output": true}'),
         ("42", "42"),
         ("2025-01-09T10:30:00", "2025-01-09 10:30:00"),
+        ({"takes": "PT1H30M"}, "takes=datetime.timedelta(seconds=5400)"),
+        ({"at": "10:00:00+05:30"}, "at=datetime.time(10, 0, tzinfo=TzInfo(19800))"),
         (None, ""),
         (ACCOUNT, json.dumps({key: ACCOUNT[key] for key in ("since", "owner", "euros")})),
         ({"result": 5}, "5"),
