@@ -11,7 +11,7 @@ from agentbench.errors import UsageError
 from agentbench.files import shown
 from agentbench.results import JOURNAL, VARIANTS_FORMAT, GitState, Result, Run, read_results, total_spent
 from agentbench.runner.harness import Harness
-from agentbench.runner.jobs import Entry, Job, Outcome
+from agentbench.runner.jobs import Entry, Job, Outcome, Sink
 from agentbench.runner.journal.baseline import Baseline
 from agentbench.runner.journal.folder import Journal, default_journal
 from agentbench.runner.journal.gate import Gate
@@ -154,7 +154,7 @@ class _Session:
 
     def _run_phases(self, jobs: list[Job]) -> None:
         if self.options.mode == "replay":
-            self.harness.run(jobs, self._take)
+            self.harness.run(jobs, _in_order(jobs, self._take) if self.options.until_decided else self._take)
         elif not self._is_decided:
             from agentbench.runner.recording.going_live import run_jobs
 
@@ -214,3 +214,20 @@ class _Session:
             run["git"] = git
         run["seconds"] = round(monotonic() - self._start, 3)
         self.journal.write_run(run)
+
+
+def _in_order(jobs: list[Job], take: Sink) -> Sink:
+    """Pass outcomes on in the order of their jobs, and none after the run has stopped.
+
+    A replay of a decided run then ends where its recordings do, however far the workers have got.
+    """
+    keys, ended = [job.key for job in reversed(jobs)], {}
+
+    def keep(job: Job, outcome: Outcome) -> bool:
+        ended[job.key] = job, outcome
+        while keys and keys[-1] in ended:
+            if not take(*ended.pop(keys.pop())):
+                keys.clear()
+        return bool(keys)
+
+    return keep

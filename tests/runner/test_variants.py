@@ -221,3 +221,11 @@ def test_recording_again_without_resume_leaves_out_what_was_under_way(project, s
     ran = project.record(*words)
     assert ["shop", json.loads(lost)["case"]] in run_json(ran)["sequential"]["passed_over"], ran
     assert "had under way" in ran.out
+
+
+def test_a_decided_run_replays_as_far_as_it_was_recorded(project, server):
+    write_suite(project, 100)
+    words = (*BOTH, "--until-decided", "--fail-on", "inconclusive", "-j", 2)
+    assert project.record(*words).code == 0
+    replayed = project.run(*words)
+    assert (replayed.code, len(replayed.results)) == (0, 16), replayed
