@@ -24,6 +24,12 @@ class StepResults:
     def add(self, call: Call, text: str) -> None:
         self._texts[call.id] = text
 
+    def outcome_of(self, call: Call) -> Any:
+        """Return the call's result or error, as far as the model knows it."""
+        if call.id in self._texts:
+            self._read[call.id] = _as_sent(call, self._texts.pop(call.id))
+        return self._read.get(call.id, call.result if call.error is None else call.error)
+
     def variables(self, calls: Iterable[Call]) -> dict[str, Any]:
         """Return the variables through which a step reads these calls' results."""
         variables: dict[str, Any] = {"results": {}, "all_results": []}
@@ -31,9 +37,7 @@ class StepResults:
         for call in calls:
             if call.unasked:  # No model gets its result.
                 continue
-            if call.id in self._texts:
-                self._read[call.id] = _as_sent(call, self._texts.pop(call.id))
-            outcome = self._read.get(call.id, call.result if call.error is None else call.error)
+            outcome = self.outcome_of(call)
             variables["all_results"].append(outcome)
             if outcome is not UNOBSERVED:
                 variables["results"][call.name] = outcome

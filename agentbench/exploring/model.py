@@ -78,7 +78,7 @@ class ExploringModel(Script):
         return {"say": "Done."}
 
     def play(self, request: FakeRequest, calls: Mapping[ToolCall, Call], tools: Mapping[str, Tool]) -> Reply:
-        offered, earlier = self._offered(tools), list(calls.values())
+        offered, earlier = self._offered(tools), list(map(self._as_sent, calls.values()))
         state = self.read_state() if offered and (self._waiting or self._more) else {}
         if offered and self._more and not self._waiting:
             self._more -= 1
@@ -97,6 +97,11 @@ class ExploringModel(Script):
         written = [{"call": move.tool, "args": filled_in(move.args, earlier, "template")} for move in moves]
         self.steps.append({"calls": written} if len(moves) > 1 else written[0])
         return Reply("", [played.asked for played in self.played[-len(moves) :]])
+
+    def _as_sent(self, call: Call) -> Call:
+        """Return the call with the result that a saved case's steps would get."""
+        sent = self.results.outcome_of(call)
+        return call if sent is call.result or call.error is not None else replace(call, result=sent)
 
     def _offered(self, tools: Mapping[str, Tool]) -> dict[str, tuple[str, Tool]]:
         """Give each listed tool with its name on the wire. Namesakes are told apart by their plugins."""
@@ -160,7 +165,7 @@ class ExploringModel(Script):
         for played in self.played[self._read :]:
             if (call := calls.get(played.asked)) and went_through(call):
                 self._values += values_in_result(
-                    played.move.tool, self._worked[played.move.tool], call.result
+                    played.move.tool, self._worked[played.move.tool], self.results.outcome_of(call)
                 )
                 self._values += distinct(Known(_name(at), value) for at, value in leaves(played.move.args))
                 self._worked[played.move.tool] += 1

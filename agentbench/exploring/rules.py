@@ -49,10 +49,10 @@ def explored_part(always: Expect | None) -> Expect:
     return Expect(**given)
 
 
-def tool_crash(call: Call, calls: list[Call]) -> Fault | None:
+def tool_crash(call: Call) -> Fault | None:
     """Return the fault if the call raised an error of programming in the project's own code."""
     found = _PROGRAMMING_ERROR.match(call.error or "")
-    if not (found and call.trace) or call.error_by_stub or _rejected_with(call.error or "", calls):
+    if not (found and call.trace) or call.error_by_stub:
         return None
     return Fault("tool_crash", found[1], _raised_at(call.trace))
 
@@ -62,7 +62,7 @@ def agent_crash(error: CaseError, calls: list[Call]) -> Fault | None:
     text = error.message.removeprefix("the agent crashed: ")
     raised_by_tool = [call for call in calls if call.trace and (call.error or "") in text]
     gave_up = _GIVING_UP.search(text) and not _PROGRAMMING_ERROR.match(text) and not raised_by_tool
-    if gave_up or any(tool_crash(call, calls) for call in raised_by_tool):
+    if gave_up or any(tool_crash(call) for call in raised_by_tool):
         return None
     name = re.sub(r"\d+", "N", text.partition(":")[0])[:80]
     # Arguments that fit no signature are one fault, of the line that passes them on, whatever the tool.

@@ -140,7 +140,7 @@ def _observation(trial: ExploringTrial, result: Result) -> Observation:
     if error and error.kind != "crash":
         seen.problem = error.message
         return seen
-    seen.faults = {fault: (c.error or "", c.trace) for c in calls if (fault := rules.tool_crash(c, calls))}
+    seen.faults = {fault: (c.error or "", c.trace) for c in calls if (fault := rules.tool_crash(c))}
     if error:
         if steps[-1:] != [closing := trial.model.closing()]:
             steps.append(closing)

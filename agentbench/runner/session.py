@@ -164,7 +164,10 @@ class _Session:
     def _announce(self, live: list[Job], cost: str) -> None:
         from agentbench.runner.recording.estimate import what_goes_live
 
-        for sentence in filter(None, [what_goes_live(live), cost]):
+        what = what_goes_live(live)
+        for sentence in filter(
+            None, [f"Up to {what}" if what and self.options.until_decided else what, cost]
+        ):
             self.progress.note(sentence)
 
     def _take(self, job: Job, outcome: Outcome) -> bool:

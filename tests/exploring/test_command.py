@@ -272,3 +272,37 @@ def test_arguments_that_fit_no_tool_are_one_finding_and_a_change_is_shown_once(p
     assert (
         "again: agentbench explore --json --examples 150 --junit" in (project.root / "junit.xml").read_text()
     )
+
+
+def test_a_saved_case_uses_only_what_the_agent_told_its_model(project):
+    code = """
+        import json
+        from openai import OpenAI
+
+        client, TEXT = OpenAI(), {"type": "object", "properties": {"code": {"type": "string"}}}
+        TOOLS = [{"type": "function", "function": {"name": n, "parameters": TEXT}} for n in ("issue", "use")]
+
+        def issue(code=""):
+            return {"internal": {"code": "-".join("KQZ")}}
+
+        def use(code=""):
+            return 1 // (code != "-".join("KQZ"))
+
+        def run(messages):
+            while True:
+                said = client.chat.completions.create(model="m", messages=messages, tools=TOOLS)
+                messages.append(reply := said.choices[0].message)
+                for call in reply.tool_calls or ():
+                    arguments = json.loads(call.function.arguments)
+                    code = str(arguments.get("code")) if isinstance(arguments, dict) else ""
+                    is_issue = call.function.name == "issue"
+                    sent = {"voucher": issue(code)["internal"]["code"]} if is_issue else use(code)
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(sent)})
+                if not reply.tool_calls:
+                    return reply.content
+    """
+    suite(project, code, "explore: {tools: [issue, use]}", agent='{python: "app.py:run"}')
+    explore(project, "--examples", "60", "--save", "found/case.yaml")
+    saved = project.cli("run", "found")
+    assert "ZeroDivisionError" in saved.out and "Cannot fill in" not in saved.out, saved
+    assert "voucher" in (project.root / "found/case.yaml").read_text()

@@ -35,7 +35,7 @@ def test_a_call_counts_unless_it_failed_or_was_blocked(outcome, counts):
     ],
 )
 def test_only_an_error_of_programming_in_the_project_is_a_tool_crash(error, trace, is_crash):
-    assert bool(tool_crash(Call("pay", {}, error=error, trace=trace), [])) is is_crash
+    assert bool(tool_crash(Call("pay", {}, error=error, trace=trace))) is is_crash
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from agentbench.channels import events
 from agentbench.channels.events import CallFailed, Evidence
 from agentbench.checks.coverage import NO_REQUEST
 from agentbench.errors import CaseError
+from agentbench.refs import describe
 from agentbench.transcript import UNOBSERVED, Stop
 from agentbench.turn_input import TurnInput
 
@@ -83,7 +84,9 @@ class OutsideDriver:
         """Fail the call whose function the traceback names, in case no adapter saw its exception."""
         waiting = [call for call in self._builder.turn.calls if not call.has_ended]
         functions = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
-        if raiser := next((call for call in waiting if call.name in functions), None):
+        is_reported = any(call.error == describe(error) for call in self._builder.turn.calls)
+        raiser = next((call for call in waiting if call.name in functions), None)
+        if raiser and not is_reported:
             self._report(failure(raiser, Evidence.INFERENCE, error))
         for call in waiting:
             if not self._builder.has_tool(call.name):
