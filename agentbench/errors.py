@@ -35,7 +35,7 @@ class Position(NamedTuple):
 
 
 class AgentbenchError(Exception):
-    """Is shown to the user as a message with a next step, not as a traceback."""
+    """An error that is shown to the user as a message with a next step, not as a traceback."""
 
     def __init__(
         self, message: str, *, position: Position | None = None, hint: str = "", detail: str = ""

@@ -32,7 +32,7 @@ _Arguments = Annotated[Any, After(_arguments)]
 
 
 class FakeCall(Spec):
-    """Is one of several calls in a step."""
+    """One of several calls in a step."""
 
     call: _Name
     """The tool to call."""
@@ -41,7 +41,7 @@ class FakeCall(Spec):
 
 
 class Step(Spec):
-    """Is one answer of the fake model."""
+    """One answer of the fake model."""
 
     when: Regex | None = None
     """A regular expression. The step is only for a request whose instructions or latest message fit it."""

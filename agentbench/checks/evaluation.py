@@ -22,7 +22,7 @@ _STOPPED = {
 
 
 class Check(NamedTuple):
-    """Is the outcome of one rule."""
+    """The outcome of one rule."""
 
     passed: bool
     message: str  # The first line is a sentence, and further lines hold the differences.

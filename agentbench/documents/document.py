@@ -10,7 +10,7 @@ Marks = dict[int, Any]
 
 
 class Document(NamedTuple):
-    """Is a file's data, or a part of it, with the position at which it starts."""
+    """A file's data, or a part of it, with the position at which it starts."""
 
     data: Any
     start: Position

@@ -97,7 +97,7 @@ class Agent:
 
 
 class _Delegate:
-    """Is the plugin through which one agent asks another."""
+    """The plugin through which one agent asks another."""
 
     def __init__(self, agent: Agent) -> None:
         self.agent = agent

@@ -10,7 +10,7 @@ _NOTHING = nullcontext()
 
 
 class Monitor:
-    """Is told of each kernel's work. This base class does nothing."""
+    """An observer that is told of each kernel's work. This base class does nothing."""
 
     def request(self, functions: Mapping[str, Function]) -> AbstractContextManager[object]:
         """Surround a model request of a kernel that has these functions, by their names on the wire."""

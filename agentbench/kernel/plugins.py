@@ -19,7 +19,7 @@ _MARK = "__agentbench_function__"
 
 
 class _Mark:
-    """Is what `kernel_function` attaches to a function."""
+    """What `kernel_function` attaches to a function."""
 
     def __init__(self, name: str, description: str | None) -> None:
         self.name, self.description = name, description

@@ -22,7 +22,7 @@ _NOT_PARAMETERS = {
 
 
 class Service(Protocol):
-    """Is the interface of a model."""
+    """The interface of a model."""
 
     async def complete(self, request: dict[str, Any], on_text: OnText | None = None) -> Reply:
         """Answer a Chat Completions body that has no `model`. The caller never changes it afterwards."""

@@ -25,7 +25,7 @@ _JSON_TYPES = TYPE_PHRASES | {"object": "an object"}  # A model knows it by its 
 
 
 class TypedParameter(NamedTuple):
-    """Is a parameter for which the model sends an argument."""
+    """A parameter for which the model sends an argument."""
 
     name: str
     hint: Any

@@ -15,7 +15,7 @@ class RateLimit(Protocol):
     """A rate limit that several clients may share."""
 
     async def wait(self) -> None:
-        """Returns when the next attempt may start."""
+        """Return when the next attempt may start."""
 
     def slow_down(self, seconds: float) -> None:
         """The server answered 429, so send nothing for this long."""
@@ -36,7 +36,7 @@ class Client:
         on_event: Callable[[Event], None] | None = None,
         limit: RateLimit | None = None,
     ) -> Response:
-        """Posts the body as it is, and gives the last attempt's response, whatever its status.
+        """Post the body as it is, and return the last attempt's response, whatever its status.
 
         Raises ModelError if the connection fails or breaks off. Nothing is tried again once `on_event` has
         had an event, since that cannot be taken back.

@@ -52,7 +52,7 @@ def pytest_collection_modifyitems(session: pytest.Session) -> None:
 
 @pytest.fixture(autouse=True)
 def _agentbench_keys(request: pytest.FixtureRequest) -> None:
-    """Sets the keys early, since a fixture that builds a client may come before `agentbench`."""
+    """Set the keys early, since a fixture that builds a client may come before `agentbench`."""
     if "agentbench" in request.fixturenames:
         from agentbench.pytest_plugin.lifetime import set_keys
 
@@ -61,7 +61,7 @@ def _agentbench_keys(request: pytest.FixtureRequest) -> None:
 
 @pytest.fixture(name="agentbench")
 def _agentbench(request: pytest.FixtureRequest) -> Iterator["AgentbenchFixture"]:
-    """Scripts the fake model, or plays a cassette, around any code, and checks what the model was asked."""
+    """Script the fake model, or play a cassette, around any code, and check what the model was asked."""
     from agentbench.pytest_plugin.lifetime import fixture_for
 
     yield from fixture_for(request.node)

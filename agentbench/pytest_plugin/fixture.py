@@ -42,7 +42,7 @@ class AgentbenchFixture:
             return self._open(model, [], user, position)
 
     def expect(self, *, turn: int | None = None, **checks: Any) -> None:
-        """Checks the conversation so far, or one turn: 1 is the first, and -1 the latest."""
+        """Check the conversation so far, or one turn: 1 is the first, and -1 the latest."""
         position = _caller()
         with self._checks.failing_the_test(position):
             for key in checks.keys() & _INSTEAD.keys():
@@ -64,7 +64,7 @@ class AgentbenchFixture:
         return None if turn is None else turn - 1 if turn > 0 else count + turn
 
     def _open(self, model: str, steps: list[Step], user: str | None, position: Position) -> ExitStack:
-        """Starts the turn at once, so that a forgotten `with` lets nothing go live."""
+        """Start the turn at once, so that a forgotten `with` lets nothing go live."""
         if self._checks.block:
             hint = "Write `with agentbench.fake(…):`, one block after another."
             raise UsageError("the block before this one has not ended", hint=hint)

@@ -73,7 +73,7 @@ class FixtureChecks:
 
     @contextmanager
     def failing_the_test(self, position: Position) -> Iterator[None]:
-        """Turns our errors into the test's failure."""
+        """Turn our errors into the test's failure."""
         try:
             yield
         except CaseError as error:
@@ -100,7 +100,7 @@ class FixtureChecks:
         return self._conversation
 
     def so_far(self) -> FixtureConversation:
-        """Gives the conversation, or raises what keeps it from being judged."""
+        """Return the conversation, or raise what keeps it from being judged."""
         if self._conversation is None:
             hint = "Run your code inside `with agentbench.fake(…):` or `with agentbench.cassette():`."
             raise UsageError("there is no conversation yet", hint=hint)
@@ -137,7 +137,7 @@ class FixtureChecks:
         self._expected[index] = self._expected.get(index, Expect()).replace(**checks)
 
     def end(self, ending: BaseException | None) -> None:
-        """Saves the recording. If the test has not failed by itself, raises what it has overlooked."""
+        """Save the recording. If the test has not failed by itself, raise what it has overlooked."""
         if self._has_ended or not (conversation := self._conversation):
             return
         self._has_ended = True
@@ -156,7 +156,7 @@ class FixtureChecks:
     def _final_error(
         self, conversation: FixtureConversation, ending: BaseException | None
     ) -> CaseError | None:
-        """Gives the conversation's error. A failed assertion is none, and keeps its recording."""
+        """Return the conversation's error. A failed assertion is none, and keeps its recording."""
         try:
             if self.block:
                 self.block.close()
@@ -193,7 +193,7 @@ class FixtureChecks:
         return failure_of(result, explain(result, next_step=self._workspace.redactor.text(step)))
 
     def _result(self, error: CaseError | None, checks: Sequence[Check], position: Position) -> Result:
-        """Builds as much of a result as the text of a failure needs."""
+        """Build as much of a result as the text of a failure needs."""
         conversation = self._conversation
         assert conversation
         suite, case, model, trial, _ = conversation.key

@@ -92,7 +92,7 @@ class FixtureConversation(Conversation):
 
     @contextmanager
     def block(self, steps: list[Step], user: str | None, position: Position) -> Iterator[None]:
-        """Takes a turn around a `with` block. The channel keeps any fault, whatever the test catches."""
+        """Take a turn around a `with` block. The channel keeps any fault, whatever the test catches."""
         self.position, self._steps, self.channel.ended = position, steps, False
         self._user_is_given, self._user_was_found = user is not None, False
         try:
@@ -116,7 +116,7 @@ class FixtureConversation(Conversation):
             raise CaseError("unobserved", "no request was seen", position=self.position, hint=hint)
 
     def report_reply(self) -> None:
-        """Takes the model's latest text for the turn's reply."""
+        """Take the model's latest text for the turn's reply."""
         self.channel.report(events.TurnEnded(_last_reply(self.transcript.turns[-1])))
 
     def _find_user_message(self, event: events.ConversationEvent) -> None:
@@ -143,7 +143,7 @@ def _latest_user_message(body: dict[str, Any], wire: Format) -> str | None:
 
 
 def _last_reply(turn: Turn) -> str:
-    """Gives the text of the model's last answer, which is empty if that only made calls."""
+    """Return the text of the model's last answer, which is empty if that only made calls."""
     last_call = turn.calls[-1].round if turn.calls else 0
     said = [message for message in turn.messages if message.parent is None]
     return said[-1].text if said and said[-1].round >= last_call else ""

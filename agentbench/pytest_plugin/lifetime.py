@@ -61,7 +61,7 @@ def fixture_for(item: pytest.Item) -> Iterator[AgentbenchFixture]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """Finishes the fixture within the test, so that a late fault fails the test and not its teardown."""
+    """Finish the fixture within the test, so that a late fault fails the test and not its teardown."""
     if (fixture_checks := item.stash.get(_CHECKS, None)) is None:
         return (yield)
     ends_in_a_fixture = fixture_checks.block is not None

@@ -48,7 +48,7 @@ class Conversation:
         self.channel.listeners.append(partial(_learn_keys, cassette.redactor, volatile))
 
     def open(self) -> None:
-        """Loads the cassette, if this is a replay. Raises CaseError if it cannot be read."""
+        """Load the cassette, if this is a replay. Raises CaseError if it cannot be read."""
         self.channel.is_offline = self.use == "replay"
         if self.use == "replay" and self._cassette.is_needed and not self.channel.player:
             self.channel.player = self._cassette.player(self._volatile)
@@ -56,7 +56,7 @@ class Conversation:
             self.channel.prefix = self._cassette.prefix(self._volatile)
 
     def side_channel(self) -> Channel:
-        """Adds a channel whose requests go on the cassette, but not into the transcript."""
+        """Add a channel whose requests go on the cassette, but not into the transcript."""
         channel = Channel(replace(self.channel.routes, rules=()), Script(), self.channel.player)
         channel.prefix, channel.is_offline = self.channel.prefix, self.channel.is_offline
         self._channels.append(channel)
@@ -64,7 +64,7 @@ class Conversation:
 
     @contextmanager
     def turn(self, user: str, steps: Sequence[Step] | None, path: KeyPath = ()) -> Iterator[None]:
-        """Surrounds the agent's work on a message. If `steps` is None, the fake model's rules apply."""
+        """Surround the agent's work on a message. If `steps` is None, the fake model's rules apply."""
         self.channel.start_turn(user)
         self.channel.script.start_turn(user, steps, path)
         start = self._meter.now()
@@ -74,7 +74,7 @@ class Conversation:
             self.channel.report(events.TimeSpent(self._meter.now() - start))
 
     def check_turn(self) -> None:
-        """Raises if a request failed or the fake model has steps left. The channel keeps the fault."""
+        """Raise if a request failed or the fake model has steps left. The channel keeps the fault."""
         self.channel.check()
         try:
             self.channel.script.check_finished(self.channel.builder.turn.calls)
@@ -82,12 +82,12 @@ class Conversation:
             raise self.channel.fail(error) from None
 
     def check_finished(self) -> None:
-        """Raises if a request failed or is still waiting, or if the cassette was not played to its end."""
+        """Raise if a request failed or is still waiting, or if the cassette was not played to its end."""
         for channel in self._channels:
             channel.check_finished()
 
     def recordings(self, error: CaseError | None) -> list[Recording]:
-        """Gives what is to be stored. `error` is what ended the conversation early, if anything did."""
+        """Return what is to be stored. `error` is what ended the conversation early, if anything did."""
         if self.use != "record":
             return []
         interactions = [interaction for channel in self._channels for interaction in channel.interactions]

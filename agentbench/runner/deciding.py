@@ -96,7 +96,7 @@ class Decision:
 
 
 def _read_baseline(folder: Path) -> list[Result]:
-    """Raises UsageError if no comparison with it could pass, so that nothing is paid for in vain."""
+    """Raise UsageError if no comparison with it could pass, so that nothing is paid for in vain."""
     results: list[Result] = [{**result, "turns": []} for result in read_results(folder)]
     if (folder / RUN).exists() and (how := unfinished(read_run(folder))):
         raise UsageError(f"the baseline {shown(folder)} {how}", hint="Finish its run with `--resume`.")

@@ -9,7 +9,7 @@ Function = Callable[[Any], Any]  # It returns the value to keep, or raises Value
 
 
 class Marker:
-    """Is the base of the markers."""
+    """The base of the markers."""
 
     written_as: object = (
         None  # If users write something other than the key's type, this is its type or schema.
@@ -38,7 +38,7 @@ class After(Marker):
 
 
 class FieldParser(Marker):
-    """Is the base of markers whose `parse` takes the place of all other validation."""
+    """The base of markers whose `parse` takes the place of all other validation."""
 
     parse: Function
 

@@ -37,7 +37,7 @@ _STRICT = core_schema.CoreConfig(strict=True)
 
 @dataclass_transform(kw_only_default=True)
 class Spec:
-    """Is the base of what users write. Each annotation is a key, and a docstring under it describes it.
+    """The base of what users write. Each annotation is a key, and a docstring under it describes it.
 
     An instance holds only the keys that were written. The defaults of the others stay in the class.
     """

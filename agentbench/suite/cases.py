@@ -25,7 +25,7 @@ _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Suite:
-    """Is a loaded suite file, without its cases."""
+    """A loaded suite file, without its cases."""
 
     name: str
     path: Path
@@ -40,7 +40,7 @@ class Suite:
 
 @dataclass(slots=True, eq=False)
 class Case:
-    """Is a validated case. With `each`, its row has been filled in."""
+    """A validated case. With `each`, its row has been filled in."""
 
     suite: Suite
     name: str

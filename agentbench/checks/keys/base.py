@@ -30,7 +30,7 @@ class CheckKey:
 
 
 class MatcherKey(CheckKey, FieldParser):
-    """Is a key whose value is one matcher, such as `reply`."""
+    """A key whose value is one matcher, such as `reply`."""
 
     name: str
     kind: str  # This is the JSON type of what it matches.
@@ -49,7 +49,7 @@ class MatcherKey(CheckKey, FieldParser):
 
 
 class MappingKey(CheckKey, FieldParser):
-    """Is a key whose value maps names to matchers, such as `state`."""
+    """A key whose value maps names to matchers, such as `state`."""
 
     name: str
     summary = "{} matches."

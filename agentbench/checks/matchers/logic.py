@@ -29,7 +29,7 @@ class Anything(Operator):
 
 
 class Nesting(Operator):
-    """Is the base of the operators whose operand is itself a matcher."""
+    """The base of the operators whose operand is itself a matcher."""
 
     def flaws(self, operand: Any, path: KeyPath, keyed: bool) -> list[Flaw]:
         return matcher_flaws(operand, path)

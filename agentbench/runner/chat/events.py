@@ -11,19 +11,19 @@ from agentbench.wire import Reply
 
 class ChatListener(Protocol):
     def on_text(self, agent: str | None, text: str) -> None:
-        """Shows a piece of a message."""
+        """Show a piece of a message."""
 
     def on_message_end(self) -> None:
-        """Ends the message."""
+        """End the message."""
 
     def on_call(self, call: Call) -> None:
-        """Shows the call that runs next."""
+        """Show the call that runs next."""
 
     def on_result(self, call: Call) -> None:
-        """Shows how a call ended."""
+        """Show how a call ended."""
 
     def on_output(self, text: str) -> None:
-        """Shows what the user's code printed."""
+        """Show what the user's code printed."""
 
 
 class ChatEvents:
@@ -81,7 +81,7 @@ class ChatEvents:
         self._listener.on_message_end()
 
     def _show_calls(self) -> None:
-        """Shows the calls that have ended, and the one that runs next."""
+        """Show the calls that have ended, and the one that runs next."""
         calls = self._calls() if self._turn else []
         for call in calls:
             if call.has_ended or call.approval == "declined":
@@ -92,7 +92,7 @@ class ChatEvents:
             self._show_call(running)
 
     def _calls(self) -> list[Call]:
-        """Gives the calls without a result on the screen, also those that waited in an earlier turn."""
+        """Return the calls without a result on the screen, also those that waited in an earlier turn."""
         return [call for call in self._transcript.calls if call.id not in self._ended]
 
     def _show_call(self, call: Call) -> None:

@@ -50,7 +50,7 @@ class ChatProcess:
             yield Services(self.redactor, CaseLoop(), Limits(), sender.send)
 
     def _is_faked(self, model: str | None) -> bool:
-        """Says whether the fake answers an outside agent, whose SDK then needs no cloud credentials."""
+        """Say whether the fake answers an outside agent, whose SDK then needs no cloud credentials."""
         spec = load_suite(self._suite_file, Reader(), Problems()).spec
         is_outside = isinstance(spec.agent, dict) and {"python", "factory"} & spec.agent.keys()
         return bool(is_outside) and (model or spec.model[0]) == "fake"

@@ -32,7 +32,7 @@ class ChatSession:
     def __init__(
         self, process: ChatProcess, services: Services, file: Path, model: str | None, listener: ChatListener
     ) -> None:
-        """Raises UsageError if nothing could answer, as when a key is missing."""
+        """Raise UsageError if nothing could answer, as when a key is missing."""
         loaded = process.loader.load_extra_case(file, {"name": "chat", "user": "", "expect": {"calls": []}})
         chosen = next(jobs_for([loaded.entry], Selection([model] if model else [])))
         self.job, self.factory = Job(loaded.entry, chosen.model, mode="live"), loaded.factory
@@ -81,7 +81,7 @@ class ChatSession:
         return Pause(tools_to_approve(self.transcript), self._trial.context.waits_for or ("approve",))
 
     def say(self, text: str) -> None:
-        """Takes a turn. It raises CaseError, or KeyboardInterrupt for Ctrl-C, and the chat can go on."""
+        """Take a turn. It raises CaseError, or KeyboardInterrupt for Ctrl-C, and the chat can go on."""
         given = pause.read(text) if (pause := self.pause) else text
         self.failed_turns += 1
         self._channel.clear_faults()
@@ -115,7 +115,7 @@ class ChatSession:
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
-        """Ends the block at a signal or at the case's `timeout`, even if the agent catches the exception."""
+        """End the block at a signal or at the case's `timeout`, even if the agent catches the exception."""
         timeout, signals = self.job.entry.timeout, []
 
         def interrupt(number: int, _: object) -> None:

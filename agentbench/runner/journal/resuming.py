@@ -29,7 +29,7 @@ _WORTH_ANOTHER_TRY = ("outage", "timeout", "auth", "cassette", "unreadable", "st
 
 
 def require_a_run(folder: Path) -> None:
-    """Raises UsageError if no run has been there, since a mistyped name must not start a paid run anew."""
+    """Raise UsageError if no run has been there, since a mistyped name must not start a paid run anew."""
     is_empty = folder.is_dir() and not any(folder.iterdir())  # its run was killed while it loaded
     if not (is_empty or any((folder / name).exists() for name in (JOURNAL, RUN, LOCK))):
         raise UsageError(f"there is no run to resume in {shown(folder)}", hint="Start one there with `-o`.")

@@ -16,7 +16,7 @@ OnEvent = Callable[[Event], None] | None
 
 
 class _MeteredLimit(NamedTuple):
-    """Is the `RateLimit` of one trial's requests to one model."""
+    """The `RateLimit` of one trial's requests to one model."""
 
     meter: Meter
     model: Model

@@ -120,7 +120,7 @@ def helpers_of(case: Case, expectations: Expectations) -> Iterator[tuple[KeyPath
 
 
 def _process_flaws(case: Case) -> Iterator[Flaw]:
-    """Finds what cannot take effect on an agent in another process."""
+    """Find what cannot take effect on an agent in another process."""
     if case.agent.is_remote and case.http:
         hint = "Remove it, or have the harness run the service with `start`."
         yield Flaw(("http",), "`http` cannot answer the requests of a remote service", hint)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class ParentProxy:
-    """Is a worker's `Ledger`. It numbers each question, and the parent answers by that number."""
+    """A worker's `Ledger`. It numbers each question, and the parent answers by that number."""
 
     def __init__(self, parent: Connection, *, has_budget: bool) -> None:
         self._parent, self._has_budget, self._numbers = parent, has_budget, count(1)
