@@ -274,7 +274,8 @@ def test_arguments_that_fit_no_tool_are_one_finding_and_a_change_is_shown_once(p
     )
 
 
-def test_a_saved_case_uses_only_what_the_agent_told_its_model(project):
+@pytest.mark.parametrize("is_told", [True, False])
+def test_the_model_knows_only_what_the_agent_told_it(project, is_told):
     code = """
         import json
         from openai import OpenAI
@@ -296,13 +297,12 @@ def test_a_saved_case_uses_only_what_the_agent_told_its_model(project):
                     arguments = json.loads(call.function.arguments)
                     code = str(arguments.get("code")) if isinstance(arguments, dict) else ""
                     is_issue = call.function.name == "issue"
-                    sent = {"voucher": issue(code)["internal"]["code"]} if is_issue else use(code)
+                    sent = SENT if is_issue else use(code)
                     messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(sent)})
                 if not reply.tool_calls:
                     return reply.content
     """
+    code = code.replace("SENT", "issue(code)['internal']" if is_told else "bool(issue(code))")
     suite(project, code, "explore: {tools: [issue, use]}", agent='{python: "app.py:run"}')
-    explore(project, "--examples", "60", "--save", "found/case.yaml")
-    saved = project.cli("run", "found")
-    assert "ZeroDivisionError" in saved.out and "Cannot fill in" not in saved.out, saved
-    assert "voucher" in (project.root / "found/case.yaml").read_text()
+    _, report = explore(project, "--examples", "60")
+    assert any("ZeroDivisionError" in each["message"] for each in report["findings"]) is is_told
