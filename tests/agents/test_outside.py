@@ -351,6 +351,12 @@ except OSError: raise RuntimeError("Connection error.")
     assert "the offline guard refused a request" in ran.out and "under `factory:`" in ran.out
 
 
+def test_a_function_that_takes_messages_may_annotate_them_wrongly(project):
+    project.write("suites/app.py", "def echo(messages: str): return messages[-1]['role']")
+    one_case(project, "echo", "{reply: user, usage: {model_calls: 0}}")
+    assert (ran := project.run("--model", "openai:m")).verdicts == {"echo": "passed"}, ran
+
+
 def test_a_case_may_expect_that_no_model_is_asked(app):
     one_case(app, "modelless", "{usage: {model_calls: 0}}")
     assert app.run("--model", "openai:m").verdicts == {"modelless": "passed"}

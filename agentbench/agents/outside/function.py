@@ -32,8 +32,10 @@ def takes_text(function: Any) -> bool:
     if not inspect.isfunction(plain := getattr(function, "__func__", function)):
         return False
     names = plain.__code__.co_varnames[inspect.ismethod(function) : plain.__code__.co_argcount]
+    if not names or names[0] in ("messages", "msgs"):  # Such a name says more than its annotation.
+        return False
     with suppress(NameError):  # Python 3.14 evaluates annotations only now.
-        return bool(names) and plain.__annotations__.get(names[0]) in (str, "str") and not takes(function, 0)
+        return plain.__annotations__.get(names[0]) in (str, "str") and not takes(function, 0)
     return False
 
 

@@ -54,12 +54,12 @@ def adapter_for(agent: object, subject: str) -> Adapter:
         raise UsageError(f"{subject} takes text, but an agent is given the list of messages", hint=_CALL_HINT)
     if inspect.isfunction(agent) and function.ADAPTER.fits(agent):
         return function.ADAPTER
-    if inspect.isroutine(agent) and not (function.takes(agent, 0) or function.takes(agent, 1)):
-        raise UsageError(f"{subject} needs other arguments than the list of messages", hint=_CALL_HINT)
     _load_plugins()
     adapters = [*ADAPTERS.values(), function.ADAPTER]
     if adapter := next((adapter for adapter in adapters if adapter.fits(agent)), None):
         return adapter
+    if inspect.isroutine(agent) and not (function.takes(agent, 0) or function.takes(agent, 1)):
+        raise UsageError(f"{subject} needs other arguments than the list of messages", hint=_CALL_HINT)
     known = "\n".join(f"- {adapter.what}" for adapter in adapters)
     takes_nothing = callable(agent) and function.takes(agent, 0) and not function.takes(agent, 1)
     if inspect.isclass(agent) or takes_nothing:
