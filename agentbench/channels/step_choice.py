@@ -1,5 +1,6 @@
 """Says which fake steps a request may take, and notices when two requests race for one."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,4 +56,11 @@ class Answered:
         signs += [sign for call in self.answer.calls for sign in (call.id, call.name)]
         # Occurrences are counted, since both prompts may hold an answer as short as `yes`.
         before, after = ("\n".join(texts_in(request.body)) for request in (self.request, later))
-        return any(after.count(sign) > before.count(sign) for sign in signs if sign)
+        return any(_count(sign, after) > _count(sign, before) for sign in signs if sign)
+
+
+def _count(sign: str, text: str) -> int:
+    """Count where the text holds the sign, but not inside a longer word. JSON's `\\n` ends a word too."""
+    if not (sign.isascii() and sign.isalnum()):
+        return text.count(sign)
+    return len(re.findall(rf"(?:(?<![a-zA-Z0-9])|(?<=\\[nrt])){sign}(?![a-zA-Z0-9])", text))

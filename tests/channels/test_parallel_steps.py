@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
 from support.loopback import ModelServer
+
+from agentbench.channels.step_choice import Answered, FakeRequest
+from agentbench.wire import Reply, chat
 
 APP = """
 import asyncio, os, queue, threading
@@ -134,6 +138,14 @@ def test_only_requests_that_race_for_a_step_are_an_error(project):
         case["name"]: "error" if case["name"] in racing else "passed" for case in cases
     }, ran
     assert all("in parallel" in ran[name]["error"] for name in racing)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_quoted"), [("Name a-list.", True), ('{"x": "1\\na"}', True), ("Name that star.", False)]
+)
+def test_an_answer_inside_a_longer_word_is_not_quoted(text, is_quoted):
+    first, later = (FakeRequest({"messages": [{"content": each}]}, chat, None) for each in ("Go.", text))
+    assert Answered(0, first, Reply("a"), None).is_quoted_by(later) is is_quoted
 
 
 def test_steps_go_to_the_agent_that_they_name_with_its_own_result(project):
