@@ -10,6 +10,7 @@ from agentbench.walking import leaves, map_texts
 
 # These parts of a value survive JSON, `str()` and `repr()`. The day in `2025-01-09T10:00` is `9`.
 _WORD = r"[^\W\d_]{2,}|\b[^\W\d_]\b|[1-9]\d*|(?<!\w)-(?=\d)"
+_ESCAPE = r"\\([nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})"  # A `repr()` writes a no-break space as `\xa0`.
 # A `repr()` gives a duration such as `PT1H30M`, and a time zone's offset, in seconds.
 _NOT_IN_A_REPR = r"(?<!\w)-?PT?\d[\d.YDTHMS]*\b|(?<=\d)[+-]\d\d:\d\d\b"
 
@@ -81,4 +82,4 @@ def _is_form_of(sent: Any, own: Any) -> bool:
 
 def _words(value: Any) -> set[str]:
     text = " ".join(str(leaf) for _, leaf in leaves(value) if leaf is not None)
-    return set(re.findall(_WORD, re.sub(r"\\[nrt]", " ", text).casefold()))
+    return set(re.findall(_WORD, re.sub(_ESCAPE, " ", text).casefold()))

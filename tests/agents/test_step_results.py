@@ -28,6 +28,7 @@ def seen(text, **outcome):
         ("2025-01-09T10:30:00", "2025-01-09 10:30:00"),
         ({"takes": "PT1H30M"}, "takes=datetime.timedelta(seconds=5400)"),
         ({"at": "10:00:00+05:30"}, "at=datetime.time(10, 0, tzinfo=TzInfo(19800))"),
+        ({"price": "5\xa0EUR"}, "price='5\\xa0EUR'"),
         (None, ""),
         (ACCOUNT, json.dumps({key: ACCOUNT[key] for key in ("since", "owner", "euros")})),
         ({"result": 5}, "5"),
