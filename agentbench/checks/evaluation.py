@@ -11,7 +11,7 @@ from agentbench.checks.matchers import matches
 from agentbench.checks.scope import Failure, GradeSheet, LazyFailure, Scope
 from agentbench.checks.tool_errors import tool_failure, unexpected_errors, without_failed_calls
 from agentbench.errors import CaseError, KeyPath
-from agentbench.transcript import Call, Transcript, Turn
+from agentbench.transcript import Call, Transcript
 
 NO_CHECK = "the case has no check to judge"
 _STOPPED = {
@@ -138,15 +138,18 @@ def _implicit_rules(
             with_failures.add(call.resumed_in or index)
         if index in with_failures and not expectations.allow_tool_errors:
             yield ("turns", index), index, (("tool_errors",), "", _tool_errors, (expectations, unexpected))
-        if turn.stop != "done" and not expectations.allow_stops and _needs_expecting(turn):
+        if turn.stop != "done" and not expectations.allow_stops and _needs_expecting(transcript, index):
             yield ("turns", index), index, (("stop",), "", _unexpected_stop, (expectations,))
     if "stop" in transcript.gaps and not expectations.allow_stops:  # The reply may have been cut off.
         yield ("expect",), None, (("stop",), "", Scope.require_seen, ("stop",))
 
 
-def _needs_expecting(turn: Turn) -> bool:
+def _needs_expecting(transcript: Transcript, index: int) -> bool:
     """Tell whether the way the turn stopped fails the case. If it raised as expected, the stop may be why."""
-    return not (turn.stop == "max_turns" or (turn.stop == "paused" and turn.resumed) or turn.raised)
+    turn, *later = transcript.turns[index : index + 2]
+    # A next turn that did not finish has its own error, such as an answer that does not fit the pause.
+    is_answered = turn.resumed or any(each.reply is None for each in later)
+    return not (turn.stop == "max_turns" or (turn.stop == "paused" and is_answered) or turn.raised)
 
 
 def _failed(call: Call) -> bool:

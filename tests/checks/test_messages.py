@@ -85,3 +85,10 @@ def test_a_count_that_finds_no_call_shows_the_closest_one():
     made = Transcript([turn(call("a", {"n": 1}, result=False))])
     [check] = evaluate(Expectations(whole=counted), made).checks
     assert check.message == "a gave another result:\n  result   expected true, got false"
+
+
+def test_a_pause_is_not_called_unanswered_if_its_answer_was_an_error():
+    waiting, answering = turn(), turn()
+    waiting.stop, answering.reply = "paused", None
+    evaluation = evaluate(Expectations(), talk(waiting, answering))
+    assert (evaluation.verdict, evaluation.checks) == ("error", [])
