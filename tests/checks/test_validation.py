@@ -26,6 +26,7 @@ reply: {$not_contains: a} => reply.$not_contains => under `$not`
 reply: {$not: {$regex: "\\bcode\\b"}} => reply.$not.$regex => backspace
 reply: {$not: {$regex: '\\\\d+'}} => reply.$not.$regex => one backslash
 reply: {$not: {$regex: /code/i}} => reply.$not.$regex => (?i)
+reply: {$not: {$regex: /code/im}} => reply.$not.$regex => (?i)
 reply: {$not: {$contains: "the code\\n"}} => reply.$not.$contains => `|-`
 reply: {$any: true} => reply => cannot fail
 reply: {$any: false} => reply.$any => takes `true`

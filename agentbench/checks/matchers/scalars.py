@@ -32,7 +32,7 @@ _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u00a0\u202f", "'
 _MISTAKES = {
     "\b": "In double quotes, YAML reads `\\b` as a backspace. Use single quotes.",
     r"(?<!\\)\\\\[dsw][+*{]": "Outside of double quotes, write one backslash where this has two.",
-    r"^/.+/(i|gi|ig|gim)$": "Leave out the slashes. To ignore letter case, start with `(?i)`.",
+    r"^/.+/(g?im?|ig|g?mi|igm)$": "Leave out the slashes. To ignore letter case, start with `(?i)`.",
 }
 
 
