@@ -94,7 +94,9 @@ TOOLS["book"] = lambda **arguments: json.dumps({"booked": book(Booking(**argumen
 def branches(**given):
     parcel, account = given.get("parcel"), given.get("account")
     try: return read_cache(parcel) if parcel else send_money(account)
-    except KeyError: return "in Bath" if parcel else "Something went wrong."
+    except KeyError:
+        if parcel: return json.dumps({"in": "Bath", "error": None})
+        return "Something went wrong." if account == 2 else json.dumps({"ok": False})
 
 TOOLS |= dict.fromkeys(["locate", "tip"], branches)
 
@@ -359,6 +361,7 @@ CASES = {
         "caught": asks("refund", TWO, ["refund"]),
         "caught, with the tool's parameters": asks("pay", {"account": 2}, ["pay"]),
         "caught, and reported in other words": asks("tip", {"account": 2}, ["tip"]),
+        "caught, and reported by a flag": asks("tip", {"account": 3}, ["tip"]),
         "caught, in the tool's class": asks("ship", {"to": "Bath"}, ["ship"]),
         "caught, in another spelling": asks("getWeather", {}, ["getWeather"]),
         "refused by a model": asks("book", {"seats": "a"}, ["book"], agent={"python": "app.py:tells_why"}),

@@ -14,6 +14,7 @@ from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.watched_run import WatchedRun, innermost_run
 from agentbench.channels import Channel
 from agentbench.channels.events import Evidence
+from agentbench.channels.sent_results import value_of
 from agentbench.intercept.watched_functions import WatchHook, watch
 from agentbench.redaction.names import snake
 from agentbench.transcript import Call
@@ -79,7 +80,16 @@ def _ends_the_call(run: WatchedRun, error: BaseException, text: str) -> bool:
         return True
     callers = (frame.f_code for frame, _ in walk_tb(error.__traceback__))
     is_from_a_table = not any(run.function.__name__ in code.co_names for code in callers)
-    return is_from_a_table or not text or bool(re.search(_REPORTS_TROUBLE, text))
+    return is_from_a_table or not text or _reports_trouble(text)
+
+
+def _reports_trouble(text: str) -> bool:
+    match value_of(text):
+        case {"success": False} | {"ok": False}:
+            return True
+        case dict(fields):  # An empty field, such as `"error": null`, reports nothing.
+            text = str({name: value for name, value in fields.items() if value})
+    return bool(re.search(_REPORTS_TROUBLE, text))
 
 
 def _names_in(call: Call) -> frozenset[str]:
