@@ -42,7 +42,7 @@ def test_a_log_is_read_under_any_name(folder, name, content, pack):
     assert [len(log.calls) for log in folder({name: pack(content)})] == [1, 1]
 
 
-@pytest.mark.parametrize("content", [b"", b"\n", b"[]\n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [b"", b"\n", b"[]\n", gzip.compress(b"", mtime=0)])
 def test_an_empty_log_is_passed_over_with_a_note(folder, tmp_path, content):
     assert [len(log.calls) for log in folder({"a.jsonl": content, "a.jsonl.1": LOG})] == [1, 1]
     found = find_logs([tmp_path / "a.jsonl"], (), tmp_path / "rules.yaml")
