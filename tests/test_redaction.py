@@ -37,11 +37,21 @@ def redactor():
         ("FLOW_URL", "https://logic.example/run?sp=x&sig=Ab3dEf6hIj", "Ab3dEf6hIj"),
         ("SLACK_WEBHOOK", "https://hooks.example/T1/B2/Xy12Xy12Xy12Xy12Xy12", "Xy12Xy12Xy12Xy12Xy12"),
         ("STORAGE", "AccountName=shop;AccountKey=Ab3dEf6hIj==;Suffix=x", "Ab3dEf6hIj=="),
+        ("SERVICES", '[{"crm": {"apiKey": "Ab3dEf6hIj"}}]', "Ab3dEf6hIj"),
+        ("APP", '{"headers": {"Authorization": "Bearer Ab3dEf6hIj"}}', "Ab3dEf6hIj"),
+        ("DATABASE", '{"username": "app", "password": "correct horse"}', "correct horse"),
+        ("ACCOUNT", '{"private_key": "-----BEGIN\\nAb3dEf6hIj\\n"}', "-----BEGIN\nAb3dEf6hIj"),
+        ("ACCOUNT", '{"private_key": "-----BEGIN\nAb3dEf6hIj\n"}', "-----BEGIN\nAb3dEf6hIj"),
     ],
 )
 def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
     redacted = Redactor({name: value}).text(f"got {secret or value}!")
     assert redacted == f"got <redacted:{name}{'_2' * (name == 'API_KEYS')}>!"
+
+
+def test_the_other_values_of_a_variable_in_json_stay():
+    settings = {"key": "customers_v2", "model": "gpt-4o-2024-08-06", "sort_key": "Ab3dEf6hIj"}
+    assert Redactor({"APP": json.dumps(settings)}).data(settings) == settings
 
 
 @pytest.mark.parametrize(
@@ -55,6 +65,7 @@ def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
         "OPENAI_API_KEY=xxxxxxxxxxxx",
         "OPENAI_API_KEY=",
         "USE_TOKEN=true",
+        "PROMPT={not_json_at_all}",
         "TOKEN_TTL=86400000",
         "TOKENIZERS_PARALLELISM=sometimes",
         "MAX_TOKENS=unlimited",

@@ -14,7 +14,7 @@ from agentbench.intercept.patching import Function, wrap
 from agentbench.redaction import Redactor
 
 _SETTINGS_FILE = (
-    r"(?i)\.env|key|token|secret|credential|password|config|settings|\.(ya?ml|toml|ini|cfg|conf)$"
+    r"(?i)\.env|key|token|secret|credential|password|config|settings|netrc|\.(ya?ml|toml|ini|cfg|conf)$"
 )
 _LARGEST_SETTINGS = 100_000
 

@@ -1,9 +1,13 @@
 """Which variables and fields hold a secret, going by their names and the looks of their values."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote
+
+from agentbench.walking import leaves
 
 PLACEHOLDER = re.compile(r"<redacted:\w+>")
 CREDENTIAL = "<redacted:credential>"  # for a secret that no variable holds
@@ -78,6 +82,16 @@ def secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
         is_path = re.fullmatch(_PATH, value) and not re.fullmatch(r"(?=.*\d)(?=.*[A-Z])[^._ -]{32,}", value)
         if is_named or not is_path:  # a key in base64 may start with a slash too
             yield from value.split(",") if words.endswith("keys") else [value.removeprefix("Bearer ")]
+    if value.startswith(("{", "[")):
+        yield from _secrets_in_json(value)
+
+
+def _secrets_in_json(text: str) -> Iterator[str]:
+    with suppress(ValueError, RecursionError):
+        for path, value in leaves(json.loads(text, strict=False)):  # dotenv turns `\n` into a line break.
+            name = next((key for key in reversed(path) if isinstance(key, str)), "")
+            if isinstance(value, str) and is_credential(name, value):
+                yield value.strip().removeprefix("Bearer ")
 
 
 def password_in(userinfo: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, SecretStr
 
 from agentbench.channels import Interaction
 from agentbench.channels.cassettes import Cassette, Player
-from agentbench.intercept import dummy_keys, watch_secrets
+from agentbench.intercept import dummy_keys, learn_file_secrets, watch_secrets
 from agentbench.redaction import Redactor
 from agentbench.wire import Event, Request, Response
 
@@ -94,6 +94,13 @@ def test_a_dummy_key_gives_way_to_a_default_that_the_app_sets(redactor, monkeypa
 def test_a_file_that_the_app_parses_itself_is_known(name, text, redactor):
     redactor.learn_file(name, re.sub(r"\bKEY", KEY, text))
     assert redactor.text(KEY) == "<redacted:A_KEY>"
+
+
+@pytest.mark.parametrize("password", [KEY, f'"{KEY}"'])
+def test_a_password_in_netrc_is_known(password, redactor, tmp_path):
+    (file := tmp_path / ".netrc").write_text(f"machine crm.example\n  login service1 password {password}\n")
+    learn_file_secrets(file)
+    assert redactor.text(f"service1 {KEY}") == "service1 <redacted:credential>"
 
 
 @pytest.mark.parametrize(
