@@ -8,7 +8,7 @@ from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
 from agentbench.channels.sent_results import is_failure, is_unknown_tool, value_of
-from agentbench.channels.turn_ending import mark_answers, stop_of
+from agentbench.channels.turn_ending import Choice, mark_answers, stop_of
 from agentbench.refs import describe, user_trace
 from agentbench.transcript import (
     MAX_RESULT_CHARACTERS,
@@ -18,7 +18,6 @@ from agentbench.transcript import (
     Message,
     ModelCall,
     SentRequest,
-    Stop,
     Tool,
     Transcript,
     Turn,
@@ -41,7 +40,7 @@ class TranscriptBuilder:
         self._evidence: dict[str, Evidence] = {}  # for each call's outcome, by its id
         self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
-        self._stops: dict[int, Stop] = {}  # of the agent's own replies in this turn, by their round
+        self._choices: dict[int, list[Choice]] = {}  # of the agent's own replies in this turn, by their round
         self._unread_ending: str | None = None  # what keeps the ending of the last of them from being known
         self._limit: events.LimitReached | None = None  # one that was reached after the last of them
         self._unanswered: dict[int, ModelCall] = {}  # by the `id` of the request
@@ -78,7 +77,7 @@ class TranscriptBuilder:
 
     def _start_turn(self, event: events.TurnStarted) -> None:
         self.transcript.turns.append(Turn(event.user))
-        self._stops.clear()
+        self._choices.clear()
         self._framework_runs.clear()
         self._unread_ending = self._limit = None
         self.announced_requests = min(
@@ -142,7 +141,8 @@ class TranscriptBuilder:
         self.transcript.shows_calls |= bool(reply.calls)
         if not parent:
             self._stub_errors.clear()
-            self._stops[self._round], self._limit = event.stop, None
+            others = [Choice(other.text, other.stop or "done") for other in reply.other_choices]
+            self._choices[self._round], self._limit = [Choice(reply.text, event.stop), *others], None
             self._unread_ending = reply.unread[0] if reply.unread and not reply.finish else None
         usage = turn.usage
         usage.model_calls += 1
@@ -316,7 +316,7 @@ class TranscriptBuilder:
         if turn.stop == "done" and self._limit and self._limit.text == event.reply and not event.raised:
             turn.stop = self._limit.stop
         if turn.stop == "done":
-            turn.stop = stop_of(turn, self._stops)
+            turn.stop = stop_of(turn, self._choices)
         if self._unread_ending and turn.stop == "done" and not event.raised:
             reason = f"the model's last reply has {self._unread_ending}, so it may not be complete"
             self.transcript.gaps.setdefault("stop", Gap(reason))

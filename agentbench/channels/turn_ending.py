@@ -1,8 +1,16 @@
 """Works out, for the transcript's builder, which messages are a turn's answers and why the turn stopped."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from agentbench.transcript import Message, Stop, Turn
+
+
+class Choice(NamedTuple):
+    """One of the texts that a model gave for a request. Most requests ask for only one."""
+
+    text: str
+    stop: Stop
 
 
 def mark_answers(turn: Turn, answers: Sequence[tuple[str | None, str]], next_round: int) -> None:
@@ -24,8 +32,8 @@ def mark_answers(turn: Turn, answers: Sequence[tuple[str | None, str]], next_rou
         place += 1
 
 
-def stop_of(turn: Turn, stops: Mapping[int, Stop]) -> Stop:
-    """Say why a turn stopped, given what stopped the model's reply in each round.
+def stop_of(turn: Turn, choices: Mapping[int, Sequence[Choice]]) -> Stop:
+    """Say why a turn stopped, given the choices of the model's reply in each round.
 
     Only the last reply counts, and those that an agent gave as its answer. So a reply that was cut off
     does not count if the agent had the model continue it. Nor does one after a whole answer that the agent
@@ -33,10 +41,12 @@ def stop_of(turn: Turn, stops: Mapping[int, Stop]) -> Stop:
     """
     if any(call.approval == "waiting" for call in turn.calls):
         return "paused"
-    if {"done"}.issuperset(stops.values()):
+    if all(choice.stop == "done" for each in choices.values() for choice in each):
         return "done"
     reply = (turn.reply or "").rstrip()
-    answers = [message.round for message in turn.messages if message.final or _is_end_of(reply, message)]
+    stops = {round: _stop_of_chosen(each, reply) for round, each in choices.items()}
+    answers = [message.round for message in turn.messages if message.final or _is_end_of(reply, message.text)]
+    answers += [round for round, each in choices.items() if any(_is_end_of(reply, c.text) for c in each)]
     last, rounds_with_calls = max(stops), {call.round for call in turn.calls}
     whole = {m.round for m in turn.messages if m.text == turn.reply and not m.parent} & stops.keys()
     is_aside = stops[last] == "length" and any(round > max(rounds_with_calls, default=0) for round in whole)
@@ -44,12 +54,19 @@ def stop_of(turn: Turn, stops: Mapping[int, Stop]) -> Stop:
     return next((stop for stop in counted if stop != "done"), "done")
 
 
+def _stop_of_chosen(choices: Sequence[Choice], reply: str) -> Stop:
+    """Say what stopped the choices that the agent answered with. If its reply shows none, all count."""
+    same = [choice for choice in choices if choice.text.strip() == reply.strip()]
+    quoted = [choice for choice in choices if choice.text.strip() and choice.text.strip() in reply]
+    return next((choice.stop for choice in same or quoted or choices if choice.stop != "done"), "done")
+
+
 def _is_said(message: Message, agent: str | None, text: str) -> bool:
     return (message.text, message.agent, message.parent) == (text, agent, None)
 
 
-def _is_end_of(reply: str, message: Message) -> bool:
-    return bool(text := message.text.strip()) and reply.endswith(text)
+def _is_end_of(reply: str, text: str) -> bool:
+    return bool(text := text.strip()) and reply.endswith(text)
 
 
 def _is_by_another(message: Message, agent: str | None) -> bool:

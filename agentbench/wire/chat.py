@@ -79,7 +79,8 @@ def _read_body(body: Json) -> Reply:
         parts.check_parts(reply, content, "thinking")
     if not _MESSAGE_FIELDS.issuperset(said):
         _read_other_fields(reply, said)
-    if others and any(parts.calls_in(other["message"]) for other in others):
+    reply.other_choices = [_read_body({"choices": [other]}) for other in others]
+    if any(other.calls for other in reply.other_choices):
         reply.unread.append("calls in a choice other than the first")
     return reply
 

@@ -3,6 +3,7 @@
 The SDK's own helper crashes on a missing `index`, and merges calls that share one.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,39 +62,47 @@ class _Calls:
             call.arguments.append(arguments)
 
 
+@dataclass(slots=True)
+class _Choice:
+    """Joins the fragments of one of a stream's choices."""
+
+    fragments: dict[str, list[Any]] = field(default_factory=dict)
+    calls: _Calls = field(default_factory=_Calls)
+    finish: str | None = None
+    has_begun: bool = False
+
+    def add(self, choice: Json) -> None:
+        delta = choice.get("delta") or {}
+        self.has_begun |= bool(delta)
+        self.finish = choice.get("finish_reason") or self.finish
+        for call in parts.calls_in(delta):
+            self.calls.add(call)
+        for key, value in delta.items():
+            if value is not None and key not in ("role", "tool_calls", "function_call"):
+                self.fragments.setdefault(key, []).append(parts.text_of(value) if key == "content" else value)
+
+    def whole(self) -> Json:
+        message = {key: _joined(values) for key, values in self.fragments.items()}
+        message["tool_calls"] = [
+            call.fields | {"function": {"name": call.name, "arguments": "".join(call.arguments)}}
+            for call in self.calls.all
+        ]
+        return {"message": message, "finish_reason": self.finish}
+
+
 def assemble(events: list[Event]) -> Json:
-    """Build the body that the server would have sent without streaming, with its first choice whole."""
+    """Build the body that the server would have sent without streaming."""
     body: Json = {}
-    fragments: dict[str, list[Any]] = {}
-    others = []
-    calls, finish, began = _Calls(), None, False
+    choices = defaultdict(_Choice, {0: (first := _Choice())})
     for chunk in failures.payloads(events):
         body |= {key: chunk[key] for key in ("model", "usage", "service_tier") if chunk.get(key)}
         for choice in chunk.get("choices") or ():
             if choice.get("error"):
                 raise failures.server_error(choice)
-            delta = choice.get("delta") or {}
-            if choice.get("index"):
-                others.append({"message": delta})
-            else:
-                began, finish = began or bool(delta), choice.get("finish_reason") or finish
-                _gather(delta, fragments, calls)
-    if not finish and not (began and any(event.data == "[DONE]" for event in events)):
+            choices[choice.get("index") or 0].add(choice)
+    if not first.finish and not (first.has_begun and any(event.data == "[DONE]" for event in events)):
         raise failures.cut_short()
-    message = {key: _joined(values) for key, values in fragments.items()}
-    message["tool_calls"] = [
-        call.fields | {"function": {"name": call.name, "arguments": "".join(call.arguments)}}
-        for call in calls.all
-    ]
-    return body | {"choices": [{"message": message, "finish_reason": finish}, *others]}
-
-
-def _gather(delta: Json, fragments: dict[str, list[Any]], calls: _Calls) -> None:
-    for call in parts.calls_in(delta):
-        calls.add(call)
-    for key, value in delta.items():
-        if value is not None and key not in ("role", "tool_calls", "function_call"):
-            fragments.setdefault(key, []).append(parts.text_of(value) if key == "content" else value)
+    return body | {"choices": [choice.whole() for choice in choices.values()]}
 
 
 def _joined(values: list[Any]) -> Any:

@@ -90,6 +90,7 @@ def _read_body(body: Json) -> Reply:
                 _read_part(reply, kind, value)
     _read_grounding(reply, candidate)
     if others:
+        reply.other_choices = [_read_body({"candidates": [other]}) for other in others]
         reply.unread.append("more than one candidate")
     return reply
 

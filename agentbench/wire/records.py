@@ -111,6 +111,7 @@ class Reply:
     tools: list[Tool] = field(default_factory=list)  # those that the provider found, as on an MCP server
     has_unlisted_calls: bool = False  # the provider ran a tool, and shows only what came of it
     unread: list[str] = field(default_factory=list)  # what was not understood, as "an item of type `x`"
+    other_choices: list["Reply"] = field(default_factory=list)  # if the request asked for several
 
     @property
     def stop(self) -> Literal["length", "filtered", "paused"] | None:

@@ -2,15 +2,20 @@
 
 import pytest
 
-from agentbench.channels.turn_ending import mark_answers, stop_of
+from agentbench.channels import events
+from agentbench.channels.transcript_builder import TranscriptBuilder
+from agentbench.channels.turn_ending import Choice, mark_answers, stop_of
 from agentbench.transcript import Call, Message, Turn
+from agentbench.wire import Event, Reply, Response, chat, gemini
 
 
 def stop(reply, said, stops, calls=()):
     turn = Turn("Hi", reply=reply, calls=list(calls))
     turn.messages = [Message(text, round) for round, text in enumerate(said, 1)]
     mark_answers(turn, [(None, reply)], len(said) + 1)
-    return stop_of(turn, dict(enumerate(stops, 1)))
+    return stop_of(
+        turn, {round: [Choice(*each)] for round, each in enumerate(zip(said, stops, strict=True), 1)}
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,3 +34,45 @@ def test_a_cut_off_reply_after_the_answer_does_not_count(reply, stops, expected)
 
 def test_text_beside_a_call_is_no_whole_answer():
     assert stop("Let me look.", ["Let me look.", "It"], ["done", "length"], [Call("look", {}, 1)]) == "length"
+
+
+def from_chat(choices):
+    each = [{"message": {"content": text}, "finish_reason": finish} for text, finish in choices]
+    return chat.read_reply(Response(200, {"choices": each}))
+
+
+def from_a_stream(choices):
+    chunks = []
+    for index, (text, finish) in enumerate(choices):
+        chunks += [{"index": index, "delta": {"content": piece}} for piece in (text[:4], text[4:])]
+        chunks.append({"index": index, "finish_reason": finish})
+    return chat.read_reply(Response(200, events=[Event({"choices": [chunk]}) for chunk in chunks]))
+
+
+def from_gemini(choices):
+    reasons = {"stop": "STOP", "length": "MAX_TOKENS"}
+    each = [{"content": {"parts": [{"text": text}]}, "finishReason": reasons[end]} for text, end in choices]
+    return gemini.read_reply(Response(200, {"candidates": each}))
+
+
+@pytest.mark.parametrize("read", [from_chat, from_a_stream, from_gemini])
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(
+    ("reply", "later", "expected"),
+    [
+        ("It is sunny.", [], "done"),
+        ("Best: It is sunny.", [], "done"),
+        ("Bring an", [], "length"),
+        ("Bring an", [Reply("Take that one.")], "length"),
+        ("Bring an / It is sunny.", [], "length"),
+        ("BRING AN", [], "length"),
+    ],
+)
+def test_of_several_choices_those_count_that_the_agent_answers_with(read, order, reply, later, expected):
+    builder = TranscriptBuilder()
+    builder.add(events.TurnStarted("Hi"))
+    for said in [read(list(order([("It is sunny.", "stop"), ("Bring an", "length")]))), *later]:
+        builder.add(events.ReplyReceived(events.ModelRequest({}), said, stop=said.stop or "done"))
+    builder.add(events.AnswersGiven([(None, reply)]))
+    builder.add(events.TurnEnded(reply))
+    assert builder.turn.stop == expected
