@@ -37,11 +37,14 @@ def redactor():
         ("FLOW_URL", "https://logic.example/run?sp=x&sig=Ab3dEf6hIj", "Ab3dEf6hIj"),
         ("SLACK_WEBHOOK", "https://hooks.example/T1/B2/Xy12Xy12Xy12Xy12Xy12", "Xy12Xy12Xy12Xy12Xy12"),
         ("STORAGE", "AccountName=shop;AccountKey=Ab3dEf6hIj==;Suffix=x", "Ab3dEf6hIj=="),
-        ("SERVICES", '[{"crm": {"apiKey": "Ab3dEf6hIj"}}]', "Ab3dEf6hIj"),
-        ("APP", '{"headers": {"Authorization": "Bearer Ab3dEf6hIj"}}', "Ab3dEf6hIj"),
-        ("DATABASE", '{"username": "app", "password": "correct horse"}', "correct horse"),
-        ("ACCOUNT", '{"private_key": "-----BEGIN\\nAb3dEf6hIj\\n"}', "-----BEGIN\nAb3dEf6hIj"),
-        ("ACCOUNT", '{"private_key": "-----BEGIN\nAb3dEf6hIj\n"}', "-----BEGIN\nAb3dEf6hIj"),
+        ("SERVICES", '[{"crm": {"apiKey": "Ab3dEf6hIjKl"}}]', "Ab3dEf6hIjKl"),
+        ("APP", '{"headers": {"Authorization": "Bearer Ab3dEf6hIjKl"}}', "Ab3dEf6hIjKl"),
+        ("APP", '{"env": {"STRIPE_KEY": "Ab3dEf6hIjKl"}}', "Ab3dEf6hIjKl"),
+        ("APP", '{"api_keys": {"crm": "Ab3dEf6hIjKl"}}', "Ab3dEf6hIjKl"),
+        ("APP", '{"tokens": ["Ab3dEf6hIjKl"]}', "Ab3dEf6hIjKl"),
+        ("DATABASE", '{"username": "app", "password": "correct-horse"}', "correct-horse"),
+        ("ACCOUNT", '{"private_key": "-----BEGIN\\nAb3dEf6hIjKl\\n"}', "-----BEGIN\nAb3dEf6hIjKl"),
+        ("ACCOUNT", '{"private_key": "-----BEGIN\nAb3dEf6hIjKl\n"}', "-----BEGIN\nAb3dEf6hIjKl"),
     ],
 )
 def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
@@ -50,7 +53,8 @@ def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
 
 
 def test_the_other_values_of_a_variable_in_json_stay():
-    settings = {"key": "customers_v2", "model": "gpt-4o-2024-08-06", "sort_key": "Ab3dEf6hIj"}
+    settings = {"key": "customers_v2", "model": "gpt-4o-2024-08-06", "sort_key": "Ab3dEf6hIjKl"}
+    settings |= {"api_key": "Your API key", "password": "Your password", "credentials": "same-origin"}
     assert Redactor({"APP": json.dumps(settings)}).data(settings) == settings
 
 

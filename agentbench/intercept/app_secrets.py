@@ -12,11 +12,13 @@ from agentbench.intercept.imports import on_import, project_modules
 from agentbench.intercept.keys import DUMMY_KEY
 from agentbench.intercept.patching import Function, wrap
 from agentbench.redaction import Redactor
+from agentbench.redaction.names import looks_random
 
 _SETTINGS_FILE = (
-    r"(?i)\.env|key|token|secret|credential|password|config|settings|netrc|\.(ya?ml|toml|ini|cfg|conf)$"
+    r"(?i)\.env|key|token|secret|credential|password|config|settings|\.(ya?ml|toml|ini|cfg|conf)$"
 )
 _LARGEST_SETTINGS = 100_000
+_LONGEST_WORD = 15
 
 _ASSIGNED_TEXT = re.compile(r"""[=:] *["']([^"'\s]{12,})["']""")
 _ITS_NAME = re.compile(r"""(\w+)["'\]]*(?: *: *[\w |]+?)? *$""")  # It may have a type annotation.
@@ -34,6 +36,7 @@ def watch_secrets(redactor: Redactor) -> None:
     _read_settings_files.clear()
     on_import("os", _install_os)
     on_import("dotenv.main", _install_dotenv)
+    on_import("netrc", _install_netrc)
     on_import("pydantic_settings", _install_settings)
     for variables in (os.environ, *_from_modules):
         redactor.learn_environment(variables)
@@ -46,6 +49,10 @@ def _install_os(module: ModuleType) -> None:
 
 def _install_dotenv(main: ModuleType) -> None:
     wrap(main.DotEnv, "dict", _read_dotenv)  # pydantic-settings reads its `env_file` this way too.
+
+
+def _install_netrc(module: ModuleType) -> None:
+    wrap(module.netrc, "__init__", _read_netrc)
 
 
 def _install_settings(settings: ModuleType) -> None:
@@ -73,6 +80,16 @@ def _read_secrets_folder(read: Function, source: Any) -> Any:
     secrets = read(source)
     _from_modules.extend(each for each in _redactor.learn_module(secrets) if each not in _from_modules)
     return secrets
+
+
+def _read_netrc(read: Function, file: Any, *args: Any, **kwargs: Any) -> None:
+    """Learn every entry, but no plain word, since requests reads the whole file whatever it asks for."""
+    read(file, *args, **kwargs)
+    for login, _, password in file.hosts.values():
+        if password and (len(password) > _LONGEST_WORD or not password.isalpha()):
+            _redactor.learn(password)
+        if looks_random(login):  # Some services take a token as the login.
+            _redactor.learn(login)
 
 
 def _putenv(putenv: Function, name: Any, value: Any) -> None:

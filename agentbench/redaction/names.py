@@ -35,9 +35,10 @@ _TRIVIAL = (
     r"(?i)ollama|unused|empty|none|null|undefined|false|(en|dis)abled|default|required|optional|redacted"
     r"|(agentbench-|sk-)?(dummy|fake|placeholder)([-_](api[-_])?key)?|lm-studio|not[-_](needed|used|set)"
     r"|(sk-)?no-key(-required)?|your[-_](api[-_])?key([-_]here)?|change[-_]?me|password|postgres|anything"
-    r"|[-+]?[\d.,]{1,19}|(?P<one>.)(?P=one){3,}"
+    r"|anonymous|x-oauth-basic|[-+]?[\d.,]{1,19}|(?P<one>.)(?P=one){3,}"
 )
 _PATH = r"(~|\.\.?|/[\w.-]+)/.*|/.*\.[a-z]{2,4}|[A-Za-z]:[\\/].*"
+_RANDOM_RUN = r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12}"
 USERINFO = r"(?<=://)([^/?#@:\s<]*)(?::([^/?#\s]*))?@"
 
 
@@ -78,7 +79,7 @@ def secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
         lines = re.findall(r"(?m)^\s*([\w-]+):\s*(?:Bearer |Basic )?(\S+)", value)
         yield from (v for key, v in lines if is_credential(key, v, in_body=False) or is_opaque(v, 16))
     words = snake(name)
-    if is_named or (re.search(_VARIABLE, words) and not re.search(_NOT_A_VARIABLE, words)):
+    if is_named or _names_a_secret(words):
         is_path = re.fullmatch(_PATH, value) and not re.fullmatch(r"(?=.*\d)(?=.*[A-Z])[^._ -]{32,}", value)
         if is_named or not is_path:  # a key in base64 may start with a slash too
             yield from value.split(",") if words.endswith("keys") else [value.removeprefix("Bearer ")]
@@ -86,11 +87,20 @@ def secrets_of(name: str, value: str, is_named: bool) -> Iterator[str]:
         yield from _secrets_in_json(value)
 
 
+def _names_a_secret(words: str) -> bool:
+    return bool(re.search(_VARIABLE, words) and not re.search(_NOT_A_VARIABLE, words))
+
+
 def _secrets_in_json(text: str) -> Iterator[str]:
+    """Yield the passwords, and the random texts under a secret's name. Other texts may be labels."""
     with suppress(ValueError, RecursionError):
         for path, value in leaves(json.loads(text, strict=False)):  # dotenv turns `\n` into a line break.
-            name = next((key for key in reversed(path) if isinstance(key, str)), "")
-            if isinstance(value, str) and is_credential(name, value):
+            names = [snake(key).removesuffix("s") for key in path if isinstance(key, str)]
+            if not (names and isinstance(value, str)):
+                continue
+            is_password = re.search(r"passw(or)?d$", names[-1]) and " " not in value
+            is_named = is_credential(names[-1], value) or any(map(_names_a_secret, names))
+            if is_password or (is_named and looks_random(value)):
                 yield value.strip().removeprefix("Bearer ")
 
 
@@ -107,6 +117,10 @@ def is_trivial(value: str) -> bool:
     if len(value) < 8 and not is_opaque(value, ANCHOR):
         return True
     return bool(re.fullmatch(_TRIVIAL, value) or PLACEHOLDER.search(unquote(value)))
+
+
+def looks_random(value: str) -> bool:
+    return bool(re.search(_RANDOM_RUN, value))
 
 
 def is_opaque(value: str, length: int) -> bool:

@@ -16,7 +16,6 @@ from agentbench.redaction.variables import random_texts
 from agentbench.walking import map_texts, texts_in
 
 _ASSIGNMENT = r"""\b(\w+)["']? *[=:] *(?:"([^"]*)"|'([^']*)'|([^\s{\[=]\S*))"""
-_NETRC_PASSWORD = r"""(?<!\S)password\s+(?:"([^"]*)"|(\S+))"""
 
 
 class Secrets:
@@ -53,8 +52,6 @@ class Secrets:
         learn = self.learn_environment if ".env" in file_name else self.learn_module
         for name, *spellings in re.findall(_ASSIGNMENT, text):
             learn({name: "".join(spellings)})
-        for quoted, plain in re.findall(_NETRC_PASSWORD, text) if "netrc" in file_name else ():
-            self.learn(quoted or plain)
         if len(words := text.split()) == 1 and not re.search(_ASSIGNMENT, text):
             self.learn_module({file_name.partition(".")[0]: words[0]})
 

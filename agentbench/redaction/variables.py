@@ -1,14 +1,14 @@
 """Finds the keys that a program holds in its own variables: literals, settings objects and clients."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
+from agentbench.redaction.names import looks_random
+
 _DEPTH, _MOST_ITEMS, _MOST_VALUES, _LONGEST = 4, 300, 5000, 4096  # More than this is data, not settings.
-_RANDOM_RUN = r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12}"
 
 
 def random_texts(namespace: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -18,7 +18,7 @@ def random_texts(namespace: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     while waiting and len(seen) < _MOST_VALUES:
         name, value, depth = waiting.popleft()
         if type(value) is str:
-            if len(value) <= _LONGEST and re.search(_RANDOM_RUN, value):
+            if len(value) <= _LONGEST and looks_random(value):
                 yield name, value
         elif depth < _DEPTH and id(value) not in seen:
             seen.add(id(value))

@@ -1,6 +1,7 @@
 """A key is a secret however the app loaded it."""
 
 import io
+import netrc
 import os
 import re
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from pydantic import BaseModel, SecretStr
 
 from agentbench.channels import Interaction
 from agentbench.channels.cassettes import Cassette, Player
-from agentbench.intercept import dummy_keys, learn_file_secrets, watch_secrets
+from agentbench.intercept import dummy_keys, watch_secrets
 from agentbench.redaction import Redactor
 from agentbench.wire import Event, Request, Response
 
@@ -96,11 +97,15 @@ def test_a_file_that_the_app_parses_itself_is_known(name, text, redactor):
     assert redactor.text(KEY) == "<redacted:A_KEY>"
 
 
-@pytest.mark.parametrize("password", [KEY, f'"{KEY}"'])
-def test_a_password_in_netrc_is_known(password, redactor, tmp_path):
-    (file := tmp_path / ".netrc").write_text(f"machine crm.example\n  login service1 password {password}\n")
-    learn_file_secrets(file)
-    assert redactor.text(f"service1 {KEY}") == "service1 <redacted:credential>"
+@pytest.mark.parametrize("entry", [f'login service1 password "{KEY}"', f"login {KEY} password x-oauth-basic"])
+def test_a_key_in_netrc_is_known(entry, redactor, tmp_path):
+    lines = (
+        f"# change this password regularly\nmachine crm.example {entry}\nmachine other password sunshine\n"
+    )
+    (file := tmp_path / ".netrc").write_text(lines)
+    assert KEY in netrc.netrc(file).hosts["crm.example"]
+    rest = "regularly service1 x-oauth-basic sunshine"
+    assert redactor.text(f"{KEY} {rest}") == f"<redacted:credential> {rest}"
 
 
 @pytest.mark.parametrize(
