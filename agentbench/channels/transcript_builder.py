@@ -8,7 +8,7 @@ from agentbench.channels import events
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.channels.events import CallFailed, CallReturned, ConversationEvent, Evidence, StubRaised
 from agentbench.channels.sent_results import is_failure, is_unknown_tool, value_of
-from agentbench.channels.turn_ending import Choice, mark_answers, stop_of
+from agentbench.channels.turn_ending import Choice, choices_of, mark_answers, stop_of, unread_ending_of
 from agentbench.refs import describe, user_trace
 from agentbench.transcript import (
     MAX_RESULT_CHARACTERS,
@@ -41,7 +41,6 @@ class TranscriptBuilder:
         self._stub_errors: list[StubRaised] = []  # since the latest reply
         self._round = 0
         self._choices: dict[int, list[Choice]] = {}  # of the agent's own replies in this turn, by their round
-        self._unread_ending: str | None = None  # what keeps the ending of the last of them from being known
         self._limit: events.LimitReached | None = None  # one that was reached after the last of them
         self._unanswered: dict[int, ModelCall] = {}  # by the `id` of the request
         self._running: dict[str, tuple[Call, float]] = {}  # each with the time of its start, by its id
@@ -79,7 +78,7 @@ class TranscriptBuilder:
         self.transcript.turns.append(Turn(event.user))
         self._choices.clear()
         self._framework_runs.clear()
-        self._unread_ending = self._limit = None
+        self._limit = None
         self.announced_requests = min(
             self.announced_requests, self.requests
         )  # A chat outlives a failed turn.
@@ -141,9 +140,7 @@ class TranscriptBuilder:
         self.transcript.shows_calls |= bool(reply.calls)
         if not parent:
             self._stub_errors.clear()
-            others = [Choice(other.text, other.stop or "done") for other in reply.other_choices]
-            self._choices[self._round], self._limit = [Choice(reply.text, event.stop), *others], None
-            self._unread_ending = reply.unread[0] if reply.unread and not reply.finish else None
+            self._choices[self._round], self._limit = choices_of(reply, event.stop), None
         usage = turn.usage
         usage.model_calls += 1
         usage.input_tokens = sum_if_known(usage.input_tokens, reply.input_tokens)
@@ -317,8 +314,8 @@ class TranscriptBuilder:
             turn.stop = self._limit.stop
         if turn.stop == "done":
             turn.stop = stop_of(turn, self._choices)
-        if self._unread_ending and turn.stop == "done" and not event.raised:
-            reason = f"the model's last reply has {self._unread_ending}, so it may not be complete"
+        if turn.stop == "done" and not event.raised and (unread := unread_ending_of(turn, self._choices)):
+            reason = f"the model's last reply has {unread}, so it may not be complete"
             self.transcript.gaps.setdefault("stop", Gap(reason))
 
     def _run_out_of_turns(self, _: events.TurnsRanOut) -> None:

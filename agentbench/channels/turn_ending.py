@@ -1,9 +1,10 @@
 """Works out, for the transcript's builder, which messages are a turn's answers and why the turn stopped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from agentbench.transcript import Message, Stop, Turn
+from agentbench.wire import Reply
 
 
 class Choice(NamedTuple):
@@ -11,6 +12,13 @@ class Choice(NamedTuple):
 
     text: str
     stop: Stop
+    unread_ending: str | None = None  # what keeps its `stop` from being known
+
+
+def choices_of(reply: Reply, stop: Stop) -> list[Choice]:
+    """List a reply's choices, given what stopped the first."""
+    first = Choice(reply.text, stop, reply.unread[0] if reply.unread and not reply.finish else None)
+    return [first, *(choices_of(other, other.stop or "done")[0] for other in reply.other_choices)]
 
 
 def mark_answers(turn: Turn, answers: Sequence[tuple[str | None, str]], next_round: int) -> None:
@@ -43,22 +51,33 @@ def stop_of(turn: Turn, choices: Mapping[int, Sequence[Choice]]) -> Stop:
         return "paused"
     if all(choice.stop == "done" for each in choices.values() for choice in each):
         return "done"
-    reply = (turn.reply or "").rstrip()
-    stops = {round: _stop_of_chosen(each, reply) for round, each in choices.items()}
+    reply = turn.reply or ""
+    stops = {round: _first_stop(c.stop for c in _chosen(each, reply)) for round, each in choices.items()}
     answers = [message.round for message in turn.messages if message.final or _is_end_of(reply, message.text)]
     answers += [round for round, each in choices.items() if any(_is_end_of(reply, c.text) for c in each)]
     last, rounds_with_calls = max(stops), {call.round for call in turn.calls}
-    whole = {m.round for m in turn.messages if m.text == turn.reply and not m.parent} & stops.keys()
+    whole = {round for round, each in choices.items() if reply and any(c.text == reply for c in each)}
     is_aside = stops[last] == "length" and any(round > max(rounds_with_calls, default=0) for round in whole)
-    counted = (stops.get(round, "done") for round in (answers if is_aside else [last, *answers]))
-    return next((stop for stop in counted if stop != "done"), "done")
+    return _first_stop(stops.get(round, "done") for round in (answers if is_aside else [last, *answers]))
 
 
-def _stop_of_chosen(choices: Sequence[Choice], reply: str) -> Stop:
-    """Say what stopped the choices that the agent answered with. If its reply shows none, all count."""
-    same = [choice for choice in choices if choice.text.strip() == reply.strip()]
-    quoted = [choice for choice in choices if choice.text.strip() and choice.text.strip() in reply]
-    return next((choice.stop for choice in same or quoted or choices if choice.stop != "done"), "done")
+def unread_ending_of(turn: Turn, choices: Mapping[int, Sequence[Choice]]) -> str | None:
+    """Say what keeps the ending of the model's last reply from being known, if anything does."""
+    last = _chosen(choices[max(choices)], turn.reply or "") if choices else ()
+    return next((choice.unread_ending for choice in last if choice.unread_ending), None)
+
+
+def _chosen(choices: Sequence[Choice], reply: str) -> Sequence[Choice]:
+    """Return the choices that the agent answered with. If none ends its reply, it may have used any."""
+    endings = [choice.text.strip() for choice in choices if _is_end_of(reply, choice.text)]
+    if not (ending := max(endings, key=len, default="")):
+        return choices
+    before = reply.rstrip().removesuffix(ending)
+    return [c for c in choices if (text := c.text.strip()) == ending or (before and text in before)]
+
+
+def _first_stop(stops: Iterable[Stop]) -> Stop:
+    return next((stop for stop in stops if stop != "done"), "done")
 
 
 def _is_said(message: Message, agent: str | None, text: str) -> bool:
@@ -66,7 +85,7 @@ def _is_said(message: Message, agent: str | None, text: str) -> bool:
 
 
 def _is_end_of(reply: str, text: str) -> bool:
-    return bool(text := text.strip()) and reply.endswith(text)
+    return bool(text := text.strip()) and reply.rstrip().endswith(text)
 
 
 def _is_by_another(message: Message, agent: str | None) -> bool:

@@ -79,9 +79,17 @@ def _read_body(body: Json) -> Reply:
         parts.check_parts(reply, content, "thinking")
     if not _MESSAGE_FIELDS.issuperset(said):
         _read_other_fields(reply, said)
-    reply.other_choices = [_read_body({"choices": [other]}) for other in others]
-    if any(other.calls for other in reply.other_choices):
+    reply.other_choices = list(map(_read_other_choice, others))
+    if any(parts.calls_in(other.get("message") or {}) for other in others):
         reply.unread.append("calls in a choice other than the first")
+    return reply
+
+
+def _read_other_choice(choice: Json) -> Reply:
+    """Read a choice after the first. One that broke off fails no request, since the agent may not use it."""
+    said, finish = choice.get("message") or {}, choice.get("finish_reason")
+    reply = Reply(parts.text_of(said.get("content") or ""))
+    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)
     return reply
 
 

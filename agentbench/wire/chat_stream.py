@@ -100,7 +100,8 @@ def assemble(events: list[Event]) -> Json:
             if choice.get("error"):
                 raise failures.server_error(choice)
             choices[choice.get("index") or 0].add(choice)
-    if not first.finish and not (first.has_begun and any(event.data == "[DONE]" for event in events)):
+    has_finished = all(choice.finish for choice in choices.values())
+    if not has_finished and not (first.has_begun and any(event.data == "[DONE]" for event in events)):
         raise failures.cut_short()
     return body | {"choices": [choice.whole() for choice in choices.values()]}
 

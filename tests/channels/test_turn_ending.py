@@ -6,7 +6,7 @@ from agentbench.channels import events
 from agentbench.channels.transcript_builder import TranscriptBuilder
 from agentbench.channels.turn_ending import Choice, mark_answers, stop_of
 from agentbench.transcript import Call, Message, Turn
-from agentbench.wire import Event, Reply, Response, chat, gemini
+from agentbench.wire import Event, ModelError, Reply, Response, chat, gemini
 
 
 def stop(reply, said, stops, calls=()):
@@ -55,24 +55,48 @@ def from_gemini(choices):
     return gemini.read_reply(Response(200, {"candidates": each}))
 
 
-@pytest.mark.parametrize("read", [from_chat, from_a_stream, from_gemini])
-@pytest.mark.parametrize("order", [list, reversed])
-@pytest.mark.parametrize(
-    ("reply", "later", "expected"),
-    [
-        ("It is sunny.", [], "done"),
-        ("Best: It is sunny.", [], "done"),
-        ("Bring an", [], "length"),
-        ("Bring an", [Reply("Take that one.")], "length"),
-        ("Bring an / It is sunny.", [], "length"),
-        ("BRING AN", [], "length"),
-    ],
-)
-def test_of_several_choices_those_count_that_the_agent_answers_with(read, order, reply, later, expected):
+def play(reply, *replies):
     builder = TranscriptBuilder()
     builder.add(events.TurnStarted("Hi"))
-    for said in [read(list(order([("It is sunny.", "stop"), ("Bring an", "length")]))), *later]:
+    for said in replies:
         builder.add(events.ReplyReceived(events.ModelRequest({}), said, stop=said.stop or "done"))
     builder.add(events.AnswersGiven([(None, reply)]))
     builder.add(events.TurnEnded(reply))
-    assert builder.turn.stop == expected
+    return builder
+
+
+@pytest.mark.parametrize("read", [from_chat, from_a_stream, from_gemini])
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(
+    ("cut", "reply", "later", "expected"),
+    [
+        ("Bring an", "It is sunny.", [], "done"),
+        ("", "It is sunny.", [], "done"),
+        ("It is", "Best: It is sunny.", [], "done"),
+        ("Bring an", "It is sunny.", [Reply("Y", finish="length")], "done"),
+        ("Bring an", "Bring an", [], "length"),
+        ("Bring an", "Bring an", [Reply("Take that one.")], "length"),
+        ("Bring an", "Bring an / It is sunny.", [], "length"),
+        ("It is sunny. *So*", "It is sunny. So", [], "length"),
+    ],
+)
+def test_the_choices_count_that_the_agent_answers_with(read, order, cut, reply, later, expected):
+    both = read(list(order([("It is sunny.", "stop"), (cut, "length")])))
+    assert play(reply, both, *later).turn.stop == expected
+
+
+@pytest.mark.parametrize("finish", ["error", "weird"])
+@pytest.mark.parametrize("reply", ["It is sunny.", "Bring an"])
+def test_a_choice_with_an_unknown_ending_matters_only_if_it_is_used(finish, reply):
+    builder = play(reply, from_chat([("It is sunny.", "stop"), ("Bring an", finish)]))
+    assert ("stop" in builder.transcript.gaps) == (reply == "Bring an")
+
+
+def test_a_stream_is_cut_short_if_any_choice_is():
+    with pytest.raises(ModelError):
+        from_a_stream([("It is sunny.", "stop"), ("Bring an", None)])
+
+
+def test_a_cut_is_noticed_if_the_server_numbers_its_chunks_as_choices():
+    pieces = [("Bring", None), (" an", None), ("", "length")]
+    assert play("Bring an", from_chat(pieces)).turn.stop == "length"
