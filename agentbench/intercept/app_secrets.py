@@ -82,10 +82,10 @@ def _read_secrets_folder(read: Function, source: Any) -> Any:
     return secrets
 
 
-def _read_netrc(read: Function, file: Any, *args: Any, **kwargs: Any) -> None:
+def _read_netrc(read: Function, parsed: Any, /, *args: Any, **kwargs: Any) -> None:
     """Learn every entry, but no plain word, since requests reads the whole file whatever it asks for."""
-    read(file, *args, **kwargs)
-    for login, _, password in file.hosts.values():
+    read(parsed, *args, **kwargs)
+    for login, _, password in parsed.hosts.values():
         if password and (len(password) > _LONGEST_WORD or not password.isalpha()):
             _redactor.learn(password)
         if looks_random(login):  # Some services take a token as the login.

@@ -104,6 +104,7 @@ def test_a_key_in_netrc_is_known(entry, redactor, tmp_path):
     )
     (file := tmp_path / ".netrc").write_text(lines)
     assert KEY in netrc.netrc(file).hosts["crm.example"]
+    assert KEY in netrc.netrc(file=file).hosts["crm.example"]
     rest = "regularly service1 x-oauth-basic sunshine"
     assert redactor.text(f"{KEY} {rest}") == f"<redacted:credential> {rest}"
 
