@@ -17,8 +17,7 @@ class Choice(NamedTuple):
 
 def choices_of(reply: Reply, stop: Stop) -> list[Choice]:
     """List a reply's choices, given what stopped the first."""
-    first = Choice(reply.text, stop, reply.unread[0] if reply.unread and not reply.finish else None)
-    return [first, *(choices_of(other, other.stop or "done")[0] for other in reply.other_choices)]
+    return [_choice(reply, stop), *(_choice(other, other.stop or "done") for other in reply.other_choices)]
 
 
 def mark_answers(turn: Turn, answers: Sequence[tuple[str | None, str]], next_round: int) -> None:
@@ -65,6 +64,10 @@ def unread_ending_of(turn: Turn, choices: Mapping[int, Sequence[Choice]]) -> str
     """Say what keeps the ending of the model's last reply from being known, if anything does."""
     last = _chosen(choices[max(choices)], turn.reply or "") if choices else ()
     return next((choice.unread_ending for choice in last if choice.unread_ending), None)
+
+
+def _choice(reply: Reply, stop: Stop) -> Choice:
+    return Choice(reply.text, stop, reply.unread[0] if reply.unread and not reply.finish else None)
 
 
 def _chosen(choices: Sequence[Choice], reply: str) -> Sequence[Choice]:

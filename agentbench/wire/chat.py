@@ -74,7 +74,7 @@ def _read_body(body: Json) -> Reply:
         body.get("model"),
         usage=RawUsage({"usage": usage, "service_tier": body.get("service_tier")}, "openai", "chat"),
     )
-    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail.
+    _set_finish(reply, finish)
     if isinstance(content := said.get("content"), list):
         parts.check_parts(reply, content, "thinking")
     if not _MESSAGE_FIELDS.issuperset(said):
@@ -89,8 +89,12 @@ def _read_other_choice(choice: Json) -> Reply:
     """Read a choice after the first. One that broke off fails no request, since the agent may not use it."""
     said, finish = choice.get("message") or {}, choice.get("finish_reason")
     reply = Reply(parts.text_of(said.get("content") or ""))
-    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)
+    _set_finish(reply, finish)
     return reply
+
+
+def _set_finish(reply: Reply, reason: Any) -> None:
+    parts.set_finish(reply, reason and str(reason).partition(":")[0], _FINISHES)  # Gemini adds a detail.
 
 
 def _read_other_fields(reply: Reply, said: Json) -> None:
