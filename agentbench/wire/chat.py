@@ -66,19 +66,14 @@ def _read_body(body: Json) -> Reply:
     if finish in _BROKEN_OFF or choice.get("error"):
         raise failures.server_error(choice.get("error") or f"its finish reason is `{finish}`")
     said, usage = choice["message"], body.get("usage") or {}
-    text = said.get("content") or said.get("refusal") or (said.get("audio") or {}).get("transcript")
     reply = Reply(
-        parts.text_of(text or ""),
+        _text_of(said),
         [_read_call(position, call) for position, call in enumerate(parts.calls_in(said))],
         *parts.tokens(usage.get("prompt_tokens"), usage.get("completion_tokens"), usage.get("total_tokens")),
         body.get("model"),
         usage=RawUsage({"usage": usage, "service_tier": body.get("service_tier")}, "openai", "chat"),
     )
-    _set_finish(reply, finish)
-    if isinstance(content := said.get("content"), list):
-        parts.check_parts(reply, content, "thinking")
-    if not _MESSAGE_FIELDS.issuperset(said):
-        _read_other_fields(reply, said)
+    _read_details(reply, said, finish)
     reply.other_choices = list(map(_read_other_choice, others))
     if any(parts.calls_in(other.get("message") or {}) for other in others):
         reply.unread.append("calls in a choice other than the first")
@@ -87,14 +82,24 @@ def _read_body(body: Json) -> Reply:
 
 def _read_other_choice(choice: Json) -> Reply:
     """Read a choice after the first. One that broke off fails no request, since the agent may not use it."""
-    said, finish = choice.get("message") or {}, choice.get("finish_reason")
-    reply = Reply(parts.text_of(said.get("content") or ""))
-    _set_finish(reply, finish)
+    said = choice.get("message") or {}
+    reply = Reply(_text_of(said))
+    _read_details(reply, said, choice.get("finish_reason"))
     return reply
 
 
-def _set_finish(reply: Reply, reason: Any) -> None:
-    parts.set_finish(reply, reason and str(reason).partition(":")[0], _FINISHES)  # Gemini adds a detail.
+def _text_of(said: Json) -> str:
+    text = said.get("content") or said.get("refusal") or (said.get("audio") or {}).get("transcript")
+    return parts.text_of(text or "")
+
+
+def _read_details(reply: Reply, said: Json, finish: Any) -> None:
+    """Read how a choice ended, and what its message holds besides text and calls."""
+    parts.set_finish(reply, finish and str(finish).partition(":")[0], _FINISHES)  # Gemini adds a detail.
+    if isinstance(content := said.get("content"), list):
+        parts.check_parts(reply, content, "thinking")
+    if not _MESSAGE_FIELDS.issuperset(said):
+        _read_other_fields(reply, said)
 
 
 def _read_other_fields(reply: Reply, said: Json) -> None:

@@ -92,6 +92,22 @@ def test_a_choice_with_an_unknown_ending_matters_only_if_it_is_used(finish, repl
     assert ("stop" in builder.transcript.gaps) == (reply == "Bring an")
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(("reply", "expected"), [("It is sunny.", "done"), ("Other words", "filtered")])
+def test_a_refused_choice_counts_in_any_position(order, reply, expected):
+    messages = order([{"content": "It is sunny."}, {"content": None, "refusal": "Other words"}])
+    body = {"choices": [{"message": message, "finish_reason": "stop"} for message in messages]}
+    assert play(reply, chat.read_reply(Response(200, body))).turn.stop == expected
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(("reply", "expected"), [("It is sunny.", "done"), ("Bring an", "length")])
+def test_a_spoken_choice_counts_in_any_position(order, reply, expected):
+    spoken = order([("It is sunny.", "stop"), ("Bring an", "length")])
+    each = [{"message": {"audio": {"transcript": text}}, "finish_reason": end} for text, end in spoken]
+    assert play(reply, chat.read_reply(Response(200, {"choices": each}))).turn.stop == expected
+
+
 def test_a_stream_is_cut_short_if_any_choice_is():
     with pytest.raises(ModelError):
         from_a_stream([("It is sunny.", "stop"), ("Bring an", None)])
