@@ -42,6 +42,12 @@ def redactor():
         ("APP", '{"env": {"STRIPE_KEY": "Ab3dEf6hIjKl"}}', "Ab3dEf6hIjKl"),
         ("APP", '{"api_keys": {"crm": "Ab3dEf6hIjKl"}}', "Ab3dEf6hIjKl"),
         ("APP", '{"tokens": ["Ab3dEf6hIjKl"]}', "Ab3dEf6hIjKl"),
+        ("APP", '{"db_pass": "Ab3dEf6hIjKl"}', "Ab3dEf6hIjKl"),
+        ("DATABASE", '{"user": "app", "pass": "correct-horse"}', "correct-horse"),
+        ("DATABASE", '{"db_pass": "correct-horse"}', "correct-horse"),
+        ("DATABASE", '{"password": "/xK29/sk3mz"}', "/xK29/sk3mz"),
+        ("DATABASE", '{"dbPwd": "correct-horse"}', "correct-horse"),
+        ("DATABASE", '{"passwords": ["correct-horse"]}', "correct-horse"),
         ("DATABASE", '{"username": "app", "password": "correct-horse"}', "correct-horse"),
         ("ACCOUNT", '{"private_key": "-----BEGIN\\nAb3dEf6hIjKl\\n"}', "-----BEGIN\nAb3dEf6hIjKl"),
         ("ACCOUNT", '{"private_key": "-----BEGIN\nAb3dEf6hIjKl\n"}', "-----BEGIN\nAb3dEf6hIjKl"),
@@ -55,6 +61,7 @@ def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
 def test_the_other_values_of_a_variable_in_json_stay():
     settings = {"key": "customers_v2", "model": "gpt-4o-2024-08-06", "sort_key": "Ab3dEf6hIjKl"}
     settings |= {"api_key": "Your API key", "password": "Your password", "credentials": "same-origin"}
+    settings |= {"bypass": "maintenance", "PWD": "/srv/shop/app"}
     assert Redactor({"APP": json.dumps(settings)}).data(settings) == settings
 
 

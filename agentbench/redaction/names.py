@@ -28,6 +28,7 @@ _FIELD = (
     r"|(api|access|refresh|id|auth|bearer|session|security|private|oauth|bot|user|app|csrf)_?token)$"
     r"|(secret|passw(or)?d|apikey|^pass)$"
 )
+_PASSWORD = r"passw(or)?d$|(^|_)(pass|pwd)$"
 _CURSOR = (
     r"(page|next|prev|previous|resume|continuation|cursor|sync|pagination|idempotency|partition|sort|public)_"
 )
@@ -95,13 +96,18 @@ def _secrets_in_json(text: str) -> Iterator[str]:
     """Yield the passwords, and the random texts under a secret's name. Other texts may be labels."""
     with suppress(ValueError, RecursionError):
         for path, value in leaves(json.loads(text, strict=False)):  # dotenv turns `\n` into a line break.
-            names = [snake(key).removesuffix("s") for key in path if isinstance(key, str)]
+            names = [_singular(snake(key)) for key in path if isinstance(key, str)]
             if not (names and isinstance(value, str)):
                 continue
-            is_password = re.search(r"passw(or)?d$", names[-1]) and " " not in value
+            is_password = re.search(_PASSWORD, names[-1]) and " " not in value
+            is_folder = names[-1] == "pwd" and re.fullmatch(_PATH, value)
             is_named = is_credential(names[-1], value) or any(map(_names_a_secret, names))
-            if is_password or (is_named and looks_random(value)):
+            if (is_password and not is_folder) or (is_named and looks_random(value)):
                 yield value.strip().removeprefix("Bearer ")
+
+
+def _singular(name: str) -> str:
+    return name if name.endswith("ss") else name.removesuffix("s")
 
 
 def password_in(userinfo: re.Match[str]) -> str:
