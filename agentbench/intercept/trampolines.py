@@ -4,7 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable
 from functools import cache, partial
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary, WeakSet
 Hook = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
 _PLACEHOLDER = "<hook>"
+_CALLEE = f"{_PLACEHOLDER!r}.__call__"
 
 # A trampoline is of the same kind as its function, since frameworks ask for that.
 _ASYNC_YIELD_FROM = """_items = {call}
@@ -63,8 +64,24 @@ def swap_code(
         return body(args, kwargs)
 
     code = function.__code__
-    trampoline = _compiled(_source(code, any_keywords), code.co_filename)
-    function.__code__ = trampoline.replace(
+    function.__code__ = _trampoline(code, _source(code, _CALLEE, any_keywords), call)
+
+
+def diverted_code(function: FunctionType, hook: Hook) -> CodeType:
+    """Return code that calls `hook` in place of this local function's code, whichever closure it gets."""
+    code = function.__code__
+
+    def bind(closure: tuple[CellType, ...] | None) -> Callable[..., Any]:
+        original = FunctionType(code, function.__globals__, closure=closure)
+        return lambda *args, **kwargs: hook(original, args, kwargs)
+
+    closure = f"(lambda: ({', '.join(code.co_freevars)})).__closure__"
+    return _trampoline(code, _source(code, f"{_CALLEE}({closure})", doc=function.__doc__), bind)
+
+
+def _trampoline(code: CodeType, source: str, call: Callable[..., Any]) -> CodeType:
+    trampoline = _compiled(source, code.co_filename)
+    return trampoline.replace(
         co_consts=tuple(call if constant == _PLACEHOLDER else constant for constant in trampoline.co_consts),
         co_name=code.co_name,
         co_qualname=code.co_qualname,
@@ -82,7 +99,7 @@ def _compiled(source: str, file: str) -> CodeType:
     return trampoline
 
 
-def _source(code: CodeType, any_keywords: bool) -> str:
+def _source(code: CodeType, callee: str, any_keywords: bool = False, doc: str | None = None) -> str:
     """Write a function with the same parameters and free variables. Defaults are not part of the code."""
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
@@ -95,8 +112,8 @@ def _source(code: CodeType, any_keywords: bool) -> str:
     arguments = [*positional, *rest, *(f"{name}={name}" for name in keywords), *others]
     define, body = _KINDS[code.co_flags & sum(_KINDS)]
     free = ", ".join(code.co_freevars)
-    call = f"{_PLACEHOLDER!r}.__call__({', '.join(arguments)})"
-    body = (f"nonlocal {free}; " if free else "") + body.format(call=call)
+    call = f"{callee}({', '.join(arguments)})"
+    body = f"{doc!r}; " + (f"nonlocal {free}; " if free else "") + body.format(call=call)
     return f"def outer({free}):\n {define} trampoline({', '.join(parameters)}):\n  {body}"
 
 

@@ -20,6 +20,7 @@ class Namesakes:
     def __init__(self) -> None:
         self._functions: defaultdict[str, list[FunctionType]] = defaultdict(list)
         self._nested: defaultdict[str, list[CodeType]] = defaultdict(list)  # defined inside of a function
+        self._outer_names: defaultdict[str, set[str]] = defaultdict(set)  # of the functions around those
         self._modules: set[ModuleType] = set()
         self._similar: dict[tuple[str, frozenset[str]], list[FunctionType]] = {}
 
@@ -34,6 +35,10 @@ class Namesakes:
             made = [each for each in gc.get_referrers(*self._nested[name]) if type(each) is FunctionType]
             return list(dict.fromkeys(found + made))
         return found
+
+    def defining(self, name: str) -> list[FunctionType]:
+        """Return the functions in which a local function of this name may be defined."""
+        return [function for outer in self._outer_names.get(name, ()) for function in self.named(outer)]
 
     def similar(self, name: str, parameters: frozenset[str]) -> list[FunctionType]:
         """Return the functions that have these parameters, or this name within their own or their class's."""
@@ -76,11 +81,12 @@ class Namesakes:
             return ()
         return gc.get_referents(value)
 
-    def _add_nested(self, code: CodeType) -> None:
+    def _add_nested(self, code: CodeType, *outer_names: str) -> None:
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 self._nested[inner.co_name].append(inner)
-                self._add_nested(inner)
+                self._outer_names[inner.co_name].update([code.co_name, *outer_names])
+                self._add_nested(inner, code.co_name, *outer_names)
 
 
 def _letters(name: str) -> str:

@@ -15,7 +15,7 @@ from agentbench.agents.watching.text_calls import is_called_in
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
 from agentbench.channels.sent_results import value_of
-from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch
+from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch, watch_local
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.values import as_list
 from agentbench.wire import ToolCall
@@ -34,6 +34,7 @@ class OpenCalls:
         self.changed_by: dict[str, FunctionType] = {}
         self.handlers = Handlers(channel, hook)
         self._named: set[str] = set()  # the listed tools that a reply of this turn has called through text
+        self._local_names: set[str] = set()  # the tools of this turn whose new closures are watched
         self._undo: list[Callable[[], None]] = []
 
     def follow(self, event: events.ConversationEvent) -> None:
@@ -55,9 +56,10 @@ class OpenCalls:
                     self._channel.report(events.CallFailed(call, Evidence.INFERENCE, error))
 
     def end_turn(self) -> None:
-        """Report what the handlers raised, and undo the patches that notice wrong arguments."""
+        """Report what the handlers raised, and undo the patches that last for a turn."""
         self.handlers.end_turn()
         self._named.clear()
+        self._local_names.clear()
         while self._undo:
             self._undo.pop()()
 
@@ -127,6 +129,15 @@ class OpenCalls:
         for function in functions:
             if watch(function, self._hook) and not can_take(function, call):
                 self._undo.append(see_bad_calls(function, partial(self._on_bad_call, function)))
+        self._watch_new_closures(call.name)
+
+    def _watch_new_closures(self, name: str) -> None:
+        """Watch a tool that does not exist yet, since the agent defines it anew for each call."""
+        if name in self._local_names or any(tool.name == name for tool in self._listed):
+            return
+        if outer_functions := namesakes.defining(name):
+            self._local_names.add(name)
+            self._undo.append(watch_local(name, outer_functions, self._hook))
 
     def _functions_for(self, call: Call) -> list[FunctionType]:
         listed = [tool.layers[-1].function for tool in self._listed if tool.name == call.name]
