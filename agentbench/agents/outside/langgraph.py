@@ -71,6 +71,8 @@ class _GraphSession:
         interrupts = state.get("__interrupt__", ())
         next_nodes = (await self._graph.aget_state(_CONFIG)).next if self._remembers else ()
         if not (interrupts or next_nodes):
+            if answer.said and not _is_answer(new[-1]):
+                _report_unknown_reply("the graph added another message after the assistant's last answer")
             return answer if answer.text or answer.said else _other_answer(state, new)
         self._pause = GraphPause(self._graph, _CONFIG, interrupts, next_nodes, converted)
         return self._pause.announce(answer.text)
@@ -101,14 +103,22 @@ def _other_answer(state: dict[str, Any], new: list[Any]) -> Answer:
     if new and new[-1].type == "human":
         return Answer(str(new[-1].text))
     keys = [key for key, value in state.items() if value and key != "messages"]
-    if keys and not new and (channel := observed_channel()):
-        reason = f"the graph added no message, and its answer may be in `{'` or `'.join(keys)}`"
-        channel.report(NotSeen(["reply"], reason, _WRAP_HINT))
+    if keys and not new:
+        _report_unknown_reply(f"the graph added no message, and its answer may be in `{'` or `'.join(keys)}`")
     return Answer("")
 
 
+def _report_unknown_reply(reason: str) -> None:
+    if channel := observed_channel():
+        channel.report(NotSeen(["reply"], reason, _WRAP_HINT))
+
+
+def _is_answer(message: Any) -> bool:
+    return bool(message.type == "ai" and not message.tool_calls)
+
+
 def _answer(state: dict[str, Any], new: list[Any]) -> Answer:
-    said = [(None, str(message.text)) for message in new if message.type == "ai" and not message.tool_calls]
+    said = [(None, str(message.text)) for message in new if _is_answer(message)]
     if state.get("structured_response") is not None:
         return Answer(text_of(state["structured_response"]))
     if new and new[-1].type == "tool":  # one with `return_direct`

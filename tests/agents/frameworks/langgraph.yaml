@@ -60,6 +60,21 @@ cases:
     agent: {python: "langgraph_app.py:elsewhere"}
     user: Go.
     expect: {reply: {$not: {$contains: "42"}}}
+  - name: an answer that a node's text follows may not be the reply
+    tags: [error]
+    agent: {python: "langgraph_app.py:apologizing"}
+    user: Go.
+    expect: {reply: A draft.}
+  - name: nor may one that a system message follows
+    tags: [error]
+    agent: {python: "langgraph_app.py:noting"}
+    user: Go.
+    expect: {reply: A draft.}
+  - name: a node's text between two answers leaves the reply known
+    tags: [passed]
+    agent: {python: "langgraph_app.py:revising"}
+    user: Go.
+    expect: {reply: Yes.}
   - name: a model that cannot be seen
     tags: [error]
     agent: {python: "langgraph_app.py:unseen"}

@@ -56,6 +56,9 @@ echo = one_node(lambda state: {"messages": [state["messages"][-1] | {"role": "as
 texts = one_node(lambda state: {"messages": ["Closed."]})
 mute = one_node(lambda state: {}, Converted)
 elsewhere = one_node(lambda state: {"answer": "The code is 42."})
+apologizing = one_node(lambda state: {"messages": [("ai", "A draft."), "Sorry, that failed."]}, Converted)
+noting = one_node(lambda state: {"messages": [("ai", "A draft."), ("system", "It failed.")]}, Converted)
+revising = one_node(lambda state: {"messages": [("ai", "A draft."), "Shorter.", ("ai", "Yes.")]}, Converted)
 
 
 def spend(coins: int, runtime: ToolRuntime[Purse]) -> str:
