@@ -84,7 +84,7 @@ def _read_other_choice(choice: Json) -> Reply:
     """Read a choice after the first. One that broke off fails no request, since the agent may not use it."""
     said = choice.get("message") or {}
     reply = Reply(_text_of(said))
-    _read_details(reply, said, choice.get("finish_reason"))
+    _read_details(reply, said, "error" if choice.get("error") else choice.get("finish_reason"))
     return reply
 
 

@@ -108,6 +108,14 @@ def test_a_spoken_choice_counts_in_any_position(order, reply, expected):
     assert play(reply, chat.read_reply(Response(200, {"choices": each}))).turn.stop == expected
 
 
+@pytest.mark.parametrize("reply", ["It is sunny.", "Bring an"])
+def test_a_choice_with_an_error_matters_only_if_it_is_used(reply):
+    whole = {"message": {"content": "It is sunny."}, "finish_reason": "stop"}
+    broken = {"message": {"content": "Bring an"}, "error": {"message": "Overloaded"}}
+    builder = play(reply, chat.read_reply(Response(200, {"choices": [whole, broken]})))
+    assert ("stop" in builder.transcript.gaps) == (reply == "Bring an")
+
+
 def test_a_stream_is_cut_short_if_any_choice_is():
     with pytest.raises(ModelError):
         from_a_stream([("It is sunny.", "stop"), ("Bring an", None)])
