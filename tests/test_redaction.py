@@ -46,6 +46,8 @@ def redactor():
         ("DATABASE", '{"user": "app", "pass": "correct-horse"}', "correct-horse"),
         ("DATABASE", '{"db_pass": "correct-horse"}', "correct-horse"),
         ("DATABASE", '{"password": "/xK29/sk3mz"}', "/xK29/sk3mz"),
+        ("DATABASE", '{"pwd": "/xK29/sk3mz"}', "/xK29/sk3mz"),
+        ("DATABASE", '{"dbpass": "correct-horse"}', "correct-horse"),
         ("DATABASE", '{"dbPwd": "correct-horse"}', "correct-horse"),
         ("DATABASE", '{"passwords": ["correct-horse"]}', "correct-horse"),
         ("DATABASE", '{"username": "app", "password": "correct-horse"}', "correct-horse"),
@@ -61,7 +63,7 @@ def test_a_secret_variable_is_replaced_by_its_name(name, value, secret):
 def test_the_other_values_of_a_variable_in_json_stay():
     settings = {"key": "customers_v2", "model": "gpt-4o-2024-08-06", "sort_key": "Ab3dEf6hIjKl"}
     settings |= {"api_key": "Your API key", "password": "Your password", "credentials": "same-origin"}
-    settings |= {"bypass": "maintenance", "PWD": "/srv/shop/app"}
+    settings |= {"bypass": "maintenance", "PWD": "/workspace", "first_pass": "summarize"}
     assert Redactor({"APP": json.dumps(settings)}).data(settings) == settings
 
 

@@ -28,7 +28,8 @@ _FIELD = (
     r"|(api|access|refresh|id|auth|bearer|session|security|private|oauth|bot|user|app|csrf)_?token)$"
     r"|(secret|passw(or)?d|apikey|^pass)$"
 )
-_PASSWORD = r"passw(or)?d$|(^|_)(pass|pwd)$"
+_PASSWORD = r"passw(or)?d$|(^|_|db)(pass|pwd)$"
+_NOT_A_PASSWORD = r"(^|_)(first|second|third|last|final|next|single|multi|on|if|must)_pass$"
 _CURSOR = (
     r"(page|next|prev|previous|resume|continuation|cursor|sync|pagination|idempotency|partition|sort|public)_"
 )
@@ -99,11 +100,16 @@ def _secrets_in_json(text: str) -> Iterator[str]:
             names = [_singular(snake(key)) for key in path if isinstance(key, str)]
             if not (names and isinstance(value, str)):
                 continue
-            is_password = re.search(_PASSWORD, names[-1]) and " " not in value
-            is_folder = names[-1] == "pwd" and re.fullmatch(_PATH, value)
             is_named = is_credential(names[-1], value) or any(map(_names_a_secret, names))
-            if (is_password and not is_folder) or (is_named and looks_random(value)):
+            if _is_password(names[-1], value) or (is_named and looks_random(value)):
                 yield value.strip().removeprefix("Bearer ")
+
+
+def _is_password(name: str, value: str) -> bool:
+    is_folder = name == "pwd" and value.startswith("/") and value.islower()
+    return bool(re.search(_PASSWORD, name)) and not (
+        is_folder or " " in value or re.search(_NOT_A_PASSWORD, name)
+    )
 
 
 def _singular(name: str) -> str:
