@@ -102,6 +102,8 @@ def _other_answer(state: dict[str, Any], new: list[Any]) -> Answer:
     """Find the reply of a graph that added no assistant's message. A node's plain text becomes a user's."""
     if new and new[-1].type == "human":
         return Answer(str(new[-1].text))
+    if new and new[-1].type not in ("ai", "tool"):
+        _report_unknown_reply(f"the graph's last message is a `{type(new[-1]).__name__}`")
     keys = [key for key, value in state.items() if value and key != "messages"]
     if keys and not new:
         _report_unknown_reply(f"the graph added no message, and its answer may be in `{'` or `'.join(keys)}`")
@@ -114,7 +116,8 @@ def _report_unknown_reply(reason: str) -> None:
 
 
 def _is_answer(message: Any) -> bool:
-    return bool(message.type == "ai" and not message.tool_calls)
+    is_assistants = message.type in ("ai", "AIMessageChunk") or getattr(message, "role", "") == "assistant"
+    return is_assistants and not getattr(message, "tool_calls", None)
 
 
 def _answer(state: dict[str, Any], new: list[Any]) -> Answer:

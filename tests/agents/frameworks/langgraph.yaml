@@ -75,6 +75,21 @@ cases:
     agent: {python: "langgraph_app.py:revising"}
     user: Go.
     expect: {reply: Yes.}
+  - name: a system message alone is no empty reply
+    tags: [error]
+    agent: {python: "langgraph_app.py:instructing"}
+    user: Go.
+    expect: {reply: {$not: {$contains: "42"}}}
+  - name: the sum of a stream's chunks is a reply
+    tags: [passed]
+    agent: {python: "langgraph_app.py:streamed"}
+    user: Go.
+    expect: {reply: Yes.}
+  - name: a generic message of the assistant is a reply
+    tags: [passed]
+    agent: {python: "langgraph_app.py:generic"}
+    user: Go.
+    expect: {reply: Yes.}
   - name: a model that cannot be seen
     tags: [error]
     agent: {python: "langgraph_app.py:unseen"}

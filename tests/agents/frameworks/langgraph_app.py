@@ -6,7 +6,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessageChunk, ChatMessage, ToolMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
@@ -58,6 +58,9 @@ mute = one_node(lambda state: {}, Converted)
 elsewhere = one_node(lambda state: {"answer": "The code is 42."})
 apologizing = one_node(lambda state: {"messages": [("ai", "A draft."), "Sorry, that failed."]}, Converted)
 noting = one_node(lambda state: {"messages": [("ai", "A draft."), ("system", "It failed.")]}, Converted)
+instructing = one_node(lambda state: {"messages": [("system", "The code is 42.")]})
+streamed = one_node(lambda state: {"messages": [AIMessageChunk("Y") + AIMessageChunk("es.")]})
+generic = one_node(lambda state: {"messages": [ChatMessage("Yes.", role="assistant")]})
 revising = one_node(lambda state: {"messages": [("ai", "A draft."), "Shorter.", ("ai", "Yes.")]}, Converted)
 
 
