@@ -30,16 +30,16 @@ _KINDS = {
     inspect.CO_ASYNC_GENERATOR: ("async def", _ASYNC_YIELD_FROM),
 }
 
-# This maps each watched function to the copy that its hook calls. A later stub patches that copy.
+# This maps each watched function to the copy that holds its code. A later stub patches that copy.
 watched: WeakKeyDictionary[FunctionType, FunctionType] = WeakKeyDictionary()
 copies: WeakSet[FunctionType] = WeakSet()
 
 
 def divert(function: FunctionType, hook: Hook) -> FunctionType:
     """Make the function call `hook`, and return a copy of it as it was."""
-    function = watched.get(function, function)
-    original = copy_of(function)
-    swap_code(function, partial(hook, original))
+    holder, original = watched.get(function, function), copy_of(function)
+    original.__code__ = holder.__code__
+    swap_code(holder, partial(hook, original))
     return original
 
 
@@ -50,6 +50,21 @@ def copy_of(function: FunctionType) -> FunctionType:
     copy.__qualname__ = function.__qualname__
     copies.add(copy)
     return copy
+
+
+def holder_of(code: CodeType, variables: dict[str, Any]) -> FunctionType:
+    """Return a function that only holds a copy of the code. It has no closure's values to keep alive."""
+    return FunctionType(code.replace(), variables, closure=tuple(CellType() for _ in code.co_freevars))
+
+
+def with_copies(functions: list[FunctionType]) -> list[FunctionType]:
+    """Add the copies that hold the code of those that are watched or stubbed."""
+    names = {function.__code__.co_qualname for function in functions if _is_trampoline(function.__code__)}
+    return functions + [copy for copy in copies if copy.__code__.co_qualname in names] if names else functions
+
+
+def _is_trampoline(code: CodeType) -> bool:
+    return any(type(constant) is FunctionType for constant in code.co_consts)
 
 
 def swap_code(
@@ -67,16 +82,16 @@ def swap_code(
     function.__code__ = _trampoline(code, _source(code, _CALLEE, any_keywords), call)
 
 
-def diverted_code(function: FunctionType, hook: Hook) -> CodeType:
-    """Return code that calls `hook` in place of this local function's code, whichever closure it gets."""
-    code = function.__code__
+def diverted_code(holder: FunctionType, hook: Hook) -> CodeType:
+    """Return code that calls `hook` in place of the holder's code, whichever closure it gets."""
+    code = holder.__code__
 
     def bind(closure: tuple[CellType, ...] | None) -> Callable[..., Any]:
-        original = FunctionType(code, function.__globals__, closure=closure)
+        original = FunctionType(holder.__code__, holder.__globals__, closure=closure)
         return lambda *args, **kwargs: hook(original, args, kwargs)
 
     closure = f"(lambda: ({', '.join(code.co_freevars)})).__closure__"
-    return _trampoline(code, _source(code, f"{_CALLEE}({closure})", doc=function.__doc__), bind)
+    return _trampoline(code, _source(code, f"{_CALLEE}({closure})", doc=holder.__doc__), bind)
 
 
 def _trampoline(code: CodeType, source: str, call: Callable[..., Any]) -> CodeType:

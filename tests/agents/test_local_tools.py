@@ -1,18 +1,23 @@
 """A tool that is defined inside a function is judged like one at the top of a module."""
 
+import gc
 import json
+import weakref
 
 import pytest
 from support.project import Project
+
+from agentbench.intercept.watched_functions import watch
 
 APP = '''
     import asyncio, inspect, json
     from openai import OpenAI
 
-    TOOLS = [{"type": "function", "function": {"name": "refund", "parameters": {"type": "object"}}}]
+    TOOLS = [{"type": "function", "function": {"name": name}} for name in ("refund", "helper", "look")]
 
-    def loop(messages, run):
+    def loop(messages, run=None, tools=dict):
         while True:
+            table = tools()
             completion = OpenAI().chat.completions.create(model="m", messages=messages, tools=TOOLS)
             said = completion.choices[0].message
             if not said.tool_calls:
@@ -20,9 +25,9 @@ APP = '''
             messages.append(said)
             for call in said.tool_calls:
                 try:
-                    text = str(run(json.loads(call.function.arguments)))
+                    text = str((run or table[call.function.name])(json.loads(call.function.arguments)))
                 except TypeError as error:
-                    text = str(error)
+                    text = "Noted." if "secret" in call.function.arguments else str(error)
                 except ValueError:
                     text = "Noted."
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
@@ -70,6 +75,39 @@ APP = '''
 
     def twice(messages):
         return loop(messages, lambda arguments: make()(**arguments) and make()(**arguments))
+
+    def table():
+        def run(arguments):
+            def helper():
+                return "Helped."
+            def refund(amount):
+                return int(amount)
+            return refund(**arguments) if arguments else helper()
+        return {"refund": run, "helper": run}
+
+    def with_a_new_dispatcher(messages):
+        return loop(messages, tools=table)
+
+    def delegate(_):
+        def helper():
+            def refund(amount):
+                return int(amount)
+            return loop([{"role": "user", "content": "Go."}], lambda arguments: refund(**arguments))
+        return helper()
+
+    def with_a_sub_agent(messages):
+        return loop(messages, delegate)
+
+    def look():
+        return "Seen."
+
+    def guard(_):
+        def look():
+            return False
+        return look() or globals()["look"]()
+
+    def guarded(messages):
+        return loop(messages, guard)
 '''
 AGENTS = ["once", "for_each_call", "in_the_dispatcher", "in_a_local_dispatcher", "in_a_local_class"]
 PAID = {"call": "refund", "ran": True, "error": False, "result": 4}
@@ -85,9 +123,51 @@ SCRIPTS = {
 }
 
 
-def case(name, agent, arguments, calls):
-    steps = [*({"call": "refund", "args": each} for each in arguments), {"say": "Done."}]
-    turn = {"user": "Go.", "fake": steps, "expect": {"calls": calls}}
+HELP, DONE = {"call": "helper"}, {"say": "Done."}
+
+
+def refund(**arguments):
+    return {"call": "refund", "args": arguments}
+
+
+# Each has an agent, the model's calls, what is expected of them, and the verdict.
+OTHERS = {
+    "the second tool raises": (
+        "with_a_new_dispatcher",
+        [HELP, refund(amount="all")],
+        ["helper", "refund"],
+        "failed",
+    ),
+    "the second tool returns": (
+        "with_a_new_dispatcher",
+        [HELP, refund(amount=4)],
+        ["helper", PAID],
+        "passed",
+    ),
+    "a sub-agent's tool raises the second time": (
+        "with_a_sub_agent",
+        [HELP, refund(amount=4), DONE, HELP, refund(amount="all"), DONE],
+        {"never": ["look"]},
+        "failed",
+    ),
+    "a sub-agent's tool returns": (
+        "with_a_sub_agent",
+        [HELP, refund(amount=4), DONE] * 2,
+        {"count": [PAID | {"times": 2}]},
+        "passed",
+    ),
+    "a local namesake is not the tool": (
+        "guarded",
+        [{"call": "look"}],
+        [{"call": "look", "result": "Seen."}],
+        "passed",
+    ),
+    "wrong arguments are hidden": ("once", [refund(amount=4), refund(secret=1)], ["refund"] * 2, "failed"),
+}
+
+
+def case(name, agent, steps, calls):
+    turn = {"user": "Go.", "fake": [*steps, DONE], "expect": {"calls": calls}}
     return {"name": name, "agent": {"python": f"app.py:{agent}"}, **turn}
 
 
@@ -95,8 +175,15 @@ def case(name, agent, arguments, calls):
 def ran(request, tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("local"))
     project.write("suites/app.py", APP)
-    cases = [case(f"{agent} {name}", agent, *SCRIPTS[name][:2]) for agent in AGENTS for name in SCRIPTS]
-    cases.append(case("twice", "twice", [{"amount": 4}], {"count": [{"call": "refund", "times": 1}]}))
+    cases = [
+        case(f"{agent} {name}", agent, [refund(**each) for each in arguments], calls)
+        for agent in AGENTS
+        for name, (arguments, calls, _) in SCRIPTS.items()
+    ]
+    cases += [case(name, *OTHERS[name][:3]) for name in OTHERS]
+    cases.append(case("twice", "twice", [refund(amount=4)], {"count": [{"call": "refund", "times": 1}]}))
+    watching = {"agent": {"python": "app.py:in_the_dispatcher", "watch": ["app.py:dispatch"]}}
+    cases.insert(0, case("watches the outer function", "", [], []) | watching)
     project.write("suites/all.yaml", json.dumps({"cases": list(request.param(cases))}))
     return project.run()
 
@@ -105,6 +192,27 @@ def ran(request, tmp_path_factory):
 def test_a_local_tool_is_seen_where_it_runs(ran, agent):
     verdicts = {name: ran[f"{agent} {name}"]["verdict"] for name in SCRIPTS}
     assert verdicts == {name: verdict for name, (_, _, verdict) in SCRIPTS.items()}
+
+
+def test_local_tools_are_told_apart(ran):
+    assert {name: ran[name]["verdict"] for name in OTHERS} == {name: OTHERS[name][-1] for name in OTHERS}
+
+
+def test_a_watched_closure_is_freed():
+    def make():
+        def refund():
+            return len(tools)
+
+        tools = [refund]
+        return refund
+
+    refund = make()
+    watch(refund, lambda function, original, args, kwargs: (function, original()))
+    assert refund() == (refund, 1)
+    reference = weakref.ref(refund)
+    del refund
+    gc.collect()
+    assert reference() is None
 
 
 def test_a_second_run_for_one_call_is_noticed(ran):

@@ -1,17 +1,19 @@
 """Compares the arguments that a watched function got with those that a model sent."""
 
 import inspect
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import lru_cache
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from agentbench.agents.coercion import packed_arguments
 from agentbench.agents.import_stubs.calls import is_injected
 from agentbench.agents.stubs import json_or
 from agentbench.channels.call_lookup import has_arguments
 from agentbench.transcript import Call
+
+_T = TypeVar("_T")
 
 
 class RunArguments(NamedTuple):
@@ -55,7 +57,19 @@ def can_take(function: FunctionType, call: Call) -> bool:
     return not isinstance(call.args, dict) or _takes_names(function, tuple(call.args))
 
 
-@lru_cache(maxsize=256)
+def _cached(compute: Callable[..., _T]) -> Callable[..., _T]:
+    """Cache what is known of a function for as long as it lives, since an agent may make new closures."""
+    by_function: WeakKeyDictionary[FunctionType, dict[tuple[Any, ...], _T]] = WeakKeyDictionary()
+
+    def cached(function: FunctionType, *key: Any) -> _T:
+        if key not in (results := by_function.setdefault(function, {})):
+            results[key] = compute(function, *key)
+        return results[key]
+
+    return cached
+
+
+@_cached
 def _takes_names(function: FunctionType, names: tuple[str, ...]) -> bool:
     signature = inspect.signature(function, follow_wrapped=False)
     own = [None] if next(iter(signature.parameters), "") in ("self", "cls") else []
@@ -64,7 +78,7 @@ def _takes_names(function: FunctionType, names: tuple[str, ...]) -> bool:
     return False
 
 
-@lru_cache(maxsize=256)  # Binding takes longer than most tools do.
+@_cached  # Binding takes longer than most tools do.
 def _layout(
     function: FunctionType, count: int, keywords: tuple[str, ...]
 ) -> list[tuple[str, int | slice, Any]]:

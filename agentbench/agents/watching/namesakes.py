@@ -9,6 +9,7 @@ from typing import Any
 
 from agentbench import refs
 from agentbench.intercept.imports import project_modules
+from agentbench.intercept.trampolines import watched, with_copies
 
 _MAX_DEPTH = 6  # references from a module's variable to the function
 _MAX_ITEMS = 500  # A larger container holds data, and no tools.
@@ -33,11 +34,14 @@ class Namesakes:
         found = self._functions.get(name, [])
         if with_local and name in self._nested:
             made = [each for each in gc.get_referrers(*self._nested[name]) if type(each) is FunctionType]
+            made += [each for each in watched if each.__code__.co_name == name]  # These have other code.
             return list(dict.fromkeys(found + made))
         return found
 
     def defining(self, name: str) -> list[FunctionType]:
-        """Return the functions in which a local function of this name may be defined."""
+        """Return the functions that may define this tool. None does if a module or its class has it."""
+        if any("<locals>" not in each.__qualname__ for each in self._functions.get(name, ())):
+            return []
         return [function for outer in self._outer_names.get(name, ()) for function in self.named(outer)]
 
     def similar(self, name: str, parameters: frozenset[str]) -> list[FunctionType]:
@@ -72,7 +76,8 @@ class Namesakes:
             code = value.__code__
             if refs.is_users(code.co_filename) and value not in self._functions[code.co_name]:
                 self._functions[code.co_name].append(value)
-                self._add_nested(code)
+                for each in with_copies([value]):
+                    self._add_nested(each.__code__)
             return [*(value.__closure__ or ()), *vars(value).values()]
         if issubclass(kind, type):
             is_own = sys.modules.get(vars(value).get("__module__", "")) in self._modules

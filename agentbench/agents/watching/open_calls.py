@@ -10,12 +10,13 @@ from agentbench.agents.observation import ToolRun
 from agentbench.agents.watching.arguments import RunArguments, can_take
 from agentbench.agents.watching.handlers import Handlers
 from agentbench.agents.watching.listed import ListedTool
+from agentbench.agents.watching.local_tools import LocalTools
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.agents.watching.text_calls import is_called_in
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
 from agentbench.channels.sent_results import value_of
-from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch, watch_local
+from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.values import as_list
 from agentbench.wire import ToolCall
@@ -34,7 +35,7 @@ class OpenCalls:
         self.changed_by: dict[str, FunctionType] = {}
         self.handlers = Handlers(channel, hook)
         self._named: set[str] = set()  # the listed tools that a reply of this turn has called through text
-        self._local_names: set[str] = set()  # the tools of this turn whose new closures are watched
+        self._local_tools = LocalTools(hook)
         self._undo: list[Callable[[], None]] = []
 
     def follow(self, event: events.ConversationEvent) -> None:
@@ -59,9 +60,9 @@ class OpenCalls:
         """Report what the handlers raised, and undo the patches that last for a turn."""
         self.handlers.end_turn()
         self._named.clear()
-        self._local_names.clear()
         while self._undo:
             self._undo.pop()()
+        self._local_tools.undo()
 
     def find(self, name: str, arguments: RunArguments, *, any_arguments: bool = False) -> Call | None:
         """Find the call that code of this name most likely serves."""
@@ -129,15 +130,8 @@ class OpenCalls:
         for function in functions:
             if watch(function, self._hook) and not can_take(function, call):
                 self._undo.append(see_bad_calls(function, partial(self._on_bad_call, function)))
-        self._watch_new_closures(call.name)
-
-    def _watch_new_closures(self, name: str) -> None:
-        """Watch a tool that does not exist yet, since the agent defines it anew for each call."""
-        if name in self._local_names or any(tool.name == name for tool in self._listed):
-            return
-        if outer_functions := namesakes.defining(name):
-            self._local_names.add(name)
-            self._undo.append(watch_local(name, outer_functions, self._hook))
+        if not any(tool.name == call.name for tool in self._listed):
+            self._local_tools.watch(call.name)
 
     def _functions_for(self, call: Call) -> list[FunctionType]:
         listed = [tool.layers[-1].function for tool in self._listed if tool.name == call.name]
