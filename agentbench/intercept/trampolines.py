@@ -6,10 +6,12 @@ from collections.abc import Callable
 from functools import cache, partial
 from types import CellType, CodeType, FunctionType
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 # A hook is given the function as it was, and the arguments. For an `async def` it returns an awaitable.
 Hook = Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
+# This kind is first given the watched function itself.
+WatchHook = Callable[[FunctionType, FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
 _PLACEHOLDER = "<hook>"
 _CALLEE = f"{_PLACEHOLDER!r}.__call__"
@@ -33,6 +35,21 @@ _KINDS = {
 # This maps each watched function to the copy that holds its code. A later stub patches that copy.
 watched: WeakKeyDictionary[FunctionType, FunctionType] = WeakKeyDictionary()
 copies: WeakSet[FunctionType] = WeakSet()
+# The reverse of `watched`. It is weak, since the collector cannot free a cycle that leads through code.
+_owners: WeakKeyDictionary[FunctionType, ref[FunctionType]] = WeakKeyDictionary()
+
+
+def watch(function: FunctionType, hook: WatchHook) -> bool:
+    """Patch `function` once and permanently. The hook also sees the calls that a stub answers.
+
+    Return False for the copies that patches keep, since their calls are seen already.
+    """
+    if function in watched or function in copies:
+        return function in watched
+    holder = watched[function] = holder_of(function.__code__, function.__globals__)
+    _owners[holder] = ref(function)
+    function.__code__ = diverted_code(holder, hook)
+    return True
 
 
 def divert(function: FunctionType, hook: Hook) -> FunctionType:
@@ -53,8 +70,16 @@ def copy_of(function: FunctionType) -> FunctionType:
 
 
 def holder_of(code: CodeType, variables: dict[str, Any]) -> FunctionType:
-    """Return a function that only holds a copy of the code. It has no closure's values to keep alive."""
-    return FunctionType(code.replace(), variables, closure=tuple(CellType() for _ in code.co_freevars))
+    """Return a function that only holds the code. It has no closure's values to keep alive."""
+    holder = FunctionType(code, variables, closure=tuple(CellType() for _ in code.co_freevars))
+    copies.add(holder)
+    return holder
+
+
+def _owner_of(holder: FunctionType) -> FunctionType:
+    """Return the watched function. A holder that has none stands for itself."""
+    reference = _owners.get(holder)
+    return (reference and reference()) or holder
 
 
 def with_copies(functions: list[FunctionType]) -> list[FunctionType]:
@@ -82,13 +107,13 @@ def swap_code(
     function.__code__ = _trampoline(code, _source(code, _CALLEE, any_keywords), call)
 
 
-def diverted_code(holder: FunctionType, hook: Hook) -> CodeType:
+def diverted_code(holder: FunctionType, hook: WatchHook) -> CodeType:
     """Return code that calls `hook` in place of the holder's code, whichever closure it gets."""
     code = holder.__code__
 
     def bind(closure: tuple[CellType, ...] | None) -> Callable[..., Any]:
         original = FunctionType(holder.__code__, holder.__globals__, closure=closure)
-        return lambda *args, **kwargs: hook(original, args, kwargs)
+        return lambda *args, **kwargs: hook(_owner_of(holder), original, args, kwargs)
 
     closure = f"(lambda: ({', '.join(code.co_freevars)})).__closure__"
     return _trampoline(code, _source(code, f"{_CALLEE}({closure})", doc=holder.__doc__), bind)

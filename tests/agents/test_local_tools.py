@@ -7,13 +7,14 @@ import weakref
 import pytest
 from support.project import Project
 
-from agentbench.intercept.watched_functions import watch
+from agentbench.intercept.trampolines import watch
 
 APP = '''
-    import asyncio, inspect, json
+    import asyncio, inspect, json, threading
     from openai import OpenAI
 
-    TOOLS = [{"type": "function", "function": {"name": name}} for name in ("refund", "helper", "look")]
+    NAMES = "refund", "helper", "look", "charge"
+    TOOLS = [{"type": "function", "function": {"name": name}} for name in NAMES]
 
     def loop(messages, run=None, tools=dict):
         while True:
@@ -108,6 +109,28 @@ APP = '''
 
     def guarded(messages):
         return loop(messages, guard)
+
+    def handle_charge(amount):
+        def charge(amount):
+            return {4: "Paid.", 5: "all"}[amount]
+        try:
+            receipt = charge(amount)
+        except KeyError:
+            return "Free."
+        return receipt if amount == 4 else int(receipt)
+
+    def with_a_handler(messages):
+        return loop(messages, lambda arguments: handle_charge(**arguments))
+
+    def late(messages):
+        def run(arguments):
+            if arguments["amount"] == 4:
+                return make()(4)
+            threading.Timer(0.1, make(), kwargs=arguments).start()
+        return loop(messages, run)
+
+    def with_a_factory_like_a_handler(messages):
+        return loop(messages, lambda arguments: make()(4))
 '''
 AGENTS = ["once", "for_each_call", "in_the_dispatcher", "in_a_local_dispatcher", "in_a_local_class"]
 PAID = {"call": "refund", "ran": True, "error": False, "result": 4}
@@ -128,6 +151,10 @@ HELP, DONE = {"call": "helper"}, {"say": "Done."}
 
 def refund(**arguments):
     return {"call": "refund", "args": arguments}
+
+
+def charge(amount):
+    return {"call": "charge", "args": {"amount": amount}}
 
 
 # Each has an agent, the model's calls, what is expected of them, and the verdict.
@@ -162,6 +189,15 @@ OTHERS = {
         [{"call": "look", "result": "Seen."}],
         "passed",
     ),
+    "a handler raises after its helper": ("with_a_handler", [charge(5)], ["charge"], "failed"),
+    "a handler gets over its helper's error": ("with_a_handler", [charge(6)], ["charge"], "passed"),
+    "the factory is watched while it is patched": (
+        "with_a_factory_like_a_handler",
+        [refund(amount=4), {"call": "helper", "args": {"times": 1}}],
+        ["refund", "helper"],
+        "passed",
+    ),
+    "it raises after the turn": ("late", [refund(amount=4), refund(amount="all")], ["refund"] * 2, "failed"),
     "wrong arguments are hidden": ("once", [refund(amount=4), refund(secret=1)], ["refund"] * 2, "failed"),
 }
 
@@ -198,16 +234,22 @@ def test_local_tools_are_told_apart(ran):
     assert {name: ran[name]["verdict"] for name in OTHERS} == {name: OTHERS[name][-1] for name in OTHERS}
 
 
-def test_a_watched_closure_is_freed():
-    def make():
-        def refund():
-            return len(tools)
+def watched_closure():
+    def refund():
+        return len(tools)
 
-        tools = [refund]
-        return refund
-
-    refund = make()
+    tools = [refund]
     watch(refund, lambda function, original, args, kwargs: (function, original()))
+    return refund
+
+
+def test_a_watched_closure_can_be_sent_to_another_process():
+    cloudpickle = pytest.importorskip("cloudpickle")
+    assert cloudpickle.loads(cloudpickle.dumps(watched_closure()))()[1] == 1
+
+
+def test_a_watched_closure_is_freed():
+    refund = watched_closure()
     assert refund() == (refund, 1)
     reference = weakref.ref(refund)
     del refund

@@ -30,8 +30,8 @@ class ExtraRuns:
         transcript = self._channel.builder.transcript
         tool = next((tool for tool in transcript.tools if tool.name == name), None)
         calls = [call for call in transcript.calls if call.name == name]
-        serving = {self._taken_by[call.id] for call in calls if call.id in self._taken_by}
-        if not (tool and (function in serving if serving else _may_be(tool, arguments))):
+        serving = {_definition(self._taken_by[call.id]) for call in calls if call.id in self._taken_by}
+        if not (tool and (_definition(function) in serving if serving else _may_be(tool, arguments))):
             return None
         put_off = self._put_off(calls, function, arguments)
         parent = put_off or call_in_progress(self._channel)
@@ -51,6 +51,11 @@ def call_in_progress(channel: Channel) -> Call | None:
     """Return the call that a run may be a part of. Its own function need not be watched."""
     unfinished = (call for call in channel.builder.turn.calls if not (call.has_ended or call.returned))
     return channel.attribution.call or next(unfinished, None)
+
+
+def _definition(function: FunctionType | None) -> tuple[str, int] | None:
+    """Say where a function is defined, which is the same for all the closures of one `def`."""
+    return (function.__code__.co_filename, function.__code__.co_firstlineno) if function else None
 
 
 def _may_be(tool: Tool, arguments: RunArguments) -> bool:

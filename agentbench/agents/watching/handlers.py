@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from agentbench.agents.observation import ToolRun
 from agentbench.agents.watching.arguments import RunArguments, arguments_for
-from agentbench.agents.watching.namesakes import namesakes
+from agentbench.agents.watching.namesakes import defines, namesakes
 from agentbench.agents.watching.watched_run import WatchedRun, innermost_run
 from agentbench.channels import Channel
 from agentbench.channels.events import Evidence
 from agentbench.channels.sent_results import value_of
-from agentbench.intercept.watched_functions import WatchHook, watch
+from agentbench.intercept.trampolines import WatchHook, watch
 from agentbench.redaction.names import snake
 from agentbench.transcript import Call
 
@@ -35,8 +35,11 @@ class Handlers:
         self._channel, self._hook = channel, hook
         self._open: dict[str, _OpenCall] = {}  # by the call's id
 
-    def add(self, call: Call) -> None:
+    def add(self, call: Call, named: list[FunctionType]) -> None:
+        """Watch a call's handlers, unless a function with its name is more than the helper of one."""
         functions = namesakes.similar(call.name, _names_in(call))
+        if not all(any(defines(outer, function) for outer in functions) for function in named):
+            return
         if functions := [function for function in functions if watch(function, self._hook)]:
             self._open.setdefault(call.id, _OpenCall(call, set(), [])).functions.update(functions)
 

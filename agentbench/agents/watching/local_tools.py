@@ -10,9 +10,10 @@ from operator import is_
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from agentbench.agents.watching.namesakes import namesakes
-from agentbench.intercept.trampolines import diverted_code, holder_of, with_copies
-from agentbench.intercept.watched_functions import WatchHook
+from agentbench.agents.observation import observed_channel
+from agentbench.agents.watching.namesakes import defines, namesakes
+from agentbench.agents.watching.watched_run import innermost_run
+from agentbench.intercept.trampolines import WatchHook, diverted_code, holder_of, watch, with_copies
 
 
 class _Replacement(NamedTuple):
@@ -38,8 +39,11 @@ class LocalTools:
                 function.__code__ = self._with_watched(name, function.__code__, function.__globals__)
 
     def undo(self) -> None:
+        """Restore the code. A tool that is still alive is watched like any other, since it may run late."""
         for function in self._functions():
             function.__code__ = self._original(function.__code__)
+            if function.__code__.co_name in self._names:
+                watch(function, self._hook)
         self._names, self._outer_functions, self._replacements = set(), [], {}
 
     def _functions(self) -> list[FunctionType]:
@@ -64,9 +68,9 @@ class LocalTools:
 
     def _diverted(self, code: CodeType, variables: dict[str, Any]) -> CodeType:
         """Divert a tool's code. One function stands for all its closures, so that a second run is noticed."""
-        holder = holder_of(code, variables)
+        holder = holder_of(code.replace(), variables)  # Runs of the same code would look like live tools.
         self._outer_functions.append(holder)  # The tool may define a sub-agent's tools.
-        return self._note(diverted_code(holder, partial(self._hook, holder)), code)
+        return self._note(diverted_code(holder, partial(_unless_helper, self._hook)), code)
 
     def _note(self, new: CodeType, old: CodeType) -> CodeType:
         self._replacements[id(new)] = _Replacement(new, self._original(old))
@@ -75,3 +79,20 @@ class LocalTools:
     def _original(self, code: CodeType) -> CodeType:
         replacement = self._replacements.get(id(code))
         return replacement.original if replacement else code
+
+
+def _unless_helper(
+    hook: WatchHook,
+    function: FunctionType,
+    original: FunctionType,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Any:
+    """Pass a run to the hook, unless it only helps the tool or handler that is running for the call."""
+    above, channel = innermost_run.get(), observed_channel()
+    call = channel and channel.attribution.inherited_call
+    if above and defines(above.function, function):
+        call = above.call
+    if call and call.name == function.__code__.co_name:
+        return original(*args, **kwargs)
+    return hook(function, original, args, kwargs)

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentbench import refs
 from agentbench.intercept.imports import project_modules
-from agentbench.intercept.trampolines import watched, with_copies
+from agentbench.intercept.trampolines import copies, watched, with_copies
 
 _MAX_DEPTH = 6  # references from a module's variable to the function
 _MAX_ITEMS = 500  # A larger container holds data, and no tools.
@@ -35,7 +35,7 @@ class Namesakes:
         if with_local and name in self._nested:
             made = [each for each in gc.get_referrers(*self._nested[name]) if type(each) is FunctionType]
             made += [each for each in watched if each.__code__.co_name == name]  # These have other code.
-            return list(dict.fromkeys(found + made))
+            return list(dict.fromkeys(found + [each for each in made if each not in copies]))
         return found
 
     def defining(self, name: str) -> list[FunctionType]:
@@ -92,6 +92,10 @@ class Namesakes:
                 self._nested[inner.co_name].append(inner)
                 self._outer_names[inner.co_name].update([code.co_name, *outer_names])
                 self._add_nested(inner, code.co_name, *outer_names)
+
+
+def defines(outer: FunctionType, function: FunctionType) -> bool:
+    return function.__code__.co_qualname.startswith(f"{outer.__code__.co_qualname}.")
 
 
 def _letters(name: str) -> str:

@@ -16,7 +16,8 @@ from agentbench.agents.watching.text_calls import is_called_in
 from agentbench.channels import Channel, events
 from agentbench.channels.events import Evidence
 from agentbench.channels.sent_results import value_of
-from agentbench.intercept.watched_functions import WatchHook, see_bad_calls, watch
+from agentbench.intercept.bad_calls import see_bad_calls
+from agentbench.intercept.trampolines import WatchHook, watch
 from agentbench.transcript import UNOBSERVED, Call
 from agentbench.values import as_list
 from agentbench.wire import ToolCall
@@ -125,12 +126,13 @@ class OpenCalls:
             self._channel.report(events.CallReturned(call, Evidence.FUNCTION, call.result, text))
 
     def _patch(self, call: Call) -> None:
-        if not (functions := self._functions_for(call)):
-            self.handlers.add(call)
+        functions, is_listed = self._functions_for(call), any(tool.name == call.name for tool in self._listed)
+        if not is_listed:
+            self.handlers.add(call, functions)
         for function in functions:
             if watch(function, self._hook) and not can_take(function, call):
                 self._undo.append(see_bad_calls(function, partial(self._on_bad_call, function)))
-        if not any(tool.name == call.name for tool in self._listed):
+        if not is_listed:
             self._local_tools.watch(call.name)
 
     def _functions_for(self, call: Call) -> list[FunctionType]:

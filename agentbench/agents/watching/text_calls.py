@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agentbench.agents.watching.namesakes import namesakes
 from agentbench.channels import Channel, events
-from agentbench.intercept.watched_functions import WatchHook, watch
+from agentbench.intercept.trampolines import WatchHook, watch
 
 
 class TextCalls:

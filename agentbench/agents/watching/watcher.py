@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import FunctionType, ModuleType
 from typing import Any, ClassVar
 
@@ -18,7 +18,7 @@ from agentbench.agents.watching.text_calls import TextCalls
 from agentbench.channels import Channel, events
 from agentbench.intercept.imports import on_project_import
 from agentbench.intercept.patching import Function
-from agentbench.intercept.watched_functions import watch
+from agentbench.intercept.trampolines import watch
 from agentbench.transcript import Tool
 
 _FOLLOWED = {
@@ -112,10 +112,12 @@ def _patch_namesakes(tools: list[Tool]) -> None:
 
 
 def _on_import(module: ModuleType) -> None:
-    namesakes.add(module)
-    _patched_names.clear()
-    if Watcher.active:
-        Watcher.active.see_import(module)
+    watcher = Watcher.active
+    with watcher.channel.lock if watcher else nullcontext():  # Parallel tools may import modules.
+        namesakes.add(module)
+        _patched_names.clear()
+        if watcher:
+            watcher.see_import(module)
 
 
 def _on_call(

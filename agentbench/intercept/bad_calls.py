@@ -1,32 +1,14 @@
-"""Patches the project's tool functions, so that their calls can be seen where they run."""
+"""Notices the calls of a tool's function that Python refuses for their arguments."""
 
 import inspect
-import weakref
 from collections.abc import Callable
 from itertools import takewhile
 from types import FunctionType
 from typing import Any
 
-from agentbench.intercept.trampolines import copies, copy_of, diverted_code, holder_of, swap_code, watched
-
-# A hook is given the watched function, a copy of it as it was, and the arguments.
-WatchHook = Callable[[FunctionType, FunctionType, tuple[Any, ...], dict[str, Any]], Any]
+from agentbench.intercept.trampolines import copy_of, swap_code
 
 _MISSING = object()
-
-
-def watch(function: FunctionType, hook: WatchHook) -> bool:
-    """Patch `function` once and permanently. The hook also sees the calls that a stub answers.
-
-    Return False for the copies that patches keep, since their calls are seen already.
-    """
-    if function in watched or function in copies:
-        return function in watched
-    holder = watched[function] = holder_of(function.__code__, function.__globals__)
-    copies.add(holder)
-    reference = weakref.ref(function)  # The collector cannot free a cycle that leads through code.
-    function.__code__ = diverted_code(holder, lambda *call: hook(reference() or holder, *call))
-    return True
 
 
 def see_bad_calls(function: FunctionType, report: Callable[[TypeError], None]) -> Callable[[], None]:
