@@ -52,12 +52,11 @@ def watch(function: FunctionType, hook: WatchHook) -> bool:
     return True
 
 
-def divert(function: FunctionType, hook: Hook) -> FunctionType:
-    """Make the function call `hook`, and return a copy of it as it was."""
+def divert(function: FunctionType, hook: Hook) -> None:
+    """Make the function call `hook`."""
     holder, original = watched.get(function, function), copy_of(function)
     original.__code__ = holder.__code__
     swap_code(holder, partial(hook, original))
-    return original
 
 
 def copy_of(function: FunctionType) -> FunctionType:

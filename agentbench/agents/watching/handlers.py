@@ -37,6 +37,8 @@ class Handlers:
 
     def add(self, call: Call, named: list[FunctionType]) -> None:
         """Watch a call's handlers, unless a function with its name is more than the helper of one."""
+        if any("<locals>" not in function.__code__.co_qualname for function in named):
+            return  # That one is no helper, so the search of all the project's functions is saved.
         functions = namesakes.similar(call.name, _names_in(call))
         if not all(any(defines(outer, function) for outer in functions) for function in named):
             return

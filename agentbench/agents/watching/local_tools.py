@@ -3,7 +3,6 @@
 Such a tool's code is a constant of the function that defines it, and is replaced there for one turn.
 """
 
-import gc
 import inspect
 from functools import partial
 from operator import is_
@@ -11,7 +10,7 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from agentbench.agents.observation import observed_channel
-from agentbench.agents.watching.namesakes import defines, namesakes
+from agentbench.agents.watching.namesakes import defines, made_from, namesakes
 from agentbench.agents.watching.watched_run import innermost_run
 from agentbench.intercept.trampolines import WatchHook, diverted_code, holder_of, watch, with_copies
 
@@ -48,8 +47,7 @@ class LocalTools:
 
     def _functions(self) -> list[FunctionType]:
         """List the outer functions, and those that have been made from new code."""
-        codes = [replacement.code for replacement in self._replacements.values()]
-        made = [each for each in gc.get_referrers(*codes) if type(each) is FunctionType] if codes else []
+        made = made_from([replacement.code for replacement in self._replacements.values()])
         return list(dict.fromkeys(self._outer_functions + made))
 
     def _with_watched(self, name: str, code: CodeType, variables: dict[str, Any]) -> CodeType:

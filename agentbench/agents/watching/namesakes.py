@@ -33,7 +33,7 @@ class Namesakes:
             self._search([value for module in new for value in _variables(module)])
         found = self._functions.get(name, [])
         if with_local and name in self._nested:
-            made = [each for each in gc.get_referrers(*self._nested[name]) if type(each) is FunctionType]
+            made = made_from(self._nested[name])
             made += [each for each in watched if each.__code__.co_name == name]  # These have other code.
             return list(dict.fromkeys(found + [each for each in made if each not in copies]))
         return found
@@ -92,6 +92,11 @@ class Namesakes:
                 self._nested[inner.co_name].append(inner)
                 self._outer_names[inner.co_name].update([code.co_name, *outer_names])
                 self._add_nested(inner, code.co_name, *outer_names)
+
+
+def made_from(codes: list[CodeType]) -> list[FunctionType]:
+    """Find the living functions that have one of these codes. It goes through the whole heap."""
+    return [each for each in gc.get_referrers(*codes) if type(each) is FunctionType] if codes else []
 
 
 def defines(outer: FunctionType, function: FunctionType) -> bool:

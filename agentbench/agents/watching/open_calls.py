@@ -90,7 +90,7 @@ class OpenCalls:
 
     def _add(self, call: Call) -> None:
         self._calls.append(call)
-        if any(tool.name == call.name for tool in self._listed):
+        if self._is_listed(call):
             self._channel.report(events.CallRan(call, False))
         self._patch(call)
 
@@ -122,18 +122,20 @@ class OpenCalls:
             return
         if call.result == text:
             self._channel.report(events.CallReturned(call, Evidence.FUNCTION, value_of(text), text))
-        elif call.result != value_of(text) and not any(tool.name == call.name for tool in self._listed):
+        elif call.result != value_of(text) and not self._is_listed(call):
             self._channel.report(events.CallReturned(call, Evidence.FUNCTION, call.result, text))
 
     def _patch(self, call: Call) -> None:
-        functions, is_listed = self._functions_for(call), any(tool.name == call.name for tool in self._listed)
-        if not is_listed:
-            self.handlers.add(call, functions)
+        functions = self._functions_for(call)
         for function in functions:
             if watch(function, self._hook) and not can_take(function, call):
                 self._undo.append(see_bad_calls(function, partial(self._on_bad_call, function)))
-        if not is_listed:
+        if not self._is_listed(call):
+            self.handlers.add(call, functions)
             self._local_tools.watch(call.name)
+
+    def _is_listed(self, call: Call) -> bool:
+        return any(tool.name == call.name for tool in self._listed)
 
     def _functions_for(self, call: Call) -> list[FunctionType]:
         listed = [tool.layers[-1].function for tool in self._listed if tool.name == call.name]
